@@ -1,0 +1,164 @@
+package rowfile
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"unicode/utf8"
+)
+
+var (
+	errNotUTF8   = errors.New("the text is not UTF-8; save the file as CSV or JSON in UTF-8")
+	errJSONInCSV = errors.New("this is JSON, but the first lines made the input look like CSV; give --format json")
+)
+
+// totalLabel is how spreadsheets label a row that sums the others.
+var totalLabel = regexp.MustCompile(`(?i)^((grand )?totals?|sum|summe|gesamt|合计|总计):?$`)
+
+// csvRows turns the records under a header into JSON objects.
+type csvRows struct {
+	text          *text
+	delimiter     byte
+	formatGuessed bool
+	note          func(string)
+
+	headerLine         int
+	columns            []column
+	minWidth, maxWidth int
+	decimals           decimals
+
+	record    record
+	object    []byte
+	lastLabel []byte // the first cell of the latest row
+	lastLine  int
+}
+
+func (c *csvRows) next() (Row, error) {
+	for {
+		next, err := c.record.peek(c.text, 0, c.delimiter)
+		switch {
+		case errors.Is(err, ErrTooLarge):
+			return c.text.takeLine()
+		case errors.Is(err, io.EOF):
+			c.noteTotals()
+			return Row{}, err
+		case err != nil:
+			return Row{}, err
+		}
+		row := Row{Line: c.text.line}
+		row.JSON = bytes.TrimSuffix(c.text.take(next), []byte{'\n'})
+		if c.record.blank() {
+			continue
+		}
+		if row.Fault = c.fault(row.JSON); row.Fault != nil {
+			return row, nil
+		}
+		if err := c.encode(row.Line); err != nil {
+			return Row{}, err
+		}
+		if len(c.object) > MaxRowBytes {
+			return Row{Line: row.Line, Fault: ErrTooLarge}, nil
+		}
+		c.lastLabel, c.lastLine = append(c.lastLabel[:0], c.record.cell(0)...), row.Line
+		row.JSON = c.object
+		return row, nil
+	}
+}
+
+func (c *csvRows) fault(source []byte) error {
+	switch width := c.record.width(); {
+	case c.formatGuessed && source[0] == '{' && startsJSON(source):
+		return errJSONInCSV
+	case c.record.fault != nil:
+		return c.record.fault
+	case width < c.minWidth || width > c.maxWidth || c.record.used() > len(c.columns):
+		return fmt.Errorf("the header on line %d has %d cells and this row has %d; if every row is like this, give --header-line or --delimiter",
+			c.headerLine, len(c.columns), width)
+	case !utf8.Valid(source):
+		return errNotUTF8
+	}
+	return nil
+}
+
+// encode writes the record to c.object.
+func (c *csvRows) encode(line int) error {
+	object := append(c.object[:0], '{')
+	for i := range min(c.record.width(), len(c.columns)) {
+		column, cell := &c.columns[i], c.record.cell(i)
+		if len(cell) == 0 && column.unnamed {
+			continue
+		}
+		if len(object) > 1 {
+			object = append(object, ',')
+		}
+		object = append(object, column.key...)
+		if len(cell) == 0 {
+			object = append(object, "null"...)
+			continue
+		}
+		number, err := c.decimals.number(cell)
+		switch {
+		case err != nil:
+			return fmt.Errorf("line %d: in column %q, %w", line, column.name, err)
+		case number != nil:
+			object = append(object, number...)
+		default:
+			object = appendString(object, cell)
+		}
+		if column.watched {
+			c.watch(column, cell, number != nil, line)
+		}
+	}
+	object = append(object, '}')
+	c.object = object
+	return nil
+}
+
+// watch notes, once per column, text where a number was probably meant: a row
+// of units, "n/a", or a number in a spelling that is not understood.
+func (c *csvRows) watch(column *column, cell []byte, isNumber bool, line int) {
+	switch {
+	case isNumber:
+		column.numberLine = cmp.Or(column.numberLine, line)
+	case column.textLine == 0:
+		column.textLine, column.text = line, fmt.Sprintf("%.40q", cell)
+		if c.decimals.mark == 0 && (commaNumber.Match(cell) || pointNumber.Match(cell)) {
+			column.watched = false
+			c.note(fmt.Sprintf("line %d: %s in column %q is read as text; to read it as a number, give --decimal comma or --decimal point",
+				line, column.text, column.name))
+			return
+		}
+	}
+	if column.numberLine != 0 && column.textLine != 0 {
+		column.watched = false
+		c.note(fmt.Sprintf("line %d: %s in column %q is read as text, though line %d has a number there",
+			column.textLine, column.text, column.name, column.numberLine))
+	}
+}
+
+func (c *csvRows) noteTotals() {
+	if totalLabel.Match(c.lastLabel) {
+		c.note(fmt.Sprintf("line %d: the last row starts with %q and is read like any other; remove it if it sums the rows above", c.lastLine, c.lastLabel))
+	}
+	c.lastLabel = nil
+}
+
+// appendString appends valid UTF-8 as a JSON string.
+func appendString(dst, s []byte) []byte {
+	const hex = "0123456789abcdef"
+	dst = append(dst, '"')
+	for _, c := range s {
+		switch {
+		case c == '"' || c == '\\':
+			dst = append(dst, '\\', c)
+		case c < ' ':
+			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xf])
+		default:
+			dst = append(dst, c)
+		}
+	}
+	return append(dst, '"')
+}

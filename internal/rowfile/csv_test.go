@@ -1,0 +1,136 @@
+package rowfile
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestUntidyCSVReadsAsTheCleanFile(t *testing.T) {
+	want := []string{`{"id":"p","t":20.5,"n":1200}`, `{"id":"q","t":-1021.25,"n":3}`}
+	for name, test := range map[string]struct {
+		input   string
+		options Options
+		note    string
+	}{
+		"clean":            {input: "id,t,n\np,20.5,1200\nq,-1021.25,3\n"},
+		"tabs":             {input: "id\tt\tn\np\t20.5\t1200\nq\t-1021.25\t3\n"},
+		"bars":             {input: "id|t|n\np|20.5|1200\nq|-1021.25|3\n"},
+		"decimal commas":   {input: "id;t;n\np;20,5;1200\nq;-1.021,25;3\n"},
+		"thousands spaces": {input: "id;t;n\np;20,5;1200\nq;-1\u00a0021,25;3\n"},
+		"sep line":         {input: "sep=:\nid:t:n\np:20.5:1200\nq:-1021.25:3\n"},
+		"quotes":           {input: `"id","t","n"` + "\n" + `"p", "20.5" ,"1200"` + "\nq,-1021.25,3\n"},
+		"spaces":           {input: " id ,\" t\", n\n p , 20.5 ,1200\nq,-1021.25,3\n"},
+		"empty rows":       {input: "\n,,\nid,t,n\n\np,20.5,1200\n  \n,,\nq,-1021.25,3\n,,\n"},
+		"last delimiter":   {input: "id,t,n,\np,20.5,1200,\nq,-1021.25,3\n"},
+		"only rows end so": {input: "id,t,n\np,20.5,1200,\nq,-1021.25,3,\n"},
+		"title":            {input: "Pumps, March\n\nid;t;n\np;20,5;1200\nq;-1021,25;3\n", note: "line 3 is taken as the header"},
+		"padded title":     {input: "Pumps,,\nid,t,n\np,20.5,1200\nq,-1021.25,3\n", note: "line 2 is taken as the header"},
+		"export details":   {input: "By,me\nRows,2\nid,t,n\np,20.5,1200\nq,-1021.25,3\n", note: "line 3 is taken as the header"},
+		"header line":      {input: "x,y,z\nid,t,n\np,20.5,1200\nq,-1021.25,3\n", options: Options{HeaderLine: 2}},
+		"delimiter":        {input: "id t n\np 20.5 1200\nq -1021.25 3\n", options: Options{Delimiter: ' '}},
+		"decimal comma":    {input: "id;t;n\np;20,5;1.200\nq;-1.021,25;3\n", options: Options{DecimalMark: ','}},
+		"decimal point":    {input: "id,t,n\np,20.5,\"1,200\"\nq,\"-1,021.25\",3\n", options: Options{DecimalMark: '.'}},
+	} {
+		got := readString(test.input, test.options)
+		require.NoError(t, got.err, name)
+		assert.Equal(t, want, got.bare, name)
+		assert.Empty(t, got.faults, name)
+		assert.Contains(t, got.notes, test.note, name)
+		assert.Equal(t, test.note == "", got.notes == "", "%s: %s", name, got.notes)
+	}
+}
+
+func TestCells(t *testing.T) {
+	for cell, want := range map[string]string{
+		``: `null`, `""`: `null`, `007`: `"007"`, `0`: `0`, `-0.5e+3`: `-0.5e+3`, `1e`: `"1e"`, `+1`: `"+1"`, `1.`: `"1."`,
+		`-`: `"-"`, `true`: `"true"`, `5" pipe`: `"5\" pipe"`, `" a,""b"" "`: `" a,\"b\" "`, `c:\d`: `"c:\\d"`,
+		"\"x\r\n\r\ny\"": `"x\u000a\u000ay"`, `9007199254740993`: `9007199254740993`,
+	} {
+		assert.Equal(t, []string{`{"k":"r","v":` + want + `}`}, readString("k,v\nr,"+cell+"\n", Options{}).bare, cell)
+	}
+}
+
+func TestAnAddressIsNoNumber(t *testing.T) {
+	got := readString("ip;t\n192.168.100.200;1,234\n", Options{DecimalMark: ','})
+	assert.Equal(t, []string{`{"ip":"192.168.100.200","t":1.234}`}, got.bare)
+}
+
+func TestABadRecordIsRejectedAlone(t *testing.T) {
+	for bad, fault := range map[string]string{
+		"1":         "has 2 cells and this row has 1",
+		"1,2,3":     "has 2 cells and this row has 3",
+		"x,y,z":     "has 2 cells and this row has 3",
+		"1,2,":      "has 2 cells and this row has 3",
+		`1,"x`:      "closing quote",
+		`1,"x"y`:    "closing quote",
+		"1,caf\xe9": "not UTF-8",
+	} {
+		got := readString("a,b\n"+bad+"\n3,4\n\"x\",6\n", Options{})
+		require.Equal(t, []string{"2!", `3 {"a":3,"b":4}`, `4 {"a":"x","b":6}`}, got.rows, bad)
+		assert.ErrorContains(t, got.faults[0], fault, bad)
+	}
+	got := readString("a,b\n1,\"x\n"+strings.Repeat("3,4\n", 2*maxRecordLines), Options{})
+	assert.Equal(t, []error{errOpenQuote}, got.faults)
+	assert.Len(t, got.bare, 2*maxRecordLines)
+}
+
+func TestColumnNames(t *testing.T) {
+	got := readString(",t,t,t_3,\"a\nb\"\n1,2,3,4,5\n", Options{})
+	assert.Equal(t, []string{`3 {"column_1":1,"t":2,"t_3_":3,"t_3":4,"a\u000ab":5}`}, got.rows)
+	assert.Contains(t, got.notes, `repeats "t", so column 3 is called "t_3_"`)
+
+	assert.Equal(t, []string{`{"column_1":"x","b":"y"}`, `{"column_1":"z","b":"w"}`}, readString(",b\nx,y\nz,w\n", Options{}).bare)
+	assert.Equal(t, []string{`{"id":"x","2025":1}`}, readString("id,2025\nx,1\n", Options{Fields: []string{"id"}}).bare)
+}
+
+func TestAmbiguityStopsWithTheRemedy(t *testing.T) {
+	padding := strings.Repeat("x;1\n", 2*maxSampleLines)
+	for name, test := range map[string]struct {
+		input   string
+		options Options
+		want    string
+	}{
+		"comma":        {input: "a;b\nx;1,234\n", want: `line 2: in column "b", "1,234" .* --decimal`},
+		"point":        {input: "a;b\nx;1.234\ny;2,5\n", want: `line 2: in column "b", "1.234" .* --decimal`},
+		"in hindsight": {input: "a;b\nx;1.234\n" + padding + "y;2,5\n", want: `line 203: .*"1.234" further up.* --decimal`},
+		"no header":    {input: "x,1\ny,2\n", want: `line 1: .* --header-line`},
+		"short file":   {input: "a\n1\n", options: Options{HeaderLine: 9}, want: `ends before --header-line 9`},
+		"letter case":  {input: "Temp,b\n1,2\n", options: Options{Fields: []string{"temp"}}, want: `reads "temp", but the header spells it "Temp"`},
+		"binary":       {input: "PK\x03\x04\x00,\n\x00,\n", want: `line 1: .*not UTF-8`},
+	} {
+		got := readString(test.input, test.options)
+		require.Error(t, got.err, name)
+		assert.Regexp(t, test.want, got.err.Error(), name)
+	}
+}
+
+func TestLaterRowsSettleADecimalComma(t *testing.T) {
+	assert.Equal(t, []string{`{"a":"x","b":1.234}`, `{"a":"y","b":2.5}`}, readString("a;b\nx;1,234\ny;2,5\n", Options{}).bare)
+}
+
+func TestSuspiciousCellsAreNoted(t *testing.T) {
+	for input, want := range map[string]string{
+		"id,temp\n,°C\nx,1\ny,n/a\n": `line 2: "°C" in column "temp" is read as text, though line 3 has a number there`,
+		"id,temp\nx,\"20,5\"\n":      `line 2: "20,5" in column "temp" is read as text; to read it as a number, give --decimal`,
+		"id,temp\nx,1\nTotal,1\n":    `line 3: the last row starts with "Total"`,
+		"id,tmep\nx,1\n":             `no column "temp", so it is NULL in every row; did you mean "tmep"?`,
+	} {
+		got := readString(input, Options{Fields: []string{"temp"}})
+		assert.Contains(t, got.notes, want)
+		assert.Equal(t, 1, strings.Count(got.notes, "\n"), got.notes)
+	}
+}
+
+func FuzzCSVGivesValidJSON(f *testing.F) {
+	f.Add("Title\na;b\n1,5;\"x\"\"\ny\"\n", byte(0))
+	f.Add("sep=,\n,a,a\n\"1.234,5\",007,\x01\n", byte(1))
+	f.Fuzz(func(t *testing.T, input string, mark byte) {
+		for _, row := range readString(input, Options{Format: CSV, DecimalMark: "\x00,."[mark%3]}).bare {
+			assert.True(t, json.Valid([]byte(row)), row)
+		}
+	})
+}

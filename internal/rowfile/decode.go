@@ -1,0 +1,54 @@
+package rowfile
+
+import (
+	"bufio"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Decode returns the text of source as UTF-8, without its byte-order mark.
+func Decode(source io.Reader) io.Reader {
+	return transform.NewReader(source, unicode.BOMOverride(transform.Nop))
+}
+
+func openText(source io.Reader) (*text, error) {
+	buffered := bufio.NewReaderSize(source, bufferBytes)
+	magic, err := buffered.Peek(2)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if string(magic) == "\x1f\x8b" {
+		return newText(Decode(&gzipMembers{source: buffered})), nil
+	}
+	return newText(Decode(buffered)), nil
+}
+
+// gzipMembers reads concatenated gzip streams. gzip.Reader does so itself, but
+// holds back the end of each until the next begins, which stalls a pipe.
+type gzipMembers struct {
+	source *bufio.Reader
+	member gzip.Reader
+	open   bool
+}
+
+func (g *gzipMembers) Read(p []byte) (n int, err error) {
+	if !g.open {
+		if err = g.member.Reset(g.source); errors.Is(err, io.EOF) {
+			return 0, io.EOF
+		}
+		g.member.Multistream(false)
+	}
+	if err == nil {
+		n, err = g.member.Read(p)
+	}
+	g.open = err == nil
+	if err != nil && !errors.Is(err, io.EOF) {
+		return n, fmt.Errorf("unpacking gzip: %w", err)
+	}
+	return n, nil
+}

@@ -1,0 +1,157 @@
+package rowfile
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/weirsql/weir/internal/suggest"
+)
+
+// column is a CSV column, and what has been seen in it.
+type column struct {
+	name    string
+	key     []byte // the name in JSON, with its colon
+	unnamed bool
+
+	watched    bool // the caller reads it, and nothing has been noted about it yet
+	numberLine int  // where it first held a number
+	textLine   int  // where it first held text
+	text       string
+}
+
+// separatorLine is the first line by which a file tells Excel its delimiter.
+var separatorLine = regexp.MustCompile(`(?i)^"?sep=([\t -~])"?[,;\t ]*$`)
+
+// openCSV reads up to the end of the header.
+func openCSV(text *text, options Options) (*csvRows, error) {
+	if line, next, err := text.peekLine(0); err == nil {
+		if match := separatorLine.FindSubmatch(line); match != nil {
+			if options.Delimiter == 0 {
+				options.Delimiter = match[1][0]
+			}
+			text.take(next)
+		}
+	}
+	for text.line < options.HeaderLine {
+		if _, err := text.takeLine(); errors.Is(err, io.EOF) {
+			return nil, fmt.Errorf("the input ends before --header-line %d", options.HeaderLine)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	layout, err := findLayout(text, options)
+	if err != nil {
+		return nil, err
+	}
+	if len(layout.records) == 0 {
+		return nil, io.EOF
+	}
+
+	header := &layout.records[layout.header]
+	text.take(header.start)
+	rows := &csvRows{
+		text:       text,
+		delimiter:  layout.delimiter,
+		note:       options.Note,
+		headerLine: text.line,
+		minWidth:   header.used(),
+		maxWidth:   header.width(),
+		decimals:   decimals{mark: options.DecimalMark, inferred: options.DecimalMark == 0 && layout.delimiter != ','},
+	}
+	if err := checkHeader(&header.record, layout.named || options.HeaderLine != 0); err != nil {
+		return nil, fmt.Errorf("line %d: %w", text.line, err)
+	}
+	if layout.header > 0 {
+		options.Note(fmt.Sprintf("line %d is taken as the header, and the lines above it are skipped; --header-line chooses another", text.line))
+	}
+	rows.nameColumns(&header.record)
+	if err := rows.watchFields(options.Fields); err != nil {
+		return nil, err
+	}
+	rows.learnFrom(layout.records[layout.header+1:])
+	text.take(header.end - header.start)
+	return rows, nil
+}
+
+func checkHeader(header *record, certain bool) error {
+	if !utf8.Valid(header.content) || bytes.IndexByte(header.content, 0) >= 0 {
+		return errNotUTF8
+	}
+	if header.fault != nil {
+		return fmt.Errorf("in the header, %w", header.fault)
+	}
+	if _, numbers := header.census(); numbers > 0 && !certain {
+		return errors.New("the header holds numbers, so it may be a row; add a line of column names, or name the header's line with --header-line")
+	}
+	return nil
+}
+
+// nameColumns gives each column a name of its own, so that none is lost.
+func (c *csvRows) nameColumns(header *record) {
+	taken := make(map[string]bool, header.width())
+	c.columns = make([]column, header.width())
+	for i := range c.columns {
+		c.columns[i].name = string(bytes.TrimSpace(header.cell(i)))
+		taken[c.columns[i].name] = true
+	}
+	seen := make(map[string]bool, len(c.columns))
+	for i := range c.columns {
+		column := &c.columns[i]
+		given := column.name
+		if column.unnamed = given == ""; column.unnamed || seen[given] {
+			column.name = fmt.Sprintf("%s_%d", cmp.Or(given, "column"), i+1)
+			for taken[column.name] {
+				column.name += "_"
+			}
+			if !column.unnamed {
+				c.note(fmt.Sprintf("line %d: the header repeats %q, so column %d is called %q", c.headerLine, given, i+1, column.name))
+			}
+		}
+		seen[given], taken[column.name] = true, true
+		column.key = append(appendString(nil, []byte(column.name)), ':')
+	}
+}
+
+// watchFields marks the columns that the caller reads, and reports the fields
+// that would be NULL in every row.
+func (c *csvRows) watchFields(fields []string) error {
+	names := make([]string, len(c.columns))
+	for i := range c.columns {
+		names[i] = c.columns[i].name
+		c.columns[i].watched = len(fields) == 0 || slices.Contains(fields, names[i])
+	}
+	for _, field := range fields {
+		if slices.Contains(names, field) {
+			continue
+		}
+		if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, field) }); i >= 0 {
+			return fmt.Errorf("line %d: the query reads %q, but the header spells it %q, and letter case matters in field names", c.headerLine, field, names[i])
+		}
+		hint := "if that line is not the header, give --header-line or --delimiter"
+		if nearest := suggest.Nearest(field, names); nearest != "" {
+			hint = fmt.Sprintf("did you mean %q?", nearest)
+		}
+		c.note(fmt.Sprintf("line %d: the header has no column %q, so it is NULL in every row; %s", c.headerLine, field, hint))
+	}
+	return nil
+}
+
+// learnFrom takes from the first rows what the header cannot tell.
+func (c *csvRows) learnFrom(rows []sampled) {
+	// Some programs end every row, but not the header, with a delimiter.
+	if len(rows) > 0 && !slices.ContainsFunc(rows, func(r sampled) bool { return r.width() != rows[0].width() }) {
+		c.maxWidth = max(c.maxWidth, rows[0].width())
+	}
+	for _, row := range rows {
+		for i := range row.width() {
+			c.decimals.learn(row.cell(i))
+		}
+	}
+}

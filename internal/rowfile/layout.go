@@ -1,0 +1,181 @@
+package rowfile
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+)
+
+// delimiters are those that are detected, in order of preference. The comma
+// is late because it also occurs in the numbers of files that use another.
+const delimiters = "\t;,|"
+
+// maxSampleLines is how far down a header is looked for.
+const maxSampleLines = 100
+
+// layout is one reading of the first lines of a CSV file.
+type layout struct {
+	delimiter byte
+	records   []sampled // those that are not blank
+	header    int       // index in records
+	named     bool      // the header holds all the fields that the caller reads
+}
+
+// sampled is a record with the offsets between which it lies.
+type sampled struct {
+	record
+	start, end int
+}
+
+// findLayout picks the delimiter and the header that best explain the first
+// lines. It judges by what has been read already, and waits for a further
+// line only as long as that holds no header with a row under it.
+func findLayout(source *text, options Options) (layout, error) {
+	candidates := delimiters
+	if options.Delimiter != 0 {
+		candidates = string(options.Delimiter)
+	}
+	for end, lines := 0, 1; ; lines++ {
+		_, next, err := source.peekLine(end)
+		exhausted := errors.Is(err, io.EOF) || errors.Is(err, ErrTooLarge) && end > 0
+		if err != nil && !exhausted {
+			return layout{}, err
+		}
+		end = next
+		if !exhausted && lines < maxSampleLines && source.holdsLine(end) {
+			continue
+		}
+		best := bestLayout(source.unread[:end], candidates, options)
+		if exhausted || best.support() > 1 && !best.endsInQuotes() || lines >= maxSampleLines && len(best.records) > 0 {
+			return best, nil
+		}
+		if len(best.records) == 0 {
+			source.take(end)
+			end = 0
+		}
+	}
+}
+
+func bestLayout(sample []byte, candidates string, options Options) layout {
+	// A file of one column shows no delimiter.
+	usual := byte(',')
+	switch {
+	case len(candidates) == 1:
+		usual = candidates[0]
+	case options.extension() == ".tsv":
+		usual = '\t'
+	}
+	best := readLayout(sample, usual, options)
+	for _, delimiter := range slices.Backward([]byte(candidates)) {
+		if l := readLayout(sample, delimiter, options); l.isTable() && (!best.isTable() || !best.beats(l)) {
+			best = l
+		}
+	}
+	return best
+}
+
+func readLayout(sample []byte, delimiter byte, options Options) layout {
+	l := layout{delimiter: delimiter}
+	source := &text{unread: sample, err: io.EOF}
+	for at := 0; at < len(sample); {
+		s := sampled{start: at}
+		var err error
+		if s.end, err = s.peek(source, at, delimiter); err != nil {
+			break
+		}
+		if at = s.end; !s.blank() {
+			l.records = append(l.records, s)
+		}
+	}
+	if options.HeaderLine == 0 {
+		l.header = l.likeliestHeader()
+	}
+	if len(options.Fields) > 0 {
+		i := slices.IndexFunc(l.records, func(s sampled) bool { return s.holdsAll(options.Fields) })
+		if l.named = i == 0 || i > 0 && i == l.header; l.named {
+			l.header = i
+		}
+	}
+	return l
+}
+
+// likeliestHeader is the first record, unless a fuller one further down holds
+// only names and heads most of what follows: then the ones above are titles.
+func (l layout) likeliestHeader() int {
+	header, fullest := 0, 0
+	for i := range l.records {
+		filled, numbers := l.records[i].census()
+		if i > 0 && filled > fullest && numbers == 0 && l.headsTable(i, fullest) {
+			header = i
+		}
+		fullest = max(fullest, filled)
+	}
+	return header
+}
+
+func (l layout) headsTable(i, fullestAbove int) bool {
+	below := l.records[i+1:]
+	if len(below) == 0 {
+		return false
+	}
+	candidate := l
+	candidate.header = i
+	if 2*(candidate.support()-1) < len(below) || i > 2*len(below)+8 {
+		return false
+	}
+	// Rows of text look just like names, so without numbers under the
+	// candidate only a lone title above it counts.
+	_, numbers := below[0].census()
+	return numbers > 0 || fullestAbove == 1 && l.records[0].used() == 1
+}
+
+// support counts the header and the records under it that fit it.
+func (l layout) support() int {
+	n := 0
+	for i := l.header; i < len(l.records); i++ {
+		header, r := &l.records[l.header], &l.records[i]
+		if r.fault == nil && r.width() >= header.used() && r.used() <= header.width() {
+			n++
+		}
+	}
+	return n
+}
+
+func (l layout) isTable() bool {
+	return len(l.records) > 0 && l.records[l.header].width() > 1
+}
+
+func (l layout) beats(other layout) bool {
+	if l.named != other.named {
+		return l.named
+	}
+	return l.support() > other.support()
+}
+
+// endsInQuotes reports whether the sample stops inside a header of several lines.
+func (l layout) endsInQuotes() bool {
+	return errors.Is(l.records[l.header].fault, errOpenQuote)
+}
+
+// census counts the cells that are not empty, and those that are numbers.
+func (r *record) census() (filled, numbers int) {
+	for i := range r.width() {
+		cell := r.cell(i)
+		if len(cell) > 0 {
+			filled++
+		}
+		if isJSONNumber(cell) || commaNumber.Match(cell) {
+			numbers++
+		}
+	}
+	return filled, numbers
+}
+
+func (r *record) holdsAll(fields []string) bool {
+	names := make(map[string]bool, r.width())
+	for i := range r.width() {
+		names[string(bytes.TrimSpace(r.cell(i)))] = true
+	}
+	return !slices.ContainsFunc(fields, func(field string) bool { return !names[field] })
+}

@@ -1,0 +1,167 @@
+// Package rowfile streams rows, as JSON objects, from JSON Lines, JSON arrays,
+// CSV and TSV, gzipped or not.
+//
+// Memory is bounded by the largest row, and a Reader asks its source for more
+// only when it holds no complete row, so it serves pipes as well as files.
+package rowfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// MaxRowBytes is the size of the largest row that a Reader hands over.
+const MaxRowBytes = 16 << 20
+
+// ErrTooLarge is the fault of a row longer than MaxRowBytes.
+var ErrTooLarge = fmt.Errorf("the row is over the limit of %d MiB", MaxRowBytes>>20)
+
+// Format is a family of file layouts.
+type Format string
+
+// The formats. Without one, the file's name decides, or else its first lines.
+const (
+	JSON Format = "json" // JSON Lines, arrays of objects, or indented objects
+	CSV  Format = "csv"  // with any delimiter, so TSV too
+)
+
+// Options settle what a file leaves open. The zero value detects everything.
+type Options struct {
+	// Name is the file's name, of which only the extension is read.
+	Name   string
+	Format Format
+
+	// Delimiter separates CSV cells.
+	Delimiter byte
+	// HeaderLine is the line, from 1, that names the CSV columns.
+	HeaderLine int
+	// DecimalMark, '.' or ',', also lets CSV numbers group their thousands.
+	DecimalMark byte
+
+	// Fields are the fields that the caller will read. They help to find a
+	// CSV header, and one that the header lacks is reported.
+	Fields []string
+	// Note receives what was assumed about a file, and what looks wrong in it
+	// without being an error.
+	Note func(text string)
+}
+
+// Row is one row of a file.
+type Row struct {
+	// JSON is borrowed until the next call of Next. Rows of a JSON file are
+	// only delimited, not validated.
+	JSON []byte
+	// Line is where the row starts, from 1.
+	Line int
+	// Fault says why the text at Line is no row. JSON then holds that text,
+	// or nothing if it is too large.
+	Fault error
+}
+
+// Reader reads the rows of one file.
+type Reader struct {
+	source  io.Reader
+	options Options
+	next    func() (Row, error)
+}
+
+// NewReader returns a Reader of source. It reads nothing until Next is called.
+func NewReader(source io.Reader, options Options) *Reader {
+	if options.Note == nil {
+		options.Note = func(string) {}
+	}
+	return &Reader{source: source, options: options}
+}
+
+// Next returns the next row, or io.EOF. A bad row comes with a Fault and
+// reading goes on; any error ends the file.
+func (r *Reader) Next() (Row, error) {
+	if r.next == nil {
+		if err := r.open(); err != nil {
+			return Row{}, err
+		}
+	}
+	return r.next()
+}
+
+func (r *Reader) open() error {
+	text, err := openText(r.source)
+	if err != nil {
+		return err
+	}
+	format := r.options.impliedFormat()
+	guessed := format == ""
+	if guessed {
+		if format, err = sniff(text); err != nil {
+			return err
+		}
+	}
+	if format == JSON {
+		r.next = (&jsonRows{text: text}).next
+		return nil
+	}
+	rows, err := openCSV(text, r.options)
+	if err != nil {
+		return err
+	}
+	rows.formatGuessed = guessed
+	r.next = rows.next
+	return nil
+}
+
+func (o Options) extension() string {
+	return filepath.Ext(strings.TrimSuffix(strings.ToLower(o.Name), ".gz"))
+}
+
+func (o Options) impliedFormat() Format {
+	switch extension := o.extension(); {
+	case o.Format != "":
+		return o.Format
+	case extension == ".json", extension == ".jsonl", extension == ".ndjson":
+		return JSON
+	case extension == ".csv", extension == ".tsv", o.Delimiter != 0, o.HeaderLine != 0, o.DecimalMark != 0:
+		return CSV
+	}
+	return ""
+}
+
+// sniff tells JSON from CSV. It looks past the first line, which may be a
+// damaged JSON row, but waits for no more than the two lines that CSV needs
+// for its first row.
+func sniff(text *text) (Format, error) {
+	lines, delimited := 0, false
+	for at := 0; lines < 2 || text.holdsLine(at); lines++ {
+		// The first byte comes before the line, since an array may be one endless line.
+		first, start, err := text.peekPastSpace(at)
+		if lines == 0 && (first == '{' || first == '[') {
+			return JSON, nil
+		}
+		var line []byte
+		if err == nil {
+			line, at, err = text.peekLine(start)
+		}
+		switch {
+		case errors.Is(err, io.EOF) && lines < 2 && !delimited, errors.Is(err, ErrTooLarge), startsJSON(line):
+			return JSON, nil
+		case errors.Is(err, io.EOF):
+			return CSV, nil
+		case err != nil:
+			return "", err
+		}
+		delimited = bytes.ContainsAny(line, delimiters) && !bytes.HasSuffix(line, []byte("}"))
+	}
+	return CSV, nil
+}
+
+// startsJSON tells a line that opens JSON rows from a CSV line whose first
+// cell merely starts with a bracket, as {GUID} does.
+func startsJSON(line []byte) bool {
+	return jsonOpening.Match(line)
+}
+
+var jsonOpening = regexp.MustCompile(`^\s*(\[\s*$|(\[\s*)?\{\s*("|\}|$))`)

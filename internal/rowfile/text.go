@@ -1,0 +1,172 @@
+package rowfile
+
+import (
+	"bytes"
+	"errors"
+	"io"
+)
+
+const bufferBytes = 64 << 10
+
+// text is a window on the unread part of a stream, with every line end turned
+// into LF. Unlike bufio, it can look several lines ahead and then take just
+// one, which is how a row that never closes is rejected alone.
+//
+// Offsets count from the first unread byte. Peeking may move the bytes, so it
+// invalidates slices returned earlier.
+type text struct {
+	source  io.Reader
+	err     error // what source ended with
+	storage []byte
+	unread  []byte
+	afterCR bool
+	line    int // of the first unread byte, from 1
+	column  int // of the first unread byte, from 0
+}
+
+func newText(source io.Reader) *text {
+	storage := make([]byte, bufferBytes)
+	return &text{source: source, storage: storage, unread: storage[:0], line: 1}
+}
+
+// fill reads once more. It returns ErrTooLarge rather than hold more than one
+// row may take.
+func (t *text) fill() error {
+	held := len(t.unread)
+	if held > MaxRowBytes {
+		return ErrTooLarge
+	}
+	if t.err != nil {
+		return t.err
+	}
+	if held == cap(t.unread) {
+		if held > len(t.storage)/2 && len(t.storage) <= MaxRowBytes {
+			t.storage = make([]byte, min(4*len(t.storage)+1, MaxRowBytes+1))
+		}
+		t.unread = t.storage[:copy(t.storage, t.unread)]
+	}
+	var n int
+	n, t.err = t.source.Read(t.unread[held:cap(t.unread)])
+	t.unread = t.unread[:held+t.unifyLineEnds(t.unread[held:held+n])]
+	return nil
+}
+
+// unifyLineEnds rewrites fresh in place and returns its new length. A CR ends
+// its line at once, so that no row waits to see whether an LF follows.
+func (t *text) unifyLineEnds(fresh []byte) int {
+	if !t.afterCR && bytes.IndexByte(fresh, '\r') < 0 {
+		return len(fresh)
+	}
+	n := 0
+	for _, c := range fresh {
+		endsCRLF := t.afterCR && c == '\n'
+		if t.afterCR = c == '\r'; t.afterCR {
+			c = '\n'
+		}
+		if !endsCRLF {
+			fresh[n] = c
+			n++
+		}
+	}
+	return n
+}
+
+// peekLine returns the line that starts at an offset, without its end, and the
+// offset of the next one.
+func (t *text) peekLine(at int) (line []byte, next int, err error) {
+	for searched := at; ; {
+		if i := bytes.IndexByte(t.unread[searched:], '\n'); i >= 0 {
+			return t.unread[at : searched+i], searched + i + 1, nil
+		}
+		searched = len(t.unread)
+		if err := t.fill(); errors.Is(err, io.EOF) && searched > at {
+			return t.unread[at:], searched, nil
+		} else if err != nil {
+			return nil, at, err
+		}
+	}
+}
+
+// holdsLine reports whether a line that is not blank can be peeked from an
+// offset on without waiting.
+func (t *text) holdsLine(at int) bool {
+	return bytes.IndexByte(bytes.TrimLeft(t.unread[at:], " \t\n"), '\n') >= 0
+}
+
+// peekPastSpace returns the first byte from an offset on that is no white
+// space, and its offset.
+func (t *text) peekPastSpace(at int) (c byte, offset int, err error) {
+	for ; ; at++ {
+		for at == len(t.unread) {
+			if err := t.fill(); err != nil {
+				return 0, at, err
+			}
+		}
+		if c := t.unread[at]; !isSpace(c) {
+			return c, at, nil
+		}
+	}
+}
+
+// skipSpace takes white space, however much, and returns the byte after it.
+func (t *text) skipSpace() (byte, error) {
+	for {
+		c, at, err := t.peekPastSpace(0)
+		if at > 0 {
+			t.take(at)
+		}
+		if err == nil || !errors.Is(err, ErrTooLarge) {
+			return c, err
+		}
+	}
+}
+
+// take consumes n bytes and returns them.
+func (t *text) take(n int) []byte {
+	taken := t.unread[:n]
+	t.unread = t.unread[n:]
+	if ends := bytes.Count(taken, []byte{'\n'}); ends > 0 {
+		t.line += ends
+		t.column = n - 1 - bytes.LastIndexByte(taken, '\n')
+	} else {
+		t.column += n
+	}
+	return taken
+}
+
+// takeLine consumes the rest of the line as a row, or skips it piece by piece
+// if it is too large.
+func (t *text) takeLine() (Row, error) {
+	row := Row{Line: t.line}
+	for {
+		line, next, err := t.peekLine(0)
+		switch {
+		case err == nil:
+			t.take(next)
+			if row.Fault == nil {
+				row.JSON = line
+			}
+			return row, nil
+		case errors.Is(err, ErrTooLarge):
+			t.take(len(t.unread))
+			row.Fault = ErrTooLarge
+		case errors.Is(err, io.EOF) && row.Fault != nil:
+			return row, nil
+		default:
+			return Row{}, err
+		}
+	}
+}
+
+// rejectLine consumes the rest of the line as a row with a fault.
+func (t *text) rejectLine(fault error) (Row, error) {
+	row, err := t.takeLine()
+	if row.Fault == nil {
+		row.Fault = fault
+	}
+	return row, err
+}
+
+func isSpace(c byte) bool {
+	return c == ' ' || c == '\n' || c == '\t'
+}
