@@ -1,0 +1,148 @@
+package output
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+)
+
+// A page is the rows that are held back to learn their columns and widths.
+const (
+	pageRows  = 1000
+	pageBytes = 1 << 20
+)
+
+// cell is one value. The zero cell is a column that its row lacks.
+type cell struct {
+	text string
+	kind kind
+}
+
+type kind int
+
+const (
+	absent kind = iota
+	null
+	number
+	text
+	other // a boolean, an array or an object, as JSON
+)
+
+// pagePrinter prints rows that all have one cell per column. Columns only ever
+// grow at the end.
+type pagePrinter interface {
+	printPage(columns []string, rows [][]cell) error
+}
+
+// grid lines rows up under the columns seen so far.
+type grid struct {
+	out      *bufio.Writer
+	printer  pagePrinter
+	columns  []string
+	position map[string]int
+	page     [][]cell
+	size     int
+	err      error
+}
+
+func newGrid(out *bufio.Writer, columns []string, printer pagePrinter) *grid {
+	g := &grid{out: out, printer: printer, position: map[string]int{}}
+	for _, name := range columns {
+		g.positionOf(name)
+	}
+	return g
+}
+
+func (g *grid) positionOf(name string) int {
+	i, known := g.position[name]
+	if !known {
+		i = len(g.columns)
+		g.position[name] = i
+		g.columns = append(g.columns, name)
+	}
+	return i
+}
+
+func (g *grid) Write(row []byte) error {
+	if g.err != nil {
+		return g.err
+	}
+	cells, err := g.split(row)
+	if err != nil {
+		g.err = fmt.Errorf("reading a result row: %w", err)
+		return g.err
+	}
+	g.page = append(g.page, cells)
+	if g.size += len(row) + len(cells); len(g.page) < pageRows && g.size < pageBytes {
+		return nil
+	}
+	return g.Flush()
+}
+
+func (g *grid) Flush() error {
+	if len(g.page) == 0 {
+		return g.err
+	}
+	return g.Close()
+}
+
+func (g *grid) Close() error {
+	if g.err != nil || len(g.columns) == 0 {
+		g.page = nil
+		return g.err
+	}
+	for i := range g.page {
+		g.page[i] = widen(g.page[i], len(g.columns))
+	}
+	g.err = g.printer.printPage(g.columns, g.page)
+	g.page, g.size = g.page[:0], 0
+	if err := g.out.Flush(); g.err == nil {
+		g.err = err
+	}
+	return g.err
+}
+
+func (g *grid) split(row []byte) ([]cell, error) {
+	cells := make([]cell, len(g.columns))
+	decoder := json.NewDecoder(bytes.NewReader(row))
+	if _, err := decoder.Token(); err != nil {
+		return nil, err
+	}
+	var value json.RawMessage
+	for decoder.More() {
+		token, err := decoder.Token()
+		if err != nil {
+			return nil, err
+		}
+		if err := decoder.Decode(&value); err != nil {
+			return nil, err
+		}
+		name, _ := token.(string)
+		i := g.positionOf(name)
+		cells = widen(cells, len(g.columns))
+		if cells[i], err = cellOf(value); err != nil {
+			return nil, err
+		}
+	}
+	return cells, nil
+}
+
+func cellOf(value json.RawMessage) (cell, error) {
+	switch value[0] {
+	case 'n':
+		return cell{kind: null}, nil
+	case '"':
+		c := cell{kind: text}
+		err := json.Unmarshal(value, &c.text)
+		return c, err
+	case '{', '[', 't', 'f':
+		return cell{text: string(value), kind: other}, nil
+	default:
+		return cell{text: string(value), kind: number}, nil
+	}
+}
+
+func widen(cells []cell, width int) []cell {
+	return append(cells, make([]cell, width-len(cells))...)
+}
