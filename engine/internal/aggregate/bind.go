@@ -1,0 +1,186 @@
+// Package aggregate folds the rows of a group into accumulators.
+package aggregate
+
+import (
+	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/scalar"
+	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// Spec is one bound call of an aggregate. It holds no state, so pipelines share it.
+type Spec struct {
+	definition
+	name   string
+	x, by  eval.Func // x is nil for count(*)
+	filter func(*eval.Env) bool
+
+	distinct bool
+	fraction float64 // of a percentile
+	n        int     // of nth_value
+	user     userFactory
+}
+
+// Keeps reports whether the state grows with the rows of a group.
+func (s *Spec) Keeps() bool { return s.keeps }
+
+type definition struct {
+	scalar.Doc
+	accepts domain
+	second  func(*Spec, syntax.Expr, eval.Binder) // binds a second argument
+	column  func() column
+	// reader, in place of a column, takes a log's values when the result is wanted.
+	reader func() reader
+	keeps  bool
+	// variant tells apart the aggregates that share an accumulator.
+	variant int
+	// repeatsMatter is false where DISTINCT cannot change the result.
+	repeatsMatter bool
+}
+
+// domain is the kind of value that an aggregate takes. Others are skipped and counted.
+type domain uint8
+
+const (
+	anything domain = iota
+	numbers
+	booleans
+	ordered // numbers, timestamps and text
+	evenNull
+)
+
+func define(arguments, description string, accepts domain, column func() column, variant int) definition {
+	return definition{Doc: scalar.Doc{Arguments: arguments, Description: description}, accepts: accepts, column: column, variant: variant}
+}
+
+func (d definition) counting() definition { d.repeatsMatter = true; return d }
+func (d definition) keeping() definition  { d.keeps = true; return d.counting() }
+
+func (d definition) with(second func(*Spec, syntax.Expr, eval.Binder)) definition {
+	d.second = second
+	return d
+}
+
+func replayed(description string, newReader func() reader, variant int) definition {
+	d := define("x", description, anything, nil, variant).keeping()
+	d.reader = newReader
+	return d
+}
+
+var builtins = func() map[string]definition {
+	all := map[string]definition{
+		"count":    define("x | *", "Number of values, or of rows", anything, columnOf[count], 0).counting(),
+		"sum":      define("x", "Sum", numbers, columnOf[sum], total).counting(),
+		"avg":      define("x", "Mean", numbers, columnOf[sum], mean).counting(),
+		"var":      define("x", "Variance of the population", numbers, columnOf[moments], 0).counting(),
+		"vars":     define("x", "Variance of a sample", numbers, columnOf[moments], ofSample).counting(),
+		"stddev":   define("x", "Standard deviation of the population", numbers, columnOf[moments], rooted).counting(),
+		"stddevs":  define("x", "Standard deviation of a sample", numbers, columnOf[moments], ofSample|rooted).counting(),
+		"bool_and": define("x", "Whether every value is true", booleans, columnOf[verdict], every),
+		"bool_or":  define("x", "Whether any value is true", booleans, columnOf[verdict], some),
+
+		"min":         define("x", "Smallest number, or else timestamp, or else text", ordered, columnOf[extreme], lowest),
+		"max":         define("x", "Largest number, or else timestamp, or else text", ordered, columnOf[extreme], highest),
+		"arg_min":     define("x, by", "x of the first row with the smallest by", anything, columnOf[argument], lowest).with(bindBy),
+		"arg_max":     define("x, by", "x of the first row with the largest by", anything, columnOf[argument], highest).with(bindBy),
+		"first_value": define("x", "Earliest value, by time and then arrival", anything, columnOf[pick], lowest),
+		"last_value":  define("x", "Latest value, by time and then arrival", anything, columnOf[pick], highest).counting(),
+		"nth_value":   define("x, n", "Value n, from 1, by time and then arrival", anything, columnOf[earliest], 0).keeping().with(bindN),
+
+		"percentile":      define("x, p", "The sorted value at floor(p × (n − 1))", numbers, columnOf[ranked], 0).keeping().with(bindFraction),
+		"percentile_cont": define("x, p", "Percentile, interpolated between values", numbers, columnOf[ranked], interpolated).keeping().with(bindFraction),
+		"median":          define("x", "Middle value, interpolated", numbers, columnOf[ranked], interpolated).keeping(),
+		"collect":         replayed("Array of the values, in order of arrival", newList, asArray),
+		"deduplicate":     replayed("Array of the distinct values, in order of arrival", newList, asArray),
+		"merge_agg":       replayed("The values as text, joined by commas", newList, asText),
+	}
+	for standard, name := range map[string]string{
+		"var_pop": "var", "var_samp": "vars", "stddev_pop": "stddev", "stddev_samp": "stddevs",
+	} {
+		all[standard] = all[name]
+	}
+	return all
+}()
+
+// Docs describes the built-in aggregates by name.
+func Docs() map[string]scalar.Doc {
+	docs := map[string]scalar.Doc{}
+	for name, d := range builtins {
+		docs[name] = d.Doc
+	}
+	return docs
+}
+
+// Is reports whether name is an aggregate, built in or a user's.
+func Is(name string) bool {
+	if function, isUsers := scalar.Registered(name); isUsers {
+		return isUserAggregate(function)
+	}
+	_, found := builtins[name]
+	return found
+}
+
+// Bind binds a call for which Is holds. binder and wholeRow read the input row.
+func Bind(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func) *Spec {
+	s := &Spec{name: call.Name, distinct: call.Distinct, fraction: 0.5}
+	if call.Filter != nil {
+		s.filter = binder.Condition(call.Filter)
+	}
+	if function, isUsers := scalar.Registered(call.Name); isUsers {
+		s.bindUser(call, function)
+	} else {
+		s.bindBuiltin(call, binder)
+	}
+	switch {
+	case len(call.Args) > 0:
+		s.x = binder.Bind(call.Args[0])
+	case s.user.prototype != nil && !s.distinct:
+		s.x = func(*eval.Env) value.Value { return value.Int(1) } // as StreamSQL feeds f(*)
+	case s.name != "count" || s.distinct:
+		s.x = wholeRow()
+	}
+	if s.distinct = s.distinct && s.repeatsMatter; s.distinct {
+		s.keeps = true
+	}
+	return s
+}
+
+func (s *Spec) bindBuiltin(call *syntax.Call, binder eval.Binder) {
+	s.definition = builtins[call.Name]
+	s.distinct = s.distinct || call.Name == "deduplicate"
+	switch {
+	case s.second != nil:
+		scalar.CheckArity(call, 2, 2, "")
+		s.second(s, call.Args[1], binder)
+	case call.Star && s.accepts == anything, call.Name == "count" && len(call.Args) == 0:
+	case s.accepts == ordered && len(call.Args) > 1:
+		scalar.CheckArity(call, 1, 1, "to compare values within a row, use least or greatest")
+	default:
+		scalar.CheckArity(call, 1, 1, "")
+	}
+}
+
+// FirstRow returns the aggregate that gives x, NULL or not, of the first row to arrive.
+func FirstRow(x eval.Func) *Spec {
+	return &Spec{definition: define("", "", evenNull, columnOf[pick], firstToArrive), x: x}
+}
+
+func bindBy(s *Spec, e syntax.Expr, binder eval.Binder) { s.by = binder.Bind(e) }
+
+func bindN(s *Spec, e syntax.Expr, _ eval.Binder) {
+	const most = 1_000_000
+	v, _ := syntax.Constant(e)
+	n, ok := v.Whole()
+	if !ok || n < 1 || n > most {
+		syntax.Refuse(e.Pos(), "n must be a whole number from 1 to %d", most)
+	}
+	s.n = int(n)
+}
+
+func bindFraction(s *Spec, e syntax.Expr, _ eval.Binder) {
+	v, _ := syntax.Constant(e)
+	if !v.IsNumber() || v.Float() < 0 || v.Float() > 1 {
+		syntax.RefuseWithHint(e.Pos(), "the 95th percentile is "+s.name+"(x, 0.95)", "p must be a number from 0 to 1")
+	}
+	s.fraction = v.Float()
+}

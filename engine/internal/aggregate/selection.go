@@ -1,0 +1,213 @@
+package aggregate
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// The variants of the accumulators that keep one row's value. The first two are the order that wins.
+const (
+	lowest        = -1
+	highest       = 1
+	firstToArrive = 0
+)
+
+// preference is positive when v should replace best, and zero on a tie. A number
+// beats a timestamp, which beats text, so that a stray "n/a" is no sensor's maximum.
+func preference(c *call, v, best value.Value) int {
+	if v.IsNumber() && best.IsNumber() {
+		return c.variant * value.CompareNumbers(v, best)
+	}
+	if v.Kind() == best.Kind() {
+		return c.variant * value.Rank(v, best)
+	}
+	standing := [...]int{value.KindText: 1, value.KindTime: 2, value.KindInt: 3, value.KindFloat: 3}
+	return standing[v.Kind()] - standing[best.Kind()]
+}
+
+// extreme is min or max.
+type extreme struct{ best value.Held }
+
+func (e *extreme) reset()                             { e.best.Set(value.Null) }
+func (e *extreme) result(*call) value.Value           { return e.best.Get() }
+func (e *extreme) size() int                          { return e.best.Get().Size() }
+func (e *extreme) transfer(_ *call, a *state.Archive) { a.Held(&e.best) }
+
+func (e *extreme) offer(c *call, v value.Value) {
+	if preference(c, v, e.best.Get()) > 0 {
+		e.best.Set(v)
+	}
+}
+
+func (e *extreme) add(c *call, in *input) {
+	best := e.best.Get()
+	if !best.IsNull() && best.IsNumber() != in.x.IsNumber() {
+		c.env.Invalid++
+	}
+	if preference(c, in.x, best) > 0 {
+		e.best.Set(in.x)
+	}
+}
+
+func (e *extreme) merge(c *call, other accumulator) { e.offer(c, other.(*extreme).best.Get()) }
+
+func (e *extreme) growth(c *call, in *input) int {
+	if preference(c, in.x, e.best.Get()) > 0 {
+		return in.x.Size() - e.size()
+	}
+	return 0
+}
+
+// pick is one row's value, with its place in time and in order of arrival.
+type pick struct {
+	x         value.Held
+	time, seq int64
+}
+
+func (p *pick) input() input { return input{x: p.x.Get(), time: p.time, seq: p.seq} }
+
+func (p *pick) set(in *input) {
+	p.x.Set(in.x)
+	p.time, p.seq = in.time, in.seq
+}
+
+func (p *pick) order(in *input) int {
+	return cmp.Or(cmp.Compare(p.time, in.time), cmp.Compare(p.seq, in.seq))
+}
+
+func (p *pick) yields(c *call, in *input) bool {
+	switch {
+	case in.seq == 0 || p.seq == 0:
+		return in.seq != 0
+	case c.variant == firstToArrive:
+		return in.seq < p.seq
+	default:
+		return p.order(in) == -c.variant
+	}
+}
+
+func (p *pick) reset()                   { p.set(&input{}) }
+func (p *pick) result(*call) value.Value { return p.x.Get() }
+func (p *pick) size() int                { return p.x.Get().Size() }
+
+func (p *pick) add(c *call, in *input) {
+	if p.yields(c, in) {
+		p.set(in)
+	}
+}
+
+func (p *pick) merge(c *call, other accumulator) {
+	in := other.(*pick).input()
+	p.add(c, &in)
+}
+
+func (p *pick) growth(c *call, in *input) int {
+	if p.yields(c, in) {
+		return in.x.Size() - p.size()
+	}
+	return 0
+}
+
+func (p *pick) transfer(_ *call, a *state.Archive) {
+	a.Held(&p.x)
+	a.Int(&p.time)
+	a.Int(&p.seq)
+}
+
+// argument is arg_min or arg_max.
+type argument struct {
+	x, by value.Held
+	seq   int64
+}
+
+func (g *argument) set(in *input) {
+	g.x.Set(in.x)
+	g.by.Set(in.by)
+	g.seq = in.seq
+}
+
+func (g *argument) yields(c *call, in *input) bool {
+	return cmp.Or(preference(c, in.by, g.by.Get()), cmp.Compare(g.seq, in.seq)) > 0
+}
+
+func (g *argument) reset()                   { g.set(&input{}) }
+func (g *argument) result(*call) value.Value { return g.x.Get() }
+func (g *argument) size() int                { return g.x.Get().Size() + g.by.Get().Size() }
+
+func (g *argument) add(c *call, in *input) {
+	if g.yields(c, in) {
+		g.set(in)
+	}
+}
+
+func (g *argument) merge(c *call, other accumulator) {
+	o := other.(*argument)
+	g.add(c, &input{x: o.x.Get(), by: o.by.Get(), seq: o.seq})
+}
+
+func (g *argument) growth(c *call, in *input) int {
+	if g.yields(c, in) {
+		return in.x.Size() + in.by.Size() - g.size()
+	}
+	return 0
+}
+
+func (g *argument) transfer(_ *call, a *state.Archive) {
+	a.Held(&g.x)
+	a.Held(&g.by)
+	a.Int(&g.seq)
+}
+
+// earliest is nth_value: it keeps the n earliest values, in order.
+type earliest struct {
+	picks []pick
+	bytes int
+}
+
+func (e *earliest) reset()    { e.picks, e.bytes = recycle(e.picks), 0 }
+func (e *earliest) size() int { return e.bytes }
+
+func (e *earliest) growth(c *call, in *input) int {
+	if len(e.picks) < c.n {
+		return accumulatorBytes + in.x.Size()
+	}
+	if last := &e.picks[c.n-1]; last.order(in) > 0 {
+		return in.x.Size() - last.size()
+	}
+	return 0
+}
+
+func (e *earliest) add(c *call, in *input) {
+	at, _ := slices.BinarySearchFunc(e.picks, *in, func(p pick, in input) int { return p.order(&in) })
+	if at == c.n {
+		return
+	}
+	e.bytes += e.growth(c, in)
+	e.picks = slices.Insert(e.picks[:min(len(e.picks), c.n-1)], at, pick{})
+	e.picks[at].set(in)
+}
+
+func (e *earliest) merge(c *call, other accumulator) {
+	for _, p := range other.(*earliest).picks {
+		in := p.input()
+		e.add(c, &in)
+	}
+}
+
+func (e *earliest) result(c *call) value.Value {
+	if len(e.picks) < c.n {
+		return value.Null
+	}
+	return e.picks[c.n-1].x.Get()
+}
+
+func (e *earliest) transfer(c *call, a *state.Archive) {
+	e.bytes = 0
+	state.List(a, &e.picks, func(p *pick) {
+		p.transfer(c, a)
+		e.bytes += accumulatorBytes + p.size()
+	})
+}

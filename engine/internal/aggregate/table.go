@@ -1,0 +1,283 @@
+package aggregate
+
+import (
+	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// input is what one row gives one aggregate. seq numbers the rows in order of arrival, from 1.
+type input struct {
+	x, by     value.Value
+	time, seq int64
+}
+
+// reader takes values and gives a result.
+type reader interface {
+	reset()
+	add(c *call, in *input)
+	// result may borrow from the reader and from the arena.
+	result(c *call) value.Value
+}
+
+// accumulator is the state of one aggregate for one group. Its zero value is empty.
+type accumulator interface {
+	reader
+	// merge adds the rows of another accumulator of the same type.
+	merge(c *call, other accumulator)
+	// size is the state's bytes beyond the fixed part, and growth what add would change it by.
+	size() int
+	growth(c *call, in *input) int
+	transfer(c *call, a *state.Archive)
+}
+
+// fixed is embedded by accumulators that never grow.
+type fixed struct{}
+
+func (fixed) size() int                { return 0 }
+func (fixed) growth(*call, *input) int { return 0 }
+
+// column holds one aggregate's accumulators side by side, without a pointer for each.
+type column interface {
+	at(Cell) accumulator
+	extend()
+}
+
+type accumulatorOf[T any] interface {
+	*T
+	accumulator
+}
+
+type slab[T any, P accumulatorOf[T]] []T
+
+func (s *slab[T, P]) at(cell Cell) accumulator { return P(&(*s)[cell]) }
+func (s *slab[T, P]) extend()                  { *s = append(*s, *new(T)) }
+
+func columnOf[T any, P accumulatorOf[T]]() column { return new(slab[T, P]) }
+
+// call is a Spec at work in one pipeline.
+type call struct {
+	*Spec
+	env   *eval.Env
+	cells column
+	in    input
+	skip  bool // the current row gives nothing
+
+	replay   reader // for a log
+	replayed input
+	scratch  []byte
+}
+
+// Cell names the accumulators of one group: one of each aggregate.
+type Cell int32
+
+// Empty is a cell that never holds a row.
+const Empty Cell = 0
+
+// accumulatorBytes is what the fixed part of an accumulator is charged.
+const accumulatorBytes = 40
+
+// Table holds the cells of one operator. Freed cells are reused.
+type Table struct {
+	calls  []call
+	budget *state.Budget
+	first  []int64 // per cell, the seq of its first row
+	free   []Cell
+	seq    int64
+	keeps  bool
+	// sized stays false while no accumulator has ever had a size, which spares numeric queries the sums.
+	sized bool
+}
+
+// NewTable returns a table for specs. It charges budget for what cells grow by; their fixed part is the caller's to charge.
+func NewTable(specs []*Spec, env *eval.Env, budget *state.Budget) *Table {
+	t := &Table{budget: budget}
+	for _, spec := range specs {
+		c := call{Spec: spec, env: env}
+		switch {
+		case spec.reader != nil:
+			c.cells, c.replay = columnOf[log](), spec.reader()
+		case spec.distinct:
+			one := spec.column()
+			one.extend()
+			c.cells, c.replay = columnOf[log](), one.at(0)
+		default:
+			c.cells = spec.column()
+		}
+		t.calls, t.keeps = append(t.calls, c), t.keeps || spec.keeps
+	}
+	t.sized = t.keeps
+	t.New() // Empty
+	return t
+}
+
+// Keeps reports whether a cell's size grows with its rows.
+func (t *Table) Keeps() bool { return t.keeps }
+
+// CellBytes is the fixed part of a cell's size.
+func (t *Table) CellBytes() int { return accumulatorBytes * (len(t.calls) + 1) }
+
+// Read evaluates the aggregates' arguments over the Env's row, for Growth and Add. It changes no cell.
+func (t *Table) Read(time int64) {
+	for i := range t.calls {
+		c := &t.calls[i]
+		c.in.time, c.in.seq = time, t.seq+1
+		if c.skip = c.filter != nil && !c.filter(c.env); c.skip || c.x == nil {
+			continue
+		}
+		c.in.x = c.admit(c.x(c.env), c.accepts)
+		if c.by != nil {
+			c.in.by = c.admit(c.by(c.env), ordered)
+		}
+		if c.in.x.Size()+c.in.by.Size() > 0 {
+			t.sized = true
+		}
+	}
+}
+
+func (c *call) admit(v value.Value, accepts domain) value.Value {
+	switch {
+	case accepts == evenNull || v.IsNumber() && accepts != booleans:
+		return v
+	case v.IsNull():
+		c.skip = true
+		return v
+	case accepts == anything || accepts == booleans && v.Kind() == value.KindBool:
+		return v
+	}
+	if n, ok := v.Number(); ok && accepts != booleans {
+		return n
+	}
+	if accepts != ordered || v.Kind() != value.KindText && v.Kind() != value.KindTime {
+		c.skip = true
+		c.env.Invalid++
+	}
+	return v
+}
+
+// Growth returns the bytes that adding the row last read to cell would take.
+func (t *Table) Growth(cell Cell) (bytes int) {
+	if !t.sized {
+		return 0
+	}
+	for i := range t.calls {
+		if c := &t.calls[i]; !c.skip {
+			bytes += c.cells.at(cell).growth(c, &c.in)
+		}
+	}
+	return bytes
+}
+
+// Add adds the row last read to cell, and charges its growth, as Growth gave it for that cell.
+func (t *Table) Add(cell Cell, growth int) {
+	if t.seq++; t.first[cell] == 0 {
+		t.first[cell] = t.seq
+	}
+	for i := range t.calls {
+		if c := &t.calls[i]; !c.skip {
+			c.cells.at(cell).add(c, &c.in)
+		}
+	}
+	t.budget.Grow(growth)
+}
+
+// First returns the position in order of arrival of the cell's first row, or 0 if it has none.
+func (t *Table) First(cell Cell) int64 { return t.first[cell] }
+
+// Size returns the bytes that a cell has grown by.
+func (t *Table) Size(cell Cell) (bytes int) {
+	if !t.sized {
+		return 0
+	}
+	for i := range t.calls {
+		bytes += t.calls[i].cells.at(cell).size()
+	}
+	return bytes
+}
+
+// New returns an empty cell.
+func (t *Table) New() Cell {
+	if last := len(t.free) - 1; last >= 0 {
+		cell := t.free[last]
+		t.free = t.free[:last]
+		return cell
+	}
+	for i := range t.calls {
+		t.calls[i].cells.extend()
+	}
+	t.first = append(t.first, 0)
+	return Cell(len(t.first) - 1)
+}
+
+// Free gives back a cell that rows were added to, and its bytes.
+func (t *Table) Free(cell Cell) {
+	t.budget.Grow(-t.Size(cell))
+	t.FreeCopy(cell)
+}
+
+// FreeCopy gives back a cell that was only merged into, and so never charged.
+func (t *Table) FreeCopy(cell Cell) {
+	t.Clear(cell)
+	t.free = append(t.free, cell)
+}
+
+// Clear empties a cell that was only merged into.
+func (t *Table) Clear(cell Cell) {
+	t.first[cell] = 0
+	for i := range t.calls {
+		t.calls[i].cells.at(cell).reset()
+	}
+}
+
+// Merge adds a copy of the rows of from to into, without charging them.
+func (t *Table) Merge(into, from Cell) {
+	if t.first[from] == 0 {
+		return
+	}
+	if t.first[into] == 0 || t.first[from] < t.first[into] {
+		t.first[into] = t.first[from]
+	}
+	for i := range t.calls {
+		c := &t.calls[i]
+		c.cells.at(into).merge(c, c.cells.at(from))
+	}
+}
+
+// Unite replaces two cells that rows were added to by one, and returns it.
+func (t *Table) Unite(a, b Cell) Cell {
+	if t.Size(a) < t.Size(b) {
+		a, b = b, a // copy the smaller
+	}
+	before := t.Size(a)
+	t.Merge(a, b)
+	t.budget.Grow(t.Size(a) - before)
+	t.Free(b)
+	return a
+}
+
+// Results fills into with the results of the first len(into) aggregates. They are valid until the table is next used.
+func (t *Table) Results(cell Cell, into []value.Value) {
+	for i := range into {
+		c := &t.calls[i]
+		into[i] = c.cells.at(cell).result(c)
+	}
+}
+
+// Transfer saves or restores the table's own state. Cells go by TransferCell.
+func (t *Table) Transfer(a *state.Archive) { a.Int(&t.seq) }
+
+// TransferCell saves a cell, or restores one and sets cell to it.
+func (t *Table) TransferCell(a *state.Archive, cell *Cell) {
+	if a.Restoring() {
+		*cell = t.New()
+	}
+	a.Int(&t.first[*cell])
+	for i := range t.calls {
+		c := &t.calls[i]
+		accumulator := c.cells.at(*cell)
+		if accumulator.transfer(c, a); a.Restoring() && accumulator.size() > 0 {
+			t.budget.Grow(accumulator.size())
+			t.sized = true
+		}
+	}
+}

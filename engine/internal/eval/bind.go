@@ -1,0 +1,150 @@
+package eval
+
+import (
+	"time"
+
+	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// Binder binds the operators of the language. What names mean depends on the clause, so it asks for those.
+type Binder struct {
+	// Resolve sees every expression first. It must bind calls and paths
+	// without a Base, and returns nil for whatever it leaves to the Binder.
+	Resolve func(syntax.Expr) Func
+}
+
+// Bind returns the Func for e, or refuses it.
+func (b Binder) Bind(e syntax.Expr) Func {
+	if resolved := b.Resolve(e); resolved != nil {
+		return resolved
+	}
+	switch e := e.(type) {
+	case *syntax.Literal:
+		return constant(e.Value)
+	case *syntax.Interval:
+		return constant(seconds(int64(e.Length)))
+	case *syntax.Path:
+		return b.Steps(b.Bind(e.Base), e.Steps)
+	case *syntax.Array:
+		return Apply(b.BindAll(e.Elements), false, array)
+	case *syntax.Unary:
+		return b.unary(e)
+	case *syntax.Chain:
+		return b.chain(e)
+	case *syntax.Comparison:
+		return b.comparison(e)
+	case *syntax.Is:
+		return b.is(e)
+	case *syntax.In:
+		return b.in(e)
+	case *syntax.Between:
+		return b.between(e)
+	case *syntax.Like:
+		return b.like(e)
+	case *syntax.Case:
+		return b.cases(e)
+	case *syntax.Cast:
+		return b.cast(e)
+	default:
+		syntax.Refuse(e.Pos(), "this expression cannot be used here")
+		return nil
+	}
+}
+
+// BindAll binds each expression of a list.
+func (b Binder) BindAll(list []syntax.Expr) []Func {
+	bound := make([]Func, len(list))
+	for i, e := range list {
+		bound[i] = b.Bind(e)
+	}
+	return bound
+}
+
+// Condition binds a clause that selects rows. It refuses one that can never be true or false.
+func (b Binder) Condition(e syntax.Expr) func(*Env) bool {
+	if neverBoolean(e) {
+		syntax.RefuseWithHint(e.Pos(), "compare it with something, as in (flags & 4) != 0", "this is not a condition: it is never true or false")
+	}
+	condition := b.Bind(e)
+	return func(env *Env) bool { return env.Truth(condition(env)).IsTrue() }
+}
+
+func neverBoolean(e syntax.Expr) bool {
+	switch e := e.(type) {
+	case *syntax.Literal:
+		return e.Value.Kind() > value.KindBool
+	case *syntax.Unary:
+		return e.Op != "NOT"
+	case *syntax.Chain:
+		return e.Ops[0] != "AND" && e.Ops[0] != "OR"
+	default:
+		return false
+	}
+}
+
+// Steps returns the Func that walks from base along steps.
+func (b Binder) Steps(base Func, steps []syntax.Step) Func {
+	if len(steps) == 0 {
+		return base
+	}
+	index := constant(value.Text(steps[0].Name))
+	if steps[0].Index != nil {
+		index = b.Bind(steps[0].Index)
+	}
+	return b.Steps(func(env *Env) value.Value {
+		from, at := base(env), index(env)
+		if from.Kind() == value.KindObject && at.Kind() == value.KindText {
+			return jsonrow.Member(from, at.Text(), &env.Arena)
+		}
+		if i, ok := at.Whole(); ok {
+			return jsonrow.Element(from, i, &env.Arena)
+		}
+		return value.Null
+	}, steps[1:])
+}
+
+func constant(v value.Value) Func { return func(*Env) value.Value { return v } }
+
+func seconds(nanos int64) value.Value {
+	return value.Divide(value.Int(nanos), value.Int(int64(time.Second)))
+}
+
+func array(env *Env, elements []value.Value) value.Value {
+	mark, out := env.Arena.Mark(), append(env.Arena.Buf, '[')
+	for _, v := range elements {
+		if out = append(env.JSON.Append(out, v), ','); len(out)-mark > value.MaxBytes {
+			return env.Fail(ErrTooLong)
+		}
+	}
+	env.Arena.Buf = jsonrow.CloseList(out, ']')
+	return value.Array(env.Arena.Since(mark))
+}
+
+func (b Binder) cases(e *syntax.Case) Func {
+	subject, otherwise := Func(nil), constant(value.Null)
+	if e.Subject != nil {
+		subject = b.Bind(e.Subject)
+	}
+	whens, thens := b.BindAll(e.When), b.BindAll(e.Then)
+	if e.Else != nil {
+		otherwise = b.Bind(e.Else)
+	}
+	return func(env *Env) value.Value {
+		var s value.Value
+		if subject != nil {
+			s = subject(env)
+		}
+		for i, when := range whens {
+			v := when(env)
+			if subject != nil {
+				v = env.Equal(s, v)
+			}
+			if env.Truth(v).IsTrue() {
+				return thens[i](env)
+			}
+		}
+		return otherwise(env)
+	}
+}

@@ -1,0 +1,96 @@
+package eval
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// conversion returns NULL for a value that it cannot convert.
+type conversion func(*Env, value.Value) value.Value
+
+var conversions = map[string]conversion{
+	"int": toInt, "integer": toInt, "bigint": toInt, "int64": toInt, "int32": toInt32,
+	"float": toFloat, "float64": toFloat, "double": toFloat, "real": toFloat,
+	"string": toText, "text": toText, "varchar": toText,
+	"bool": toBool, "boolean": toBool,
+	"timestamp": toTimestamp, "datetime": toTimestamp,
+}
+
+func (b Binder) cast(e *syntax.Cast) Func {
+	prepared := Prepare(e.Type, func(name string) (conversion, error) {
+		if convert := conversions[strings.ToLower(name)]; convert != nil {
+			return convert, nil
+		}
+		return nil, fmt.Errorf("%.40q is not a type: use INT, FLOAT, STRING, BOOLEAN or TIMESTAMP", name)
+	})
+	return Apply(b.BindAll(e.Operands()), true, func(env *Env, args []value.Value) value.Value {
+		convert, ok := prepared(env, args[1])
+		if !ok {
+			return value.Null
+		}
+		converted := convert(env, args[0])
+		if converted.IsNull() && !e.Try {
+			env.Failf("cannot cast %s to %s", args[0].Describe(), strings.ToUpper(args[1].Text()))
+		}
+		return converted
+	})
+}
+
+func toNumber(v value.Value) value.Value {
+	if v.Kind() == value.KindBool {
+		return value.Int(v.Int())
+	}
+	n, _ := v.Number()
+	return n
+}
+
+func toInt(_ *Env, v value.Value) value.Value {
+	n := toNumber(v)
+	if n.Kind() == value.KindFloat {
+		n = value.Float(math.Trunc(n.Float()))
+	}
+	if whole, ok := n.Whole(); ok {
+		return value.Int(whole)
+	}
+	return value.Null
+}
+
+func toInt32(env *Env, v value.Value) value.Value {
+	if n := toInt(env, v); n.Int() == int64(int32(n.Int())) {
+		return n
+	}
+	return value.Null
+}
+
+func toFloat(_ *Env, v value.Value) value.Value {
+	n := toNumber(v)
+	if n.Kind() == value.KindInt {
+		return value.Float(n.Float())
+	}
+	return n
+}
+
+func toText(env *Env, v value.Value) value.Value { return value.Text(env.Text(v)) }
+
+func toBool(_ *Env, v value.Value) value.Value {
+	if n := toNumber(v); !n.IsNull() {
+		return value.Bool(n.Float() != 0)
+	}
+	if b, err := strconv.ParseBool(strings.TrimSpace(v.Text())); err == nil {
+		return value.Bool(b)
+	}
+	return value.Null
+}
+
+func toTimestamp(_ *Env, v value.Value) value.Value {
+	nanos, err := value.Instant(v, value.ByMagnitude)
+	if err != nil {
+		return value.Null
+	}
+	return value.ZonedTime(nanos, v.Zone())
+}

@@ -1,0 +1,159 @@
+// Package eval binds expression trees to closures, once, and runs them per row.
+package eval
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+
+	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// Func is a bound expression. It holds no state, so pipelines share it.
+// On an error it records that in the Env and returns NULL.
+type Func func(*Env) value.Value
+
+// Env is what one pipeline's expressions read and scribble on.
+type Env struct {
+	Row   []value.Value
+	Now   int64 // the clock reading of the batch
+	Arena value.Arena
+	// Invalid counts divisions by zero and values of the wrong type.
+	Invalid int64
+	Random  rand.PCG
+	JSON    jsonrow.Writer
+	Keyer   state.Keyer
+
+	err      error
+	stack    []value.Value
+	prepared map[preparedKey]any
+}
+
+// ErrTooLong is the error of an expression whose result outgrows a message.
+var ErrTooLong = fmt.Errorf("the result is longer than the limit of %d MiB", value.MaxBytes>>20)
+
+// Fail records the row's first error.
+func (e *Env) Fail(err error) value.Value {
+	if e.err == nil {
+		e.err = err
+	}
+	return value.Null
+}
+
+// Failf is Fail with a formatted message.
+func (e *Env) Failf(format string, args ...any) value.Value {
+	return e.Fail(fmt.Errorf(format, args...))
+}
+
+// TakeErr returns and clears the recorded error.
+func (e *Env) TakeErr() (err error) {
+	if e.err != nil {
+		err, e.err = e.err, nil
+	}
+	return err
+}
+
+// Mismatch gives the NULL of an operator that cannot take its operands, and counts it unless one was NULL.
+func (e *Env) Mismatch(a, b value.Value) value.Value {
+	if !a.IsNull() && !b.IsNull() {
+		e.Invalid++
+	}
+	return value.Null
+}
+
+// Text returns v as text, and an array or object as JSON.
+func (e *Env) Text(v value.Value) string {
+	if v.Kind() == value.KindText {
+		return v.Text()
+	}
+	mark := e.Arena.Mark()
+	if v.IsCompound() {
+		e.Arena.Buf = e.JSON.Append(e.Arena.Buf, v)
+	} else {
+		e.Arena.Buf = v.AppendScalar(e.Arena.Buf)
+	}
+	return e.Arena.Since(mark)
+}
+
+// Join returns left + right as text.
+func (e *Env) Join(left, right string) value.Value {
+	if len(left)+len(right) > value.MaxBytes {
+		return e.Fail(ErrTooLong)
+	}
+	return value.Text(e.Arena.Join(left, right))
+}
+
+// Truth returns a condition's value: true, false, or NULL for anything but a boolean.
+func (e *Env) Truth(v value.Value) value.Value {
+	if v.Kind() == value.KindBool {
+		return v
+	}
+	return e.Mismatch(v, v)
+}
+
+// Slot reads one slot of the row.
+func Slot(index int) Func { return func(env *Env) value.Value { return env.Row[index] } }
+
+// Apply returns the Func that evaluates args and passes them to run, which
+// must not keep the slice. When strict, a NULL argument gives NULL without running it.
+func Apply(args []Func, strict bool, run func(*Env, []value.Value) value.Value) Func {
+	return func(env *Env) (result value.Value) {
+		base, skip := len(env.stack), false
+		for _, arg := range args {
+			v := arg(env)
+			env.stack, skip = append(env.stack, v), skip || strict && v.IsNull()
+		}
+		if !skip && env.err == nil {
+			result = run(env, env.stack[base:])
+		}
+		clear(env.stack[base:])
+		env.stack = env.stack[:base]
+		return result
+	}
+}
+
+type preparedKey struct {
+	at   syntax.Expr
+	text string
+}
+
+// Prepare returns a function that gives the compiled form of an argument such
+// as a pattern. A literal compiles now, and is refused if it is bad; other text
+// compiles when it is first met. ok is false for NULL and after an error.
+func Prepare[T any](at syntax.Expr, compile func(string) (T, error)) func(*Env, value.Value) (compiled T, ok bool) {
+	if v, isLiteral := syntax.Constant(at); isLiteral && !v.IsNull() {
+		compiled, err := compile(new(Env).Text(v))
+		if err != nil {
+			syntax.Refuse(at.Pos(), "%v", err)
+		}
+		return func(*Env, value.Value) (T, bool) { return compiled, true }
+	}
+	return func(env *Env, v value.Value) (compiled T, ok bool) {
+		if v.IsNull() {
+			return compiled, false
+		}
+		key := preparedKey{at, env.Text(v)}
+		if compiled, ok = env.prepared[key].(T); ok {
+			return compiled, true
+		}
+		const mostCached, longest = 64, 4 << 10
+		if len(key.text) > longest {
+			env.Failf("%s is longer than the limit of %d bytes for a pattern or name that comes from a row", v.Describe(), longest)
+			return compiled, false
+		}
+		key.text = strings.Clone(key.text)
+		compiled, err := compile(key.text)
+		if err != nil {
+			env.Fail(err)
+			return compiled, false
+		}
+		if env.prepared == nil || len(env.prepared) == mostCached {
+			env.prepared = map[preparedKey]any{}
+		}
+		env.prepared[key] = compiled
+		return compiled, true
+	}
+}

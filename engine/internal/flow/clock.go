@@ -1,0 +1,108 @@
+package flow
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// Timing says how a stream's rows are dated.
+type Timing struct {
+	// Timestamp reads the event time from the field named Field. It is nil on arrival time.
+	Timestamp eval.Func
+	Field     string
+	Unit      time.Duration
+	Disorder  time.Duration
+	Idle      time.Duration // 0 for off
+	MaxFuture time.Duration // negative for off
+}
+
+// trustedFrom is 2020. An earlier clock has not been set, as on a gateway without a battery.
+const trustedFrom = 1577836800 * int64(time.Second)
+
+// Clock dates the rows of one stream and derives its watermark.
+type Clock struct {
+	Timing
+	reading int64 // the caller's latest clock reading
+	highest int64 // the highest time seen
+	silence int64 // clock time since the last row was taken
+}
+
+// NewClock returns a clock that has seen no row.
+func NewClock(timing Timing) *Clock { return &Clock{Timing: timing, reading: Dawn, highest: Dawn} }
+
+// Tick takes a reading of the caller's clock. One that steps back never takes the stream's time with it.
+func (c *Clock) Tick(now int64) {
+	if c.Timestamp == nil {
+		c.highest = max(c.highest, now)
+	} else if c.Idle > 0 && c.highest != Dawn && now > c.reading {
+		c.silence = value.AddClamped(c.silence, value.AddClamped(now, -c.reading))
+	}
+	c.reading = now
+}
+
+// Skip takes a reading without counting the time since the last one as silence.
+func (c *Clock) Skip(now int64) { c.reading = now }
+
+// Date returns the time of the row in env.
+func (c *Clock) Date(env *eval.Env) (int64, *Rejection) {
+	if c.Timestamp == nil {
+		return c.highest, nil
+	}
+	v := c.Timestamp(env)
+	t, err := value.Instant(v, c.Unit)
+	guarded := c.MaxFuture >= 0 && c.reading >= trustedFrom
+	tooFar := t > value.AddClamped(c.reading, int64(c.MaxFuture)) || err != nil && errors.Is(err, value.ErrTooLate)
+	switch {
+	case guarded && tooFar:
+		return 0, Reject(Future, fmt.Errorf("%s is %s, which is more than MAXFUTURE (%s) ahead of the clock (%s); "+
+			"check the sender's clock, TIMEUNIT, and the TIMEZONE of text without an offset, which is read as UTC",
+			c.Field, v.Describe(), syntax.FormatDuration(c.MaxFuture), value.Time(c.reading).Describe()))
+	case err == nil:
+		return t, nil
+	case v.IsNull():
+		return 0, Reject(NoTimestamp, fmt.Errorf("the row has no time in %s, which TIMESTAMP names", c.Field))
+	default:
+		return 0, Reject(NoTimestamp, fmt.Errorf("%s is %s, which is not a usable time: %w", c.Field, v.Describe(), err))
+	}
+}
+
+// Observe notes the time of a row that counts.
+func (c *Clock) Observe(t int64) { c.highest, c.silence = max(c.current(), t), 0 }
+
+func (c *Clock) current() int64 {
+	if c.Idle > 0 && c.silence >= int64(c.Idle) {
+		return min(value.AddClamped(c.highest, c.silence), Never-1)
+	}
+	return c.highest
+}
+
+// Watermark returns the time up to which the stream is taken to be complete.
+func (c *Clock) Watermark() int64 { return value.AddClamped(c.current(), -int64(c.Disorder)) }
+
+// Reaches returns the clock reading at which the watermark gets to due if no row arrives, or Never.
+func (c *Clock) Reaches(due int64) int64 {
+	if c.Timestamp == nil || due == Never {
+		return due
+	}
+	if c.Idle == 0 || c.highest == Dawn {
+		return Never
+	}
+	needed := max(int64(c.Idle), value.AddClamped(value.AddClamped(due, int64(c.Disorder)), -c.highest))
+	return value.AddClamped(c.reading, needed-c.silence)
+}
+
+// Reading returns the latest reading of the caller's clock.
+func (c *Clock) Reading() int64 { return c.reading }
+
+// Transfer implements Stateful.
+func (c *Clock) Transfer(a *state.Archive) {
+	a.Int(&c.reading)
+	a.Int(&c.highest)
+	a.Int(&c.silence)
+}

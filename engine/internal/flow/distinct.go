@@ -1,0 +1,78 @@
+package flow
+
+import (
+	"time"
+
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+type distinct struct {
+	next     Operator
+	ctx      *Context
+	selected *Layout
+	budget   *state.Budget
+	seen     *Expiring[struct{}]
+	limit    *limit // when it is next
+	key      []byte
+	rendered []byte
+}
+
+// NewDistinct passes each row once, judging by the selected columns.
+// With perWindow it starts afresh after each window.
+func NewDistinct(ctx *Context, next Operator, selected *Layout, perWindow bool, ttl time.Duration) Operator {
+	d := &distinct{next: next, ctx: ctx, selected: selected, budget: &ctx.Budget}
+	if perWindow {
+		// These keys stand in for groups that were charged, and a full budget must not stop a window from firing.
+		d.budget, ttl = new(state.Budget), 0
+	}
+	d.seen = NewExpiring(ctx, d.budget, ttl, func(*struct{}) {})
+	d.limit, _ = next.(*limit)
+	return d
+}
+
+func (d *distinct) Row(row *Row) (bool, *Rejection) {
+	if d.limit != nil && d.limit.exhausted() {
+		return false, nil // no need to remember more
+	}
+	d.encode(row)
+	d.seen.Advance(row.Time)
+	entry := d.seen.Find(d.key)
+	if entry == nil {
+		if err := d.budget.Check(1, state.KeyBytes+len(d.key)); err != nil {
+			return false, Reject(StateFull, err)
+		}
+	}
+	if d.seen.Use(entry, d.key); entry != nil {
+		return false, nil
+	}
+	return d.next.Row(row)
+}
+
+func (d *distinct) encode(row *Row) {
+	env := &d.ctx.Env
+	if d.key = value.Recycle(d.key); d.selected.spreads {
+		// A field that another column hides must not make two rows differ.
+		d.rendered = d.selected.Append(value.Recycle(d.rendered), &env.JSON, row.Values)
+		d.key = env.Keyer.Append(d.key, value.Object(value.View(d.rendered)))
+		return
+	}
+	for _, v := range row.Values[:len(d.selected.columns)] {
+		d.key = env.Keyer.Append(d.key, v)
+	}
+}
+
+func (d *distinct) Signal(signal Signal) {
+	switch signal.Kind {
+	case Watermark:
+		d.seen.Advance(signal.Time)
+	case WindowEnd:
+		d.seen.Clear()
+	case Flush:
+	}
+	d.next.Signal(signal)
+}
+
+func (d *distinct) Due() int64 { return d.seen.Due() }
+
+func (d *distinct) Transfer(a *state.Archive) { d.seen.Transfer(a, func(*state.Entry[struct{}]) {}) }

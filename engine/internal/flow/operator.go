@@ -1,0 +1,114 @@
+// Package flow defines how operators connect, and holds those that work on single rows.
+package flow
+
+import (
+	"math"
+
+	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// Times are nanoseconds since the epoch. These two lie outside the times that a row can have.
+const (
+	Dawn  = math.MinInt64
+	Never = math.MaxInt64
+)
+
+// Row is lent to an operator for the length of one call.
+type Row struct {
+	Time   int64
+	Values []value.Value
+}
+
+// Operator takes rows and signals, and passes rows and signals to the next one.
+type Operator interface {
+	// Row reports whether the row was used rather than filtered. After a
+	// rejection nothing has changed. Results that the row itself causes go out during the call.
+	Row(*Row) (used bool, rejection *Rejection)
+	Signal(Signal)
+}
+
+// Stateful is an operator that remembers something between rows.
+type Stateful interface {
+	Transfer(*state.Archive)
+}
+
+// Stepper is an operator to which a signal can give any amount of work. It
+// only notes the signal, and does the work in steps, between which the
+// pipeline can pause. No row arrives while an operator has steps left.
+type Stepper interface {
+	// Step passes on at most one row, and returns false if it had nothing to do.
+	Step() bool
+}
+
+// Timed is an operator that waits for the watermark.
+type Timed interface {
+	// Due returns the watermark at which it may next have work, or Never.
+	Due() int64
+}
+
+// SignalKind tells signals apart.
+type SignalKind uint8
+
+const (
+	// Watermark says that time has reached Signal.Time.
+	Watermark SignalKind = iota
+	// WindowEnd follows the last result of one window.
+	WindowEnd
+	// Flush asks for every result that is waiting for time to pass.
+	Flush
+)
+
+// Signal travels between rows.
+type Signal struct {
+	Kind SignalKind
+	Time int64
+}
+
+// Reason is the short cause of a rejection.
+type Reason string
+
+// The reasons, which package engine documents.
+const (
+	Malformed   Reason = "malformed"
+	TooLarge    Reason = "too_large"
+	NoTimestamp Reason = "no_timestamp"
+	Late        Reason = "late"
+	Future      Reason = "future"
+	Function    Reason = "function"
+	StateFull   Reason = "state_full"
+)
+
+// Rejection says why a row was not taken.
+type Rejection struct {
+	Reason Reason
+	Err    error
+}
+
+// Reject returns a rejection, or nil when err is nil.
+func Reject(reason Reason, err error) *Rejection {
+	if err == nil {
+		return nil
+	}
+	return &Rejection{reason, err}
+}
+
+// Context is what the operators of one pipeline share.
+type Context struct {
+	Env    eval.Env
+	Budget state.Budget
+	// Unfinished counts the rows of counting and global windows that never fired.
+	Unfinished int64
+	// Expired counts the keys that STATETTL forgot.
+	Expired int64
+
+	// Emit takes the JSON of a result, and EndWindow the end of a window's results.
+	Emit      func(result []byte)
+	EndWindow func()
+	// RejectResult takes a window's result that could not be computed, and JSON that identifies it.
+	RejectResult func(rejection *Rejection, group []byte)
+}
+
+// Failed returns the rejection for an error in the expressions evaluated since the last call.
+func (c *Context) Failed() *Rejection { return Reject(Function, c.Env.TakeErr()) }

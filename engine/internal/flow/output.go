@@ -1,0 +1,89 @@
+package flow
+
+import (
+	"slices"
+
+	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// Role says how a column appears in a result. Where names collide at run time, the later role wins.
+type Role int
+
+const (
+	// Added is a column that the query did not ask for.
+	Added Role = iota
+	// Star is an object whose fields are spread.
+	Star
+	// Named is an ordinary column.
+	Named
+	// Element is a column of unnest: spread if it is an object, and named otherwise.
+	Element
+)
+
+// Column is one column of a result.
+type Column struct {
+	Name string
+	Role Role
+}
+
+// Layout writes rows as JSON objects.
+type Layout struct {
+	columns []Column
+	keys    []string // each name as JSON, with its colon
+	spreads bool
+}
+
+// NewLayout returns the layout of rows that start with these columns, whose names differ.
+func NewLayout(columns []Column) *Layout {
+	l := &Layout{columns: columns}
+	for _, column := range columns {
+		l.keys = append(l.keys, string(jsonrow.AppendText(nil, column.Name))+":")
+	}
+	l.spreads = slices.ContainsFunc(columns, func(c Column) bool { return c.Role == Star || c.Role == Element })
+	return l
+}
+
+// Spreads reports whether the names of a result depend on the row.
+func (l *Layout) Spreads() bool { return l.spreads }
+
+// Append appends values as one object.
+func (l *Layout) Append(dst []byte, json *jsonrow.Writer, values []value.Value) []byte {
+	dst = append(dst, '{')
+	if !l.spreads {
+		for i, key := range l.keys {
+			dst = append(json.Append(append(dst, key...), values[i]), ',')
+		}
+		return jsonrow.CloseList(dst, '}')
+	}
+	for i, column := range l.columns {
+		if v := values[i]; v.Kind() == value.KindObject && (column.Role == Star || column.Role == Element) {
+			dst = json.Spread(dst, v, int(column.Role))
+		} else {
+			dst = json.Put(dst, l.keys[i], v, int(column.Role))
+		}
+	}
+	return json.Close(dst)
+}
+
+type output struct {
+	ctx    *Context
+	layout *Layout
+	buffer []byte
+}
+
+// NewOutput returns the last operator of a pipeline, which emits each row as JSON.
+func NewOutput(ctx *Context, layout *Layout) Operator { return &output{ctx: ctx, layout: layout} }
+
+func (o *output) Row(row *Row) (bool, *Rejection) {
+	result := o.layout.Append(o.buffer, &o.ctx.Env.JSON, row.Values)
+	o.buffer = value.Recycle(result)
+	o.ctx.Emit(result)
+	return true, nil
+}
+
+func (o *output) Signal(signal Signal) {
+	if signal.Kind == WindowEnd {
+		o.ctx.EndWindow()
+	}
+}

@@ -1,0 +1,142 @@
+package flow
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// SortKey orders rows by one of their columns.
+type SortKey struct {
+	Column     int
+	Descending bool
+	NullsFirst bool
+}
+
+type sorter struct {
+	next Operator
+	keys []SortKey
+	keep int64 // how many rows LIMIT will let through; negative for all
+
+	// rows lie in buffer, each as its sort keys, its time, then its columns.
+	rows          []extent
+	buffer, spare []byte
+	sorted        bool // the window has ended, and rows[sent:] are still to go
+	sent          int64
+	out           Row
+}
+
+type extent struct{ start, end int64 }
+
+// NewSort holds a window's results until its end, then passes them on in
+// order, with ties in order of arrival. When keep is not negative, it holds few more than that.
+func NewSort(next Operator, keys []SortKey, keep int64) Operator {
+	return &sorter{next: next, keys: keys, keep: keep}
+}
+
+func (s *sorter) Row(row *Row) (bool, *Rejection) {
+	s.finish()
+	start := len(s.buffer)
+	for _, key := range s.keys {
+		s.buffer = state.AppendValue(s.buffer, row.Values[key.Column])
+	}
+	s.buffer = binary.AppendVarint(s.buffer, row.Time)
+	for _, v := range row.Values {
+		s.buffer = state.AppendValue(s.buffer, v)
+	}
+	s.rows = append(s.rows, extent{int64(start), int64(len(s.buffer))})
+	const slack = 64
+	if s.keep >= 0 && int64(len(s.rows)-slack)/2 > s.keep {
+		s.prune()
+	}
+	return true, nil
+}
+
+func (s *sorter) prune() {
+	s.sort()
+	s.rows, s.spare = s.rows[:s.keep], s.spare[:0]
+	for i, row := range s.rows {
+		start := len(s.spare)
+		s.spare = append(s.spare, s.buffer[row.start:row.end]...)
+		s.rows[i] = extent{int64(start), int64(len(s.spare))}
+	}
+	s.buffer, s.spare = s.spare, s.buffer
+}
+
+func (s *sorter) sort() {
+	slices.SortFunc(s.rows, func(a, b extent) int {
+		restA, restB := s.buffer[a.start:], s.buffer[b.start:]
+		for _, key := range s.keys {
+			var x, y value.Value
+			x, restA = state.NextValue(restA)
+			y, restB = state.NextValue(restB)
+			order, reversed := value.Rank(x, y), key.Descending
+			if x.IsNull() || y.IsNull() {
+				reversed = !key.NullsFirst
+			}
+			if reversed {
+				order = -order
+			}
+			if order != 0 {
+				return order
+			}
+		}
+		return int(a.start - b.start)
+	})
+}
+
+func (s *sorter) Signal(signal Signal) {
+	if s.finish(); signal.Kind != WindowEnd {
+		s.next.Signal(signal)
+		return
+	}
+	s.sort()
+	s.sorted = true
+}
+
+// finish sends what is left of the last window. One late row can fire several windows with no step between them.
+func (s *sorter) finish() {
+	for s.sorted {
+		s.Step()
+	}
+}
+
+func (s *sorter) Step() bool {
+	if !s.sorted {
+		return false
+	}
+	if s.sent < int64(len(s.rows)) {
+		s.send(s.buffer[s.rows[s.sent].start:s.rows[s.sent].end])
+		s.sent++
+	}
+	if s.sent == int64(len(s.rows)) {
+		s.rows, s.buffer, s.sent, s.sorted = value.Recycle(s.rows), value.Recycle(s.buffer), 0, false
+		s.next.Signal(Signal{Kind: WindowEnd})
+	}
+	return true
+}
+
+func (s *sorter) send(encoded []byte) {
+	for range s.keys {
+		_, encoded = state.NextValue(encoded)
+	}
+	s.out.Time, encoded = state.NextInt(encoded)
+	for s.out.Values = s.out.Values[:0]; len(encoded) > 0; {
+		var v value.Value
+		v, encoded = state.NextValue(encoded)
+		s.out.Values = append(s.out.Values, v)
+	}
+	s.next.Row(&s.out) // only LIMIT and the output follow, and neither rejects
+}
+
+func (s *sorter) Transfer(a *state.Archive) {
+	a.Bytes(&s.buffer)
+	state.List(a, &s.rows, func(row *extent) {
+		a.Int(&row.start)
+		a.Int(&row.end)
+	})
+	a.Bool(&s.sorted)
+	a.Int(&s.sent)
+}

@@ -1,0 +1,138 @@
+package jsonrow
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// FromGo converts a Go value. A type that is not JSON's own converts as encoding/json would write it.
+func FromGo(native any, arena *value.Arena) (value.Value, error) {
+	switch native.(type) {
+	case map[string]any, []any:
+		mark := arena.Mark()
+		out, err := appendGo(arena.Buf, native, 0)
+		if err != nil {
+			return value.Null, err
+		}
+		if arena.Buf = out; out[mark] == '[' {
+			return value.Array(arena.Since(mark)), nil
+		}
+		return value.Object(arena.Since(mark)), nil
+	default:
+		return leafFromGo(native)
+	}
+}
+
+func leafFromGo(native any) (value.Value, error) {
+	switch v := native.(type) {
+	case nil:
+		return value.Null, nil
+	case bool:
+		return value.Bool(v), nil
+	case string:
+		return value.Text(v), nil
+	case []byte:
+		return value.Text(string(v)), nil
+	case int:
+		return value.Int(int64(v)), nil
+	case int32:
+		return value.Int(int64(v)), nil
+	case int64:
+		return value.Int(v), nil
+	case float64:
+		return value.Float(v), nil
+	case float32:
+		if f := float64(v); math.IsNaN(f) || math.IsInf(f, 0) {
+			return value.Null, nil
+		}
+	case time.Time:
+		if instant, ok := value.GoTime(v); ok {
+			return instant, nil
+		}
+	}
+	return marshal(native)
+}
+
+func marshal(native any) (v value.Value, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("converting a %T panicked: %v", native, cause)
+		}
+	}()
+	text, err := json.Marshal(native)
+	if err != nil {
+		return value.Null, err
+	}
+	return Parse(value.View(text), new(value.Arena))
+}
+
+func appendGo(dst []byte, native any, depth int) (_ []byte, err error) {
+	if depth > MaxDepth {
+		return nil, ErrTooDeep
+	}
+	switch compound := native.(type) {
+	case map[string]any:
+		dst = append(dst, '{')
+		for _, name := range slices.Sorted(maps.Keys(compound)) {
+			if dst, err = appendGo(append(AppendText(dst, name), ':'), compound[name], depth+1); err != nil {
+				return nil, err
+			}
+			dst = append(dst, ',')
+		}
+		return CloseList(dst, '}'), nil
+	case []any:
+		dst = append(dst, '[')
+		for _, element := range compound {
+			if dst, err = appendGo(dst, element, depth+1); err != nil {
+				return nil, err
+			}
+			dst = append(dst, ',')
+		}
+		return CloseList(dst, ']'), nil
+	default:
+		v, err := leafFromGo(native)
+		return new(Writer).Append(dst, v), err
+	}
+}
+
+// ToGo converts v to Go values that borrow nothing. Numbers are float64, as
+// encoding/json gives them, except integers that only an int64 holds exactly.
+func ToGo(v value.Value, arena *value.Arena) any {
+	switch v.Kind() {
+	case value.KindBool:
+		return v.IsTrue()
+	case value.KindInt:
+		if i := v.Int(); i > 1<<53 || i < -1<<53 {
+			return i
+		}
+		return v.Float()
+	case value.KindFloat:
+		return v.Float()
+	case value.KindText:
+		return strings.Clone(v.Text())
+	case value.KindTime:
+		return v.GoTime()
+	case value.KindArray:
+		array := []any{}
+		for c := Open(v, arena); c.More(); {
+			array = append(array, ToGo(c.Value(), arena))
+		}
+		return array
+	case value.KindObject:
+		object := map[string]any{}
+		for c := Open(v, arena); c.More(); {
+			name := strings.Clone(c.Name())
+			object[name] = ToGo(c.Value(), arena)
+		}
+		return object
+	default:
+		return nil
+	}
+}

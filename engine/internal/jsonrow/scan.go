@@ -1,0 +1,305 @@
+// Package jsonrow reads and writes rows as JSON without building maps.
+package jsonrow
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/bits"
+	"strconv"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// MaxDepth is how deeply a row may nest arrays and objects.
+const MaxDepth = 128
+
+// The limits that input can pass.
+var (
+	ErrTooDeep  = fmt.Errorf("the JSON is nested deeper than the limit of %d", MaxDepth)
+	ErrTooLarge = fmt.Errorf("the message is larger than the limit of %d MiB", value.MaxBytes>>20)
+)
+
+// failed is the position that a scanner returns once it has set err.
+const failed = -1
+
+// trusted is the starting depth for JSON that was validated before, which no limit should stop.
+const trusted = -1 << 30
+
+// scanner validates JSON as RFC 8259 defines it, UTF-8 included. Each method
+// takes the position of a value's first byte and returns the one after its last.
+type scanner struct {
+	data  []byte
+	arena *value.Arena // receives text that had escapes
+	err   error
+}
+
+func (s *scanner) fail(i int, want string) int {
+	if i >= len(s.data) {
+		s.err = errors.New("invalid JSON: it ends where " + want + " should follow")
+	} else {
+		s.err = fmt.Errorf("invalid JSON at byte %d: expected %s, found %q", i+1, want, s.data[i:i+1])
+	}
+	return failed
+}
+
+// at returns the byte at i, or 0, which no token starts with, past the end.
+func (s *scanner) at(i int) byte {
+	if uint(i) < uint(len(s.data)) {
+		return s.data[i]
+	}
+	return 0
+}
+
+func (s *scanner) space(i int) int {
+	for uint(i) < uint(len(s.data)) {
+		if c := s.data[i]; c > ' ' || (c != ' ' && c != '\n' && c != '\t' && c != '\r') {
+			break
+		}
+		i++
+	}
+	return i
+}
+
+func (s *scanner) finish(i int) error {
+	if i != failed && s.space(i) < len(s.data) {
+		s.fail(s.space(i), "the end")
+	}
+	return s.err
+}
+
+func (s *scanner) skip(i, depth int) int {
+	switch s.at(i) {
+	case '"':
+		end, _ := s.skipText(i)
+		return end
+	case '{':
+		return s.object(i, depth, nil, nil)
+	case '[':
+		return s.array(i, depth)
+	case 't':
+		return s.literal(i, "true")
+	case 'f':
+		return s.literal(i, "false")
+	case 'n':
+		return s.literal(i, "null")
+	default:
+		return s.skipNumber(i)
+	}
+}
+
+func (s *scanner) value(i, depth int) (value.Value, int) {
+	c := s.at(i)
+	if c == '"' {
+		text, end := s.text(i)
+		return value.Text(text), end
+	}
+	end := s.skip(i, depth)
+	switch {
+	case end == failed || c == 'n':
+		return value.Null, end
+	case c == '{':
+		return value.Object(value.View(s.data[i:end])), end
+	case c == '[':
+		return value.Array(value.View(s.data[i:end])), end
+	case c == 't' || c == 'f':
+		return value.Bool(c == 't'), end
+	default:
+		return number(value.View(s.data[i:end])), end
+	}
+}
+
+func (s *scanner) literal(i int, word string) int {
+	end := i + len(word)
+	if end > len(s.data) || string(s.data[i:end]) != word {
+		return s.fail(i, "a value")
+	}
+	return end
+}
+
+// object fills the slots that shape names. A nil shape only validates.
+func (s *scanner) object(i, depth int, shape *Shape, slots []value.Value) int {
+	if depth >= MaxDepth {
+		s.err = ErrTooDeep
+		return failed
+	}
+	if i = s.space(i + 1); s.at(i) == '}' {
+		return i + 1
+	}
+	for {
+		if s.at(i) != '"' {
+			return s.fail(i, "a quoted name")
+		}
+		end, escaped := s.skipText(i)
+		if end == failed {
+			return failed
+		}
+		var field *Shape
+		if shape != nil {
+			name := s.data[i+1 : end-1]
+			if escaped {
+				name = value.Bytes(s.unescape(name))
+			}
+			field = shape.find(value.View(name))
+		}
+		if i = s.space(end); s.at(i) != ':' {
+			return s.fail(i, "a colon")
+		}
+		if i = s.space(i + 1); field == nil {
+			i = s.skip(i, depth+1)
+		} else {
+			i = s.field(i, depth+1, field, slots)
+		}
+		if i == failed {
+			return failed
+		}
+		switch i = s.space(i); s.at(i) {
+		case ',':
+			i = s.space(i + 1)
+		case '}':
+			return i + 1
+		default:
+			return s.fail(i, "a comma or }")
+		}
+	}
+}
+
+func (s *scanner) field(i, depth int, shape *Shape, slots []value.Value) (end int) {
+	var v value.Value
+	// Of duplicate keys the last wins, so nothing of an earlier one may remain.
+	for _, slot := range shape.below {
+		slots[slot] = value.Null
+	}
+	if len(shape.below) == 0 || s.at(i) != '{' {
+		v, end = s.value(i, depth)
+	} else if end = s.object(i, depth, shape, slots); end != failed {
+		v = value.Object(value.View(s.data[i:end]))
+	}
+	if shape.slot != noSlot {
+		slots[shape.slot] = v
+	}
+	return end
+}
+
+func (s *scanner) array(i, depth int) int {
+	if depth >= MaxDepth {
+		s.err = ErrTooDeep
+		return failed
+	}
+	if i = s.space(i + 1); s.at(i) == ']' {
+		return i + 1
+	}
+	for {
+		if i = s.skip(i, depth+1); i == failed {
+			return failed
+		}
+		switch i = s.space(i); s.at(i) {
+		case ',':
+			i = s.space(i + 1)
+		case ']':
+			return i + 1
+		default:
+			return s.fail(i, "a comma or ]")
+		}
+	}
+}
+
+// plainRun returns the position of the first quote, backslash, control
+// character or non-ASCII byte from i on, testing eight bytes at a time.
+func plainRun(data []byte, i int) int {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(data); i += 8 {
+		word := binary.LittleEndian.Uint64(data[i:])
+		special := (word | (word - ones*' ') | ((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones)) & tops
+		if special != 0 {
+			return i + bits.TrailingZeros64(special)>>3
+		}
+	}
+	for ; i < len(data); i++ {
+		if c := data[i]; c < ' ' || c >= utf8.RuneSelf || c == '"' || c == '\\' {
+			break
+		}
+	}
+	return i
+}
+
+func (s *scanner) skipText(i int) (end int, escaped bool) {
+	for i++; ; {
+		i = plainRun(s.data, i)
+		switch c := s.at(i); {
+		case c == '"':
+			return i + 1, escaped
+		case c == '\\':
+			if i, escaped = s.skipEscape(i+1), true; i == failed {
+				return failed, false
+			}
+		case c < ' ':
+			return s.fail(i, "a closing quote"), false
+		default:
+			_, size := utf8.DecodeRune(s.data[i:])
+			if size == 1 {
+				return s.fail(i, "UTF-8"), false
+			}
+			i += size
+		}
+	}
+}
+
+var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
+func (s *scanner) skipEscape(i int) int {
+	if unescaped[s.at(i)] != 0 {
+		return i + 1
+	}
+	if codeUnit(s.data[i-1:]) < 0 {
+		return s.fail(i, "an escape")
+	}
+	return i + 5
+}
+
+// codeUnit reads a leading \uXXXX, or returns -1.
+func codeUnit(b []byte) rune {
+	if len(b) < 6 || b[0] != '\\' || b[1] != 'u' {
+		return -1
+	}
+	unit, err := strconv.ParseUint(value.View(b[2:6]), 16, 16)
+	if err != nil {
+		return -1
+	}
+	return rune(unit)
+}
+
+func (s *scanner) text(i int) (string, int) {
+	switch end, escaped := s.skipText(i); {
+	case end == failed:
+		return "", failed
+	case escaped:
+		return s.unescape(s.data[i+1 : end-1]), end
+	default:
+		return value.View(s.data[i+1 : end-1]), end
+	}
+}
+
+// unescape decodes validated text. Half a surrogate pair becomes U+FFFD, as in encoding/json.
+func (s *scanner) unescape(raw []byte) string {
+	mark, out := s.arena.Mark(), s.arena.Buf
+	for len(raw) > 0 {
+		switch {
+		case raw[0] != '\\':
+			out, raw = append(out, raw[0]), raw[1:]
+		case raw[1] != 'u':
+			out, raw = append(out, unescaped[raw[1]]), raw[2:]
+		default:
+			r := codeUnit(raw)
+			raw = raw[6:]
+			if pair := utf16.DecodeRune(r, codeUnit(raw)); pair != utf8.RuneError {
+				r, raw = pair, raw[6:]
+			}
+			out = utf8.AppendRune(out, r)
+		}
+	}
+	s.arena.Buf = out
+	return s.arena.Since(mark)
+}

@@ -1,0 +1,166 @@
+package jsonrow
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+const noSlot = -1
+
+// Shape is the tree of field paths that a query reads, each bound to a slot.
+type Shape struct {
+	slot    int
+	below   []int // the slots of all descendants
+	names   []string
+	fields  []*Shape
+	byName  map[string]*Shape
+	lengths uint64 // a bit for each name's length, which rules most keys out at once
+}
+
+// NewShape returns a shape that reads nothing.
+func NewShape() *Shape { return &Shape{slot: noSlot, byName: map[string]*Shape{}} }
+
+// Slots returns how many slots a row needs.
+func (s *Shape) Slots() int {
+	if s.slot == noSlot {
+		return len(s.below)
+	}
+	return len(s.below) + 1
+}
+
+// Fields returns the top-level names that are read.
+func (s *Shape) Fields() []string { return slices.Clone(s.names) }
+
+// ReadsWholeRow reports whether the empty path has a slot.
+func (s *Shape) ReadsWholeRow() bool { return s.slot != noSlot }
+
+// Slot returns the slot that will hold the field at path. The empty path is the whole row.
+func (s *Shape) Slot(path ...string) int { return s.bind(path, s.Slots()) }
+
+func (s *Shape) bind(path []string, fresh int) int {
+	if len(path) == 0 {
+		if s.slot == noSlot {
+			s.slot = fresh
+		}
+		return s.slot
+	}
+	field := s.byName[path[0]]
+	if field == nil {
+		field = NewShape()
+		s.names, s.fields, s.byName[path[0]] = append(s.names, path[0]), append(s.fields, field), field
+		s.lengths |= 1 << (len(path[0]) & 63)
+	}
+	slot := field.bind(path[1:], fresh)
+	if slot == fresh {
+		s.below = append(s.below, slot)
+	}
+	return slot
+}
+
+func (s *Shape) find(name string) *Shape {
+	if s.lengths&(1<<(len(name)&63)) == 0 {
+		return nil
+	}
+	const fewEnoughToList = 12
+	if len(s.names) > fewEnoughToList {
+		return s.byName[name]
+	}
+	for i, candidate := range s.names {
+		if candidate == name {
+			return s.fields[i]
+		}
+	}
+	return nil
+}
+
+// Decode validates one JSON object and fills slots, which then borrow from row and arena.
+func (s *Shape) Decode(row []byte, slots []value.Value, arena *value.Arena) error {
+	if len(row) > value.MaxBytes {
+		return ErrTooLarge
+	}
+	clear(slots)
+	scan := scanner{data: row, arena: arena}
+	start := scan.space(0)
+	if scan.at(start) != '{' {
+		return notAnObject(&scan, start)
+	}
+	end := scan.object(start, 0, s, slots)
+	if err := scan.finish(end); err != nil {
+		return err
+	}
+	if s.slot != noSlot {
+		slots[s.slot] = value.Object(value.View(row[start:end]))
+	}
+	return nil
+}
+
+func notAnObject(scan *scanner, start int) error {
+	if start == len(scan.data) {
+		return errors.New("the row is empty")
+	}
+	v, end := scan.value(start, 0)
+	if err := scan.finish(end); err != nil {
+		return err
+	}
+	return fmt.Errorf("a row must be a JSON object, not %s", v.Kind())
+}
+
+// DecodeMap fills slots from a row of Go values.
+func (s *Shape) DecodeMap(row map[string]any, slots []value.Value, arena *value.Arena) error {
+	clear(slots)
+	return s.fill(row, slots, arena)
+}
+
+func (s *Shape) fill(native any, slots []value.Value, arena *value.Arena) error {
+	object, isMap := native.(map[string]any)
+	if s.slot != noSlot || !isMap {
+		v, err := FromGo(native, arena)
+		if err != nil {
+			return err
+		}
+		if s.slot != noSlot {
+			slots[s.slot] = v
+		}
+		if !isMap && len(s.below) > 0 && v.Kind() == value.KindObject {
+			scan := scanner{data: value.Bytes(v.Text()), arena: arena}
+			scan.object(0, trusted, s, slots)
+		}
+	}
+	for i, name := range s.names {
+		if field := object[name]; field != nil {
+			if err := s.fields[i].fill(field, slots, arena); err != nil {
+				return fmt.Errorf("field %s: %w", name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// Parse validates any JSON text and returns its value.
+func Parse(text string, arena *value.Arena) (value.Value, error) {
+	scan := scanner{data: value.Bytes(text), arena: arena}
+	v, end := scan.value(scan.space(0), 0)
+	return v, scan.finish(end)
+}
+
+// Split returns a cursor over a message that is a valid JSON array. For any
+// other message isArray is false: it is one row, which Decode will judge.
+func Split(message []byte) (elements Cursor, isArray bool, err error) {
+	if len(message) > value.MaxBytes {
+		return Cursor{}, false, ErrTooLarge
+	}
+	scan := scanner{data: message}
+	start := scan.space(0)
+	if scan.at(start) != '[' {
+		return Cursor{}, false, nil
+	}
+	// The array around the rows does not count towards their depth.
+	if err := scan.finish(scan.array(start, -1)); err != nil {
+		return Cursor{}, true, err
+	}
+	return Open(value.Array(value.View(bytes.TrimSpace(message))), nil), true, nil
+}

@@ -1,0 +1,148 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rulego/streamsql/functions"
+
+	"github.com/weirsql/weir/engine/internal/aggregate"
+	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/scalar"
+	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/window"
+)
+
+// boundSlots are the functions that read a window's bounds.
+var boundSlots = map[string]int{"window_start": window.StartSlot, "window_end": window.EndSlot}
+
+// unsupportedFunctions are part of the dialect, and should not be reported as misspelt.
+var unsupportedFunctions = strings.Fields(`hysteresis latch held_for sustained row_number time_weighted_avg time_where
+	approx_count_distinct approx_percentile window_final json_path_query meta`)
+
+// dropQualifier removes the source's name from the front of a path.
+func (p *planner) dropQualifier(e syntax.Expr) {
+	path, ok := e.(*syntax.Path)
+	if ok && path.Base == nil && len(path.Steps) > 1 && path.Steps[0].Name == p.query.Source && path.Steps[1].Index == nil {
+		path.Steps = path.Steps[1:]
+	}
+}
+
+// fieldPath returns e if it is a path into the row.
+func fieldPath(e syntax.Expr) (*syntax.Path, bool) {
+	path, ok := e.(*syntax.Path)
+	return path, ok && path.Base == nil
+}
+
+// fixedSteps returns the steps before the first computed index.
+func fixedSteps(path *syntax.Path) []syntax.Step {
+	for i, step := range path.Steps {
+		if _, isLiteral := syntax.Constant(step.Index); step.Index != nil && !isLiteral {
+			return path.Steps[:i]
+		}
+	}
+	return path.Steps
+}
+
+func (p *planner) wholeRow() eval.Func { return eval.Slot(p.Shape.Slot()) }
+
+// resolveInput binds names in the clauses that read one input row.
+func (p *planner) resolveInput(e syntax.Expr) eval.Func {
+	if path, ok := fieldPath(e); ok {
+		var names []string
+		for _, step := range path.Steps {
+			name, isKey := step.Key()
+			if !isKey {
+				break
+			}
+			names = append(names, name)
+		}
+		return p.input.Steps(eval.Slot(p.Shape.Slot(names...)), path.Steps[len(names):])
+	}
+	call, ok := e.(*syntax.Call)
+	switch {
+	case !ok:
+		return nil
+	case aggregate.Is(call.Name):
+		syntax.RefuseWithHint(call.Span, "an aggregate goes in SELECT, HAVING, ORDER BY or TRIGGER WHEN, and not inside another",
+			"%s is an aggregate, and this place reads one row at a time", call.Name)
+	case isBound(call):
+		syntax.RefuseWithHint(call.Span, "use it in the SELECT, HAVING or ORDER BY of a query with a window", "%s needs a window's result", call.Name)
+	}
+	return bindScalar(call, p.input, p.wholeRow)
+}
+
+// isBuiltIn reports whether call names this function of Weir's, which no user's has replaced.
+func isBuiltIn(call *syntax.Call, name string) bool {
+	_, isUsers := scalar.Registered(name)
+	return call.Name == name && !isUsers
+}
+
+func isBound(call *syntax.Call) bool {
+	_, ok := boundSlots[call.Name]
+	return ok && isBuiltIn(call, call.Name)
+}
+
+func bindScalar(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func) eval.Func {
+	if function, ok := functions.Get(call.Name); ok && isAnalytic(function) {
+		syntax.RefuseUnsupported(call.Span, "analytic functions such as "+call.Name, "")
+	}
+	if isBuiltIn(call, "unnest") {
+		syntax.Refuse(call.Span, "unnest must be a whole item of SELECT")
+	}
+	if bound := scalar.Bind(call, binder, wholeRow); bound != nil {
+		return bound
+	}
+	if slices.Contains(unsupportedFunctions, call.Name) {
+		syntax.RefuseUnsupported(call.Span, call.Name, "")
+	}
+	names := slices.Clone(syntax.WindowNames)
+	for _, function := range Functions() {
+		names = append(names, function.Name)
+	}
+	syntax.RefuseWithHint(call.Span, syntax.DidYouMean(call.Name, names), "there is no function %s", call.Name)
+	return nil
+}
+
+func isAnalytic(function functions.Function) bool {
+	_, keepsState := function.(functions.StatefulAnalytic)
+	return keepsState || function.GetType() == functions.TypeAnalytical
+}
+
+// Function describes one name that can be called.
+type Function struct {
+	Name, Kind string
+	scalar.Doc
+}
+
+// Functions returns what can be called now, by name.
+func Functions() []Function {
+	all := map[string]Function{}
+	add := func(kind string, docs map[string]scalar.Doc) {
+		for name, doc := range docs {
+			all[name] = Function{name, kind, doc}
+		}
+	}
+	add("scalar", scalar.Docs())
+	add("scalar", map[string]scalar.Doc{
+		"cast":     {Arguments: "x AS type", Description: "x as INT, FLOAT, STRING, BOOLEAN or TIMESTAMP; what cannot be converted rejects the row"},
+		"try_cast": {Arguments: "x AS type", Description: "As cast, but NULL for what cannot be converted"},
+		"unnest":   {Arguments: "array", Description: "One result row for each element"},
+	})
+	add("aggregate", aggregate.Docs())
+	add("window", map[string]scalar.Doc{
+		"window_start": {Description: "Start of the window, in nanoseconds since 1970"},
+		"window_end":   {Description: "End of the window, in nanoseconds since 1970"},
+	})
+	for name := range functions.ListAll() {
+		if function, isUsers := scalar.Registered(name); isUsers && !isAnalytic(function) {
+			kind := "scalar"
+			if aggregate.Is(name) {
+				kind = "aggregate"
+			}
+			add(kind, map[string]scalar.Doc{name: {Arguments: "…", Description: function.GetDescription()}})
+		}
+	}
+	return slices.SortedFunc(maps.Values(all), func(a, b Function) int { return strings.Compare(a.Name, b.Name) })
+}

@@ -1,0 +1,96 @@
+package scalar
+
+import (
+	"fmt"
+
+	"github.com/rulego/streamsql/functions"
+
+	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// usage is what the adapter must know to call one of StreamSQL's functions rightly.
+type usage uint8
+
+const (
+	plain         usage = iota
+	takesNull           // it exists to handle NULL
+	timeFirst           // its first argument is a time, of which it reads few spellings
+	timeSecond          // likewise its second
+	takesJSON           // it would round the integers in JSON text
+	takesJSONText       // it reads JSON only from text
+	readsRow            // it reads FunctionContext.Data
+)
+
+// adapter calls a function of StreamSQL's registry. It holds the function
+// itself, so that removing it from the registry leaves the query running.
+type adapter struct {
+	name     string
+	function functions.Function
+	isUsers  bool
+	usage    usage
+	row      eval.Func
+}
+
+func (a adapter) run(env *eval.Env, args []value.Value) value.Value {
+	native := make([]any, len(args))
+	for i, arg := range args {
+		converted, err := a.convert(env, i, arg)
+		if err != nil {
+			return env.Failf("%s: %w", a.name, err)
+		}
+		native[i] = jsonrow.ToGo(converted, &env.Arena)
+	}
+	context := new(functions.FunctionContext)
+	if a.row != nil {
+		context.Data, _ = jsonrow.ToGo(a.row(env), &env.Arena).(map[string]any)
+	}
+	var result any
+	err := Guard(func() (err error) {
+		if err = a.function.Validate(native); err == nil {
+			result, err = a.function.Execute(context, native)
+		}
+		return err
+	})
+	return Result(env, a.name, result, err)
+}
+
+func (a adapter) convert(env *eval.Env, index int, arg value.Value) (value.Value, error) {
+	switch {
+	case a.isUsers || a.usage == takesNull:
+		return arg, nil
+	case a.usage == timeFirst && index == 0, a.usage == timeSecond && index == 1:
+		return timestamp(arg)
+	case a.usage == takesJSON && index == 0 && arg.Kind() == value.KindText:
+		return jsonrow.Parse(arg.Text(), &env.Arena)
+	case a.usage == takesJSONText && arg.IsCompound(), arg.Kind() == value.KindTime:
+		return value.Text(env.Text(arg)), nil
+	default:
+		return arg, nil
+	}
+}
+
+// Guard runs code that is not Weir's, and returns a panic as an error.
+func Guard(foreign func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v", cause)
+		}
+	}()
+	return foreign()
+}
+
+// Result converts what the named function returned, or records its error.
+func Result(env *eval.Env, name string, result any, err error) (v value.Value) {
+	if err == nil {
+		v, err = jsonrow.FromGo(result, &env.Arena)
+	}
+	if err == nil && v.Size() > value.MaxBytes {
+		err = eval.ErrTooLong
+	}
+	if err != nil {
+		return env.Failf("%s: %w", name, err)
+	}
+	return v
+}

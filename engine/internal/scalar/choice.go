@@ -1,0 +1,61 @@
+package scalar
+
+import (
+	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+var choiceFunctions = map[string]native{
+	"coalesce": {Doc{"x, …", "The first argument that is not NULL"}, 1, Variadic, coalesce},
+	"ifnull":   {Doc{"x, otherwise", "x, unless it is NULL"}, 2, 2, coalesce},
+	"nullif":   {Doc{"x, y", "NULL if x = y, otherwise x"}, 2, 2, nullif},
+	"greatest": {Doc{"x, …", "The largest argument"}, 1, Variadic, strict(extreme(1))},
+	"least":    {Doc{"x, …", "The smallest argument"}, 1, Variadic, strict(extreme(-1))},
+}
+
+// coalesce stops at the first value, so a later argument cannot reject the row.
+func coalesce(_ *syntax.Call, args []eval.Func) eval.Func {
+	return func(env *eval.Env) value.Value {
+		for _, arg := range args {
+			if v := arg(env); !v.IsNull() {
+				return v
+			}
+		}
+		return value.Null
+	}
+}
+
+func nullif(_ *syntax.Call, args []eval.Func) eval.Func {
+	return func(env *eval.Env) value.Value {
+		if v := args[0](env); !env.Same(v, args[1](env)) {
+			return v
+		}
+		return value.Null
+	}
+}
+
+func extreme(direction int) body {
+	return func(env *eval.Env, args []value.Value) value.Value {
+		best := args[0]
+		for _, v := range args[1:] {
+			order, ok := value.Compare(asNumber(v), asNumber(best))
+			if !ok {
+				order, ok = value.Compare(v, best)
+			}
+			if !ok {
+				return env.Mismatch(v, best)
+			}
+			if order == direction {
+				best = v
+			}
+		}
+		return best
+	}
+}
+
+// asNumber lets two numeric texts compare as numbers, as they do in min and max.
+func asNumber(v value.Value) value.Value {
+	n, _ := v.Number()
+	return n
+}

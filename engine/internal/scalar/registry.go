@@ -1,0 +1,146 @@
+// Package scalar binds calls of scalar functions: Weir's own, StreamSQL's, and those that users registered with StreamSQL.
+package scalar
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+
+	"github.com/rulego/streamsql/functions"
+
+	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// Variadic is the most arguments of a function that takes any number, as StreamSQL spells it.
+const Variadic = -1
+
+// native is a function that Weir implements itself, because StreamSQL lacks it,
+// gets it wrong, reads the clock in it, or is slow at it on every row.
+type native struct {
+	Doc
+	least, most int
+	bind        binding
+}
+
+// Doc describes a function for people.
+type Doc struct {
+	Arguments   string
+	Description string
+}
+
+type (
+	binding func(call *syntax.Call, args []eval.Func) eval.Func
+	body    func(env *eval.Env, args []value.Value) value.Value
+)
+
+// strict binds a function that gives NULL for any NULL argument.
+func strict(run body) binding {
+	return func(_ *syntax.Call, args []eval.Func) eval.Func { return eval.Apply(args, true, run) }
+}
+
+// prepared is strict for a function whose argument at index is compiled ahead of the rows.
+func prepared[T any](index int, compile func(string) (T, error), run func(*eval.Env, T, []value.Value) value.Value) binding {
+	return func(call *syntax.Call, args []eval.Func) eval.Func {
+		lookup := eval.Prepare(call.Args[index], compile)
+		return eval.Apply(args, true, func(env *eval.Env, args []value.Value) value.Value {
+			if compiled, ok := lookup(env, args[index]); ok {
+				return run(env, compiled, args)
+			}
+			return value.Null
+		})
+	}
+}
+
+var natives = func() map[string]native {
+	all := map[string]native{}
+	for _, group := range []map[string]native{numberFunctions, textFunctions, timeFunctions, choiceFunctions} {
+		maps.Copy(all, group)
+	}
+	for alias, name := range map[string]string{
+		"ceil": "ceiling", "len": "length", "if_null": "ifnull", "null_if": "nullif", "current_timestamp": "now",
+	} {
+		all[alias] = all[name]
+	}
+	return all
+}()
+
+// Registered returns the function that a user registered under name. It takes the place of any other.
+func Registered(name string) (functions.Function, bool) {
+	function, found := functions.Get(name)
+	if !found {
+		return nil, false
+	}
+	_, isCustom := function.(*functions.CustomFunction)
+	implementation := reflect.Indirect(reflect.ValueOf(function)).Type()
+	return function, isCustom || implementation.PkgPath() != reflect.TypeFor[functions.CustomFunction]().PkgPath()
+}
+
+// Bind returns the Func for a call, or nil if no scalar function has its name.
+// wholeRow binds the input row for the functions that StreamSQL hands it to; it is nil where there is none.
+func Bind(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func) eval.Func {
+	function, isUsers := Registered(call.Name)
+	own, isNative := natives[call.Name]
+	switch {
+	case isNative && !isUsers:
+		CheckCall(call, own.least, own.most)
+		return own.bind(call, binder.BindAll(call.Args))
+	case function == nil:
+		return nil
+	}
+	CheckCall(call, function.GetMinArgs(), function.GetMaxArgs())
+	adapter := adapter{name: call.Name, function: function, isUsers: isUsers}
+	if !isUsers {
+		adapter.usage = library[call.Name].usage
+	}
+	if isUsers || adapter.usage == readsRow {
+		if wholeRow != nil {
+			adapter.row = wholeRow()
+		} else if !isUsers {
+			syntax.RefuseWithHint(call.Span, "write the expression in SQL", "%s reads an input row, and a window's result has none", call.Name)
+		}
+	}
+	return eval.Apply(binder.BindAll(call.Args), adapter.usage != takesNull, adapter.run)
+}
+
+// CheckCall refuses a call that has the wrong number of arguments, or a part that only aggregates take.
+func CheckCall(call *syntax.Call, least, most int) {
+	if call.Star || call.Distinct || call.Filter != nil {
+		syntax.Refuse(call.Span, "%s is not an aggregate, so it takes no *, DISTINCT or FILTER", call.Name)
+	}
+	CheckArity(call, least, most, "")
+}
+
+// CheckArity refuses a call with too few or too many arguments.
+func CheckArity(call *syntax.Call, least, most int, hint string) {
+	given := len(call.Args)
+	if given >= least && (given <= most || most == Variadic) {
+		return
+	}
+	wanted := fmt.Sprintf("%d to %d arguments", least, most)
+	switch {
+	case most == Variadic:
+		wanted = fmt.Sprintf("%d or more arguments", least)
+	case least == 1 && most == 1:
+		wanted = "1 argument"
+	case least == most:
+		wanted = fmt.Sprintf("%d arguments", least)
+	}
+	syntax.RefuseWithHint(call.Span, hint, "%s takes %s, not %d", call.Name, wanted, given)
+}
+
+// Docs describes the built-in functions by name.
+func Docs() map[string]Doc {
+	docs := map[string]Doc{}
+	for name, function := range library {
+		if _, registered := functions.Get(name); registered {
+			docs[name] = function.Doc
+		}
+	}
+	for name, function := range natives {
+		docs[name] = function.Doc
+	}
+	delete(docs, syntax.StandardSubstring)
+	return docs
+}

@@ -1,0 +1,225 @@
+package state
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"iter"
+	"math"
+
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// A snapshot is the magic, a version byte, and frames. A frame is a length
+// (4 bytes, little-endian), that many bytes, and the CRC-32 of all frames so
+// far; an empty frame ends it. No byte is decoded before its frame is verified.
+const (
+	magic      = "WEIR"
+	version    = 1
+	frameBytes = 32 << 10
+)
+
+// The reasons why a snapshot does not open.
+var (
+	ErrDamaged = errors.New("the snapshot is damaged")
+	ErrNewer   = errors.New("the snapshot was written by a newer version of Weir")
+)
+
+// Archive moves state to or from a snapshot. One Transfer method per operator
+// serves both directions, so the two cannot drift apart: each call writes the
+// variable it is given or, when restoring, sets it. The first error sticks.
+type Archive struct {
+	writer io.Writer
+	reader io.Reader
+	frame  []byte // written but not sent, or received but not read
+	buffer []byte
+	crc    uint32
+	err    error
+}
+
+// Save streams to w whatever transfer passes to the archive.
+func Save(w io.Writer, transfer func(*Archive)) error {
+	a := &Archive{writer: w}
+	_, a.err = w.Write(append([]byte(magic), version))
+	transfer(a)
+	if len(a.frame) > 0 {
+		a.sendFrame()
+	}
+	a.sendFrame()
+	return a.err
+}
+
+// Restore reads exactly one snapshot from r through transfer.
+func Restore(r io.Reader, transfer func(*Archive)) error {
+	a := &Archive{reader: r, buffer: make([]byte, frameBytes+8)}
+	header := a.buffer[:len(magic)+1]
+	switch a.receive(header); {
+	case a.err != nil:
+		return a.err
+	case !bytes.HasPrefix(header, []byte(magic)) || header[len(magic)] == 0:
+		return fmt.Errorf("%w: it does not start as a snapshot does", ErrDamaged)
+	case header[len(magic)] > version:
+		return fmt.Errorf("%w (format %d)", ErrNewer, header[len(magic)])
+	}
+	transfer(a)
+	if len(a.frame) > 0 || a.receiveFrame() {
+		a.Fail(fmt.Errorf("%w: it holds more than the query's state", ErrDamaged))
+	}
+	return a.err
+}
+
+// Restoring reports whether the archive sets variables rather than saves them.
+func (a *Archive) Restoring() bool { return a.reader != nil }
+
+// Fail stops the transfer with err, unless that is nil or it has already failed.
+func (a *Archive) Fail(err error) {
+	if a.err == nil && err != nil {
+		a.err, a.frame = err, nil
+	}
+}
+
+// Failed reports whether the transfer has stopped. Restored variables are zero from then on.
+func (a *Archive) Failed() bool { return a.err != nil }
+
+// Int transfers an integer.
+func (a *Archive) Int(i *int64) {
+	if !a.Restoring() {
+		var encoded [binary.MaxVarintLen64]byte
+		a.write(binary.AppendVarint(encoded[:0], *i))
+		return
+	}
+	var err error
+	if *i, err = binary.ReadVarint(a); err != nil {
+		*i = 0
+		a.Fail(ErrDamaged)
+	}
+}
+
+// Bool transfers a boolean.
+func (a *Archive) Bool(b *bool) {
+	i := value.Bool(*b).Int()
+	a.Int(&i)
+	*b = i != 0
+}
+
+// Float transfers a float, bit for bit.
+func (a *Archive) Float(f *float64) {
+	bits := int64(math.Float64bits(*f))
+	a.Int(&bits)
+	*f = math.Float64frombits(uint64(bits))
+}
+
+// Bytes transfers a byte slice.
+func (a *Archive) Bytes(b *[]byte) {
+	size := int64(len(*b))
+	if a.Int(&size); !a.Restoring() {
+		a.write(*b)
+		return
+	}
+	for *b = nil; size > 0 && a.fill(); {
+		n := min(size, int64(len(a.frame)))
+		*b, a.frame, size = append(*b, a.frame[:n]...), a.frame[n:], size-n
+	}
+}
+
+// Held transfers a value.
+func (a *Archive) Held(h *value.Held) {
+	var scratch [32]byte
+	encoded := AppendValue(scratch[:0], h.Get())
+	if a.Bytes(&encoded); a.Restoring() && !a.Failed() {
+		v, _ := NextValue(encoded)
+		h.Set(v)
+	}
+}
+
+// Count transfers the length of a list, and yields its indexes until the transfer fails.
+func (a *Archive) Count(length int) iter.Seq[int] {
+	n := int64(length)
+	a.Int(&n)
+	return func(yield func(int) bool) {
+		for i := 0; int64(i) < n && a.err == nil; i++ {
+			if !yield(i) {
+				return
+			}
+		}
+	}
+}
+
+// List transfers a slice, which must be empty when restoring, by calling each for every element.
+func List[T any](a *Archive, list *[]T, each func(*T)) {
+	for i := range a.Count(len(*list)) {
+		if a.Restoring() {
+			*list = append(*list, *new(T))
+		}
+		each(&(*list)[i])
+	}
+}
+
+// ReadByte serves binary.ReadVarint.
+func (a *Archive) ReadByte() (byte, error) {
+	if !a.fill() {
+		return 0, a.err
+	}
+	b := a.frame[0]
+	a.frame = a.frame[1:]
+	return b, nil
+}
+
+func (a *Archive) write(b []byte) {
+	for len(b) > 0 && a.err == nil {
+		n := min(len(b), frameBytes-len(a.frame))
+		if a.frame, b = append(a.frame, b[:n]...), b[n:]; len(a.frame) == frameBytes {
+			a.sendFrame()
+		}
+	}
+}
+
+func (a *Archive) sendFrame() {
+	if a.err != nil {
+		return
+	}
+	out := append(binary.LittleEndian.AppendUint32(a.buffer[:0], uint32(len(a.frame))), a.frame...)
+	a.crc = crc32.Update(a.crc, crc32.IEEETable, out)
+	a.buffer, a.frame = binary.LittleEndian.AppendUint32(out, a.crc), a.frame[:0]
+	_, a.err = a.writer.Write(a.buffer)
+}
+
+func (a *Archive) fill() bool {
+	if len(a.frame) == 0 && !a.receiveFrame() {
+		a.Fail(fmt.Errorf("%w: it ends before the query's state does", ErrDamaged))
+	}
+	return a.err == nil
+}
+
+// receiveFrame reports whether it read a frame with content.
+func (a *Archive) receiveFrame() bool {
+	a.receive(a.buffer[:4])
+	size := binary.LittleEndian.Uint32(a.buffer)
+	if size > frameBytes {
+		a.Fail(fmt.Errorf("%w: a frame is too long", ErrDamaged))
+		return false
+	}
+	a.receive(a.buffer[4 : size+8])
+	a.crc = crc32.Update(a.crc, crc32.IEEETable, a.buffer[:size+4])
+	if a.crc != binary.LittleEndian.Uint32(a.buffer[size+4:]) {
+		a.Fail(fmt.Errorf("%w: a checksum does not match", ErrDamaged))
+	}
+	if a.err == nil {
+		a.frame = a.buffer[4 : size+4]
+	}
+	return len(a.frame) > 0
+}
+
+func (a *Archive) receive(into []byte) {
+	if a.err != nil {
+		return
+	}
+	_, err := io.ReadFull(a.reader, into)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = fmt.Errorf("%w: it is cut short", ErrDamaged)
+	}
+	a.Fail(err)
+}

@@ -1,0 +1,88 @@
+// Package state holds what operators remember: its encoding, its keys, its size and its snapshots.
+package state
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// AppendValue appends the stored form of v: its kind, then its content.
+func AppendValue(dst []byte, v value.Value) []byte {
+	dst = append(dst, byte(v.Kind()))
+	switch v.Kind() {
+	case value.KindNull:
+		return dst
+	case value.KindBool, value.KindInt:
+		return binary.AppendVarint(dst, v.Int())
+	case value.KindFloat:
+		return binary.LittleEndian.AppendUint64(dst, math.Float64bits(v.Float()))
+	case value.KindTime:
+		return binary.AppendVarint(binary.AppendVarint(dst, v.Int()), int64(v.Zone()))
+	default:
+		return append(binary.AppendUvarint(dst, uint64(len(v.Text()))), v.Text()...)
+	}
+}
+
+// NextValue reads what AppendValue or Keyer.Append wrote. The value borrows from src.
+func NextValue(src []byte) (v value.Value, rest []byte) {
+	kind, src := value.Kind(src[0]), src[1:]
+	switch kind {
+	case value.KindNull:
+		return value.Null, src
+	case value.KindBool:
+		return value.Bool(src[0] != 0), src[1:]
+	case value.KindInt:
+		i, src := NextInt(src)
+		return value.Int(i), src
+	case value.KindFloat:
+		return value.Float(math.Float64frombits(binary.LittleEndian.Uint64(src))), src[8:]
+	case value.KindTime:
+		nanos, src := NextInt(src)
+		zone, src := NextInt(src)
+		return value.ZonedTime(nanos, int(zone)), src
+	default:
+	}
+	size, n := binary.Uvarint(src)
+	text, rest := value.View(src[n:][:size]), src[n:][size:]
+	switch kind {
+	case value.KindArray:
+		return value.Array(text), rest
+	case value.KindObject:
+		return value.Object(text), rest
+	default:
+		return value.Text(text), rest
+	}
+}
+
+// NextInt reads what binary.AppendVarint wrote.
+func NextInt(src []byte) (i int64, rest []byte) {
+	i, n := binary.Varint(src)
+	return i, src[n:]
+}
+
+// Keyer encodes values so that those of one group give the same bytes:
+// 1 and 1.0 do, 1 and '1' do not, and the order of an object's names does not matter.
+type Keyer struct {
+	json    jsonrow.Writer
+	scratch []byte
+}
+
+// Append appends the key form of v.
+func (k *Keyer) Append(dst []byte, v value.Value) []byte {
+	switch v.Kind() {
+	case value.KindFloat:
+		if whole, ok := v.Whole(); ok {
+			v = value.Int(whole)
+		}
+	case value.KindTime:
+		v = value.Time(v.Int())
+	case value.KindArray, value.KindObject:
+		k.scratch = k.json.AppendCanonical(value.Recycle(k.scratch), v)
+		return append(binary.AppendUvarint(append(dst, byte(v.Kind())), uint64(len(k.scratch))), k.scratch...)
+	default:
+	}
+	return AppendValue(dst, v)
+}

@@ -1,0 +1,132 @@
+package state
+
+import (
+	"iter"
+
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// KeyBytes is what a key is charged beyond its own bytes: its entry and its place in the map.
+const KeyBytes = 160
+
+// Entry is the state of one key.
+type Entry[T any] struct {
+	// State of a new entry is what a deleted one left, so that its buffers are used again.
+	State T
+
+	key          []byte
+	seen         int64
+	older, newer *Entry[T]
+}
+
+// Key returns the encoded key, which is valid until the entry is deleted.
+func (e *Entry[T]) Key() []byte { return e.key }
+
+// Seen returns the time given to Add or the last Touch.
+func (e *Entry[T]) Seen() int64 { return e.seen }
+
+// Keyed maps encoded keys to state, in order of last use, and charges them to a Budget.
+// Deleted entries are reused, so that keys which come and go cost no allocation.
+type Keyed[T any] struct {
+	budget         *Budget
+	entries        map[string]*Entry[T]
+	oldest, newest *Entry[T]
+	spare          *Entry[T]
+}
+
+// NewKeyed returns an empty Keyed.
+func NewKeyed[T any](budget *Budget) *Keyed[T] {
+	return &Keyed[T]{budget: budget, entries: map[string]*Entry[T]{}}
+}
+
+// Find returns the entry for key, or nil.
+func (k *Keyed[T]) Find(key []byte) *Entry[T] { return k.entries[string(key)] }
+
+// Add copies a key that is not present, and makes it the newest.
+func (k *Keyed[T]) Add(key []byte, now int64) *Entry[T] {
+	e := k.spare
+	if e == nil {
+		e = new(Entry[T])
+	}
+	k.spare = e.older
+	e.key = append(e.key[:0], key...)
+	k.entries[value.View(e.key)] = e
+	k.link(e, now)
+	k.budget.Keys++
+	k.budget.Grow(KeyBytes + len(key))
+	return e
+}
+
+// Touch makes e the newest.
+func (k *Keyed[T]) Touch(e *Entry[T], now int64) {
+	k.unlink(e)
+	k.link(e, now)
+}
+
+// Delete removes e.
+func (k *Keyed[T]) Delete(e *Entry[T]) {
+	delete(k.entries, value.View(e.key))
+	k.unlink(e)
+	k.budget.Keys--
+	k.budget.Grow(-KeyBytes - len(e.key))
+	if cap(e.key) > KeyBytes {
+		e.key = nil
+	}
+	e.older, e.newer, k.spare = k.spare, nil, e
+}
+
+// Oldest returns the least recently used entry, or nil.
+func (k *Keyed[T]) Oldest() *Entry[T] { return k.oldest }
+
+// All yields the entries from the oldest on. The loop may delete the one it was given.
+func (k *Keyed[T]) All() iter.Seq[*Entry[T]] {
+	return func(yield func(*Entry[T]) bool) {
+		for e := k.oldest; e != nil; {
+			next := e.newer
+			if !yield(e) {
+				return
+			}
+			e = next
+		}
+	}
+}
+
+func (k *Keyed[T]) link(e *Entry[T], now int64) {
+	e.seen, e.older, e.newer = now, k.newest, nil
+	if k.newest == nil {
+		k.oldest = e
+	} else {
+		k.newest.newer = e
+	}
+	k.newest = e
+}
+
+func (k *Keyed[T]) unlink(e *Entry[T]) {
+	if e.older == nil {
+		k.oldest = e.newer
+	} else {
+		e.older.newer = e.newer
+	}
+	if e.newer == nil {
+		k.newest = e.older
+	} else {
+		e.newer.older = e.older
+	}
+}
+
+// Transfer saves or restores every key, and calls each for its state.
+func (k *Keyed[T]) Transfer(a *Archive, each func(*Entry[T])) {
+	e := k.oldest
+	for range a.Count(len(k.entries)) {
+		if a.Restoring() {
+			var key []byte
+			a.Bytes(&key)
+			e = k.Add(key, 0)
+		} else {
+			a.Bytes(&e.key)
+		}
+		a.Int(&e.seen)
+		each(e)
+		e = e.newer
+	}
+}

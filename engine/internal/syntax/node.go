@@ -1,0 +1,245 @@
+package syntax
+
+import (
+	"time"
+
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// Select is a whole query.
+type Select struct {
+	Distinct bool
+	Items    []Item
+	// Source is the name that may qualify a path: the alias, or else the stream's name.
+	Source  string
+	Where   Expr
+	GroupBy []Expr
+	Window  *Window
+	Having  Expr
+	OrderBy []SortKey
+	Limit   int64 // NoLimit when absent
+	Options []Option
+}
+
+// NoLimit is the Limit of a query without LIMIT.
+const NoLimit = -1
+
+// Item is one entry of the SELECT list. Expr is nil for a star, which Qualifier may precede.
+type Item struct {
+	Span
+	Expr      Expr
+	Alias     string
+	Qualifier string
+}
+
+// SortKey is one entry of ORDER BY.
+type SortKey struct {
+	Expr       Expr
+	Descending bool
+	NullsFirst bool
+}
+
+// Option is one entry of WITH. Its Name is in upper case.
+type Option struct {
+	Span
+	Name    string
+	Value   string
+	ValueAt Span
+}
+
+// WindowKind tells the windows apart.
+type WindowKind uint8
+
+// The five windows.
+const (
+	Tumbling WindowKind = iota
+	Sliding
+	Session
+	Counting
+	Global
+)
+
+// Window is the window of a GROUP BY.
+type Window struct {
+	Span
+	Kind    WindowKind
+	Size    time.Duration // a session's gap
+	Slide   time.Duration // the size, for a tumbling window
+	Count   int64
+	Trigger Expr
+}
+
+// Expr is an expression. NOT IN, NOT LIKE and their kin parse as NOT around the plain form.
+type Expr interface {
+	Pos() Span
+	// Operands returns the expressions directly inside, with nil for an absent one.
+	Operands() []Expr
+}
+
+type (
+	// Literal is a constant.
+	Literal struct {
+		Span
+		Value value.Value
+	}
+	// Interval is INTERVAL '1' HOUR.
+	Interval struct {
+		Span
+		Length time.Duration
+	}
+	// Path is a field and the steps into it or, with a Base, steps into that value.
+	Path struct {
+		Span
+		Base  Expr
+		Steps []Step
+	}
+	// Step is .Name or, when Index is set, [Index].
+	Step struct {
+		Span
+		Name  string
+		Index Expr
+	}
+	// Array is [a, b].
+	Array struct {
+		Span
+		Elements []Expr
+	}
+	// Unary is NOT, -, + or ~.
+	Unary struct {
+		Span
+		Op string
+		X  Expr
+	}
+	// Chain is a run of left-associative operators of one precedence, with
+	// Ops[i] between Terms[i] and Terms[i+1]. Being flat, a long run adds no depth.
+	Chain struct {
+		Span
+		Terms []Expr
+		Ops   []string
+	}
+	// Comparison is =, !=, <, <=, >, >=, IS DISTINCT FROM, CONTAINS or MATCHES.
+	Comparison struct {
+		Span
+		Op   string
+		X, Y Expr
+	}
+	// Is tests for NULL, TRUE or FALSE.
+	Is struct {
+		Span
+		X    Expr
+		Want value.Value
+	}
+	// In is X IN (List).
+	In struct {
+		Span
+		X    Expr
+		List []Expr
+	}
+	// Between is X BETWEEN Low AND High.
+	Between struct {
+		Span
+		X, Low, High Expr
+	}
+	// Like is LIKE or, with IgnoreCase, ILIKE.
+	Like struct {
+		Span
+		X, Pattern Expr
+		Escape     string
+		IgnoreCase bool
+	}
+	// Case is either form of CASE. Subject and Else may be nil.
+	Case struct {
+		Span
+		Subject    Expr
+		When, Then []Expr
+		Else       Expr
+	}
+	// Cast is CAST or TRY_CAST. Type is text, and nearly always a literal.
+	Cast struct {
+		Span
+		X, Type Expr
+		Try     bool
+	}
+	// Call is a call of a function or aggregate. Name is in lower case.
+	Call struct {
+		Span
+		Name     string
+		Args     []Expr
+		Star     bool
+		Distinct bool
+		Filter   Expr
+	}
+)
+
+// StandardSubstring names the Call that SUBSTRING(s FROM a FOR n) parses as.
+const StandardSubstring = "substring from"
+
+func (*Literal) Operands() []Expr      { return nil }
+func (*Interval) Operands() []Expr     { return nil }
+func (e *Array) Operands() []Expr      { return e.Elements }
+func (e *Unary) Operands() []Expr      { return []Expr{e.X} }
+func (e *Chain) Operands() []Expr      { return e.Terms }
+func (e *Comparison) Operands() []Expr { return []Expr{e.X, e.Y} }
+func (e *Is) Operands() []Expr         { return []Expr{e.X} }
+func (e *In) Operands() []Expr         { return append([]Expr{e.X}, e.List...) }
+func (e *Between) Operands() []Expr    { return []Expr{e.X, e.Low, e.High} }
+func (e *Like) Operands() []Expr       { return []Expr{e.X, e.Pattern} }
+func (e *Cast) Operands() []Expr       { return []Expr{e.X, e.Type} }
+func (e *Call) Operands() []Expr       { return append([]Expr{e.Filter}, e.Args...) }
+
+func (e *Case) Operands() []Expr {
+	return append(append([]Expr{e.Subject, e.Else}, e.When...), e.Then...)
+}
+
+func (e *Path) Operands() []Expr {
+	operands := []Expr{e.Base}
+	for _, step := range e.Steps {
+		operands = append(operands, step.Index)
+	}
+	return operands
+}
+
+// Key returns the name that the step selects, if it is .name or ['name'].
+func (s Step) Key() (string, bool) {
+	if s.Index == nil {
+		return s.Name, true
+	}
+	v, ok := Constant(s.Index)
+	return v.Text(), ok && v.Kind() == value.KindText
+}
+
+// Constant returns the value of e if it is a literal.
+func Constant(e Expr) (value.Value, bool) {
+	if literal, ok := e.(*Literal); ok {
+		return literal.Value, true
+	}
+	return value.Null, false
+}
+
+// Walk visits e, which may be nil, and everything inside it.
+func Walk(e Expr, visit func(Expr)) {
+	if e == nil {
+		return
+	}
+	visit(e)
+	for _, operand := range e.Operands() {
+		Walk(operand, visit)
+	}
+}
+
+// Walk visits every expression of the query.
+func (s *Select) Walk(visit func(Expr)) {
+	roots := append([]Expr{s.Where, s.Having}, s.GroupBy...)
+	for _, item := range s.Items {
+		roots = append(roots, item.Expr)
+	}
+	for _, key := range s.OrderBy {
+		roots = append(roots, key.Expr)
+	}
+	if s.Window != nil {
+		roots = append(roots, s.Window.Trigger)
+	}
+	for _, root := range roots {
+		Walk(root, visit)
+	}
+}

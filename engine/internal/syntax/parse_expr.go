@@ -1,0 +1,192 @@
+package syntax
+
+import (
+	"cmp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// valueOperators lists the operators that bind tighter than a comparison, loosest first.
+var valueOperators = [][]string{{"||"}, {"|"}, {"^"}, {"&"}, {"<<", ">>"}, {"+", "-"}, {"*", "/", "%"}}
+
+var (
+	orderings  = []string{"<", "<=", ">", ">="}
+	equalities = []string{"=", "==", "!=", "<>"}
+)
+
+func (p *parser) expr() Expr {
+	p.deeper()
+	e := p.chain([]string{"OR"}, func() Expr { return p.chain([]string{"AND"}, p.negation) })
+	p.depth--
+	return e
+}
+
+func (p *parser) chain(operators []string, term func() Expr) Expr {
+	start := p.token.Start
+	first := term()
+	if !p.token.is(operators...) {
+		return first
+	}
+	chain := &Chain{Terms: []Expr{first}}
+	for p.token.is(operators...) {
+		chain.Ops = append(chain.Ops, strings.ToUpper(p.next().text))
+		chain.Terms = append(chain.Terms, term())
+	}
+	chain.Span = p.since(start)
+	return chain
+}
+
+func (p *parser) negation() Expr {
+	if p.token.is("NOT") {
+		return p.prefixed(p.negation)
+	}
+	return p.predicate()
+}
+
+func (p *parser) prefixed(operand func() Expr) Expr {
+	p.deeper()
+	op := p.next()
+	x := operand()
+	p.depth--
+	return &Unary{p.since(op.Start), strings.ToUpper(op.text), x}
+}
+
+func (p *parser) predicate() Expr {
+	start, depth := p.token.Start, p.depth
+	x := p.operand()
+	for last := (token{}); ; p.deeper() {
+		op := p.token
+		switch {
+		case op.is(orderings...) && (last.is(orderings...) || last.is(equalities...)), op.is(equalities...) && last.is(equalities...):
+			RefuseWithHint(op.Span, "join two comparisons with AND, or use BETWEEN", "comparisons cannot be chained")
+		case op.is(orderings...) || op.is(equalities...):
+			x = p.comparison(start, x)
+		case p.accept("IS"):
+			x = p.is(start, x)
+		case p.accept("NOT"):
+			x = negated(p.wordPredicate(start, x), true)
+		case op.is("IN", "BETWEEN", "LIKE"), op.is("ILIKE", "CONTAINS", "MATCHES") && !p.peek().is(",", "FROM"):
+			x = p.wordPredicate(start, x)
+		default:
+			p.depth = depth
+			return x
+		}
+		last = op
+	}
+}
+
+func negated(e Expr, negate bool) Expr {
+	if negate {
+		return &Unary{e.Pos(), "NOT", e}
+	}
+	return e
+}
+
+func (p *parser) comparison(start int, x Expr) Expr {
+	op := p.next().text
+	op = cmp.Or(map[string]string{"==": "=", "<>": "!="}[op], op)
+	y := p.operand()
+	// As in StreamSQL, equality with the literal NULL is a test for NULL.
+	if (op == "=" || op == "!=") && (isNull(x) || isNull(y)) {
+		if isNull(x) {
+			x = y
+		}
+		return negated(&Is{p.since(start), x, value.Null}, op == "!=")
+	}
+	return &Comparison{p.since(start), op, x, y}
+}
+
+func isNull(e Expr) bool {
+	v, ok := Constant(e)
+	return ok && v.IsNull()
+}
+
+func (p *parser) is(start int, x Expr) Expr {
+	negate := p.accept("NOT")
+	if p.accept("DISTINCT") {
+		p.expect("FROM")
+		y := p.operand()
+		return negated(&Comparison{p.since(start), "IS DISTINCT FROM", x, y}, negate)
+	}
+	want, ok := p.literalWord()
+	if !ok {
+		p.unexpected("NULL, TRUE, FALSE or DISTINCT FROM")
+	}
+	return negated(&Is{p.since(start), x, want}, negate)
+}
+
+func (p *parser) wordPredicate(start int, x Expr) Expr {
+	switch op := p.token; {
+	case p.accept("IN"):
+		list := p.inList()
+		return &In{p.since(start), x, list}
+	case p.accept("BETWEEN"):
+		low := p.operand()
+		p.expect("AND")
+		high := p.operand()
+		return &Between{p.since(start), x, low, high}
+	case p.accept("LIKE", "ILIKE"):
+		like := &Like{X: x, Pattern: p.operand(), IgnoreCase: op.is("ILIKE")}
+		if p.token.is("ESCAPE") && !p.peek().is(",", "FROM") {
+			if p.next(); p.token.kind != tokenString || utf8.RuneCountInString(p.token.text) != 1 {
+				p.unexpected("one character in quotes")
+			}
+			like.Escape = p.next().text
+		}
+		like.Span = p.since(start)
+		return like
+	case p.accept("CONTAINS", "MATCHES"):
+		y := p.operand()
+		return &Comparison{p.since(start), strings.ToUpper(op.text), x, y}
+	}
+	p.unexpected("IN, BETWEEN, LIKE, ILIKE, CONTAINS or MATCHES")
+	return nil
+}
+
+func (p *parser) inList() []Expr {
+	switch {
+	case p.accept("["):
+		return p.list("]")
+	case !p.accept("("):
+		p.unexpectedWithHint("a list in parentheses", "to search an array, write array CONTAINS x")
+	case p.token.is(")"):
+		p.unexpected("a value")
+	}
+	return p.list(")")
+}
+
+// list reads expressions up to and including the closing bracket.
+func (p *parser) list(closing string) (list []Expr) {
+	for more := !p.token.is(closing); more; more = p.accept(",") {
+		list = append(list, p.expr())
+	}
+	if !p.accept(closing) {
+		p.unexpected("a comma or " + closing)
+	}
+	return list
+}
+
+func (p *parser) operand() Expr { return p.binary(0) }
+
+func (p *parser) binary(level int) Expr {
+	if level == len(valueOperators) {
+		return p.unary()
+	}
+	return p.chain(valueOperators[level], func() Expr { return p.binary(level + 1) })
+}
+
+func (p *parser) unary() Expr {
+	switch {
+	case p.token.is("-") && p.peek().kind == tokenNumber:
+		// The sign belongs to the literal, or the lowest int64 would not be exact.
+		start := p.next().Start
+		v := p.number("-")
+		return &Literal{p.since(start), v}
+	case p.token.is("-", "+", "~"):
+		return p.prefixed(p.unary)
+	default:
+		return p.postfix()
+	}
+}

@@ -1,0 +1,216 @@
+package syntax
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// clockWords are calls even without parentheses, as in standard SQL.
+var clockWords = []string{"current_date", "current_time", "current_timestamp"}
+
+func (p *parser) postfix() Expr {
+	start := p.token.Start
+	base := p.primary()
+	if !p.token.is(".", "[", "->") {
+		return base
+	}
+	path, isPath := base.(*Path)
+	if !isPath {
+		path = &Path{Base: base}
+	}
+	depth := p.depth
+	for p.token.is(".", "[", "->") {
+		p.deeper()
+		path.Steps = append(path.Steps, p.step())
+	}
+	p.depth, path.Span = depth, p.since(start)
+	return path
+}
+
+func (p *parser) step() (step Step) {
+	switch opening := p.next(); {
+	case opening.is("->"):
+		RefuseUnsupported(opening.Span, "a->b", "write a.b")
+	case opening.is("["):
+		if !p.token.is(":") {
+			step.Index = p.expr()
+		}
+		if p.token.is(":") {
+			RefuseUnsupported(p.token.Span, "slices", "")
+		}
+		p.expect("]")
+		step.Span = p.since(opening.Start)
+	case p.token.kind == tokenWord || p.token.kind == tokenQuotedName:
+		step.Name, step.Span = p.token.text, p.token.Span
+		p.next()
+	default:
+		p.unexpected("a field's name")
+	}
+	return step
+}
+
+func (p *parser) primary() Expr {
+	t := p.token
+	if v, ok := p.literalWord(); ok {
+		return &Literal{t.Span, v}
+	}
+	switch {
+	case t.kind == tokenNumber:
+		return &Literal{t.Span, p.number("")}
+	case t.kind == tokenString:
+		return &Literal{t.Span, value.Text(p.next().text)}
+	case p.accept("("):
+		e := p.expr()
+		p.expect(")")
+		return e
+	case p.accept("["):
+		elements := p.list("]")
+		return &Array{p.since(t.Start), elements}
+	case p.accept("CASE"):
+		return p.cases(t.Start)
+	case t.is("SELECT") && p.previous.is("("):
+		RefuseUnsupported(t.Span, "subqueries", "")
+	case t.kind == tokenWord && p.atName():
+		if e := p.wordForm(); e != nil {
+			return e
+		}
+	}
+	name := p.name("an expression")
+	return &Path{Span: t.Span, Steps: []Step{{Span: t.Span, Name: name}}}
+}
+
+// wordForm reads what starts with a word that could also name a field, or returns nil if it does.
+func (p *parser) wordForm() Expr {
+	switch t, next := p.token, p.peek(); {
+	case t.is("CAST", "TRY_CAST") && next.is("("):
+		return p.cast()
+	case p.atWindow() && next.is("("):
+		Refuse(t.Span, "a window belongs in GROUP BY, as a key of its own")
+	case next.is("("):
+		return p.call()
+	case t.is(clockWords...):
+		return &Call{Span: t.Span, Name: strings.ToLower(p.next().text)}
+	case t.is("INTERVAL") && (next.kind == tokenString || next.kind == tokenNumber):
+		text, at := p.durationText()
+		if positive, negative := strings.CutPrefix(text, "-"); negative {
+			return &Interval{at, -ParseDuration(positive, at)}
+		}
+		return &Interval{at, ParseDuration(text, at)}
+	case t.is("TIMESTAMP") && next.kind == tokenString:
+		p.next()
+		text := p.primary()
+		return &Cast{Span: p.since(t.Start), X: text, Type: &Literal{t.Span, value.Text("timestamp")}}
+	}
+	return nil
+}
+
+func (p *parser) literalWord() (value.Value, bool) {
+	if p.accept("TRUE", "FALSE") {
+		return value.Bool(p.previous.is("TRUE")), true
+	}
+	return value.Null, p.accept("NULL", "NIL")
+}
+
+func (p *parser) number(sign string) value.Value {
+	t := p.next()
+	if digits, isHex := strings.CutPrefix(strings.ToLower(t.text), "0x"); isHex {
+		if n, err := strconv.ParseInt(sign+digits, 16, 64); err == nil {
+			return value.Int(n)
+		}
+	}
+	v, ok := value.ParseNumber(sign + t.text)
+	if !ok {
+		RefuseWithHint(t.Span, "put a duration in quotes, and a name that starts with a digit in backticks",
+			"%.40s is not a number that Weir can hold", t.text)
+	}
+	return v
+}
+
+func (p *parser) cases(start int) Expr {
+	e := new(Case)
+	if !p.token.is("WHEN") || p.peek().is("WHEN") && lex(p.sql, p.peek().End).kind != tokenSymbol {
+		e.Subject = p.expr()
+	}
+	for more := true; more; more = p.token.is("WHEN") {
+		p.expect("WHEN")
+		e.When = append(e.When, p.expr())
+		p.expect("THEN")
+		e.Then = append(e.Then, p.expr())
+	}
+	if p.accept("ELSE") {
+		e.Else = p.expr()
+	}
+	p.expect("END")
+	e.Span = p.since(start)
+	return e
+}
+
+func (p *parser) cast() Expr {
+	name := p.next()
+	p.expect("(")
+	e := &Cast{X: p.expr(), Try: name.is("TRY_CAST")}
+	if p.accept(",") {
+		e.Type = p.expr()
+	} else {
+		p.expect("AS")
+		at := p.token.Span
+		e.Type = &Literal{at, value.Text(strings.ToLower(p.name("a type")))}
+		if p.previous.is("DOUBLE") {
+			p.accept("PRECISION")
+		}
+		if p.token.is("(") {
+			RefuseWithHint(p.token.Span, "use round or substr on the result", "a type takes no size")
+		}
+	}
+	p.expect(")")
+	e.Span = p.since(name.Start)
+	return e
+}
+
+func (p *parser) call() Expr {
+	name := p.next()
+	p.expect("(")
+	call := &Call{Name: strings.ToLower(name.text), Distinct: p.accept("DISTINCT")}
+	switch {
+	case p.accept("*"):
+		call.Star = true
+	case name.is("extract") && p.token.kind == tokenWord && p.peek().is("FROM"):
+		part := p.next()
+		p.expect("FROM")
+		call.Args = []Expr{&Literal{part.Span, value.Text(strings.ToLower(part.text))}, p.expr()}
+	case !p.token.is(")"):
+		p.arguments(call)
+	}
+	if !p.accept(")") {
+		p.unexpected("a comma or )")
+	}
+	if p.token.is("FILTER") && p.peek().is("(") {
+		p.expect("FILTER", "(", "WHERE")
+		call.Filter = p.expr()
+		p.expect(")")
+	}
+	if p.token.is("OVER") && p.peek().is("(") {
+		RefuseUnsupported(p.token.Span, "analytic functions (OVER)", "")
+	}
+	call.Span = p.since(name.Start)
+	return call
+}
+
+func (p *parser) arguments(call *Call) {
+	call.Args = []Expr{p.expr()}
+	if call.Name == "substring" && p.accept("FROM") {
+		call.Name, call.Args = StandardSubstring, append(call.Args, p.expr())
+		if p.accept("FOR") {
+			call.Args = append(call.Args, p.expr())
+		}
+		return
+	}
+	for p.accept(",") {
+		if p.token.is("*") {
+			RefuseUnsupported(p.token.Span, "* as a later argument", "")
+		}
+		call.Args = append(call.Args, p.expr())
+	}
+}

@@ -1,0 +1,257 @@
+package syntax
+
+import (
+	"strconv"
+	"strings"
+	"time"
+)
+
+var joinWords = strings.Fields("JOIN INNER LEFT RIGHT FULL CROSS ASOF NATURAL ,")
+
+// afterSource are the words that cannot be a source's alias without AS.
+var afterSource = append(strings.Fields("GROUP HAVING ORDER LIMIT WITH UNION GLOBAL MATCH_RECOGNIZE"), joinWords...)
+
+func (p *parser) query() *Select {
+	if p.token.is("WITH") {
+		RefuseUnsupported(p.token.Span, "common table expressions", "feed one node's results to another")
+	}
+	p.expect("SELECT")
+	s := &Select{Limit: NoLimit, Distinct: p.accept("DISTINCT")}
+	if !s.Distinct && p.token.is("ALL") && p.allIsKeyword() {
+		p.next()
+	}
+	for more := true; more; more = p.accept(",") {
+		s.Items = append(s.Items, p.item())
+	}
+	if !p.accept("FROM") {
+		p.unexpected("a comma or FROM")
+	}
+	s.Source = p.source()
+	if p.accept("WHERE") {
+		s.Where = p.expr()
+	}
+	p.grouping(s)
+	p.lastClauses(s)
+	return s
+}
+
+// allIsKeyword tells SELECT ALL x from a field named all, by whether an item can start after it.
+func (p *parser) allIsKeyword() bool {
+	next := p.peek()
+	if next.is("*") {
+		return lex(p.sql, next.End).is(",", "FROM")
+	}
+	return next.kind != tokenSymbol && !next.is("FROM", "AS", "IS", "IN", "AND", "OR", "LIKE", "BETWEEN") || next.is("(", "~")
+}
+
+func (p *parser) item() Item {
+	start := p.token.Start
+	var item Item
+	if dot := p.peek(); p.atName() && dot.is(".") && lex(p.sql, dot.End).is("*") {
+		item.Qualifier = p.next().text
+		p.next()
+	}
+	if p.accept("*") {
+		if p.token.is("EXCEPT", "REPLACE") {
+			RefuseUnsupported(p.token.Span, "* "+strings.ToUpper(p.token.text), "list the columns")
+		}
+		item.Span = p.since(start)
+		return item
+	}
+	item.Expr = p.expr()
+	item.Span = p.since(start)
+	switch {
+	case p.token.is("AS") && p.peek().kind == tokenString:
+		p.next()
+		if item.Alias = p.next().text; item.Alias == "" {
+			Refuse(p.previous.Span, "a name cannot be empty")
+		}
+	default:
+		item.Alias = p.alias()
+	}
+	return item
+}
+
+func (p *parser) alias() string {
+	if !p.accept("AS") {
+		if !p.atName() {
+			return ""
+		}
+		p.implicitAlias = p.token.Span
+	}
+	return p.name("a name")
+}
+
+func (p *parser) source() string {
+	if p.token.is("(") {
+		RefuseUnsupported(p.token.Span, "subqueries", "feed one node's results to another")
+	}
+	name := p.name("the stream's name")
+	if !p.token.is(afterSource...) && !p.atWindow() {
+		if alias := p.alias(); alias != "" {
+			name = alias
+		}
+	}
+	switch {
+	case p.token.is(joinWords...):
+		RefuseUnsupported(p.token.Span, "joins", "")
+	case p.token.is("MATCH_RECOGNIZE"):
+		RefuseUnsupported(p.token.Span, "MATCH_RECOGNIZE", "")
+	}
+	return name
+}
+
+// grouping reads GROUP BY. As in StreamSQL, a window needs neither GROUP BY nor a comma before it.
+func (p *parser) grouping(s *Select) {
+	more := p.accept("GROUP")
+	if more {
+		p.expect("BY")
+	}
+	for ; more || p.atWindow(); more = p.accept(",") {
+		switch {
+		case !p.atWindow():
+			s.GroupBy = append(s.GroupBy, p.expr())
+		case s.Window != nil:
+			Refuse(p.token.Span, "a query can have only one window")
+		default:
+			s.Window = p.window()
+		}
+	}
+}
+
+// WindowNames are the windows that are written as calls, in the order of their WindowKind.
+var WindowNames = []string{"TumblingWindow", "SlidingWindow", "SessionWindow", "CountingWindow"}
+
+// ekuiperWindows says what to write for eKuiper's windows.
+var ekuiperWindows = map[string]string{
+	"tumblingwindow": "TumblingWindow('10s')",
+	"hoppingwindow":  "SlidingWindow('10s', '5s')",
+	"slidingwindow":  "SlidingWindow('10s', '5s'), which fires at every slide and not for every row",
+	"sessionwindow":  "SessionWindow('10s')",
+	"countwindow":    "CountingWindow(10)",
+}
+
+func (p *parser) atWindow() bool {
+	if p.token.is("GLOBAL") {
+		return p.peek().is("WINDOW")
+	}
+	return (p.token.is(WindowNames...) || p.token.is("HoppingWindow", "CountWindow")) && p.peek().is("(")
+}
+
+func (p *parser) window() *Window {
+	name := p.next()
+	w := &Window{Kind: Global}
+	if name.is("GLOBAL") {
+		p.expect("WINDOW", "TRIGGER", "WHEN")
+		w.Trigger = p.expr()
+		w.Span = p.since(name.Start)
+		return w
+	}
+	p.expect("(")
+	switch {
+	case !name.is(WindowNames...) || !name.is("CountingWindow") && p.token.is("dd", "hh", "mi", "ss", "ms"):
+		RefuseUnsupported(name.Span, "eKuiper's window forms", "write "+ekuiperWindows[strings.ToLower(name.text)])
+	case name.is("TumblingWindow"):
+		w.Kind, w.Size = Tumbling, p.windowLength()
+		if w.Slide = w.Size; p.token.is(",") {
+			RefuseUnsupported(p.peek().Span, "window offsets", "")
+		}
+	case name.is("SlidingWindow"):
+		if w.Kind, w.Size = Sliding, p.windowLength(); !p.accept(",") {
+			p.unexpectedWithHint("a comma and the slide", "write SlidingWindow('1m', '10s')")
+		}
+		w.Slide = p.windowLength()
+	case name.is("SessionWindow"):
+		w.Kind, w.Size = Session, p.windowLength()
+	default:
+		w.Kind, w.Count = Counting, p.count(1)
+	}
+	p.expect(")")
+	w.Span = p.since(name.Start)
+	if p.token.is("OVER", "FILTER") {
+		RefuseUnsupported(p.token.Span, strings.ToUpper(p.token.text)+" after a window", "use WHERE or HAVING")
+	}
+	return w
+}
+
+func (p *parser) windowLength() time.Duration {
+	text, at := p.durationText()
+	length := ParseDuration(text, at)
+	if length == 0 {
+		Refuse(at, "a window's duration must be more than zero")
+	}
+	return length
+}
+
+func (p *parser) count(least int64) int64 {
+	n, err := strconv.ParseInt(p.token.text, 10, 64)
+	if err != nil || n < least || p.token.kind == tokenQuotedName {
+		p.unexpectedWithHint("a whole number of at least "+strconv.FormatInt(least, 10), "")
+	}
+	p.next()
+	return n
+}
+
+func (p *parser) lastClauses(s *Select) {
+	seen := map[string]bool{}
+	for p.token.is("HAVING", "ORDER", "LIMIT", "WITH") {
+		clause := strings.ToUpper(p.next().text)
+		if seen[clause] {
+			Refuse(p.previous.Span, "%s appears twice", clause)
+		}
+		seen[clause] = true
+		switch clause {
+		case "HAVING":
+			s.Having = p.expr()
+		case "ORDER":
+			s.OrderBy = p.orderBy()
+		case "LIMIT":
+			s.Limit = p.count(0)
+		default:
+			s.Options = p.options()
+		}
+	}
+	switch {
+	case p.token.is("UNION"):
+		RefuseUnsupported(p.token.Span, "UNION", "")
+	case p.token.is("WHERE", "GROUP"):
+		RefuseWithHint(p.token.Span, "the order is FROM, WHERE, GROUP BY, then the other clauses", "%s cannot come here", strings.ToUpper(p.token.text))
+	}
+}
+
+func (p *parser) orderBy() (keys []SortKey) {
+	p.expect("BY")
+	for more := true; more; more = p.accept(",") {
+		key := SortKey{Expr: p.expr(), Descending: p.token.is("DESC")}
+		p.accept("ASC", "DESC")
+		key.NullsFirst = !key.Descending
+		if p.accept("NULLS") {
+			if key.NullsFirst = p.token.is("FIRST"); !p.accept("FIRST", "LAST") {
+				p.unexpected("FIRST or LAST")
+			}
+		}
+		keys = append(keys, key)
+	}
+	return keys
+}
+
+func (p *parser) options() (options []Option) {
+	p.expect("(")
+	for more := true; more; more = p.accept(",") {
+		option := Option{Span: p.token.Span, Name: strings.ToUpper(p.name("an option"))}
+		p.expect("=")
+		if p.atName() && !p.token.is("INTERVAL") {
+			option.ValueAt = p.next().Span
+			option.Value = p.sql[option.ValueAt.Start:option.ValueAt.End]
+		} else if p.token.kind == tokenSymbol && !p.token.is("-") {
+			p.unexpected("the option's value")
+		} else {
+			option.Value, option.ValueAt = p.durationText()
+		}
+		options = append(options, option)
+	}
+	if !p.accept(")") {
+		p.unexpected("a comma or )")
+	}
+	return options
+}

@@ -1,0 +1,131 @@
+package syntax
+
+import (
+	"cmp"
+	"strings"
+	"unicode/utf8"
+)
+
+// The limits on a query's text.
+const (
+	MaxBytes = 1 << 20
+	MaxDepth = 200
+)
+
+// reserved words are the only ones that cannot be bare names.
+var reserved = strings.Fields("SELECT FROM WHERE AS CASE DISTINCT NOT NULL NIL TRUE FALSE")
+
+// keywords are what a mistyped word is compared with.
+var keywords = strings.Fields(`SELECT FROM WHERE GROUP HAVING ORDER LIMIT WITH DISTINCT BETWEEN LIKE ILIKE CONTAINS
+	MATCHES CASE WHEN THEN ELSE END NULL NULLS FILTER DESC ASC ESCAPE INTERVAL GLOBAL WINDOW TRIGGER AND NOT`)
+
+// Parse returns the tree of one query. It stops at the first fault through Refuse.
+func Parse(sql string) *Select {
+	if len(sql) > MaxBytes {
+		Refuse(Span{}, "the SQL text is longer than the limit of %d MiB", MaxBytes>>20)
+	}
+	for i, r := range sql {
+		if r == utf8.RuneError && !strings.HasPrefix(sql[i:], "\uFFFD") {
+			RefuseWithHint(Span{i, i + 1}, "save the query as UTF-8", "this byte is not UTF-8")
+		}
+	}
+	p := newParser(sql)
+	query := p.query()
+	if p.accept(";") && p.token.kind != tokenEnd {
+		Refuse(p.token.Span, "only one query can run here")
+	}
+	if p.token.kind != tokenEnd {
+		p.unexpected("the end of the query")
+	}
+	return query
+}
+
+// ParsePath returns the field path that text spells, or nil.
+func ParsePath(text string) (path *Path) {
+	_ = Catch(func() { // a refusal leaves path nil
+		p := newParser(text)
+		if parsed, ok := p.postfix().(*Path); ok && parsed.Base == nil && p.token.kind == tokenEnd {
+			path = parsed
+		}
+	})
+	return path
+}
+
+type parser struct {
+	sql      string
+	previous token
+	token    token
+	depth    int
+	// implicitAlias is the latest word that was taken as an alias without AS.
+	implicitAlias Span
+}
+
+func newParser(sql string) *parser { return &parser{sql: sql, token: lex(sql, 0)} }
+
+func (p *parser) next() token {
+	p.previous, p.token = p.token, lex(p.sql, p.token.End)
+	return p.previous
+}
+
+func (p *parser) peek() token { return lex(p.sql, p.token.End) }
+
+func (p *parser) since(start int) Span { return Span{start, p.previous.End} }
+
+func (p *parser) accept(spellings ...string) bool {
+	found := p.token.is(spellings...)
+	if found {
+		p.next()
+	}
+	return found
+}
+
+func (p *parser) expect(spellings ...string) {
+	for _, spelling := range spellings {
+		if !p.accept(spelling) {
+			p.unexpected(spelling)
+		}
+	}
+}
+
+func (p *parser) atName() bool {
+	return p.token.kind == tokenQuotedName || p.token.kind == tokenWord && !p.token.is(reserved...)
+}
+
+func (p *parser) name(what string) string {
+	if !p.atName() {
+		p.unexpected(what)
+	}
+	if p.token.text == "" {
+		Refuse(p.token.Span, "a name cannot be empty")
+	}
+	return p.next().text
+}
+
+// unexpected refuses the current token. A mistyped keyword is often taken for
+// an alias, so that the fault shows one token later: both are suspects.
+func (p *parser) unexpected(want string) {
+	if p.previous.kind == tokenWord && p.previous.End == p.token.Start && p.token.kind == tokenNumber {
+		p.unexpectedWithHint(want, "put a name with a dot in backticks")
+	}
+	for _, suspect := range []token{p.previous, p.token} {
+		if suspect.kind != tokenWord || len(suspect.text) < 3 || suspect.is(keywords...) {
+			continue
+		}
+		if hint := DidYouMean(suspect.text, keywords); hint != "" && (suspect == p.token || suspect.Span == p.implicitAlias) {
+			RefuseWithHint(suspect.Span, hint, "unexpected %s", suspect.text)
+		}
+	}
+	p.unexpectedWithHint(want, "")
+}
+
+func (p *parser) unexpectedWithHint(want, hint string) {
+	found := cmp.Or(p.sql[p.token.Start:p.token.End], "the end of the query")
+	RefuseWithHint(p.token.Span, hint, "expected %s, found %.40s", want, found)
+}
+
+// deeper counts one level of nesting. The caller restores p.depth.
+func (p *parser) deeper() {
+	if p.depth++; p.depth > MaxDepth {
+		Refuse(p.token.Span, "the expression is nested deeper than the limit of %d", MaxDepth)
+	}
+}

@@ -1,0 +1,203 @@
+package syntax
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// Format returns e in one canonical spelling, so that expressions which
+// differ only in spacing, case or quoting give the same text. Snapshots carry
+// a hash of this text: changing a spelling makes the stored ones foreign.
+func Format(e Expr) string {
+	var p printer
+	p.expr(e)
+	return p.String()
+}
+
+// FormatList formats expressions with commas between them.
+func FormatList(list []Expr) string {
+	var p printer
+	p.list(list)
+	return p.String()
+}
+
+// FormatName returns a name, in backticks if it needs them.
+func FormatName(name string) string {
+	bare := name != "" && wordLength(name) == len(name) && !startsWithDigit(name)
+	if word := (token{kind: tokenWord, text: name}); bare && !word.is(reserved...) && !word.is(clockWords...) {
+		return name
+	}
+	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
+}
+
+// FormatWindow returns the window as it would be written in GROUP BY.
+func FormatWindow(w *Window) string {
+	switch w.Kind {
+	case Tumbling:
+		return fmt.Sprintf("TumblingWindow('%s')", FormatDuration(w.Size))
+	case Sliding:
+		return fmt.Sprintf("SlidingWindow('%s', '%s')", FormatDuration(w.Size), FormatDuration(w.Slide))
+	case Session:
+		return fmt.Sprintf("SessionWindow('%s')", FormatDuration(w.Size))
+	case Counting:
+		return fmt.Sprintf("CountingWindow(%d)", w.Count)
+	default:
+		return "GLOBAL WINDOW TRIGGER WHEN " + Format(w.Trigger)
+	}
+}
+
+type printer struct{ strings.Builder }
+
+func (p *printer) text(parts ...string) {
+	for _, part := range parts {
+		p.WriteString(part)
+	}
+}
+
+func (p *printer) list(list []Expr) {
+	for i, e := range list {
+		if i > 0 {
+			p.text(", ")
+		}
+		p.expr(e)
+	}
+}
+
+// operand prints before, then e, in parentheses if it has an operator. It prints nothing for nil.
+func (p *printer) operand(before string, e Expr) {
+	switch e.(type) {
+	case nil:
+	case *Unary, *Chain, *Comparison, *Is, *In, *Between, *Like:
+		p.text(before, "(")
+		p.expr(e)
+		p.text(")")
+	default:
+		p.text(before)
+		p.expr(e)
+	}
+}
+
+func (p *printer) expr(e Expr) {
+	switch e := e.(type) {
+	case *Literal:
+		p.literal(e.Value)
+	case *Interval:
+		p.text("INTERVAL '", FormatDuration(e.Length), "'")
+	case *Path:
+		p.path(e)
+	case *Array:
+		p.text("[")
+		p.list(e.Elements)
+		p.text("]")
+	case *Unary:
+		p.operand(e.Op+" ", e.X)
+	case *Chain:
+		p.operand("", e.Terms[0])
+		for i, op := range e.Ops {
+			p.operand(" "+op+" ", e.Terms[i+1])
+		}
+	case *Comparison:
+		p.operand("", e.X)
+		p.operand(" "+e.Op+" ", e.Y)
+	case *Is:
+		p.operand("", e.X)
+		p.text(" IS ")
+		p.literal(e.Want)
+	case *In:
+		p.operand("", e.X)
+		p.text(" IN (")
+		p.list(e.List)
+		p.text(")")
+	case *Between:
+		p.operand("", e.X)
+		p.operand(" BETWEEN ", e.Low)
+		p.operand(" AND ", e.High)
+	case *Like:
+		p.like(e)
+	case *Case:
+		p.cases(e)
+	case *Cast:
+		if e.Try {
+			p.text("try_")
+		}
+		p.call(&Call{Name: "cast", Args: e.Operands()})
+	case *Call:
+		p.call(e)
+	}
+}
+
+func (p *printer) literal(v value.Value) {
+	switch v.Kind() {
+	case value.KindText:
+		p.text("'", strings.ReplaceAll(v.Text(), "'", "''"), "'")
+	case value.KindNull, value.KindBool:
+		p.text(strings.ToUpper(v.Describe()))
+	default:
+		p.text(v.Describe())
+	}
+}
+
+func (p *printer) path(e *Path) {
+	p.operand("", e.Base)
+	for i, step := range e.Steps {
+		name, isKey := step.Key()
+		switch {
+		case !isKey:
+			p.operand("[", step.Index)
+			p.text("]")
+		case i == 0 && e.Base == nil:
+			p.text(FormatName(name))
+		default:
+			p.text(".", FormatName(name))
+		}
+	}
+}
+
+func (p *printer) like(e *Like) {
+	p.operand("", e.X)
+	if e.IgnoreCase {
+		p.operand(" ILIKE ", e.Pattern)
+	} else {
+		p.operand(" LIKE ", e.Pattern)
+	}
+	if e.Escape != "" {
+		p.text(" ESCAPE ")
+		p.literal(value.Text(e.Escape))
+	}
+}
+
+func (p *printer) cases(e *Case) {
+	p.text("CASE")
+	p.operand(" ", e.Subject)
+	for i, when := range e.When {
+		p.operand(" WHEN ", when)
+		p.operand(" THEN ", e.Then[i])
+	}
+	p.operand(" ELSE ", e.Else)
+	p.text(" END")
+}
+
+func (p *printer) call(e *Call) {
+	if e.Name == StandardSubstring {
+		for i, arg := range e.Args {
+			p.operand([]string{"substring(", " FROM ", " FOR "}[i], arg)
+		}
+		p.text(")")
+		return
+	}
+	p.text(e.Name, "(")
+	if e.Distinct {
+		p.text("DISTINCT ")
+	}
+	if e.Star {
+		p.text("*")
+	}
+	p.list(e.Args)
+	if e.Filter != nil {
+		p.text(") FILTER (WHERE ")
+		p.expr(e.Filter)
+	}
+	p.text(")")
+}

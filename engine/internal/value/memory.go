@@ -1,0 +1,95 @@
+package value
+
+import "unsafe"
+
+// keptCapacity is the largest scratch buffer worth keeping between rows.
+const keptCapacity = 256 << 10
+
+// Recycle empties a scratch buffer, and lets go of one that a large message blew up.
+func Recycle[T any](buffer []T) []T {
+	var element T
+	if uintptr(cap(buffer))*unsafe.Sizeof(element) > keptCapacity {
+		return nil
+	}
+	return buffer[:0]
+}
+
+// Arena holds the text computed for one row. Append to Buf, then call Since.
+// Growing Buf leaves earlier text where it was, so that text stays valid.
+type Arena struct {
+	Buf []byte
+}
+
+// Reset invalidates all text in the arena.
+func (a *Arena) Reset() { a.Buf = Recycle(a.Buf) }
+
+// Mark returns the position at which the next text will start.
+func (a *Arena) Mark() int { return len(a.Buf) }
+
+// Release invalidates the text appended since mark.
+func (a *Arena) Release(mark int) { a.Buf = a.Buf[:mark] }
+
+// Since returns the text appended since mark.
+func (a *Arena) Since(mark int) string { return View(a.Buf[mark:]) }
+
+// Join returns left + right. It extends left in place when left is the
+// newest text, which keeps a long chain of || linear.
+func (a *Arena) Join(left, right string) string {
+	mark := len(a.Buf) - len(left)
+	if left == "" || mark < 0 || &a.Buf[mark] != unsafe.StringData(left) {
+		mark = len(a.Buf)
+		a.Buf = append(a.Buf, left...)
+	}
+	a.Buf = append(a.Buf, right...)
+	return a.Since(mark)
+}
+
+// Size returns the number of bytes that v borrows.
+func (v Value) Size() int {
+	if v.kind < KindText {
+		return 0
+	}
+	return len(v.text)
+}
+
+// Keep returns a copy of v whose bytes live in the arena.
+func (a *Arena) Keep(v Value) Value {
+	mark := a.Mark()
+	a.Buf = append(a.Buf, v.text...)
+	v.text = a.Since(mark)
+	return v
+}
+
+// Held is a Value that owns its bytes, and reuses them for the next one. The zero Held is NULL.
+type Held struct {
+	text *[]byte // behind a pointer, because most held values are numbers
+	bits uint64
+	zone int32
+	kind Kind
+}
+
+// Set replaces the held value with a copy of v.
+func (h *Held) Set(v Value) {
+	h.bits, h.zone, h.kind = v.bits, v.zone, v.kind
+	size := v.Size()
+	if h.text == nil {
+		if size == 0 {
+			return
+		}
+		h.text = new([]byte)
+	}
+	const slack = 256
+	if cap(*h.text) > 2*size+slack {
+		*h.text = nil
+	}
+	*h.text = append((*h.text)[:0], v.text[:size]...)
+}
+
+// Get returns the value, which is valid until the next Set.
+func (h *Held) Get() Value {
+	v := Value{bits: h.bits, zone: h.zone, kind: h.kind}
+	if h.text != nil {
+		v.text = View(*h.text)
+	}
+	return v
+}

@@ -1,0 +1,201 @@
+package value
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Instants stop just short of the ends of int64, which stand for "never" and "always".
+const (
+	maxSeconds = math.MaxInt64/int64(time.Second) - 1
+	maxNanos   = maxSeconds * int64(time.Second)
+)
+
+// ByMagnitude is the unit to pass when a number's size should tell what it counts.
+const ByMagnitude time.Duration = 0
+
+// The reasons why a value is no instant.
+var (
+	ErrNotTime  = errors.New("write a number, RFC 3339, or a date with the year first, such as 2015-08-31 18:22:00")
+	ErrTooEarly = errors.New("it lies before the year 1678")
+	ErrTooLate  = errors.New("it lies after the year 2262")
+)
+
+// Instant reads v as nanoseconds since the epoch. A number, or text that
+// spells one, counts units. Text without an offset is in UTC.
+func Instant(v Value, unit time.Duration) (int64, error) {
+	if v.kind == KindTime {
+		return v.Int(), nil
+	}
+	if n, ok := v.Number(); ok {
+		return scale(n, unit)
+	}
+	if v.kind != KindText {
+		return 0, ErrNotTime
+	}
+	t, ok := parseDate(strings.TrimSpace(v.text))
+	if !ok {
+		return 0, ErrNotTime
+	}
+	if instant, ok := GoTime(t); ok {
+		return instant.Int(), nil
+	}
+	return 0, outOfRange(t.Unix() > 0)
+}
+
+func outOfRange(late bool) error {
+	if late {
+		return ErrTooLate
+	}
+	return ErrTooEarly
+}
+
+func scale(n Value, unit time.Duration) (int64, error) {
+	f := n.Float()
+	if unit == ByMagnitude {
+		unit = unitOf(math.Abs(f))
+	}
+	if math.Abs(f) >= 0x1p63 {
+		return 0, outOfRange(f > 0)
+	}
+	whole, fraction := n.Int(), int64(0)
+	if n.kind == KindFloat {
+		whole, fraction = int64(f), int64(math.Round(decimalFraction(f)*float64(unit)))
+	}
+	nanos, fits := MultiplyExact(whole, int64(unit))
+	nanos, stillFits := AddExact(nanos, fraction)
+	if !fits || !stillFits || nanos > maxNanos || nanos < -maxNanos {
+		return 0, outOfRange(f > 0)
+	}
+	return nanos, nil
+}
+
+func unitOf(size float64) time.Duration {
+	switch {
+	case size < 1e9:
+		return time.Millisecond
+	case size < 1e11:
+		return time.Second
+	case size < 1e14:
+		return time.Millisecond
+	case size < 1e17:
+		return time.Microsecond
+	default:
+		return time.Nanosecond
+	}
+}
+
+// decimalFraction returns the fraction of f as it was typed. Subtracting the
+// whole part would turn 1700000000.1 into .0999999, and miss a window's edge.
+func decimalFraction(f float64) float64 {
+	if math.Abs(f) < 1 {
+		return f
+	}
+	var buffer [32]byte
+	digits := View(strconv.AppendFloat(buffer[:0], f, 'f', -1, 64))
+	point := strings.IndexByte(digits, '.')
+	if point < 0 {
+		return 0
+	}
+	numerator, denominator := 0.0, 1.0
+	for _, digit := range []byte(digits[point+1:]) {
+		numerator, denominator = numerator*10+float64(digit-'0'), denominator*10
+	}
+	return math.Copysign(numerator/denominator, f)
+}
+
+// dateText reads the parts of a date from left to right. Trying layouts with
+// time.Parse would allocate an error for each one that does not fit.
+type dateText struct {
+	rest string
+	bad  bool
+}
+
+func (d *dateText) number(fewest, most, limit int) int {
+	n, i := 0, 0
+	for ; i < most && i < len(d.rest) && d.rest[i]-'0' <= 9; i++ {
+		n = n*10 + int(d.rest[i]-'0')
+	}
+	d.rest, d.bad = d.rest[i:], d.bad || i < fewest || n > limit
+	return n
+}
+
+func (d *dateText) skip(oneOf string) bool {
+	found := d.rest != "" && strings.IndexByte(oneOf, d.rest[0]) >= 0
+	if found {
+		d.rest = d.rest[1:]
+	}
+	return found
+}
+
+func (d *dateText) word(word string) bool {
+	found := len(d.rest) >= len(word) && strings.EqualFold(d.rest[:len(word)], word)
+	if found {
+		d.rest = strings.TrimLeft(d.rest[len(word):], " ")
+	}
+	return found
+}
+
+func (d *dateText) expect(oneOf string) { d.bad = !d.skip(oneOf) || d.bad }
+
+func parseDate(s string) (time.Time, bool) {
+	d := dateText{rest: s}
+	year := d.number(4, 4, 9999)
+	d.expect("-/.")
+	month := d.number(1, 2, 12)
+	d.expect("-/.")
+	day := d.number(1, 2, 31)
+	t := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+	if month == 0 || t.Day() != day {
+		return t, false
+	}
+	if d.skip("Tt ") {
+		t = t.Add(d.timeOfDay()).Add(-d.offset())
+	}
+	return t, !d.bad && d.rest == ""
+}
+
+func (d *dateText) timeOfDay() time.Duration {
+	d.rest = strings.TrimLeft(d.rest, " ")
+	hour := d.number(1, 2, 23)
+	d.expect(":")
+	rest := time.Duration(d.number(2, 2, 59)) * time.Minute
+	if d.skip(":") {
+		rest += time.Duration(d.number(2, 2, 60)) * time.Second
+		if d.skip(".,") {
+			for place := time.Second / 10; d.rest != "" && d.rest[0]-'0' <= 9; place /= 10 {
+				rest += time.Duration(d.number(1, 1, 9)) * place
+			}
+		}
+	}
+	d.rest = strings.TrimLeft(d.rest, " ")
+	if afternoon := d.word("PM"); afternoon || d.word("AM") {
+		d.bad = d.bad || hour < 1 || hour > 12
+		if hour %= 12; afternoon {
+			hour += 12
+		}
+	}
+	return time.Duration(hour)*time.Hour + rest
+}
+
+func (d *dateText) offset() time.Duration {
+	if d.word("Z") {
+		return 0
+	}
+	_ = d.word("UTC") || d.word("GMT")
+	west := strings.HasPrefix(d.rest, "-")
+	if !d.skip("+-") {
+		return 0
+	}
+	offset := time.Duration(d.number(1, 2, 23)) * time.Hour
+	if d.skip(":") || d.rest != "" {
+		offset += time.Duration(d.number(2, 2, 59)) * time.Minute
+	}
+	if west {
+		return -offset
+	}
+	return offset
+}

@@ -1,0 +1,117 @@
+// Package window groups rows into windows and emits one result row per group.
+package window
+
+import (
+	"time"
+
+	"github.com/weirsql/weir/engine/internal/aggregate"
+	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// A result row holds the window's bounds, then the keys, then the aggregates.
+const (
+	StartSlot = iota
+	EndSlot
+	FirstKeySlot
+)
+
+// Spec describes a GROUP BY with its window.
+type Spec struct {
+	*syntax.Window
+	Keys       []eval.Func
+	KeyNames   []string
+	Aggregates []*aggregate.Spec
+	// Fires is a global window's trigger. It reads a result row in which only the first TriggerReads aggregates are set.
+	Fires        func(*eval.Env) bool
+	TriggerReads int
+	Lateness     time.Duration
+	TTL          time.Duration
+}
+
+// New returns the operator for spec.
+func New(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
+	g := &grouper{ctx: ctx, next: next, spec: spec, table: aggregate.NewTable(spec.Aggregates, &ctx.Env, &ctx.Budget)}
+	g.out.Values = make([]value.Value, FirstKeySlot+len(spec.Keys)+len(spec.Aggregates))
+	switch spec.Kind {
+	case syntax.Tumbling, syntax.Sliding:
+		return newTimed(g, newPanes)
+	case syntax.Session:
+		return newTimed(g, newSessions)
+	default:
+		return newTriggered(g)
+	}
+}
+
+// grouper is what all windows share: it reads rows into keys and cells, and turns those into results.
+type grouper struct {
+	ctx   *flow.Context
+	next  flow.Operator
+	spec  *Spec
+	table *aggregate.Table
+	key   []byte // of the row last read
+	out   flow.Row
+}
+
+// read evaluates everything that a row contributes before any of it is stored.
+func (g *grouper) read(row *flow.Row) *flow.Rejection {
+	env := &g.ctx.Env
+	env.Row, g.key = row.Values, value.Recycle(g.key)
+	for _, key := range g.spec.Keys {
+		g.key = env.Keyer.Append(g.key, key(env))
+	}
+	g.table.Read(row.Time)
+	return g.ctx.Failed()
+}
+
+// admit checks that there is room for the row last read: for its key if that
+// is new, for fixed more bytes, and for cell to grow. It returns that growth.
+func (g *grouper) admit(newKey bool, fixed int, cell aggregate.Cell) (growth int, _ *flow.Rejection) {
+	keys := 0
+	if newKey {
+		keys, fixed = 1, fixed+state.KeyBytes+len(g.key)
+	}
+	if growth = g.table.Growth(cell); fixed+growth <= 0 {
+		return growth, nil
+	}
+	return growth, flow.Reject(flow.StateFull, g.ctx.Budget.Check(keys, fixed+growth))
+}
+
+// fill sets the result row, with as many aggregates as asked for.
+func (g *grouper) fill(key []byte, cell aggregate.Cell, start, end int64, aggregates int) {
+	values := g.out.Values
+	values[StartSlot], values[EndSlot] = value.Int(start), value.Int(end)
+	for i := range g.spec.Keys {
+		values[FirstKeySlot+i], key = state.NextValue(key)
+	}
+	g.table.Results(cell, values[FirstKeySlot+len(g.spec.Keys):][:aggregates])
+}
+
+// emit sends one group's result, which carries the time at.
+func (g *grouper) emit(key []byte, cell aggregate.Cell, start, end, at int64) {
+	mark := g.ctx.Env.Arena.Mark()
+	g.fill(key, cell, start, end, len(g.spec.Aggregates))
+	g.out.Time = at
+	rejection := g.ctx.Failed()
+	if rejection == nil {
+		_, rejection = g.next.Row(&g.out)
+	}
+	if rejection != nil {
+		g.rejectResult(rejection)
+	}
+	g.ctx.Env.Arena.Release(mark)
+}
+
+func (g *grouper) endWindow() { g.next.Signal(flow.Signal{Kind: flow.WindowEnd}) }
+
+// rejectResult reports the filled result by its bounds and keys.
+func (g *grouper) rejectResult(rejection *flow.Rejection) {
+	columns := []flow.Column{{Name: "window_start()"}, {Name: "window_end()"}}
+	for _, name := range g.spec.KeyNames {
+		columns = append(columns, flow.Column{Name: name})
+	}
+	g.ctx.RejectResult(rejection, flow.NewLayout(columns).Append(nil, &g.ctx.Env.JSON, g.out.Values))
+}

@@ -1,0 +1,155 @@
+package window
+
+import (
+	"github.com/weirsql/weir/engine/internal/aggregate"
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// MaxPanes is how many panes a sliding window may have.
+const MaxPanes = 100_000
+
+// Panes returns how many panes make up a tumbling or sliding window. No window's edge cuts a pane.
+func Panes(w *syntax.Window) int64 {
+	a, b := w.Size, w.Slide
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return int64(w.Size / a)
+}
+
+// panes is the geometry of tumbling and sliding windows: a row goes into one
+// pane, however many windows hold it, and a window merges its panes.
+type panes struct {
+	*timed
+	size, slide, length int64
+	// folded is set where saving partial merges pays. With aggregates that keep their values it would copy them for every pane.
+	folded bool
+	merged aggregate.Cell
+	// recent spares rows that come in order the divisions.
+	recent placement
+}
+
+// placement is a pane and the windows that hold it. In a gap between windows, last is before first.
+type placement struct{ start, end, first, last int64 }
+
+func newPanes(w *timed) geometry {
+	count := Panes(w.spec.Window)
+	const fewEnoughToMerge = 4
+	g := &panes{
+		timed: w, size: int64(w.spec.Size), slide: int64(w.spec.Slide), length: int64(w.spec.Size) / count,
+		folded: count > fewEnoughToMerge && !w.table.Keeps(), merged: w.table.New(),
+	}
+	if g.folded {
+		w.spanBytes *= 2
+	}
+	return g
+}
+
+// firstEnd returns the end of the first window that ends after t.
+func (g *panes) firstEnd(t int64) int64 {
+	return value.AddClamped(value.FloorTo(t-g.size, g.slide)+g.size, g.slide)
+}
+
+func (g *panes) lastWindow(s *span) int64 { return value.FloorTo(s.start, g.slide) + g.size }
+
+func (g *panes) place(t int64) placement {
+	if t < g.recent.start || t >= g.recent.end {
+		start := value.FloorTo(t, g.length)
+		g.recent = placement{start, start + g.length, g.firstEnd(t), g.lastWindow(&span{start: start})}
+	}
+	return g.recent
+}
+
+func (g *panes) add(e *entry, t int64) (_ bool, rejection *flow.Rejection) {
+	p := g.place(t)
+	if p.last < p.first {
+		return false, nil
+	}
+	if g.closed(p.last) {
+		return false, g.late(t)
+	}
+	at := 0
+	if e != nil {
+		at = e.State.endingAfter(t)
+	}
+	if e != nil && at < len(e.State.spans()) && e.State.spans()[at].start == p.start {
+		cell := e.State.spans()[at].cell
+		growth, rejection := g.admit(false, 0, cell)
+		if rejection != nil {
+			return false, rejection
+		}
+		g.table.Add(cell, growth)
+	} else if e, rejection = g.open(e, at, p.start, p.end); rejection != nil {
+		return false, rejection
+	} else {
+		g.schedule(e, g.watermark)
+	}
+	if e.State.folds != nil {
+		e.State.folds.invalidate(p)
+	}
+	if p.first <= g.watermark && g.lateness > 0 {
+		g.fireAgain(e, p)
+	}
+	return true, nil
+}
+
+// fireAgain emits the key's group in each window that holds the pane, has fired, and is not closed.
+func (g *panes) fireAgain(e *entry, p placement) {
+	end := g.firstEnd(max(p.start, value.AddClamped(g.watermark, -g.lateness)))
+	for ; end <= min(p.last, g.watermark); end = value.AddClamped(end, g.slide) {
+		g.fire(e, end)
+		g.endWindow()
+	}
+}
+
+func (g *panes) windowAfter(k *track, t int64) int64 {
+	spans := k.spans()
+	end := g.firstEnd(max(t, spans[0].start))
+	if at := k.endingAfter(end - g.size); at < len(spans) {
+		return max(end, g.firstEnd(spans[at].start))
+	}
+	return flow.Never
+}
+
+func (g *panes) within(k *track, end int64) []span {
+	return k.spans()[k.endingAfter(end-g.size):k.endingAfter(end)]
+}
+
+func (g *panes) firstRow(k *track, end int64) int64 {
+	first := int64(flow.Never)
+	consider := func(cell aggregate.Cell) {
+		if seq := g.table.First(cell); seq != 0 {
+			first = min(first, seq)
+		}
+	}
+	if g.folded {
+		suffix, prefix := g.fold(k, end)
+		consider(suffix)
+		consider(prefix)
+		return first
+	}
+	for _, s := range g.within(k, end) {
+		consider(s.cell)
+	}
+	return first
+}
+
+func (g *panes) contents(k *track, end int64) (int64, aggregate.Cell) {
+	spans := g.within(k, end)
+	if len(spans) == 1 {
+		return end - g.size, spans[0].cell
+	}
+	g.table.Clear(g.merged)
+	if g.folded {
+		suffix, prefix := g.fold(k, end)
+		g.table.Merge(g.merged, suffix)
+		g.table.Merge(g.merged, prefix)
+	} else {
+		for _, s := range spans {
+			g.table.Merge(g.merged, s.cell)
+		}
+	}
+	return end - g.size, g.merged
+}

@@ -1,0 +1,73 @@
+package window
+
+import (
+	"github.com/weirsql/weir/engine/internal/aggregate"
+	"github.com/weirsql/weir/engine/internal/flow"
+)
+
+// sessions is the geometry in which each span is one window, from its first row to its last plus the gap.
+type sessions struct{ *timed }
+
+func newSessions(w *timed) geometry { return sessions{w} }
+
+func (g sessions) add(e *entry, t int64) (_ bool, rejection *flow.Rejection) {
+	end, at, joins := t+int64(g.spec.Size), 0, false
+	if e != nil {
+		at = e.State.endingAfter(t)
+		joins = at < len(e.State.spans()) && e.State.spans()[at].start < end
+	}
+	switch {
+	case joins:
+		rejection = g.join(&e.State, at, t, end)
+	case g.closed(end):
+		rejection = g.late(t)
+	default:
+		e, rejection = g.open(e, at, t, end)
+	}
+	if rejection != nil {
+		return false, rejection
+	}
+	if end := e.State.spans()[at].end; end <= g.watermark {
+		g.fire(e, end)
+		g.endWindow()
+	}
+	g.schedule(e, g.watermark)
+	return true, nil
+}
+
+// join adds the row to a session, which may then reach the one after it.
+func (g sessions) join(k *track, at int, start, end int64) *flow.Rejection {
+	spans := k.spans()
+	s := &spans[at]
+	growth, rejection := g.admit(false, 0, s.cell)
+	if rejection != nil {
+		return rejection
+	}
+	g.table.Add(s.cell, growth)
+	s.start, s.end = min(s.start, start), max(s.end, end)
+	if at+1 < len(spans) && spans[at+1].start < s.end {
+		s.cell, s.end = g.table.Unite(s.cell, spans[at+1].cell), spans[at+1].end
+		g.ctx.Budget.Grow(-g.spanBytes)
+		k.remove(at + 1)
+	}
+	return nil
+}
+
+func (sessions) lastWindow(s *span) int64 { return s.end }
+
+func (sessions) windowAfter(k *track, t int64) int64 {
+	if at := k.endingAfter(t); at < len(k.spans()) {
+		return k.spans()[at].end
+	}
+	return flow.Never
+}
+
+func (g sessions) firstRow(k *track, end int64) int64 {
+	_, cell := g.contents(k, end)
+	return g.table.First(cell)
+}
+
+func (sessions) contents(k *track, end int64) (int64, aggregate.Cell) {
+	s := &k.spans()[k.endingAfter(end-1)]
+	return s.start, s.cell
+}

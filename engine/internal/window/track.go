@@ -1,0 +1,84 @@
+package window
+
+import (
+	"slices"
+
+	"github.com/weirsql/weir/engine/internal/aggregate"
+	"github.com/weirsql/weir/engine/internal/state"
+)
+
+// span is a half-open stretch of time that holds rows of one key: a pane or a session.
+type span struct {
+	start, end int64
+	cell       aggregate.Cell
+	suffix     aggregate.Cell // see folds; Empty until it is first needed
+}
+
+// track is one key's spans, which are disjoint and in order, and its timer.
+type track struct {
+	items []span
+	folds *folds
+	// next is the end of the next window to fire, or Never.
+	next int64
+	// due is never later than the track's next work. It may be earlier: a session grows without touching its timer.
+	due int64
+	// head is where the spans start in items, so that dropping the oldest moves nothing.
+	head int32
+	// position is the index in the timers, plus one; 0 when it is not among them.
+	position int32
+}
+
+type entry = state.Entry[track]
+
+func (k *track) spans() []span { return k.items[k.head:] }
+
+// endingAfter returns the index of the first span that ends after t.
+func (k *track) endingAfter(t int64) int {
+	spans := k.spans()
+	low, high := 0, len(spans)
+	if high > 1 && spans[high-2].end <= t {
+		low = high - 1 // rows in order land here
+	}
+	for low < high {
+		if middle := int(uint(low+high) >> 1); spans[middle].end > t {
+			high = middle
+		} else {
+			low = middle + 1
+		}
+	}
+	return low
+}
+
+func (k *track) insert(at int, s span) { k.items = slices.Insert(k.items, int(k.head)+at, s) }
+
+func (k *track) remove(at int) {
+	if at > 0 {
+		k.items = slices.Delete(k.items, int(k.head)+at, int(k.head)+at+1)
+	} else if k.head++; int(k.head) >= len(k.spans()) {
+		k.items, k.head = k.items[:copy(k.items, k.spans())], 0
+	}
+}
+
+// timers is a container/heap of tracks by due time.
+type timers []*entry
+
+func (h timers) Len() int           { return len(h) }
+func (h timers) Less(i, j int) bool { return h[i].State.due < h[j].State.due }
+
+func (h timers) Swap(i, j int) {
+	h[i], h[j] = h[j], h[i]
+	h[i].State.position, h[j].State.position = int32(i+1), int32(j+1)
+}
+
+func (h *timers) Push(x any) {
+	e := x.(*entry)
+	*h = append(*h, e)
+	e.State.position = int32(len(*h))
+}
+
+func (h *timers) Pop() any {
+	last := len(*h) - 1
+	e := (*h)[last]
+	*h, e.State.position = (*h)[:last], 0
+	return e
+}

@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"encoding/json"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// MaxMessageBytes is the size of the largest message, and so of the largest row.
+const MaxMessageBytes = value.MaxBytes
+
+// Row is one input row: Map if that is not nil, and otherwise the JSON of an object.
+// The engine reads it during the call only, and copies what it keeps.
+type Row struct {
+	JSON []byte
+	// Map holds what encoding/json can write. A time.Time is a timestamp.
+	Map map[string]any
+}
+
+// Batch is rows that arrive together, with one reading of the clock.
+type Batch struct {
+	Now  time.Time
+	Rows []Row
+}
+
+// SplitArray returns the rows of a message that is a JSON array, which borrow
+// from it. For any other message it returns nil: push that as one Row.
+// An array that is not valid JSON, or is past a limit, gives a [Rejection].
+func SplitArray(message []byte) (iter.Seq[Row], error) {
+	elements, isArray, err := jsonrow.Split(message)
+	if err != nil {
+		return nil, Rejection{Reason: Reason(unreadable(err).Reason), Err: err, Row: message}
+	}
+	if !isArray {
+		return nil, nil
+	}
+	return rowsOf(elements), nil
+}
+
+func rowsOf(elements jsonrow.Cursor) iter.Seq[Row] {
+	return func(yield func(Row) bool) {
+		for rest := elements; rest.More(); {
+			if !yield(Row{JSON: rest.Raw()}) {
+				return
+			}
+		}
+	}
+}
+
+func unreadable(err error) *flow.Rejection {
+	if errors.Is(err, jsonrow.ErrTooLarge) || errors.Is(err, jsonrow.ErrTooDeep) {
+		return flow.Reject(flow.TooLarge, err)
+	}
+	return flow.Reject(flow.Malformed, err)
+}
+
+// Result is one output row.
+type Result struct {
+	// JSON is one object, with the columns in SELECT order. The engine reuses
+	// these bytes once the sink returns: copy or decode what you keep.
+	JSON []byte
+	// Flushed is set when a flush closed the window before its time.
+	Flushed bool
+}
+
+// Decode stores the result in the struct or map that into points to, as [json.Unmarshal] does.
+func (r Result) Decode(into any) error { return json.Unmarshal(r.JSON, into) }
+
+// String returns a copy of the JSON.
+func (r Result) String() string { return string(r.JSON) }
+
+// Reason is the short cause of a Rejection. Later releases may add others.
+type Reason string
+
+const (
+	// ReasonMalformed is a row that is not a JSON object in UTF-8.
+	ReasonMalformed = Reason(flow.Malformed)
+	// ReasonTooLarge is a row past the limit on size or nesting.
+	ReasonTooLarge = Reason(flow.TooLarge)
+	// ReasonNoTimestamp is a row whose TIMESTAMP field is missing or holds no time.
+	ReasonNoTimestamp = Reason(flow.NoTimestamp)
+	// ReasonLate is a row whose windows are all closed.
+	ReasonLate = Reason(flow.Late)
+	// ReasonFuture is a row further ahead of the clock than MAXFUTURE.
+	ReasonFuture = Reason(flow.Future)
+	// ReasonFunction is a row or result for which a function returned an error or panicked.
+	ReasonFunction = Reason(flow.Function)
+	// ReasonStateFull is a row that needs more state than the Limits allow.
+	ReasonStateFull = Reason(flow.StateFull)
+)
+
+// Rejection is a row that was not taken, or a window's result that could not be computed.
+// A rejected row changes no state, except that ReasonStateFull still moves the watermark.
+type Rejection struct {
+	Reason Reason
+	Err    error
+	// Row is the row as it was pushed, which may not be valid JSON, or else a
+	// result's window and keys. It is borrowed, as [Result.JSON] is.
+	Row []byte
+	// Index is the row's position in its batch, or -1 for a result.
+	Index int
+}
+
+func (r Rejection) Error() string { return string(r.Reason) + ": " + r.Err.Error() }
+
+// Unwrap returns Err.
+func (r Rejection) Unwrap() error { return r.Err }
+
+// Sink receives what a pipeline gives, during the call that causes it. Any
+// field may be nil. Its functions must not call the pipeline or its Runner.
+type Sink struct {
+	Result func(Result)
+	// WindowEnd follows the last result of each window that had any.
+	WindowEnd func()
+	Reject    func(Rejection)
+	// Full pauses the pipeline while it returns true. It is asked between input
+	// rows and between the groups of a firing window; what one row causes is not split.
+	Full func() bool
+}

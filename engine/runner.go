@@ -1,0 +1,153 @@
+package engine
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"sync"
+	"time"
+)
+
+// ErrClosed is the error of a Runner after Close.
+var ErrClosed = errors.New("the runner is closed")
+
+// Runner drives a Pipeline by the real clock, so that windows fire with no
+// further input. It is safe for concurrent use.
+//
+// It calls the sink one call at a time, from the caller's goroutine or its
+// timer's. A slow sink slows Push, and that time does not count as silence.
+type Runner struct {
+	mu       sync.Mutex
+	pipeline *Pipeline
+	timer    *time.Timer
+	wakeAt   time.Time // zero while the timer is not set
+	rejected []error   // during one Push
+	gave     bool      // the sink was called during this turn
+	closed   bool
+}
+
+// Run compiles sql and starts it, with no limits on its state. Each result goes to onResult.
+// For limits, or to hear of results that could not be computed, use [NewRunner].
+func Run(sql string, onResult func(Result)) (*Runner, error) {
+	query, err := Compile(sql)
+	if err != nil {
+		return nil, err
+	}
+	return NewRunner(query.Start(Sink{Result: onResult}, Limits{})), nil
+}
+
+// NewRunner takes over a pipeline that was just started or restored; do not use
+// the pipeline afterwards. A Runner never pauses, so it does not ask [Sink.Full].
+func NewRunner(pipeline *Pipeline) *Runner {
+	r, sink := &Runner{pipeline: pipeline}, pipeline.sink
+	pipeline.sink.Full = nil
+	pipeline.sink.Result = func(result Result) {
+		if r.gave = true; sink.Result != nil {
+			sink.Result(result)
+		}
+	}
+	pipeline.sink.Reject = func(rejection Rejection) {
+		if r.gave = true; sink.Reject != nil {
+			sink.Reject(rejection)
+		}
+		if rejection.Index >= 0 {
+			rejection.Row = bytes.Clone(rejection.Row)
+			r.rejected = append(r.rejected, rejection)
+		}
+	}
+	_ = r.turn(pipeline.Skip) // a new runner is open
+	return r
+}
+
+// Push takes rows in order. Its error joins a [Rejection] for each row that was rejected; the others were taken.
+func (r *Runner) Push(rows ...Row) (rejected error) {
+	closed := r.turn(func(now time.Time) {
+		r.pipeline.Push(Batch{Now: now, Rows: rows})
+		rejected, r.rejected = errors.Join(r.rejected...), nil
+	})
+	if closed != nil {
+		return closed
+	}
+	return rejected
+}
+
+// PushMap is Push for one row of Go values.
+func (r *Runner) PushMap(row map[string]any) error { return r.Push(Row{Map: row}) }
+
+// PushJSON is Push for a JSON object, or an array of objects.
+func (r *Runner) PushJSON(message []byte) error {
+	elements, err := SplitArray(message)
+	if elements == nil || err != nil {
+		return r.Push(Row{JSON: message}) // which rejects and counts a broken array
+	}
+	var rows []Row
+	for row := range elements {
+		rows = append(rows, row)
+	}
+	return r.Push(rows...)
+}
+
+// Flush closes the open windows, as [Pipeline.Flush] does, and returns once the sink has their results.
+func (r *Runner) Flush() { _ = r.turn(func(now time.Time) { r.pipeline.Flush(now) }) } // nothing to do once closed
+
+// Snapshot writes the state, as [Pipeline.Snapshot] does. It works after Close too.
+func (r *Runner) Snapshot(w io.Writer) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.pipeline.Snapshot(w)
+}
+
+// Stats returns the counts so far.
+func (r *Runner) Stats() Stats {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.pipeline.Stats()
+}
+
+// Close stops the clock; once it returns, the sink is not called again.
+// It leaves open windows as they are: call Flush first, or Snapshot.
+func (r *Runner) Close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed = true; r.timer != nil {
+		r.timer.Stop()
+	}
+}
+
+// turn gives work the pipeline and the time, then makes sure that the timer is early enough.
+func (r *Runner) turn(work func(now time.Time)) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed {
+		return ErrClosed
+	}
+	now := time.Now()
+	if work(now); r.gave && r.pipeline.plan.Timing.Idle > 0 {
+		now, r.gave = time.Now(), false
+		r.pipeline.Skip(now)
+	}
+	if deadline, ok := r.pipeline.Deadline(); ok && (r.wakeAt.IsZero() || deadline.Before(r.wakeAt)) {
+		r.setTimer(now, deadline)
+	}
+	return nil
+}
+
+func (r *Runner) setTimer(now, deadline time.Time) {
+	// Timers follow the monotonic clock and windows the wall clock, which may step: look again before long.
+	const longestSleep = time.Minute
+	if r.wakeAt = deadline; deadline.Sub(now) > longestSleep {
+		r.wakeAt = now.Add(longestSleep).Round(0)
+	}
+	if r.timer == nil {
+		r.timer = time.AfterFunc(time.Until(r.wakeAt), r.wake)
+	} else {
+		r.timer.Reset(time.Until(r.wakeAt))
+	}
+}
+
+func (r *Runner) wake() {
+	_ = r.turn(func(now time.Time) { // nothing to do once closed
+		r.wakeAt = time.Time{}
+		r.pipeline.Advance(now)
+	})
+}
