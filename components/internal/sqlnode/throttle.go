@@ -1,0 +1,57 @@
+package sqlnode
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+)
+
+const logInterval = 10 * time.Second
+
+// throttle logs the first event of each topic at once, and then at most one line per interval, with a count.
+type throttle struct {
+	host   *host
+	mu     sync.Mutex
+	topics map[string]*topic
+}
+
+type topic struct {
+	loggedAt time.Time
+	unlogged int
+	total    int
+	latest   error
+}
+
+func (t *throttle) note(name string, count int, cause error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.topics[name] == nil {
+		if t.topics == nil {
+			t.topics = map[string]*topic{}
+		}
+		t.topics[name] = new(topic)
+	}
+	about := t.topics[name]
+	about.unlogged, about.total, about.latest = about.unlogged+count, about.total+count, cause
+	if time.Since(about.loggedAt) >= logInterval {
+		t.write(name)
+	}
+}
+
+// finish logs what is still held back.
+func (t *throttle) finish() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(t.topics)) {
+		if t.topics[name].unlogged > 0 {
+			t.write(name)
+		}
+	}
+}
+
+func (t *throttle) write(name string) {
+	about := t.topics[name]
+	t.host.warnf("%s: %d more, %d in all; the latest: %v", name, about.unlogged, about.total, about.latest)
+	about.loggedAt, about.unlogged = time.Now(), 0
+}

@@ -1,0 +1,22 @@
+// Package weir adds streaming SQL to RuleGo rule chains. Importing it registers
+// the nodes x/streamTransform and x/streamAggregator, in place of any others of those types:
+//
+//	import _ "github.com/weirsql/weir"
+//
+// To run SQL without RuleGo, use [github.com/weirsql/weir/engine].
+package weir
+
+import (
+	"github.com/rulego/rulego/api/types"
+
+	_ "github.com/weirsql/weir/components/streamaggregator" // registers itself
+	_ "github.com/weirsql/weir/components/streamtransform"  // registers itself
+	"github.com/weirsql/weir/internal/chain"
+)
+
+// Flush closes the open windows of a chain's Weir nodes, upstream first, and
+// returns once their results and rejected rows are delivered.
+//
+// Call it before Stop. Stop flushes too, but RuleGo destroys nodes in any
+// order, so those results may find the node that should receive them gone.
+func Flush(ruleEngine types.RuleEngine) { chain.Flush(ruleEngine.RootRuleChainCtx()) }
