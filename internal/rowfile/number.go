@@ -2,6 +2,7 @@ package rowfile
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
 )
@@ -28,10 +29,12 @@ type decimals struct {
 func (d *decimals) number(cell []byte) ([]byte, error) {
 	plain := isJSONNumber(cell)
 	switch {
-	case plain && (d.mark != ',' && !d.inferred || bytes.IndexByte(cell, '.') < 0):
+	case plain && (d.settled() == '.' || bytes.IndexByte(cell, '.') < 0):
 		return cell, nil
 	case d.mark == 0 && !d.inferred, cell[0] != '-' && !isDigit(cell[0]):
 		return nil, nil
+	case d.settled() == ',' && d.swapComma(cell):
+		return d.rewritten, nil
 	case d.mark == '.' && pointNumber.Match(cell), d.mark == ',' && commaNumber.Match(cell):
 		return d.rewrite(cell, d.mark), nil
 	case d.mark != 0 && plain:
@@ -40,6 +43,31 @@ func (d *decimals) number(cell []byte) ([]byte, error) {
 		return nil, nil
 	}
 	return d.infer(cell)
+}
+
+// settled returns the decimal mark once it is beyond doubt, or else 0.
+func (d *decimals) settled() byte {
+	switch {
+	case !d.inferred:
+		return cmp.Or(d.mark, '.')
+	case d.sawPoint && !d.sawComma:
+		return '.'
+	case d.sawComma && !d.sawPoint && d.assumed == "":
+		return ','
+	}
+	return 0
+}
+
+// swapComma rewrites a number that differs from JSON's only by its comma,
+// which is most of them, several times faster than the patterns match.
+func (d *decimals) swapComma(cell []byte) bool {
+	i := bytes.IndexByte(cell, ',')
+	if i < 0 {
+		return false
+	}
+	d.rewritten = append(d.rewritten[:0], cell...)
+	d.rewritten[i] = '.'
+	return isJSONNumber(d.rewritten)
 }
 
 // infer reads a number by the decimal mark that the file has shown so far.

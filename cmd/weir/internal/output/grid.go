@@ -1,11 +1,6 @@
 package output
 
-import (
-	"bufio"
-	"bytes"
-	"encoding/json"
-	"fmt"
-)
+import "bufio"
 
 // A page is the rows that are held back to learn their columns and widths.
 const (
@@ -68,11 +63,7 @@ func (g *grid) Write(row []byte) error {
 	if g.err != nil {
 		return g.err
 	}
-	cells, err := g.split(row)
-	if err != nil {
-		g.err = fmt.Errorf("reading a result row: %w", err)
-		return g.err
-	}
+	cells := g.split(row)
 	g.page = append(g.page, cells)
 	if g.size += len(row) + len(cells); len(g.page) < pageRows && g.size < pageBytes {
 		return nil
@@ -103,43 +94,26 @@ func (g *grid) Close() error {
 	return g.err
 }
 
-func (g *grid) split(row []byte) ([]cell, error) {
+func (g *grid) split(row []byte) []cell {
 	cells := make([]cell, len(g.columns))
-	decoder := json.NewDecoder(bytes.NewReader(row))
-	if _, err := decoder.Token(); err != nil {
-		return nil, err
-	}
-	var value json.RawMessage
-	for decoder.More() {
-		token, err := decoder.Token()
-		if err != nil {
-			return nil, err
-		}
-		if err := decoder.Decode(&value); err != nil {
-			return nil, err
-		}
-		name, _ := token.(string)
+	for name, value := range members(string(row)) {
 		i := g.positionOf(name)
 		cells = widen(cells, len(g.columns))
-		if cells[i], err = cellOf(value); err != nil {
-			return nil, err
-		}
+		cells[i] = cellOf(value)
 	}
-	return cells, nil
+	return cells
 }
 
-func cellOf(value json.RawMessage) (cell, error) {
+func cellOf(value string) cell {
 	switch value[0] {
 	case 'n':
-		return cell{kind: null}, nil
+		return cell{kind: null}
 	case '"':
-		c := cell{kind: text}
-		err := json.Unmarshal(value, &c.text)
-		return c, err
+		return cell{text: unquote(value), kind: text}
 	case '{', '[', 't', 'f':
-		return cell{text: string(value), kind: other}, nil
+		return cell{text: value, kind: other}
 	default:
-		return cell{text: string(value), kind: number}, nil
+		return cell{text: value, kind: number}
 	}
 }
 

@@ -18,7 +18,7 @@ const (
 
 // Writer prints rows. Its first error is final.
 type Writer interface {
-	// Write takes one JSON object, which it does not keep.
+	// Write takes one valid JSON object, which it does not keep.
 	Write(row []byte) error
 	// Flush prints whatever is held back.
 	Flush() error

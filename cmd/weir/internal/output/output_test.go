@@ -33,6 +33,7 @@ func TestCSV(t *testing.T) {
 		"values":    {nil, []string{`{"a":-1.5,"b":"x,\"y","c":null,"d":[1,2],"e":true}`}, "a,b,c,d,e\n-1.5,\"x,\"\"y\",,\"[1,2]\",true\n"},
 		"formulas":  {nil, []string{`{"=a":"=1+1","b":"@x","c":"-1+2","d":"-7","e":" +x"}`}, "'=a,b,c,d,e\n'=1+1,'@x,'-1+2,-7,' +x\n"},
 		"shapes":    {nil, []string{`{"a":1}`, `{"b":2,"a":3}`, flush, `{"b":4}`}, "a,b\n1,\n3,2\n,4\n"},
+		"nested":    {nil, []string{`{ "a:\"" : {"x":"},"} , "b":"\\" }`, `{}`}, "\"a:\"\"\",b\n\"{\"\"x\"\":\"\"},\"\"}\",\\\n,\n"},
 		"no rows":   {[]string{"a", "b"}, nil, "a,b\n"},
 		"nothing":   {nil, nil, ""},
 		"lone NULL": {nil, []string{`{"a":1}`, `{"a":null}`, `{"a":2}`}, "a\n1\n\"\"\n2\n"},

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/weirsql/weir/cmd/weir/internal/host"
+)
+
+// console is the output of running chains, which print from many goroutines.
+// As a Writer it is standard error.
+type console struct {
+	stdout, stderr io.Writer
+	stop           func() // called when results can no longer be written
+
+	mutex    sync.Mutex
+	failures int64
+	writeErr error
+	sent     int64
+	sentID   string // of the input row that is under way
+	sentLine int
+}
+
+func (c *console) Write(p []byte) (int, error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return c.stderr.Write(p)
+}
+
+// printResults does not buffer, since any result may be the last for a while.
+func (c *console) printResults(lines []byte) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.writeErr == nil {
+		if _, c.writeErr = c.stdout.Write(lines); c.writeErr != nil {
+			c.stop()
+		}
+	}
+}
+
+// messageID names the message for the next input row, so that its failures
+// can give the line.
+func (c *console) messageID(line int) string {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.sent++
+	c.sentID, c.sentLine = fmt.Sprintf("row-%d", c.sent), line
+	return c.sentID
+}
+
+func (c *console) printFailure(failure host.Failure) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.failures++
+	where := ""
+	if c.sent > 0 && failure.MessageID == c.sentID {
+		where = fmt.Sprintf("line %d: ", c.sentLine)
+	}
+	if failure.Node != "" {
+		where += fmt.Sprintf("node %q: ", failure.Node)
+	}
+	note(c.stderr, "%s%s: %s", where, cmp.Or(failure.Reason, "failed"), describe(failure.Error, failure.Data))
+}
+
+func (c *console) outcome() (failures int64, writeErr error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return c.failures, c.writeErr
+}

@@ -1,0 +1,128 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/weirsql/weir/cmd/weir/internal/output"
+	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/rowfile"
+)
+
+// feed drives one query: rows in, results and rejected rows out. Its clock
+// moves only around the waits for a pipe, so over a file it stands still.
+type feed struct {
+	pipeline *engine.Pipeline
+	results  output.Writer
+	rejects  *rejects
+	progress *progress
+	now      time.Time
+	line     int
+	writeErr error
+}
+
+func (f *feed) start(query *engine.Query, limits engine.Limits) {
+	f.pipeline = query.Start(engine.Sink{
+		Result: func(result engine.Result) { f.wrote("results", f.results.Write(result.JSON)) },
+		Reject: f.reject,
+	}, limits)
+}
+
+func (f *feed) reject(rejection engine.Rejection) {
+	line := f.line
+	if rejection.Index < 0 {
+		line = 0
+	}
+	f.wrote("rejected rows", f.rejects.add(rejection, line))
+}
+
+func (f *feed) wrote(what string, err error) {
+	if err != nil && f.writeErr == nil {
+		f.writeErr = fmt.Errorf("writing %s: %w", what, err)
+	}
+}
+
+// pushAll runs until the rows end, they cannot be read, or writing fails.
+func (f *feed) pushAll(rows *rowfile.Reader) error {
+	batch := make([]engine.Row, 1)
+	for f.writeErr == nil {
+		row, err := rows.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return err
+		}
+		f.line = row.Line
+		f.progress.addRow()
+		if row.Fault != nil {
+			f.reject(engine.Rejection{Reason: reasonOf(row.Fault), Err: row.Fault, Row: row.JSON})
+			continue
+		}
+		batch[0].JSON = row.JSON
+		f.pipeline.Push(engine.Batch{Now: f.now, Rows: batch})
+	}
+	return nil
+}
+
+func reasonOf(fault error) engine.Reason {
+	if errors.Is(fault, rowfile.ErrTooLarge) {
+		return engine.ReasonTooLarge
+	}
+	return engine.ReasonMalformed
+}
+
+// finish closes the outputs, and returns the first error in writing them.
+func (f *feed) finish(flushWindows bool) error {
+	if flushWindows && f.writeErr == nil {
+		f.pipeline.Flush(f.now)
+	}
+	f.wrote("results", f.results.Close())
+	f.wrote("rejected rows", f.rejects.close())
+	return f.writeErr
+}
+
+func (f *feed) waiting() error {
+	f.flushOutputs()
+	// The time since the last wait went on work, or on a slow reader of the
+	// output. The input was not silent.
+	f.now = time.Now()
+	f.pipeline.Skip(f.now)
+	f.flushOutputs()
+	f.progress.show()
+	return f.writeErr
+}
+
+func (f *feed) resumed() { f.now = time.Now() }
+
+func (f *feed) alarm() <-chan time.Time {
+	if deadline, ok := f.pipeline.Deadline(); ok {
+		return time.After(time.Until(deadline))
+	}
+	return nil
+}
+
+func (f *feed) wake() error {
+	f.pipeline.Advance(time.Now())
+	return f.waiting()
+}
+
+func (f *feed) flushOutputs() {
+	f.wrote("results", f.results.Flush())
+	f.wrote("rejected rows", f.rejects.flush())
+}
+
+// noteLosses tells of what changed the results without rejecting a row.
+func noteLosses(stderr io.Writer, stats engine.Stats) {
+	if stats.Invalid > 0 {
+		note(stderr, "%s of the wrong type, or divided by zero, became NULL or went unaggregated", counted(stats.Invalid, "value"))
+	}
+	if stats.Unfinished > 0 {
+		note(stderr, "%s in unfinished counting or global windows gave no result", counted(stats.Unfinished, "row"))
+	}
+	if stats.Expired > 0 {
+		note(stderr, "STATETTL forgot %s", counted(stats.Expired, "idle key"))
+	}
+}

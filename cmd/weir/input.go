@@ -1,0 +1,134 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/weirsql/weir/internal/rowfile"
+)
+
+var errInterrupted = errors.New("interrupted")
+
+// input is a file or a pipe whose reading can be interrupted.
+type input struct {
+	name   string
+	source io.Reader
+	opened *os.File    // nil for standard input
+	info   fs.FileInfo // nil if the source is no file of any kind
+	stop   <-chan struct{}
+	read   int64
+	chunk  []byte
+
+	watcher silenceWatcher
+}
+
+// silenceWatcher works while a pipe is silent. It is called on the reader's
+// goroutine, so it needs no lock.
+type silenceWatcher interface {
+	// waiting is called before a wait, and resumed after it.
+	waiting() error
+	resumed()
+	// alarm fires when wake should be called, if the wait lasts that long.
+	alarm() <-chan time.Time
+	wake() error
+}
+
+// openInput opens path, where "" and "-" mean standard input.
+func openInput(ctx context.Context, path string, stdin io.Reader) (*input, error) {
+	in := &input{name: "standard input", source: stdin, stop: ctx.Done(), watcher: noWatcher{}}
+	if path != "" && path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		in.name, in.source, in.opened = path, file, file
+	}
+	if file, ok := in.source.(*os.File); ok {
+		in.info, _ = file.Stat() // what cannot be examined is read as a pipe
+	}
+	if in.info != nil && in.info.IsDir() {
+		in.close()
+		return nil, fmt.Errorf("%s is a directory", in.name)
+	}
+	return in, nil
+}
+
+func (in *input) close() {
+	if in.opened != nil {
+		_ = in.opened.Close() // nothing was written
+	}
+}
+
+// isRegular reports whether all of the input is there already.
+func (in *input) isRegular() bool {
+	return in.info != nil && in.info.Mode().IsRegular()
+}
+
+// rows reads the input, and prints the reader's notes.
+func (in *input) rows(options rowfile.Options, stderr io.Writer) *rowfile.Reader {
+	options.Name = in.name
+	options.Note = func(text string) { note(stderr, "%s: %s", in.name, text) }
+	return rowfile.NewReader(in, options)
+}
+
+func (in *input) Read(p []byte) (n int, err error) {
+	select {
+	case <-in.stop:
+		return 0, errInterrupted
+	default:
+	}
+	if in.isRegular() {
+		n, err = in.source.Read(p)
+	} else {
+		n, err = in.await(p)
+	}
+	in.read += int64(n)
+	return n, err
+}
+
+// await reads from a pipe. A read cannot be cancelled, so it runs on a
+// goroutine that is abandoned, with its own buffer, if the wait ends first.
+func (in *input) await(p []byte) (int, error) {
+	if err := in.watcher.waiting(); err != nil {
+		return 0, err
+	}
+	defer in.watcher.resumed()
+
+	if len(in.chunk) < len(p) {
+		in.chunk = make([]byte, len(p))
+	}
+	var (
+		n    int
+		err  error
+		done = make(chan struct{})
+	)
+	go func() {
+		defer close(done)
+		n, err = in.source.Read(in.chunk[:len(p)])
+	}()
+	for {
+		select {
+		case <-done:
+			return copy(p, in.chunk[:n]), err
+		case <-in.stop:
+			return 0, errInterrupted
+		case <-in.watcher.alarm():
+			if err := in.watcher.wake(); err != nil {
+				return 0, err
+			}
+		}
+	}
+}
+
+// noWatcher has nothing to do while a pipe is silent.
+type noWatcher struct{}
+
+func (noWatcher) waiting() error          { return nil }
+func (noWatcher) resumed()                {}
+func (noWatcher) alarm() <-chan time.Time { return nil }
+func (noWatcher) wake() error             { return nil }

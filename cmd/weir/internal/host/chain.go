@@ -1,0 +1,114 @@
+// Package host loads rule chain files, checks them, and runs them in a stock
+// RuleGo engine.
+package host
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/rulego/rulego/api/types"
+
+	"github.com/weirsql/weir/internal/rowfile"
+)
+
+// maxChainBytes refuses a data file given in place of a chain before it fills
+// the memory.
+const maxChainBytes = 16 << 20
+
+// Chain is a rule chain file.
+type Chain struct {
+	Path string
+
+	source     []byte
+	definition types.RuleChain
+}
+
+// Load reads a chain file. Its errors start with the path.
+func Load(path string) (*Chain, error) {
+	source, err := readChain(path)
+	if err != nil {
+		return nil, err
+	}
+	chain := &Chain{Path: path, source: source}
+	if err := json.Unmarshal(source, &chain.definition); err != nil {
+		return nil, chain.locate(err)
+	}
+	metadata := chain.definition.Metadata
+	// RuleGo panics on a null in any of these lists.
+	if slices.Contains(metadata.Nodes, nil) || slices.ContainsFunc(metadata.Endpoints, func(e *types.EndpointDsl) bool {
+		return e == nil || slices.Contains(e.Routers, nil)
+	}) {
+		return nil, fmt.Errorf("%s: a node, an endpoint or a router is null", path)
+	}
+	for i, node := range metadata.Nodes {
+		node.Id = cmp.Or(node.Id, fmt.Sprintf("node%d", i)) // as RuleGo names it
+	}
+	return chain, nil
+}
+
+func readChain(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	source, err := io.ReadAll(io.LimitReader(rowfile.Decode(file), maxChainBytes+1))
+	if len(source) > maxChainBytes {
+		return nil, fmt.Errorf("%s: over the limit of %d MiB for a chain", path, maxChainBytes>>20)
+	}
+	return source, err
+}
+
+// locate adds the line and column to an error of encoding/json.
+func (c *Chain) locate(err error) error {
+	var (
+		syntax   *json.SyntaxError
+		mismatch *json.UnmarshalTypeError
+		offset   int64
+	)
+	switch {
+	case errors.As(err, &syntax):
+		offset = syntax.Offset
+	case errors.As(err, &mismatch):
+		offset = mismatch.Offset
+		err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(mismatch.Field, "a chain"), mismatch.Value)
+	}
+	before := c.source[:max(0, offset-1)]
+	line := 1 + bytes.Count(before, []byte{'\n'})
+	column := 1 + utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:])
+	return fmt.Errorf("%s: line %d, column %d: %w", c.Path, line, column, err)
+}
+
+func (c *Chain) id() string {
+	return cmp.Or(c.definition.RuleChain.ID, c.Path)
+}
+
+func (c *Chain) nodeIDs() []string {
+	ids := make([]string, len(c.definition.Metadata.Nodes))
+	for i, node := range c.definition.Metadata.Nodes {
+		ids[i] = node.Id
+	}
+	return ids
+}
+
+// HasNodes reports whether the chain can take a message.
+func (c *Chain) HasNodes() bool {
+	return len(c.definition.Metadata.Nodes) > 0
+}
+
+// EntrySQL returns the SQL that reads the chain's input, if its first node is
+// one of Weir's.
+func (c *Chain) EntrySQL() string {
+	nodes, first := c.definition.Metadata.Nodes, c.definition.Metadata.FirstNodeIndex
+	if first < 0 || first >= len(nodes) || !isWeirNode(nodes[first].Type) {
+		return ""
+	}
+	return setting(nodes[first], "sql")
+}

@@ -1,0 +1,82 @@
+package host
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"github.com/rulego/rulego/api/types"
+)
+
+// What Weir's nodes put on a message, as any other node of a chain reads it.
+const (
+	resultType = "stream_event"
+	matchKey   = "match"
+	reasonKey  = "reason"
+)
+
+// Outcomes receive the messages that reach the end of a chain.
+type Outcomes struct {
+	// Results takes the rows of one message, as JSON Lines.
+	Results func(lines []byte)
+	Failure func(Failure)
+}
+
+// Failure is a message that left a node by a Failure relation that leads nowhere.
+type Failure struct {
+	MessageID string
+	Node      string
+	Reason    string // empty unless one of Weir's nodes rejected it
+	Error     string
+	Data      string
+}
+
+func (o Outcomes) onEnd(ctx types.RuleContext, message types.RuleMsg, err error, relation string) {
+	trail := trailOf(ctx).after(ctx.Self(), relation)
+	switch {
+	case trail.caller != nil:
+		// The calling node goes on with the message, so it will end again.
+		trail.caller.spent.Store(trail.spent)
+	case relation == types.Failure:
+		o.Failure(failureOf(ctx, message, err))
+	case relation == types.False, trail.spent, message.Metadata.GetValue(matchKey) == "false":
+	case message.Type == resultType, message.Metadata.GetValue(matchKey) == "true":
+		o.Results(jsonLines(message.GetBytes()))
+	}
+}
+
+func failureOf(ctx types.RuleContext, message types.RuleMsg, err error) Failure {
+	failure := Failure{
+		MessageID: message.Id,
+		Reason:    message.Metadata.GetValue(reasonKey),
+		Error:     message.Metadata.GetValue(types.KeyErrorMsg),
+		Data:      message.GetData(),
+	}
+	if nodeType(ctx.Self()) != "" {
+		failure.Node = ctx.GetSelfId()
+	}
+	if err != nil {
+		failure.Error = err.Error()
+	}
+	return failure
+}
+
+// jsonLines gives a line to each element of an array, and one to anything
+// else. A later node may have turned a result into text, which is quoted.
+func jsonLines(data []byte) []byte {
+	rows := []json.RawMessage{data}
+	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")) {
+		var elements []json.RawMessage
+		if json.Unmarshal(data, &elements) == nil {
+			rows = elements
+		}
+	}
+	var lines bytes.Buffer
+	for _, row := range rows {
+		if json.Compact(&lines, row) != nil {
+			quoted, _ := json.Marshal(string(row)) // no string fails
+			lines.Write(quoted)
+		}
+		lines.WriteByte('\n')
+	}
+	return lines.Bytes()
+}

@@ -1,0 +1,48 @@
+package host
+
+import (
+	"github.com/rulego/rulego"
+	"github.com/rulego/rulego/api/types"
+	"github.com/rulego/rulego/engine"
+)
+
+// sshType is the one stock node whose Init connects. The others wait for their
+// first message, since Config.NodeClientInitNow is off.
+const sshType = "ssh"
+
+// TryNodes initialises each node by itself, in a chain that never runs, and
+// returns their errors and warnings. Inspect reports nodes of unknown types.
+func (c *Chain) TryNodes() []Finding {
+	var found findings
+	logger := &findingLogger{found: &found}
+	config := rulego.NewConfig(types.WithLogger(logger))
+	chain, err := engine.InitRuleChainCtx(config, nil, &types.RuleChain{RuleChain: c.definition.RuleChain}, engine.NewPool())
+	if err != nil {
+		found.add(Error, "%v", err)
+		return found
+	}
+	chain.SelfDefinition = &c.definition
+
+	known := rulego.Registry.GetComponents()
+	for _, node := range c.definition.Metadata.Nodes {
+		switch {
+		case node.Type == sshType:
+			found.add(Warning, "%s: not checked, because it would connect", describeNode(node))
+		case known[node.Type] != nil:
+			if _, err := engine.InitRuleNodeCtx(config, chain, nil, node); err != nil {
+				found.add(Error, "%v", err)
+			}
+		}
+	}
+	return found
+}
+
+// findingLogger keeps what nodes warn of.
+type findingLogger struct{ found *findings }
+
+func (l *findingLogger) Debugf(string, ...any) {}
+func (l *findingLogger) Infof(string, ...any)  {}
+func (l *findingLogger) Printf(string, ...any) {}
+
+func (l *findingLogger) Warnf(format string, args ...any)  { l.found.add(Warning, format, args...) }
+func (l *findingLogger) Errorf(format string, args ...any) { l.found.add(Warning, format, args...) }

@@ -1,0 +1,141 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/spf13/cobra"
+
+	"github.com/weirsql/weir/cmd/weir/internal/host"
+	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/rowfile"
+)
+
+type runOptions struct {
+	inputPath string
+	layout    rowfile.Options
+}
+
+func newRunCommand() *cobra.Command {
+	var o runOptions
+	cmd := &cobra.Command{
+		Use:   "run CHAIN.json...",
+		Short: "Host rule chains in a stock RuleGo engine",
+		Long: `Host rule chains in a stock RuleGo engine, until SIGINT or SIGTERM, or until
+--input ends. Open windows are flushed before it stops.
+
+Each result row that reaches the end of a chain is printed as a JSON line.
+Failures and RuleGo's log go to standard error.
+
+Exits 0 after a clean stop, 1 if there were failures with --input, and 2 for a
+bad chain, bad usage, or a file that cannot be read or written.`,
+		Example: `  weir run chain.json --input readings.csv
+  weir run chain.json endpoint.json`,
+		Args:              chainArgs,
+		ValidArgsFunction: completeChains,
+		RunE:              o.run,
+	}
+	cmd.Flags().SortFlags = false
+	cmd.Flags().StringVar(&o.inputPath, "input", "", "send each row of `FILE` (- for standard input) to the first chain, then flush and exit")
+	addLayoutFlags(cmd, &o.layout)
+	return cmd
+}
+
+func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
+	if !cmd.Flags().Changed("input") && cmd.Flags().NFlag() > 0 {
+		return usageError(cmd, errors.New("the flags that describe a file need --input"))
+	}
+	ctx, stop := context.WithCancel(cmd.Context())
+	defer stop()
+	console := &console{stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(), stop: stop}
+
+	chains, err := loadRunnable(paths, console)
+	if err != nil {
+		return err
+	}
+	var in *input
+	if cmd.Flags().Changed("input") {
+		if !chains[0].HasNodes() {
+			return fmt.Errorf("--input feeds the first chain, but %s has no nodes", chains[0].Path)
+		}
+		if in, err = openInput(ctx, o.inputPath, cmd.InOrStdin()); err != nil {
+			return err
+		}
+		defer in.close()
+		// SQL that does not compile is reported as the chain starts.
+		if query, err := engine.Compile(chains[0].EntrySQL()); err == nil {
+			o.layout.Fields = query.Fields()
+		}
+	}
+
+	// Nodes size their state by the limit, so it comes first.
+	limitMemory(console)
+	running, err := host.Start(chains, host.Outcomes{Results: console.printResults, Failure: console.printFailure}, console)
+	if err != nil {
+		return err
+	}
+	var readErr error
+	if in == nil {
+		note(console, "running %s; Ctrl-C stops", counted(int64(len(chains)), "chain"))
+		<-ctx.Done()
+	} else {
+		readErr = sendAll(ctx, in.rows(o.layout, console), running, console)
+	}
+	running.Stop()
+
+	failures, writeErr := console.outcome()
+	switch {
+	case writeErr != nil:
+		return fmt.Errorf("writing results: %w", writeErr)
+	case readErr != nil:
+		return fmt.Errorf("%s: %w", in.name, readErr)
+	case in != nil && failures > 0:
+		note(console, "%s", counted(failures, "failure"))
+		return errRejected
+	}
+	return nil
+}
+
+func loadRunnable(paths []string, stderr io.Writer) ([]*host.Chain, error) {
+	chains, ok := loadChains(paths, stderr)
+	if !ok {
+		return nil, errReported
+	}
+	for _, chain := range chains {
+		ok = report(stderr, chain, chain.Inspect(chains), host.MissingChain) && ok
+	}
+	if !ok {
+		return nil, errReported
+	}
+	return chains, nil
+}
+
+// limitMemory leaves a GOMEMLIMIT that is already set as it is.
+func limitMemory(stderr io.Writer) {
+	_, err := memlimit.SetGoMemLimitWithOpts()
+	if err != nil && !errors.Is(err, memlimit.ErrNoCgroup) && !errors.Is(err, memlimit.ErrCgroupsNotSupported) {
+		note(stderr, "no memory limit was taken from the cgroup, so consider setting GOMEMLIMIT: %v", err)
+	}
+}
+
+func sendAll(ctx context.Context, rows *rowfile.Reader, running *host.Host, console *console) error {
+	for ctx.Err() == nil {
+		row, err := rows.Next()
+		switch {
+		case errors.Is(err, io.EOF), errors.Is(err, errInterrupted):
+			return nil
+		case err != nil:
+			return err
+		}
+		id := console.messageID(row.Line)
+		if row.Fault != nil {
+			console.printFailure(host.Failure{MessageID: id, Reason: string(reasonOf(row.Fault)), Error: row.Fault.Error(), Data: string(row.JSON)})
+			continue
+		}
+		running.Send(id, row.JSON)
+	}
+	return nil
+}

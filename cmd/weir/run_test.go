@@ -1,0 +1,112 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+const (
+	transform  = "x/streamTransform"
+	aggregator = "x/streamAggregator"
+	passAll    = `{"id": "after", "type": "exprFilter", "configuration": {"expr": "true"}}`
+)
+
+func node(id, nodeType, sql string) string {
+	return fmt.Sprintf(`{"id": %q, "type": %q, "configuration": {"sql": %q}}`, id, nodeType, sql)
+}
+
+func connection(from, relation, to string) string {
+	return fmt.Sprintf(`{"fromId": %q, "type": %q, "toId": %q}`, from, relation, to)
+}
+
+func list(items ...string) string { return strings.Join(items, ",") }
+
+func chainFile(t *testing.T, id, nodes, connections string) string {
+	t.Helper()
+	return writeFile(t, id+".json", fmt.Sprintf(`{"ruleChain": {"id": %q}, "metadata": {"nodes": [%s], "connections": [%s]}}`, id, nodes, connections))
+}
+
+func TestRunPrintsEachResultOnceAndNothingElse(t *testing.T) {
+	var (
+		data   = writeFile(t, "rows.csv", readings)
+		filter = node("filter", transform, "SELECT ts, id, v FROM stream WHERE id = 'a'")
+		sum    = node("sum", aggregator, perMinute)
+		rows   = []string{`{"id":"a","ts":"2025-03-01 08:00:00","v":1}`, `{"id":"a","ts":"2025-03-01 08:01:00","v":4}`}
+		totals = []string{`{"id":"a","total":1}`, `{"id":"a","total":4}`}
+		flow   = `{"id": "call", "type": "flow", "configuration": {"targetId": "called", "extend": true}}`
+		ref    = `{"id": "call", "type": "ref", "configuration": {"targetId": "called:filter"}}`
+		both   = connection("filter", "Success", "sum")
+	)
+	for name, test := range map[string]struct{ chains, want []string }{
+		"transform": {[]string{chainFile(t, "c", filter, "")}, rows},
+		"filtered rows go on": {
+			[]string{chainFile(t, "c", list(filter, passAll), connection("filter", "False", "after"))}, rows,
+		},
+		"window": {[]string{chainFile(t, "c", list(filter, sum), both)}, totals},
+		"inputs go on": {
+			[]string{chainFile(t, "c", list(filter, sum, passAll), list(both, connection("sum", "Success", "after")))}, totals,
+		},
+		"flow to a transform": {[]string{chainFile(t, "c", flow, ""), chainFile(t, "called", filter, "")}, rows},
+		"flow to a window":    {[]string{chainFile(t, "c", flow, ""), chainFile(t, "called", list(filter, sum), both)}, totals},
+		"ref before a window": {
+			[]string{chainFile(t, "c", list(ref, sum), connection("call", "Success", "sum")), chainFile(t, "called", filter, "")}, totals,
+		},
+		"the caller is flushed first": {
+			[]string{
+				chainFile(t, "c", list(sum, flow), connection("sum", "stream_event", "call")),
+				chainFile(t, "called", node("all", aggregator, "SELECT sum(total) AS s FROM stream GROUP BY SessionWindow('1h')"), ""),
+			},
+			[]string{`{"s":7}`},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			got := weir(t, append([]string{"run", "--input", data}, test.chains...)...)
+			assert.Equal(t, exitOK, got.code)
+			assert.Empty(t, got.stderr)
+			assert.Equal(t, test.want, selected(t, got.stdout))
+		})
+	}
+}
+
+func TestRunReportsFailures(t *testing.T) {
+	data := writeFile(t, "rows.csv", readings+"2025-03-01 07:00:00,a,8\nragged\n")
+	got := weir(t, "run", chainFile(t, "c", node("sum", aggregator, perMinute), ""), "--input", data)
+	assert.Equal(t, exitRejected, got.code)
+	assert.Len(t, selected(t, got.stdout), 3)
+	assert.Contains(t, got.stderr, `line 5: node "sum": late: `)
+	assert.Contains(t, got.stderr, "line 6: malformed: ")
+	assert.Contains(t, got.stderr, "2 failures")
+}
+
+func TestAFailureThatTheChainHandlesIsNoResult(t *testing.T) {
+	chain := chainFile(t, "c",
+		list(node("all", transform, "SELECT * FROM stream"), node("sum", aggregator, perMinute), passAll),
+		list(connection("all", "Success", "sum"), connection("sum", "Failure", "after")))
+	got := weir(t, "run", chain, "--input", writeFile(t, "rows.jsonl", `{"id":"undated"}`))
+	assert.Equal(t, exitOK, got.code)
+	assert.Empty(t, got.stdout)
+}
+
+func TestRunRefuses(t *testing.T) {
+	good := chainFile(t, "c", node("sum", aggregator, perMinute), "")
+	for want, args := range map[string][]string{
+		`chain id "c" is already used`: {good, good},
+		"line 2, column 8":             {writeFile(t, "c.json", "\ufeff{\r\n \"é\": 1x}")},
+		"metadata.nodes cannot be":     {writeFile(t, "c.json", `{"metadata": {"nodes": 1}}`)},
+		"is null":                      {chainFile(t, "c", "null", "")},
+		"no nodes and no endpoints":    {writeFile(t, "c.json", "{}")},
+		"^":                            {good, chainFile(t, "d", node("n", transform, "SELECT FROM"), "")},
+		`holds the chain "gone"`:       {chainFile(t, "c", `{"type": "flow", "configuration": {"targetId": "gone"}}`, "")},
+		"missing.csv":                  {good, "--input", "missing.csv"},
+		`spells it "ID"`:               {good, "--input", writeFile(t, "rows.csv", "ts,ID,v\n1,a,1\n")},
+	} {
+		got := weir(t, append([]string{"run"}, args...)...)
+		assert.Equal(t, exitFailed, got.code, want)
+		assert.Contains(t, got.stderr, want)
+		assert.Empty(t, got.stdout, want)
+	}
+}

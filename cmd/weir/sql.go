@@ -1,0 +1,70 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/rowfile"
+)
+
+// sqlSource is where a command finds its SQL: in a file, or else in its first
+// argument.
+type sqlSource struct{ path string }
+
+func (s *sqlSource) addFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&s.path, "file", "f", "", "read the SQL from `FILE`")
+	cobra.CheckErr(cmd.MarkFlagFilename("file", "sql"))
+}
+
+// args accepts the SQL and at most extra arguments after it.
+func (s *sqlSource) args(extra int) cobra.PositionalArgs {
+	return withUsage(func(_ *cobra.Command, args []string) error {
+		switch {
+		case s.path == "" && len(args) == 0:
+			return errors.New("give the SQL, or a file that holds it with -f")
+		case len(s.rest(args)) > extra:
+			return fmt.Errorf("unexpected argument %q; the SQL goes in quotes, or in a file given with -f", s.rest(args)[extra])
+		}
+		return nil
+	})
+}
+
+// rest returns the arguments after the SQL.
+func (s *sqlSource) rest(args []string) []string {
+	if s.path == "" {
+		return args[1:]
+	}
+	return args
+}
+
+func (s *sqlSource) compile(args []string) (*engine.Query, error) {
+	if s.path == "" {
+		query, err := engine.Compile(args[0])
+		if err != nil {
+			if _, statErr := os.Stat(args[0]); statErr == nil {
+				return nil, fmt.Errorf("%s is a file where the SQL should be; put the SQL first, or give its file with -f", args[0])
+			}
+		}
+		return query, err
+	}
+	file, err := os.Open(s.path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	// One byte more than the limit lets the engine name it.
+	sql, err := io.ReadAll(io.LimitReader(rowfile.Decode(file), engine.MaxSQLBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	query, err := engine.Compile(string(sql))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", s.path, err)
+	}
+	return query, nil
+}
