@@ -19,4 +19,11 @@ import (
 //
 // Call it before Stop. Stop flushes too, but RuleGo destroys nodes in any
 // order, so those results may find the node that should receive them gone.
-func Flush(ruleEngine types.RuleEngine) { chain.Flush(ruleEngine.RootRuleChainCtx()) }
+func Flush(ruleEngine types.RuleEngine) {
+	if !ruleEngine.Initialized() {
+		return
+	}
+	for _, node := range chain.UpstreamFirst[interface{ FlushResults() }](ruleEngine.RootRuleChainCtx()) {
+		node.FlushResults()
+	}
+}

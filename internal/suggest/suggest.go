@@ -9,7 +9,8 @@ import (
 )
 
 // Nearest returns the candidate closest to word, ignoring case, or "" when
-// none is close enough to be a typing mistake. Ties go to the earlier one.
+// none is close enough to be a typing mistake. Ties go to the longer one,
+// since leaving a letter out is the commoner slip.
 func Nearest(word string, candidates []string) string {
 	word = strings.ToLower(word)
 	best, bestDistance := "", len(word)/3+2
@@ -17,10 +18,11 @@ func Nearest(word string, candidates []string) string {
 		bestDistance = 2
 	}
 	for _, candidate := range candidates {
-		if gap := len(candidate) - len(word); max(gap, -gap) >= bestDistance {
+		if gap := len(candidate) - len(word); max(gap, -gap) > bestDistance {
 			continue
 		}
-		if d := distance(word, strings.ToLower(candidate)); d < bestDistance {
+		d := distance(word, strings.ToLower(candidate))
+		if d < bestDistance || d == bestDistance && best != "" && len(candidate) > len(best) {
 			best, bestDistance = candidate, d
 		}
 	}

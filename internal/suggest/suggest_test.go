@@ -9,7 +9,7 @@ import (
 )
 
 func TestNearest(t *testing.T) {
-	words := []string{"FROM", "WHERE", "round", "avg", "flushOn"}
+	words := []string{"FROM", "WHERE", "rand", "round", "avg", "flushOn"}
 	for typed, want := range map[string]string{
 		"form": "FROM", "were": "WHERE", "rond": "round", "agv": "avg", "FLUSHON": "flushOn",
 		"x": "", "temperature": "",

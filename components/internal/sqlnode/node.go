@@ -89,7 +89,7 @@ func (b *Base) Take(ctx types.RuleContext, msg *types.RuleMsg, annotate func(*ty
 	return outcome, outcome.failure != nil
 }
 
-// FlushResults implements chain.Flusher.
+// FlushResults closes the open windows, and returns once all that the node has to send is delivered.
 func (b *Base) FlushResults() { b.holder.flush() }
 
 // Destroy flushes the node and stops it.
@@ -97,11 +97,20 @@ func (b *Base) Destroy() {
 	if b.holder == nil {
 		return
 	}
-	// When the whole chain goes, its nodes go in any order, so the first flushes them all.
+	// When the whole chain goes, its nodes go in any order, so the first stops them all.
 	// When this node alone is reloaded, its successor is already in place, and the others run on.
-	wholeChain := b.host.chain != nil && chain.Node(b.host.chain, b.host.id) == b.self
-	if b.holder.emitter.hurry(); wholeChain {
-		chain.Flush(b.host.chain)
+	stopping := []holding{b}
+	if b.host.chain != nil && chain.Node(b.host.chain, b.host.id) == b.self {
+		stopping = chain.UpstreamFirst[holding](b.host.chain)
 	}
-	b.holder.close()
+	for _, node := range stopping {
+		node.held().emitter.hurry()
+	}
+	for _, node := range stopping {
+		node.held().close()
+	}
 }
+
+type holding interface{ held() *holder }
+
+func (b *Base) held() *holder { return b.holder }

@@ -76,6 +76,9 @@ func (u *unnest) Row(row *Row) (used bool, _ *Rejection) {
 	if array.Kind() != value.KindArray {
 		return false, Reject(Function, fmt.Errorf("unnest: %s is not an array", array.Describe()))
 	}
+	if u.tooLarge(row) {
+		return false, Reject(TooLarge, fmt.Errorf("unnest would repeat the other columns past the limit of %d MiB", mostRepeatedBytes>>20))
+	}
 	for elements := jsonrow.Open(array, &u.ctx.Env.Arena); elements.More(); {
 		row.Values[u.column] = elements.Value()
 		passed, rejection := u.Operator.Row(row)
@@ -85,6 +88,18 @@ func (u *unnest) Row(row *Row) (used bool, _ *Rejection) {
 		used = used || passed
 	}
 	return used, nil
+}
+
+// mostRepeatedBytes stops SELECT *, unnest(a) from turning one message into terabytes.
+const mostRepeatedBytes = 16 * value.MaxBytes
+
+func (u *unnest) tooLarge(row *Row) bool {
+	array := row.Values[u.column]
+	others := -int64(array.Size())
+	for _, v := range row.Values {
+		others += int64(v.Size())
+	}
+	return others*int64(array.Size()) > mostRepeatedBytes && others*int64(jsonrow.Length(array, &u.ctx.Env.Arena)) > mostRepeatedBytes
 }
 
 type limit struct {

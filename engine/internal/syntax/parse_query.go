@@ -238,7 +238,8 @@ func (p *parser) orderBy() (keys []SortKey) {
 func (p *parser) options() (options []Option) {
 	p.expect("(")
 	for more := true; more; more = p.accept(",") {
-		option := Option{Span: p.token.Span, Name: strings.ToUpper(p.name("an option"))}
+		option := Option{Name: strings.ToUpper(p.name("an option"))}
+		option.Span = p.previous.Span
 		p.expect("=")
 		if p.atName() && !p.token.is("INTERVAL") {
 			option.ValueAt = p.next().Span

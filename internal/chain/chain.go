@@ -1,4 +1,4 @@
-// Package chain acts on all of Weir's nodes in one rule chain.
+// Package chain finds the nodes of a running rule chain.
 package chain
 
 import (
@@ -7,12 +7,6 @@ import (
 	"github.com/rulego/rulego/api/types"
 	ruleengine "github.com/rulego/rulego/engine"
 )
-
-// Flusher is a Weir node.
-type Flusher interface {
-	// FlushResults closes open windows, and returns once all that the node has to send is delivered.
-	FlushResults()
-}
 
 // Node returns the instance that now runs under id in the chain, or nil.
 func Node(chain types.ChainCtx, id string) types.Node {
@@ -26,16 +20,17 @@ func Node(chain types.ChainCtx, id string) types.Node {
 	return node.Node
 }
 
-// Flush flushes the chain's Weir nodes upstream first, so that each has the results of those before it.
-func Flush(chain types.ChainCtx) {
-	for _, id := range upstreamFirst(chain.Definition().Metadata) {
-		if node, ok := Node(chain, id).(Flusher); ok {
-			node.FlushResults()
+// UpstreamFirst returns the chain's nodes that are a T, each before those that it feeds.
+func UpstreamFirst[T any](chain types.ChainCtx) (nodes []T) {
+	for _, id := range sorted(chain.Definition().Metadata) {
+		if node, ok := Node(chain, id).(T); ok {
+			nodes = append(nodes, node)
 		}
 	}
+	return nodes
 }
 
-func upstreamFirst(graph types.RuleMetadata) (order []string) {
+func sorted(graph types.RuleMetadata) (order []string) {
 	successors, visited := map[string][]string{}, map[string]bool{}
 	for _, connection := range graph.Connections {
 		successors[connection.FromId] = append(successors[connection.FromId], connection.ToId)

@@ -1,0 +1,233 @@
+package engine_test
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+)
+
+// The model keeps every row, and works each window out afresh from the rules. Times are milliseconds.
+
+type modelRow struct {
+	key  string
+	time int64
+	v    float64 // NaN for NULL
+	seq  int
+}
+
+type modelGroup struct {
+	start, end int64
+	rows       []modelRow // in order of arrival
+}
+
+type modelWindow struct {
+	kind               string
+	size, slide        int64 // a session's gap, a counting window's n, or a global window's threshold
+	disorder, lateness int64
+}
+
+type model struct {
+	modelWindow
+	watermark int64
+	rows      []modelRow    // of tumbling and sliding windows
+	groups    []*modelGroup // the other kinds
+	// windows are the results so far, and late counts the rejected rows.
+	windows [][]modelGroup
+	late    int
+}
+
+const modelDawn = math.MinInt64 / 2
+
+// ends lists the tumbling or sliding windows that hold a time.
+func (m *model) ends(t int64) (ends []int64) {
+	for start := t - m.size + 1; start <= t; start++ {
+		if start%m.slide == 0 {
+			ends = append(ends, start+m.size)
+		}
+	}
+	return ends
+}
+
+func (m *model) groupsIn(end int64) (groups []modelGroup) {
+	for _, row := range m.rows {
+		if row.time < end-m.size || row.time >= end {
+			continue
+		}
+		at := slices.IndexFunc(groups, func(g modelGroup) bool { return g.rows[0].key == row.key })
+		if at < 0 {
+			at, groups = len(groups), append(groups, modelGroup{start: end - m.size, end: end})
+		}
+		groups[at].rows = append(groups[at].rows, row)
+	}
+	return groups
+}
+
+// add takes a row that passed WHERE, and reports whether it counts towards the watermark.
+func (m *model) add(row modelRow) bool {
+	taken := true
+	switch m.kind {
+	case "tumbling", "sliding":
+		taken = m.addToWindows(row)
+	case "session":
+		taken = m.addToSession(row)
+	default:
+		m.addToRun(row)
+	}
+	if !taken {
+		m.late++
+	}
+	return taken
+}
+
+func (m *model) addToWindows(row modelRow) bool {
+	ends := m.ends(row.time)
+	open := slices.DeleteFunc(slices.Clone(ends), func(end int64) bool { return end+m.lateness <= m.watermark })
+	if len(open) == 0 {
+		return len(ends) == 0
+	}
+	m.rows = append(m.rows, row)
+	for _, end := range open {
+		if end <= m.watermark {
+			m.windows = append(m.windows, slices.DeleteFunc(m.groupsIn(end), func(g modelGroup) bool { return g.rows[0].key != row.key }))
+		}
+	}
+	return true
+}
+
+func (m *model) addToSession(row modelRow) bool {
+	session := &modelGroup{row.time, row.time + m.size, []modelRow{row}}
+	others := slices.DeleteFunc(slices.Clone(m.groups), func(g *modelGroup) bool {
+		joins := g.rows[0].key == row.key && g.end+m.lateness > m.watermark && row.time < g.end && g.start < row.time+m.size
+		if joins {
+			*session = modelGroup{min(session.start, g.start), max(session.end, g.end), append(session.rows, g.rows...)}
+		}
+		return joins
+	})
+	if session.end+m.lateness <= m.watermark {
+		return false
+	}
+	slices.SortFunc(session.rows, func(a, b modelRow) int { return a.seq - b.seq })
+	if m.groups = append(others, session); session.end <= m.watermark {
+		m.windows = append(m.windows, []modelGroup{*session})
+	}
+	return true
+}
+
+func (m *model) addToRun(row modelRow) {
+	at := slices.IndexFunc(m.groups, func(g *modelGroup) bool { return g.rows[0].key == row.key })
+	if at < 0 {
+		at, m.groups = len(m.groups), append(m.groups, &modelGroup{start: row.time, end: row.time})
+	}
+	g := m.groups[at]
+	*g = modelGroup{min(g.start, row.time), max(g.end, row.time), append(g.rows, row)}
+	if m.kind == "counting" && int64(len(g.rows)) == m.size || m.kind == "global" && total(values(g.rows)) >= float64(m.size) {
+		m.windows, m.groups = append(m.windows, []modelGroup{*g}), slices.Delete(m.groups, at, at+1)
+	}
+}
+
+// reach fires the windows that end after the watermark and by the given time.
+func (m *model) reach(watermark int64) {
+	due := func(end int64) bool { return m.watermark < end && end <= watermark }
+	ends := map[int64]bool{}
+	for _, row := range m.rows {
+		for _, end := range m.ends(row.time) {
+			ends[end] = true
+		}
+	}
+	for _, end := range slices.Sorted(maps.Keys(ends)) {
+		if due(end) {
+			m.windows = append(m.windows, m.groupsIn(end))
+		}
+	}
+	if m.kind == "session" {
+		slices.SortFunc(m.groups, func(a, b *modelGroup) int { return cmp.Or(cmp.Compare(a.end, b.end), a.rows[0].seq-b.rows[0].seq) })
+		for _, session := range m.groups {
+			if due(session.end) {
+				m.windows = append(m.windows, []modelGroup{*session})
+			}
+		}
+	}
+	m.watermark = max(m.watermark, watermark)
+}
+
+func (m *model) flush() {
+	watermark := m.watermark
+	m.reach(math.MaxInt64)
+	m.watermark, m.rows, m.groups = watermark, nil, nil
+}
+
+func values(rows []modelRow) (list []float64) {
+	for _, row := range rows {
+		if !math.IsNaN(row.v) {
+			list = append(list, row.v)
+		}
+	}
+	return list
+}
+
+func total(list []float64) (sum float64) {
+	for _, v := range list {
+		sum += v
+	}
+	return sum
+}
+
+func distinct(list []float64) (once []float64) {
+	for _, v := range list {
+		if !slices.Contains(once, v) {
+			once = append(once, v)
+		}
+	}
+	return once
+}
+
+func variance(list []float64) (squares float64) {
+	for _, v := range list {
+		squares += math.Pow(v-total(list)/float64(len(list)), 2)
+	}
+	return squares / float64(len(list))
+}
+
+// modelAggregate computes one column from a group that has at least one value.
+type modelAggregate struct {
+	sql     string
+	compute func(rows []modelRow, v []float64) any
+}
+
+func byTime(rows []modelRow) []float64 {
+	return values(slices.SortedStableFunc(slices.Values(rows), func(a, b modelRow) int { return cmp.Compare(a.time, b.time) }))
+}
+
+func sorted(v []float64) []float64 { return slices.Sorted(slices.Values(v)) }
+
+var constantAggregates = []modelAggregate{
+	{"sum(v)", func(_ []modelRow, v []float64) any { return total(v) }},
+	{"avg(v)", func(_ []modelRow, v []float64) any { return total(v) / float64(len(v)) }},
+	{"min(v)", func(_ []modelRow, v []float64) any { return slices.Min(v) }},
+	{"max(v)", func(_ []modelRow, v []float64) any { return slices.Max(v) }},
+	{"var(v)", func(_ []modelRow, v []float64) any { return variance(v) }},
+	{"bool_or(v > 5)", func(_ []modelRow, v []float64) any { return slices.Max(v) > 5 }},
+	{"first_value(v)", func(rows []modelRow, _ []float64) any { return byTime(rows)[0] }},
+	{"last_value(v || '') * 1", func(rows []modelRow, v []float64) any { return byTime(rows)[len(v)-1] }},
+	{"arg_max(seq, v)", func(rows []modelRow, v []float64) any {
+		return rows[slices.IndexFunc(rows, func(r modelRow) bool { return r.v == slices.Max(v) })].seq
+	}},
+	{"mergeable_range(v)", func(_ []modelRow, v []float64) any { return slices.Max(v) - slices.Min(v) }},
+}
+
+var keepingAggregates = []modelAggregate{
+	{"collect(v)", func(_ []modelRow, v []float64) any { return v }},
+	{"deduplicate(v)", func(_ []modelRow, v []float64) any { return distinct(v) }},
+	{"sum(DISTINCT v)", func(_ []modelRow, v []float64) any { return total(distinct(v)) }},
+	{"nullif(count(DISTINCT v), 0)", func(_ []modelRow, v []float64) any { return len(distinct(v)) }},
+	{"percentile(v, 0.75)", func(_ []modelRow, v []float64) any { return sorted(v)[3*(len(v)-1)/4] }},
+	{"median(v)", func(_ []modelRow, v []float64) any { return (sorted(v)[(len(v)-1)/2] + sorted(v)[len(v)/2]) / 2 }},
+	{"replayed_range(v)", func(_ []modelRow, v []float64) any { return slices.Max(v) - slices.Min(v) }},
+	{"nth_value(v, 3)", func(rows []modelRow, v []float64) any {
+		if len(v) < 3 {
+			return nil
+		}
+		return byTime(rows)[2]
+	}},
+}

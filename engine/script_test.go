@@ -1,0 +1,274 @@
+package engine_test
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weirsql/weir/engine"
+)
+
+// The format of the scripts is in testdata/README.md.
+func TestScripts(t *testing.T) {
+	files, err := filepath.Glob("../testdata/scripts/*.txt")
+	require.NoError(t, err)
+	require.NotEmpty(t, files)
+	for _, file := range files {
+		for _, s := range readScripts(t, file) {
+			for _, mode := range []mode{straight, restoring, pausing} {
+				t.Run(filepath.Base(file)+"/"+s.title+"/"+string(mode), func(t *testing.T) { s.play(t, mode) })
+			}
+		}
+	}
+}
+
+type script struct {
+	title string
+	steps []step
+}
+
+type step struct {
+	place, verb, text string
+	want              []string
+}
+
+func readScripts(t *testing.T, file string) (scripts []*script) {
+	t.Helper()
+	content, err := os.ReadFile(file)
+	require.NoError(t, err)
+	var s *script
+	for i, line := range strings.Split(string(content), "\n") {
+		switch verb, text, _ := strings.Cut(line, " "); {
+		case line == "" || verb == "#":
+		case verb == "==":
+			s = &script{title: text}
+			scripts = append(scripts, s)
+		case verb == "":
+			s.steps[len(s.steps)-1].text += "\n" + strings.TrimSpace(text)
+		case verb[0] == '<' || verb[0] == '!':
+			last := &s.steps[len(s.steps)-1]
+			last.want = append(last.want, line)
+		default:
+			s.steps = append(s.steps, step{place: fmt.Sprintf("%s:%d", file, i+1), verb: verb, text: text})
+		}
+	}
+	return scripts
+}
+
+func (s *script) play(t *testing.T, mode mode) {
+	t.Helper()
+	var limits engine.Limits
+	var d *driver
+	given := "{}"
+	for _, step := range s.steps {
+		switch step.verb {
+		case "limits":
+			_, err := fmt.Sscan(step.text, &limits.MaxKeys, &limits.MaxStateBytes)
+			require.NoError(t, err, step.place)
+		case "query":
+			d = newDriver(t, step.text, limits, mode)
+		case "given":
+			given = step.text
+		case "expr":
+			checkExpression(t, step, given)
+		case "refuse":
+			checkRefusal(t, step)
+		default:
+			d.play(step)
+		}
+	}
+}
+
+func (d *driver) play(step step) {
+	duration, durationErr := time.ParseDuration(step.text)
+	switch step.verb {
+	case ">":
+		d.push(step.text)
+	case "flush":
+		d.flush()
+	case "advance":
+		require.NoError(d.t, durationErr, step.place)
+		d.advance(duration)
+	case "skip":
+		require.NoError(d.t, durationErr, step.place)
+		d.now = d.now.Add(duration)
+		d.pipeline.Skip(d.now)
+	case "clock":
+		now, err := time.Parse(time.RFC3339, step.text)
+		require.NoError(d.t, err, step.place)
+		d.advance(now.Sub(d.now))
+	case "deadline":
+		deadline, ok := d.pipeline.Deadline()
+		if assert.Equal(d.t, step.text != "none", ok, step.place) && ok {
+			assert.Equal(d.t, duration, deadline.Sub(d.now), step.place)
+		}
+	case "stats":
+		for _, pair := range strings.Fields(step.text) {
+			name, want, _ := strings.Cut(pair, "=")
+			assert.Equal(d.t, want, fmt.Sprint(d.stat(name)), "%s: %s", step.place, name)
+		}
+	default:
+		require.Fail(d.t, "unknown verb", step.place)
+	}
+	checkEvents(d.t, step.place, step.want, d.takeEvents())
+}
+
+// checkEvents compares results exactly, and rejections by their reason and a part of their message.
+func checkEvents(t *testing.T, place string, want, got []string) {
+	t.Helper()
+	for i, line := range want {
+		if parts := strings.SplitN(line+" ", " ", 3); line[0] == '!' && i < len(got) &&
+			strings.HasPrefix(got[i], parts[0]+" "+parts[1]+" ") && strings.Contains(got[i], strings.TrimSpace(parts[2])) {
+			got[i] = line
+		}
+	}
+	assert.Equal(t, want, got, place)
+}
+
+func checkExpression(t *testing.T, step step, row string) {
+	t.Helper()
+	sql, want, found := strings.Cut(step.text, " => ")
+	require.True(t, found, step.place)
+	d := newDriver(t, "SELECT "+sql+" AS r FROM stream", engine.Limits{}, straight)
+	d.push(row)
+	if words, rejects := strings.CutPrefix(want, "! "); rejects {
+		checkEvents(t, step.place, []string{"! function " + words}, d.takeEvents())
+		return
+	}
+	want, invalid := strings.CutSuffix(want, " invalid")
+	assert.Equal(t, []string{`< {"r":` + want + "}"}, d.takeEvents(), step.place)
+	assert.Equal(t, invalid, d.stat("Invalid") > 0, "%s: counted as invalid", step.place)
+}
+
+func checkRefusal(t *testing.T, step step) {
+	t.Helper()
+	sql, words, _ := strings.Cut(step.text, " => ")
+	before, after, marked := strings.Cut(sql, "▸")
+	require.True(t, marked && words != "", step.place)
+	_, err := engine.Compile(before + after)
+	var refusal *engine.SQLError
+	if assert.ErrorAs(t, err, &refusal, step.place) {
+		assert.Contains(t, refusal.Message+"; "+refusal.Hint, words, step.place)
+		column := 1 + utf8.RuneCountInString(before[strings.LastIndex(before, "\n")+1:])
+		assert.Equal(t, []int{1 + strings.Count(before, "\n"), column}, []int{refusal.Line, refusal.Column}, step.place)
+	}
+}
+
+type mode string
+
+const (
+	straight  mode = "straight"
+	restoring mode = "restoring" // after every step
+	pausing   mode = "pausing"   // and restoring, after every result
+)
+
+var epoch = time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// driver runs a pipeline on virtual time, and records what it gives as script lines.
+type driver struct {
+	t        *testing.T
+	mode     mode
+	query    *engine.Query
+	limits   engine.Limits
+	pipeline *engine.Pipeline
+	now      time.Time
+	full     bool
+	events   []string
+	// showEnds adds a line for each end of a window.
+	showEnds bool
+	// earlier holds the counts of the pipelines that a restore replaced.
+	earlier []engine.Stats
+}
+
+func newDriver(t *testing.T, sql string, limits engine.Limits, mode mode) *driver {
+	t.Helper()
+	query, err := engine.Compile(sql)
+	require.NoError(t, err)
+	d := &driver{t: t, mode: mode, query: query, limits: limits, now: epoch}
+	d.pipeline = query.Start(d.sink(), limits)
+	return d
+}
+
+func (d *driver) sink() engine.Sink {
+	return engine.Sink{
+		Result: func(r engine.Result) {
+			d.events = append(d.events, map[bool]string{false: "< ", true: "<f "}[r.Flushed]+r.String())
+			d.full = d.mode == pausing
+		},
+		WindowEnd: func() {
+			if d.showEnds {
+				d.events = append(d.events, "end")
+			}
+		},
+		Reject: func(r engine.Rejection) {
+			d.events = append(d.events, fmt.Sprint(map[bool]string{false: "! ", true: "!r "}[r.Index < 0], r.Reason, " ", r.Err))
+		},
+		Full: func() bool { return d.full },
+	}
+}
+
+func (d *driver) repeat(call func() (done bool)) {
+	for done := false; !done; {
+		if done, d.full = call(), false; d.mode != straight {
+			d.restore()
+		}
+	}
+}
+
+func (d *driver) restore() {
+	var snapshot bytes.Buffer
+	require.NoError(d.t, d.pipeline.Snapshot(&snapshot))
+	before := d.pipeline.Stats()
+	restored, err := d.query.Restore(&snapshot, d.sink(), d.limits)
+	require.NoError(d.t, err)
+	require.Equal(d.t, before.Keys, restored.Stats().Keys)
+	require.Equal(d.t, before.StateBytes, restored.Stats().StateBytes)
+	d.pipeline, d.earlier = restored, append(d.earlier, before)
+}
+
+func (d *driver) push(rows ...string) {
+	batch := engine.Batch{Now: d.now}
+	for _, row := range rows {
+		batch.Rows = append(batch.Rows, engine.Row{JSON: []byte(row)})
+	}
+	d.repeat(func() bool {
+		taken, done := d.pipeline.Push(batch)
+		for _, row := range batch.Rows[:taken] {
+			clear(row.JSON) // whatever the pipeline keeps must be its own copy
+		}
+		batch.Rows = batch.Rows[taken:]
+		return done
+	})
+}
+
+func (d *driver) advance(by time.Duration) {
+	d.now = d.now.Add(by)
+	d.repeat(func() bool { return d.pipeline.Advance(d.now) })
+}
+
+func (d *driver) flush() { d.repeat(func() bool { return d.pipeline.Flush(d.now) }) }
+
+func (d *driver) takeEvents() (events []string) {
+	events, d.events = d.events, nil
+	return events
+}
+
+func (d *driver) stat(name string) int64 {
+	read := func(stats engine.Stats) int64 { return reflect.ValueOf(stats).FieldByName(name).Int() }
+	total := read(d.pipeline.Stats())
+	if name != "Keys" && name != "StateBytes" {
+		for _, stats := range d.earlier {
+			total += read(stats)
+		}
+	}
+	return total
+}
