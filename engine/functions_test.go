@@ -61,9 +61,11 @@ type mergeableRange struct{ replayedRange }
 
 var _ engine.MergeableAggregate = (*mergeableRange)(nil)
 
-func (m *mergeableRange) New() functions.AggregatorFunction { return &mergeableRange{newRange(m.GetName())} }
-func (m *mergeableRange) MarshalBinary() ([]byte, error)    { return json.Marshal(m) }
-func (m *mergeableRange) UnmarshalBinary(b []byte) error    { return json.Unmarshal(b, m) }
+func (m *mergeableRange) New() functions.AggregatorFunction {
+	return &mergeableRange{newRange(m.GetName())}
+}
+func (m *mergeableRange) MarshalBinary() ([]byte, error) { return json.Marshal(m) }
+func (m *mergeableRange) UnmarshalBinary(b []byte) error { return json.Unmarshal(b, m) }
 func (m *mergeableRange) Merge(other functions.AggregatorFunction) {
 	m.Add(other.(*mergeableRange).Low)
 	m.Add(other.(*mergeableRange).High)

@@ -22,8 +22,8 @@ func (p *parser) postfix() Expr {
 	}
 	depth := p.depth
 	for p.token.is(".", "[", "->") {
-		p.deeper()
 		path.Steps = append(path.Steps, p.step())
+		p.deeper()
 	}
 	p.depth, path.Span = depth, p.since(start)
 	return path

@@ -1,0 +1,58 @@
+package weir_test
+
+import (
+	"testing"
+
+	"github.com/rulego/rulego"
+	"github.com/rulego/rulego/api/types"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestABadNodeIsRefusedAtLoad(t *testing.T) {
+	for want, bad := range map[string]node{
+		"sql is required":               sqlNode(transform, " "),
+		"line 1, column 17":             sqlNode(transform, "SELECT a FROM s WERE a > 1"),
+		"use x/streamAggregator":        sqlNode(transform, hourly),
+		"use x/streamTransform":         sqlNode(aggregator, hot),
+		"must be auto or columns":       sqlNode(transform, hot, "inputFormat", "rows"),
+		"cannot be negative":            sqlNode(aggregator, hourly, "maxKeys", -1),
+		"queueSize":                     sqlNode(aggregator, hourly, "queueSize", "many"),
+		"stateDir is not supported yet": sqlNode(aggregator, hourly, "stateDir", "state"),
+		`mode "batch"`:                  sqlNode(transform, hot, "mode", "batch"),
+		"tables and streams":            sqlNode(transform, hot, "tables", []keys{{"name": "m"}}),
+	} {
+		_, err := load(t, dsl(t, []node{bad}))
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestAnUnknownKeyDrawsAWarning(t *testing.T) {
+	h := start(t, []node{sqlNode(aggregator, hourly, "flushOnn", "end", "InputFormat", "auto", "tables", nil)})
+	assert.Equal(t, `x/streamAggregator test/q: unknown configuration key "flushOnn" is ignored; did you mean flushOn?`, h.log())
+}
+
+func TestEditorForms(t *testing.T) {
+	for nodeType, relations := range map[string][]string{
+		transform:  {types.Success, types.False, types.Failure},
+		aggregator: {types.Success, streamEvent, types.Failure},
+	} {
+		form := rulego.Registry.GetComponentForms()[nodeType]
+		assert.Equal(t, "stream", form.Category)
+		assert.Contains(t, form.Label, "Stream")
+		assert.NotEmpty(t, form.Desc)
+		assert.Equal(t, relations, *form.RelationTypes)
+		require.Equal(t, "sql", form.Fields[0].Name)
+		assert.Equal(t, keys{"type": "codeEditor", "language": "sql"}, form.Fields[0].Component)
+
+		// The editor saves every field with its default.
+		saved := sqlNode(nodeType, "")
+		for _, field := range form.Fields {
+			assert.NotEmpty(t, field.Label)
+			assert.NotEmpty(t, field.Desc)
+			saved.Configuration[field.Name] = field.DefaultValue
+		}
+		saved.Configuration["sql"] = map[string]string{transform: hot, aggregator: hourly}[nodeType]
+		assert.Empty(t, start(t, []node{saved}).log())
+	}
+}

@@ -1,0 +1,197 @@
+package engine_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weirsql/weir/engine"
+)
+
+func compile(t *testing.T, sql string, options ...engine.Option) *engine.Query {
+	t.Helper()
+	query, err := engine.Compile(sql, options...)
+	require.NoError(t, err)
+	return query
+}
+
+func TestAQueryDescribesItself(t *testing.T) {
+	row := compile(t, "SELECT a.b, 'max(t)' AS c FROM stream WHERE count > 1")
+	assert.Equal(t, engine.KindRow, row.Kind())
+	assert.Equal(t, []string{"a.b", "c"}, row.Columns())
+	assert.Equal(t, []string{"count", "a"}, row.Fields())
+	assert.Nil(t, compile(t, "SELECT *, 1 FROM stream").Columns())
+	for _, sql := range []string{"SELECT 1 + max(t) FROM s", "SELECT d FROM s GROUP BY d", "SELECT 1 FROM s HAVING count(*) > 1"} {
+		assert.Equal(t, engine.KindWindow, compile(t, sql).Kind(), sql)
+	}
+}
+
+func TestTheCaretStaysUnderTheFault(t *testing.T) {
+	_, err := engine.Compile("SELECT\r\n\t温度, rond(x)\r\nFROM stream")
+	assert.EqualError(t, err, "line 2, column 6: there is no function rond\n   温度, rond(x)\n         ^^^^^^^\n  did you mean round?")
+}
+
+func TestWindowColumns(t *testing.T) {
+	for items, want := range map[string]string{
+		"count(*) AS n": `{"n":1,"d":"a","m.site":"x","window_id":"0_1000000000","timestamp":1000000000}`,
+		"d AS dev, 1 AS `m.site`, 2 AS timestamp": `{"dev":"a","m.site":1,"timestamp":2,"window_id":"0_1000000000"}`,
+		"*": `{"d":"a","m":{"site":"x"},"timestamp":5,"m.site":"x","window_id":"0_1000000000"}`,
+	} {
+		var got string
+		pipeline := compile(t, "SELECT "+items+" FROM s GROUP BY d, m.site, upper(d), TumblingWindow('1s')", engine.WithWindowColumns()).
+			Start(engine.Sink{Result: func(r engine.Result) { got = r.String() }}, engine.Limits{})
+		pipeline.Push(engine.Batch{Rows: []engine.Row{{JSON: []byte(`{"d":"a","m":{"site":"x"},"timestamp":5}`)}}})
+		pipeline.Flush(time.Time{})
+		assert.Equal(t, want, got)
+	}
+}
+
+func TestMapsGiveWhatTheirJSONGives(t *testing.T) {
+	type place struct {
+		Site string `json:"site"`
+	}
+	row := map[string]any{
+		"i": int16(-3), "u": uint64(math.MaxUint64), "f": float32(0.1), "n": json.Number("9007199254740993"), "none": nil,
+		"at": epoch, "deep": map[string]any{"list": []any{1, "x"}, "o": map[string]int{"k": 2}}, "place": &place{"north"},
+	}
+	text, err := json.Marshal(row)
+	require.NoError(t, err)
+	for _, items := range []string{"*", "i, u, f, n + 1, none, at, deep.list[1], deep.o.k, deep, place.site, place, i.x"} {
+		var got []string
+		pipeline := compile(t, "SELECT "+items+" FROM s WITH (TIMESTAMP='at')").
+			Start(engine.Sink{Result: func(r engine.Result) { got = append(got, r.String()) }}, engine.Limits{})
+		pipeline.Push(engine.Batch{Now: epoch, Rows: []engine.Row{{Map: row}, {JSON: text}}})
+		require.Len(t, got, 2)
+		assert.JSONEq(t, got[1], got[0])
+	}
+}
+
+func TestLimitsOnSQL(t *testing.T) {
+	nested := func(open, close string, depth int) string {
+		return "SELECT " + strings.Repeat(open, depth) + "a" + strings.Repeat(close, depth) + " AS r FROM s"
+	}
+	for _, pair := range [][2]string{{"(", ")"}, {"abs(", ")"}, {"- ", ""}, {"NOT ", ""}, {"", " IS NULL"}, {"", "[0]"}, {"[", "]"}, {"CASE WHEN a THEN ", " END"}} {
+		compile(t, nested(pair[0], pair[1], 199))
+		_, err := engine.Compile(nested(pair[0], pair[1], 20_000))
+		require.ErrorContains(t, err, "limit of 200", pair)
+		assert.Less(t, len(err.Error()), 500)
+	}
+	_, err := engine.Compile("SELECT a FROM s --" + strings.Repeat("x", engine.MaxSQLBytes))
+	require.ErrorContains(t, err, "limit of 1 MiB")
+	_, err = engine.Compile("SELECT '\xff' FROM s")
+	require.ErrorContains(t, err, "UTF-8")
+
+	// A long run of one operator is not nesting.
+	assert.Equal(t, []string{`< {"r":50001}`}, results(t, nested("a + ", "", 50_000), `{"a":1}`))
+	assert.Equal(t, []string{`< {"r":true}`}, results(t, nested("a = NULL OR ", "", 50_000), `{"a":true}`))
+}
+
+func TestLimitsOnRows(t *testing.T) {
+	nested := func(depth int) string {
+		return `{"a":` + strings.Repeat("[", depth-1) + strings.Repeat("]", depth-1) + "}"
+	}
+	wide := `{"a":[` + strings.Repeat("1,", 20_000) + `1]}`
+	got := results(t, "SELECT 1 AS r FROM s", nested(128), nested(129), nested(1_000_000), `{"a":"`+strings.Repeat("x", engine.MaxMessageBytes)+`"}`, "{\"a\":\"\xff\"}")
+	checkEvents(t, "", []string{`< {"r":1}`, "! too_large limit of 128", "! too_large limit of 128", "! too_large limit of 16 MiB", "! malformed UTF-8"}, got)
+	checkEvents(t, "", []string{"! too_large limit of 256 MiB"}, results(t, "SELECT *, unnest(a) AS x FROM s", wide))
+
+	rows, err := engine.SplitArray([]byte("[" + nested(128) + "]"))
+	require.NoError(t, err)
+	require.NotNil(t, rows)
+	_, err = engine.SplitArray([]byte("[" + nested(129) + "]"))
+	require.ErrorContains(t, err, "too_large")
+}
+
+func TestFiringPausesBetweenGroups(t *testing.T) {
+	given, room := 0, 10
+	pipeline := compile(t, "SELECT d FROM s GROUP BY d ORDER BY d DESC").Start(engine.Sink{
+		Result: func(engine.Result) { given++ },
+		Full:   func() bool { return given >= room },
+	}, engine.Limits{})
+	for d := range 25 {
+		pipeline.Push(engine.Batch{Now: epoch, Rows: []engine.Row{{Map: map[string]any{"d": d}}}})
+	}
+	later := epoch.Add(time.Minute)
+	assert.False(t, pipeline.Advance(later))
+	assert.Equal(t, 10, given)
+	deadline, ok := pipeline.Deadline()
+	assert.True(t, ok && deadline.Equal(later), "paused work is due at once")
+
+	room = 20
+	taken, done := pipeline.Push(engine.Batch{Now: later, Rows: []engine.Row{{JSON: []byte("{}")}}})
+	assert.Equal(t, []any{0, false, 20}, []any{taken, done, given})
+	room = 30
+	assert.True(t, pipeline.Advance(later))
+	assert.Equal(t, 25, given)
+}
+
+func TestSortingWithALimitKeepsTheBestOfManyGroups(t *testing.T) {
+	var rows []string
+	for d := range 1000 {
+		rows = append(rows, fmt.Sprintf(`{"d":%d,"v":%d}`, d, d*37%250))
+	}
+	assert.Equal(t, []string{`<f {"d":27}`, `<f {"d":277}`, `<f {"d":527}`}, results(t, "SELECT d FROM s GROUP BY d ORDER BY max(v) DESC LIMIT 3", rows...))
+}
+
+func TestTheSteadyStateAllocatesNothing(t *testing.T) {
+	const aggregates = "SELECT d, count(*), sum(v), avg(v), min(v), max(s), stddev(v), last_value(s), arg_max(s, v), s FROM stream GROUP BY d, "
+	for _, sql := range []string{
+		"SELECT d, v FROM stream WHERE v > 2 AND s LIKE 'a%' AND d NOT IN ('x', 'y')",
+		"SELECT *, o.k[-1] AS k, round(v * 1.8 + 32, 1) AS f, CASE WHEN v > 3 THEN upper(s) ELSE s || d END AS c FROM stream",
+		"SELECT d, unnest(o.k) AS k, CAST(v AS STRING) AS t, coalesce(x, abs(v)) AS y FROM stream WITH (TIMESTAMP='at')",
+		"SELECT DISTINCT d FROM stream WITH (STATETTL='1s')",
+		aggregates + "TumblingWindow('2s') HAVING count(*) > 0 ORDER BY 3 DESC LIMIT 5",
+		aggregates + "SlidingWindow('10s', '1s')",
+		aggregates + "SessionWindow('500ms')",
+		aggregates + "CountingWindow(3)",
+		aggregates + "GLOBAL WINDOW TRIGGER WHEN sum(v) > 10",
+	} {
+		batch := engine.Batch{Now: epoch}
+		for i := range 100 {
+			row := fmt.Sprintf(`{"d":"dev-%d","v":%d.25,"s":"a\"%d","at":"2024-05-06 07:08:09.1","o":{"k":[1,2]}}`, i%20, i%7, i%3)
+			batch.Rows = append(batch.Rows, engine.Row{JSON: []byte(row)})
+		}
+		pipeline := compile(t, sql).Start(engine.Sink{}, engine.Limits{})
+		minute := func() {
+			for range 60 {
+				batch.Now = batch.Now.Add(time.Second)
+				pipeline.Push(batch)
+			}
+		}
+		minute()
+		assert.Zero(t, testing.AllocsPerRun(3, minute), sql)
+		assert.Positive(t, pipeline.Stats().Out, sql)
+		assert.Empty(t, pipeline.Stats().Rejected, sql)
+	}
+}
+
+// FuzzQuery holds that any text is refused with a place or runs, gives valid JSON, and survives a snapshot.
+func FuzzQuery(f *testing.F) {
+	for _, sql := range fixtures {
+		f.Add(strings.ReplaceAll(strings.ReplaceAll(sql, "replayed_range", "deduplicate"), "mergeable_range", "merge_agg"))
+	}
+	f.Add("SELECT *, unnest(o.k) u, -v << 2, substring(d FROM 1 FOR ts), lpad(d, v, o), date_trunc('week', ts + INTERVAL 1 DAY) FROM s x WHERE d MATCHES d;")
+	f.Fuzz(func(t *testing.T, sql string) {
+		if _, err := engine.Compile(sql); err != nil {
+			var refusal *engine.SQLError
+			require.ErrorAs(t, err, &refusal)
+			require.Positive(t, refusal.Column)
+			return
+		}
+		d := newDriver(t, sql, engine.Limits{}, restoring)
+		d.push(fixtureRows()...)
+		d.flush()
+		for _, event := range d.events {
+			if verb, result, _ := strings.Cut(event, " "); verb[0] == '<' {
+				require.True(t, json.Valid([]byte(result)), result)
+			}
+		}
+		require.NotEmpty(t, d.query.Explain())
+	})
+}

@@ -1,0 +1,140 @@
+package engine_test
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weirsql/weir/engine"
+)
+
+var addFixtures = flag.Bool("add-fixtures", false, "write the snapshot fixtures that do not exist yet")
+
+const everyAggregate = `count(*) AS a, sum(v) AS b, avg(v) AS c, stddev(v) AS e, bool_or(v > 2) AS f, min(d) AS g, arg_max(d, v) AS h,
+	last_value(o) AS i, nth_value(v, 2) AS j, median(v) AS k, collect(v) AS l, count(DISTINCT v) AS m, replayed_range(v) AS n, mergeable_range(v) AS p, o`
+
+// Each fixture was saved while paused after its first result.
+var fixtures = map[string]string{
+	"distinct": "SELECT DISTINCT *, rand() < 2 AS drawn FROM stream LIMIT 5 WITH (STATETTL='1h')",
+	"tumbling": "SELECT d, " + everyAggregate + " FROM stream GROUP BY d, TumblingWindow('10s') WITH (TIMESTAMP='ts', ALLOWEDLATENESS='1m', IDLETIMEOUT='1m')",
+	"sliding":  "SELECT DISTINCT d, sum(v) AS s FROM stream GROUP BY d, SlidingWindow('10s', '2s') HAVING s > 0 ORDER BY s DESC LIMIT 2 WITH (TIMESTAMP='ts', MAXOUTOFORDERNESS='5s')",
+	"session":  "SELECT d, " + everyAggregate + " FROM stream GROUP BY d, SessionWindow('5s') WITH (TIMESTAMP='ts', TIMEUNIT='ms', MAXFUTURE='off')",
+	"counting": "SELECT d, " + everyAggregate + " FROM stream GROUP BY d, CountingWindow(3) WITH (STATETTL='1h')",
+	"global": `SELECT d, sum(v) AS s FROM stream WHERE v BETWEEN -9 AND 9 AND d NOT IN ('z') AND d LIKE '%' ESCAPE '!' AND o.k[0] IS NOT NULL
+		AND CASE v WHEN 0 THEN false ELSE TRY_CAST(v AS INT) * 2 > -INTERVAL '1' HOUR END GROUP BY d, GLOBAL WINDOW TRIGGER WHEN s > 4`,
+}
+
+func fixtureRows() (rows []string) {
+	for i := range 14 {
+		rows = append(rows, fmt.Sprintf(`{"d":"%c","v":%g,"ts":%d,"o":{"k":[%d]}}`, 'a'+i%3, float64(i%5)+0.5*float64(i%2), i*1500+i/8*20000, i))
+	}
+	return rows
+}
+
+func TestStoredSnapshotsOpen(t *testing.T) {
+	registerRanges(t)
+	for name, sql := range fixtures {
+		t.Run(name, func(t *testing.T) {
+			want := results(t, sql, fixtureRows()...)
+			require.Greater(t, len(want), 2)
+
+			d := newDriver(t, sql, engine.Limits{}, pausing)
+			rows := fixtureRows()
+			for ; len(d.events) == 0; rows = rows[1:] {
+				d.pipeline.Push(engine.Batch{Now: d.now, Rows: []engine.Row{{JSON: []byte(rows[0])}}})
+			}
+			path := "../testdata/snapshots/format1/" + name + ".bin"
+			if _, err := os.Stat(path); err != nil && *addFixtures {
+				require.NoError(t, os.WriteFile(path, snapshot(t, d.pipeline), 0o644))
+			}
+			stored, err := os.ReadFile(path)
+			require.NoError(t, err)
+			d.pipeline, err = d.query.Restore(bytes.NewReader(stored), d.sink(), engine.Limits{})
+			require.NoError(t, err)
+			d.push(rows...)
+			d.flush()
+			assert.Equal(t, want, d.events)
+		})
+	}
+}
+
+func snapshot(t *testing.T, pipeline *engine.Pipeline) []byte {
+	t.Helper()
+	var saved bytes.Buffer
+	require.NoError(t, pipeline.Snapshot(&saved))
+	return saved.Bytes()
+}
+
+func TestADamagedSnapshotIsNeverHalfRead(t *testing.T) {
+	d := newDriver(t, "SELECT d, collect(v) FROM stream GROUP BY d", engine.Limits{}, straight)
+	d.push(fixtureRows()...)
+	saved := snapshot(t, d.pipeline)
+	open := func(b []byte) error {
+		pipeline, err := d.query.Restore(bytes.NewReader(b), engine.Sink{}, engine.Limits{})
+		assert.Equal(t, err == nil, pipeline != nil)
+		return err
+	}
+	require.NoError(t, open(saved))
+	const versionAt = 4
+	for i := range saved {
+		require.ErrorIs(t, open(saved[:i]), engine.ErrSnapshotDamaged, "cut at %d", i)
+		changed := bytes.Clone(saved)
+		if changed[i] ^= 0x10; i == versionAt {
+			require.ErrorIs(t, open(changed), engine.ErrSnapshotNewer)
+		} else {
+			require.ErrorIs(t, open(changed), engine.ErrSnapshotDamaged, "changed at %d", i)
+		}
+	}
+}
+
+func TestASnapshotOpensOnlyForAQueryThatMeansTheSame(t *testing.T) {
+	const sql = "SELECT d, sum(v) AS s FROM stream WHERE v <> 1 GROUP BY d, TumblingWindow('60s') WITH (TIMESTAMP='ts', TIMEUNIT='s')"
+	saved := snapshot(t, compile(t, sql).Start(engine.Sink{}, engine.Limits{}))
+	open := func(sql string) error {
+		_, err := compile(t, sql).Restore(bytes.NewReader(saved), engine.Sink{}, engine.Limits{})
+		return err
+	}
+	require.NoError(t, open("select x.`d`, SUM( v ) s from sensors x -- respelt\n where (v != 1) group by tumblingwindow(1 MINUTE), d with (timeunit='ss', timestamp='ts', allowedlateness=0)"))
+	for old, changed := range map[string]string{"sum": "avg", "AS s": "AS t", "<> 1": "<> 2", "60s": "61s", "'s'": "'ms'", "'ts'": "'at'", "WITH": "LIMIT 9 WITH"} {
+		require.ErrorIs(t, open(strings.Replace(sql, old, changed, 1)), engine.ErrSnapshotForeign, changed)
+	}
+}
+
+type failingWriter struct{ room int }
+
+var errNoRoom = errors.New("no room")
+
+func (w *failingWriter) Write(b []byte) (int, error) {
+	if w.room -= len(b); w.room < 0 {
+		return 0, errNoRoom
+	}
+	return len(b), nil
+}
+
+func TestALargeSnapshotStreamsAndReportsItsMedium(t *testing.T) {
+	d := newDriver(t, "SELECT d, length(last_value(s)) AS n FROM stream GROUP BY d", engine.Limits{}, straight)
+	d.push(`{"d":0,"s":"` + strings.Repeat("x", 100_000) + `"}`)
+	for i := range 5000 {
+		d.push(fmt.Sprintf(`{"d":%d,"s":"y"}`, i+1))
+	}
+	require.ErrorIs(t, d.pipeline.Snapshot(&failingWriter{room: 50_000}), errNoRoom)
+	_, err := d.query.Restore(iotest.ErrReader(errNoRoom), engine.Sink{}, engine.Limits{})
+	require.ErrorIs(t, err, errNoRoom)
+
+	stream := bytes.NewBuffer(append(snapshot(t, d.pipeline), "what follows"...))
+	d.pipeline, err = d.query.Restore(iotest.HalfReader(stream), d.sink(), engine.Limits{})
+	require.NoError(t, err)
+	assert.Equal(t, "what follows", stream.String())
+	d.advance(time.Minute)
+	require.Len(t, d.events, 5001)
+	assert.Equal(t, `< {"d":0,"n":100000}`, d.events[0])
+}
