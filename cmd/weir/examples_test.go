@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"io"
 	"net/http"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/rulego/rulego/utils/mqtt"
 	"github.com/stretchr/testify/assert"
@@ -62,7 +64,7 @@ func TestEndpointExamples(t *testing.T) {
 	})
 
 	t.Run("mqtt", func(t *testing.T) {
-		address := testserver.Mosquitto(t)
+		address := testserver.Mosquitto(t) //nolint:misspell // the broker's name
 		example := startExample(t, program, "mqtt", "127.0.0.1:1883", address)
 		client, err := mqtt.NewClient(t.Context(), mqtt.Config{Server: address})
 		require.NoError(t, err)
@@ -92,7 +94,10 @@ func startExample(t *testing.T, program, name, shippedAddress, address string) r
 	require.Contains(t, endpoint, shippedAddress)
 	moved := writeFile(t, "endpoint.json", strings.ReplaceAll(endpoint, shippedAddress, address))
 
-	process := exec.CommandContext(t.Context(), program, "run", moved, examples+name+"/chain.json")
+	// Killing a process that never answers turns a hang into a failure.
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	t.Cleanup(cancel)
+	process := exec.CommandContext(ctx, program, "run", moved, examples+name+"/chain.json")
 	stdout, err := process.StdoutPipe()
 	require.NoError(t, err)
 	stderr, err := process.StderrPipe()

@@ -103,7 +103,7 @@ func TestLimitsApplyWhenAsked(t *testing.T) {
 }
 
 func TestTheReaderAndTheEngineAgreeOnTheLargestRow(t *testing.T) {
-	assert.EqualValues(t, engine.MaxMessageBytes, rowfile.MaxRowBytes)
+	assert.Equal(t, engine.MaxMessageBytes, rowfile.MaxRowBytes)
 	got := weirWith(t, strings.NewReader(`{"a":"`+strings.Repeat("x", rowfile.MaxRowBytes)+"\"}\n{\"a\":1}"), "query", "SELECT a FROM stream")
 	assert.Equal(t, []string{`{"a":1}`}, selected(t, got.stdout))
 	assert.Contains(t, got.stderr, "1 row rejected as too_large, first on line 1")

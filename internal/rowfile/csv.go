@@ -85,7 +85,8 @@ func (c *csvRows) fault(source []byte) error {
 
 // encode writes the record to c.object.
 func (c *csvRows) encode(line int) error {
-	object := append(c.object[:0], '{')
+	object := c.object[:0]
+	object = append(object, '{')
 	for i := range min(c.record.width(), len(c.columns)) {
 		column, cell := &c.columns[i], c.record.cell(i)
 		if len(cell) == 0 && column.unnamed {

@@ -71,7 +71,7 @@ func TestABadRecordIsRejectedAlone(t *testing.T) {
 	} {
 		got := readString("a,b\n"+bad+"\n3,4\n\"x\",6\n", Options{})
 		require.Equal(t, []string{"2!", `3 {"a":3,"b":4}`, `4 {"a":"x","b":6}`}, got.rows, bad)
-		assert.ErrorContains(t, got.faults[0], fault, bad)
+		require.ErrorContains(t, got.faults[0], fault, bad)
 	}
 	got := readString("a,b\n1,\"x\n"+strings.Repeat("3,4\n", 2*maxRecordLines), Options{})
 	assert.Equal(t, []error{errOpenQuote}, got.faults)

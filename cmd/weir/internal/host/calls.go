@@ -49,7 +49,7 @@ func (c *Chain) calls() []call {
 			add(describeNode(node), target)
 		}
 	}
-	for _, connection := range metadata.RuleChainConnections {
+	for _, connection := range metadata.RuleChainConnections { //nolint:staticcheck // RuleGo still follows them
 		add(fmt.Sprintf("node %q", connection.FromId), connection.ToId)
 	}
 	for _, endpoint := range metadata.Endpoints {

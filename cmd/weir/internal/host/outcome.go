@@ -5,13 +5,14 @@ import (
 	"encoding/json"
 
 	"github.com/rulego/rulego/api/types"
+
+	"github.com/weirsql/weir/components/streamaggregator"
 )
 
 // What Weir's nodes put on a message, as any other node of a chain reads it.
 const (
-	resultType = "stream_event"
-	matchKey   = "match"
-	reasonKey  = "reason"
+	matchKey  = "match"
+	reasonKey = "reason"
 )
 
 // Outcomes receive the messages that reach the end of a chain.
@@ -39,7 +40,7 @@ func (o Outcomes) onEnd(ctx types.RuleContext, message types.RuleMsg, err error,
 	case relation == types.Failure:
 		o.Failure(failureOf(ctx, message, err))
 	case relation == types.False, trail.spent, message.Metadata.GetValue(matchKey) == "false":
-	case message.Type == resultType, message.Metadata.GetValue(matchKey) == "true":
+	case message.Type == streamaggregator.StreamEvent, message.Metadata.GetValue(matchKey) == "true":
 		o.Results(jsonLines(message.GetBytes()))
 	}
 }

@@ -59,7 +59,7 @@ func (c *csvPrinter) print(record []string) error {
 // formula. A negative number is none.
 func defuse(s string) string {
 	start := strings.TrimLeft(s, " ")
-	if start == "" || !strings.Contains("=+-@\t\r\n", start[:1]) || s[0] == '-' && json.Valid([]byte(s)) {
+	if start == "" || !strings.ContainsAny(start[:1], "=+-@\t\r\n") || s[0] == '-' && json.Valid([]byte(s)) {
 		return s
 	}
 	return "'" + s
