@@ -14,6 +14,13 @@ linters:
     - unparam
     - usestdlibvars
     - usetesting
+  settings:
+    gocritic:
+      disabled-checks:
+        - appendAssign # buffers are grown through a local, then stored back
+    testifylint:
+      disable:
+        - encoded-compare # the order of a result's columns is part of what is tested
   exclusions:
     presets:
       - std-error-handling

@@ -139,6 +139,13 @@ func TestSortingWithALimitKeepsTheBestOfManyGroups(t *testing.T) {
 	assert.Equal(t, []string{`<f {"d":27}`, `<f {"d":277}`, `<f {"d":527}`}, results(t, "SELECT d FROM s GROUP BY d ORDER BY max(v) DESC LIMIT 3", rows...))
 }
 
+func TestPushingThroughARunnerAllocatesNothing(t *testing.T) {
+	runner, _ := run(t, "SELECT a FROM stream WHERE a > 1", 0)
+	row := []byte(`{"a":1}`)
+	assert.Zero(t, testing.AllocsPerRun(100, func() { _ = runner.PushJSON(row) }))
+	assert.EqualValues(t, 101, runner.Stats().Filtered)
+}
+
 func TestTheSteadyStateAllocatesNothing(t *testing.T) {
 	const aggregates = "SELECT d, count(*), sum(v), avg(v), min(v), max(s), stddev(v), last_value(s), arg_max(s, v), s FROM stream GROUP BY d, "
 	for _, sql := range []string{

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"sync"
@@ -22,6 +23,7 @@ type Runner struct {
 	timer    *time.Timer
 	wakeAt   time.Time // zero while the timer is not set
 	rejected []error   // during one Push
+	position int       // in its array, of the row that PushJSON is pushing
 	gave     bool      // the sink was called during this turn
 	closed   bool
 }
@@ -47,12 +49,12 @@ func NewRunner(pipeline *Pipeline) *Runner {
 		}
 	}
 	pipeline.sink.Reject = func(rejection Rejection) {
+		if rejection.Index >= 0 {
+			rejection.Index, rejection.Row = rejection.Index+r.position, bytes.Clone(rejection.Row)
+			r.rejected = append(r.rejected, rejection)
+		}
 		if r.gave = true; sink.Reject != nil {
 			sink.Reject(rejection)
-		}
-		if rejection.Index >= 0 {
-			rejection.Row = bytes.Clone(rejection.Row)
-			r.rejected = append(r.rejected, rejection)
 		}
 	}
 	_ = r.turn(pipeline.Skip) // a new runner is open
@@ -60,19 +62,17 @@ func NewRunner(pipeline *Pipeline) *Runner {
 }
 
 // Push takes rows in order. Its error joins a [Rejection] for each row that was rejected; the others were taken.
-func (r *Runner) Push(rows ...Row) (rejected error) {
-	closed := r.turn(func(now time.Time) {
-		r.pipeline.Push(Batch{Now: now, Rows: rows})
-		rejected, r.rejected = errors.Join(r.rejected...), nil
-	})
-	if closed != nil {
-		return closed
-	}
-	return rejected
+func (r *Runner) Push(rows ...Row) error {
+	return r.pushing(func(now time.Time) { r.pipeline.Push(Batch{Now: now, Rows: rows}) })
 }
 
 // PushMap is Push for one row of Go values.
-func (r *Runner) PushMap(row map[string]any) error { return r.Push(Row{Map: row}) }
+func (r *Runner) PushMap(row map[string]any) error {
+	if row == nil {
+		row = map[string]any{}
+	}
+	return r.Push(Row{Map: row})
+}
 
 // PushJSON is Push for a JSON object, or an array of objects.
 func (r *Runner) PushJSON(message []byte) error {
@@ -80,11 +80,20 @@ func (r *Runner) PushJSON(message []byte) error {
 	if elements == nil || err != nil {
 		return r.Push(Row{JSON: message}) // which rejects and counts a broken array
 	}
-	var rows []Row
-	for row := range elements {
-		rows = append(rows, row)
-	}
-	return r.Push(rows...)
+	return r.pushing(func(now time.Time) {
+		for row := range elements {
+			r.pipeline.Push(Batch{Now: now, Rows: []Row{row}})
+			r.position++
+		}
+	})
+}
+
+func (r *Runner) pushing(push func(now time.Time)) (rejected error) {
+	closed := r.turn(func(now time.Time) {
+		push(now)
+		rejected, r.rejected, r.position = errors.Join(r.rejected...), nil, 0
+	})
+	return cmp.Or(closed, rejected)
 }
 
 // Flush closes the open windows, as [Pipeline.Flush] does, and returns once the sink has their results.

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"bytes"
+	"fmt"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -94,9 +95,9 @@ func TestPushReturnsEachRejection(t *testing.T) {
 	for _, one := range err.(interface{ Unwrap() []error }).Unwrap() {
 		var rejection engine.Rejection
 		require.ErrorAs(t, one, &rejection)
-		rows = append(rows, string(rejection.Row))
+		rows = append(rows, fmt.Sprint(rejection.Index, " ", string(rejection.Row)))
 	}
-	assert.Equal(t, []string{"7", `"x"`}, rows)
+	assert.Equal(t, []string{"1 7", `3 "x"`}, rows)
 	assert.Len(t, results, 2)
 
 	require.ErrorContains(t, runner.PushJSON([]byte(`[{"v":1},`)), "malformed: invalid JSON")

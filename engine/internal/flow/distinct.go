@@ -1,8 +1,6 @@
 package flow
 
 import (
-	"time"
-
 	"github.com/weirsql/weir/engine/internal/state"
 	"github.com/weirsql/weir/engine/internal/value"
 )
@@ -20,13 +18,13 @@ type distinct struct {
 
 // NewDistinct passes each row once, judging by the selected columns.
 // With perWindow it starts afresh after each window.
-func NewDistinct(ctx *Context, next Operator, selected *Layout, perWindow bool, ttl time.Duration) Operator {
+func NewDistinct(ctx *Context, next Operator, selected *Layout, perWindow bool, idleness Idleness) Operator {
 	d := &distinct{next: next, ctx: ctx, selected: selected, budget: &ctx.Budget}
 	if perWindow {
 		// These keys stand in for groups that were charged, and a full budget must not stop a window from firing.
-		d.budget, ttl = new(state.Budget), 0
+		d.budget, idleness = new(state.Budget), Idleness{}
 	}
-	d.seen = NewExpiring(ctx, d.budget, ttl, func(*struct{}) {})
+	d.seen = NewExpiring(ctx, d.budget, idleness, func(*struct{}) {})
 	d.limit, _ = next.(*limit)
 	return d
 }
@@ -65,7 +63,7 @@ func (d *distinct) encode(row *Row) {
 func (d *distinct) Signal(signal Signal) {
 	switch signal.Kind {
 	case Watermark:
-		d.seen.Advance(signal.Time)
+		d.seen.Reach(signal.Time)
 	case WindowEnd:
 		d.seen.Clear()
 	case Flush:

@@ -7,34 +7,45 @@ import (
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
+// Idleness says when a key is forgotten: once the watermark is TTL past the time of its last use.
+type Idleness struct {
+	TTL      time.Duration // 0 keeps keys for ever
+	Disorder time.Duration // how far the watermark trails the highest time
+}
+
 // Expiring is keyed state that forgets a key once it has been idle for STATETTL.
 type Expiring[T any] struct {
 	*state.Keyed[T]
-	ctx     *Context
-	ttl     int64 // 0 keeps keys for ever
-	now     int64
+	ctx *Context
+	Idleness
+	now     int64 // the highest time seen
 	release func(*T)
 }
 
 // NewExpiring returns empty state. release frees what a key holds, before it is forgotten.
-func NewExpiring[T any](ctx *Context, budget *state.Budget, ttl time.Duration, release func(*T)) *Expiring[T] {
-	return &Expiring[T]{state.NewKeyed[T](budget), ctx, int64(ttl), Dawn, release}
+func NewExpiring[T any](ctx *Context, budget *state.Budget, idleness Idleness, release func(*T)) *Expiring[T] {
+	return &Expiring[T]{state.NewKeyed[T](budget), ctx, idleness, Dawn, release}
 }
 
 // Due implements Timed.
 func (x *Expiring[T]) Due() int64 {
-	if x.ttl == 0 || x.Oldest() == nil {
+	if x.TTL == 0 || x.Oldest() == nil {
 		return Never
 	}
-	return value.AddClamped(x.Oldest().Seen(), x.ttl)
+	return value.AddClamped(x.Oldest().Seen(), int64(x.TTL))
 }
 
-// Advance moves time on to now, if that is later, and forgets the keys that are due.
+// Reach is Advance for a watermark.
+func (x *Expiring[T]) Reach(watermark int64) {
+	x.Advance(value.AddClamped(watermark, int64(x.Disorder)))
+}
+
+// Advance notes a row's time, and forgets the keys that are due at the watermark which that implies.
 func (x *Expiring[T]) Advance(now int64) {
-	if x.ttl == 0 {
+	if x.TTL == 0 {
 		return
 	}
-	for x.now = max(x.now, now); x.Due() <= x.now && x.Due() != Never; x.ctx.Expired++ {
+	for x.now = max(x.now, now); x.Due() <= value.AddClamped(x.now, -int64(x.Disorder)) && x.Due() != Never; x.ctx.Expired++ {
 		x.release(&x.Oldest().State)
 		x.Delete(x.Oldest())
 	}
@@ -45,7 +56,7 @@ func (x *Expiring[T]) Use(entry *state.Entry[T], key []byte) *state.Entry[T] {
 	if entry == nil {
 		return x.Add(key, x.now)
 	}
-	if x.ttl != 0 {
+	if x.TTL != 0 {
 		x.Touch(entry, x.now)
 	}
 	return entry

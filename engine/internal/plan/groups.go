@@ -43,7 +43,7 @@ func (p *planner) planGroups(windowColumns bool) {
 	}
 	g := newGroups(p)
 	for _, key := range q.GroupBy {
-		g.addKey(p.groupKey(key))
+		g.addKey(g.groupKey(key))
 	}
 	// The trigger binds first, so that it reads a prefix of the aggregates.
 	if q.Window.Trigger != nil {
@@ -81,22 +81,20 @@ func (p *planner) itemAt(e syntax.Expr) int {
 }
 
 // groupKey returns the expression that an entry of GROUP BY stands for.
-func (p *planner) groupKey(e syntax.Expr) syntax.Expr {
-	if i := p.itemAt(e); i >= 0 {
-		return p.items[i].Expr
+func (g *groups) groupKey(e syntax.Expr) syntax.Expr {
+	if i := g.itemAt(e); i >= 0 {
+		return g.items[i].Expr
 	}
 	path, ok := fieldPath(e)
 	if !ok || len(path.Steps) > 1 {
 		return e
 	}
-	name := path.Steps[0].Name
-	for _, it := range p.items {
-		// In max(d) AS d … GROUP BY d, only the field can be meant.
-		if it.Alias == name && !(hasAggregate(it.Expr) && reads(it.Expr, name)) {
-			return it.Expr
-		}
+	i, isItem := g.itemByName[syntax.Format(path)]
+	// In max(d) AS d … GROUP BY d, only the field can be meant.
+	if !isItem || hasAggregate(g.items[i].Expr) && reads(g.items[i].Expr, path.Steps[0].Name) {
+		return e
 	}
-	return e
+	return g.items[i].Expr
 }
 
 func reads(e syntax.Expr, field string) (found bool) {
@@ -121,14 +119,18 @@ func (g *groups) sortColumn(r *results, e syntax.Expr) int {
 }
 
 func (g *groups) addWindowColumns(r *results) {
+	named, selected := map[string]bool{}, map[string]bool{}
+	for _, it := range g.items {
+		named[it.name], selected[it.text] = true, true
+	}
 	add := func(name string, value eval.Func) {
-		if !r.has(name) {
+		if !named[name] {
+			named[name] = true
 			r.add(flow.Column{Name: name, Role: flow.Added}, value)
 		}
 	}
 	for i, key := range g.keys {
-		selected := slices.ContainsFunc(g.items, func(it item) bool { return it.text == g.spec.KeyNames[i] })
-		if _, isPlain := fieldPath(key); isPlain && !selected {
+		if _, isPlain := fieldPath(key); isPlain && !selected[g.spec.KeyNames[i]] {
 			add(g.columnName(key, key.Pos()), eval.Slot(window.FirstKeySlot+i))
 		}
 	}

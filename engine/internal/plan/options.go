@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/syntax"
 )
 
@@ -23,6 +24,10 @@ func (o *options) forgetting() string {
 		return "kept for ever (STATETTL bounds that)"
 	}
 	return "forgotten after " + syntax.FormatDuration(o.ttl) + " idle"
+}
+
+func (p *planner) idleness() flow.Idleness {
+	return flow.Idleness{TTL: p.options.ttl, Disorder: p.Timing.Disorder}
 }
 
 var timeUnits = map[string]time.Duration{
@@ -113,10 +118,13 @@ func (p *planner) checkEffect(option syntax.Option) {
 		if !p.Windowed && !p.query.Distinct {
 			refuse("this query keeps no keys", "remove it")
 		}
+	case name == "IDLETIMEOUT" && (byTime || p.options.ttl > 0):
+		// Arrival time moves on in silence too, which is all that the option asks.
 	case p.Timing.Timestamp == nil:
 		refuse("without TIMESTAMP, rows take the time at which they arrive", "name the field that holds the time, as in TIMESTAMP='ts', or remove it")
-	case byTime || name == "TIMEUNIT" || name == "MAXFUTURE" || name == "IDLETIMEOUT" && p.options.ttl > 0:
-	default:
-		refuse("only tumbling, sliding and session windows wait for event time", "remove it")
+	case name == "ALLOWEDLATENESS" && !byTime:
+		refuse("only a tumbling, sliding or session window can take rows after it has fired", "remove it")
+	case name != "TIMEUNIT" && name != "MAXFUTURE" && !p.Windowed && p.options.ttl == 0:
+		refuse("this query has no window", "remove it")
 	}
 }

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/weirsql/weir/engine/internal/eval"
@@ -90,10 +89,6 @@ func (r *results) add(column flow.Column, value eval.Func) {
 	r.columns, r.values = append(r.columns, column), append(r.values, value)
 }
 
-func (r *results) has(name string) bool {
-	return slices.ContainsFunc(r.columns, func(c flow.Column) bool { return c.Name == name })
-}
-
 func (p *planner) addResults(r *results) {
 	q, layout := p.query, flow.NewLayout(r.columns)
 	p.add("select", p.describeColumns(r), func(ctx *flow.Context, next flow.Operator) flow.Operator {
@@ -109,9 +104,9 @@ func (p *planner) addResults(r *results) {
 		scope = "of each window"
 	}
 	if q.Distinct {
-		selected, perWindow, ttl := flow.NewLayout(r.columns[:r.selected]), p.Windowed, p.options.ttl
+		selected, perWindow, idleness := flow.NewLayout(r.columns[:r.selected]), p.Windowed, p.idleness()
 		p.add("distinct", "rows "+scope, func(ctx *flow.Context, next flow.Operator) flow.Operator {
-			return flow.NewDistinct(ctx, next, selected, perWindow, ttl)
+			return flow.NewDistinct(ctx, next, selected, perWindow, idleness)
 		})
 	}
 	limit := q.Limit

@@ -28,7 +28,7 @@ type groups struct {
 
 func newGroups(p *planner) *groups {
 	g := &groups{
-		planner: p, spec: &window.Spec{Window: p.query.Window, Lateness: p.options.lateness, TTL: p.options.ttl},
+		planner: p, spec: &window.Spec{Window: p.query.Window, Lateness: p.options.lateness, Idleness: p.idleness()},
 		keyTypes: map[reflect.Type]bool{}, slots: map[string]int{}, itemByName: map[string]int{}, boundItems: map[int]eval.Func{},
 	}
 	g.selecting.Resolve = g.resolveSelected

@@ -68,14 +68,9 @@ var library = map[string]struct {
 	"json_type":    {Doc{"json", "The name of a JSON value's type"}, takesJSONText},
 	"json_length":  {Doc{"json", "Number of entries in a JSON array or object"}, takesJSONText},
 
-	"array_length":    {Doc: Doc{"array", "Number of elements"}},
-	"array_contains":  {Doc: Doc{"array, x", "Whether an array holds x"}},
-	"array_position":  {Doc: Doc{"array, x", "Position of x, from 1, or 0"}},
-	"array_remove":    {Doc: Doc{"array, x", "An array without the elements equal to x"}},
-	"array_distinct":  {Doc: Doc{"array", "An array without repeats"}},
-	"array_union":     {Doc: Doc{"a, b", "The distinct elements of either array"}},
-	"array_intersect": {Doc: Doc{"a, b", "The distinct elements of both arrays"}},
-	"array_except":    {Doc: Doc{"a, b", "The distinct elements of a that b lacks"}},
+	"array_contains": {Doc: Doc{"array, x", "Whether an array holds x"}},
+	"array_position": {Doc: Doc{"array, x", "Position of x, from 1, or 0"}},
+	"array_remove":   {Doc: Doc{"array, x", "An array without the elements equal to x"}},
 
 	"is_null":     {Doc{"x", "Whether x is NULL"}, takesNull},
 	"is_not_null": {Doc{"x", "Whether x is not NULL"}, takesNull},

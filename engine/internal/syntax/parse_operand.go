@@ -209,7 +209,7 @@ func (p *parser) arguments(call *Call) {
 	}
 	for p.accept(",") {
 		if p.token.is("*") {
-			RefuseUnsupported(p.token.Span, "* as a later argument", "")
+			RefuseUnsupported(p.token.Span, "analytic functions", "only they take * after the first argument")
 		}
 		call.Args = append(call.Args, p.expr())
 	}

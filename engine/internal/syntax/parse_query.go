@@ -60,13 +60,10 @@ func (p *parser) item() Item {
 	}
 	item.Expr = p.expr()
 	item.Span = p.since(start)
-	switch {
-	case p.token.is("AS") && p.peek().kind == tokenString:
+	if next := p.peek(); p.token.is("AS") && next.kind == tokenString && next.text != "" {
 		p.next()
-		if item.Alias = p.next().text; item.Alias == "" {
-			Refuse(p.previous.Span, "a name cannot be empty")
-		}
-	default:
+		item.Alias = p.next().text
+	} else {
 		item.Alias = p.alias()
 	}
 	return item
@@ -241,12 +238,13 @@ func (p *parser) options() (options []Option) {
 		option := Option{Name: strings.ToUpper(p.name("an option"))}
 		option.Span = p.previous.Span
 		p.expect("=")
-		if p.atName() && !p.token.is("INTERVAL") {
+		switch {
+		case p.atName() && !p.token.is("INTERVAL"):
 			option.ValueAt = p.next().Span
 			option.Value = p.sql[option.ValueAt.Start:option.ValueAt.End]
-		} else if p.token.kind == tokenSymbol && !p.token.is("-") {
+		case p.token.kind == tokenSymbol && !p.token.is("-"):
 			p.unexpected("the option's value")
-		} else {
+		default:
 			option.Value, option.ValueAt = p.durationText()
 		}
 		options = append(options, option)

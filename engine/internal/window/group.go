@@ -29,7 +29,7 @@ type Spec struct {
 	Fires        func(*eval.Env) bool
 	TriggerReads int
 	Lateness     time.Duration
-	TTL          time.Duration
+	Idleness     flow.Idleness
 }
 
 // New returns the operator for spec.

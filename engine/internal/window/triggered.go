@@ -21,7 +21,7 @@ type triggered struct {
 
 func newTriggered(g *grouper) *triggered {
 	w := &triggered{grouper: g}
-	w.runs = flow.NewExpiring(g.ctx, &g.ctx.Budget, g.spec.TTL, func(r *run) {
+	w.runs = flow.NewExpiring(g.ctx, &g.ctx.Budget, g.spec.Idleness, func(r *run) {
 		g.ctx.Unfinished += r.rows
 		w.release(r)
 	})
@@ -82,7 +82,7 @@ func (w *triggered) complete(r *run) bool {
 func (w *triggered) Signal(signal flow.Signal) {
 	switch signal.Kind {
 	case flow.Watermark:
-		w.runs.Advance(signal.Time)
+		w.runs.Reach(signal.Time)
 	case flow.Flush:
 		w.runs.Clear()
 	case flow.WindowEnd:
