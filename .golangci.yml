@@ -18,6 +18,9 @@ linters:
     gocritic:
       disabled-checks:
         - appendAssign # buffers are grown through a local, then stored back
+    misspell:
+      ignore-rules:
+        - mosquitto
     testifylint:
       disable:
         - encoded-compare # the order of a result's columns is part of what is tested

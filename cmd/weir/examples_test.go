@@ -64,7 +64,7 @@ func TestEndpointExamples(t *testing.T) {
 	})
 
 	t.Run("mqtt", func(t *testing.T) {
-		address := testserver.Mosquitto(t) //nolint:misspell // the broker's name
+		address := testserver.Mosquitto(t)
 		example := startExample(t, program, "mqtt", "127.0.0.1:1883", address)
 		client, err := mqtt.NewClient(t.Context(), mqtt.Config{Server: address})
 		require.NoError(t, err)

@@ -1,6 +1,4 @@
 // Package testserver starts real servers for tests, on loopback.
-//
-//nolint:misspell // Mosquitto is the broker's name
 package testserver
 
 import (
