@@ -24,9 +24,6 @@ func TestWeirAgreesWithStreamSQLWhereThatIsRight(t *testing.T) {
 		"SELECT deviceId, sum(battery) AS s FROM stream WHERE online = true GROUP BY deviceId, CountingWindow(4)",
 		"SELECT deviceId, count(*) AS n, max(temperature) AS hottest FROM stream GROUP BY deviceId, GLOBAL WINDOW TRIGGER WHEN max(temperature) > 33",
 	} {
-		t.Run(sql, func(t *testing.T) {
-			t.Parallel()
-			requireAgreement(t, sql, rows)
-		})
+		t.Run(sql, func(t *testing.T) { requireAgreement(t, sql, rows) })
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/rulego/streamsql"
+	"github.com/rulego/streamsql/logger"
 	streamtypes "github.com/rulego/streamsql/types"
 	"github.com/stretchr/testify/require"
 
@@ -88,7 +89,7 @@ func startStreamSQL(tb testing.TB, sql string, sink func([]byte)) peer {
 	config.OverflowConfig.Strategy, config.OverflowConfig.BlockTimeout, config.OverflowConfig.AllowDataLoss = "block", time.Hour, false
 	config.BufferConfig.ResultChannelSize = 100_000
 	s := &streamSQLPeer{tb: tb, sink: sink, more: make(chan struct{}, 1)}
-	s.stream = streamsql.New(streamsql.WithDiscardLog(), streamsql.WithCustomPerformance(config))
+	s.stream = streamsql.New(streamsql.WithLogger(logger.NewDiscardLogger()), streamsql.WithCustomPerformance(config))
 	require.NoError(tb, s.stream.Execute(sql))
 	if s.stream.IsAggregationQuery() {
 		s.stream.AddSyncSink(s.deliver)
