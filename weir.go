@@ -10,6 +10,7 @@ import (
 	"github.com/rulego/rulego/api/types"
 
 	_ "github.com/weirsql/weir/components/streamaggregator" // registers itself
+	_ "github.com/weirsql/weir/components/streamjoin"       // registers itself
 	_ "github.com/weirsql/weir/components/streamtransform"  // registers itself
 	"github.com/weirsql/weir/internal/chain"
 )

@@ -14,6 +14,7 @@ import (
 const (
 	TransformType  = "x/streamTransform"
 	AggregatorType = "x/streamAggregator"
+	JoinType       = "x/streamJoin"
 )
 
 // Category is where RuleGo's editor lists the nodes.
