@@ -11,6 +11,7 @@ import (
 
 // addLayoutFlags adds the flags that settle what an input file leaves open.
 func addLayoutFlags(cmd *cobra.Command, options *rowfile.Options) {
+	options.HasFlags = true
 	addChoice(cmd, &options.Format, "format", "format of the input; csv covers TSV (default detected)",
 		map[string]rowfile.Format{"json": rowfile.JSON, "csv": rowfile.CSV})
 	addChoice(cmd, &options.DecimalMark, "decimal", "decimal mark of CSV numbers (default detected)",

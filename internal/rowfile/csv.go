@@ -12,7 +12,7 @@ import (
 
 var (
 	errNotUTF8   = errors.New("the text is not UTF-8; save the file as CSV or JSON in UTF-8")
-	errJSONInCSV = errors.New("this is JSON, but the first lines made the input look like CSV; give --format json")
+	errJSONInCSV = errors.New("this is JSON, but the first lines made the input look like CSV")
 )
 
 // totalLabel is how spreadsheets label a row that sums the others.
@@ -23,6 +23,7 @@ type csvRows struct {
 	text          *text
 	delimiter     byte
 	formatGuessed bool
+	hasFlags      bool
 	note          func(string)
 
 	headerLine         int
@@ -71,12 +72,12 @@ func (c *csvRows) next() (Row, error) {
 func (c *csvRows) fault(source []byte) error {
 	switch width := c.record.width(); {
 	case c.formatGuessed && source[0] == '{' && startsJSON(source):
-		return errJSONInCSV
+		return fmt.Errorf("%w; %s", errJSONInCSV, nameFormat.text(c.hasFlags))
 	case c.record.fault != nil:
 		return c.record.fault
 	case width < c.minWidth || width > c.maxWidth || c.record.used() > len(c.columns):
-		return fmt.Errorf("the header on line %d has %d cells and this row has %d; if every row is like this, give --header-line or --delimiter",
-			c.headerLine, len(c.columns), width)
+		return fmt.Errorf("the header on line %d has %d cells and this row has %d; if every row is like this, %s",
+			c.headerLine, len(c.columns), width, settleLayout.text(c.hasFlags))
 	case !utf8.Valid(source):
 		return errNotUTF8
 	}
@@ -103,7 +104,7 @@ func (c *csvRows) encode(line int) error {
 		number, err := c.decimals.number(cell)
 		switch {
 		case err != nil:
-			return fmt.Errorf("line %d: in column %q, %w", line, column.name, err)
+			return fmt.Errorf("line %d: in column %q, %w; %s", line, column.name, err, settleMark.text(c.hasFlags))
 		case number != nil:
 			object = append(object, number...)
 		default:
@@ -128,8 +129,8 @@ func (c *csvRows) watch(column *column, cell []byte, isNumber bool, line int) {
 		column.textLine, column.text = line, fmt.Sprintf("%.40q", cell)
 		if c.decimals.mark == 0 && (commaNumber.Match(cell) || pointNumber.Match(cell)) {
 			column.watched = false
-			c.note(fmt.Sprintf("line %d: %s in column %q is read as text; to read it as a number, give --decimal comma or --decimal point",
-				line, column.text, column.name))
+			c.note(fmt.Sprintf("line %d: %s in column %q is read as text; to read it as a number, %s",
+				line, column.text, column.name, settleMark.text(c.hasFlags)))
 			return
 		}
 	}

@@ -2,6 +2,7 @@ package rowfile
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -98,11 +99,17 @@ func TestAmbiguityStopsWithTheRemedy(t *testing.T) {
 		"point":        {input: "a;b\nx;1.234\ny;2,5\n", want: `line 2: in column "b", "1.234" .* --decimal`},
 		"in hindsight": {input: "a;b\nx;1.234\n" + padding + "y;2,5\n", want: `line 203: .*"1.234" further up.* --decimal`},
 		"no header":    {input: "x,1\ny,2\n", want: `line 1: .* --header-line`},
-		"short file":   {input: "a\n1\n", options: Options{HeaderLine: 9}, want: `ends before --header-line 9`},
+		"short file":   {input: "a\n1\n", options: Options{HeaderLine: 9}, want: `ends before line 9, which was given as its header`},
 		"letter case":  {input: "Temp,b\n1,2\n", options: Options{Fields: []string{"temp"}}, want: `reads "temp", but the header spells it "Temp"`},
+		"stream field": {input: "knd,b\nx,2\n", options: Options{StreamField: "kind"}, want: `no column "kind" to name each row's stream; did you mean "knd"`},
 		"binary":       {input: "PK\x03\x04\x00,\n\x00,\n", want: `line 1: .*not UTF-8`},
 	} {
 		got := readString(test.input, test.options)
+		require.Error(t, got.err, name)
+		assert.NotContains(t, got.err.Error(), "--", name)
+
+		test.options.HasFlags = true
+		got = readString(test.input, test.options)
 		require.Error(t, got.err, name)
 		assert.Regexp(t, test.want, got.err.Error(), name)
 	}
@@ -119,9 +126,26 @@ func TestSuspiciousCellsAreNoted(t *testing.T) {
 		"id,temp\nx,1\nTotal,1\n":    `line 3: the last row starts with "Total"`,
 		"id,tmep\nx,1\n":             `no column "temp", so it is NULL in every row; did you mean "tmep"?`,
 	} {
-		got := readString(input, Options{Fields: []string{"temp"}})
+		got := readString(input, Options{Fields: []string{"temp"}, HasFlags: true})
 		assert.Contains(t, got.notes, want)
 		assert.Equal(t, 1, strings.Count(got.notes, "\n"), got.notes)
+	}
+}
+
+func TestFlagsAreNamedOnlyWhereTheyApply(t *testing.T) {
+	for _, input := range []string{
+		"Title\nid,temp\nx,1\n",
+		"id,temp\nx,1\ny,2,3\n",
+		"id,temp\nx,\"20,5\"\n",
+		"id,other\nx,1\n",
+		"id,temp\nx,1\n" + strings.Repeat("y,2\n", 2*bufferBytes) + `{"id":"z"}`,
+	} {
+		for _, hasFlags := range []bool{false, true} {
+			got := readString(input, Options{Fields: []string{"temp"}, HasFlags: hasFlags})
+			said := got.notes + fmt.Sprint(got.faults)
+			assert.Contains(t, said, "; ", "a remedy")
+			assert.Equal(t, hasFlags, strings.Contains(said, "--"), said)
+		}
 	}
 }
 

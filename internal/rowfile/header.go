@@ -41,7 +41,7 @@ func openCSV(text *text, options Options) (*csvRows, error) {
 	}
 	for text.line < options.HeaderLine {
 		if _, err := text.takeLine(); errors.Is(err, io.EOF) {
-			return nil, fmt.Errorf("the input ends before --header-line %d", options.HeaderLine)
+			return nil, fmt.Errorf("the input ends before line %d, which was given as its header", options.HeaderLine)
 		} else if err != nil {
 			return nil, err
 		}
@@ -59,20 +59,21 @@ func openCSV(text *text, options Options) (*csvRows, error) {
 	rows := &csvRows{
 		text:       text,
 		delimiter:  layout.delimiter,
+		hasFlags:   options.HasFlags,
 		note:       options.Note,
 		headerLine: text.line,
 		minWidth:   header.used(),
 		maxWidth:   header.width(),
 		decimals:   decimals{mark: options.DecimalMark, inferred: options.DecimalMark == 0 && layout.delimiter != ','},
 	}
-	if err := checkHeader(&header.record, layout.named || options.HeaderLine != 0); err != nil {
+	if err := rows.checkHeader(&header.record, layout.named || options.HeaderLine != 0); err != nil {
 		return nil, fmt.Errorf("line %d: %w", text.line, err)
 	}
 	if layout.header > 0 {
-		options.Note(fmt.Sprintf("line %d is taken as the header, and the lines above it are skipped; --header-line chooses another", text.line))
+		options.Note(fmt.Sprintf("line %d is taken as the header, and the lines above it are skipped; %s", text.line, nameHeader.text(options.HasFlags)))
 	}
 	rows.nameColumns(&header.record)
-	if err := rows.watchFields(options.Fields); err != nil {
+	if err := rows.watchFields(options.Fields, options.StreamField); err != nil {
 		return nil, err
 	}
 	rows.learnFrom(layout.records[layout.header+1:])
@@ -80,7 +81,7 @@ func openCSV(text *text, options Options) (*csvRows, error) {
 	return rows, nil
 }
 
-func checkHeader(header *record, certain bool) error {
+func (c *csvRows) checkHeader(header *record, certain bool) error {
 	if !utf8.Valid(header.content) || bytes.IndexByte(header.content, 0) >= 0 {
 		return errNotUTF8
 	}
@@ -88,7 +89,7 @@ func checkHeader(header *record, certain bool) error {
 		return fmt.Errorf("in the header, %w", header.fault)
 	}
 	if _, numbers := header.census(); numbers > 0 && !certain {
-		return errors.New("the header holds numbers, so it may be a row; add a line of column names, or name the header's line with --header-line")
+		return fmt.Errorf("the header holds numbers, so it may be a row; %s", addHeader.text(c.hasFlags))
 	}
 	return nil
 }
@@ -121,7 +122,7 @@ func (c *csvRows) nameColumns(header *record) {
 
 // watchFields marks the columns that the caller reads, and reports the fields
 // that would be NULL in every row.
-func (c *csvRows) watchFields(fields []string) error {
+func (c *csvRows) watchFields(fields []string, streamField string) error {
 	names := make([]string, len(c.columns))
 	for i := range c.columns {
 		names[i] = c.columns[i].name
@@ -134,9 +135,12 @@ func (c *csvRows) watchFields(fields []string) error {
 		if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, field) }); i >= 0 {
 			return fmt.Errorf("line %d: the query reads %q, but the header spells it %q, and letter case matters in field names", c.headerLine, field, names[i])
 		}
-		hint := "if that line is not the header, give --header-line or --delimiter"
+		hint := "if that line is not the header, " + settleLayout.text(c.hasFlags)
 		if nearest := suggest.Nearest(field, names); nearest != "" {
 			hint = fmt.Sprintf("did you mean %q?", nearest)
+		}
+		if streamField != "" && field == streamField {
+			return fmt.Errorf("line %d: the header has no column %q to name each row's stream; %s", c.headerLine, field, hint)
 		}
 		c.note(fmt.Sprintf("line %d: the header has no column %q, so it is NULL in every row; %s", c.headerLine, field, hint))
 	}

@@ -75,7 +75,7 @@ func (d *decimals) infer(cell []byte) ([]byte, error) {
 	asPoint, asComma := d.learn(cell)
 	switch {
 	case d.sawComma && d.assumed != "":
-		return nil, fmt.Errorf("%q has a decimal comma, so the %q further up may have meant thousands; give --decimal comma or --decimal point", cell, d.assumed)
+		return nil, fmt.Errorf("%q has a decimal comma, so the %q further up may have meant thousands", cell, d.assumed)
 	case !asPoint && !asComma:
 		return nil, nil
 	case !asComma:
@@ -90,7 +90,7 @@ func (d *decimals) infer(cell []byte) ([]byte, error) {
 	case !isJSONNumber(cell) && d.sawComma && !d.sawPoint:
 		return d.rewrite(cell, ','), nil
 	}
-	return nil, fmt.Errorf("%q may have a decimal mark or a thousands mark; give --decimal comma or --decimal point", cell)
+	return nil, fmt.Errorf("%q may have a decimal mark or a thousands mark", cell)
 }
 
 // learn reports by which decimal marks the cell is a number, and remembers a

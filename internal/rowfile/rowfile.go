@@ -12,6 +12,7 @@ import (
 	"io"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -42,10 +43,15 @@ type Options struct {
 	HeaderLine int
 	// DecimalMark, '.' or ',', also lets CSV numbers group their thousands.
 	DecimalMark byte
+	// HasFlags says that the command's flags can set the four options above for
+	// this file, so that messages may name them.
+	HasFlags bool
 
 	// Fields are the fields that the caller will read. They help to find a
 	// CSV header, and one that the header lacks is reported.
 	Fields []string
+	// StreamField names each row's stream. A CSV header that lacks it is an error.
+	StreamField string
 	// Note receives what was assumed about a file, and what looks wrong in it
 	// without being an error.
 	Note func(text string)
@@ -74,6 +80,9 @@ type Reader struct {
 func NewReader(source io.Reader, options Options) *Reader {
 	if options.Note == nil {
 		options.Note = func(string) {}
+	}
+	if options.StreamField != "" && !slices.Contains(options.Fields, options.StreamField) {
+		options.Fields = append(slices.Clip(options.Fields), options.StreamField)
 	}
 	return &Reader{source: source, options: options}
 }

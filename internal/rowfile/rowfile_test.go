@@ -105,7 +105,8 @@ func TestFormat(t *testing.T) {
 
 func TestJSONAfterABannerOnAPipeIsNotTakenForCSV(t *testing.T) {
 	got := read(iotest.OneByteReader(strings.NewReader("up\nready\n{\"a\":1}\n")), Options{})
-	assert.Equal(t, []error{errJSONInCSV}, got.faults)
+	require.Len(t, got.faults, 1)
+	assert.ErrorIs(t, got.faults[0], errJSONInCSV)
 }
 
 // silence stands for a pipe that has nothing more to say yet.
