@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weirsql/weir/cmd/weir/internal/host"
-	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/rowfile"
 )
 
@@ -65,10 +64,6 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 			return err
 		}
 		defer in.close()
-		// SQL that does not compile is reported as the chain starts.
-		if query, err := engine.Compile(chains[0].EntrySQL()); err == nil {
-			o.layout.Fields = query.Fields()
-		}
 	}
 
 	// Nodes size their state by the limit, so it comes first.
@@ -82,6 +77,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 		note(console, "running %s; Ctrl-C stops", counted(int64(len(chains)), "chain"))
 		<-ctx.Done()
 	} else {
+		o.layout.Fields = running.EntryFields()
 		readErr = sendAll(ctx, in.rows(o.layout, console), running, console)
 	}
 	running.Stop()

@@ -10,6 +10,7 @@ import (
 	"github.com/rulego/rulego/utils/str"
 
 	"github.com/weirsql/weir/components/streamaggregator"
+	"github.com/weirsql/weir/components/streamjoin"
 	"github.com/weirsql/weir/components/streamtransform"
 )
 
@@ -20,7 +21,12 @@ const (
 )
 
 func isWeirNode(nodeType string) bool {
-	return nodeType == streamtransform.Type || nodeType == streamaggregator.Type
+	return nodeType == streamtransform.Type || passesInputOn(nodeType)
+}
+
+// passesInputOn is true of the nodes whose Success is their input, not a result.
+func passesInputOn(nodeType string) bool {
+	return nodeType == streamaggregator.Type || nodeType == streamjoin.Type
 }
 
 // call is a place from which a chain sends messages into a chain.
@@ -33,16 +39,15 @@ type call struct {
 // calls lists the targets that are known before any message arrives.
 func (c *Chain) calls() []call {
 	var calls []call
-	variables := map[string]any{types.Vars: c.definition.RuleChain.Configuration[types.Vars]}
 	add := func(from, target string) {
-		if target = str.ExecuteTemplate(target, variables); !strings.Contains(target, "${") {
+		if target = c.expand(target); !strings.Contains(target, "${") {
 			chain, node, _ := strings.Cut(target, ":")
 			calls = append(calls, call{from, cmp.Or(strings.TrimSpace(chain), c.id()), strings.TrimSpace(node)})
 		}
 	}
 	metadata := c.definition.Metadata
 	for _, node := range metadata.Nodes {
-		switch target := setting(node, "targetId"); {
+		switch target := setting(node.Configuration, "targetId"); {
 		case node.Type == refType && !strings.Contains(target, ":"):
 			add(describeNode(node), ":"+target)
 		case node.Type == refType, node.Type == flowType && target != "":
@@ -60,6 +65,11 @@ func (c *Chain) calls() []call {
 		}
 	}
 	return calls
+}
+
+// expand fills in the chain's variables.
+func (c *Chain) expand(text string) string {
+	return str.ExecuteTemplate(text, map[string]any{types.Vars: c.definition.RuleChain.Configuration[types.Vars]})
 }
 
 // calledFirst orders chains so that each comes after those it calls.
@@ -95,10 +105,10 @@ func find(chains []*Chain, id string) *Chain {
 	return nil
 }
 
-// setting returns a text of a node's configuration. Like RuleGo, it ignores
+// setting returns a text of a configuration. Like RuleGo, it ignores
 // the letter case of the key.
-func setting(node *types.RuleNode, key string) string {
-	for name, value := range node.Configuration {
+func setting(configuration map[string]any, key string) string {
+	for name, value := range configuration {
 		if text, ok := value.(string); ok && strings.EqualFold(name, key) {
 			return text
 		}

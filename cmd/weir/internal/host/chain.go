@@ -102,13 +102,3 @@ func (c *Chain) nodeIDs() []string {
 func (c *Chain) HasNodes() bool {
 	return len(c.definition.Metadata.Nodes) > 0
 }
-
-// EntrySQL returns the SQL that reads the chain's input, if its first node is
-// one of Weir's.
-func (c *Chain) EntrySQL() string {
-	nodes, first := c.definition.Metadata.Nodes, c.definition.Metadata.FirstNodeIndex
-	if first < 0 || first >= len(nodes) || !isWeirNode(nodes[first].Type) {
-		return ""
-	}
-	return setting(nodes[first], "sql")
-}

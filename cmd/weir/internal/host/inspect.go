@@ -121,7 +121,7 @@ func (c *Chain) inspectEndpoints(found *findings) {
 			continue
 		}
 		listens := slices.Contains([]string{rest.Type, websocket.Type, net.Type}, component.Type())
-		if server := setting(&e.RuleNode, "server"); listens && (server == "" || server[0] == ':') {
+		if server := setting(e.Configuration, "server"); listens && (server == "" || server[0] == ':') {
 			found.add(Warning, `%s: listens on every interface, without authentication; give "server" a host, such as 127.0.0.1`, where)
 		}
 		inspectProcessors(found, where, e.Processors, processor.InBuiltins.Names())

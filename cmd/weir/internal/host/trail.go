@@ -6,15 +6,13 @@ import (
 
 	"github.com/rulego/rulego/api/types"
 	"github.com/rulego/rulego/engine"
-
-	"github.com/weirsql/weir/components/streamaggregator"
 )
 
 // trail is what the end of a chain needs to know of the way a message came.
 // It travels in the message's context, where no node sees it.
 type trail struct {
-	// spent is true of an input that an aggregator passed through, or that left
-	// by Failure. It is no result, though an earlier node marked it as one.
+	// spent is true of an input that an aggregator or a join passed through, or
+	// that left by Failure. It is no result, though an earlier node marked it as one.
 	spent bool
 	// caller is the flow or ref node that waits for this message, if any.
 	caller *caller
@@ -38,7 +36,7 @@ func (t trail) after(node types.NodeCtx, relation string) trail {
 	if t.caller != nil && t.caller.node == node {
 		t = trail{spent: t.caller.spent.Load(), caller: t.caller.outer}
 	}
-	if relation == types.Failure || relation == types.Success && nodeType(node) == streamaggregator.Type {
+	if relation == types.Failure || relation == types.Success && passesInputOn(nodeType(node)) {
 		t.spent = true
 	}
 	return t
