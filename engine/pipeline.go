@@ -1,43 +1,15 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/binary"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/weirsql/weir/engine/internal/flow"
-	"github.com/weirsql/weir/engine/internal/jsonrow"
 	"github.com/weirsql/weir/engine/internal/plan"
 	"github.com/weirsql/weir/engine/internal/value"
 )
-
-// Limits bound a pipeline's state. Zero means no limit. A row that needs
-// more is rejected with ReasonStateFull, after any window that it closes has fired.
-type Limits struct {
-	// MaxKeys counts a key once, however many windows it has open.
-	MaxKeys int
-	// MaxStateBytes bounds [Stats.StateBytes].
-	MaxStateBytes int64
-}
-
-// Stats counts what a pipeline has done since it started or was restored.
-// In is always Used plus Filtered plus the sum of Rejected.
-type Stats struct {
-	In, Used, Filtered int64
-	Rejected           map[Reason]int64
-	// Out counts results, and RejectedResults those that could not be computed.
-	Out, RejectedResults int64
-	// Invalid counts divisions by zero and values of the wrong type, which gave NULL or were skipped.
-	Invalid int64
-	// Unfinished counts the used rows whose counting or global window was dropped, by a flush or by STATETTL.
-	Unfinished int64
-	// Expired counts the keys that STATETTL forgot.
-	Expired int64
-	// Keys and StateBytes are the state held now. The bytes are an estimate.
-	Keys       int
-	StateBytes int64
-}
 
 // Pipeline is one running instance of a Query. It starts no goroutine, reads
 // no clock, and is not safe for concurrent use.
@@ -46,43 +18,55 @@ type Stats struct {
 // unless [Sink.Full] paused them. Call again when there is room: each first
 // finishes whatever was paused, and does nothing else until then.
 type Pipeline struct {
-	plan  *plan.Plan
-	sink  Sink
-	ctx   flow.Context
-	clock *flow.Clock
-	// operators runs from the first to the last, and steppers the other way: no operator gets more work than it has room for.
+	plan   *plan.Plan
+	sink   Sink
+	ctx    flow.Context
+	inputs []*input
+	router router
+	// operators runs from upstream down, and steppers the other way: no operator gets more work than it has room for.
 	operators []flow.Operator
 	steppers  []flow.Stepper
-	timed     []flow.Timed
-	row       flow.Row
+	evictors  []flow.Evictor
 
-	watermark int64 // the last one signalled
-	paused    bool
-	flushing  bool
-	inWindow  bool // a result has gone out since the last end of a window
-	stats     Stats
+	paused   bool
+	flushing bool
+	inWindow bool // a result has gone out since the last end of a window
+	stats    Stats
 }
 
 // Start returns a pipeline with no state.
 func (q *Query) Start(sink Sink, limits Limits) *Pipeline {
-	p := &Pipeline{plan: q.plan, sink: sink, clock: flow.NewClock(q.plan.Timing), watermark: flow.Dawn}
-	p.row.Values = make([]value.Value, q.plan.Shape.Slots())
-	p.stats.Rejected = map[Reason]int64{}
+	p := &Pipeline{plan: q.plan, sink: sink, stats: Stats{Rejected: map[Reason]int64{}}}
 	p.ctx.Budget.MaxKeys, p.ctx.Budget.MaxBytes = limits.MaxKeys, limits.MaxStateBytes
+	p.ctx.JoinKeys, p.ctx.JoinRows = limits.JoinMaxKeys, limits.JoinMaxRows
 	p.ctx.Emit, p.ctx.EndWindow, p.ctx.RejectResult = p.emit, p.endWindow, p.rejectResult
-	p.ctx.Env.Random.Seed(binary.LittleEndian.Uint64(q.plan.Fingerprint[:]), binary.LittleEndian.Uint64(q.plan.Fingerprint[8:]))
-	var operator flow.Operator
-	for _, stage := range slices.Backward(q.plan.Stages) {
-		operator = stage.Start(&p.ctx, operator)
-		p.operators = slices.Insert(p.operators, 0, operator)
+	p.seedRandom(0)
+	p.start(q.plan.Root, nil)
+	slices.Reverse(p.operators)
+	p.router = newRouter(q, p.inputs)
+	return p
+}
+
+// start builds a node's operator, and then those that feed it.
+func (p *Pipeline) start(node *plan.Node, next flow.Operator) {
+	if node.Input != nil {
+		p.inputs = append(p.inputs, newInput(node.Input, next))
+		return
+	}
+	for i, operator := range node.Start(&p.ctx, next) {
+		p.operators = append(p.operators, operator)
 		if stepper, ok := operator.(flow.Stepper); ok {
 			p.steppers = append(p.steppers, stepper)
 		}
-		if timed, ok := operator.(flow.Timed); ok {
-			p.timed = append(p.timed, timed)
+		if evictor, ok := operator.(flow.Evictor); ok {
+			p.evictors = append(p.evictors, evictor)
 		}
+		p.start(node.From[i], operator)
 	}
-	return p
+}
+
+func (p *Pipeline) seedRandom(salt int64) {
+	p.ctx.Env.Random.Seed(binary.LittleEndian.Uint64(p.plan.Fingerprint[:]), uint64(salt))
 }
 
 // Push advances to the batch's time, then takes its rows in order. taken counts those
@@ -108,48 +92,56 @@ func (p *Pipeline) Advance(now time.Time) (done bool) {
 	if p.paused && !p.drain() {
 		return false
 	}
-	p.ctx.Env.Now = nanos(now)
-	p.clock.Tick(p.ctx.Env.Now)
-	p.signalWatermark()
+	reading := nanos(now)
+	if p.plan.Batch && reading != p.ctx.Env.Now {
+		p.seedRandom(reading) // or each new pipeline would give its batch the same numbers
+	}
+	p.ctx.Env.Now = reading
+	for _, in := range p.inputs {
+		in.clock.Tick(reading)
+		p.signalWatermark(in)
+	}
 	return p.drain()
 }
 
 // Skip tells the pipeline that the time up to now was not silence, for
 // IDLETIMEOUT: the process was down, or was holding its input back.
-func (p *Pipeline) Skip(now time.Time) { p.clock.Skip(nanos(now)) }
+func (p *Pipeline) Skip(now time.Time) {
+	for _, in := range p.inputs {
+		in.clock.Skip(nanos(now))
+	}
+}
 
 // Deadline returns when Advance should next be called if no row arrives. It is false if time alone can change nothing.
 func (p *Pipeline) Deadline() (time.Time, bool) {
 	if p.paused {
-		return time.Unix(0, p.clock.Reading()), true
+		return time.Unix(0, p.ctx.Env.Now), true
 	}
-	due := int64(flow.Never)
-	for _, operator := range p.timed {
-		due = min(due, operator.Due())
+	at := int64(flow.Never)
+	for _, in := range p.inputs {
+		if p.plan.Timed {
+			at = min(at, in.clock.Reaches(in.head.Due()))
+		}
 	}
-	at := p.clock.Reaches(due)
 	return time.Unix(0, at), at != flow.Never
 }
 
-// Flush advances to now, then closes every time window and session early.
+// Flush advances to now, then closes every time window and session early, and
+// gives the unmatched rows of outer joins, from upstream down.
 // Unfinished counting and global windows are dropped, and counted in
 // [Stats.Unfinished]. The pipeline goes on: later rows start their windows afresh.
 func (p *Pipeline) Flush(now time.Time) (done bool) {
+	if p.flushing {
+		return p.drain()
+	}
 	if !p.Advance(now) {
 		return false
 	}
 	p.flushing = true
-	p.operators[0].Signal(flow.Signal{Kind: flow.Flush})
+	for _, in := range p.inputs {
+		in.head.Signal(flow.Signal{Kind: flow.Flush})
+	}
 	return p.drain()
-}
-
-// Stats returns the counts so far.
-func (p *Pipeline) Stats() Stats {
-	stats := p.stats
-	stats.Rejected = maps.Clone(stats.Rejected)
-	stats.Invalid, stats.Unfinished, stats.Expired = p.ctx.Env.Invalid, p.ctx.Unfinished, p.ctx.Expired
-	stats.Keys, stats.StateBytes = p.ctx.Budget.Keys, p.ctx.Budget.Bytes
-	return stats
 }
 
 // nanos reads a clock that is out of range, such as the zero Time, as 1970.
@@ -158,95 +150,38 @@ func nanos(now time.Time) int64 {
 	return instant.Int()
 }
 
-// take returns false if the pipeline paused before the row was settled.
-func (p *Pipeline) take(row *Row, index int) bool {
-	invalid := p.ctx.Env.Invalid
-	used, rejection := p.offer(row)
-	if rejection == nil || rejection.Reason == flow.StateFull {
-		p.clock.Observe(p.row.Time)
-		if p.signalWatermark() && rejection != nil {
-			// The windows that this row closes may make room for it.
-			p.ctx.Env.Invalid = invalid
-			return p.drain() && p.take(row, index)
-		}
-	}
-	switch p.stats.In++; {
-	case rejection != nil:
-		p.stats.Rejected[Reason(rejection.Reason)]++
-		p.reject(rejection, p.asJSON(row), index)
-	case used:
-		p.stats.Used++
-	default:
-		p.stats.Filtered++
-	}
-	return true
-}
-
-func (p *Pipeline) offer(row *Row) (used bool, rejection *flow.Rejection) {
-	env := &p.ctx.Env
-	env.Arena.Reset()
-	var err error
-	if row.Map != nil {
-		err = p.plan.Shape.DecodeMap(row.Map, p.row.Values, &env.Arena)
-	} else {
-		err = p.plan.Shape.Decode(row.JSON, p.row.Values, &env.Arena)
-	}
-	if err != nil {
-		return false, unreadable(err)
-	}
-	env.Row = p.row.Values
-	if p.row.Time, rejection = p.clock.Date(env); rejection != nil {
-		return false, rejection
-	}
-	return p.operators[0].Row(&p.row)
-}
-
-// letGo drops what the last row left behind, which may be as large as a message.
-func (p *Pipeline) letGo() {
-	p.ctx.Env.Arena.Reset()
-	clear(p.row.Values)
-}
-
-func (p *Pipeline) asJSON(row *Row) []byte {
-	if row.Map == nil {
-		return row.JSON
-	}
-	object, _ := jsonrow.FromGo(row.Map, &p.ctx.Env.Arena) // a map that has no JSON gives none
-	return value.Bytes(object.Text())
-}
-
-// signalWatermark reports whether the watermark had moved. Only operators that wait for it need to hear.
-func (p *Pipeline) signalWatermark() bool {
-	if len(p.timed) == 0 {
-		return false
-	}
-	watermark := p.clock.Watermark()
-	if watermark <= p.watermark {
-		return false
-	}
-	p.watermark = watermark
-	p.operators[0].Signal(flow.Signal{Kind: flow.Watermark, Time: watermark})
-	return true
-}
-
 // drain steps the operators until none has work, and returns false if the sink filled first.
 func (p *Pipeline) drain() bool {
 	for {
 		if p.paused = p.sink.Full != nil && p.sink.Full(); p.paused {
 			return false
 		}
-		if !slices.ContainsFunc(p.steppers, flow.Stepper.Step) {
+		if !slices.ContainsFunc(p.steppers, flow.Stepper.Step) && !p.evict() {
+			p.endWindow()
 			p.flushing = false
 			return true
 		}
 	}
 }
 
+// evict gives up the least recently used state if the budget is exceeded, once all that was due has gone.
+func (p *Pipeline) evict() bool {
+	if len(p.evictors) == 0 || !p.ctx.Budget.Over() {
+		return false
+	}
+	oldest := slices.MinFunc(p.evictors, func(a, b flow.Evictor) int { return cmp.Compare(a.LastUse(), b.LastUse()) })
+	if oldest.LastUse() == flow.Never {
+		return false
+	}
+	oldest.Evict()
+	return true
+}
+
 func (p *Pipeline) emit(result []byte) {
 	p.stats.Out++
 	p.inWindow = true
 	if p.sink.Result != nil {
-		p.sink.Result(Result{JSON: result, Flushed: p.flushing})
+		p.sink.Result(Result{JSON: result, Flushed: p.flushing && !p.plan.Batch})
 	}
 }
 

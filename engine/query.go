@@ -1,8 +1,11 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
 
+	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/jsonrow"
 	"github.com/weirsql/weir/engine/internal/plan"
 	"github.com/weirsql/weir/engine/internal/syntax"
 )
@@ -18,51 +21,115 @@ const (
 	KindRow Kind = "row"
 	// KindWindow gathers rows, and answers when a window closes.
 	KindWindow Kind = "window"
+	// KindJoin joins streams, whatever else it does. A join with a table leaves a query's kind as it is.
+	KindJoin Kind = "join"
+	// KindBatch takes the rows up to each flush as a whole table. See [WithBatch].
+	KindBatch Kind = "batch"
 )
 
 func (k Kind) String() string { return string(k) }
 
 // Query is compiled SQL. It holds no state, and is safe for concurrent use.
-type Query struct{ plan *plan.Plan }
+type Query struct {
+	plan *plan.Plan
+	// streamField reads the name of a row's stream from the slots that streamShape fills.
+	streamShape *jsonrow.Shape
+	streamField eval.Func
+}
 
 // Option changes how SQL is compiled.
 type Option func(*settings)
 
-type settings struct{ windowColumns bool }
+type settings struct {
+	plan.Settings
+	tables      map[string]*Table
+	streamField string
+	err         error
+}
 
 // WithWindowColumns adds to each window result, unless SELECT has the name:
 // any plain group key that is not selected, window_id (the window's start and
 // end in nanoseconds, joined by _) and timestamp (its end).
-func WithWindowColumns() Option { return func(s *settings) { s.windowColumns = true } }
+func WithWindowColumns() Option { return func(s *settings) { s.WindowColumns = true } }
+
+// WithBatch makes the query read a whole table: the rows that are pushed up to a
+// flush. The flush gives the results, and leaves the pipeline empty for the next table.
+func WithBatch() Option { return func(s *settings) { s.Batch = true } }
+
+// WithStreamField names the stream of a row that has no [Row.Stream] by the field at path.
+func WithStreamField(path string) Option { return func(s *settings) { s.streamField = path } }
 
 // Compile checks and plans a query. SQL that cannot run exactly as written gives an [*SQLError].
 func Compile(sql string, options ...Option) (*Query, error) {
-	var chosen settings
+	chosen := settings{Settings: plan.Settings{Tables: map[string]plan.Table{}}, tables: map[string]*Table{}}
 	for _, option := range options {
 		option(&chosen)
 	}
 	query := new(Query)
-	if refusal := syntax.Catch(func() { query.plan = plan.Build(sql, chosen.windowColumns) }); refusal != nil {
+	if path := plan.FieldPath(chosen.streamField); path != nil {
+		query.streamShape, query.streamField = plan.FieldReader(path)
+	} else if chosen.streamField != "" {
+		return nil, fmt.Errorf("%q does not name a field that could hold a row's stream", chosen.streamField)
+	}
+	if chosen.err != nil {
+		return nil, chosen.err
+	}
+	if refusal := syntax.Catch(func() { query.plan = plan.Build(sql, chosen.Settings) }); refusal != nil {
 		return nil, newSQLError(sql, refusal)
+	}
+	for _, index := range query.plan.Indexes {
+		chosen.tables[index.Name].attach(index)
 	}
 	return query, nil
 }
 
 // Kind returns the kind of the query.
 func (q *Query) Kind() Kind {
-	if q.plan.Windowed {
+	switch {
+	case q.plan.Batch:
+		return KindBatch
+	case q.plan.HasStreamJoin:
+		return KindJoin
+	case q.plan.HasWindow:
 		return KindWindow
+	default:
+		return KindRow
 	}
-	return KindRow
 }
+
+// Windowed reports whether the results are those of a window.
+func (q *Query) Windowed() bool { return q.plan.Windowed && !q.plan.Batch }
+
+// Streams returns the names of the streams that the query reads, without those that fill tables.
+func (q *Query) Streams() []string { return q.plan.Streams() }
+
+// Tables returns the names of the declared tables that the query joins.
+func (q *Query) Tables() []string { return slices.Clone(q.plan.Tables) }
 
 // Columns returns the names in each result, in order, or nil when * or unnest makes them depend on the row.
 func (q *Query) Columns() []string { return slices.Clone(q.plan.Columns) }
 
-// Fields returns the top-level input fields that the query names.
-func (q *Query) Fields() []string { return q.plan.Shape.Fields() }
+// Fields returns the top-level fields that the query names, of all its streams.
+func (q *Query) Fields() []string { return q.fields(q.Streams()...) }
 
-// Unnests reports whether one row can give several results at once.
+// FieldsOf returns the top-level fields that the query names of one stream or table.
+func (q *Query) FieldsOf(name string) []string { return q.fields(name) }
+
+func (q *Query) fields(names ...string) (fields []string) {
+	seen := map[string]bool{}
+	for _, name := range names {
+		for _, shape := range q.plan.Shapes[name] {
+			for _, field := range shape.Fields() {
+				if !seen[field] {
+					seen[field], fields = true, append(fields, field)
+				}
+			}
+		}
+	}
+	return fields
+}
+
+// Unnests reports whether the query turns arrays into rows.
 func (q *Query) Unnests() bool { return q.plan.Unnests }
 
 // Explain describes the plan, and what its state grows with. The text is for people, and may change.

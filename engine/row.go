@@ -17,7 +17,9 @@ const MaxMessageBytes = value.MaxBytes
 // Row is one input row: Map if that is not nil, and otherwise the JSON of an object.
 // The engine reads it during the call only, and copies what it keeps.
 type Row struct {
-	JSON []byte
+	// Stream names the row's stream. A query of one stream takes any name that is not a table's.
+	Stream string
+	JSON   []byte
 	// Map holds what encoding/json can write. A time.Time is a timestamp.
 	Map map[string]any
 }
@@ -90,17 +92,22 @@ const (
 	ReasonFuture = Reason(flow.Future)
 	// ReasonFunction is a row or result for which a function returned an error or panicked.
 	ReasonFunction = Reason(flow.Function)
-	// ReasonStateFull is a row that needs more state than the Limits allow.
+	// ReasonUnknownStream is a row of a stream that the query does not read.
+	ReasonUnknownStream = Reason(flow.UnknownStream)
+	// ReasonLookup is a row for which a TableSource panicked, or gave a row that cannot be read.
+	ReasonLookup = Reason(flow.Lookup)
+	// ReasonStateFull is a row that needs more state than the Limits allow, or
+	// an outer row of a join whose result is unknown because a row was evicted.
 	ReasonStateFull = Reason(flow.StateFull)
 )
 
-// Rejection is a row that was not taken, or a window's result that could not be computed.
+// Rejection is a row that was not taken, or a result of rows that were which could not go on.
 // A rejected row changes no state, except that ReasonStateFull still moves the watermark.
 type Rejection struct {
 	Reason Reason
 	Err    error
-	// Row is the row as it was pushed, which may not be valid JSON, or else a
-	// result's window and keys. It is borrowed, as [Result.JSON] is.
+	// Row is the row as it was pushed, which may not be valid JSON, or else a result's
+	// window and keys, or a joined row's columns. It is borrowed, as [Result.JSON] is.
 	Row []byte
 	// Index is the row's position in its batch, or -1 for a result.
 	Index int
@@ -115,7 +122,8 @@ func (r Rejection) Unwrap() error { return r.Err }
 // field may be nil. Its functions must not call the pipeline or its Runner.
 type Sink struct {
 	Result func(Result)
-	// WindowEnd follows the last result of each window that had any.
+	// WindowEnd follows the last result of each window that had any. Results of
+	// no window have it once the row, or the step in time, that caused them is done.
 	WindowEnd func()
 	Reject    func(Rejection)
 	// Full pauses the pipeline while it returns true. It is asked between input

@@ -131,7 +131,7 @@ func (r *Runner) turn(work func(now time.Time)) error {
 		return ErrClosed
 	}
 	now := time.Now()
-	if work(now); r.gave && r.pipeline.plan.Timing.Idle > 0 {
+	if work(now); r.gave && r.pipeline.plan.Timed {
 		now, r.gave = time.Now(), false
 		r.pipeline.Skip(now)
 	}

@@ -21,7 +21,8 @@ func (p *Pipeline) Snapshot(w io.Writer) error { return state.Save(w, p.transfer
 
 // Restore reads one snapshot, and returns a pipeline that goes on exactly as
 // the saved one would have. The query may differ from the saved one in spelling
-// only. Call [Pipeline.Skip] if the time since the snapshot was not silence.
+// only. The rows of a [Table] are not part of a snapshot.
+// Call [Pipeline.Skip] if the time since the snapshot was not silence.
 func (q *Query) Restore(r io.Reader, sink Sink, limits Limits) (*Pipeline, error) {
 	p := q.Start(sink, limits)
 	if err := state.Restore(r, p.transfer); err != nil {
@@ -40,11 +41,14 @@ func (p *Pipeline) transfer(a *state.Archive) {
 	a.Bytes(&random)
 	a.Fail(p.ctx.Env.Random.UnmarshalBinary(random))
 	a.Int(&p.ctx.Env.Now)
-	a.Int(&p.watermark)
+	a.Int(&p.ctx.Sequence)
 	a.Bool(&p.paused)
 	a.Bool(&p.flushing)
 	a.Bool(&p.inWindow)
-	p.clock.Transfer(a)
+	for _, in := range p.inputs {
+		a.Int(&in.watermark)
+		in.clock.Transfer(a)
+	}
 	for _, operator := range p.operators {
 		if stateful, ok := operator.(flow.Stateful); ok {
 			stateful.Transfer(a)

@@ -31,6 +31,7 @@ type Clock struct {
 	reading int64 // the caller's latest clock reading
 	highest int64 // the highest time seen
 	silence int64 // clock time since the last row was taken
+	mute    bool  // highest was seeded, and the stream has had no row
 }
 
 // NewClock returns a clock that has seen no row.
@@ -73,11 +74,25 @@ func (c *Clock) Date(env *eval.Env) (int64, *Rejection) {
 }
 
 // Observe notes the time of a row that counts.
-func (c *Clock) Observe(t int64) { c.highest, c.silence = max(c.current(), t), 0 }
+func (c *Clock) Observe(t int64) { c.highest, c.silence, c.mute = max(c.current(), t), 0, false }
+
+// Started reports whether the stream has had a row, or was seeded.
+func (c *Clock) Started() bool { return c.highest != Dawn }
+
+// Seed gives a stream that has had no row the time of another's first. It still has
+// no watermark, but if it stays silent for IDLETIMEOUT, its time moves on from there.
+func (c *Clock) Seed(t int64) {
+	if !c.Started() && c.Timestamp != nil {
+		c.highest, c.mute = t, true
+	}
+}
 
 func (c *Clock) current() int64 {
 	if c.Idle > 0 && c.silence >= int64(c.Idle) {
 		return min(value.AddClamped(c.highest, c.silence), Never-1)
+	}
+	if c.mute {
+		return Dawn
 	}
 	return c.highest
 }
@@ -97,12 +112,10 @@ func (c *Clock) Reaches(due int64) int64 {
 	return value.AddClamped(c.reading, needed-c.silence)
 }
 
-// Reading returns the latest reading of the caller's clock.
-func (c *Clock) Reading() int64 { return c.reading }
-
 // Transfer implements Stateful.
 func (c *Clock) Transfer(a *state.Archive) {
 	a.Int(&c.reading)
 	a.Int(&c.highest)
 	a.Int(&c.silence)
+	a.Bool(&c.mute)
 }

@@ -6,20 +6,21 @@ import (
 )
 
 type distinct struct {
-	next     Operator
-	ctx      *Context
-	selected *Layout
-	budget   *state.Budget
-	seen     *Expiring[struct{}]
-	limit    *limit // when it is next
-	key      []byte
-	rendered []byte
+	next      Operator
+	ctx       *Context
+	selected  *Layout
+	budget    *state.Budget
+	seen      *Expiring[struct{}]
+	perWindow bool
+	limit     *limit // when it is next
+	key       []byte
+	rendered  []byte
 }
 
 // NewDistinct passes each row once, judging by the selected columns.
 // With perWindow it starts afresh after each window.
 func NewDistinct(ctx *Context, next Operator, selected *Layout, perWindow bool, idleness Idleness) Operator {
-	d := &distinct{next: next, ctx: ctx, selected: selected, budget: &ctx.Budget}
+	d := &distinct{next: next, ctx: ctx, selected: selected, budget: &ctx.Budget, perWindow: perWindow}
 	if perWindow {
 		// These keys stand in for groups that were charged, and a full budget must not stop a window from firing.
 		d.budget, idleness = new(state.Budget), Idleness{}
@@ -36,15 +37,19 @@ func (d *distinct) Row(row *Row) (bool, *Rejection) {
 	d.encode(row)
 	d.seen.Advance(row.Time)
 	entry := d.seen.Find(d.key)
-	if entry == nil {
-		if err := d.budget.Check(1, state.KeyBytes+len(d.key)); err != nil {
-			return false, Reject(StateFull, err)
-		}
-	}
-	if d.seen.Use(entry, d.key); entry != nil {
+	if entry != nil {
+		d.seen.Use(entry, d.key)
 		return false, nil
 	}
-	return d.next.Row(row)
+	if err := d.budget.Check(1, state.KeyBytes+len(d.key)); err != nil {
+		return false, Reject(StateFull, err)
+	}
+	entry = d.seen.Use(nil, d.key)
+	used, rejection := d.next.Row(row)
+	if rejection != nil {
+		d.seen.Delete(entry)
+	}
+	return used, rejection
 }
 
 func (d *distinct) encode(row *Row) {
@@ -65,12 +70,14 @@ func (d *distinct) Signal(signal Signal) {
 	case Watermark:
 		d.seen.Reach(signal.Time)
 	case WindowEnd:
-		d.seen.Clear()
-	case Flush:
+		if d.perWindow {
+			d.seen.Clear()
+		}
+	case Flush, Loss:
 	}
 	d.next.Signal(signal)
 }
 
-func (d *distinct) Due() int64 { return d.seen.Due() }
+func (d *distinct) Due() int64 { return min(d.seen.Due(), d.next.Due()) }
 
 func (d *distinct) Transfer(a *state.Archive) { d.seen.Transfer(a, func(*state.Entry[struct{}]) {}) }

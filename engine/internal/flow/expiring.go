@@ -27,7 +27,7 @@ func NewExpiring[T any](ctx *Context, budget *state.Budget, idleness Idleness, r
 	return &Expiring[T]{state.NewKeyed[T](budget), ctx, idleness, Dawn, release}
 }
 
-// Due implements Timed.
+// Due returns the watermark at which the next key is forgotten, or Never.
 func (x *Expiring[T]) Due() int64 {
 	if x.TTL == 0 || x.Oldest() == nil {
 		return Never

@@ -27,6 +27,8 @@ type Operator interface {
 	// rejection nothing has changed. Results that the row itself causes go out during the call.
 	Row(*Row) (used bool, rejection *Rejection)
 	Signal(Signal)
+	// Due returns the watermark at which this operator, or one after it, may next have work, or Never.
+	Due() int64
 }
 
 // Stateful is an operator that remembers something between rows.
@@ -42,10 +44,11 @@ type Stepper interface {
 	Step() bool
 }
 
-// Timed is an operator that waits for the watermark.
-type Timed interface {
-	// Due returns the watermark at which it may next have work, or Never.
-	Due() int64
+// Evictor is an operator that gives up its least recently used state when the budget is exceeded.
+type Evictor interface {
+	// LastUse returns the Context.Sequence at which that state was last used, or Never if there is none.
+	LastUse() int64
+	Evict()
 }
 
 // SignalKind tells signals apart.
@@ -58,6 +61,8 @@ const (
 	WindowEnd
 	// Flush asks for every result that is waiting for time to pass.
 	Flush
+	// Loss says that rows up to Signal.Time may be missing, because state was evicted.
+	Loss
 )
 
 // Signal travels between rows.
@@ -71,13 +76,15 @@ type Reason string
 
 // The reasons, which package engine documents.
 const (
-	Malformed   Reason = "malformed"
-	TooLarge    Reason = "too_large"
-	NoTimestamp Reason = "no_timestamp"
-	Late        Reason = "late"
-	Future      Reason = "future"
-	Function    Reason = "function"
-	StateFull   Reason = "state_full"
+	Malformed     Reason = "malformed"
+	TooLarge      Reason = "too_large"
+	NoTimestamp   Reason = "no_timestamp"
+	Late          Reason = "late"
+	Future        Reason = "future"
+	Function      Reason = "function"
+	UnknownStream Reason = "unknown_stream"
+	Lookup        Reason = "lookup"
+	StateFull     Reason = "state_full"
 )
 
 // Rejection says why a row was not taken.
@@ -98,6 +105,10 @@ func Reject(reason Reason, err error) *Rejection {
 type Context struct {
 	Env    eval.Env
 	Budget state.Budget
+	// JoinKeys and JoinRows limit each side of each stream join; 0 is no limit.
+	JoinKeys, JoinRows int
+	// Sequence numbers the rows that Evictors store.
+	Sequence int64
 	// Unfinished counts the rows of counting and global windows that never fired.
 	Unfinished int64
 	// Expired counts the keys that STATETTL forgot.
@@ -106,7 +117,7 @@ type Context struct {
 	// Emit takes the JSON of a result, and EndWindow the end of a window's results.
 	Emit      func(result []byte)
 	EndWindow func()
-	// RejectResult takes a window's result that could not be computed, and JSON that identifies it.
+	// RejectResult takes a row that state gave, or a part of one, that could not go on, and JSON that identifies it.
 	RejectResult func(rejection *Rejection, group []byte)
 }
 

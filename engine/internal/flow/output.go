@@ -3,6 +3,7 @@ package flow
 import (
 	"slices"
 
+	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
 	"github.com/weirsql/weir/engine/internal/value"
 )
@@ -59,11 +60,18 @@ func (l *Layout) Append(dst []byte, json *jsonrow.Writer, values []value.Value) 
 	for i, column := range l.columns {
 		if v := values[i]; v.Kind() == value.KindObject && (column.Role == Star || column.Role == Element) {
 			dst = json.Spread(dst, v, int(column.Role))
-		} else {
+		} else if column.Role != Star { // which is NULL for the missing side of an outer join
 			dst = json.Put(dst, l.keys[i], v, int(column.Role))
 		}
 	}
 	return json.Close(dst)
+}
+
+// Object returns values as one object, in the arena.
+func (l *Layout) Object(env *eval.Env, values []value.Value) value.Value {
+	mark := env.Arena.Mark()
+	env.Arena.Buf = l.Append(env.Arena.Buf, &env.JSON, values)
+	return value.Object(env.Arena.Since(mark))
 }
 
 type output struct {
@@ -87,3 +95,5 @@ func (o *output) Signal(signal Signal) {
 		o.ctx.EndWindow()
 	}
 }
+
+func (*output) Due() int64 { return Never }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/weirsql/weir/engine/internal/eval"
-	"github.com/weirsql/weir/engine/internal/jsonrow"
 	"github.com/weirsql/weir/engine/internal/state"
 	"github.com/weirsql/weir/engine/internal/value"
 )
@@ -60,55 +59,43 @@ func (p *project) Row(row *Row) (bool, *Rejection) {
 }
 
 type unnest struct {
-	Operator
-	ctx    *Context
+	Fanout
 	column int
 }
 
 // NewUnnest passes a row on once for each element of the array in one column.
-func NewUnnest(ctx *Context, next Operator, column int) Operator { return &unnest{next, ctx, column} }
+func NewUnnest(next Outlet, column int) Operator { return &unnest{Fanout{Outlet: next}, column} }
 
-func (u *unnest) Row(row *Row) (used bool, _ *Rejection) {
+func (u *unnest) Row(row *Row) (bool, *Rejection) {
 	array := row.Values[u.column]
-	if array.IsNull() {
-		return false, nil
-	}
-	if array.Kind() != value.KindArray {
-		return false, Reject(Function, fmt.Errorf("unnest: %s is not an array", array.Describe()))
-	}
-	if u.tooLarge(row) {
-		return false, Reject(TooLarge, fmt.Errorf("unnest would repeat the other columns past the limit of %d MiB", mostRepeatedBytes>>20))
-	}
-	for elements := jsonrow.Open(array, &u.ctx.Env.Arena); elements.More(); {
-		row.Values[u.column] = elements.Value()
-		passed, rejection := u.Operator.Row(row)
-		if rejection != nil {
-			return false, rejection
-		}
-		used = used || passed
-	}
-	return used, nil
+	row.Values[u.column] = value.Null
+	return u.Each(array, row, func(element value.Value, _ int64) { row.Values[u.column] = element })
 }
 
-// mostRepeatedBytes stops SELECT *, unnest(a) from turning one message into terabytes.
-const mostRepeatedBytes = 16 * value.MaxBytes
+type whole struct{ Operator }
 
-func (u *unnest) tooLarge(row *Row) bool {
-	array := row.Values[u.column]
-	others := -int64(array.Size())
-	for _, v := range row.Values {
-		others += int64(v.Size())
+// NewWhole makes all the rows up to a flush one window, as those of a batch are.
+func NewWhole(next Operator) Operator { return whole{next} }
+
+func (w whole) Signal(signal Signal) {
+	if signal.Kind == Flush {
+		w.Operator.Signal(Signal{Kind: WindowEnd})
 	}
-	return others*int64(array.Size()) > mostRepeatedBytes && others*int64(jsonrow.Length(array, &u.ctx.Env.Arena)) > mostRepeatedBytes
+	if signal.Kind != WindowEnd {
+		w.Operator.Signal(signal)
+	}
 }
 
 type limit struct {
 	Operator
 	most, passed int64
+	perWindow    bool
 }
 
-// NewLimit passes the first rows of each window or, without windows, of the stream.
-func NewLimit(next Operator, most int64) Operator { return &limit{Operator: next, most: most} }
+// NewLimit passes the first rows of the stream or, with perWindow, of each window.
+func NewLimit(next Operator, most int64, perWindow bool) Operator {
+	return &limit{Operator: next, most: most, perWindow: perWindow}
+}
 
 func (l *limit) exhausted() bool { return l.passed >= l.most }
 
@@ -116,12 +103,15 @@ func (l *limit) Row(row *Row) (bool, *Rejection) {
 	if l.exhausted() {
 		return false, nil
 	}
-	l.passed++
-	return l.Operator.Row(row)
+	used, rejection := l.Operator.Row(row)
+	if rejection == nil {
+		l.passed++
+	}
+	return used, rejection
 }
 
 func (l *limit) Signal(signal Signal) {
-	if signal.Kind == WindowEnd {
+	if signal.Kind == WindowEnd && l.perWindow {
 		l.passed = 0
 	}
 	l.Operator.Signal(signal)

@@ -16,7 +16,7 @@ type SortKey struct {
 }
 
 type sorter struct {
-	next Operator
+	next Outlet
 	keys []SortKey
 	keep int64 // how many rows LIMIT will let through; negative for all
 
@@ -32,7 +32,7 @@ type extent struct{ start, end int64 }
 
 // NewSort holds a window's results until its end, then passes them on in
 // order, with ties in order of arrival. When keep is not negative, it holds few more than that.
-func NewSort(next Operator, keys []SortKey, keep int64) Operator {
+func NewSort(next Outlet, keys []SortKey, keep int64) Operator {
 	return &sorter{next: next, keys: keys, keep: keep}
 }
 
@@ -128,8 +128,10 @@ func (s *sorter) send(encoded []byte) {
 		v, encoded = state.NextValue(encoded)
 		s.out.Values = append(s.out.Values, v)
 	}
-	s.next.Row(&s.out) // only LIMIT and the output follow, and neither rejects
+	s.next.Emit(&s.out)
 }
+
+func (s *sorter) Due() int64 { return s.next.Due() }
 
 func (s *sorter) Transfer(a *state.Archive) {
 	a.Bytes(&s.buffer)

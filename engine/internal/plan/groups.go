@@ -26,58 +26,70 @@ func hasAggregate(e syntax.Expr) (found bool) {
 	return found
 }
 
-func (p *planner) needsWindow() bool {
-	q := p.query
+func needsWindow(q *syntax.Select) bool {
 	return q.Window != nil || len(q.GroupBy) > 0 || hasAggregate(q.Having) ||
 		slices.ContainsFunc(q.Items, func(it syntax.Item) bool { return hasAggregate(it.Expr) })
 }
 
-func (p *planner) planGroups(windowColumns bool) {
-	q := p.query
-	if q.Window == nil {
-		q.Window = &syntax.Window{Kind: syntax.Tumbling, Size: defaultWindow, Slide: defaultWindow}
+// window returns the window that the groups are in. All the rows of a batch have one time, so any window holds them.
+func (b *block) window() *syntax.Window {
+	switch w := b.Window; {
+	case b.Batch && w != nil:
+		syntax.RefuseWithHint(w.Span, "remove it, or group by an expression such as date_trunc('hour', ts)", "a batch is one table, and takes no window")
+	case b.Batch:
+		return &syntax.Window{Span: b.Span, Size: 1, Slide: 1}
+	case w == nil:
+		return &syntax.Window{Span: b.Span, Size: defaultWindow, Slide: defaultWindow}
+	case w.Kind == syntax.Sliding && window.Panes(w) > window.MaxPanes:
+		syntax.RefuseWithHint(w.Span, "use a longer slide, and one that divides the size",
+			"this window has %d panes, more than the limit of %d", window.Panes(w), window.MaxPanes)
 	}
-	if q.Window.Kind == syntax.Sliding && window.Panes(q.Window) > window.MaxPanes {
-		syntax.RefuseWithHint(q.Window.Span, "use a longer slide, and one that divides the size",
-			"this window has %d panes, more than the limit of %d", window.Panes(q.Window), window.MaxPanes)
-	}
-	g := newGroups(p)
-	for _, key := range q.GroupBy {
-		g.addKey(g.groupKey(key))
-	}
-	// The trigger binds first, so that it reads a prefix of the aggregates.
-	if q.Window.Trigger != nil {
-		g.spec.Fires = g.strict("TRIGGER WHEN").Condition(q.Window.Trigger)
-		g.spec.TriggerReads = len(g.spec.Aggregates)
-	}
-	r := p.selectList(g.selecting, func() eval.Func { return g.firstRow("*", p.wholeRow) })
-	at := len(p.Stages)
-	p.add("window", "", func(ctx *flow.Context, next flow.Operator) flow.Operator { return window.New(ctx, next, g.spec) })
-	if q.Having != nil {
-		p.addFilter("HAVING", q.Having, g.strict("HAVING"))
-	}
-	if windowColumns {
-		g.addWindowColumns(r)
-	}
-	for _, key := range q.OrderBy {
-		r.order = append(r.order, flow.SortKey{Column: g.sortColumn(r, key.Expr), Descending: key.Descending, NullsFirst: key.NullsFirst})
-	}
-	p.addResults(r)
-	p.Stages[at].Detail, p.State = g.describe(), g.describeState()
+	return b.Window
 }
 
-// itemAt returns the index of the item that a literal in GROUP BY or ORDER BY stands for, or -1 if e is no literal.
-func (p *planner) itemAt(e syntax.Expr) int {
-	v, isLiteral := syntax.Constant(e)
-	switch {
-	case !isLiteral:
-		return -1
-	case v.Kind() != value.KindInt:
-		syntax.RefuseWithHint(e.Pos(), "quotes make text: write a name bare, or in backticks", "a constant is the same for every row")
-	case v.Int() < 1 || v.Int() > int64(len(p.items)) || p.items[v.Int()-1].Expr == nil:
-		syntax.Refuse(e.Pos(), "SELECT has no expression at position %d", v.Int())
+func (b *block) planGroups() *results {
+	g := newGroups(b, b.window())
+	g.heedOptions()
+	for _, key := range b.GroupBy {
+		g.addKey(g.groupKey(key))
 	}
-	return int(v.Int() - 1)
+	g.spec.AlwaysEmits = b.Batch && len(g.keys) == 0
+	// The trigger binds first, so that it reads a prefix of the aggregates.
+	if trigger := g.spec.Trigger; trigger != nil {
+		g.spec.Fires = g.strict("TRIGGER WHEN").Condition(trigger)
+		g.spec.TriggerReads = len(g.spec.Aggregates)
+	}
+	r, inputs := b.selectList(g.selecting), b.inputs
+	node := b.then("window", "", func(ctx *flow.Context, next flow.Operator) flow.Operator {
+		spec := *g.spec
+		spec.Idleness = idleness(inputs, spec.Idleness.TTL)
+		return window.New(ctx, next, &spec)
+	})
+	if b.Having != nil {
+		b.filter("HAVING", b.Having, g.strict("HAVING"))
+	}
+	if b.Settings.WindowColumns && b.around.outermost && !b.Batch {
+		g.addWindowColumns(r)
+	}
+	b.sortBy(r, g.strict("ORDER BY"))
+	b.spell("window %q %d %d %d", syntax.FormatWindow(g.spec.Window), g.spec.Lateness, g.spec.Idleness.TTL, len(r.columns))
+	if node.Detail = g.describe(); b.Batch {
+		node.Verb = "group"
+	}
+	b.keeps(g.describeState())
+	return r
+}
+
+func (g *groups) heedOptions() {
+	g.HasWindow = true
+	g.requireFinal("window")
+	byTime, ttl := g.spec.Kind <= syntax.Session, g.options.heed(optionTTL)
+	g.await(&g.feed, g.spec.Span, byTime || ttl > 0)
+	if g.spec.Idleness.TTL = ttl; byTime && g.onEventTime() {
+		if g.spec.Lateness = g.options.heed(optionLateness); g.spec.Lateness > 0 {
+			g.revised = g.options[optionLateness]
+		}
+	}
 }
 
 // groupKey returns the expression that an entry of GROUP BY stands for.
@@ -86,10 +98,10 @@ func (g *groups) groupKey(e syntax.Expr) syntax.Expr {
 		return g.items[i].Expr
 	}
 	path, ok := fieldPath(e)
-	if !ok || len(path.Steps) > 1 {
+	if !ok || len(path.Steps) != 1 {
 		return e
 	}
-	i, isItem := g.itemByName[syntax.Format(path)]
+	i, isItem := g.itemNamed(path)
 	// In max(d) AS d … GROUP BY d, only the field can be meant.
 	if !isItem || hasAggregate(g.items[i].Expr) && reads(g.items[i].Expr, path.Steps[0].Name) {
 		return e
@@ -100,22 +112,9 @@ func (g *groups) groupKey(e syntax.Expr) syntax.Expr {
 func reads(e syntax.Expr, field string) (found bool) {
 	syntax.Walk(e, func(e syntax.Expr) {
 		path, ok := fieldPath(e)
-		found = found || ok && path.Steps[0].Name == field
+		found = found || ok && len(path.Steps) > 0 && path.Steps[0].Name == field
 	})
 	return found
-}
-
-func (g *groups) sortColumn(r *results, e syntax.Expr) int {
-	if i := g.itemAt(e); i >= 0 {
-		return i
-	}
-	if path, ok := fieldPath(e); ok {
-		if i, found := g.itemByName[syntax.Format(path)]; found {
-			return i
-		}
-	}
-	r.values = append(r.values, g.strict("ORDER BY").Bind(e))
-	return len(r.values) - 1
 }
 
 func (g *groups) addWindowColumns(r *results) {
@@ -145,6 +144,9 @@ func (g *groups) addWindowColumns(r *results) {
 
 func (g *groups) describe() string {
 	text := syntax.FormatWindow(g.spec.Window)
+	if g.Batch {
+		text = "the batch"
+	}
 	if g.spec.Lateness > 0 {
 		text += ", taking rows up to " + syntax.FormatDuration(g.spec.Lateness) + " late"
 	}
@@ -167,7 +169,7 @@ func (g *groups) describeState() string {
 	case syntax.Session:
 		text = "one group for each open session"
 	default:
-		text = "one group for each key with an unfinished window, " + g.options.forgetting()
+		text = "one group for each key with an unfinished window, " + describeForgetting(g.spec.Idleness.TTL)
 	}
 	var keeping []string
 	for i, spec := range g.spec.Aggregates {

@@ -21,14 +21,6 @@ var boundSlots = map[string]int{"window_start": window.StartSlot, "window_end": 
 var unsupportedFunctions = strings.Fields(`hysteresis latch held_for sustained row_number time_weighted_avg time_where
 	approx_count_distinct approx_percentile window_final json_path_query meta`)
 
-// dropQualifier removes the source's name from the front of a path.
-func (p *planner) dropQualifier(e syntax.Expr) {
-	path, ok := e.(*syntax.Path)
-	if ok && path.Base == nil && len(path.Steps) > 1 && path.Steps[0].Name == p.query.Source && path.Steps[1].Index == nil {
-		path.Steps = path.Steps[1:]
-	}
-}
-
 // fieldPath returns e if it is a path into the row.
 func fieldPath(e syntax.Expr) (*syntax.Path, bool) {
 	path, ok := e.(*syntax.Path)
@@ -45,10 +37,8 @@ func fixedSteps(path *syntax.Path) []syntax.Step {
 	return path.Steps
 }
 
-func (p *planner) wholeRow() eval.Func { return eval.Slot(p.Shape.Slot()) }
-
-// resolveInput binds names in the clauses that read one input row.
-func (p *planner) resolveInput(e syntax.Expr) eval.Func {
+// resolve binds names in the clauses that read one row.
+func (r *relation) resolve(e syntax.Expr) eval.Func {
 	if path, ok := fieldPath(e); ok {
 		var names []string
 		for _, step := range path.Steps {
@@ -58,19 +48,27 @@ func (p *planner) resolveInput(e syntax.Expr) eval.Func {
 			}
 			names = append(names, name)
 		}
-		return p.input.Steps(eval.Slot(p.Shape.Slot(names...)), path.Steps[len(names):])
+		source := r.find(path.Source)
+		if source == nil {
+			syntax.Refuse(path.Span, "%s is joined later, so it cannot be read here", path.Source)
+		}
+		return r.binder.Steps(source.read(names, path.Span), path.Steps[len(names):])
 	}
-	call, ok := e.(*syntax.Call)
+	if call, ok := e.(*syntax.Call); ok {
+		return r.resolveCall(call, r.binder)
+	}
+	return nil
+}
+
+func (r *relation) resolveCall(call *syntax.Call, binder eval.Binder) eval.Func {
 	switch {
-	case !ok:
-		return nil
 	case aggregate.Is(call.Name):
 		syntax.RefuseWithHint(call.Span, "an aggregate goes in SELECT, HAVING, ORDER BY or TRIGGER WHEN, and not inside another",
 			"%s is an aggregate, and this place reads one row at a time", call.Name)
 	case isBound(call):
 		syntax.RefuseWithHint(call.Span, "use it in the SELECT, HAVING or ORDER BY of a query with a window", "%s needs a window's result", call.Name)
 	}
-	return bindScalar(call, p.input, p.wholeRow)
+	return bindScalar(call, binder, r.wholeRow)
 }
 
 // isBuiltIn reports whether call names this function of Weir's, which no user's has replaced.

@@ -6,67 +6,105 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/syntax"
+)
+
+// The options of WITH.
+const (
+	optionTimestamp = "TIMESTAMP"
+	optionUnit      = "TIMEUNIT"
+	optionDisorder  = "MAXOUTOFORDERNESS"
+	optionLateness  = "ALLOWEDLATENESS"
+	optionIdle      = "IDLETIMEOUT"
+	optionMaxFuture = "MAXFUTURE"
+	optionTTL       = "STATETTL"
 )
 
 const defaultMaxFuture = 10 * time.Minute
 
-// options holds the WITH options that are not part of flow.Timing.
-type options struct {
-	lateness, ttl time.Duration
-	// settings spells out each option that differs from its default.
-	settings []string
-}
-
-func (o *options) forgetting() string {
-	if o.ttl == 0 {
-		return "kept for ever (STATETTL bounds that)"
-	}
-	return "forgotten after " + syntax.FormatDuration(o.ttl) + " idle"
-}
-
-func (p *planner) idleness() flow.Idleness {
-	return flow.Idleness{TTL: p.options.ttl, Disorder: p.Timing.Disorder}
-}
+var (
+	knownOptions       = []string{optionTimestamp, optionUnit, optionDisorder, optionLateness, optionIdle, optionMaxFuture, optionTTL}
+	unsupportedOptions = []string{"EMITEVERY", "FILL", "TIMEFORMAT", "TIMEZONE", "WATERMARK"}
+)
 
 var timeUnits = map[string]time.Duration{
 	"ns": time.Nanosecond, "us": time.Microsecond, "µs": time.Microsecond, "ms": time.Millisecond,
 	"s": time.Second, "ss": time.Second, "mi": time.Minute, "hh": time.Hour, "dd": 24 * time.Hour,
 }
 
-var unsupportedOptions = []string{"EMITEVERY", "FILL", "TIMEFORMAT", "TIMEZONE", "WATERMARK"}
+// setting is one option as written. It records whether anything heeds it, so that none is ignored in silence.
+type setting struct {
+	syntax.Option
+	duration time.Duration
+	path     *syntax.Path // of TIMESTAMP
+	heeded   bool
+	// onEventTime is set once it applies to a stream that has a TIMESTAMP.
+	onEventTime bool
+}
 
-func (p *planner) readOptions() {
-	p.Timing.MaxFuture = defaultMaxFuture
-	durations := map[string]*time.Duration{
-		"TIMEUNIT": &p.Timing.Unit, "MAXOUTOFORDERNESS": &p.Timing.Disorder, "IDLETIMEOUT": &p.Timing.Idle,
-		"MAXFUTURE": &p.Timing.MaxFuture, "ALLOWEDLATENESS": &p.options.lateness, "STATETTL": &p.options.ttl,
+// options are the settings in force for one SELECT, by name.
+type options map[string]*setting
+
+// heed marks an option as having an effect, and returns its duration, which is 0 if it is not set.
+func (o options) heed(name string) time.Duration {
+	s := o[name]
+	if s == nil {
+		return 0
 	}
-	seen := map[string]bool{}
-	var changed []syntax.Option
-	for _, option := range p.query.Options {
-		switch target := durations[option.Name]; {
-		case seen[option.Name]:
-			syntax.Refuse(option.Span, "%s is set twice", option.Name)
-		case option.Name == "TIMESTAMP":
-			p.bindTimestamp(option)
-		case slices.Contains(unsupportedOptions, option.Name):
-			syntax.RefuseUnsupported(option.Span, "the option "+option.Name, "")
-		case target == nil:
-			known := append(slices.Sorted(maps.Keys(durations)), "TIMESTAMP")
-			syntax.RefuseWithHint(option.Span, orList(option.Name, known), "there is no option %s", option.Name)
-		default:
-			if d := optionDuration(option); d != *target {
-				*target, changed = d, append(changed, option)
-				p.options.settings = append(p.options.settings, option.Name+"="+syntax.FormatDuration(d))
-			}
+	s.heeded = true
+	return s.duration
+}
+
+// inherit returns the outer options, with those that a SELECT sets in their place.
+func (p *planner) inherit(outer options, own []syntax.Option) options {
+	merged, seen := options{}, map[string]bool{}
+	maps.Copy(merged, outer)
+	for i := range own {
+		s, hidden := p.setting(&own[i]), outer[own[i].Name]
+		if seen[s.Name] {
+			syntax.Refuse(s.Span, "%s is set twice", s.Name)
 		}
-		seen[option.Name] = true
+		seen[s.Name], merged[s.Name] = true, s
+		switch {
+		case hidden == nil:
+		case s.Name != optionTimestamp || syntax.Format(s.path) == syntax.Format(hidden.path):
+			hidden.heeded = true // it is a default, and gave way as defaults do
+		case !seen[optionUnit]:
+			delete(merged, optionUnit) // that of another field
+		}
 	}
-	for _, option := range changed {
-		p.checkEffect(option)
+	return merged
+}
+
+func (p *planner) setting(option *syntax.Option) *setting {
+	if s := p.settings[option]; s != nil {
+		return s
 	}
+	s := &setting{Option: *option}
+	switch text := strings.ToLower(s.Value); {
+	case slices.Contains(unsupportedOptions, s.Name):
+		syntax.RefuseUnsupported(s.Span, "the option "+s.Name, "")
+	case !slices.Contains(knownOptions, s.Name):
+		syntax.RefuseWithHint(s.Span, orList(s.Name, knownOptions), "there is no option %s", s.Name)
+	case p.Batch:
+		syntax.RefuseWithHint(s.Span, "remove it", "%s would have no effect: a batch has no time, and keeps no state", s.Name)
+	case s.Name == optionTimestamp:
+		if s.path = FieldPath(s.Value); s.path == nil {
+			syntax.RefuseWithHint(s.ValueAt, "write a path such as 'ts' or 'meta.time', with an unusual name in backticks", "TIMESTAMP must name a field")
+		}
+	case s.Name == optionUnit:
+		if s.duration = timeUnits[text]; s.duration == 0 {
+			syntax.RefuseWithHint(s.ValueAt, "use ns, us, ms, s, mi, hh or dd", "%.40q is not a TIMEUNIT", s.Value)
+		}
+	case text == "off" && s.Name == optionMaxFuture:
+		s.duration = -1
+	case text != "off":
+		s.duration = syntax.ParseDuration(s.Value, s.ValueAt)
+	}
+	// What only spells out the default needs nothing to heed it.
+	s.heeded = s.path == nil && s.duration == map[string]time.Duration{optionMaxFuture: defaultMaxFuture}[s.Name]
+	p.settings[option] = s
+	return s
 }
 
 // orList suggests the nearest of known, or else lists them.
@@ -74,57 +112,38 @@ func orList(word string, known []string) string {
 	if hint := syntax.DidYouMean(word, known); hint != "" {
 		return hint
 	}
-	return "use one of " + strings.Join(known, ", ")
+	const mostListed = 20
+	return "use one of " + strings.Join(known[:min(len(known), mostListed)], ", ")
 }
 
-func optionDuration(option syntax.Option) time.Duration {
-	text := strings.ToLower(option.Value)
-	switch {
-	case option.Name == "TIMEUNIT":
-		if timeUnits[text] == 0 {
-			syntax.RefuseWithHint(option.ValueAt, "use ns, us, ms, s, mi, hh or dd", "%.40q is not a TIMEUNIT", option.Value)
-		}
-		return timeUnits[text]
-	case text == "off" && option.Name == "MAXFUTURE":
-		return -1
-	case text == "off":
-		return 0
-	default:
-		return syntax.ParseDuration(option.Value, option.ValueAt)
-	}
-}
-
-func (p *planner) bindTimestamp(option syntax.Option) {
-	path := syntax.ParsePath(option.Value)
-	if path == nil && option.Value != "" && !strings.ContainsAny(option.Value, ".[]()*+/`") {
-		path = &syntax.Path{Steps: []syntax.Step{{Name: option.Value}}} // such as @timestamp, which StreamSQL takes as it is
+// FieldPath returns the path that text names, or nil. A name such as @timestamp is taken as it is, as in StreamSQL.
+func FieldPath(text string) *syntax.Path {
+	path := syntax.ParsePath(text)
+	if path == nil && text != "" && !strings.ContainsAny(text, ".[]()*+/`") {
+		return &syntax.Path{Steps: []syntax.Step{{Name: text}}}
 	}
 	if path == nil || len(fixedSteps(path)) < len(path.Steps) {
-		syntax.RefuseWithHint(option.ValueAt, "write a path such as 'ts' or 'meta.time', with an unusual name in backticks", "TIMESTAMP must name a field")
+		return nil
 	}
-	p.dropQualifier(path)
-	p.Timing.Timestamp, p.Timing.Field = p.input.Bind(path), syntax.Format(path)
-	p.options.settings = append(p.options.settings, "TIMESTAMP="+p.Timing.Field)
+	return path
 }
 
-// checkEffect refuses an option that this query would ignore.
-func (p *planner) checkEffect(option syntax.Option) {
-	refuse := func(why, hint string) {
-		syntax.RefuseWithHint(option.Span, hint, "%s would have no effect: %s", option.Name, why)
-	}
-	byTime := p.Windowed && (p.query.Window == nil || p.query.Window.Kind <= syntax.Session)
-	switch name := option.Name; {
-	case name == "STATETTL":
-		if !p.Windowed && !p.query.Distinct {
-			refuse("this query keeps no keys", "remove it")
+// checkEffects refuses the first option that the query would ignore.
+func (p *planner) checkEffects() {
+	for _, s := range slices.SortedFunc(maps.Values(p.settings), func(a, b *setting) int { return a.Start - b.Start }) {
+		why, hint := "this query has no window", "remove it"
+		switch {
+		case s.heeded:
+			continue
+		case s.Name == optionTTL:
+			why = "this query keeps no keys"
+		case s.Name == optionTimestamp:
+			why = "every stream has its own, and a subquery's results keep the time that they were given"
+		case !s.onEventTime:
+			why, hint = "without TIMESTAMP, rows take the time at which they arrive", "name the field that holds the time, as in TIMESTAMP='ts', or remove it"
+		case s.Name == optionLateness:
+			why = "only a tumbling, sliding or session window can take rows after it has fired"
 		}
-	case name == "IDLETIMEOUT" && (byTime || p.options.ttl > 0):
-		// Arrival time moves on in silence too, which is all that the option asks.
-	case p.Timing.Timestamp == nil:
-		refuse("without TIMESTAMP, rows take the time at which they arrive", "name the field that holds the time, as in TIMESTAMP='ts', or remove it")
-	case name == "ALLOWEDLATENESS" && !byTime:
-		refuse("only a tumbling, sliding or session window can take rows after it has fired", "remove it")
-	case name != "TIMEUNIT" && name != "MAXFUTURE" && !p.Windowed && p.options.ttl == 0:
-		refuse("this query has no window", "remove it")
+		syntax.RefuseWithHint(s.Span, hint, "%s would have no effect: %s", s.Name, why)
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weirsql/weir/engine/internal/aggregate"
 	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/scalar"
 	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/window"
@@ -12,7 +13,7 @@ import (
 
 // groups binds the clauses that read a window's results, and collects the aggregates that they need.
 type groups struct {
-	*planner
+	*block
 	spec           *window.Spec
 	keys           []syntax.Expr
 	keyTypes       map[reflect.Type]bool
@@ -20,25 +21,16 @@ type groups struct {
 	// slots holds the slot of each key and aggregate, by canonical text.
 	slots map[string]int
 	// selecting binds SELECT, where any other field means that of the group's first row.
-	selecting eval.Binder
-	// itemByName finds an item of SELECT by the canonical text of its alias, or of the path that it is.
-	itemByName map[string]int
+	selecting  eval.Binder
 	boundItems map[int]eval.Func
 }
 
-func newGroups(p *planner) *groups {
+func newGroups(b *block, w *syntax.Window) *groups {
 	g := &groups{
-		planner: p, spec: &window.Spec{Window: p.query.Window, Lateness: p.options.lateness, Idleness: p.idleness()},
-		keyTypes: map[reflect.Type]bool{}, slots: map[string]int{}, itemByName: map[string]int{}, boundItems: map[int]eval.Func{},
+		block: b, spec: &window.Spec{Window: w},
+		keyTypes: map[reflect.Type]bool{}, slots: map[string]int{}, boundItems: map[int]eval.Func{},
 	}
 	g.selecting.Resolve = g.resolveSelected
-	for i, it := range p.items {
-		if it.Alias != "" {
-			g.itemByName[syntax.FormatName(it.Alias)] = i
-		} else if _, isPath := fieldPath(it.Expr); isPath {
-			g.itemByName[it.text] = i
-		}
-	}
 	return g
 }
 
@@ -46,7 +38,7 @@ func (g *groups) addKey(e syntax.Expr) {
 	text := syntax.Format(e)
 	if _, repeated := g.slots[text]; !repeated {
 		g.slots[text], g.keyTypes[reflect.TypeOf(e)] = window.FirstKeySlot+len(g.keys), true
-		g.keys, g.spec.KeyNames, g.spec.Keys = append(g.keys, e), append(g.spec.KeyNames, text), append(g.spec.Keys, g.input.Bind(e))
+		g.keys, g.spec.KeyNames, g.spec.Keys = append(g.keys, e), append(g.spec.KeyNames, text), append(g.spec.Keys, g.binder.Bind(e))
 	}
 }
 
@@ -83,7 +75,10 @@ func (g *groups) resolveShared(e syntax.Expr, binder eval.Binder) eval.Func {
 	case !ok:
 		return nil
 	case aggregate.Is(call.Name):
-		return g.aggregate(syntax.Format(call), func() *aggregate.Spec { return aggregate.Bind(call, g.input, g.wholeRow) })
+		return g.aggregate(syntax.Format(call), func() *aggregate.Spec { return aggregate.Bind(call, g.binder, g.wholeRow) })
+	case isBound(call) && g.Batch:
+		syntax.Refuse(call.Span, "%s needs a window, and a batch has none", call.Name)
+		return nil
 	case isBound(call):
 		scalar.CheckCall(call, 0, 0)
 		return eval.Slot(boundSlots[call.Name])
@@ -97,8 +92,8 @@ func (g *groups) resolveSelected(e syntax.Expr) eval.Func {
 	if bound := g.resolveShared(e, g.selecting); bound != nil || !isPath {
 		return bound
 	}
-	fixed := &syntax.Path{Steps: fixedSteps(path)}
-	field := g.firstRow(syntax.Format(fixed), func() eval.Func { return g.input.Bind(fixed) })
+	fixed := prefix(path, len(fixedSteps(path)))
+	field := g.firstRow(syntax.Format(fixed), func() eval.Func { return g.binder.Bind(fixed) })
 	return g.selecting.Steps(field, path.Steps[len(fixed.Steps):])
 }
 
@@ -111,7 +106,7 @@ func (g *groups) strict(clause string) eval.Binder {
 			return g.resolveShared(e, binder)
 		}
 		for n := len(path.Steps); n > 0; n-- {
-			if named := g.named(&syntax.Path{Steps: path.Steps[:n]}, clause); named != nil {
+			if named := g.named(prefix(path, n), clause); named != nil {
 				return binder.Steps(named, path.Steps[n:])
 			}
 		}
@@ -122,7 +117,7 @@ func (g *groups) strict(clause string) eval.Binder {
 }
 
 func (g *groups) named(path *syntax.Path, clause string) eval.Func {
-	i, isItem := g.itemByName[syntax.Format(path)]
+	i, isItem := g.itemNamed(path)
 	if !isItem {
 		return g.key(path)
 	}
@@ -140,7 +135,7 @@ func (g *groups) refuseName(path *syntax.Path, clause string) {
 	name := syntax.Format(path)
 	var known []string
 	for _, it := range g.items {
-		if it.Expr != nil && it.name != name {
+		if it.role != flow.Star && it.name != name {
 			known = append(known, it.name)
 		}
 	}

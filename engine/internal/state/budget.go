@@ -23,5 +23,10 @@ func (b *Budget) Check(keys, bytes int) error {
 	return nil
 }
 
+// Over reports whether more is held than the limits allow.
+func (b *Budget) Over() bool {
+	return b.MaxKeys > 0 && b.Keys > b.MaxKeys || b.MaxBytes > 0 && b.Bytes > b.MaxBytes
+}
+
 // Grow records bytes taken or, when negative, given back.
 func (b *Budget) Grow(bytes int) { b.Bytes += int64(bytes) }

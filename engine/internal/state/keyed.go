@@ -75,6 +75,12 @@ func (k *Keyed[T]) Delete(e *Entry[T]) {
 	e.older, e.newer, k.spare = k.spare, nil, e
 }
 
+// Len returns the number of keys.
+func (k *Keyed[T]) Len() int { return len(k.entries) }
+
+// Shrink lets go of the room of deleted keys. There must be no others.
+func (k *Keyed[T]) Shrink() { k.entries, k.spare = map[string]*Entry[T]{}, nil }
+
 // Oldest returns the least recently used entry, or nil.
 func (k *Keyed[T]) Oldest() *Entry[T] { return k.oldest }
 

@@ -6,19 +6,59 @@ import (
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
-// Select is a whole query.
+// Query is one Select, or several joined by UNION ALL.
+type Query struct {
+	With     []Named
+	Branches []*Select
+}
+
+// Named is a common table expression.
+type Named struct {
+	Span
+	Name  string
+	Query *Query
+}
+
+// Source is a stream, table or common table expression by Name, a subquery, or UNNEST of an array.
+type Source struct {
+	Span
+	Name   string
+	Query  *Query
+	Unnest Expr
+	// Alias is what qualifies its fields: the alias if it has one, and otherwise its name.
+	Alias string
+	// Columns names the element of UNNEST and, WITH ORDINALITY, its position.
+	Columns []string
+}
+
+// Join adds a source to those before it.
+type Join struct {
+	Span
+	Source Source
+	// KeepLeft and KeepRight make it an outer join.
+	KeepLeft, KeepRight bool
+	AsOf                bool
+	Within              time.Duration // NoSpan when absent
+	On                  Expr
+}
+
+// NoSpan is the Within of a join without WITHIN.
+const NoSpan = -1
+
+// Select is one SELECT with its clauses.
 type Select struct {
+	Span
 	Distinct bool
 	Items    []Item
-	// Source is the name that may qualify a path: the alias, or else the stream's name.
-	Source  string
-	Where   Expr
-	GroupBy []Expr
-	Window  *Window
-	Having  Expr
-	OrderBy []SortKey
-	Limit   int64 // NoLimit when absent
-	Options []Option
+	From     Source
+	Joins    []Join
+	Where    Expr
+	GroupBy  []Expr
+	Window   *Window
+	Having   Expr
+	OrderBy  []SortKey
+	Limit    int64 // NoLimit when absent
+	Options  []Option
 }
 
 // NoLimit is the Limit of a query without LIMIT.
@@ -92,6 +132,10 @@ type (
 		Span
 		Base  Expr
 		Steps []Step
+		// The planner moves a leading alias from Steps to Source, which it leaves
+		// empty in a query of one source. A path with no steps left is that source's whole row.
+		Source              string
+		Qualified, Resolved bool
 	}
 	// Step is .Name or, when Index is set, [Index].
 	Step struct {
@@ -227,11 +271,14 @@ func Walk(e Expr, visit func(Expr)) {
 	}
 }
 
-// Walk visits every expression of the query.
+// Walk visits every expression of the query, but not those of its subqueries.
 func (s *Select) Walk(visit func(Expr)) {
 	roots := append([]Expr{s.Where, s.Having}, s.GroupBy...)
 	for _, item := range s.Items {
 		roots = append(roots, item.Expr)
+	}
+	for _, join := range s.Joins {
+		roots = append(roots, join.On, join.Source.Unnest)
 	}
 	for _, key := range s.OrderBy {
 		roots = append(roots, key.Expr)

@@ -71,7 +71,7 @@ func (p *parser) primary() Expr {
 	case p.accept("CASE"):
 		return p.cases(t.Start)
 	case t.is("SELECT") && p.previous.is("("):
-		RefuseUnsupported(t.Span, "subqueries", "")
+		RefuseWithHint(t.Span, "join it instead", "a subquery can stand only in FROM or JOIN")
 	case t.kind == tokenWord && p.atName():
 		if e := p.wordForm(); e != nil {
 			return e

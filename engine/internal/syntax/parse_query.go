@@ -6,17 +6,50 @@ import (
 	"time"
 )
 
-var joinWords = strings.Fields("JOIN INNER LEFT RIGHT FULL CROSS ASOF NATURAL ,")
+func (p *parser) query() *Query {
+	q := new(Query)
+	for more := p.accept("WITH"); more; more = p.accept(",") {
+		if p.token.is("RECURSIVE") && !p.peek().is("AS") {
+			Refuse(p.token.Span, "a query on streams cannot be recursive")
+		}
+		named := Named{Name: p.name("a name")}
+		named.Span = p.previous.Span
+		p.expect("AS")
+		named.Query = p.subquery()
+		q.With = append(q.With, named)
+	}
+	for more := true; more; more = p.accept("UNION") {
+		if len(q.Branches) > 0 && !p.accept("ALL") {
+			RefuseWithHint(p.previous.Span, "write UNION ALL, and SELECT DISTINCT from that", "UNION needs ALL")
+		}
+		q.Branches = append(q.Branches, p.branch())
+	}
+	return q
+}
 
-// afterSource are the words that cannot be a source's alias without AS.
-var afterSource = append(strings.Fields("GROUP HAVING ORDER LIMIT WITH UNION GLOBAL MATCH_RECOGNIZE"), joinWords...)
+func (p *parser) subquery() *Query {
+	p.deeper()
+	p.expect("(")
+	q := p.query()
+	p.expect(")")
+	p.depth--
+	return q
+}
 
-func (p *parser) query() *Select {
-	if p.token.is("WITH") {
-		RefuseUnsupported(p.token.Span, "common table expressions", "feed one node's results to another")
+// SelectAll returns SELECT * FROM (q).
+func SelectAll(q *Query, at Span) *Select {
+	return &Select{Span: at, Items: []Item{{Span: at}}, From: Source{Span: at, Query: q}, Limit: NoLimit}
+}
+
+func (p *parser) branch() *Select {
+	if at := p.token.Span; p.token.is("(") {
+		s := SelectAll(p.subquery(), at)
+		p.lastClauses(s)
+		return s
 	}
 	p.expect("SELECT")
-	s := &Select{Limit: NoLimit, Distinct: p.accept("DISTINCT")}
+	s := &Select{Span: p.previous.Span, Limit: NoLimit}
+	s.Distinct = p.accept("DISTINCT")
 	if !s.Distinct && p.token.is("ALL") && p.allIsKeyword() {
 		p.next()
 	}
@@ -26,7 +59,7 @@ func (p *parser) query() *Select {
 	if !p.accept("FROM") {
 		p.unexpected("a comma or FROM")
 	}
-	s.Source = p.source()
+	s.From, s.Joins = p.from()
 	if p.accept("WHERE") {
 		s.Where = p.expr()
 	}
@@ -77,25 +110,6 @@ func (p *parser) alias() string {
 		p.implicitAlias = p.token.Span
 	}
 	return p.name("a name")
-}
-
-func (p *parser) source() string {
-	if p.token.is("(") {
-		RefuseUnsupported(p.token.Span, "subqueries", "feed one node's results to another")
-	}
-	name := p.name("the stream's name")
-	if !p.token.is(afterSource...) && !p.atWindow() {
-		if alias := p.alias(); alias != "" {
-			name = alias
-		}
-	}
-	switch {
-	case p.token.is(joinWords...):
-		RefuseUnsupported(p.token.Span, "joins", "")
-	case p.token.is("MATCH_RECOGNIZE"):
-		RefuseUnsupported(p.token.Span, "MATCH_RECOGNIZE", "")
-	}
-	return name
 }
 
 // grouping reads GROUP BY. As in StreamSQL, a window needs neither GROUP BY nor a comma before it.
@@ -208,10 +222,7 @@ func (p *parser) lastClauses(s *Select) {
 			s.Options = p.options()
 		}
 	}
-	switch {
-	case p.token.is("UNION"):
-		RefuseUnsupported(p.token.Span, "UNION", "")
-	case p.token.is("WHERE", "GROUP"):
+	if p.token.is("WHERE", "GROUP") {
 		RefuseWithHint(p.token.Span, "the order is FROM, WHERE, GROUP BY, then the other clauses", "%s cannot come here", strings.ToUpper(p.token.text))
 	}
 }

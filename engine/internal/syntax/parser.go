@@ -17,10 +17,11 @@ var reserved = strings.Fields("SELECT FROM WHERE AS CASE DISTINCT NOT NULL NIL T
 
 // keywords are what a mistyped word is compared with.
 var keywords = strings.Fields(`SELECT FROM WHERE GROUP HAVING ORDER LIMIT WITH DISTINCT BETWEEN LIKE ILIKE CONTAINS
-	MATCHES CASE WHEN THEN ELSE END NULL NULLS FILTER DESC ASC ESCAPE INTERVAL GLOBAL WINDOW TRIGGER AND NOT`)
+	MATCHES CASE WHEN THEN ELSE END NULL NULLS FILTER DESC ASC ESCAPE INTERVAL GLOBAL WINDOW TRIGGER AND NOT
+	JOIN INNER LEFT RIGHT FULL OUTER CROSS ASOF WITHIN UNION`)
 
 // Parse returns the tree of one query. It stops at the first fault through Refuse.
-func Parse(sql string) *Select {
+func Parse(sql string) *Query {
 	if len(sql) > MaxBytes {
 		Refuse(Span{}, "the SQL text is longer than the limit of %d MiB", MaxBytes>>20)
 	}

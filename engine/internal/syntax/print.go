@@ -140,7 +140,12 @@ func (p *printer) literal(v value.Value) {
 }
 
 func (p *printer) path(e *Path) {
-	p.operand("", e.Base)
+	if p.operand("", e.Base); e.Source != "" {
+		p.text(FormatName(e.Source), ".")
+	}
+	if len(e.Steps) == 0 {
+		p.text("*")
+	}
 	for i, step := range e.Steps {
 		name, isKey := step.Key()
 		switch {

@@ -144,7 +144,9 @@ func (d *dateText) expect(oneOf string) { d.bad = !d.skip(oneOf) || d.bad }
 func parseDate(s string) (time.Time, bool) {
 	d := dateText{rest: s}
 	year := d.number(4, 4, 9999)
-	d.expect("-/.")
+	if d.expect("-/."); d.bad {
+		return time.Time{}, false
+	}
 	month := d.number(1, 2, 12)
 	d.expect("-/.")
 	day := d.number(1, 2, 31)

@@ -28,8 +28,10 @@ type Spec struct {
 	// Fires is a global window's trigger. It reads a result row in which only the first TriggerReads aggregates are set.
 	Fires        func(*eval.Env) bool
 	TriggerReads int
-	Lateness     time.Duration
-	Idleness     flow.Idleness
+	// AlwaysEmits gives a result at a flush even with no rows, as a batch without GROUP BY does.
+	AlwaysEmits bool
+	Lateness    time.Duration
+	Idleness    flow.Idleness
 }
 
 // New returns the operator for spec.

@@ -48,7 +48,7 @@ func (g sessions) join(k *track, at int, start, end int64) *flow.Rejection {
 	if at+1 < len(spans) && spans[at+1].start < s.end {
 		s.cell, s.end = g.table.Unite(s.cell, spans[at+1].cell), spans[at+1].end
 		g.ctx.Budget.Grow(-g.spanBytes)
-		k.remove(at + 1)
+		k.Remove(at + 1)
 	}
 	return nil
 }

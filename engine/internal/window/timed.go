@@ -89,7 +89,7 @@ func (w *timed) open(e *entry, at int, start, end int64) (*entry, *flow.Rejectio
 		e = w.tracks.Add(w.key, 0)
 	}
 	cell := w.table.New()
-	e.State.insert(at, span{start: start, end: end, cell: cell})
+	e.State.Insert(at, span{start: start, end: end, cell: cell})
 	w.ctx.Budget.Grow(w.spanBytes)
 	w.table.Add(cell, growth)
 	return e, nil
@@ -125,12 +125,19 @@ func (w *timed) Signal(signal flow.Signal) {
 	case flow.Watermark:
 		w.watermark = signal.Time
 	case flow.Flush:
-		w.flushing = true
+		if w.flushing = true; w.spec.AlwaysEmits && len(w.timers) == 0 {
+			w.emit(nil, aggregate.Empty, 0, 0, 0)
+			w.endWindow()
+		}
+	case flow.Loss:
+		w.next.Signal(flow.Signal{Kind: flow.Loss, Time: value.AddClamped(signal.Time, int64(w.spec.Size))})
 	case flow.WindowEnd:
 	}
 }
 
-func (w *timed) Due() int64 {
+func (w *timed) Due() int64 { return min(w.firstTimer(), w.next.Due()) }
+
+func (w *timed) firstTimer() int64 {
 	if len(w.timers) == 0 {
 		return flow.Never
 	}
@@ -141,8 +148,8 @@ func (w *timed) Step() bool {
 	switch {
 	case len(w.firing) > 0:
 		w.fireNext()
-	case len(w.timers) > 0 && (w.flushing || w.Due() <= w.watermark):
-		w.wake(w.Due())
+	case len(w.timers) > 0 && (w.flushing || w.firstTimer() <= w.watermark):
+		w.wake(w.firstTimer())
 	case w.flushing:
 		w.flushing = false
 		w.next.Signal(flow.Signal{Kind: flow.Flush})
@@ -157,7 +164,7 @@ func (w *timed) Step() bool {
 
 // wake takes the timers that are due at now, and lines up the keys that have a window ending then.
 func (w *timed) wake(now int64) {
-	for len(w.timers) > 0 && w.Due() == now {
+	for len(w.timers) > 0 && w.firstTimer() == now {
 		e := heap.Pop(&w.timers).(*entry)
 		if e.State.next == now && now != flow.Never {
 			w.firing = append(w.firing, ready{e, w.firstRow(&e.State, now)})
@@ -191,7 +198,7 @@ func (w *timed) expire(e *entry, now int64) bool {
 			w.table.FreeCopy(s.suffix)
 		}
 		w.ctx.Budget.Grow(-w.spanBytes)
-		k.remove(0)
+		k.Remove(0)
 	}
 	if len(k.spans()) > 0 {
 		return true
@@ -209,16 +216,14 @@ func (w *timed) Transfer(a *state.Archive) {
 	a.Bool(&w.flushing)
 	w.table.Transfer(a)
 	w.tracks.Transfer(a, func(e *entry) {
-		spans := e.State.spans()
 		a.Int(&e.State.next)
-		state.List(a, &spans, func(s *span) {
+		e.State.Transfer(a, func(s *span) {
 			a.Int(&s.start)
 			a.Int(&s.end)
 			w.table.TransferCell(a, &s.cell)
 		})
 		if a.Restoring() && !a.Failed() {
-			e.State.items = spans
-			w.ctx.Budget.Grow(len(spans) * w.spanBytes)
+			w.ctx.Budget.Grow(len(e.State.spans()) * w.spanBytes)
 			w.arm(e)
 		}
 	})

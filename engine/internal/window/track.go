@@ -1,8 +1,6 @@
 package window
 
 import (
-	"slices"
-
 	"github.com/weirsql/weir/engine/internal/aggregate"
 	"github.com/weirsql/weir/engine/internal/state"
 )
@@ -16,21 +14,19 @@ type span struct {
 
 // track is one key's spans, which are disjoint and in order, and its timer.
 type track struct {
-	items []span
+	state.Deque[span]
 	folds *folds
 	// next is the end of the next window to fire, or Never.
 	next int64
 	// due is never later than the track's next work. It may be earlier: a session grows without touching its timer.
 	due int64
-	// head is where the spans start in items, so that dropping the oldest moves nothing.
-	head int32
 	// position is the index in the timers, plus one; 0 when it is not among them.
 	position int32
 }
 
 type entry = state.Entry[track]
 
-func (k *track) spans() []span { return k.items[k.head:] }
+func (k *track) spans() []span { return k.All() }
 
 // endingAfter returns the index of the first span that ends after t.
 func (k *track) endingAfter(t int64) int {
@@ -47,16 +43,6 @@ func (k *track) endingAfter(t int64) int {
 		}
 	}
 	return low
-}
-
-func (k *track) insert(at int, s span) { k.items = slices.Insert(k.items, int(k.head)+at, s) }
-
-func (k *track) remove(at int) {
-	if at > 0 {
-		k.items = slices.Delete(k.items, int(k.head)+at, int(k.head)+at+1)
-	} else if k.head++; int(k.head) >= len(k.spans()) {
-		k.items, k.head = k.items[:copy(k.items, k.spans())], 0
-	}
 }
 
 // timers is a container/heap of tracks by due time.

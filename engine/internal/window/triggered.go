@@ -87,11 +87,12 @@ func (w *triggered) Signal(signal flow.Signal) {
 		w.runs.Clear()
 	case flow.WindowEnd:
 		return
+	case flow.Loss:
 	}
 	w.next.Signal(signal)
 }
 
-func (w *triggered) Due() int64 { return w.runs.Due() }
+func (w *triggered) Due() int64 { return min(w.runs.Due(), w.next.Due()) }
 
 func (w *triggered) Transfer(a *state.Archive) {
 	w.table.Transfer(a)

@@ -1,0 +1,202 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/plan"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// input is where one reading of a stream enters the operators.
+type input struct {
+	*plan.Input
+	head      flow.Operator
+	clock     *flow.Clock
+	watermark int64 // the last one signalled
+
+	// row is the row being taken, and rejection what became of it here.
+	row       flow.Row
+	rejection *flow.Rejection
+}
+
+func newInput(planned *plan.Input, head flow.Operator) *input {
+	return &input{
+		Input: planned, head: head, clock: flow.NewClock(planned.Timing), watermark: flow.Dawn,
+		row: flow.Row{Values: make([]value.Value, planned.Shape.Slots())},
+	}
+}
+
+func decode(row *Row, shape *jsonrow.Shape, slots []value.Value, env *eval.Env) *flow.Rejection {
+	var err error
+	if env.Row = slots; row.Map != nil {
+		err = shape.DecodeMap(row.Map, slots, &env.Arena)
+	} else {
+		err = shape.Decode(row.JSON, slots, &env.Arena)
+	}
+	if err != nil {
+		return unreadable(err)
+	}
+	return nil
+}
+
+func (in *input) read(row *Row, env *eval.Env) (rejection *flow.Rejection) {
+	if rejection = decode(row, in.Shape, in.row.Values, env); rejection == nil {
+		in.row.Time, rejection = in.clock.Date(env)
+	}
+	return rejection
+}
+
+// router finds the inputs that read a row's stream.
+type router struct {
+	query  *Query
+	byName map[string][]*input
+	// only holds the inputs of a query of one stream, whose name does not matter.
+	only  []*input
+	slots []value.Value
+}
+
+func newRouter(query *Query, inputs []*input) router {
+	r := router{query: query, byName: map[string][]*input{}}
+	for _, in := range inputs {
+		r.byName[in.Name] = append(r.byName[in.Name], in)
+	}
+	if streams := query.Streams(); len(streams) == 1 {
+		r.only = r.byName[streams[0]]
+	}
+	if query.streamShape != nil {
+		r.slots = make([]value.Value, query.streamShape.Slots())
+	}
+	return r
+}
+
+func (r *router) route(row *Row, env *eval.Env) ([]*input, *flow.Rejection) {
+	if len(r.byName) == 1 {
+		return r.only, nil
+	}
+	name := row.Stream
+	if name == "" && r.slots != nil {
+		if rejection := decode(row, r.query.streamShape, r.slots, env); rejection != nil {
+			return nil, rejection
+		}
+		if v := r.query.streamField(env); !v.IsNull() {
+			name = env.Text(v)
+		}
+	}
+	if inputs := r.byName[name]; inputs != nil {
+		return inputs, nil
+	}
+	if r.only != nil {
+		return r.only, nil
+	}
+	problem := "the row does not say which stream it belongs to"
+	if name != "" {
+		problem = "the row belongs to the stream " + value.Text(name).Describe()
+	}
+	return nil, flow.Reject(flow.UnknownStream, fmt.Errorf("%s, and the query reads %s", problem, strings.Join(r.query.Streams(), ", ")))
+}
+
+// EventTime returns the time that TIMESTAMP gives a row, for merging several sources
+// in order. It is false on arrival time, and for a row that would be rejected for its time.
+func (p *Pipeline) EventTime(row Row) (time.Time, bool) {
+	defer p.letGo()
+	inputs, _ := p.router.route(&row, &p.ctx.Env)
+	if len(inputs) == 0 || p.plan.Batch || inputs[0].Timing.Timestamp == nil || inputs[0].read(&row, &p.ctx.Env) != nil {
+		return time.Time{}, false
+	}
+	return time.Unix(0, inputs[0].row.Time), true
+}
+
+// take returns false if the pipeline paused before the row was settled.
+func (p *Pipeline) take(row *Row, index int) bool {
+	env := &p.ctx.Env
+	env.Arena.Reset()
+	invalid, used := env.Invalid, false
+	inputs, rejection := p.router.route(row, env)
+	for _, in := range inputs {
+		if in.rejection = in.read(row, env); in.rejection == nil {
+			var usedHere bool
+			usedHere, in.rejection = in.head.Row(&in.row)
+			used = used || usedHere
+		}
+		if rejection == nil {
+			rejection = in.rejection
+		}
+	}
+	if (used || rejection == nil || rejection.Reason == flow.StateFull) && p.observe(inputs) && !used && rejection != nil {
+		// The windows that this row closes may make room for it.
+		env.Invalid = invalid
+		return p.drain() && p.take(row, index)
+	}
+	switch p.stats.In++; {
+	case used:
+		p.stats.Used++
+		if rejection != nil { // by another reading of the same stream
+			p.rejectResult(rejection, p.asJSON(row))
+		}
+	case rejection != nil:
+		p.stats.Rejected[Reason(rejection.Reason)]++
+		p.reject(rejection, p.asJSON(row), index)
+	default:
+		p.stats.Filtered++
+	}
+	return true
+}
+
+// observe moves the time of the inputs where the row counts, and reports whether a watermark moved.
+func (p *Pipeline) observe(inputs []*input) (moved bool) {
+	for _, in := range inputs {
+		if in.rejection != nil && in.rejection.Reason != flow.StateFull {
+			continue
+		}
+		if !in.clock.Started() {
+			p.seedPartners(in)
+		}
+		in.clock.Observe(in.row.Time)
+		moved = p.signalWatermark(in) || moved
+	}
+	return moved
+}
+
+func (p *Pipeline) seedPartners(first *input) {
+	for _, in := range p.inputs {
+		if in != first && slices.Contains(first.Partners, in.Input) {
+			in.clock.Seed(first.row.Time)
+		}
+	}
+}
+
+// signalWatermark reports whether the watermark had moved. Only a plan that waits for it needs to hear.
+func (p *Pipeline) signalWatermark(in *input) bool {
+	if !p.plan.Timed {
+		return false
+	}
+	watermark := in.clock.Watermark()
+	if watermark <= in.watermark {
+		return false
+	}
+	in.watermark = watermark
+	in.head.Signal(flow.Signal{Kind: flow.Watermark, Time: watermark})
+	return true
+}
+
+// letGo drops what the last row left behind, which may be as large as a message.
+func (p *Pipeline) letGo() {
+	p.ctx.Env.Arena.Reset()
+	for _, in := range p.inputs {
+		clear(in.row.Values)
+	}
+}
+
+func (p *Pipeline) asJSON(row *Row) []byte {
+	if row.Map == nil {
+		return row.JSON
+	}
+	object, _ := jsonrow.FromGo(row.Map, &p.ctx.Env.Arena) // a map that has no JSON gives none
+	return value.Bytes(object.Text())
+}

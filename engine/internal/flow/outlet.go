@@ -1,0 +1,99 @@
+package flow
+
+import (
+	"fmt"
+
+	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// Outlet is the next operator, as seen by one that makes rows of its own.
+// No input row can answer for those, so a rejected one is reported, in Layout.
+type Outlet struct {
+	Operator
+	Ctx    *Context
+	Layout *Layout
+}
+
+// Emit passes on a row that state gave.
+func (o Outlet) Emit(row *Row) {
+	mark := o.Ctx.Env.Arena.Mark()
+	if _, rejection := o.Operator.Row(row); rejection != nil {
+		o.Report(row, rejection)
+	}
+	o.Ctx.Env.Arena.Release(mark)
+}
+
+// Report rejects a row that state gave.
+func (o Outlet) Report(row *Row, rejection *Rejection) {
+	o.Ctx.RejectResult(rejection, o.describe(row))
+}
+
+func (o Outlet) describe(row *Row) []byte { return o.Layout.Append(nil, &o.Ctx.Env.JSON, row.Values) }
+
+// Fanout accounts for an input row that becomes several. If any part is used,
+// so is the row, and the parts that failed are reported one by one.
+// If none is, nothing has changed, and the first failure rejects the row.
+type Fanout struct {
+	Outlet
+	used   bool
+	failed []failedPart
+}
+
+type failedPart struct {
+	rejection *Rejection
+	json      []byte
+}
+
+// Send passes on one part.
+func (f *Fanout) Send(part *Row) {
+	mark := f.Ctx.Env.Arena.Mark()
+	used, rejection := f.Operator.Row(part)
+	if f.used = f.used || used; rejection != nil {
+		f.Fail(part, rejection)
+	}
+	f.Ctx.Env.Arena.Release(mark)
+}
+
+// Fail notes a part that could not go on.
+func (f *Fanout) Fail(part *Row, rejection *Rejection) {
+	f.failed = append(f.failed, failedPart{rejection, f.describe(part)})
+}
+
+// Finish returns what became of the row, and makes ready for the next.
+func (f *Fanout) Finish() (used bool, _ *Rejection) {
+	used, failed := f.used, f.failed
+	if f.used, f.failed = false, nil; !used && len(failed) > 0 {
+		return false, failed[0].rejection
+	}
+	for _, part := range failed {
+		f.Ctx.RejectResult(part.rejection, part.json)
+	}
+	return used, nil
+}
+
+// mostRepeatedBytes stops SELECT *, unnest(a) from turning one message into terabytes.
+const mostRepeatedBytes = 16 * value.MaxBytes
+
+// Each sends part once for each element of array, after place has put that element, and its position from 1, into it.
+func (f *Fanout) Each(array value.Value, part *Row, place func(element value.Value, position int64)) (bool, *Rejection) {
+	if array.IsNull() {
+		return false, nil
+	}
+	if array.Kind() != value.KindArray {
+		return false, Reject(Function, fmt.Errorf("unnest: %s is not an array", array.Describe()))
+	}
+	arena, repeated := &f.Ctx.Env.Arena, int64(0)
+	for _, v := range part.Values {
+		repeated += int64(v.Size())
+	}
+	if repeated*int64(array.Size()) > mostRepeatedBytes && repeated*int64(jsonrow.Length(array, arena)) > mostRepeatedBytes {
+		return false, Reject(TooLarge, fmt.Errorf("unnest would repeat the other columns past the limit of %d MiB", mostRepeatedBytes>>20))
+	}
+	position := int64(1)
+	for elements := jsonrow.Open(array, arena); elements.More(); position++ {
+		place(elements.Value(), position)
+		f.Send(part)
+	}
+	return f.Finish()
+}

@@ -1,0 +1,99 @@
+package join
+
+import (
+	"fmt"
+	"hash/crc32"
+	"slices"
+
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// lossBuckets bounds what is remembered of evicted rows. Keys that share a bucket share the doubt.
+const lossBuckets = 4096
+
+// losses remembers how late a side's missing rows can be, so that their absence is never taken for "no match".
+type losses struct {
+	// evicted holds the latest time evicted, by the hash of the key. It is nil until the first eviction.
+	evicted []int64
+	// upstream is the latest time of a row, of any key, that an earlier join may have failed to give.
+	upstream int64
+}
+
+func bucket(key []byte) uint32 { return crc32.ChecksumIEEE(key) % lossBuckets }
+
+func (l *losses) note(key []byte, t int64) {
+	if l.evicted == nil {
+		l.evicted = slices.Repeat([]int64{flow.Dawn}, lossBuckets)
+	}
+	l.evicted[bucket(key)] = max(l.evicted[bucket(key)], t)
+}
+
+// since reports whether a row of this key, at or after t, may be missing.
+func (l *losses) since(key []byte, t int64) bool {
+	t = max(t, flow.Dawn+1)
+	return l.upstream >= t || l.evicted != nil && l.evicted[bucket(key)] >= t
+}
+
+func (l *losses) transfer(a *state.Archive) {
+	a.Int(&l.upstream)
+	state.List(a, &l.evicted, a.Int)
+}
+
+// keepWithinLimits evicts one row if the side is past a limit of its own, and reports whether it did.
+func (s *side) keepWithinLimits() bool {
+	switch ctx := s.join.ctx; {
+	case ctx.JoinKeys > 0 && s.keys.Len() > ctx.JoinKeys:
+		s.evict(s.keys.Oldest(), "joinMaxKeys")
+	case ctx.JoinRows > 0 && s.rows > ctx.JoinRows:
+		s.evict(s.oldest().entry, "joinMaxRows")
+	default:
+		return false
+	}
+	return true
+}
+
+func (s *side) lastUse() int64 {
+	if s.rows == 0 {
+		return flow.Never
+	}
+	return s.keys.Oldest().Seen()
+}
+
+// LastUse implements flow.Evictor.
+func (j *Streams) LastUse() int64 { return min(j.sides[Left].lastUse(), j.sides[Right].lastUse()) }
+
+// Evict implements flow.Evictor.
+func (j *Streams) Evict() {
+	s := j.sides[Left]
+	if s.other.lastUse() < s.lastUse() {
+		s = s.other
+	}
+	s.evict(s.keys.Oldest(), "maxKeys or maxStateBytes")
+}
+
+// evict drops the first row of a key before its time.
+func (s *side) evict(e *entry, limit string) {
+	row := &e.State.All()[0]
+	s.evicted++
+	s.losses.note(e.Key(), row.time)
+	if s.owesResult(row) {
+		s.lose(row, "this row was evicted at the limit of "+limit+", before it was known whether it has a match")
+	} else {
+		s.signalLoss(row.time)
+	}
+	s.removeFirst(e)
+}
+
+// lose rejects a row whose result cannot be known.
+func (s *side) lose(row *stored, why string) {
+	s.loadAlone(row)
+	s.join.next.Report(&s.join.out, flow.Reject(flow.StateFull, fmt.Errorf("%s: %s", s.join.spec.Name, why)))
+	s.signalLoss(row.time)
+}
+
+// signalLoss tells later joins that the results of a row at t are missing.
+func (s *side) signalLoss(t int64) {
+	s.join.next.Signal(flow.Signal{Kind: flow.Loss, Time: value.AddClamped(t, max(0, s.reach))})
+}

@@ -1,0 +1,134 @@
+// Package join pairs the rows of a stream with those of another, with a table's, or with an array's elements.
+package join
+
+import (
+	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// The sides of a join, which index its arrays.
+const (
+	Left = iota
+	Right
+)
+
+// Pairing is what every join knows: which rows match, and which of their columns go on.
+type Pairing struct {
+	// Keys holds each side of the equalities.
+	Keys [2][]eval.Func
+	// Conditions are the rest of ON. They read the joined row.
+	Conditions []func(*eval.Env) bool
+	// Keep makes a side's unmatched rows go on, with NULLs for the other.
+	Keep [2]bool
+
+	carried [2][]carried
+	columns []flow.Column
+}
+
+type carried struct {
+	slot int
+	read eval.Func
+}
+
+// Carry adds a column that read takes from one side's rows, and returns its slot in the joined row.
+func (p *Pairing) Carry(side int, name string, read eval.Func) int {
+	slot := len(p.columns)
+	p.carried[side], p.columns = append(p.carried[side], carried{slot, read}), append(p.columns, flow.Column{Name: name, Role: flow.Named})
+	return slot
+}
+
+// reader turns one side's row into a hash key and the bytes that are stored: its keys, then its columns.
+type reader struct {
+	key, data []byte
+	// null is set when a key is NULL, so that the row can match nothing.
+	null bool
+}
+
+func (r *reader) read(p *Pairing, side int, env *eval.Env) {
+	r.key, r.data, r.null = value.Recycle(r.key), value.Recycle(r.data), false
+	for _, key := range p.Keys[side] {
+		v := key(env)
+		r.key, r.data, r.null = env.Keyer.Append(r.key, hashed(v)), state.AppendValue(r.data, v), r.null || v.IsNull()
+	}
+	if r.null {
+		r.key = state.AppendValue(r.key[:0], value.Null)
+	}
+	for _, column := range p.carried[side] {
+		r.data = state.AppendValue(r.data, column.read(env))
+	}
+}
+
+// hashed gives the same for any two values that = can find equal: 1 and '1', or a timestamp
+// and its text. It also does for some that are not, such as '1' and '1.0', which equalKeys tells apart.
+func hashed(v value.Value) value.Value {
+	if nanos, err := value.Instant(v, value.ByMagnitude); err == nil {
+		return value.Int(nanos)
+	}
+	if n, ok := v.Number(); ok {
+		return n
+	}
+	return v
+}
+
+// joined is the row that a join builds and sends.
+type joined struct {
+	*Pairing
+	ctx *flow.Context
+	out flow.Row
+}
+
+func newJoined(ctx *flow.Context, next flow.Operator, p *Pairing) (joined, flow.Outlet) {
+	return joined{p, ctx, flow.Row{Values: make([]value.Value, len(p.columns))}}, flow.Outlet{Operator: next, Ctx: ctx, Layout: flow.NewLayout(p.columns)}
+}
+
+func (j *joined) equalKeys(a, b []byte) bool {
+	for range j.Keys[Left] {
+		var x, y value.Value
+		x, a = state.NextValue(a)
+		if y, b = state.NextValue(b); !j.ctx.Env.Same(x, y) {
+			return false
+		}
+	}
+	return true
+}
+
+// load sets one side's columns from stored bytes.
+func (j *joined) load(side int, data []byte) {
+	for range j.Keys[side] {
+		_, data = state.NextValue(data)
+	}
+	for _, column := range j.carried[side] {
+		j.out.Values[column.slot], data = state.NextValue(data)
+	}
+}
+
+// copy sets one side's columns from a row of that side.
+func (j *joined) copy(side int, values []value.Value) {
+	j.ctx.Env.Row = values
+	for _, column := range j.carried[side] {
+		j.out.Values[column.slot] = column.read(&j.ctx.Env)
+	}
+}
+
+func (j *joined) blank(side int) {
+	for _, column := range j.carried[side] {
+		j.out.Values[column.slot] = value.Null
+	}
+}
+
+// holds tests the conditions on the joined row. One that fails counts as
+// holding, with a rejection: nobody can say that the rows did not match.
+func (j *joined) holds() (bool, *flow.Rejection) {
+	env := &j.ctx.Env
+	env.Row = j.out.Values
+	defer env.Arena.Release(env.Arena.Mark())
+	for _, condition := range j.Conditions {
+		passes := condition(env)
+		if rejection := j.ctx.Failed(); rejection != nil || !passes {
+			return rejection != nil, rejection
+		}
+	}
+	return true, nil
+}

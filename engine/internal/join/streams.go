@@ -1,0 +1,273 @@
+package join
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// Spec describes a join of two streams.
+type Spec struct {
+	*Pairing
+	Name string
+	// Rows match when the right one's time, less the left one's, is from Low to High.
+	Low, High int64
+	// AsOf pairs a left row with only the latest match, once the right side has passed its time.
+	AsOf bool
+}
+
+// Stats counts what one stream join has done.
+type Stats struct {
+	Name    string
+	Matched int64
+	Sides   [2]SideStats
+}
+
+// SideStats describes one side: what it holds, and the rows that left it unmatched or were evicted.
+type SideStats struct {
+	Keys, Rows         int
+	Unmatched, Evicted int64
+}
+
+// Streams joins two streams. It is the left input, and holds the right one.
+type Streams struct {
+	*side
+	joined
+	spec      *Spec
+	next      flow.Outlet
+	sides     [2]*side
+	incoming  reader
+	forwarded int64 // the watermark last passed on
+	matched   int64
+}
+
+// side is one input.
+type side struct {
+	flow.Progress
+	store
+	join  *Streams
+	index int
+	other *side
+	// A row's partners have times from its own plus from, to its own plus reach.
+	from, reach int64
+	losses      losses
+
+	unmatched, evicted int64
+}
+
+// NewStreams returns the left and right inputs of a join.
+func NewStreams(ctx *flow.Context, next flow.Operator, spec *Spec) []flow.Operator {
+	j := &Streams{spec: spec, forwarded: flow.Dawn}
+	j.joined, j.next = newJoined(ctx, next, spec.Pairing)
+	for i := range j.sides {
+		j.sides[i] = &side{Progress: flow.Progress{Watermark: flow.Dawn}, store: newStore(&ctx.Budget), join: j, index: i, losses: losses{upstream: flow.Dawn}}
+	}
+	left, right := j.sides[Left], j.sides[Right]
+	left.other, left.from, left.reach = right, spec.Low, spec.High
+	right.other, right.from, right.reach = left, -spec.High, -spec.Low
+	j.side = left
+	return []flow.Operator{j, input{right}}
+}
+
+// input hides all of a side but the Operator, so that the pipeline steps and saves the join once.
+type input struct{ flow.Operator }
+
+func (s *side) Row(row *flow.Row) (bool, *flow.Rejection) {
+	j := s.join
+	if row.Time < s.Watermark {
+		return false, flow.Reject(flow.Late, fmt.Errorf("the row's time is %s, and its side of %s is already at %s; MAXOUTOFORDERNESS allows more",
+			value.Time(row.Time).Describe(), j.spec.Name, value.Time(s.Watermark).Describe()))
+	}
+	j.ctx.Env.Row = row.Values
+	j.incoming.read(j.Pairing, s.index, &j.ctx.Env)
+	if rejection := j.ctx.Failed(); rejection != nil {
+		return false, rejection
+	}
+	if j.incoming.null && !j.Keep[s.index] {
+		return false, nil
+	}
+	j.ctx.Sequence++
+	arrived := stored{time: row.Time, seq: j.ctx.Sequence, data: j.incoming.data}
+	if !j.spec.AsOf {
+		s.pairWithAll(j.incoming.key, &arrived)
+	}
+	s.add(j.incoming.key, arrived)
+	return true, nil
+}
+
+func isNullKey(key []byte) bool { return len(key) > 0 && value.Kind(key[0]) == value.KindNull }
+
+// candidates returns the other side's rows that have a row's hash key and are near enough in time.
+func (s *side) candidates(key []byte, row *stored) []stored {
+	if isNullKey(key) {
+		return nil
+	}
+	return s.other.between(key, value.AddClamped(row.time, s.from), value.AddClamped(row.time, s.reach))
+}
+
+// matches loads a candidate beside the row that is loaded already, and tests the pair.
+func (s *side) matches(row, candidate *stored) (bool, *flow.Rejection) {
+	if !s.join.equalKeys(row.data, candidate.data) {
+		return false, nil
+	}
+	s.join.load(s.other.index, candidate.data)
+	s.join.out.Time = max(row.time, candidate.time)
+	return s.join.holds()
+}
+
+func (s *side) pairWithAll(key []byte, row *stored) {
+	candidates := s.candidates(key, row)
+	if len(candidates) > 0 {
+		s.join.load(s.index, row.data)
+	}
+	for i := range candidates {
+		if matches, rejection := s.matches(row, &candidates[i]); matches {
+			row.matched, candidates[i].matched = true, true
+			s.join.sendPair(rejection)
+		}
+	}
+}
+
+// pairWithLatest settles a left row of ASOF that has a match.
+func (s *side) pairWithLatest(key []byte, row *stored) {
+	s.join.load(s.index, row.data)
+	candidates := s.candidates(key, row)
+	for i := range slices.Backward(candidates) {
+		if matches, rejection := s.matches(row, &candidates[i]); matches {
+			if row.matched = true; s.other.losses.since(key, candidates[i].time) {
+				s.lose(row, "a later match for this row may have been evicted")
+			} else {
+				s.join.sendPair(rejection)
+			}
+			return
+		}
+	}
+}
+
+func (j *Streams) sendPair(rejection *flow.Rejection) {
+	if j.matched++; rejection != nil {
+		j.next.Report(&j.out, rejection)
+	} else {
+		j.next.Emit(&j.out)
+	}
+}
+
+// loadAlone makes a row, with NULLs for the other side, the joined row.
+func (s *side) loadAlone(row *stored) {
+	s.join.out.Time = row.time
+	s.join.load(s.index, row.data)
+	s.join.blank(s.other.index)
+}
+
+func (s *side) Signal(signal flow.Signal) {
+	if s.Note(signal); signal.Kind == flow.Loss {
+		s.losses.upstream = max(s.losses.upstream, signal.Time)
+		s.signalLoss(signal.Time)
+	}
+}
+
+// expiry returns the watermark at which the oldest row can meet no further partner, or Never.
+func (s *side) expiry() int64 {
+	if s.rows == 0 {
+		return flow.Never
+	}
+	return value.AddClamped(s.oldest().time, s.reach+1)
+}
+
+// horizon is the watermark that this side's rows wait for. Under ASOF, left rows that still wait may need a right one.
+func (s *side) horizon() int64 {
+	if s.join.spec.AsOf && s.index == Right {
+		return min(s.Watermark, s.other.Watermark)
+	}
+	return s.other.Watermark
+}
+
+// holdBack is how far the join's watermark trails this side's, so that the other's unmatched rows are not late.
+func (s *side) holdBack() int64 {
+	if s.join.Keep[s.other.index] {
+		return max(0, s.other.reach)
+	}
+	return 0
+}
+
+func (s *side) Due() int64 {
+	due := min(s.Awaits(s.other.expiry()), s.Awaits(value.AddClamped(s.join.next.Due(), s.holdBack())))
+	if s.join.spec.AsOf && s.index == Right {
+		return min(due, s.Awaits(s.expiry()))
+	}
+	return due
+}
+
+// Step implements flow.Stepper. Rows expire before any is evicted, and left rows before right ones.
+func (j *Streams) Step() bool {
+	left, right := j.sides[Left], j.sides[Right]
+	flushing := left.Flushed && right.Flushed
+	for _, s := range j.sides {
+		if s.rows > 0 && (flushing || s.expiry() <= s.horizon()) {
+			s.expire(s.oldest().entry)
+			return true
+		}
+	}
+	if left.keepWithinLimits() || right.keepWithinLimits() {
+		return true
+	}
+	if flushing {
+		left.Flushed, right.Flushed = false, false
+		j.next.Signal(flow.Signal{Kind: flow.Flush})
+		return true
+	}
+	watermark := min(value.AddClamped(left.Watermark, -left.holdBack()), value.AddClamped(right.Watermark, -right.holdBack()))
+	if watermark <= j.forwarded {
+		return false
+	}
+	j.forwarded = watermark
+	j.next.Signal(flow.Signal{Kind: flow.Watermark, Time: watermark})
+	return true
+}
+
+// expire settles the first row of a key.
+func (s *side) expire(e *entry) {
+	j, row := s.join, &e.State.All()[0]
+	if s.awaitsLatest() {
+		s.pairWithLatest(e.Key(), row)
+	}
+	switch {
+	case row.matched || !s.owesResult(row):
+	case !isNullKey(e.Key()) && s.other.losses.since(e.Key(), value.AddClamped(row.time, s.from)):
+		s.lose(row, "this row has no match, but one may have been evicted")
+	case j.Keep[s.index]:
+		s.unmatched++
+		s.loadAlone(row)
+		j.next.Emit(&j.out)
+	}
+	s.removeFirst(e)
+}
+
+func (s *side) awaitsLatest() bool { return s.join.spec.AsOf && s.index == Left }
+
+// owesResult reports whether somebody would read something into a row's silence.
+func (s *side) owesResult(row *stored) bool {
+	return s.awaitsLatest() || s.join.Keep[s.index] && !row.matched
+}
+
+// Stats returns the counts so far.
+func (j *Streams) Stats() Stats {
+	stats := Stats{Name: j.spec.Name, Matched: j.matched}
+	for i, s := range j.sides {
+		stats.Sides[i] = SideStats{s.keys.Len(), s.rows, s.unmatched, s.evicted}
+	}
+	return stats
+}
+
+// Transfer implements flow.Stateful.
+func (j *Streams) Transfer(a *state.Archive) {
+	a.Int(&j.forwarded)
+	for _, s := range j.sides {
+		s.Progress.Transfer(a)
+		s.store.transfer(a)
+		s.losses.transfer(a)
+	}
+}

@@ -1,0 +1,57 @@
+package join
+
+import (
+	"github.com/weirsql/weir/engine/internal/flow"
+)
+
+// tableJoin pairs each row with the rows that a table has for its key.
+type tableJoin struct {
+	flow.Fanout
+	joined
+	row reader
+	// find calls offer for each row that the table has for the row last read.
+	find    func() *flow.Rejection
+	matched bool
+}
+
+func newTableJoin(ctx *flow.Context, next flow.Operator, pairing *Pairing) *tableJoin {
+	t := new(tableJoin)
+	t.joined, t.Outlet = newJoined(ctx, next, pairing)
+	return t
+}
+
+func (t *tableJoin) Row(row *flow.Row) (bool, *flow.Rejection) {
+	t.ctx.Env.Row = row.Values
+	t.row.read(t.Pairing, Left, &t.ctx.Env)
+	if rejection := t.ctx.Failed(); rejection != nil {
+		return false, rejection
+	}
+	t.out.Time, t.matched = row.Time, false
+	if t.load(Left, t.row.data); !t.row.null {
+		if rejection := t.find(); rejection != nil {
+			return false, rejection
+		}
+	}
+	if !t.matched && t.Keep[Left] {
+		t.blank(Right)
+		t.Send(&t.out)
+	}
+	return t.Finish()
+}
+
+// offer takes a table's row, as its reader stored it.
+func (t *tableJoin) offer(data []byte) {
+	if t.equalKeys(t.row.data, data) {
+		t.load(Right, data)
+		t.pair()
+	}
+}
+
+func (t *tableJoin) pair() {
+	holds, rejection := t.holds()
+	if t.matched = t.matched || holds; rejection != nil {
+		t.Fail(&t.out, rejection)
+	} else if holds {
+		t.Send(&t.out)
+	}
+}

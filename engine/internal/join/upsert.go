@@ -1,0 +1,106 @@
+package join
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+
+	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// tableRow is the latest row with one primary key.
+type tableRow struct{ joinKey, data []byte }
+
+func (r *tableRow) size() int { return rowBytes + len(r.joinKey) + len(r.data) }
+
+// upserts is the input that fills a table from a stream. The table is part of the state.
+type upserts struct {
+	*joined
+	primary []eval.Func
+	rows    *state.Keyed[tableRow]
+	// byJoinKey lists each key's rows in the order of rows, so a restore gives the same lists.
+	byJoinKey map[string][]*state.Entry[tableRow]
+	key       []byte
+	row       reader
+}
+
+// NewUpserted returns the inputs of a join with a table that a stream fills: the rows, then the table's.
+func NewUpserted(ctx *flow.Context, next flow.Operator, pairing *Pairing, primary []eval.Func) []flow.Operator {
+	t := newTableJoin(ctx, next, pairing)
+	u := &upserts{joined: &t.joined, primary: primary, rows: state.NewKeyed[tableRow](&ctx.Budget), byJoinKey: map[string][]*state.Entry[tableRow]{}}
+	t.find = func() *flow.Rejection {
+		for _, entry := range u.byJoinKey[string(t.row.key)] {
+			t.offer(entry.State.data)
+		}
+		return nil
+	}
+	return []flow.Operator{t, u}
+}
+
+var errNoPrimaryKey = errors.New("a row of the table must have a value for each field of its key")
+
+func (u *upserts) Row(row *flow.Row) (bool, *flow.Rejection) {
+	env := &u.ctx.Env
+	env.Row, u.key = row.Values, value.Recycle(u.key)
+	for _, field := range u.primary {
+		v := field(env)
+		if v.IsNull() {
+			return false, flow.Reject(flow.Malformed, errNoPrimaryKey)
+		}
+		u.key = env.Keyer.Append(u.key, v)
+	}
+	u.row.read(u.Pairing, Right, env)
+	if rejection := u.ctx.Failed(); rejection != nil {
+		return false, rejection
+	}
+	entry, newKeys, keyBytes := u.rows.Find(u.key), 1, state.KeyBytes+len(u.key)
+	growth := (&tableRow{u.row.key, u.row.data}).size()
+	if entry != nil {
+		newKeys, keyBytes, growth = 0, 0, growth-entry.State.size()
+	}
+	if err := u.ctx.Budget.Check(newKeys, keyBytes+growth); err != nil {
+		return false, flow.Reject(flow.StateFull, err)
+	}
+	u.ctx.Budget.Grow(growth)
+	u.store(entry)
+	return true, nil
+}
+
+func (u *upserts) store(entry *state.Entry[tableRow]) {
+	switch {
+	case entry == nil:
+		entry = u.rows.Add(u.key, 0)
+		u.list(entry, bytes.Clone(u.row.key))
+	case !bytes.Equal(entry.State.joinKey, u.row.key):
+		old := string(entry.State.joinKey)
+		u.byJoinKey[old] = slices.DeleteFunc(u.byJoinKey[old], func(e *state.Entry[tableRow]) bool { return e == entry })
+		if len(u.byJoinKey[old]) == 0 {
+			delete(u.byJoinKey, old)
+		}
+		u.rows.Touch(entry, 0)
+		u.list(entry, bytes.Clone(u.row.key))
+	}
+	entry.State.data = append(reusable(entry.State.data), u.row.data...)
+}
+
+func (u *upserts) list(entry *state.Entry[tableRow], joinKey []byte) {
+	entry.State.joinKey = joinKey
+	u.byJoinKey[string(joinKey)] = append(u.byJoinKey[string(joinKey)], entry)
+}
+
+// A table has no time, and a flush leaves it as it is.
+func (*upserts) Signal(flow.Signal) {}
+func (*upserts) Due() int64         { return flow.Never }
+
+func (u *upserts) Transfer(a *state.Archive) {
+	u.rows.Transfer(a, func(entry *state.Entry[tableRow]) {
+		a.Bytes(&entry.State.joinKey)
+		if a.Bytes(&entry.State.data); a.Restoring() {
+			u.list(entry, entry.State.joinKey)
+			u.ctx.Budget.Grow(entry.State.size())
+		}
+	})
+}

@@ -1,0 +1,170 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/syntax"
+)
+
+// block plans one SELECT. Its relation grows as each clause adds an operator.
+type block struct {
+	*planner
+	*syntax.Select
+	*relation
+	around   surroundings
+	options  options
+	items    []item
+	byName   map[string]int // an item, by its column's name
+	byText   map[string]int // an item that is a path, by its canonical text
+	windowed bool
+}
+
+func (p *planner) block(q *syntax.Select, around surroundings) *rows {
+	b := &block{planner: p, Select: q, around: around, options: p.inherit(around.options, q.Options), windowed: needsWindow(q)}
+	b.checkAliases()
+	q.Walk(b.qualify)
+	b.relation = b.from(q.From)
+	for _, j := range q.Joins {
+		b.join(j)
+	}
+	b.nameItems()
+	b.spellClauses()
+	if q.Where != nil {
+		b.filter("WHERE", q.Where, b.binder)
+	}
+	var r *results
+	if b.windowed {
+		r = b.planGroups()
+	} else {
+		r = b.planRows()
+	}
+	b.addResults(r)
+	return &rows{feed: b.feed, columns: r.columns, windowed: b.windowed, timeUnit: b.timeUnit}
+}
+
+func (b *block) checkAliases() {
+	taken := map[string]bool{b.From.Alias: true}
+	b.countSource(b.From.Span)
+	for _, j := range b.Joins {
+		switch b.countSource(j.Source.Span); {
+		case j.Source.Alias == "":
+			syntax.RefuseWithHint(j.Source.Span, "write (…) AS name", "a subquery that is joined needs a name")
+		case taken[j.Source.Alias]:
+			syntax.RefuseWithHint(j.Source.Span, "give one of them another name with AS", "two sources are named %s", j.Source.Alias)
+		}
+		taken[j.Source.Alias] = true
+	}
+}
+
+// owner returns the alias of the source that a path's first step names: as its alias, or as a column of UNNEST.
+func (b *block) owner(path *syntax.Path) (alias string, isColumn bool) {
+	first := path.Steps[0].Name
+	for _, j := range b.Joins {
+		// In UNNEST(x) AS t(x), the first x is still the array.
+		inOwnArray := j.Source.Unnest != nil && path.Start > j.Start && path.End <= j.Source.Unnest.Pos().End
+		if slices.Contains(j.Source.Columns, first) && !inOwnArray {
+			return j.Source.Alias, true
+		}
+	}
+	if first == b.From.Alias || slices.ContainsFunc(b.Joins, func(j syntax.Join) bool { return j.Source.Alias == first }) {
+		return first, false
+	}
+	return "", false
+}
+
+// qualify decides which source a path reads. A bare name belongs to the first.
+func (b *block) qualify(e syntax.Expr) {
+	path, ok := fieldPath(e)
+	if !ok || path.Resolved {
+		return
+	}
+	alias, isColumn := b.owner(path)
+	if path.Resolved = true; alias != "" && !isColumn && len(path.Steps) > 1 {
+		// Without joins, name['k'] is the way to a field that has the stream's name.
+		if key, isKey := path.Steps[1].Key(); isKey && (path.Steps[1].Index == nil || len(b.Joins) > 0) {
+			path.Steps, path.Qualified = path.Steps[1:], true
+			path.Steps[0].Name, path.Steps[0].Index = key, nil
+		}
+	}
+	if path.Source = b.sourceName(b.From.Alias); isColumn || path.Qualified {
+		path.Source = b.sourceName(alias)
+	}
+}
+
+// sourceName is how a path names a source. Leaving a lone source's alias out makes it no part of the canonical text.
+func (b *block) sourceName(alias string) string {
+	if len(b.Joins) == 0 {
+		return ""
+	}
+	return alias
+}
+
+func (b *block) spellClauses() {
+	for _, item := range b.items {
+		b.spell("select %q %q", item.name, item.text)
+	}
+	b.spell("where %q\ngroup %q\nhaving %q", syntax.Format(b.Where), syntax.FormatList(b.GroupBy), syntax.Format(b.Having))
+	for _, key := range b.OrderBy {
+		b.spell("order %q %t %t", syntax.Format(key.Expr), key.Descending, key.NullsFirst)
+	}
+	b.spell("distinct %t\nlimit %d", b.Distinct, b.Limit)
+}
+
+func (b *block) filter(clause string, e syntax.Expr, binder eval.Binder) {
+	condition := binder.Condition(e)
+	b.then(strings.ToLower(clause), syntax.Format(e), func(ctx *flow.Context, next flow.Operator) flow.Operator {
+		return flow.NewFilter(ctx, next, condition)
+	})
+}
+
+func (b *block) planRows() *results {
+	if b.Having != nil {
+		syntax.RefuseWithHint(b.Having.Pos(), "use WHERE to filter rows", "HAVING needs GROUP BY or an aggregate")
+	}
+	if b.Batch {
+		b.then("", "", func(_ *flow.Context, next flow.Operator) flow.Operator { return flow.NewWhole(next) })
+	} else if len(b.OrderBy) > 0 {
+		syntax.RefuseWithHint(b.OrderBy[0].Expr.Pos(), "GROUP BY a window to sort the results of each", "ORDER BY needs a window: a stream never ends")
+	}
+	r := b.selectList(b.binder)
+	var sorting eval.Binder
+	sorting.Resolve = func(e syntax.Expr) eval.Func {
+		if path, ok := fieldPath(e); ok {
+			if i, isItem := b.itemNamed(prefix(path, 1)); isItem && b.items[i].role == flow.Named {
+				return sorting.Steps(r.values[i], path.Steps[1:])
+			}
+			return b.resolve(e)
+		}
+		if call, ok := e.(*syntax.Call); ok {
+			return b.resolveCall(call, sorting)
+		}
+		return nil
+	}
+	b.sortBy(r, sorting)
+	return r
+}
+
+// timeUnit reports whether a column of the results is the field that dates them.
+func (b *block) timeUnit(name string) (time.Duration, bool) {
+	path := &syntax.Path{Steps: []syntax.Step{{Name: name}}}
+	if i, isItem := b.byName[name]; isItem {
+		path, _ = b.items[i].Expr.(*syntax.Path)
+	} else if !slices.ContainsFunc(b.items, func(it item) bool { return it.role == flow.Star }) || len(b.Joins) > 0 {
+		return 0, false
+	}
+	if b.windowed || path == nil || path.Base != nil || b.find(path.Source).slack > 0 {
+		return 0, false
+	}
+	return b.find(path.Source).timeUnit(path.Steps)
+}
+
+// prefix returns the path of the first n steps.
+func prefix(path *syntax.Path, n int) *syntax.Path {
+	shorter := *path
+	shorter.Steps = path.Steps[:n]
+	return &shorter
+}

@@ -1,0 +1,83 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/syntax"
+)
+
+// feed is a part of the plan that gives rows.
+type feed struct {
+	node *Node
+	// inputs are the streams that its time comes from.
+	inputs []*Input
+	// revised is the ALLOWEDLATENESS that lets it emit a result again, if there is one.
+	revised *setting
+}
+
+// then adds an operator, and returns its node.
+func (f *feed) then(verb, detail string, start func(*flow.Context, flow.Operator) flow.Operator) *Node {
+	f.node = &Node{Verb: verb, Detail: detail, From: []*Node{f.node}, Start: func(ctx *flow.Context, next flow.Operator) []flow.Operator {
+		return []flow.Operator{start(ctx, next)}
+	}}
+	return f.node
+}
+
+func merge(node *Node, feeds ...feed) feed {
+	merged := feed{node: node}
+	for _, f := range feeds {
+		node.From, merged.inputs = append(node.From, f.node), append(merged.inputs, f.inputs...)
+		if f.revised != nil {
+			merged.revised = f.revised
+		}
+	}
+	return merged
+}
+
+func (f *feed) onEventTime() bool { return f.inputs[0].Timing.Timestamp != nil }
+
+// await is called for each operator that follows the feed's watermark. One that fires by it passes fires.
+func (p *planner) await(f *feed, at syntax.Span, fires bool) {
+	p.Timed = true
+	for _, input := range f.inputs {
+		if (input.Timing.Timestamp != nil) != f.onEventTime() {
+			syntax.RefuseWithHint(at, "give every stream a TIMESTAMP, or none", "this mixes streams on event time and on arrival time")
+		}
+		if f.onEventTime() {
+			input.options.heed(optionDisorder)
+		}
+		// Arrival time moves on in silence too, which is all that IDLETIMEOUT asks.
+		if f.onEventTime() || fires {
+			input.options.heed(optionIdle)
+		}
+		if len(f.inputs) > len(input.Partners) {
+			input.Partners = slices.Clone(f.inputs)
+		}
+	}
+}
+
+// requireFinal refuses to count or join results that a later one may replace.
+func (f *feed) requireFinal(consumer string) {
+	if f.revised != nil {
+		syntax.RefuseWithHint(f.revised.Span, "use MAXOUTOFORDERNESS instead",
+			"with ALLOWEDLATENESS a window emits a group again, so the %s that reads it would take that group twice", consumer)
+	}
+}
+
+// idleness is read when the pipeline starts, because a later join may still give the inputs their default disorder.
+func idleness(inputs []*Input, ttl time.Duration) flow.Idleness {
+	result := flow.Idleness{TTL: ttl}
+	for _, input := range inputs {
+		result.Disorder = max(result.Disorder, input.Timing.Disorder)
+	}
+	return result
+}
+
+func describeForgetting(ttl time.Duration) string {
+	if ttl == 0 {
+		return "kept for ever (STATETTL bounds that)"
+	}
+	return "forgotten after " + syntax.FormatDuration(ttl) + " idle"
+}

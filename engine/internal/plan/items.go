@@ -1,0 +1,143 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// item is a column of the results, with its name and its canonical text.
+type item struct {
+	syntax.Item
+	name, text string
+	role       flow.Role
+}
+
+func (b *block) nameItems() {
+	b.byName, b.byText = map[string]int{}, map[string]int{}
+	written, stars := map[string]bool{}, map[string]bool{}
+	for _, parsed := range b.Items {
+		if parsed.Expr != nil {
+			written[b.itemName(parsed)] = true
+		}
+	}
+	for _, parsed := range b.Items {
+		if parsed.Expr != nil {
+			b.addItem(parsed, b.itemName(parsed), flow.Named)
+			continue
+		}
+		if stars[parsed.Qualifier] || len(stars) > 0 && len(b.Joins) == 0 {
+			syntax.Refuse(parsed.Span, "* appears twice")
+		}
+		stars[parsed.Qualifier] = true
+		b.expandStar(parsed, written)
+	}
+}
+
+func (b *block) itemName(parsed syntax.Item) string {
+	if parsed.Alias != "" {
+		return parsed.Alias
+	}
+	return b.columnName(parsed.Expr, parsed.Span)
+}
+
+func (b *block) addItem(parsed syntax.Item, name string, role flow.Role) {
+	it := item{Item: parsed, name: name, text: syntax.Format(parsed.Expr), role: role}
+	if call, ok := it.Expr.(*syntax.Call); ok && isBuiltIn(call, "unnest") {
+		it.role = flow.Element
+	}
+	if role != flow.Star {
+		if _, taken := b.byName[name]; taken {
+			syntax.RefuseWithHint(parsed.Span, "give one of them another name with AS", "two columns are named %s", name)
+		}
+		b.byName[name] = len(b.items)
+		if _, isPath := fieldPath(it.Expr); isPath && it.Alias == "" {
+			b.byText[it.text] = len(b.items)
+		}
+	}
+	b.items = append(b.items, it)
+}
+
+// expandStar spreads one source. A bare * spreads the first and those of UNNEST, and nests each other one under its alias.
+func (b *block) expandStar(star syntax.Item, written map[string]bool) {
+	add := func(s *source, name string, role flow.Role, steps ...syntax.Step) {
+		if role == flow.Star || !written[name] {
+			path := &syntax.Path{Span: star.Span, Steps: steps, Source: b.sourceName(s.alias), Qualified: true, Resolved: true}
+			b.addItem(syntax.Item{Span: star.Span, Expr: path}, name, role)
+		}
+	}
+	chosen := b.find(star.Qualifier)
+	if chosen == nil {
+		var aliases []string
+		for _, s := range b.sources {
+			aliases = append(aliases, s.alias)
+		}
+		syntax.RefuseWithHint(star.Span, orList(star.Qualifier, aliases), "%s is not a stream of this query", star.Qualifier)
+	}
+	for i, s := range b.sources {
+		switch isUnnest := i > 0 && b.Joins[i-1].Source.Unnest != nil; {
+		case s != chosen && star.Qualifier != "":
+		case s != chosen && !isUnnest:
+			add(s, s.alias, flow.Named)
+		case s.columns == nil:
+			add(s, "", flow.Star)
+		default:
+			for _, column := range s.columns {
+				if s != chosen || !b.hiddenByJoin(star, column) {
+					add(s, column, flow.Named, syntax.Step{Name: column})
+				}
+			}
+		}
+	}
+}
+
+// hiddenByJoin reports whether a bare * gives this name to something of a later source.
+func (b *block) hiddenByJoin(star syntax.Item, column string) bool {
+	return star.Qualifier == "" && slices.ContainsFunc(b.Joins, func(j syntax.Join) bool {
+		return slices.Contains(j.Source.Columns, column) || j.Source.Unnest == nil && j.Source.Alias == column
+	})
+}
+
+// columnName names a path by its steps, without quotes, and anything else by its text as typed.
+func (p *planner) columnName(e syntax.Expr, at syntax.Span) string {
+	path, ok := fieldPath(e)
+	if !ok {
+		return p.sql[at.Start:at.End]
+	}
+	name := path.Steps[0].Name
+	for _, step := range path.Steps[1:] {
+		if step.Index == nil {
+			name += "." + step.Name
+		} else {
+			name += p.sql[step.Start:step.End]
+		}
+	}
+	return name
+}
+
+// itemNamed returns the item that a path in GROUP BY, HAVING or ORDER BY names.
+func (b *block) itemNamed(path *syntax.Path) (int, bool) {
+	if len(path.Steps) == 1 && !path.Qualified {
+		if i, found := b.byName[path.Steps[0].Name]; found {
+			return i, true
+		}
+	}
+	i, found := b.byText[syntax.Format(path)]
+	return i, found
+}
+
+// itemAt returns the index of the item that a literal in GROUP BY or ORDER BY stands for, or -1 if e is no literal.
+func (b *block) itemAt(e syntax.Expr) int {
+	v, isLiteral := syntax.Constant(e)
+	switch {
+	case !isLiteral:
+		return -1
+	case v.Kind() != value.KindInt:
+		syntax.RefuseWithHint(e.Pos(), "quotes make text: write a name bare, or in backticks", "a constant is the same for every row")
+	case v.Int() < 1 || v.Int() > int64(len(b.items)) || b.items[v.Int()-1].role == flow.Star:
+		syntax.Refuse(e.Pos(), "SELECT has no expression at position %d", v.Int())
+	}
+	return int(v.Int() - 1)
+}

@@ -1,0 +1,39 @@
+package state
+
+import "slices"
+
+// Deque is a list whose first element is cheap to remove, and that reuses its room. The zero Deque is empty.
+type Deque[T any] struct {
+	items []T
+	head  int
+}
+
+// All returns the elements, which are valid until the next change.
+func (d *Deque[T]) All() []T { return d.items[d.head:] }
+
+// Insert adds an element at an index of All.
+func (d *Deque[T]) Insert(at int, element T) { d.items = slices.Insert(d.items, d.head+at, element) }
+
+// Remove deletes the element at an index of All.
+func (d *Deque[T]) Remove(at int) {
+	if at > 0 {
+		d.items = slices.Delete(d.items, d.head+at, d.head+at+1)
+		return
+	}
+	clear(d.items[d.head : d.head+1])
+	if d.head++; d.head >= len(d.All()) {
+		d.items, d.head = slices.Delete(d.items, 0, d.head), 0
+	}
+	const keptElements = 256
+	if len(d.items) == 0 && cap(d.items) > keptElements {
+		d.items = nil
+	}
+}
+
+// Transfer saves or restores the elements, by calling each for every one.
+func (d *Deque[T]) Transfer(a *Archive, each func(*T)) {
+	elements := d.All()
+	if List(a, &elements, each); a.Restoring() {
+		d.items = elements
+	}
+}

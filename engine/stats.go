@@ -1,0 +1,74 @@
+package engine
+
+import (
+	"maps"
+
+	"github.com/weirsql/weir/engine/internal/join"
+)
+
+// Limits bound a pipeline's state. Zero means no limit. A row that needs
+// more is rejected with ReasonStateFull, after any window that it closes has fired.
+// A join of streams instead evicts its least recently used keys.
+type Limits struct {
+	// MaxKeys counts a key once, however many windows it has open.
+	MaxKeys int
+	// MaxStateBytes bounds [Stats.StateBytes].
+	MaxStateBytes int64
+	// JoinMaxKeys and JoinMaxRows bound each side of each join of streams.
+	JoinMaxKeys, JoinMaxRows int
+}
+
+// Stats counts what a pipeline has done since it started or was restored.
+// In is always Used plus Filtered plus the sum of Rejected.
+type Stats struct {
+	In, Used, Filtered int64
+	Rejected           map[Reason]int64
+	// Out counts results, and RejectedResults those that could not be computed.
+	Out, RejectedResults int64
+	// Invalid counts divisions by zero and values of the wrong type, which gave NULL or were skipped.
+	Invalid int64
+	// Unfinished counts the used rows whose counting or global window was dropped, by a flush or by STATETTL.
+	Unfinished int64
+	// Expired counts the keys that STATETTL forgot.
+	Expired int64
+	// Evicted counts the rows that joins dropped at a limit.
+	Evicted int64
+	// Joins describes each join of streams, from the first to the last.
+	Joins []JoinStats
+	// Keys and StateBytes are the state held now. The bytes are an estimate.
+	Keys       int
+	StateBytes int64
+}
+
+// JoinStats counts what one join of streams has done.
+type JoinStats struct {
+	// Name is for people, such as "the join with acks".
+	Name string
+	// Matched counts pairs.
+	Matched     int64
+	Left, Right JoinSide
+}
+
+// JoinSide describes one side of a join.
+type JoinSide struct {
+	// Keys and Rows are what it holds now.
+	Keys, Rows int
+	// Unmatched counts the outer rows that went on with NULLs, and Evicted the rows dropped at a limit.
+	Unmatched, Evicted int64
+}
+
+// Stats returns the counts so far.
+func (p *Pipeline) Stats() Stats {
+	stats := p.stats
+	stats.Rejected = maps.Clone(stats.Rejected)
+	stats.Invalid, stats.Unfinished, stats.Expired = p.ctx.Env.Invalid, p.ctx.Unfinished, p.ctx.Expired
+	stats.Keys, stats.StateBytes = p.ctx.Budget.Keys, p.ctx.Budget.Bytes
+	for _, operator := range p.operators {
+		if streams, ok := operator.(*join.Streams); ok {
+			stage := streams.Stats()
+			left, right := JoinSide(stage.Sides[join.Left]), JoinSide(stage.Sides[join.Right])
+			stats.Joins, stats.Evicted = append(stats.Joins, JoinStats{stage.Name, stage.Matched, left, right}), stats.Evicted+left.Evicted+right.Evicted
+		}
+	}
+	return stats
+}

@@ -1,0 +1,106 @@
+package engine
+
+import (
+	"bytes"
+	"fmt"
+	"iter"
+	"slices"
+	"sync"
+	"weak"
+
+	"github.com/weirsql/weir/engine/internal/join"
+	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/plan"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// Table is reference data whose rows are replaced whole. Any number of queries can join it.
+type Table struct {
+	name string
+	mu   sync.Mutex
+	rows [][]byte
+	// indexes are weak, so that a table does not keep alive the queries that once joined it.
+	indexes []weak.Pointer[join.Index]
+}
+
+// NewTable returns a table with no rows.
+func NewTable(name string) *Table { return &Table{name: name} }
+
+// Replace copies rows in place of the table's. It is safe at any time, and does
+// not hold up running pipelines. After an error, which is the [Rejection] of
+// the first bad row, the table is as it was.
+func (t *Table) Replace(rows iter.Seq[Row]) error {
+	var copied [][]byte
+	var arena value.Arena
+	validator := jsonrow.NewShape()
+	for row := range rows {
+		arena.Reset()
+		text, err := row.JSON, error(nil)
+		if row.Map != nil {
+			var object value.Value
+			object, err = jsonrow.FromGo(row.Map, &arena)
+			text = value.Bytes(object.Text())
+		}
+		if text = bytes.Clone(text); err == nil {
+			err = validator.Decode(text, nil, &arena)
+		}
+		if err != nil {
+			return Rejection{Reason(unreadable(err).Reason), err, text, len(copied)}
+		}
+		copied = append(copied, text)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.rows = copied
+	for _, pointer := range t.indexes {
+		if index := pointer.Value(); index != nil {
+			index.Replace(copied)
+		}
+	}
+	return nil
+}
+
+func (t *Table) attach(index *join.Index) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.indexes = append(slices.DeleteFunc(t.indexes, func(p weak.Pointer[join.Index]) bool { return p.Value() == nil }), weak.Make(index))
+	index.Replace(t.rows)
+}
+
+// WithTable declares a table that the query may join.
+func WithTable(table *Table) Option {
+	return func(s *settings) {
+		s.declare(table.name, plan.Table{})
+		s.tables[table.name] = table
+	}
+}
+
+// WithStreamTable declares a table that the rows of the stream of that name fill.
+// A row replaces the one with the same values of the key fields. The table is part of the pipeline's state.
+func WithStreamTable(name string, key ...string) Option {
+	return func(s *settings) {
+		if s.declare(name, plan.Table{Key: slices.Clone(key)}); len(key) == 0 {
+			s.err = fmt.Errorf("the table %s needs a key", name)
+		}
+	}
+}
+
+// TableSource is a table that your program keeps. StreamSQL's interface of that name fits it.
+type TableSource interface {
+	Name() string
+	// Lookup is called for each row, and should be quick. key is a []any of the stream's side
+	// of each equality in ON, in order, with numbers as a function of your own gets them.
+	Lookup(key any) (row map[string]any, found bool)
+}
+
+// WithTableSource declares a table that is looked up in source.
+func WithTableSource(source TableSource) Option {
+	return func(s *settings) { s.declare(source.Name(), plan.Table{Source: source}) }
+}
+
+func (s *settings) declare(name string, table plan.Table) {
+	if _, taken := s.Tables[name]; taken {
+		s.err = fmt.Errorf("two tables are named %s", name)
+	}
+	s.Tables[name] = table
+}
