@@ -11,16 +11,21 @@ import (
 
 func TestABadNodeIsRefusedAtLoad(t *testing.T) {
 	for want, bad := range map[string]node{
-		"sql is required":               sqlNode(transform, " "),
-		"line 1, column 17":             sqlNode(transform, "SELECT a FROM s WERE a > 1"),
-		"use x/streamAggregator":        sqlNode(transform, hourly),
-		"use x/streamTransform":         sqlNode(aggregator, hot),
-		"must be auto or columns":       sqlNode(transform, hot, "inputFormat", "rows"),
-		"cannot be negative":            sqlNode(aggregator, hourly, "maxKeys", -1),
-		"queueSize":                     sqlNode(aggregator, hourly, "queueSize", "many"),
-		"stateDir is not supported yet": sqlNode(aggregator, hourly, "stateDir", "state"),
-		`mode "batch"`:                  sqlNode(transform, hot, "mode", "batch"),
-		"tables and streams":            sqlNode(transform, hot, "tables", []keys{{"name": "m"}}),
+		"sql is required":                sqlNode(transform, " "),
+		"line 1, column 17":              sqlNode(transform, "SELECT a FROM s WERE a > 1"),
+		"use x/streamAggregator":         sqlNode(transform, hourly),
+		"use x/streamTransform":          sqlNode(aggregator, hot),
+		"must be auto or columns":        sqlNode(transform, hot, "inputFormat", "rows"),
+		"cannot be negative":             sqlNode(aggregator, hourly, "maxKeys", -1),
+		"queueSize":                      sqlNode(aggregator, hourly, "queueSize", "many"),
+		"stateDir is not supported yet":  sqlNode(aggregator, hourly, "stateDir", "state"),
+		"must be stream or batch":        sqlNode(transform, hot, "mode", "bulk"),
+		"joinMaxRows cannot be negative": sqlNode(join, acked, "joinMaxRows", -1),
+		"join query, which x/streamTransform does not run: use x/streamJoin":        sqlNode(transform, acked),
+		"window query, which x/streamJoin does not run: use x/streamAggregator":     sqlNode(join, hourly),
+		"row query, which x/streamJoin does not run: use x/streamTransform":         sqlNode(join, hot),
+		"batch query, which x/streamAggregator does not run: use x/streamTransform": sqlNode(aggregator, hourly, "mode", "batch"),
+		"WITHIN": sqlNode(join, "SELECT c.id FROM cmd c JOIN ack a ON c.id = a.id"),
 	} {
 		_, err := load(t, dsl(t, []node{bad}))
 		assert.ErrorContains(t, err, want)
@@ -32,10 +37,15 @@ func TestAnUnknownKeyDrawsAWarning(t *testing.T) {
 	assert.Equal(t, `x/streamAggregator test/q: unknown configuration key "flushOnn" is ignored; did you mean flushOn?`, h.log())
 }
 
+func TestAKeyOfAnotherNodeDrawsAWarning(t *testing.T) {
+	assert.Contains(t, start(t, []node{sqlNode(transform, hot, "joinMaxRows", 5)}).log(), `key "joinMaxRows" is ignored`)
+}
+
 func TestEditorForms(t *testing.T) {
 	for nodeType, relations := range map[string][]string{
 		transform:  {types.Success, types.False, types.Failure},
 		aggregator: {types.Success, streamEvent, types.Failure},
+		join:       {types.Success, streamEvent, types.Failure},
 	} {
 		form := rulego.Registry.GetComponentForms()[nodeType]
 		assert.Equal(t, "stream", form.Category)
@@ -52,7 +62,11 @@ func TestEditorForms(t *testing.T) {
 			assert.NotEmpty(t, field.Desc)
 			saved.Configuration[field.Name] = field.DefaultValue
 		}
-		saved.Configuration["sql"] = map[string]string{transform: hot, aggregator: hourly}[nodeType]
+		_, hasMode := saved.Configuration["mode"]
+		_, hasJoinLimit := saved.Configuration["joinMaxRows"]
+		assert.Equal(t, []bool{nodeType == transform, nodeType != transform}, []bool{hasMode, hasJoinLimit})
+		assert.Contains(t, saved.Configuration, "tables")
+		saved.Configuration["sql"] = map[string]string{transform: hot, aggregator: hourly, join: acked}[nodeType]
 		assert.Empty(t, start(t, []node{saved}).log())
 	}
 }

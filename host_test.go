@@ -17,6 +17,7 @@ import (
 const (
 	transform  = "x/streamTransform"
 	aggregator = "x/streamAggregator"
+	join       = "x/streamJoin"
 )
 
 type keys = map[string]any
@@ -77,10 +78,10 @@ func (l logger) Warnf(format string, args ...any) {
 	l.logs = append(l.logs, fmt.Sprintf(format, args...))
 }
 
-func load(t *testing.T, chain []byte) (*host, error) {
+func load(t *testing.T, chain []byte, options ...types.Option) (*host, error) {
 	t.Helper()
 	h := new(host)
-	config := rulego.NewConfig(types.WithLogger(logger{types.DefaultLogger(), h}))
+	config := rulego.NewConfig(append(options, types.WithLogger(logger{types.DefaultLogger(), h}))...)
 	config.OnEnd = func(ctx types.RuleContext, msg types.RuleMsg, _ error, relation string) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
@@ -107,9 +108,13 @@ func start(t *testing.T, nodes []node, connections ...string) *host {
 
 func (h *host) stop() { h.Stop(context.Background()) }
 
+func (h *host) publish(msgType, topic, payload string, options ...types.RuleContextOption) {
+	h.OnMsgAndWait(types.NewMsg(0, msgType, types.TEXT, types.BuildMetadata(map[string]string{"topic": topic}), payload), options...)
+}
+
 func (h *host) sendAs(msgType string, payloads ...string) {
 	for _, payload := range payloads {
-		h.OnMsgAndWait(types.NewMsg(0, msgType, types.TEXT, types.BuildMetadata(map[string]string{"topic": "t"}), payload))
+		h.publish(msgType, "t", payload)
 	}
 }
 

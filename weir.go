@@ -1,5 +1,6 @@
 // Package weir adds streaming SQL to RuleGo rule chains. Importing it registers
-// the nodes x/streamTransform and x/streamAggregator, in place of any others of those types:
+// the nodes x/streamTransform, x/streamAggregator and x/streamJoin, in place of
+// any others of those types:
 //
 //	import _ "github.com/weirsql/weir"
 //
@@ -12,10 +13,12 @@ import (
 	_ "github.com/weirsql/weir/components/streamaggregator" // registers itself
 	_ "github.com/weirsql/weir/components/streamjoin"       // registers itself
 	_ "github.com/weirsql/weir/components/streamtransform"  // registers itself
+	"github.com/weirsql/weir/components/tablesource"
+	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/chain"
 )
 
-// Flush closes the open windows of a chain's Weir nodes, upstream first, and
+// Flush closes the open windows and joins of a chain's Weir nodes, upstream first, and
 // returns once their results and rejected rows are delivered.
 //
 // Call it before Stop. Stop flushes too, but RuleGo destroys nodes in any
@@ -27,4 +30,14 @@ func Flush(ruleEngine types.RuleEngine) {
 	for _, node := range chain.UpstreamFirst[interface{ FlushResults() }](ruleEngine.RootRuleChainCtx()) {
 		node.FlushResults()
 	}
+}
+
+// RegisterTableSource lets the nodes that load from now on join a program's own
+// table, with an entry {"name": "devices", "source": name} in "tables". A
+// StreamSQL TableSource fits. The entry names the table, so source.Name is not used.
+//
+// Nodes share the source, and call Lookup concurrently. Weir never initialises or closes it.
+// A name that is registered again gets the new source; the names of Weir's own sources are refused.
+func RegisterTableSource(name string, source engine.TableSource) error {
+	return tablesource.Register(name, source)
 }

@@ -5,6 +5,7 @@ import (
 	"github.com/rulego/rulego/api/types"
 
 	"github.com/weirsql/weir/components/internal/sqlnode"
+	"github.com/weirsql/weir/engine"
 )
 
 // Type is the node's type in a chain.
@@ -13,32 +14,13 @@ const Type = sqlnode.JoinType
 func init() { sqlnode.Register(New()) }
 
 // New returns the node, for a component registry other than RuleGo's default one.
-func New() types.Node { return &node{Config: sqlnode.Defaults()} }
+func New() types.Node { return sqlnode.New(role) }
 
-type node struct {
-	sqlnode.Base
-	Config sqlnode.Config
-}
-
-func (*node) New() types.Node { return New() }
-func (*node) Type() string    { return Type }
-
-func (*node) Def() types.ComponentForm {
-	return types.ComponentForm{
-		Label:    "Stream join",
-		Category: sqlnode.Category,
-		Desc: "Joins streams with SQL, such as SELECT c.id FROM cmd c LEFT JOIN ack a WITHIN 10 SECONDS ON c.id = a.id WHERE a.id IS NULL. " +
-			"stream_event has the results, Success the input that was taken, and Failure the input that was rejected.",
-		RelationTypes: &[]string{types.Success, sqlnode.StreamEvent, types.Failure},
-	}
-}
-
-func (n *node) Init(ruleConfig types.Config, configuration types.Configuration) error {
-	return n.Base.Init(n, &n.Config, ruleConfig, configuration)
-}
-
-func (n *node) OnMsg(ctx types.RuleContext, msg types.RuleMsg) {
-	if _, done := n.Take(ctx, &msg, nil); !done {
-		ctx.TellSuccess(msg)
-	}
+var role = &sqlnode.Role{
+	Type:  Type,
+	Label: "Stream join",
+	Desc: "Joins streams with SQL, such as SELECT c.id FROM cmd c LEFT JOIN ack a WITHIN 10 SECONDS ON c.id = a.id WHERE a.id IS NULL. " +
+		"stream_event has the results, Success the input that was taken, and Failure the input that was rejected.",
+	Relations: []string{types.Success, sqlnode.StreamEvent, types.Failure},
+	Kinds:     []engine.Kind{engine.KindJoin},
 }

@@ -1,4 +1,4 @@
-// Package streamtransform registers x/streamTransform, the RuleGo node that runs row queries.
+// Package streamtransform registers x/streamTransform, the RuleGo node that runs row and batch queries.
 package streamtransform
 
 import (
@@ -7,6 +7,7 @@ import (
 	"github.com/rulego/rulego/api/types"
 
 	"github.com/weirsql/weir/components/internal/sqlnode"
+	"github.com/weirsql/weir/engine"
 )
 
 // Type is the node's type in a chain.
@@ -15,44 +16,25 @@ const Type = sqlnode.TransformType
 func init() { sqlnode.Register(New()) }
 
 // New returns the node, for a component registry other than RuleGo's default one.
-func New() types.Node { return &node{Config: sqlnode.Defaults()} }
+func New() types.Node { return sqlnode.New(role) }
 
-type node struct {
-	sqlnode.Base
-	Config sqlnode.Config
+var role = &sqlnode.Role{
+	Type:  Type,
+	Label: "Stream transform",
+	Desc: "Filters and reshapes each row with SQL, such as SELECT id, t * 1.8 + 32 AS f FROM stream WHERE t > 20. " +
+		"Success has the result, False the input that was filtered, and Failure the input that was rejected.",
+	Relations: []string{types.Success, types.False, types.Failure},
+	Kinds:     []engine.Kind{engine.KindRow, engine.KindBatch},
+	Annotate:  annotate,
+	Answer:    answer,
 }
 
-func (*node) New() types.Node { return New() }
-func (*node) Type() string    { return Type }
-
-func (*node) Def() types.ComponentForm {
-	return types.ComponentForm{
-		Label:    "Stream transform",
-		Category: sqlnode.Category,
-		Desc: "Filters and reshapes each row with SQL, such as SELECT id, t * 1.8 + 32 AS f FROM stream WHERE t > 20. " +
-			"Success has the result, False the input that was filtered, and Failure the input that was rejected.",
-		RelationTypes: &[]string{types.Success, types.False, types.Failure},
-	}
-}
-
-func (n *node) Init(ruleConfig types.Config, configuration types.Configuration) error {
-	return n.Base.Init(n, &n.Config, ruleConfig, configuration)
-}
-
-func (n *node) OnMsg(ctx types.RuleContext, msg types.RuleMsg) {
-	outcome, done := n.Take(ctx, &msg, annotate)
-	if done {
-		return
-	}
+func answer(ctx types.RuleContext, msg types.RuleMsg, outcome sqlnode.Outcome) {
 	if outcome.Results == 0 {
 		ctx.TellNext(msg, types.False)
 		return
 	}
-	payload := outcome.Output
-	if !outcome.IsArray && outcome.Results == 1 && !n.Query().Unnests() {
-		payload = payload[1 : len(payload)-1]
-	}
-	msg.DataType, msg.Data = types.JSON, types.NewSharedDataFromBytesWithType(payload, types.JSON)
+	msg.DataType, msg.Data = types.JSON, types.NewSharedDataFromBytesWithType(outcome.Output, types.JSON)
 	ctx.TellSuccess(msg)
 }
 

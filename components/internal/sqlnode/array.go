@@ -1,5 +1,9 @@
 package sqlnode
 
+import "github.com/weirsql/weir/engine"
+
+const mostRowsPerMessage = 10_000
+
 // jsonArray gathers rows into the payload of one message.
 type jsonArray struct {
 	open []byte // without the closing bracket
@@ -16,6 +20,11 @@ func (a *jsonArray) add(row []byte) {
 
 // sizeWith returns the size that the payload would have with one more row.
 func (a *jsonArray) sizeWith(row []byte) int { return len(a.open) + len(row) + 2 }
+
+// hasRoomFor reports whether a message that the node makes can hold one more row. The limit on bytes lets another SQL node take it.
+func (a *jsonArray) hasRoomFor(row []byte) bool {
+	return a.rows < mostRowsPerMessage && a.sizeWith(row) <= engine.MaxMessageBytes
+}
 
 // take returns the payload, which must have a row, and starts a new one.
 func (a *jsonArray) take() (payload []byte, rows int) {

@@ -5,47 +5,50 @@ package sqlnode
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"math"
-	"reflect"
 	"runtime/debug"
-	"slices"
 	"strings"
 
 	"github.com/rulego/rulego/api/types"
 	rulemaps "github.com/rulego/rulego/utils/maps"
 
+	"github.com/weirsql/weir/components/internal/keys"
 	"github.com/weirsql/weir/engine"
-	"github.com/weirsql/weir/internal/suggest"
 )
 
-// Config is a node's configuration. RuleGo's editor builds its form from the tags.
-type Config struct {
-	SQL           string `json:"sql" label:"SQL" required:"true" desc:"The query that this node runs" component:"{\"type\":\"codeEditor\",\"language\":\"sql\"}"`
-	InputFormat   string `json:"inputFormat" label:"Input format" desc:"auto: an object is a row, and an array is rows. columns: an array of {name, value} points is one wide row" component:"{\"type\":\"select\",\"options\":[{\"label\":\"auto\",\"value\":\"auto\"},{\"label\":\"columns\",\"value\":\"columns\"}]}"`
-	FlushOn       string `json:"flushOn" label:"Flush on" desc:"A message of this type closes the open windows, and completes once their results are delivered"`
-	QueueSize     int    `json:"queueSize" label:"Queue size" desc:"Result rows that may await delivery. When the queue is full, input waits"`
-	MaxKeys       int    `json:"maxKeys" label:"Most keys" desc:"Keys that the query may hold. A row that needs one more is rejected"`
-	MaxStateBytes int64  `json:"maxStateBytes" label:"Most state, in bytes" desc:"A row that needs more is rejected. 0 means a quarter of Go's memory limit, or 64 MiB with none"`
+// config is a node's configuration. The form in RuleGo's editor is built from the tags.
+type config struct {
+	SQL           string                    `json:"sql" label:"SQL" required:"true" desc:"The query that this node runs" component:"{\"type\":\"codeEditor\",\"language\":\"sql\"}"`
+	Mode          string                    `json:"mode" label:"Mode" desc:"stream: each row is answered as it comes. batch: the rows of one message are a whole table" component:"{\"type\":\"select\",\"options\":[{\"label\":\"stream\",\"value\":\"stream\"},{\"label\":\"batch\",\"value\":\"batch\"}]}"`
+	InputFormat   string                    `json:"inputFormat" label:"Input format" desc:"auto: an object is a row, and an array is rows. columns: an array of {name, value} points is one wide row" component:"{\"type\":\"select\",\"options\":[{\"label\":\"auto\",\"value\":\"auto\"},{\"label\":\"columns\",\"value\":\"columns\"}]}"`
+	StreamKey     string                    `json:"streamKey" label:"Stream key" desc:"Names a message's stream: a metadata key, or a template such as ${msg.kind}. By default the message type or the upstream node's id names it"`
+	Streams       map[string]map[string]any `json:"streams" label:"Streams" desc:"In place of a stream key: for each stream, the topic (an MQTT filter), from (a node id) or type of its messages"`
+	Tables        []map[string]any          `json:"tables" label:"Tables" desc:"Tables to join. Each has a name and a source: inline with rows, file or http with a path, or stream with a key"`
+	FlushOn       string                    `json:"flushOn" label:"Flush on" desc:"A message of this type closes the open windows and joins, and completes once their results are delivered"`
+	QueueSize     int                       `json:"queueSize" label:"Queue size" desc:"Result rows that may await delivery. When the queue is full, input waits"`
+	MaxKeys       int                       `json:"maxKeys" label:"Most keys" desc:"Keys that the query may hold. Past that, a window rejects the row and a join evicts a key"`
+	MaxStateBytes int64                     `json:"maxStateBytes" label:"Most state, in bytes" desc:"Works as Most keys does. 0 means a quarter of Go's memory limit, or 64 MiB with none"`
+	JoinMaxKeys   int                       `json:"joinMaxKeys" label:"Most keys in a join" desc:"Keys that each side of each stream join may hold. 0 means no limit of its own"`
+	JoinMaxRows   int                       `json:"joinMaxRows" label:"Most rows in a join" desc:"Rows that each side of each stream join may hold. 0 means no limit of its own"`
 }
 
 const (
 	formatAuto    = "auto"
 	formatColumns = "columns"
+	modeStream    = "stream"
+	modeBatch     = "batch"
 )
 
-// Defaults returns the configuration of a new node.
-func Defaults() Config { return Config{InputFormat: formatAuto, QueueSize: 10_000, MaxKeys: 200_000} }
+func defaults() config {
+	return config{Mode: modeStream, InputFormat: formatAuto, QueueSize: 10_000, MaxKeys: 200_000}
+}
 
 // unsupported holds the keys that promise something Weir cannot do. Running without it would be a silent fault.
 type unsupported struct {
-	Mode     string         `json:"mode"`
-	StateDir string         `json:"stateDir"`
-	Tables   []any          `json:"tables"`
-	Streams  map[string]any `json:"streams"`
+	StateDir string `json:"stateDir"`
 }
 
-func (c *Config) decode(configuration types.Configuration) error {
+func (c *config) decode(configuration types.Configuration) error {
 	var later unsupported
 	if err := errors.Join(rulemaps.Map2Struct(configuration, c), rulemaps.Map2Struct(configuration, &later)); err != nil {
 		return err
@@ -55,26 +58,24 @@ func (c *Config) decode(configuration types.Configuration) error {
 		return errors.New("sql is required")
 	case c.InputFormat != "" && c.InputFormat != formatAuto && c.InputFormat != formatColumns:
 		return fmt.Errorf("inputFormat is %q, and must be %s or %s", c.InputFormat, formatAuto, formatColumns)
-	case c.QueueSize < 0 || c.MaxKeys < 0 || c.MaxStateBytes < 0:
-		return errors.New("queueSize, maxKeys and maxStateBytes cannot be negative")
-	case later.Mode != "":
-		return fmt.Errorf("mode %q is not supported yet", later.Mode)
+	case c.QueueSize < 0 || c.MaxKeys < 0 || c.MaxStateBytes < 0 || c.JoinMaxKeys < 0 || c.JoinMaxRows < 0:
+		return errors.New("queueSize, maxKeys, maxStateBytes, joinMaxKeys and joinMaxRows cannot be negative")
+	case c.Mode != "" && c.Mode != modeStream && c.Mode != modeBatch:
+		return fmt.Errorf("mode is %q, and must be %s or %s", c.Mode, modeStream, modeBatch)
 	case later.StateDir != "":
 		return errors.New("stateDir is not supported yet: the node's state would not outlive the process")
-	case len(later.Tables) > 0 || len(later.Streams) > 0:
-		return errors.New("tables and streams are not supported yet")
 	}
 	if c.QueueSize == 0 {
-		c.QueueSize = Defaults().QueueSize
+		c.QueueSize = defaults().QueueSize
 	}
 	if c.MaxKeys == 0 {
-		c.MaxKeys = Defaults().MaxKeys
+		c.MaxKeys = defaults().MaxKeys
 	}
 	return nil
 }
 
-func (c *Config) limits() engine.Limits {
-	limits := engine.Limits{MaxKeys: c.MaxKeys, MaxStateBytes: c.MaxStateBytes}
+func (c *config) limits() engine.Limits {
+	limits := engine.Limits{MaxKeys: c.MaxKeys, MaxStateBytes: c.MaxStateBytes, JoinMaxKeys: c.JoinMaxKeys, JoinMaxRows: c.JoinMaxRows}
 	if limits.MaxStateBytes == 0 {
 		limits.MaxStateBytes = 64 << 20
 		if memory := debug.SetMemoryLimit(-1); memory != math.MaxInt64 {
@@ -84,27 +85,19 @@ func (c *Config) limits() engine.Limits {
 	return limits
 }
 
-func keysOf[T any]() (keys []string) {
-	fields := reflect.TypeFor[T]()
-	for i := range fields.NumField() {
-		keys = append(keys, fields.Field(i).Tag.Get("json"))
-	}
-	return keys
-}
-
-// unknownKeys describes each key that no node reads. RuleGo matches keys in any letter case, and adds some of its own.
-func unknownKeys(configuration types.Configuration) (warnings []string) {
-	known := keysOf[Config]()
-	accepted := slices.Concat(known, keysOf[unsupported](), []string{types.Vars, types.Secrets})
-	for _, key := range slices.Sorted(maps.Keys(configuration)) {
-		if strings.HasPrefix(key, "$") || slices.ContainsFunc(accepted, func(k string) bool { return strings.EqualFold(k, key) }) {
-			continue
+// unknownKeys describes each key that the node does not read. RuleGo adds some of its own.
+func unknownKeys(configuration types.Configuration, role *Role) []string {
+	var known []string
+	for _, key := range keys.Of[config]() {
+		if role.reads(key) {
+			known = append(known, key)
 		}
-		advice := "the keys are " + strings.Join(known, ", ")
-		if nearest := suggest.Nearest(key, known); nearest != "" {
-			advice = "did you mean " + nearest + "?"
-		}
-		warnings = append(warnings, fmt.Sprintf("unknown configuration key %q is ignored; %s", key, advice))
 	}
-	return warnings
+	tolerated := append(keys.Of[unsupported](), "mode", types.Vars, types.Secrets)
+	for key := range configuration {
+		if strings.HasPrefix(key, "$") {
+			tolerated = append(tolerated, key)
+		}
+	}
+	return keys.Unknown(configuration, known, tolerated...)
 }

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/rulego/rulego/api/types"
+
+	"github.com/weirsql/weir/engine"
 )
 
 const (
@@ -20,6 +22,8 @@ type delivery struct {
 	relation string
 	cause    error
 	rows     int
+	// gathering stands in for the message while more rejected results may join it.
+	gathering *rejectedRows
 }
 
 // emitter sends deliveries down the chain in order, waiting for each branch to
@@ -50,9 +54,35 @@ func newEmitter(host *host, log *throttle, capacity int) *emitter {
 func (e *emitter) send(d delivery) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for e.rows > 0 && e.rows+d.rows > e.capacity {
+	e.awaitRoom(d.rows)
+	e.enqueue(d)
+}
+
+// sendRejectedResult queues a rejection that belongs to no message. Those that
+// come for one reason while an earlier delivery is under way share a message.
+func (e *emitter) sendRejectedResult(rejection engine.Rejection) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.awaitRoom(1)
+	if len(e.queue) > 1 {
+		if last := &e.queue[len(e.queue)-1]; last.gathering != nil && last.gathering.takes(rejection) {
+			last.gathering.rows.add(rejection.Row)
+			last.rows, e.rows = last.rows+1, e.rows+1
+			return
+		}
+	}
+	rejected := &rejectedRows{first: rejection}
+	rejected.rows.add(rejection.Row)
+	e.enqueue(delivery{rows: 1, gathering: rejected})
+}
+
+func (e *emitter) awaitRoom(rows int) {
+	for e.rows > 0 && e.rows+rows > e.capacity {
 		e.changed.Wait()
 	}
+}
+
+func (e *emitter) enqueue(d delivery) {
 	e.queue, e.rows, e.sent = append(e.queue, d), e.rows+d.rows, e.sent+1
 	if len(e.queue) == 1 {
 		go e.run(d)
@@ -91,6 +121,9 @@ func (e *emitter) next() (delivery, bool) {
 }
 
 func (e *emitter) deliver(d delivery) {
+	if d.gathering != nil {
+		d = d.gathering.delivery(StreamEvent, types.NewMetadata())
+	}
 	ended := make(chan struct{})
 	e.host.tell(d.msg, d.relation, d.cause, func(err error) {
 		if d.cause == nil {

@@ -41,6 +41,8 @@ func (h *host) warnf(format string, args ...any) {
 	h.config.Logger.Warnf("%s %s: %s", h.nodeType, place, fmt.Sprintf(format, args...))
 }
 
+func (h *host) warn(text string) { h.warnf("%s", text) }
+
 // tell sends a message down one of the node's relations, or down Failure if
 // cause is set. It reports each end of the branch by Failure, and then the branch's end.
 //

@@ -1,26 +1,17 @@
 package sqlnode
 
 import (
-	"fmt"
+	"errors"
+	"slices"
 
 	"github.com/rulego/rulego"
 	"github.com/rulego/rulego/api/types"
 
+	"github.com/weirsql/weir/components/internal/naming"
+	"github.com/weirsql/weir/components/internal/tables"
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/chain"
 )
-
-// The types of the SQL nodes.
-const (
-	TransformType  = "x/streamTransform"
-	AggregatorType = "x/streamAggregator"
-	JoinType       = "x/streamJoin"
-)
-
-// Category is where RuleGo's editor lists the nodes.
-const Category = "stream"
-
-var nodeForKind = map[engine.Kind]string{engine.KindRow: TransformType, engine.KindWindow: AggregatorType}
 
 // Register adds a node to RuleGo's registry, in place of any other of its type.
 func Register(node types.Node) {
@@ -30,88 +21,136 @@ func Register(node types.Node) {
 	}
 }
 
-// Base is the part of a node that does not depend on its kind.
-type Base struct {
-	query *engine.Query
+// New returns a SQL node that is not yet configured.
+func New(role *Role) types.Node { return &node{role: role} }
+
+type node struct {
+	role  *Role
 	host  *host
-	self  types.Node
+	namer *naming.Namer
 	// holder has all that runs, apart from the node instance, which RuleGo replaces at will.
 	holder  *holder
 	flushOn string
 	columns bool
+	// alwaysArray is set for a query that gives any number of rows even for one.
+	alwaysArray bool
 }
 
-// Init configures self and compiles its query. It acquires nothing, because
+func (n *node) New() types.Node          { return New(n.role) }
+func (n *node) Type() string             { return n.role.Type }
+func (n *node) Def() types.ComponentForm { return n.role.form() }
+
+// Init compiles the query and loads its tables. It acquires nothing, because
 // RuleGo never destroys the nodes of a chain that fails to load.
-func (b *Base) Init(self types.Node, config *Config, ruleConfig types.Config, configuration types.Configuration) (err error) {
-	b.self, b.host = self, newHost(self.Type(), ruleConfig, configuration)
-	for _, warning := range unknownKeys(configuration) {
-		b.host.warnf("%s", warning)
+func (n *node) Init(ruleConfig types.Config, configuration types.Configuration) error {
+	n.host = newHost(n.Type(), ruleConfig, configuration)
+	for _, warning := range unknownKeys(configuration, n.role) {
+		n.host.warn(warning)
 	}
+	config := defaults()
 	if err := config.decode(configuration); err != nil {
 		return err
 	}
-	if b.query, err = engine.Compile(config.SQL, engine.WithWindowColumns()); err != nil {
+	declared, err := tables.Declare(config.Tables, ruleConfig.Properties, n.host.warn)
+	if err != nil {
 		return err
 	}
-	if right := nodeForKind[b.query.Kind()]; right != self.Type() {
-		return fmt.Errorf("this is a %s query, which %s does not run: use %s", b.query.Kind(), self.Type(), right)
+	query, err := n.compile(&config, declared)
+	if err != nil {
+		return err
 	}
-	b.holder, b.flushOn, b.columns = newHolder(b.query, config, b.host), config.FlushOn, config.InputFormat == formatColumns
+	names := naming.Config{StreamKey: config.StreamKey, Rules: config.Streams, Streams: query.Streams(), Tables: declared.Streams}
+	if n.namer, err = naming.New(names, n.host.warn); err != nil {
+		return err
+	}
+	if err := declared.Load(query); err != nil {
+		return err
+	}
+	n.holder = newHolder(query, declared, &config, n.host)
+	n.flushOn, n.columns = config.FlushOn, config.InputFormat == formatColumns
+	n.alwaysArray = query.Unnests() || query.Kind() == engine.KindBatch
 	return nil
 }
 
-// Query returns the compiled query.
-func (b *Base) Query() *engine.Query { return b.query }
+func (n *node) compile(config *config, declared *tables.Set) (*engine.Query, error) {
+	options := slices.Concat(n.role.Options, declared.Options)
+	if path, ok := naming.Field(config.StreamKey); ok {
+		options = append(options, engine.WithStreamField(path))
+	}
+	if config.Mode == modeBatch {
+		if err := n.role.accept(engine.KindBatch); err != nil {
+			return nil, err
+		}
+		if len(declared.Streams) > 0 {
+			return nil, errors.New("a batch query keeps nothing between messages, so it cannot have a table whose source is stream")
+		}
+		options = append(options, engine.WithBatch())
+	}
+	query, err := engine.Compile(config.SQL, options...)
+	if err != nil {
+		return nil, err
+	}
+	return query, n.role.accept(query.Kind())
+}
 
-// Take gives a message's rows to the query. If done, it has answered the
-// message too: that was a flush, or none of its rows was taken. Otherwise the
-// caller answers it. annotate, which may be nil, adds metadata to any answer but a flush's.
-func (b *Base) Take(ctx types.RuleContext, msg *types.RuleMsg, annotate func(*types.Metadata, Outcome)) (outcome Outcome, done bool) {
-	if b.flushOn != "" && msg.Type == b.flushOn {
-		b.FlushResults()
-		ctx.TellSuccess(*msg)
-		return outcome, true
+// OnMsg gives a message's rows to the query, and answers it once.
+func (n *node) OnMsg(ctx types.RuleContext, msg types.RuleMsg) {
+	if n.flushOn != "" && msg.Type == n.flushOn {
+		n.FlushResults()
+		ctx.TellSuccess(msg)
+		return
 	}
 	if msg.Metadata == nil {
 		msg.Metadata = types.NewMetadata()
 	}
-	outcome = b.holder.take(msg, b.columns)
-	if annotate != nil {
-		annotate(msg.Metadata, outcome)
+	in := readInput(&msg, n.columns)
+	var unknown error
+	if in.stream, unknown = n.namer.Name(ctx, msg); unknown != nil {
+		in.refusal = &engine.Rejection{Reason: engine.ReasonUnknownStream, Err: unknown}
+	}
+	outcome := n.holder.take(in)
+	if outcome.Results == 1 && !outcome.IsArray && !n.alwaysArray {
+		outcome.Output = outcome.Output[1 : len(outcome.Output)-1]
+	}
+	n.answer(ctx, msg, outcome)
+}
+
+func (n *node) answer(ctx types.RuleContext, msg types.RuleMsg, outcome Outcome) {
+	if n.role.Annotate != nil {
+		n.role.Annotate(msg.Metadata, outcome)
 	}
 	if outcome.IsArray && outcome.Rejected > 0 {
 		putCount(msg.Metadata, keyRejectedCount, outcome.Rejected)
 	}
-	if outcome.failure != nil {
+	switch {
+	case outcome.failure != nil:
 		msg.Metadata.PutValue(keyReason, string(outcome.failure.Reason))
-		ctx.TellFailure(*msg, outcome.failure.Err)
+		ctx.TellFailure(msg, outcome.failure.Err)
+	case n.role.Answer != nil:
+		n.role.Answer(ctx, msg, outcome)
+	default:
+		ctx.TellSuccess(msg)
 	}
-	return outcome, outcome.failure != nil
 }
 
-// FlushResults closes the open windows, and returns once all that the node has to send is delivered.
-func (b *Base) FlushResults() { b.holder.flush() }
+// FlushResults closes the open windows and joins, and returns once all that the node has to send is delivered.
+func (n *node) FlushResults() { n.holder.flush() }
 
 // Destroy flushes the node and stops it.
-func (b *Base) Destroy() {
-	if b.holder == nil {
+func (n *node) Destroy() {
+	if n.holder == nil {
 		return
 	}
 	// When the whole chain goes, its nodes go in any order, so the first stops them all.
 	// When this node alone is reloaded, its successor is already in place, and the others run on.
-	stopping := []holding{b}
-	if b.host.chain != nil && chain.Node(b.host.chain, b.host.id) == b.self {
-		stopping = chain.UpstreamFirst[holding](b.host.chain)
+	stopping := []*node{n}
+	if n.host.chain != nil && chain.Node(n.host.chain, n.host.id) == types.Node(n) {
+		stopping = chain.UpstreamFirst[*node](n.host.chain)
 	}
-	for _, node := range stopping {
-		node.held().emitter.hurry()
+	for _, each := range stopping {
+		each.holder.emitter.hurry()
 	}
-	for _, node := range stopping {
-		node.held().close()
+	for _, each := range stopping {
+		each.holder.close()
 	}
 }
-
-type holding interface{ held() *holder }
-
-func (b *Base) held() *holder { return b.holder }

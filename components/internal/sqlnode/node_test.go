@@ -28,7 +28,7 @@ func TestRegisterReplacesAnotherNodeOfTheSameType(t *testing.T) {
 }
 
 func TestTheDefaultBudgetFollowsTheMemoryLimit(t *testing.T) {
-	config := Defaults()
+	config := defaults()
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(math.MaxInt64))
 	assert.EqualValues(t, 64<<20, config.limits().MaxStateBytes)
 	debug.SetMemoryLimit(100 << 20)

@@ -12,43 +12,48 @@ import (
 // StreamEvent is the type of a result message, and the relation that it takes.
 const StreamEvent = "stream_event"
 
-const mostRowsPerMessage = 10_000
-
-// windowResults turns each window's results into messages.
-type windowResults struct {
-	emitter *emitter
-	rows    jsonArray
-	flushed bool
+// resultMessages turns the results of each window, or of each step of a join, into messages.
+type resultMessages struct {
+	emitter               *emitter
+	queryType, resultType string
+	rows                  jsonArray
+	flushed               bool
 	// A resultId is the epoch, which is new whenever the state is, and a sequence number.
 	epoch    string
 	sequence uint64
 }
 
-func newWindowResults(emitter *emitter) *windowResults {
-	return &windowResults{emitter: emitter, epoch: rand.Text()[:16]}
-}
-
-func (w *windowResults) add(result engine.Result) {
-	// The limit on bytes lets another SQL node take the message.
-	if w.rows.rows == mostRowsPerMessage || w.rows.sizeWith(result.JSON) > engine.MaxMessageBytes {
-		w.send()
+func newResultMessages(query *engine.Query, emitter *emitter) *resultMessages {
+	r := &resultMessages{emitter: emitter, queryType: "aggregation", resultType: "window_triggered", epoch: rand.Text()[:16]}
+	if query.Kind() == engine.KindJoin {
+		r.queryType = "stream_join"
+		if !query.Windowed() {
+			r.resultType = "join_matched"
+		}
 	}
-	w.rows.add(result.JSON)
-	w.flushed = result.Flushed
+	return r
 }
 
-func (w *windowResults) send() {
-	if w.rows.rows == 0 {
+func (r *resultMessages) add(result engine.Result) {
+	if !r.rows.hasRoomFor(result.JSON) {
+		r.send()
+	}
+	r.rows.add(result.JSON)
+	r.flushed = result.Flushed
+}
+
+func (r *resultMessages) send() {
+	if r.rows.rows == 0 {
 		return
 	}
-	w.sequence++
+	r.sequence++
 	metadata := types.NewMetadata()
-	metadata.PutValue("queryType", "aggregation")
-	metadata.PutValue("resultType", "window_triggered")
-	metadata.PutValue("resultId", w.epoch+"-"+strconv.FormatUint(w.sequence, 10))
-	if w.flushed {
+	metadata.PutValue("queryType", r.queryType)
+	metadata.PutValue("resultType", r.resultType)
+	metadata.PutValue("resultId", r.epoch+"-"+strconv.FormatUint(r.sequence, 10))
+	if r.flushed {
 		metadata.PutValue("flushed", "true")
 	}
-	payload, rows := w.rows.take()
-	w.emitter.send(delivery{msg: types.NewMsgFromBytes(0, StreamEvent, types.JSON, metadata, payload), relation: StreamEvent, rows: rows})
+	payload, rows := r.rows.take()
+	r.emitter.send(delivery{msg: types.NewMsgFromBytes(0, StreamEvent, types.JSON, metadata, payload), relation: StreamEvent, rows: rows})
 }

@@ -39,6 +39,20 @@ func (t *throttle) note(name string, count int, cause error) {
 	}
 }
 
+// catchUp logs what has been held back for long enough, and reports whether any count still is.
+func (t *throttle) catchUp() (holding bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(t.topics)) {
+		about := t.topics[name]
+		if about.unlogged > 0 && time.Since(about.loggedAt) >= logInterval {
+			t.write(name)
+		}
+		holding = holding || about.unlogged > 0
+	}
+	return holding
+}
+
 // finish logs what is still held back.
 func (t *throttle) finish() {
 	t.mu.Lock()

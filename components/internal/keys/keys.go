@@ -1,0 +1,40 @@
+// Package keys finds the keys of a configuration that nothing reads.
+package keys
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/weirsql/weir/internal/suggest"
+)
+
+// Of returns the keys that the struct T is decoded from.
+func Of[T any]() (keys []string) {
+	fields := reflect.TypeFor[T]()
+	for i := range fields.NumField() {
+		keys = append(keys, fields.Field(i).Tag.Get("json"))
+	}
+	return keys
+}
+
+// Unknown describes each key of given that is neither known nor tolerated. RuleGo matches keys in any letter case.
+func Unknown(given map[string]any, known []string, tolerated ...string) (warnings []string) {
+	accepted := slices.Concat(known, tolerated)
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		if !slices.ContainsFunc(accepted, func(k string) bool { return strings.EqualFold(k, key) }) {
+			warnings = append(warnings, fmt.Sprintf("unknown configuration key %q is ignored; %s", key, Advice(key, "keys", known)))
+		}
+	}
+	return warnings
+}
+
+// Advice names the choice that was probably meant by word, or else all the choices.
+func Advice(word, plural string, choices []string) string {
+	if nearest := suggest.Nearest(word, choices); nearest != "" {
+		return "did you mean " + nearest + "?"
+	}
+	return "the " + plural + " are " + strings.Join(choices, ", ")
+}

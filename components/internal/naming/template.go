@@ -1,0 +1,87 @@
+package naming
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/rulego/rulego/api/types"
+	"github.com/rulego/rulego/utils/el"
+	"github.com/rulego/rulego/utils/str"
+)
+
+var (
+	fieldKey    = regexp.MustCompile(`^\$\{\s*msg\.([\pL_][\pL\d_]*(?:\.[\pL_][\pL\d_]*)*)\s*\}$`)
+	metadataKey = regexp.MustCompile(`^metadata\.([\pL\d_.-]+)$`)
+)
+
+// Field returns the path in a streamKey that is just ${msg.path}. The engine reads that from each row itself.
+func Field(streamKey string) (path string, ok bool) {
+	if match := fieldKey.FindStringSubmatch(streamKey); match != nil {
+		return match[1], true
+	}
+	return "", false
+}
+
+// template is a streamKey. RuleGo's own would compile its expressions again for every message.
+type template struct {
+	text  string
+	parts []part
+}
+
+type part func(ctx types.RuleContext, msg types.RuleMsg) (string, error)
+
+func parseTemplate(text string) (*template, error) {
+	t := &template{text: text}
+	if !strings.Contains(text, "${") {
+		t.parts = []part{metadataPart(text)}
+		return t, nil
+	}
+	for rest := text; rest != ""; {
+		literal, opened, hasExpression := strings.Cut(rest, "${")
+		if literal != "" {
+			t.parts = append(t.parts, func(types.RuleContext, types.RuleMsg) (string, error) { return literal, nil })
+		}
+		if !hasExpression {
+			break
+		}
+		expression, after, closed := strings.Cut(opened, "}")
+		if !closed {
+			return nil, fmt.Errorf("streamKey %s has a ${ with no }", text)
+		}
+		parsed, err := parseExpression(strings.TrimSpace(expression))
+		if err != nil {
+			return nil, fmt.Errorf("streamKey %s: %w", text, err)
+		}
+		t.parts, rest = append(t.parts, parsed), after
+	}
+	return t, nil
+}
+
+func metadataPart(key string) part {
+	return func(_ types.RuleContext, msg types.RuleMsg) (string, error) { return msg.Metadata.GetValue(key), nil }
+}
+
+func parseExpression(expression string) (part, error) {
+	if match := metadataKey.FindStringSubmatch(expression); match != nil {
+		return metadataPart(match[1]), nil
+	}
+	program, err := el.NewExprTemplate(expression)
+	return func(ctx types.RuleContext, msg types.RuleMsg) (string, error) {
+		// RuleGo parses msg only for this DataType, and a SQL node's input is JSON whatever it says.
+		msg.DataType = types.JSON
+		value, err := program.Execute(ctx.GetEnv(msg, true))
+		return str.ToString(value), err
+	}, err
+}
+
+func (t *template) expand(ctx types.RuleContext, msg types.RuleMsg) (name string, err error) {
+	for _, part := range t.parts {
+		text, err := part(ctx, msg)
+		if err != nil {
+			return "", err
+		}
+		name += text
+	}
+	return name, nil
+}

@@ -1,0 +1,53 @@
+package naming
+
+import (
+	"fmt"
+	"strings"
+)
+
+// topicFilter is an MQTT topic filter: + stands for one level, and a final # for any number, even none.
+type topicFilter string
+
+func (f topicFilter) validate() error {
+	if strings.HasPrefix(string(f), "$share/") {
+		return fmt.Errorf("topic %q is a shared subscription, whose messages come without $share/GROUP/: leave that out", f)
+	}
+	levels := strings.Split(string(f), "/")
+	for i, level := range levels {
+		if len(level) > 1 && strings.ContainsAny(level, "+#") || level == "#" && i < len(levels)-1 {
+			return fmt.Errorf("topic %q is no MQTT filter: + and # must each fill a level, and # must come last", f)
+		}
+	}
+	return nil
+}
+
+func (f topicFilter) matches(topic string) bool {
+	filter := string(f)
+	// A leading wildcard does not match the broker's own topics.
+	if topic == "" || topic[0] == '$' && filter[0] != '$' {
+		return false
+	}
+	for filter != "#" {
+		want, filterRest, filterGoesOn := strings.Cut(filter, "/")
+		level, topicRest, topicGoesOn := strings.Cut(topic, "/")
+		if want != "+" && want != level {
+			return false
+		}
+		if !filterGoesOn || !topicGoesOn {
+			return filterGoesOn == topicGoesOn || filterRest == "#"
+		}
+		filter, topic = filterRest, topicRest
+	}
+	return true
+}
+
+// breadth ranks each level by how much it matches. No filter at all is the broadest.
+func (f topicFilter) breadth() (ranks []int) {
+	if f == "" {
+		return []int{3}
+	}
+	for level := range strings.SplitSeq(string(f), "/") {
+		ranks = append(ranks, map[string]int{"+": 1, "#": 2}[level])
+	}
+	return ranks
+}

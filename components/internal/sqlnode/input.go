@@ -1,0 +1,48 @@
+package sqlnode
+
+import (
+	"errors"
+	"iter"
+
+	"github.com/rulego/rulego/api/types"
+
+	"github.com/weirsql/weir/engine"
+)
+
+// input is one message, as rows.
+type input struct {
+	msgType  string
+	metadata *types.Metadata
+	stream   string
+	// The rows are the elements of an array, or else the object, unless there is none.
+	elements iter.Seq[engine.Row]
+	object   []byte
+	none     bool
+	// refusal rejects them all before the query sees any.
+	refusal *engine.Rejection
+}
+
+func readInput(msg *types.RuleMsg, columns bool) input {
+	in := input{msgType: msg.Type, metadata: msg.Metadata, object: msg.GetBytes()}
+	var err error
+	if in.elements, err = engine.SplitArray(in.object); err != nil {
+		in.refusal = new(engine.Rejection)
+		errors.As(err, in.refusal) // SplitArray has no other error
+	}
+	if in.elements != nil && columns {
+		if row, isPoints := pivot(in.elements); isPoints {
+			in.elements, in.object, in.none = nil, row, row == nil
+		}
+	}
+	return in
+}
+
+// countRows is at least 1, so that a refused message always shows in the counts.
+func countRows(elements iter.Seq[engine.Row]) (rows int) {
+	if elements != nil {
+		for range elements {
+			rows++
+		}
+	}
+	return max(rows, 1)
+}

@@ -1,0 +1,139 @@
+package sqlnode
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/rulego/rulego/api/types"
+
+	"github.com/weirsql/weir/engine"
+)
+
+const (
+	// rowsPerPush bounds the memory that a long array takes on its way in.
+	rowsPerPush = 4096
+	// mostOutputBytes bounds the results of one message, which unnest and joins can multiply.
+	mostOutputBytes = 2 * engine.MaxMessageBytes
+)
+
+// Outcome is what became of one message's rows.
+type Outcome struct {
+	// IsArray is set when the message was read row by row.
+	IsArray        bool
+	Rows, Rejected int
+	// A row or batch query gave Results, from Matched of the rows. Output is their JSON.
+	Results, Matched int
+	Output           []byte
+
+	failure *engine.Rejection // when no row was taken
+}
+
+// rejectedRows were rejected for one reason.
+type rejectedRows struct {
+	first engine.Rejection
+	rows  jsonArray
+}
+
+func (r *rejectedRows) takes(rejection engine.Rejection) bool {
+	return r.first.Reason == rejection.Reason && r.rows.hasRoomFor(rejection.Row)
+}
+
+func (r *rejectedRows) delivery(msgType string, metadata *types.Metadata) delivery {
+	payload, rows := r.rows.take()
+	metadata.PutValue(keyReason, string(r.first.Reason))
+	putCount(metadata, keyRejectedCount, rows)
+	msg := types.NewMsgFromBytes(0, msgType, types.JSON, metadata, payload)
+	return delivery{msg: msg, relation: types.Failure, cause: r.first.Err, rows: rows}
+}
+
+// intake pushes the rows of one message at a time, and gathers what the engine answers.
+type intake struct {
+	log     *throttle
+	emitter *emitter
+	push    func([]engine.Row)
+
+	pending  []engine.Row
+	pushed   int
+	output   jsonArray
+	overflow bool
+	rejected []rejectedRows
+}
+
+func (t *intake) sink() engine.Sink { return engine.Sink{Result: t.collect, Reject: t.reject} }
+
+func (t *intake) feed(in input) {
+	switch {
+	case in.elements != nil:
+		t.feedArray(in.elements, in.stream)
+	case !in.none:
+		t.pending = append(t.pending, engine.Row{Stream: in.stream, JSON: in.object})
+	}
+	t.pushPending()
+}
+
+func (t *intake) feedArray(elements iter.Seq[engine.Row], stream string) {
+	for row := range elements {
+		row.Stream = stream
+		if t.pending = append(t.pending, row); len(t.pending) == rowsPerPush {
+			t.pushPending()
+		}
+	}
+}
+
+func (t *intake) pushPending() {
+	t.push(t.pending)
+	t.pushed += len(t.pending)
+	clear(t.pending)
+	t.pending = t.pending[:0]
+}
+
+func (t *intake) collect(result engine.Result) {
+	if t.overflow = t.overflow || t.output.sizeWith(result.JSON) > mostOutputBytes; !t.overflow {
+		t.output.add(result.JSON)
+	}
+}
+
+func (t *intake) reject(rejection engine.Rejection) {
+	if rejection.Index < 0 {
+		t.log.note("results rejected as "+string(rejection.Reason), 1, rejection.Err)
+		t.emitter.sendRejectedResult(rejection)
+		return
+	}
+	at := slices.IndexFunc(t.rejected, func(r rejectedRows) bool { return r.first.Reason == rejection.Reason })
+	if at < 0 {
+		at, t.rejected = len(t.rejected), append(t.rejected, rejectedRows{first: rejection})
+	}
+	t.rejected[at].rows.add(rejection.Row)
+}
+
+// settle ends a message, of whose rows the query used so many. It sends on the rejected rows of one that was partly taken.
+func (t *intake) settle(in input, used int64) Outcome {
+	outcome := Outcome{IsArray: in.elements != nil, Rows: t.pushed}
+	output, rejected := t.output, t.rejected
+	if t.overflow {
+		err := fmt.Errorf("the message's results are larger than the limit of %d MiB", mostOutputBytes>>20)
+		rejected = []rejectedRows{{engine.Rejection{Reason: engine.ReasonTooLarge, Err: err}, jsonArray{rows: outcome.Rows}}}
+	}
+	t.pushed, t.output, t.overflow, t.rejected = 0, jsonArray{}, false, nil
+
+	for _, r := range rejected {
+		outcome.Rejected += r.rows.rows
+		t.log.noteRejected(r.first, r.rows.rows)
+	}
+	if len(rejected) > 0 && outcome.Rejected == outcome.Rows {
+		outcome.failure = &rejected[0].first
+		return outcome
+	}
+	for i := range rejected {
+		t.emitter.send(rejected[i].delivery(in.msgType, in.metadata.Copy()))
+	}
+	if outcome.Matched = int(used); output.rows > 0 {
+		outcome.Output, outcome.Results = output.take()
+	}
+	return outcome
+}
+
+func (t *throttle) noteRejected(first engine.Rejection, rows int) {
+	t.note("rows rejected as "+string(first.Reason), rows, first.Err)
+}

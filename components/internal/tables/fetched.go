@@ -1,0 +1,110 @@
+package tables
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/rowfile"
+)
+
+const (
+	defaultMaxBytes = 16 << 20
+	// longestRetry keeps a brief outage from leaving a table stale for a whole interval.
+	longestRetry = time.Minute
+)
+
+// origin is where a table's text comes from.
+type origin interface {
+	// read gives the text to consume, and fails if it may not have been whole.
+	read(ctx context.Context, consume func(io.Reader) error) error
+	// String is fit for a log, and ends with the file's extension.
+	String() string
+}
+
+// fetched is a table that is read again at intervals.
+type fetched struct {
+	name     string
+	table    *engine.Table
+	origin   origin
+	format   rowfile.Format
+	fields   []string
+	maxBytes int64
+	refresh  time.Duration
+	warn     func(text string)
+
+	loadedAt time.Time
+	notes    []string // about the copy in use
+}
+
+func (s *Set) declareFetched(c *config, from origin) (err error) {
+	name := c.Name
+	f := &fetched{
+		name: name, table: engine.NewTable(name), origin: from,
+		format: rowfile.Format(c.Format), maxBytes: cmp.Or(c.MaxBytes, defaultMaxBytes),
+		warn: func(text string) { s.warnOf(name, text) },
+	}
+	if f.format != "" && f.format != rowfile.JSON && f.format != rowfile.CSV {
+		return fmt.Errorf("format is %q, and must be %s or %s", c.Format, rowfile.JSON, rowfile.CSV)
+	}
+	if f.maxBytes < 0 {
+		return errors.New("maxBytes cannot be negative")
+	}
+	if f.refresh, err = parseInterval("refresh", cmp.Or(c.Refresh, "1h")); err != nil {
+		return err
+	}
+	s.Options, s.fetched = append(s.Options, engine.WithTable(f.table)), append(s.fetched, f)
+	return nil
+}
+
+func parseInterval(key, text string) (time.Duration, error) {
+	interval, err := time.ParseDuration(text)
+	if err != nil || interval <= 0 {
+		return 0, fmt.Errorf("%s is %q, and must be a positive duration such as 30s or 1h", key, text)
+	}
+	return interval, nil
+}
+
+// load replaces the table's rows, or else leaves them as they are.
+func (f *fetched) load(ctx context.Context) error {
+	var rows contents
+	err := f.origin.read(ctx, func(text io.Reader) error {
+		return rows.read(text, rowfile.Options{Name: f.origin.String(), Format: f.format, Fields: f.fields}, f.maxBytes)
+	})
+	if err == nil {
+		err = f.table.Replace(rows.all)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", f.origin, err)
+	}
+	for _, note := range rows.notes {
+		if !slices.Contains(f.notes, note) {
+			f.warn(note)
+		}
+	}
+	f.loadedAt, f.notes = time.Now(), rows.notes
+	return nil
+}
+
+func (f *fetched) keepFresh(ctx context.Context, failed func(table string, err error)) {
+	timer := time.NewTimer(f.refresh - time.Since(f.loadedAt))
+	defer timer.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-timer.C:
+		}
+		wait := f.refresh
+		if err := f.load(ctx); err != nil && ctx.Err() == nil {
+			failed(f.name, err)
+			wait = min(wait, longestRetry)
+		}
+		timer.Reset(wait)
+	}
+}
