@@ -46,6 +46,15 @@ func TestABatchGoesOnWithoutItsRejectedRows(t *testing.T) {
 	assert.Equal(t, []string{"[7]"}, h.data(types.Failure))
 }
 
+func TestABatchWhoseOnlyResultFailsIsNotFiltered(t *testing.T) {
+	h := start(t, []node{sqlNode(transform, "SELECT CAST(max(v) AS INT) AS v FROM flow", "mode", "batch")})
+	h.send(`{"v":"x"}`, `{"v":"7"}`)
+	weir.Flush(h)
+	assert.Equal(t, []string{`[{"v":7}]`}, h.data(types.Success))
+	assert.Empty(t, h.take(types.False))
+	assert.Contains(t, h.data(types.Failure), `{"v":"x"}`)
+}
+
 func TestEachBatchReadsTheClock(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := start(t, []node{sqlNode(transform, "SELECT year(now()) AS y FROM flow", "mode", "batch")})

@@ -104,7 +104,7 @@ func TestEvictionsAreLoggedSoonAndAreNeverAnAbsence(t *testing.T) {
 			h := start(t, []node{sqlNode(join, unacked, limit, 2)})
 			h.sendAs("cmd", ids(5))
 			pass(time.Second)
-			assert.Regexp(t, `rows evicted from the left side of join 1 \(.*\): 3 more, 3 in all`, h.log())
+			assert.Regexp(t, `rows evicted from the left side of .* \(stage 1\): 3 more, 3 in all`, h.log())
 			assert.Len(t, column(t, "id", h.data(types.Failure)), 3)
 
 			h.sendAs("cmd", `{"id":5}`)

@@ -62,8 +62,8 @@ func (w *evictionWatch) note(joins []engine.JoinStats) {
 		w.seen = make([]engine.JoinStats, len(joins))
 	}
 	for i, join := range joins {
-		w.noteSide(fmt.Sprintf("the left side of join %d (%s)", i+1, join.Name), join.Left, &w.seen[i].Left)
-		w.noteSide(fmt.Sprintf("the right side of join %d (%s)", i+1, join.Name), join.Right, &w.seen[i].Right)
+		w.noteSide(fmt.Sprintf("the left side of %s (stage %d)", join.Name, i+1), join.Left, &w.seen[i].Left)
+		w.noteSide(fmt.Sprintf("the right side of %s (stage %d)", join.Name, i+1), join.Right, &w.seen[i].Right)
 	}
 }
 

@@ -26,7 +26,7 @@ type Outcome struct {
 	Results, Matched int
 	Output           []byte
 
-	failure *engine.Rejection // when no row was taken
+	failure *engine.Rejection // when no row was taken, or every result failed
 }
 
 // rejectedRows were rejected for one reason.
@@ -58,6 +58,8 @@ type intake struct {
 	output   jsonArray
 	overflow bool
 	rejected []rejectedRows
+	// failedResult is the message's first result that could not be computed.
+	failedResult engine.Rejection
 }
 
 func (t *intake) sink() engine.Sink { return engine.Sink{Result: t.collect, Reject: t.reject} }
@@ -96,8 +98,10 @@ func (t *intake) collect(result engine.Result) {
 
 func (t *intake) reject(rejection engine.Rejection) {
 	if rejection.Index < 0 {
-		t.log.note("results rejected as "+string(rejection.Reason), 1, rejection.Err)
-		t.emitter.sendRejectedResult(rejection)
+		if t.failedResult.Err == nil {
+			t.failedResult = engine.Rejection{Reason: rejection.Reason, Err: rejection.Err}
+		}
+		t.rejectResult(rejection)
 		return
 	}
 	at := slices.IndexFunc(t.rejected, func(r rejectedRows) bool { return r.first.Reason == rejection.Reason })
@@ -107,15 +111,21 @@ func (t *intake) reject(rejection engine.Rejection) {
 	t.rejected[at].rows.add(rejection.Row)
 }
 
+// rejectResult touches nothing of the message under way, so the runner's timer may call it.
+func (t *intake) rejectResult(rejection engine.Rejection) {
+	t.log.note("results rejected as "+string(rejection.Reason), 1, rejection.Err)
+	t.emitter.sendRejectedResult(rejection)
+}
+
 // settle ends a message, of whose rows the query used so many. It sends on the rejected rows of one that was partly taken.
 func (t *intake) settle(in input, used int64) Outcome {
 	outcome := Outcome{IsArray: in.elements != nil, Rows: t.pushed}
-	output, rejected := t.output, t.rejected
+	output, rejected, failedResult := t.output, t.rejected, t.failedResult
 	if t.overflow {
 		err := fmt.Errorf("the message's results are larger than the limit of %d MiB", mostOutputBytes>>20)
 		rejected = []rejectedRows{{engine.Rejection{Reason: engine.ReasonTooLarge, Err: err}, jsonArray{rows: outcome.Rows}}}
 	}
-	t.pushed, t.output, t.overflow, t.rejected = 0, jsonArray{}, false, nil
+	t.pushed, t.output, t.overflow, t.rejected, t.failedResult = 0, jsonArray{}, false, nil, engine.Rejection{}
 
 	for _, r := range rejected {
 		outcome.Rejected += r.rows.rows
@@ -123,6 +133,10 @@ func (t *intake) settle(in input, used int64) Outcome {
 	}
 	if len(rejected) > 0 && outcome.Rejected == outcome.Rows {
 		outcome.failure = &rejected[0].first
+		return outcome
+	}
+	if output.rows == 0 && failedResult.Err != nil { // which is not the same as having no result
+		outcome.failure = &engine.Rejection{Reason: failedResult.Reason, Err: failedResult.Err}
 		return outcome
 	}
 	for i := range rejected {

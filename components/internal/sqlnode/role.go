@@ -43,7 +43,11 @@ func (r *Role) accept(kind engine.Kind) error {
 	if r.runs(kind) {
 		return nil
 	}
-	return fmt.Errorf("this is a %s query, which %s does not run: use %s", kind, r.Type, nodeForKind[kind])
+	advice := "use " + nodeForKind[kind]
+	if kind == engine.KindWindow && r.runs(engine.KindBatch) {
+		advice += `, or "mode": "batch" to aggregate each message by itself`
+	}
+	return fmt.Errorf("this is a %s query, which %s does not run: %s", kind, r.Type, advice)
 }
 
 // reads reports whether a key of config applies to the node.

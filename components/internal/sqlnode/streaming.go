@@ -26,6 +26,13 @@ func newStreaming(query *engine.Query, limits engine.Limits, log *throttle, emit
 	if query.Kind() != engine.KindRow {
 		results := newResultMessages(query, emitter)
 		sink.Result, sink.WindowEnd = results.add, results.send
+		sink.Reject = func(rejection engine.Rejection) {
+			if rejection.Index < 0 { // a result here belongs to no message
+				s.intake.rejectResult(rejection)
+			} else {
+				s.intake.reject(rejection)
+			}
+		}
 	}
 	s.runner = engine.NewRunner(query.Start(sink, limits))
 	if query.Kind() == engine.KindJoin {

@@ -98,7 +98,7 @@ func (m *meter) Read(p []byte) (int, error) {
 	if m.count += int64(n); m.count > m.limit {
 		err = tooLarge(m.limit)
 	}
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		m.err = err
 	}
 	return n, err

@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	defaultMaxBytes = 16 << 20
+	// defaultMaxBytes suits a gateway: indexed, short rows take seven times their size as JSON.
+	defaultMaxBytes = 4 << 20
 	// longestRetry keeps a brief outage from leaving a table stale for a whole interval.
 	longestRetry = time.Minute
 )
