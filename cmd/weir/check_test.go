@@ -3,6 +3,9 @@ package main
 import (
 	"fmt"
 	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -83,4 +86,28 @@ func TestCheckNeitherConnectsNorListens(t *testing.T) {
 			{"type": "ssh", "configuration": {"host": "127.0.0.1", "port": %[1]s, "username": "u", "password": "p", "cmd": "true"}}]}}`, port)))
 	assert.Equal(t, exitOK, got.code, got.stderr)
 	assert.Zero(t, connections.Load())
+}
+
+func TestCheckKnowsTheRelationsOfAJoin(t *testing.T) {
+	got := weir(t, "check", chainFile(t, "c", list(node("join", "x/streamJoin", answered), passAll),
+		list(connection("join", "stream_event", "after"), connection("join", "False", "after"))))
+	assert.Equal(t, exitFailed, got.code)
+	assert.Contains(t, got.stderr, `x/streamJoin has no relation "False"`)
+	assert.Equal(t, 1, strings.Count(got.stderr, "error: "), got.stderr)
+}
+
+func TestCheckReadsTheSQLOfAnHTTPTableButDoesNotFetchIt(t *testing.T) {
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))
+	defer server.Close()
+	for sql, code := range map[string]int{withSite: exitOK, withSite + " WERE 1": exitFailed} {
+		got := weir(t, "check", writeFile(t, "c.json", fmt.Sprintf(`{
+			"ruleChain": {"configuration": {"vars": {"source": "http"}}},
+			"metadata": {"nodes": [{"type": "x/streamTransform", "configuration": {"sql": %q, "Tables": [
+				{"name": "devices", "Source": "${vars.source}", "path": %q}]}}]}}`, sql, server.URL)))
+		assert.Equal(t, code, got.code, got.stderr)
+		assert.Contains(t, got.stderr, `table "devices": not checked`)
+		assert.Equal(t, code == exitFailed, strings.Contains(got.stderr, "^"), got.stderr)
+	}
+	assert.Zero(t, requests.Load())
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -22,7 +23,10 @@ import (
 	"github.com/weirsql/weir/internal/testserver"
 )
 
-const examples = "../../examples/"
+const (
+	root     = "../../"
+	examples = root + "examples/"
+)
 
 func TestFileExample(t *testing.T) {
 	got := weir(t, "run", examples+"file/chain.json", "--input", examples+"file/readings.csv")
@@ -36,8 +40,23 @@ func TestFileExample(t *testing.T) {
 	}, selected(t, got.stdout))
 }
 
+func TestEnrichExample(t *testing.T) {
+	t.Chdir(root) // where the table's path starts
+	got := weir(t, "run", "examples/enrich/chain.json", "--input", "examples/enrich/readings.csv")
+	assert.Equal(t, exitOK, got.code)
+	assert.Empty(t, got.stderr)
+	assert.ElementsMatch(t, []string{
+		`{"mean":75,"readings":2,"site":"north"}`,
+		`{"mean":6.5,"readings":2,"site":"south"}`,
+		`{"mean":31,"readings":1,"site":null}`,
+		`{"mean":90,"readings":2,"site":"north"}`,
+		`{"mean":4,"readings":1,"site":"south"}`,
+	}, selected(t, got.stdout))
+}
+
 func TestExamplesPassCheck(t *testing.T) {
-	chains, err := filepath.Glob(examples + "*/*.json")
+	t.Chdir(root)
+	chains, err := filepath.Glob("examples/*/*.json")
 	require.NoError(t, err)
 	got := weir(t, append([]string{"check"}, chains...)...)
 	assert.Equal(t, exitOK, got.code)
@@ -66,20 +85,51 @@ func TestEndpointExamples(t *testing.T) {
 	t.Run("mqtt", func(t *testing.T) {
 		address := testserver.Mosquitto(t)
 		example := startExample(t, program, "mqtt", "127.0.0.1:1883", address)
-		client, err := mqtt.NewClient(t.Context(), mqtt.Config{Server: address})
-		require.NoError(t, err)
-		defer client.Close()
+		publish := publisher(t, address)
 		for _, reading := range []string{
 			`{"ts": "2025-03-01T08:00:10Z", "device": "boiler", "celsius": 70}`,
 			`{"ts": "2025-03-01T08:00:20Z", "device": "chiller", "celsius": 5}`,
 			`{"ts": "2025-03-01T08:00:40Z", "device": "boiler", "celsius": 80}`,
 			`{"ts": "2025-03-01T08:01:10Z", "device": "boiler", "celsius": 90}`,
 		} {
-			require.NoError(t, client.Publish("sensors/plant", 1, []byte(reading)))
+			publish("sensors/plant", reading)
 		}
 		assert.Equal(t, []string{`{"device":"boiler","mean":75}`}, example.nextResult())
 		assert.Equal(t, []string{`{"device":"boiler","mean":90}`}, example.stop(os.Interrupt))
 	})
+
+	const (
+		opening = `{"action":"open","device":"valve","id":1}`
+		closing = `{"action":"close","device":"valve","id":2}`
+	)
+	t.Run("a missing acknowledgement is reported with no further message", func(t *testing.T) {
+		address := testserver.Mosquitto(t)
+		example := startExample(t, program, "missing-ack", "127.0.0.1:1883", address, "WITHIN 10 SECONDS", "WITHIN 1 SECONDS")
+		publisher(t, address)("devices/valve/cmd", opening)
+		assert.Equal(t, []string{opening}, example.nextResult())
+		assert.Empty(t, example.stop(syscall.SIGTERM))
+	})
+
+	t.Run("an acknowledged command is not reported", func(t *testing.T) {
+		address := testserver.Mosquitto(t)
+		example := startExample(t, program, "missing-ack", "127.0.0.1:1883", address, "WITHIN 10 SECONDS", "WITHIN 3600 SECONDS")
+		publish := publisher(t, address)
+		publish("devices/valve/cmd", opening)
+		publish("devices/valve/cmd", closing)
+		publish("devices/valve/ack", `{"id": 1}`)
+		// Its failure shows that the messages before it were taken.
+		publish("devices/valve/ack", "{")
+		example.awaitLog("malformed")
+		assert.Equal(t, []string{closing}, example.stop(syscall.SIGTERM))
+	})
+}
+
+func publisher(t *testing.T, broker string) func(topic, payload string) {
+	t.Helper()
+	client, err := mqtt.NewClient(t.Context(), mqtt.Config{Server: broker})
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, client.Close()) })
+	return func(topic, payload string) { require.NoError(t, client.Publish(topic, 1, []byte(payload))) }
 }
 
 type runningExample struct {
@@ -88,16 +138,19 @@ type runningExample struct {
 	stdout, stderr *bufio.Reader
 }
 
-func startExample(t *testing.T, program, name, shippedAddress, address string) runningExample {
+// startExample runs an example with changes, which are pairs of old and new text.
+func startExample(t *testing.T, program, name string, changes ...string) runningExample {
 	t.Helper()
-	endpoint := readFile(t, examples+name+"/endpoint.json")
-	require.Contains(t, endpoint, shippedAddress)
-	moved := writeFile(t, "endpoint.json", strings.ReplaceAll(endpoint, shippedAddress, address))
+	endpoint, chain := readFile(t, examples+name+"/endpoint.json"), readFile(t, examples+name+"/chain.json")
+	for change := range slices.Chunk(changes, 2) {
+		require.Contains(t, endpoint+chain, change[0])
+	}
+	changed := strings.NewReplacer(changes...).Replace
 
 	// Killing a process that never answers turns a hang into a failure.
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
-	process := exec.CommandContext(ctx, program, "run", moved, examples+name+"/chain.json")
+	process := exec.CommandContext(ctx, program, "run", writeFile(t, "endpoint.json", changed(endpoint)), writeFile(t, "chain.json", changed(chain)))
 	stdout, err := process.StdoutPipe()
 	require.NoError(t, err)
 	stderr, err := process.StderrPipe()
@@ -105,12 +158,16 @@ func startExample(t *testing.T, program, name, shippedAddress, address string) r
 	require.NoError(t, process.Start())
 
 	example := runningExample{t, process, bufio.NewReader(stdout), bufio.NewReader(stderr)}
-	for log := ""; !strings.Contains(log, "running 2 chains"); {
-		line, err := example.stderr.ReadString('\n')
-		log += line
-		require.NoError(t, err, log)
-	}
+	example.awaitLog("running 2 chains")
 	return example
+}
+
+func (e runningExample) awaitLog(text string) {
+	for log := ""; !strings.Contains(log, text); {
+		line, err := e.stderr.ReadString('\n')
+		log += line
+		require.NoError(e.t, err, log)
+	}
 }
 
 func (e runningExample) nextResult() []string {

@@ -19,6 +19,9 @@ type feed struct {
 	rejects  *rejects
 	progress *progress
 	now      time.Time
+	// stopped keeps the clock still over pipes too.
+	stopped  bool
+	from     *source // of the latest row
 	line     int
 	writeErr error
 }
@@ -31,11 +34,13 @@ func (f *feed) start(query *engine.Query, limits engine.Limits) {
 }
 
 func (f *feed) reject(rejection engine.Rejection) {
-	line := f.line
-	if rejection.Index < 0 {
-		line = 0
+	var where place
+	if rejection.Index >= 0 {
+		if where.line = f.line; f.from.stream != "" {
+			where.file = f.from.in.name
+		}
 	}
-	f.wrote("rejected rows", f.rejects.add(rejection, line))
+	f.wrote("rejected rows", f.rejects.add(rejection, where))
 }
 
 func (f *feed) wrote(what string, err error) {
@@ -45,23 +50,28 @@ func (f *feed) wrote(what string, err error) {
 }
 
 // pushAll runs until the rows end, they cannot be read, or writing fails.
-func (f *feed) pushAll(rows *rowfile.Reader) error {
+func (f *feed) pushAll(sources []*source) error {
+	next := func() (*source, error) { return sources[0], sources[0].read() }
+	if len(sources) > 1 {
+		next = newMerge(sources, f.pipeline.EventTime).next
+	}
 	batch := make([]engine.Row, 1)
 	for f.writeErr == nil {
-		row, err := rows.Next()
+		from, err := next()
 		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err != nil {
 			return err
 		}
-		f.line = row.Line
+		row := &from.row
+		f.from, f.line = from, row.Line
 		f.progress.addRow()
 		if row.Fault != nil {
 			f.reject(engine.Rejection{Reason: reasonOf(row.Fault), Err: row.Fault, Row: row.JSON})
 			continue
 		}
-		batch[0].JSON = row.JSON
+		batch[0].Stream, batch[0].JSON = from.stream, row.JSON
 		f.pipeline.Push(engine.Batch{Now: f.now, Rows: batch})
 	}
 	return nil
@@ -86,19 +96,25 @@ func (f *feed) finish(flushWindows bool) error {
 
 func (f *feed) waiting() error {
 	f.flushOutputs()
-	// The time since the last wait went on work, or on a slow reader of the
-	// output. The input was not silent.
-	f.now = time.Now()
-	f.pipeline.Skip(f.now)
-	f.flushOutputs()
+	if !f.stopped {
+		// The time since the last wait went on work, or on a slow reader of the
+		// output. The input was not silent.
+		f.now = time.Now()
+		f.pipeline.Skip(f.now)
+		f.flushOutputs()
+	}
 	f.progress.show()
 	return f.writeErr
 }
 
-func (f *feed) resumed() { f.now = time.Now() }
+func (f *feed) resumed() {
+	if !f.stopped {
+		f.now = time.Now()
+	}
+}
 
 func (f *feed) alarm() <-chan time.Time {
-	if deadline, ok := f.pipeline.Deadline(); ok {
+	if deadline, ok := f.pipeline.Deadline(); ok && !f.stopped {
 		return time.After(time.Until(deadline))
 	}
 	return nil
@@ -124,5 +140,13 @@ func noteLosses(stderr io.Writer, stats engine.Stats) {
 	}
 	if stats.Expired > 0 {
 		note(stderr, "STATETTL forgot %s", counted(stats.Expired, "idle key"))
+	}
+	if stats.Evicted > 0 {
+		note(stderr, "the limits on state evicted %s, so matches may be missing", counted(stats.Evicted, "row"))
+	}
+	for _, join := range stats.Joins {
+		if join.Left.Evicted+join.Right.Evicted > 0 {
+			note(stderr, "%s: %d evicted on the left, %d on the right", join.Name, join.Left.Evicted, join.Right.Evicted)
+		}
 	}
 }

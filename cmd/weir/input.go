@@ -12,6 +12,9 @@ import (
 	"github.com/weirsql/weir/internal/rowfile"
 )
 
+// stdinPath stands for standard input.
+const stdinPath = "-"
+
 var errInterrupted = errors.New("interrupted")
 
 // input is a file or a pipe whose reading can be interrupted.
@@ -41,7 +44,7 @@ type silenceWatcher interface {
 // openInput opens path, where "" and "-" mean standard input.
 func openInput(ctx context.Context, path string, stdin io.Reader) (*input, error) {
 	in := &input{name: "standard input", source: stdin, stop: ctx.Done(), watcher: noWatcher{}}
-	if path != "" && path != "-" {
+	if path != "" && path != stdinPath {
 		file, err := os.Open(path)
 		if err != nil {
 			return nil, err
@@ -58,11 +61,32 @@ func openInput(ctx context.Context, path string, stdin io.Reader) (*input, error
 	return in, nil
 }
 
+// openInputs opens all the files, or none.
+func openInputs(ctx context.Context, files []namedFile, stdin io.Reader) (inputs []*input, err error) {
+	for _, file := range files {
+		in, err := openInput(ctx, file.path, stdin)
+		if err != nil {
+			closeInputs(inputs)
+			return nil, err
+		}
+		inputs = append(inputs, in)
+	}
+	return inputs, nil
+}
+
+func closeInputs(inputs []*input) {
+	for _, in := range inputs {
+		in.close()
+	}
+}
+
 func (in *input) close() {
 	if in.opened != nil {
 		_ = in.opened.Close() // nothing was written
 	}
 }
+
+func (in *input) isTerminal() bool { return isTerminal(in.source) }
 
 // isRegular reports whether all of the input is there already.
 func (in *input) isRegular() bool {

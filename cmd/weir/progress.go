@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/term"
@@ -23,16 +24,16 @@ func isTerminal(stream any) bool {
 // progress keeps one line on a terminal up to date.
 type progress struct {
 	terminal io.Writer // nil to show nothing
-	in       *input
+	inputs   []*input
 	rows     int64
 	updated  time.Time
 	visible  bool
 	midLine  bool
 }
 
-func newProgress(in *input, stderr io.Writer) *progress {
-	p := &progress{in: in, updated: time.Now()}
-	if isTerminal(stderr) && !isTerminal(in.source) && os.Getenv("TERM") != "dumb" {
+func newProgress(inputs []*input, stderr io.Writer) *progress {
+	p := &progress{inputs: inputs, updated: time.Now()}
+	if isTerminal(stderr) && !slices.ContainsFunc(inputs, (*input).isTerminal) && os.Getenv("TERM") != "dumb" {
 		p.terminal = stderr
 	}
 	return p
@@ -49,11 +50,22 @@ func (p *progress) show() {
 		return
 	}
 	line := counted(p.rows, "row") + " read"
-	if p.in.isRegular() && p.in.info.Size() > 0 {
-		line += fmt.Sprintf(", %d%%", min(100, 100*p.in.read/p.in.info.Size()))
+	if read, size := p.bytes(); size > 0 {
+		line += fmt.Sprintf(", %d%%", min(100, 100*read/size))
 	}
 	_, err := io.WriteString(p.terminal, clearLine+line)
 	p.updated, p.visible = time.Now(), err == nil
+}
+
+// bytes returns a size of 0 if any input's is unknown.
+func (p *progress) bytes() (read, size int64) {
+	for _, in := range p.inputs {
+		if !in.isRegular() {
+			return 0, 0
+		}
+		read, size = read+in.read, size+in.info.Size()
+	}
+	return read, size
 }
 
 func (p *progress) clear() {

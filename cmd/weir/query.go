@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +16,7 @@ import (
 
 type queryOptions struct {
 	sql         sqlSource
+	streams     streamFlags
 	layout      rowfile.Options
 	output      output.Format
 	rejectsPath string
@@ -31,11 +34,18 @@ func newQueryCommand() *cobra.Command {
 Over a regular file the clock stands still, so windows need WITH (TIMESTAMP = ...).
 Over a pipe it runs. Open windows are flushed when the input ends, and on Ctrl-C.
 
+A query of several streams takes a file for each with --input, or one input with
+--stream-field. With several files the clock stands still, even if they are pipes.
+
 Exits 0 if every row was taken, 1 if some were rejected, and 2 for bad SQL, bad
 usage, or a file that cannot be read or written.`,
 		Example: `  weir query "SELECT device, temperature FROM stream WHERE temperature > 70" readings.csv
   weir query "SELECT device, avg(temperature) AS mean FROM stream
               GROUP BY device, TumblingWindow('1m') WITH (TIMESTAMP = 'ts')" readings.csv
+  weir query "SELECT c.id FROM cmd c LEFT JOIN ack a WITHIN 10 SECONDS ON c.id = a.id
+              WHERE a.id IS NULL WITH (TIMESTAMP = 'ts')" --input cmd=cmd.csv --input ack=ack.csv
+  weir query "SELECT d.site, count(*) AS n FROM stream s JOIN devices d ON s.device = d.id
+              GROUP BY d.site" readings.csv --table devices=devices.csv --batch
   tail -f readings.jsonl | weir query -f alarms.sql --rejects rejected.jsonl`,
 		Args: o.sql.args(1),
 		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
@@ -46,64 +56,97 @@ usage, or a file that cannot be read or written.`,
 		},
 		RunE: o.run,
 	}
-	o.sql.addFlag(cmd)
+	o.sql.addFlags(cmd)
+	o.streams.addTo(cmd)
 	addChoice(cmd, &o.output, "output", "how to print results (default table on a terminal, otherwise jsonl)",
 		map[string]output.Format{"jsonl": output.JSONLines, "csv": output.CSV, "table": output.Table})
 	flags := cmd.Flags()
-	flags.SortFlags = false
 	flags.StringVar(&o.rejectsPath, "rejects", "", "write every rejected row to `FILE`, as JSON Lines")
-	flags.BoolVar(&o.noFlush, "no-flush", false, "leave open windows open at the end of input")
+	flags.BoolVar(&o.noFlush, "no-flush", false, "leave open windows and joins open at the end of input")
 	flags.IntVar(&o.limits.MaxKeys, "max-keys", 0, "reject rows that need more than `N` keys (default no limit)")
 	flags.Int64Var(&o.limits.MaxStateBytes, "max-state-bytes", 0, "reject rows that need more than `N` bytes of state (default no limit)")
+	flags.IntVar(&o.limits.JoinMaxKeys, "join-max-keys", 0, "evict rows when one side of a join holds more than `N` keys (default no limit)")
+	flags.IntVar(&o.limits.JoinMaxRows, "join-max-rows", 0, "evict rows when one side of a join holds more than `N` rows (default no limit)")
 	addLayoutFlags(cmd, &o.layout)
 	return cmd
 }
 
-func (o *queryOptions) run(cmd *cobra.Command, args []string) error {
-	if o.limits.MaxKeys < 0 || o.limits.MaxStateBytes < 0 {
-		return usageError(cmd, errors.New("--max-keys and --max-state-bytes cannot be negative"))
+func (o *queryOptions) check(paths []string) error {
+	switch l := o.limits; {
+	case l.MaxKeys < 0 || l.MaxStateBytes < 0 || l.JoinMaxKeys < 0 || l.JoinMaxRows < 0:
+		return errors.New("--max-keys, --max-state-bytes, --join-max-keys and --join-max-rows cannot be negative")
+	case o.sql.batch && o.noFlush:
+		return errors.New("--batch answers at the end of input, which --no-flush would prevent")
 	}
-	query, err := o.sql.compile(args)
-	if err != nil {
-		return err
-	}
-	path := ""
-	if rest := o.sql.rest(args); len(rest) > 0 {
-		path = rest[0]
-	}
-	in, err := openInput(cmd.Context(), path, cmd.InOrStdin())
-	if err != nil {
-		return err
-	}
-	defer in.close()
-	rejects, err := openRejects(o.rejectsPath, in, o.sql.path)
-	if err != nil {
-		return err
-	}
+	return o.streams.check(paths)
+}
 
+func (o *queryOptions) run(cmd *cobra.Command, args []string) error {
+	paths := o.sql.rest(args)
+	if err := o.check(paths); err != nil {
+		return usageError(cmd, err)
+	}
+	query, tables, err := o.sql.compile(cmd, args, o.streams.options()...)
+	if err != nil {
+		return err
+	}
+	streams, err := o.streams.files(query, paths)
+	if err != nil {
+		return usageError(cmd, err)
+	}
+	files := slices.Concat(streams, o.sql.tables.files)
+	if sharesStdin(files) {
+		return usageError(cmd, errors.New("standard input can serve only one stream or table"))
+	}
+	inputs, err := openInputs(cmd.Context(), files, cmd.InOrStdin())
+	if err != nil {
+		return err
+	}
+	defer closeInputs(inputs)
+	if slices.ContainsFunc(inputs, (*input).isTerminal) {
+		note(cmd.ErrOrStderr(), "reading rows from the terminal; Ctrl-D ends them")
+	}
+	for i, file := range o.sql.tables.files {
+		in := inputs[len(streams)+i]
+		if err := loadTable(tables[i], in, query.FieldsOf(file.name), cmd.ErrOrStderr()); err != nil {
+			return fmt.Errorf("table %s: %s: %w", file.name, in.name, err)
+		}
+	}
+	rejects, err := openRejects(o.rejectsPath, inputs, o.sql.path)
+	if err != nil {
+		return err
+	}
+	return o.answer(cmd, query, streams, inputs[:len(streams)], rejects)
+}
+
+// answer runs the query over the inputs of its streams.
+func (o *queryOptions) answer(cmd *cobra.Command, query *engine.Query, streams []namedFile, inputs []*input, rejects *rejects) error {
 	format := o.output
 	if format == "" && isTerminal(cmd.OutOrStdout()) {
 		format = output.Table
 	}
-	if isTerminal(in.source) {
-		note(cmd.ErrOrStderr(), "reading rows from the terminal; Ctrl-D ends them")
-	}
-	progress := newProgress(in, cmd.ErrOrStderr())
+	progress := newProgress(inputs, cmd.ErrOrStderr())
 	stderr := progress.around(cmd.ErrOrStderr())
 	feed := &feed{
 		results:  output.New(progress.around(cmd.OutOrStdout()), format, query.Columns()),
 		rejects:  rejects,
 		progress: progress,
 		now:      time.Now(),
+		// While a merge waits for one pipe it holds the others back, which is not their silence.
+		stopped: o.sql.batch || len(inputs) > 1,
 	}
 	feed.start(query, o.limits)
-	in.watcher = feed
+	sources := make([]*source, len(inputs))
+	for i, in := range inputs {
+		in.watcher = feed
+		stream := streams[i].name
+		sources[i] = &source{stream: stream, in: in, rows: in.rows(o.streams.layout(o.layout, query, stream), stderr)}
+	}
 
-	o.layout.Fields = query.Fields()
-	readErr := feed.pushAll(in.rows(o.layout, stderr))
+	readErr := feed.pushAll(sources)
 	if errors.Is(readErr, errInterrupted) {
-		if readErr = nil; in.isRegular() {
-			note(stderr, "interrupted after line %d of %s", feed.line, in.name)
+		if readErr = nil; slices.ContainsFunc(inputs, (*input).isRegular) {
+			note(stderr, "interrupted after line %d of %s", feed.line, cmp.Or(feed.from, sources[0]).in.name)
 		}
 	}
 	// After a read error the open windows would pass for complete ones.
@@ -111,13 +154,8 @@ func (o *queryOptions) run(cmd *cobra.Command, args []string) error {
 	progress.clear()
 	rejects.summarize(stderr)
 	noteLosses(stderr, feed.pipeline.Stats())
-	switch {
-	case writeErr != nil:
-		return writeErr
-	case readErr != nil:
-		return fmt.Errorf("%s: %w", in.name, readErr)
-	case rejects.any():
-		return errRejected
+	if err := cmp.Or(writeErr, readErr); err != nil || !rejects.any() {
+		return err
 	}
-	return nil
+	return errRejected
 }

@@ -33,19 +33,36 @@ type tally struct {
 type rejectedRow struct {
 	Reason engine.Reason `json:"reason"`
 	Error  string        `json:"error"`
+	File   string        `json:"file,omitempty"`
 	Line   int           `json:"line,omitempty"`
 	Row    any           `json:"row"` // as JSON if it is, otherwise as text
 }
 
+// place is where a row starts. The zero place is that of a result.
+type place struct {
+	file string // empty where there is only the one input
+	line int
+}
+
+func (p place) String() string {
+	switch {
+	case p.line == 0:
+		return "among the results of a window or a join"
+	case p.file == "":
+		return fmt.Sprintf("on line %d", p.line)
+	}
+	return fmt.Sprintf("on line %d of %s", p.line, p.file)
+}
+
 // openRejects creates the file at path, if there is one, unless that would
-// destroy the input or the SQL.
-func openRejects(path string, in *input, sqlPath string) (*rejects, error) {
+// destroy an input, a table or the SQL.
+func openRejects(path string, read []*input, sqlPath string) (*rejects, error) {
 	if path == "" {
 		return &rejects{}, nil
 	}
 	if existing, err := os.Stat(path); err == nil && existing.Mode().IsRegular() {
 		sql, _ := os.Stat(sqlPath) // SameFile is false of nil
-		if os.SameFile(existing, in.info) || os.SameFile(existing, sql) {
+		if os.SameFile(existing, sql) || slices.ContainsFunc(read, func(in *input) bool { return os.SameFile(existing, in.info) }) {
 			return nil, fmt.Errorf("--rejects would overwrite %s, which the query reads", path)
 		}
 	}
@@ -56,23 +73,18 @@ func openRejects(path string, in *input, sqlPath string) (*rejects, error) {
 	return &rejects{file: file, buffered: bufio.NewWriter(file)}, nil
 }
 
-// add takes a rejected row, or with line 0 a rejected result.
-func (r *rejects) add(rejection engine.Rejection, line int) error {
+func (r *rejects) add(rejection engine.Rejection, where place) error {
 	i := slices.IndexFunc(r.tallies, func(t tally) bool { return t.reason == rejection.Reason })
 	if i < 0 {
-		where := fmt.Sprintf("on line %d", line)
-		if line == 0 {
-			where = "in a window's result"
-		}
 		i = len(r.tallies)
-		r.tallies = append(r.tallies, tally{reason: rejection.Reason, first: where + ": " + describe(rejection.Err.Error(), string(rejection.Row))})
+		r.tallies = append(r.tallies, tally{reason: rejection.Reason, first: where.String() + ": " + describe(rejection.Err.Error(), string(rejection.Row))})
 	}
 	r.tallies[i].count++
 	if r.file == nil {
 		return nil
 	}
 
-	entry := rejectedRow{Reason: rejection.Reason, Error: rejection.Err.Error(), Line: line}
+	entry := rejectedRow{Reason: rejection.Reason, Error: rejection.Err.Error(), File: where.file, Line: where.line}
 	if json.Valid(rejection.Row) && utf8.Valid(rejection.Row) {
 		entry.Row = json.RawMessage(rejection.Row)
 	} else if len(rejection.Row) > 0 {

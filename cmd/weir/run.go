@@ -64,6 +64,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 			return err
 		}
 		defer in.close()
+		o.layout.Fields = chains[0].EntryFields()
 	}
 
 	// Nodes size their state by the limit, so it comes first.
@@ -77,7 +78,6 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 		note(console, "running %s; Ctrl-C stops", counted(int64(len(chains)), "chain"))
 		<-ctx.Done()
 	} else {
-		o.layout.Fields = running.EntryFields()
 		readErr = sendAll(ctx, in.rows(o.layout, console), running, console)
 	}
 	running.Stop()

@@ -110,3 +110,24 @@ func TestRunRefuses(t *testing.T) {
 		assert.Empty(t, got.stdout, want)
 	}
 }
+
+func TestRunPrintsAJoinsResultsAndNotItsInput(t *testing.T) {
+	join := fmt.Sprintf(`{"id": "join", "type": "x/streamJoin", "configuration": {"sql": %q, "streamKey": "${msg.kind}"}}`, answered)
+	chain := chainFile(t, "c", list(node("all", transform, "SELECT * FROM stream"), join), connection("all", "Success", "join"))
+	got := weir(t, "run", chain, "--input", writeFile(t, "rows.csv", "kind,ts,id,code\ncmd,0,1,\nack,5,1,ok\ncmd,100,2,\n"))
+	assert.Equal(t, exitOK, got.code)
+	assert.Empty(t, got.stderr)
+	assert.Equal(t, []string{firstAnswered, secondUnanswered}, selected(t, got.stdout))
+}
+
+func TestRunKnowsTheFieldsOfAQueryWithTablesOrAMode(t *testing.T) {
+	data := writeFile(t, "rows.csv", "ID\na\n")
+	for _, configuration := range []string{
+		fmt.Sprintf(`{"sql": %q, "tables": [{"name": "devices", "rows": [{"device": "a"}]}]}`, withSite),
+		`{"sql": "SELECT count(id) AS n FROM stream", "mode": "batch"}`,
+	} {
+		got := weir(t, "run", chainFile(t, "c", `{"type": "x/streamTransform", "configuration": `+configuration+"}", ""), "--input", data)
+		assert.Equal(t, exitFailed, got.code)
+		assert.Contains(t, got.stderr, `the query reads "id", but the header spells it "ID"`)
+	}
+}

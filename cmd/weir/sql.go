@@ -12,13 +12,20 @@ import (
 	"github.com/weirsql/weir/internal/rowfile"
 )
 
-// sqlSource is where a command finds its SQL: in a file, or else in its first
-// argument.
-type sqlSource struct{ path string }
+// sqlSource is a command's SQL, in a file or else in its first argument, and
+// the flags that change what the SQL means.
+type sqlSource struct {
+	path   string
+	batch  bool
+	tables namedFiles
+}
 
-func (s *sqlSource) addFlag(cmd *cobra.Command) {
+func (s *sqlSource) addFlags(cmd *cobra.Command) {
+	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVarP(&s.path, "file", "f", "", "read the SQL from `FILE`")
 	cobra.CheckErr(cmd.MarkFlagFilename("file", "sql"))
+	cmd.Flags().BoolVar(&s.batch, "batch", false, "treat the whole input as one table")
+	cmd.Flags().Var(&s.tables, "table", "a table that the query joins; repeat it for each")
 }
 
 // args accepts the SQL and at most extra arguments after it.
@@ -42,9 +49,29 @@ func (s *sqlSource) rest(args []string) []string {
 	return args
 }
 
-func (s *sqlSource) compile(args []string) (*engine.Query, error) {
+// compile also returns a table, still empty, for each of s.tables.
+func (s *sqlSource) compile(cmd *cobra.Command, args []string, options ...engine.Option) (*engine.Query, []*engine.Table, error) {
+	if s.batch {
+		options = append(options, engine.WithBatch())
+	}
+	tables := make([]*engine.Table, len(s.tables.files))
+	for i, file := range s.tables.files {
+		tables[i] = engine.NewTable(file.name)
+		options = append(options, engine.WithTable(tables[i]))
+	}
+	query, err := s.compileText(args, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := s.tables.onlyOf(query.Tables(), "table"); err != nil {
+		return nil, nil, usageError(cmd, fmt.Errorf("--table: %w", err))
+	}
+	return query, tables, nil
+}
+
+func (s *sqlSource) compileText(args []string, options []engine.Option) (*engine.Query, error) {
 	if s.path == "" {
-		query, err := engine.Compile(args[0])
+		query, err := engine.Compile(args[0], options...)
 		if err != nil {
 			if _, statErr := os.Stat(args[0]); statErr == nil {
 				return nil, fmt.Errorf("%s is a file where the SQL should be; put the SQL first, or give its file with -f", args[0])
@@ -62,7 +89,7 @@ func (s *sqlSource) compile(args []string) (*engine.Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	query, err := engine.Compile(string(sql))
+	query, err := engine.Compile(string(sql), options...)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.path, err)
 	}

@@ -11,8 +11,6 @@ import (
 	"github.com/rulego/rulego/api/types"
 
 	"github.com/weirsql/weir"
-	"github.com/weirsql/weir/engine"
-	"github.com/weirsql/weir/internal/chain"
 )
 
 // inputType is the message type of the rows that Send is given.
@@ -32,33 +30,22 @@ func Start(chains []*Chain, outcomes Outcomes, log io.Writer) (*Host, error) {
 	config.OnEnd = outcomes.onEnd
 
 	h := &Host{pool: rulego.NewRuleGo()}
-	for _, c := range calledFirst(chains) {
-		running, err := h.pool.New(c.id(), c.source, rulego.WithConfig(config), types.WithAspects(trailAspect{}))
+	for _, chain := range calledFirst(chains) {
+		running, err := h.pool.New(chain.id(), chain.source, rulego.WithConfig(config), types.WithAspects(trailAspect{}))
 		if err != nil {
 			h.Stop()
 			// This is all that RuleGo says of an MQTT broker that it cannot join.
 			if errors.Is(err, context.DeadlineExceeded) {
 				err = fmt.Errorf("an endpoint could not connect; check that its server is up and accepts its credentials: %w", err)
 			}
-			return nil, fmt.Errorf("%s: %w", c.Path, err)
+			return nil, fmt.Errorf("%s: %w", chain.Path, err)
 		}
 		h.started = append(h.started, running)
-		if c == chains[0] {
+		if chain == chains[0] {
 			h.entry = running
 		}
 	}
 	return h, nil
-}
-
-// EntryFields returns the fields that are read from the first chain's input,
-// if its first node is one of Weir's.
-func (h *Host) EntryFields() []string {
-	metadata := h.entry.Definition().Metadata
-	first := chain.Node(h.entry.RootRuleChainCtx(), metadata.Nodes[metadata.FirstNodeIndex].Id)
-	if node, ok := first.(interface{ Query() *engine.Query }); ok {
-		return node.Query().Fields()
-	}
-	return nil
 }
 
 // Send passes a row through the first chain, and waits for it. A Failure of

@@ -1,10 +1,6 @@
 package host
 
 import (
-	"maps"
-	"slices"
-	"strings"
-
 	"github.com/rulego/rulego"
 	"github.com/rulego/rulego/api/types"
 	"github.com/rulego/rulego/engine"
@@ -33,38 +29,16 @@ func (c *Chain) TryNodes() []Finding {
 		case node.Type == sshType:
 			found.add(Warning, "%s: not checked, because it would connect", describeNode(node))
 		case known[node.Type] != nil:
-			if _, err := engine.InitRuleNodeCtx(config, chain, nil, c.offline(node, &found)); err != nil {
+			offline, unfetched := c.offline(node)
+			for _, table := range unfetched {
+				found.add(Warning, "%s: table %q: not checked, because it would connect", describeNode(node), table)
+			}
+			if _, err := engine.InitRuleNodeCtx(config, chain, nil, offline); err != nil {
 				found.add(Error, "%v", err)
 			}
 		}
 	}
 	return found
-}
-
-// offline returns the node with an empty table in place of each that it would
-// fetch, so that its SQL is still checked.
-func (c *Chain) offline(node *types.RuleNode, found *findings) *types.RuleNode {
-	if !isWeirNode(node.Type) {
-		return node
-	}
-	trial := *node
-	trial.Configuration = maps.Clone(node.Configuration)
-	for key, value := range node.Configuration {
-		tables, isList := value.([]any)
-		if !isList || !strings.EqualFold(key, "tables") {
-			continue
-		}
-		tables = slices.Clone(tables)
-		for i := range tables {
-			if table, _ := tables[i].(map[string]any); strings.EqualFold(c.expand(setting(table, "source")), "http") {
-				name := setting(table, "name")
-				found.add(Warning, "%s: table %q: not checked, because it would connect", describeNode(node), name)
-				tables[i] = map[string]any{"name": name, "source": "inline", "rows": []any{}}
-			}
-		}
-		trial.Configuration[key] = tables
-	}
-	return &trial
 }
 
 // findingLogger keeps what nodes warn of.
