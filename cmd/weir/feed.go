@@ -145,8 +145,11 @@ func noteLosses(stderr io.Writer, stats engine.Stats) {
 		note(stderr, "the limits on state evicted %s, so matches may be missing", counted(stats.Evicted, "row"))
 	}
 	for _, join := range stats.Joins {
-		if join.Left.Evicted+join.Right.Evicted > 0 {
+		switch {
+		case join.Left.Evicted+join.Right.Evicted > 0:
 			note(stderr, "%s: %d evicted on the left, %d on the right", join.Name, join.Left.Evicted, join.Right.Evicted)
+		case join.Matched == 0 && stats.Used > 0:
+			note(stderr, "%s matched no rows; if it should have, check that both sides write keys and times alike", join.Name)
 		}
 	}
 }

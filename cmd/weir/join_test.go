@@ -144,6 +144,12 @@ func TestEvictedRowsAreCountedAndNeverUnmatched(t *testing.T) {
 	}
 }
 
+func TestAJoinThatMatchesNothingIsNoted(t *testing.T) {
+	got := weir(t, "query", answered, inputFlag(t, "cmd", "cmd.csv", commands), inputFlag(t, "ack", "ack.csv", "ts,id,code\n5000,1,ok\n"))
+	assert.Equal(t, exitOK, got.code)
+	assert.Contains(t, got.stderr, "matched no rows")
+}
+
 func TestTables(t *testing.T) {
 	data := writeFile(t, "rows.txt", "id:v\na:1\nb:2\n")
 	for name, content := range map[string]string{
