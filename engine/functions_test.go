@@ -183,7 +183,7 @@ func TestEveryFunctionOfStreamSQLIsListedAndCallable(t *testing.T) {
 		call := name + "(" + strings.Join(arguments, ", ") + ")"
 		query, err := engine.Compile("SELECT " + call + " FROM stream GROUP BY CountingWindow(1)")
 		if name == "expr" {
-			query, err = engine.Compile("SELECT " + call + " FROM stream")
+			query, err = engine.Compile("SELECT expr('a + b') FROM stream")
 		}
 		require.NoError(t, err, name)
 		answers := 0

@@ -66,6 +66,11 @@ func newRouter(query *Query, inputs []*input) router {
 	for _, in := range inputs {
 		r.byName[in.Name] = append(r.byName[in.Name], in)
 	}
+	for _, name := range query.streamTables {
+		if r.byName[name] == nil {
+			r.byName[name] = []*input{} // the query does not join it, which filters its rows
+		}
+	}
 	if streams := query.Streams(); len(streams) == 1 {
 		r.only = r.byName[streams[0]]
 	}
@@ -97,6 +102,8 @@ func (r *router) route(row *Row, env *eval.Env) ([]*input, *flow.Rejection) {
 	problem := "the row does not say which stream it belongs to"
 	if name != "" {
 		problem = "the row belongs to the stream " + value.Text(name).Describe()
+	} else if r.slots != nil {
+		problem += " in its field " + r.query.streamPath
 	}
 	return nil, flow.Reject(flow.UnknownStream, fmt.Errorf("%s, and the query reads %s", problem, strings.Join(r.query.Streams(), ", ")))
 }
@@ -112,11 +119,26 @@ func (p *Pipeline) EventTime(row Row) (time.Time, bool) {
 	return time.Unix(0, inputs[0].row.Time), true
 }
 
+// Reach moves every stream's event time on to t, as a row at that time would. A source that
+// merges streams in order calls it, so that one which has ended or has a gap holds nothing up.
+func (p *Pipeline) Reach(t time.Time) (done bool) {
+	if p.paused && !p.drain() {
+		return false
+	}
+	for _, in := range p.inputs {
+		if in.Timing.Timestamp != nil && !in.clock.TooFar(nanos(t)) {
+			in.clock.Observe(nanos(t))
+			p.signalWatermark(in)
+		}
+	}
+	return p.drain()
+}
+
 // take returns false if the pipeline paused before the row was settled.
 func (p *Pipeline) take(row *Row, index int) bool {
 	env := &p.ctx.Env
 	env.Arena.Reset()
-	invalid, used := env.Invalid, false
+	invalid, random, used := env.Invalid, env.Random, false
 	inputs, rejection := p.router.route(row, env)
 	for _, in := range inputs {
 		if in.rejection = in.read(row, env); in.rejection == nil {
@@ -130,7 +152,7 @@ func (p *Pipeline) take(row *Row, index int) bool {
 	}
 	if (used || rejection == nil || rejection.Reason == flow.StateFull) && p.observe(inputs) && !used && rejection != nil {
 		// The windows that this row closes may make room for it.
-		env.Invalid = invalid
+		env.Invalid, env.Random = invalid, random
 		return p.drain() && p.take(row, index)
 	}
 	switch p.stats.In++; {
@@ -140,6 +162,7 @@ func (p *Pipeline) take(row *Row, index int) bool {
 			p.rejectResult(rejection, p.asJSON(row))
 		}
 	case rejection != nil:
+		env.Random = random
 		p.stats.Rejected[Reason(rejection.Reason)]++
 		p.reject(rejection, p.asJSON(row), index)
 	default:

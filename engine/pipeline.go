@@ -16,7 +16,7 @@ import (
 //
 // Push, Advance and Flush report whether they are done, which they always are
 // unless [Sink.Full] paused them. Call again when there is room: each first
-// finishes whatever was paused, and does nothing else until then.
+// finishes whatever was paused, and does nothing else until then. A pause is not silence.
 type Pipeline struct {
 	plan   *plan.Plan
 	sink   Sink
@@ -89,8 +89,10 @@ func (p *Pipeline) Push(batch Batch) (taken int, done bool) {
 
 // Advance tells the pipeline the time, and fires what that makes due.
 func (p *Pipeline) Advance(now time.Time) (done bool) {
-	if p.paused && !p.drain() {
-		return false
+	if p.paused {
+		if p.Skip(now); !p.drain() {
+			return false
+		}
 	}
 	reading := nanos(now)
 	if p.plan.Batch && reading != p.ctx.Env.Now {

@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"math/rand/v2"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -129,6 +132,32 @@ func TestFiringPausesBetweenGroups(t *testing.T) {
 	room = 30
 	assert.True(t, pipeline.Advance(later))
 	assert.Equal(t, 25, given)
+}
+
+func TestAPauseIsNotSilence(t *testing.T) {
+	full := false
+	pipeline := compile(t, "SELECT count(*) FROM s GROUP BY TumblingWindow('1s') WITH (TIMESTAMP='ts', IDLETIMEOUT='5s')").
+		Start(engine.Sink{Result: func(engine.Result) { full = true }, Full: func() bool { return full }}, engine.Limits{})
+	rows := []engine.Row{{JSON: []byte(`{"ts":0}`)}, {JSON: []byte(`{"ts":1000}`)}, {JSON: []byte(`{"ts":1001}`)}}
+	taken, _ := pipeline.Push(engine.Batch{Now: epoch, Rows: rows})
+	require.Equal(t, 2, taken)
+	full = false
+	pipeline.Push(engine.Batch{Now: epoch.Add(time.Minute), Rows: rows[taken:]})
+	assert.EqualValues(t, 3, pipeline.Stats().Used)
+}
+
+func TestPanesThatArriveInAnyOrderGiveTheSameWindows(t *testing.T) {
+	const sql = "SELECT sum(ts) AS s, nth_value(ts, 2) AS n FROM s GROUP BY SlidingWindow('200ms', '1ms') WITH (TIMESTAMP='ts', MAXOUTOFORDERNESS='1s')"
+	var rows []string
+	for ts := range 500 {
+		rows = append(rows, fmt.Sprintf(`{"ts":%d}`, ts))
+	}
+	want := results(t, sql, rows...)
+	require.Len(t, want, 699)
+	slices.Reverse(rows)
+	assert.Equal(t, want, results(t, sql, rows...))
+	rand.New(rand.NewPCG(1, 1)).Shuffle(len(rows), reflect.Swapper(rows))
+	assert.Equal(t, want, results(t, sql, rows...))
 }
 
 func TestSortingWithALimitKeepsTheBestOfManyGroups(t *testing.T) {

@@ -33,8 +33,10 @@ func (k Kind) String() string { return string(k) }
 type Query struct {
 	plan *plan.Plan
 	// streamField reads the name of a row's stream from the slots that streamShape fills.
-	streamShape *jsonrow.Shape
-	streamField eval.Func
+	streamShape  *jsonrow.Shape
+	streamField  eval.Func
+	streamPath   string
+	streamTables []string
 }
 
 // Option changes how SQL is compiled.
@@ -42,9 +44,10 @@ type Option func(*settings)
 
 type settings struct {
 	plan.Settings
-	tables      map[string]*Table
-	streamField string
-	err         error
+	tables       map[string]*Table
+	streamField  string
+	streamTables []string
+	err          error
 }
 
 // WithWindowColumns adds to each window result, unless SELECT has the name:
@@ -65,7 +68,7 @@ func Compile(sql string, options ...Option) (*Query, error) {
 	for _, option := range options {
 		option(&chosen)
 	}
-	query := new(Query)
+	query := &Query{streamPath: chosen.streamField, streamTables: chosen.streamTables}
 	if path := plan.FieldPath(chosen.streamField); path != nil {
 		query.streamShape, query.streamField = plan.FieldReader(path)
 	} else if chosen.streamField != "" {

@@ -24,7 +24,7 @@ type Runner struct {
 	wakeAt   time.Time // zero while the timer is not set
 	rejected []error   // during one Push
 	position int       // in its array, of the row that PushJSON is pushing
-	gave     bool      // the sink was called during this turn
+	held     bool      // input had to wait during this turn, for the sink or a snapshot
 	closed   bool
 }
 
@@ -44,7 +44,7 @@ func NewRunner(pipeline *Pipeline) *Runner {
 	r, sink := &Runner{pipeline: pipeline}, pipeline.sink
 	pipeline.sink.Full = nil
 	pipeline.sink.Result = func(result Result) {
-		if r.gave = true; sink.Result != nil {
+		if r.held = true; sink.Result != nil {
 			sink.Result(result)
 		}
 	}
@@ -53,7 +53,7 @@ func NewRunner(pipeline *Pipeline) *Runner {
 			rejection.Index, rejection.Row = rejection.Index+r.position, bytes.Clone(rejection.Row)
 			r.rejected = append(r.rejected, rejection)
 		}
-		if r.gave = true; sink.Reject != nil {
+		if r.held = true; sink.Reject != nil {
 			sink.Reject(rejection)
 		}
 	}
@@ -100,7 +100,15 @@ func (r *Runner) pushing(push func(now time.Time)) (rejected error) {
 func (r *Runner) Flush() { _ = r.turn(func(now time.Time) { r.pipeline.Flush(now) }) } // nothing to do once closed
 
 // Snapshot writes the state, as [Pipeline.Snapshot] does. It works after Close too.
-func (r *Runner) Snapshot(w io.Writer) error {
+func (r *Runner) Snapshot(w io.Writer) (err error) {
+	closed := r.turn(func(now time.Time) {
+		r.stopTimer()
+		r.pipeline.Advance(now)
+		err, r.held = r.pipeline.Snapshot(w), true
+	})
+	if closed == nil {
+		return err
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.pipeline.Snapshot(w)
@@ -118,7 +126,12 @@ func (r *Runner) Stats() Stats {
 func (r *Runner) Close() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.closed = true; r.timer != nil {
+	r.closed = true
+	r.stopTimer()
+}
+
+func (r *Runner) stopTimer() {
+	if r.wakeAt = (time.Time{}); r.timer != nil {
 		r.timer.Stop()
 	}
 }
@@ -131,8 +144,8 @@ func (r *Runner) turn(work func(now time.Time)) error {
 		return ErrClosed
 	}
 	now := time.Now()
-	if work(now); r.gave && r.pipeline.plan.Timed {
-		now, r.gave = time.Now(), false
+	if work(now); r.held && r.pipeline.plan.Timed {
+		now, r.held = time.Now(), false
 		r.pipeline.Skip(now)
 	}
 	if deadline, ok := r.pipeline.Deadline(); ok && (r.wakeAt.IsZero() || deadline.Before(r.wakeAt)) {

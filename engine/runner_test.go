@@ -104,3 +104,19 @@ func TestPushReturnsEachRejection(t *testing.T) {
 	require.NoError(t, runner.PushJSON([]byte(" [ ] ")))
 	assert.Equal(t, map[engine.Reason]int64{engine.ReasonMalformed: 3}, runner.Stats().Rejected)
 }
+
+type slowWriter struct{}
+
+func (slowWriter) Write(b []byte) (int, error) {
+	<-time.After(15 * time.Second)
+	return len(b), nil
+}
+
+func TestASlowSnapshotIsNotSilence(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		runner, _ := run(t, "SELECT count(*) FROM stream GROUP BY TumblingWindow('1h') WITH (TIMESTAMP='ts', IDLETIMEOUT='5s')", 1)
+		require.NoError(t, runner.PushJSON([]byte(`{"ts":3599000}`)))
+		require.NoError(t, runner.Snapshot(slowWriter{}))
+		require.NoError(t, runner.PushJSON([]byte(`{"ts":3599001}`)))
+	})
+}

@@ -68,20 +68,35 @@ func (s *script) play(t *testing.T, mode mode) {
 	t.Helper()
 	var limits engine.Limits
 	var d *driver
-	given := "{}"
+	var options []engine.Option
+	tables, given := map[string]*engine.Table{}, "{}"
 	for _, step := range s.steps {
 		switch step.verb {
 		case "limits":
-			_, err := fmt.Sscan(step.text, &limits.MaxKeys, &limits.MaxStateBytes)
+			_, err := fmt.Sscan(step.text+" 0 0", &limits.MaxKeys, &limits.MaxStateBytes, &limits.JoinMaxKeys, &limits.JoinMaxRows)
 			require.NoError(t, err, step.place)
+		case "batch":
+			options = append(options, engine.WithBatch())
+		case "upserts":
+			words := strings.Fields(step.text)
+			options = append(options, engine.WithStreamTable(words[0], words[1:]...))
+		case "table":
+			name, text, _ := strings.Cut(step.text, " ")
+			if tables[name] == nil {
+				tables[name] = engine.NewTable(name)
+				options = append(options, engine.WithTable(tables[name]))
+			}
+			rows, err := engine.SplitArray([]byte(text))
+			require.NoError(t, err, step.place)
+			require.NoError(t, tables[name].Replace(rows), step.place)
 		case "query":
-			d = newDriver(t, step.text, limits, mode)
+			d = newDriver(t, step.text, limits, mode, options...)
 		case "given":
 			given = step.text
 		case "expr":
 			checkExpression(t, step, given)
 		case "refuse":
-			checkRefusal(t, step)
+			checkRefusal(t, step, options)
 		default:
 			d.play(step)
 		}
@@ -149,12 +164,12 @@ func checkExpression(t *testing.T, step step, row string) {
 	assert.Equal(t, invalid, d.stat("Invalid") > 0, "%s: counted as invalid", step.place)
 }
 
-func checkRefusal(t *testing.T, step step) {
+func checkRefusal(t *testing.T, step step, options []engine.Option) {
 	t.Helper()
 	sql, words, _ := strings.Cut(step.text, " => ")
 	before, after, marked := strings.Cut(sql, "▸")
 	require.True(t, marked && words != "", step.place)
-	_, err := engine.Compile(before + after)
+	_, err := engine.Compile(before+after, options...)
 	var refusal *engine.SQLError
 	if assert.ErrorAs(t, err, &refusal, step.place) {
 		assert.Contains(t, refusal.Message+"; "+refusal.Hint, words, step.place)
@@ -189,9 +204,9 @@ type driver struct {
 	earlier []engine.Stats
 }
 
-func newDriver(t *testing.T, sql string, limits engine.Limits, mode mode) *driver {
+func newDriver(t *testing.T, sql string, limits engine.Limits, mode mode, options ...engine.Option) *driver {
 	t.Helper()
-	query, err := engine.Compile(sql)
+	query, err := engine.Compile(sql, options...)
 	require.NoError(t, err)
 	d := &driver{t: t, mode: mode, query: query, limits: limits, now: epoch}
 	d.pipeline = query.Start(d.sink(), limits)
@@ -211,6 +226,9 @@ func (d *driver) sink() engine.Sink {
 		},
 		Reject: func(r engine.Rejection) {
 			d.events = append(d.events, fmt.Sprint(map[bool]string{false: "! ", true: "!r "}[r.Index < 0], r.Reason, " ", r.Err))
+			if r.Index < 0 {
+				d.events[len(d.events)-1] += " " + string(r.Row)
+			}
 		},
 		Full: func() bool { return d.full },
 	}
@@ -238,7 +256,11 @@ func (d *driver) restore() {
 func (d *driver) push(rows ...string) {
 	batch := engine.Batch{Now: d.now}
 	for _, row := range rows {
-		batch.Rows = append(batch.Rows, engine.Row{JSON: []byte(row)})
+		var stream string
+		if named, ok := strings.CutPrefix(row, "@"); ok {
+			stream, row, _ = strings.Cut(named, " ")
+		}
+		batch.Rows = append(batch.Rows, engine.Row{Stream: stream, JSON: []byte(row)})
 	}
 	d.repeat(func() bool {
 		taken, done := d.pipeline.Push(batch)

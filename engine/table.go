@@ -18,19 +18,19 @@ import (
 type Table struct {
 	name string
 	mu   sync.Mutex
-	rows [][]byte
+	rows *join.Packed
 	// indexes are weak, so that a table does not keep alive the queries that once joined it.
 	indexes []weak.Pointer[join.Index]
 }
 
 // NewTable returns a table with no rows.
-func NewTable(name string) *Table { return &Table{name: name} }
+func NewTable(name string) *Table { return &Table{name: name, rows: new(join.Packed)} }
 
 // Replace copies rows in place of the table's. It is safe at any time, and does
 // not hold up running pipelines. After an error, which is the [Rejection] of
 // the first bad row, the table is as it was.
 func (t *Table) Replace(rows iter.Seq[Row]) error {
-	var copied [][]byte
+	copied := new(join.Packed)
 	var arena value.Arena
 	validator := jsonrow.NewShape()
 	for row := range rows {
@@ -41,13 +41,13 @@ func (t *Table) Replace(rows iter.Seq[Row]) error {
 			object, err = jsonrow.FromGo(row.Map, &arena)
 			text = value.Bytes(object.Text())
 		}
-		if text = bytes.Clone(text); err == nil {
+		if err == nil {
 			err = validator.Decode(text, nil, &arena)
 		}
 		if err != nil {
-			return Rejection{Reason(unreadable(err).Reason), err, text, len(copied)}
+			return Rejection{Reason(unreadable(err).Reason), err, bytes.Clone(text), copied.Len()}
 		}
-		copied = append(copied, text)
+		copied.Add(text)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -79,6 +79,7 @@ func WithTable(table *Table) Option {
 // A row replaces the one with the same values of the key fields. The table is part of the pipeline's state.
 func WithStreamTable(name string, key ...string) Option {
 	return func(s *settings) {
+		s.streamTables = append(s.streamTables, name)
 		if s.declare(name, plan.Table{Key: slices.Clone(key)}); len(key) == 0 {
 			s.err = fmt.Errorf("the table %s needs a key", name)
 		}

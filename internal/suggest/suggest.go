@@ -15,7 +15,7 @@ func Nearest(word string, candidates []string) string {
 	word = strings.ToLower(word)
 	best, bestDistance := "", len(word)/3+2
 	if len(word) < 4 {
-		bestDistance = 2
+		bestDistance = min(2, len(word)) // any letter is one edit from any other
 	}
 	for _, candidate := range candidates {
 		if gap := len(candidate) - len(word); max(gap, -gap) > bestDistance {

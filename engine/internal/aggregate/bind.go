@@ -85,7 +85,7 @@ var builtins = func() map[string]definition {
 		"arg_max":     define("x, by", "x of the first row with the largest by", anything, columnOf[argument], highest).with(bindBy),
 		"first_value": define("x", "Earliest value, by time and then arrival", anything, columnOf[pick], lowest),
 		"last_value":  define("x", "Latest value, by time and then arrival", anything, columnOf[pick], highest).counting(),
-		"nth_value":   define("x, n", "Value n, from 1, by time and then arrival", anything, columnOf[earliest], 0).keeping().with(bindN),
+		"nth_value":   define("x, n", "Value n, from 1, by time and then arrival", anything, columnOf[earliest], 0).counting().with(bindN),
 
 		"percentile":      define("x, p", "The sorted value at floor(p × (n − 1))", numbers, columnOf[ranked], 0).keeping().with(bindFraction),
 		"percentile_cont": define("x, p", "Percentile, interpolated between values", numbers, columnOf[ranked], interpolated).keeping().with(bindFraction),
@@ -174,7 +174,8 @@ func bindN(s *Spec, e syntax.Expr, _ eval.Binder) {
 	if !ok || n < 1 || n > most {
 		syntax.Refuse(e.Pos(), "n must be a whole number from 1 to %d", most)
 	}
-	s.n = int(n)
+	const fewEnoughToCopy = 16
+	s.n, s.keeps = int(n), n > fewEnoughToCopy
 }
 
 func bindFraction(s *Spec, e syntax.Expr, _ eval.Binder) {

@@ -63,7 +63,11 @@ func (r *ranked) result(c *call) value.Value {
 	if c.variant != interpolated || share == 0 {
 		return below
 	}
-	step := value.Subtract(r.at(int(position)+1), below)
+	above := r.at(int(position) + 1)
+	step := value.Subtract(above, below)
+	if step.IsNull() { // it overflowed
+		return value.Float(below.Float()*(1-share) + above.Float()*share)
+	}
 	if step.Float() == 0 {
 		return below
 	}

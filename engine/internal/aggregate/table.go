@@ -105,8 +105,8 @@ func NewTable(specs []*Spec, env *eval.Env, budget *state.Budget) *Table {
 			c.cells = spec.column()
 		}
 		t.calls, t.keeps = append(t.calls, c), t.keeps || spec.keeps
+		t.sized = t.sized || spec.keeps || spec.n > 0
 	}
-	t.sized = t.keeps
 	t.New() // Empty
 	return t
 }

@@ -1,8 +1,6 @@
 package eval
 
 import (
-	"time"
-
 	"github.com/weirsql/weir/engine/internal/jsonrow"
 	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/value"
@@ -24,7 +22,7 @@ func (b Binder) Bind(e syntax.Expr) Func {
 	case *syntax.Literal:
 		return constant(e.Value)
 	case *syntax.Interval:
-		return constant(seconds(int64(e.Length)))
+		return constant(spanOf(value.Int(int64(e.Length))))
 	case *syntax.Path:
 		return b.Steps(b.Bind(e.Base), e.Steps)
 	case *syntax.Array:
@@ -65,7 +63,11 @@ func (b Binder) BindAll(list []syntax.Expr) []Func {
 // Condition binds a clause that selects rows. It refuses one that can never be true or false.
 func (b Binder) Condition(e syntax.Expr) func(*Env) bool {
 	if neverBoolean(e) {
-		syntax.RefuseWithHint(e.Pos(), "compare it with something, as in (flags & 4) != 0", "this is not a condition: it is never true or false")
+		hint := "compare it with something, as in (flags & 4) != 0"
+		if chain, ok := e.(*syntax.Chain); ok && chain.Ops[0] == "||" {
+			hint = "|| joins text: write OR"
+		}
+		syntax.RefuseWithHint(e.Pos(), hint, "this is not a condition: it is never true or false")
 	}
 	condition := b.Bind(e)
 	return func(env *Env) bool { return env.Truth(condition(env)).IsTrue() }
@@ -107,10 +109,6 @@ func (b Binder) Steps(base Func, steps []syntax.Step) Func {
 
 func constant(v value.Value) Func { return func(*Env) value.Value { return v } }
 
-func seconds(nanos int64) value.Value {
-	return value.Divide(value.Int(nanos), value.Int(int64(time.Second)))
-}
-
 func array(env *Env, elements []value.Value) value.Value {
 	mark, out := env.Arena.Mark(), append(env.Arena.Buf, '[')
 	for _, v := range elements {
@@ -137,11 +135,12 @@ func (b Binder) cases(e *syntax.Case) Func {
 			s = subject(env)
 		}
 		for i, when := range whens {
+			mark := env.Arena.Mark()
 			v := when(env)
 			if subject != nil {
 				v = env.Equal(s, v)
 			}
-			if env.Truth(v).IsTrue() {
+			if env.Arena.Release(mark); env.Truth(v).IsTrue() {
 				return thens[i](env)
 			}
 		}

@@ -46,7 +46,7 @@ func toNumber(v value.Value) value.Value {
 		return value.Int(v.Int())
 	}
 	n, _ := v.Number()
-	return n
+	return n.Plain()
 }
 
 func toInt(_ *Env, v value.Value) value.Value {

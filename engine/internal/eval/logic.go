@@ -2,6 +2,7 @@ package eval
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/value"
@@ -17,9 +18,10 @@ func not(truth value.Value) value.Value {
 // junction is OR when decisive is true, and AND when it is false. It stops at the first decisive term.
 func junction(terms []Func, decisive bool) Func {
 	return func(env *Env) value.Value {
-		result := value.Bool(!decisive)
+		result, mark := value.Bool(!decisive), env.Arena.Mark()
 		for _, term := range terms {
-			if truth := env.Truth(term(env)); truth.IsNull() {
+			truth := env.Truth(term(env))
+			if env.Arena.Release(mark); truth.IsNull() {
 				result = truth
 			} else if truth.IsTrue() == decisive {
 				return truth
@@ -78,7 +80,7 @@ func (o outcomes) apply(env *Env, a, b value.Value) value.Value {
 }
 
 func (b Binder) comparison(e *syntax.Comparison) Func {
-	x, y := b.Bind(e.X), b.Bind(e.Y)
+	x, y := b.compared(e.X, e.Y), b.compared(e.Y, e.X)
 	switch e.Op {
 	case "=":
 		return func(env *Env) value.Value { return env.Equal(x(env), y(env)) }
@@ -120,32 +122,62 @@ func (b Binder) in(e *syntax.In) Func {
 		}
 		return result
 	}
-	// A long list of device ids is common, and should not cost a comparison each.
-	texts := literalTexts(e.List)
+	set := literalSet(e.List)
 	return func(env *Env) value.Value {
 		v := x(env)
-		if texts != nil && v.Kind() == value.KindText {
-			return value.Bool(texts[v.Text()])
+		if set != nil && (v.Kind() == value.KindText || v.IsNumber()) {
+			return value.Bool(set.has(v))
 		}
 		return search(env, v)
 	}
 }
 
-// literalTexts returns the list as a set, or nil unless it is all text literals.
-func literalTexts(list []syntax.Expr) map[string]bool {
-	texts := map[string]bool{}
+// set spares a long list of device ids a comparison for each.
+type set struct {
+	texts map[string]bool
+	// Both are sorted. Text that spells a number equals that number, but no other text that spells it.
+	numbers, spelled []value.Value
+}
+
+// literalSet returns nil unless the list is all literal texts and numbers.
+func literalSet(list []syntax.Expr) *set {
+	s := &set{texts: map[string]bool{}}
 	for _, item := range list {
 		v, _ := syntax.Constant(item)
-		if v.Kind() != value.KindText {
+		switch n, isNumeric := v.Number(); {
+		case v.IsNumber():
+			s.numbers = append(s.numbers, v)
+		case v.Kind() != value.KindText:
 			return nil
+		case isNumeric:
+			s.spelled = append(s.spelled, n)
+			fallthrough
+		default:
+			s.texts[v.Text()] = true
 		}
-		texts[v.Text()] = true
 	}
-	return texts
+	slices.SortFunc(s.numbers, value.CompareNumbers)
+	slices.SortFunc(s.spelled, value.CompareNumbers)
+	return s
+}
+
+func (s *set) has(v value.Value) bool {
+	among := func(sorted []value.Value) bool {
+		if len(sorted) == 0 {
+			return false
+		}
+		n, isNumeric := v.Number()
+		_, found := slices.BinarySearchFunc(sorted, n, value.CompareNumbers)
+		return isNumeric && found
+	}
+	if v.IsNumber() {
+		return among(s.numbers) || among(s.spelled)
+	}
+	return s.texts[v.Text()] || among(s.numbers)
 }
 
 func (b Binder) between(e *syntax.Between) Func {
-	x, low, high := b.Bind(e.X), b.Bind(e.Low), b.Bind(e.High)
+	x, low, high := b.compared(e.X, e.Low, e.High), b.Bind(e.Low), b.Bind(e.High)
 	atLeast, atMost := orderings[">="], orderings["<="]
 	return func(env *Env) value.Value {
 		v := x(env)

@@ -57,10 +57,11 @@ func (c *Clock) Date(env *eval.Env) (int64, *Rejection) {
 	}
 	v := c.Timestamp(env)
 	t, err := value.Instant(v, c.Unit)
-	guarded := c.MaxFuture >= 0 && c.reading >= trustedFrom
-	tooFar := t > value.AddClamped(c.reading, int64(c.MaxFuture)) || err != nil && errors.Is(err, value.ErrTooLate)
+	if err != nil && errors.Is(err, value.ErrTooLate) {
+		t = Never
+	}
 	switch {
-	case guarded && tooFar:
+	case c.TooFar(t):
 		return 0, Reject(Future, fmt.Errorf("%s is %s, which is more than MAXFUTURE (%s) ahead of the clock (%s); "+
 			"check the sender's clock, TIMEUNIT, and the TIMEZONE of text without an offset, which is read as UTC",
 			c.Field, v.Describe(), syntax.FormatDuration(c.MaxFuture), value.Time(c.reading).Describe()))
@@ -71,6 +72,11 @@ func (c *Clock) Date(env *eval.Env) (int64, *Rejection) {
 	default:
 		return 0, Reject(NoTimestamp, fmt.Errorf("%s is %s, which is not a usable time: %w", c.Field, v.Describe(), err))
 	}
+}
+
+// TooFar reports whether a time is further ahead of the clock than MAXFUTURE.
+func (c *Clock) TooFar(t int64) bool {
+	return c.MaxFuture >= 0 && c.reading >= trustedFrom && t > value.AddClamped(c.reading, int64(c.MaxFuture))
 }
 
 // Observe notes the time of a row that counts.

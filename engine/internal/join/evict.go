@@ -88,8 +88,7 @@ func (s *side) evict(e *entry, limit string) {
 
 // lose rejects a row whose result cannot be known.
 func (s *side) lose(row *stored, why string) {
-	s.loadAlone(row)
-	s.join.next.Report(&s.join.out, flow.Reject(flow.StateFull, fmt.Errorf("%s: %s", s.join.spec.Name, why)))
+	s.join.ctx.RejectResult(flow.Reject(flow.StateFull, fmt.Errorf("%s: %s", s.join.spec.Name, why)), s.join.describe(s.index, row.data))
 	s.signalLoss(row.time)
 }
 

@@ -1,8 +1,8 @@
 package join
 
 import (
-	"bytes"
 	"fmt"
+	"hash/maphash"
 	"sync/atomic"
 
 	"github.com/weirsql/weir/engine/internal/eval"
@@ -20,27 +20,59 @@ type Index struct {
 	current atomic.Pointer[indexed]
 }
 
+// Packed is a list of byte strings in one buffer, which spares each a slice header and a rounding up.
+type Packed struct {
+	buffer []byte
+	ends   []int
+}
+
+// Add appends a copy of item.
+func (p *Packed) Add(item []byte) {
+	p.buffer = append(p.buffer, item...)
+	p.ends = append(p.ends, len(p.buffer))
+}
+
+// Len returns the number of items.
+func (p *Packed) Len() int { return len(p.ends) }
+
+func (p *Packed) at(i int) []byte {
+	if i == 0 {
+		return p.buffer[:p.ends[0]]
+	}
+	return p.buffer[p.ends[i-1]:p.ends[i]]
+}
+
+// indexed chains the rows of each hash, counting from 1. Keys that share a hash are told apart as they are offered.
 type indexed struct {
-	rows map[string][][]byte
+	rows  Packed
+	first map[uint32]int32
+	next  []int32
 	// unkeyed is the error of a row whose key could not be computed. Any miss might have been that row.
 	unkeyed error
 }
 
+var seed = maphash.MakeSeed()
+
+func hashOf(key []byte) uint32 { return uint32(maphash.Bytes(seed, key)) }
+
 // Replace indexes rows, which must be valid JSON objects, in place of the earlier ones.
-func (x *Index) Replace(rows [][]byte) {
-	next := &indexed{rows: make(map[string][][]byte, len(rows))}
+func (x *Index) Replace(rows *Packed) {
+	table := &indexed{first: map[uint32]int32{}, next: make([]int32, 0, rows.Len())}
 	env, r := &eval.Env{Row: make([]value.Value, x.Shape.Slots())}, reader{}
-	for i, row := range rows {
+	// Each row goes to the front of its chain, so the last goes in first.
+	for i := rows.Len() - 1; i >= 0; i-- {
 		env.Arena.Reset()
-		env.Fail(x.Shape.Decode(row, env.Row, &env.Arena))
+		env.Fail(x.Shape.Decode(rows.at(i), env.Row, &env.Arena))
 		r.read(x.Pairing, Right, env)
 		if err := env.TakeErr(); err != nil {
-			next.unkeyed = fmt.Errorf("there is no match, but row %d of the table %s has no key: %w", i+1, x.Name, err)
+			table.unkeyed = fmt.Errorf("there is no match, but row %d of the table %s has no key: %w", i+1, x.Name, err)
 		} else if !r.null {
-			next.rows[string(r.key)] = append(next.rows[string(r.key)], bytes.Clone(r.data))
+			hash := hashOf(r.key)
+			table.rows.Add(r.data)
+			table.next, table.first[hash] = append(table.next, table.first[hash]), int32(table.rows.Len())
 		}
 	}
-	x.current.Store(next)
+	x.current.Store(table)
 }
 
 // NewIndexed returns the join with an Index, which must have been given its rows.
@@ -48,8 +80,8 @@ func NewIndexed(ctx *flow.Context, next flow.Operator, x *Index) flow.Operator {
 	t := newTableJoin(ctx, next, x.Pairing)
 	t.find = func() *flow.Rejection {
 		table := x.current.Load()
-		for _, data := range table.rows[string(t.row.key)] {
-			t.offer(data)
+		for n := table.first[hashOf(t.row.key)]; n > 0; n = table.next[n-1] {
+			t.offer(table.rows.at(int(n - 1)))
 		}
 		if t.matched {
 			return nil

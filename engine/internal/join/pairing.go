@@ -2,8 +2,11 @@
 package join
 
 import (
+	"slices"
+
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/jsonrow"
 	"github.com/weirsql/weir/engine/internal/state"
 	"github.com/weirsql/weir/engine/internal/value"
 )
@@ -17,7 +20,8 @@ const (
 // Pairing is what every join knows: which rows match, and which of their columns go on.
 type Pairing struct {
 	// Keys holds each side of the equalities.
-	Keys [2][]eval.Func
+	Keys     [2][]eval.Func
+	KeyNames [2][]string
 	// Conditions are the rest of ON. They read the joined row.
 	Conditions []func(*eval.Env) bool
 	// Keep makes a side's unmatched rows go on, with NULLs for the other.
@@ -102,6 +106,20 @@ func (j *joined) load(side int, data []byte) {
 	for _, column := range j.carried[side] {
 		j.out.Values[column.slot], data = state.NextValue(data)
 	}
+}
+
+// describe returns a stored row as JSON: its keys and columns, and nothing of the other side.
+func (j *joined) describe(side int, data []byte) []byte {
+	names, out := slices.Clone(j.KeyNames[side]), []byte{'{'}
+	for _, column := range j.carried[side] {
+		names = append(names, j.columns[column.slot].Name)
+	}
+	for _, name := range names {
+		var v value.Value
+		v, data = state.NextValue(data)
+		out = j.ctx.Env.JSON.Put(out, string(jsonrow.AppendText(nil, name))+":", v, 0)
+	}
+	return j.ctx.Env.JSON.Close(out)
 }
 
 // copy sets one side's columns from a row of that side.

@@ -155,13 +155,6 @@ func (j *Streams) sendPair(rejection *flow.Rejection) {
 	}
 }
 
-// loadAlone makes a row, with NULLs for the other side, the joined row.
-func (s *side) loadAlone(row *stored) {
-	s.join.out.Time = row.time
-	s.join.load(s.index, row.data)
-	s.join.blank(s.other.index)
-}
-
 func (s *side) Signal(signal flow.Signal) {
 	if s.Note(signal); signal.Kind == flow.Loss {
 		s.losses.upstream = max(s.losses.upstream, signal.Time)
@@ -240,7 +233,9 @@ func (s *side) expire(e *entry) {
 		s.lose(row, "this row has no match, but one may have been evicted")
 	case j.Keep[s.index]:
 		s.unmatched++
-		s.loadAlone(row)
+		j.out.Time = row.time
+		j.load(s.index, row.data)
+		j.blank(s.other.index)
 		j.next.Emit(&j.out)
 	}
 	s.removeFirst(e)

@@ -15,7 +15,7 @@ import (
 // FromGo converts a Go value. A type that is not JSON's own converts as encoding/json would write it.
 func FromGo(native any, arena *value.Arena) (value.Value, error) {
 	switch native.(type) {
-	case map[string]any, []any:
+	case map[string]any, []any, []float64:
 		mark := arena.Mark()
 		out, err := appendGo(arena.Buf, native, 0)
 		if err != nil {
@@ -88,18 +88,24 @@ func appendGo(dst []byte, native any, depth int) (_ []byte, err error) {
 		}
 		return CloseList(dst, '}'), nil
 	case []any:
-		dst = append(dst, '[')
-		for _, element := range compound {
-			if dst, err = appendGo(dst, element, depth+1); err != nil {
-				return nil, err
-			}
-			dst = append(dst, ',')
-		}
-		return CloseList(dst, ']'), nil
+		return appendElements(dst, compound, depth)
+	case []float64: // in which encoding/json would refuse NaN
+		return appendElements(dst, compound, depth)
 	default:
 		v, err := leafFromGo(native)
 		return new(Writer).Append(dst, v), err
 	}
+}
+
+func appendElements[T any](dst []byte, elements []T, depth int) (_ []byte, err error) {
+	dst = append(dst, '[')
+	for _, element := range elements {
+		if dst, err = appendGo(dst, element, depth+1); err != nil {
+			return nil, err
+		}
+		dst = append(dst, ',')
+	}
+	return CloseList(dst, ']'), nil
 }
 
 // ToGo converts v to Go values that borrow nothing. Numbers are float64, as

@@ -122,6 +122,9 @@ func (s *Shape) fill(native any, slots []value.Value, arena *value.Arena) error 
 		if err != nil {
 			return err
 		}
+		if v.Size() > value.MaxBytes {
+			return ErrTooLarge
+		}
 		if s.slot != noSlot {
 			slots[s.slot] = v
 		}

@@ -83,6 +83,9 @@ func (b *block) qualify(e syntax.Expr) {
 		return
 	}
 	alias, isColumn := b.owner(path)
+	if alias == "" && len(path.Steps) > 1 && len(b.Joins) > 0 {
+		b.refuseHiddenName(path)
+	}
 	if path.Resolved = true; alias != "" && !isColumn && len(path.Steps) > 1 {
 		// Without joins, name['k'] is the way to a field that has the stream's name.
 		if key, isKey := path.Steps[1].Key(); isKey && (path.Steps[1].Index == nil || len(b.Joins) > 0) {
@@ -92,6 +95,19 @@ func (b *block) qualify(e syntax.Expr) {
 	}
 	if path.Source = b.sourceName(b.From.Alias); isColumn || path.Qualified {
 		path.Source = b.sourceName(alias)
+	}
+}
+
+// refuseHiddenName refuses a.k where a has an alias. It would read a field named a, and match nothing.
+func (b *block) refuseHiddenName(path *syntax.Path) {
+	sources := []syntax.Source{b.From}
+	for _, j := range b.Joins {
+		sources = append(sources, j.Source)
+	}
+	for _, s := range sources {
+		if first := path.Steps[0]; s.Name == first.Name {
+			syntax.RefuseWithHint(first.Span, "write "+s.Alias+" instead or, for a field of that name, put "+b.From.Alias+". before it", "%s is called %s in this query", s.Name, s.Alias)
+		}
 	}
 }
 

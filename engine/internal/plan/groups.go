@@ -50,13 +50,17 @@ func (b *block) window() *syntax.Window {
 func (b *block) planGroups() *results {
 	g := newGroups(b, b.window())
 	g.heedOptions()
-	for _, key := range b.GroupBy {
-		g.addKey(g.groupKey(key))
+	added := map[syntax.Expr]bool{}
+	for _, written := range b.GroupBy {
+		if key := g.groupKey(written); !added[key] {
+			added[key] = true
+			g.addKey(key)
+		}
 	}
-	g.spec.AlwaysEmits = b.Batch && len(g.keys) == 0
+	g.spec.Batch = b.Batch
 	// The trigger binds first, so that it reads a prefix of the aggregates.
 	if trigger := g.spec.Trigger; trigger != nil {
-		g.spec.Fires = g.strict("TRIGGER WHEN").Condition(trigger)
+		g.spec.Fires = g.trigger().Condition(trigger)
 		g.spec.TriggerReads = len(g.spec.Aggregates)
 	}
 	r, inputs := b.selectList(g.selecting), b.inputs

@@ -229,6 +229,7 @@ func (j *joining) bindConditions(conditions []syntax.Expr) (rightKeys []syntax.E
 			if j.readsSides(x) == onlyLeft && j.readsSides(y) == onlyRight {
 				for side, key := range []syntax.Expr{x, y} {
 					j.pairing.Keys[side] = append(j.pairing.Keys[side], j.sides[side].binder.Bind(key))
+					j.pairing.KeyNames[side] = append(j.pairing.KeyNames[side], syntax.Format(key))
 				}
 				rightKeys, hasEquality = append(rightKeys, y), true
 				continue

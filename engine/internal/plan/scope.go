@@ -2,6 +2,7 @@ package plan
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/weirsql/weir/engine/internal/aggregate"
 	"github.com/weirsql/weir/engine/internal/eval"
@@ -17,6 +18,7 @@ type groups struct {
 	spec           *window.Spec
 	keys           []syntax.Expr
 	keyTypes       map[reflect.Type]bool
+	chainLengths   []int // of the keys that are chains
 	aggregateNames []string
 	// slots holds the slot of each key and aggregate, by canonical text.
 	slots map[string]int
@@ -39,6 +41,9 @@ func (g *groups) addKey(e syntax.Expr) {
 	if _, repeated := g.slots[text]; !repeated {
 		g.slots[text], g.keyTypes[reflect.TypeOf(e)] = window.FirstKeySlot+len(g.keys), true
 		g.keys, g.spec.KeyNames, g.spec.Keys = append(g.keys, e), append(g.spec.KeyNames, text), append(g.spec.Keys, g.binder.Bind(e))
+	}
+	if chain, ok := e.(*syntax.Chain); ok && !slices.Contains(g.chainLengths, len(chain.Terms)) {
+		g.chainLengths = append(g.chainLengths, len(chain.Terms))
 	}
 }
 
@@ -65,10 +70,26 @@ func (g *groups) key(e syntax.Expr) eval.Func {
 	return nil
 }
 
+// keyAtStart finds the key a + b in a + b + 1, where it is no node of its own.
+func (g *groups) keyAtStart(chain *syntax.Chain, binder eval.Binder) eval.Func {
+	for _, n := range g.chainLengths {
+		if n >= len(chain.Terms) {
+			continue
+		}
+		if start := (&syntax.Chain{Terms: chain.Terms[:n], Ops: chain.Ops[:n-1]}); g.key(start) != nil {
+			return binder.Bind(&syntax.Chain{Span: chain.Span, Terms: append([]syntax.Expr{start}, chain.Terms[n:]...), Ops: chain.Ops[n-1:]})
+		}
+	}
+	return nil
+}
+
 // resolveShared binds keys and calls, which mean the same in every clause.
 func (g *groups) resolveShared(e syntax.Expr, binder eval.Binder) eval.Func {
 	if key := g.key(e); key != nil {
 		return key
+	}
+	if chain, ok := e.(*syntax.Chain); ok {
+		return g.keyAtStart(chain, binder)
 	}
 	call, ok := e.(*syntax.Call)
 	switch {
@@ -99,6 +120,28 @@ func (g *groups) resolveSelected(e syntax.Expr) eval.Func {
 
 // strict returns the binder for a clause that may name only keys, selected columns and aggregates.
 func (g *groups) strict(clause string) eval.Binder {
+	return g.naming(clause, func(i int) eval.Func {
+		if g.boundItems[i] == nil {
+			g.boundItems[i] = g.selecting.Bind(g.items[i].Expr)
+		}
+		return g.boundItems[i]
+	})
+}
+
+// trigger is stricter: a column that reads the group's first row would be tested on that row for ever.
+func (g *groups) trigger() eval.Binder {
+	const clause = "TRIGGER WHEN"
+	withoutColumns, bound := g.naming(clause, nil), map[int]eval.Func{}
+	return g.naming(clause, func(i int) eval.Func {
+		if bound[i] == nil {
+			bound[i] = withoutColumns.Bind(g.items[i].Expr)
+		}
+		return bound[i]
+	})
+}
+
+// naming returns a binder for keys, aggregates and, unless bindItem is nil, the columns of SELECT.
+func (g *groups) naming(clause string, bindItem func(int) eval.Func) eval.Binder {
 	var binder eval.Binder
 	binder.Resolve = func(e syntax.Expr) eval.Func {
 		path, isPath := fieldPath(e)
@@ -106,7 +149,14 @@ func (g *groups) strict(clause string) eval.Binder {
 			return g.resolveShared(e, binder)
 		}
 		for n := len(path.Steps); n > 0; n-- {
-			if named := g.named(prefix(path, n), clause); named != nil {
+			named := g.key(prefix(path, n))
+			if i, isItem := g.itemNamed(prefix(path, n)); isItem && bindItem != nil {
+				if g.items[i].role == flow.Element {
+					syntax.RefuseWithHint(path.Span, "unnest in a subquery", "%s cannot compute with the elements of unnest", clause)
+				}
+				named = bindItem(i)
+			}
+			if named != nil {
 				return binder.Steps(named, path.Steps[n:])
 			}
 		}
@@ -114,21 +164,6 @@ func (g *groups) strict(clause string) eval.Binder {
 		return nil
 	}
 	return binder
-}
-
-func (g *groups) named(path *syntax.Path, clause string) eval.Func {
-	i, isItem := g.itemNamed(path)
-	if !isItem {
-		return g.key(path)
-	}
-	// A trigger on a selected field would test the group's first row for ever.
-	if _, isField := fieldPath(g.items[i].Expr); isField && clause == "TRIGGER WHEN" {
-		return g.key(g.items[i].Expr)
-	}
-	if g.boundItems[i] == nil {
-		g.boundItems[i] = g.selecting.Bind(g.items[i].Expr)
-	}
-	return g.boundItems[i]
 }
 
 func (g *groups) refuseName(path *syntax.Path, clause string) {
@@ -140,7 +175,7 @@ func (g *groups) refuseName(path *syntax.Path, clause string) {
 		}
 	}
 	hint := syntax.DidYouMean(name, append(known, g.spec.KeyNames...))
-	if hint == "" || len(name) == 1 {
+	if hint == "" {
 		hint = "aggregate it, as in last_value(" + name + ")"
 	}
 	syntax.RefuseWithHint(path.Span, hint, "%s cannot read %s, which is not a key, an alias or an aggregate", clause, name)

@@ -35,9 +35,9 @@ func numeric(name string, run body) binding {
 	})
 }
 
-func abs(_ *eval.Env, args []value.Value) value.Value {
+func abs(env *eval.Env, args []value.Value) value.Value {
 	if args[0].Float() < 0 {
-		return value.Subtract(value.Int(0), args[0])
+		return env.Negate(args[0])
 	}
 	return args[0]
 }
@@ -77,10 +77,16 @@ func round(_ *eval.Env, args []value.Value) value.Value {
 		return toMultiple(x, -places, true)
 	}
 	scale := math.Pow10(places)
-	if x.Kind() == value.KindInt || math.Abs(x.Float()*scale) >= 1<<53 {
+	if x.Kind() == value.KindInt || math.Abs(x.Float()*scale) >= 1<<52 {
 		return x
 	}
-	return value.Float(math.Round(x.Float()*scale) / scale)
+	// Comparing with the half itself rounds 1.005 as it was typed; scaled, it is 100.49999999999999.
+	size := math.Abs(x.Float())
+	whole := math.Floor(size * scale)
+	if size >= (whole+0.5)/scale {
+		whole++
+	}
+	return value.Float(math.Copysign(whole/scale, x.Float()))
 }
 
 // trunc cuts the decimal digits: scaling would turn trunc(0.29, 2) into 0.28.

@@ -93,6 +93,7 @@ func Bind(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func) eval
 	adapter := adapter{name: call.Name, function: function, isUsers: isUsers}
 	if !isUsers {
 		adapter.usage = library[call.Name].usage
+		adapter.check(call)
 	}
 	if isUsers || adapter.usage == readsRow {
 		if wholeRow != nil {

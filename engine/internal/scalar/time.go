@@ -2,7 +2,10 @@ package scalar
 
 import (
 	"fmt"
+	"maps"
+	"math"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,9 +19,12 @@ var timeFunctions = map[string]native{
 	"current_time":   {Doc{"", "The time of day of now(), as text in UTC"}, 0, 0, strict(nowAs(time.TimeOnly))},
 	"unix_timestamp": {Doc{"[t]", "Whole seconds since 1970 of a time, or of now(); a number is taken as seconds"}, 0, 1, strict(unixSeconds)},
 	"to_seconds":     {Doc{"t", "Whole seconds since 1970 of a time; a number is taken as seconds"}, 1, 1, strict(unixSeconds)},
-	"convert_tz":     {Doc{"t, zone", "The same instant, shown in a zone such as 'Asia/Shanghai'"}, 2, 2, prepared(1, time.LoadLocation, convertZone)},
+	"convert_tz":     {Doc{"t, zone", "The same instant, shown in a zone such as 'Asia/Shanghai'"}, 2, 2, prepared(1, value.LoadZone, convertZone)},
 	"date_trunc":     {Doc{"unit, t", "The start of the year, quarter, month, week, day, hour, minute or second that holds t"}, 2, 2, prepared(0, parseUnit, dateTrunc)},
 	"date_diff":      {Doc{"a, b, unit", "Whole years, quarters, months, weeks, days, hours, minutes or seconds from b to a"}, 3, 3, prepared(2, parseUnit, dateDiff)},
+	"date_add":       {Doc{"t, n, unit", "A time plus n of date_diff's units, as text; a timestamp in a zone stays one"}, 3, 3, prepared(2, parseUnit, dateShift(1))},
+	"date_sub":       {Doc{"t, n, unit", "A time minus n of date_diff's units, as text; a timestamp in a zone stays one"}, 3, 3, prepared(2, parseUnit, dateShift(-1))},
+	"extract":        {Doc{"part, t", "The year, quarter, month, week, day, hour, minute, second, weekday, yearday or epoch; also EXTRACT(part FROM t)"}, 2, 2, prepared(0, parsePart, extract)},
 	"date_format":    {Doc{"t, layout", "A time as text, in a layout of YYYY, YY, MM, DD, HH, mm, ss and SSS"}, 2, 2, prepared(1, parseLayout, dateFormat)},
 }
 
@@ -37,19 +43,27 @@ func goTime(env *eval.Env, v value.Value) time.Time {
 	return t.GoTime()
 }
 
-func fromGoTime(t time.Time) value.Value {
-	v, _ := value.GoTime(t)
-	return v
+// inZoneOf returns t in the zone that a function's argument had.
+func inZoneOf(arg value.Value, t time.Time) value.Value {
+	v, ok := value.GoTime(t)
+	if !ok {
+		return value.Null
+	}
+	return value.ZonedTime(v.Int(), arg.Zone())
 }
 
 func now(env *eval.Env, _ []value.Value) value.Value { return value.Time(env.Now) }
 
 func nowAs(layout string) body {
 	return func(env *eval.Env, _ []value.Value) value.Value {
-		mark := env.Arena.Mark()
-		env.Arena.Buf = time.Unix(0, env.Now).UTC().AppendFormat(env.Arena.Buf, layout)
-		return value.Text(env.Arena.Since(mark))
+		return formatted(env, time.Unix(0, env.Now).UTC(), layout)
 	}
+}
+
+func formatted(env *eval.Env, t time.Time, layout string) value.Value {
+	mark := env.Arena.Mark()
+	env.Arena.Buf = t.AppendFormat(env.Arena.Buf, layout)
+	return value.Text(env.Arena.Since(mark))
 }
 
 func unixSeconds(env *eval.Env, args []value.Value) value.Value {
@@ -62,8 +76,8 @@ func unixSeconds(env *eval.Env, args []value.Value) value.Value {
 	return value.Int(goTime(env, args[0]).Unix())
 }
 
-func convertZone(env *eval.Env, zone *time.Location, args []value.Value) value.Value {
-	return fromGoTime(goTime(env, args[0]).In(zone))
+func convertZone(env *eval.Env, zone value.Zone, args []value.Value) value.Value {
+	return value.ZonedTime(goTime(env, args[0]).UnixNano(), zone)
 }
 
 // unit is a number of months or, for those shorter than a month, a fixed length.
@@ -74,7 +88,7 @@ type unit struct {
 
 var units = map[string]unit{
 	"year": {months: 12}, "quarter": {months: 3}, "month": {months: 1},
-	"week": {length: 7 * 24 * time.Hour}, "day": {length: 24 * time.Hour}, "hour": {length: time.Hour},
+	"week": {length: 7 * day}, "day": {length: day}, "hour": {length: time.Hour},
 	"minute": {length: time.Minute}, "second": {length: time.Second}, "millisecond": {length: time.Millisecond},
 }
 
@@ -85,15 +99,71 @@ func parseUnit(name string) (unit, error) {
 	return unit{}, fmt.Errorf("%.40q is not a unit: use year, quarter, month, week, day, hour, minute, second or millisecond", name)
 }
 
+const day = 24 * time.Hour
+
 func dateTrunc(env *eval.Env, u unit, args []value.Value) value.Value {
 	t := goTime(env, args[1])
-	if u.months > 0 {
-		month := t.Month() - (t.Month()-1)%time.Month(u.months)
-		return fromGoTime(time.Date(t.Year(), month, 1, 0, 0, 0, 0, t.Location()))
+	year, month, date := t.Date()
+	switch {
+	case u.months > 0:
+		month, date = month-(month-1)%time.Month(u.months), 1
+	case u.length > day:
+		date -= (int(t.Weekday()) + 6) % 7
+	case u.length < day:
+		_, offset := t.Zone()
+		shift := time.Duration(offset) * time.Second
+		return inZoneOf(args[1], t.Add(shift).Truncate(u.length).Add(-shift))
 	}
-	// Truncate counts from a Monday at midnight UTC, so shift the local time onto UTC and back.
-	shift := time.Duration(args[1].Zone()) * time.Second
-	return fromGoTime(t.Add(shift).Truncate(u.length).Add(-shift))
+	return inZoneOf(args[1], time.Date(year, month, date, 0, 0, 0, 0, t.Location()))
+}
+
+// dateShift follows the calendar: a day keeps the time of day, and a month ends at its last day, where StreamSQL runs over into the next.
+func dateShift(direction float64) func(*eval.Env, unit, []value.Value) value.Value {
+	return func(env *eval.Env, u unit, args []value.Value) value.Value {
+		t := goTime(env, args[0])
+		count, isNumber := args[1].Number()
+		n := direction * count.Float()
+		switch whole := n == math.Trunc(n); {
+		case !isNumber || u.months > 0 && !whole || math.Abs(n)*(float64(u.length)+float64(u.months)*31*float64(day)) >= math.MaxInt64:
+			return env.Failf("a time cannot be moved by %s %s", args[1].Describe(), args[2].Text())
+		case u.months > 0:
+			first := t.AddDate(0, int(n)*u.months, 1-t.Day())
+			t = first.AddDate(0, 0, min(t.Day(), first.AddDate(0, 1, -1).Day())-1)
+		case u.length >= day && whole:
+			t = t.AddDate(0, 0, int(n)*int(u.length/day))
+		default:
+			t = t.Add(time.Duration(math.Trunc(n))*u.length + time.Duration(math.Round((n-math.Trunc(n))*float64(u.length))))
+		}
+		if args[0].Zone() != 0 {
+			return inZoneOf(args[0], t) // text would lose the zone
+		}
+		return formatted(env, t, time.DateTime+".999999999")
+	}
+}
+
+var parts = map[string]func(time.Time) int64{
+	"year":    func(t time.Time) int64 { return int64(t.Year()) },
+	"quarter": func(t time.Time) int64 { return int64(t.Month()+2) / 3 },
+	"month":   func(t time.Time) int64 { return int64(t.Month()) },
+	"week":    func(t time.Time) int64 { _, week := t.ISOWeek(); return int64(week) },
+	"day":     func(t time.Time) int64 { return int64(t.Day()) },
+	"hour":    func(t time.Time) int64 { return int64(t.Hour()) },
+	"minute":  func(t time.Time) int64 { return int64(t.Minute()) },
+	"second":  func(t time.Time) int64 { return int64(t.Second()) },
+	"weekday": func(t time.Time) int64 { return int64(t.Weekday()) },
+	"yearday": func(t time.Time) int64 { return int64(t.YearDay()) },
+	"epoch":   time.Time.Unix,
+}
+
+func parsePart(name string) (func(time.Time) int64, error) {
+	if part := parts[strings.ToLower(name)]; part != nil {
+		return part, nil
+	}
+	return nil, fmt.Errorf("%.40q is not a part of a time: use %s", name, strings.Join(slices.Sorted(maps.Keys(parts)), ", "))
+}
+
+func extract(env *eval.Env, part func(time.Time) int64, args []value.Value) value.Value {
+	return value.Int(part(goTime(env, args[1])))
 }
 
 // dateDiff counts calendar months, where StreamSQL takes each as 30 days.
@@ -113,34 +183,41 @@ func dateDiff(env *eval.Env, u unit, args []value.Value) value.Value {
 	return value.Int(direction * int64(months/u.months))
 }
 
+// milliseconds has a point, because time.Format knows no fraction without one.
+const milliseconds = ".000"
+
 // layoutPart is literal text, then a field in the notation of time.Format.
 type layoutPart struct{ text, field string }
 
 var (
 	layoutFields = map[string]string{
 		"YYYY": "2006", "yyyy": "2006", "YY": "06", "yy": "06", "MM": "01", "DD": "02", "dd": "02", "HH": "15", "hh": "15",
-		"mm": "04", "MI": "04", "mi": "04", "SS": "05", "ss": "05", ".SSS": ".000",
+		"mm": "04", "MI": "04", "mi": "04", "SS": "05", "ss": "05", "SSS": milliseconds,
 	}
-	layoutField = regexp.MustCompile(`\.SSS|YYYY|yyyy|YY|yy|MM|DD|dd|HH|hh|mm|MI|mi|SS|ss`)
+	layoutField = regexp.MustCompile(`SSS|YYYY|yyyy|YY|yy|MM|DD|dd|HH|hh|mm|MI|mi|SS|ss`)
 )
 
 // parseLayout keeps other text apart from the fields. StreamSQL hands it all to
 // time.Format, which rewrites any digit. A layout with no field of ours is Go's own, as there.
-func parseLayout(layout string) (parts []layoutPart, _ error) {
+func parseLayout(layout string) (pieces []layoutPart, _ error) {
 	end := 0
 	for _, match := range layoutField.FindAllStringIndex(layout, -1) {
-		parts, end = append(parts, layoutPart{layout[end:match[0]], layoutFields[layout[match[0]:match[1]]]}), match[1]
+		pieces, end = append(pieces, layoutPart{layout[end:match[0]], layoutFields[layout[match[0]:match[1]]]}), match[1]
 	}
-	if parts == nil {
+	if pieces == nil {
 		return []layoutPart{{field: layout}}, nil
 	}
-	return append(parts, layoutPart{text: layout[end:]}), nil
+	return append(pieces, layoutPart{text: layout[end:]}), nil
 }
 
 func dateFormat(env *eval.Env, layout []layoutPart, args []value.Value) value.Value {
 	t, mark := goTime(env, args[0]), env.Arena.Mark()
 	for _, part := range layout {
-		env.Arena.Buf = t.AppendFormat(append(env.Arena.Buf, part.text...), part.field)
+		out := t.AppendFormat(append(env.Arena.Buf, part.text...), part.field)
+		if point := len(out) - len(milliseconds); part.field == milliseconds {
+			out = slices.Delete(out, point, point+1)
+		}
+		env.Arena.Buf = out
 	}
 	return value.Text(env.Arena.Since(mark))
 }

@@ -2,6 +2,7 @@
 package state
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 
@@ -9,9 +10,14 @@ import (
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
+// spanMark is set in the kind of a number that is a length of time.
+const spanMark = 0x80
+
 // AppendValue appends the stored form of v: its kind, then its content.
 func AppendValue(dst []byte, v value.Value) []byte {
-	dst = append(dst, byte(v.Kind()))
+	if dst = append(dst, byte(v.Kind())); v.IsSpan() {
+		dst[len(dst)-1] |= spanMark
+	}
 	switch v.Kind() {
 	case value.KindNull:
 		return dst
@@ -20,7 +26,8 @@ func AppendValue(dst []byte, v value.Value) []byte {
 	case value.KindFloat:
 		return binary.LittleEndian.AppendUint64(dst, math.Float64bits(v.Float()))
 	case value.KindTime:
-		return binary.AppendVarint(binary.AppendVarint(dst, v.Int()), int64(v.Zone()))
+		_, offset := v.GoTime().Zone()
+		return AppendValue(binary.AppendVarint(binary.AppendVarint(dst, v.Int()), int64(offset)), value.Text(v.Zone().Name()))
 	default:
 		return append(binary.AppendUvarint(dst, uint64(len(v.Text()))), v.Text()...)
 	}
@@ -28,7 +35,13 @@ func AppendValue(dst []byte, v value.Value) []byte {
 
 // NextValue reads what AppendValue or Keyer.Append wrote. The value borrows from src.
 func NextValue(src []byte) (v value.Value, rest []byte) {
-	kind, src := value.Kind(src[0]), src[1:]
+	if v, rest = nextOfKind(value.Kind(src[0]&^spanMark), src[1:]); src[0]&spanMark != 0 {
+		v = value.Span(v)
+	}
+	return v, rest
+}
+
+func nextOfKind(kind value.Kind, src []byte) (value.Value, []byte) {
 	switch kind {
 	case value.KindNull:
 		return value.Null, src
@@ -41,8 +54,10 @@ func NextValue(src []byte) (v value.Value, rest []byte) {
 		return value.Float(math.Float64frombits(binary.LittleEndian.Uint64(src))), src[8:]
 	case value.KindTime:
 		nanos, src := NextInt(src)
-		zone, src := NextInt(src)
-		return value.ZonedTime(nanos, int(zone)), src
+		offset, src := NextInt(src)
+		name, src := NextValue(src)
+		zone, _ := value.LoadZone(name.Text()) // the offset stands in for a zone that this machine lacks
+		return value.ZonedTime(nanos, cmp.Or(zone, value.Zone(offset))), src
 	default:
 	}
 	size, n := binary.Uvarint(src)
@@ -77,12 +92,10 @@ func (k *Keyer) Append(dst []byte, v value.Value) []byte {
 		if whole, ok := v.Whole(); ok {
 			v = value.Int(whole)
 		}
-	case value.KindTime:
-		v = value.Time(v.Int())
 	case value.KindArray, value.KindObject:
 		k.scratch = k.json.AppendCanonical(value.Recycle(k.scratch), v)
 		return append(binary.AppendUvarint(append(dst, byte(v.Kind())), uint64(len(k.scratch))), k.scratch...)
 	default:
 	}
-	return AppendValue(dst, v)
+	return AppendValue(dst, v.Plain())
 }

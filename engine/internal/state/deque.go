@@ -12,7 +12,21 @@ type Deque[T any] struct {
 func (d *Deque[T]) All() []T { return d.items[d.head:] }
 
 // Insert adds an element at an index of All.
-func (d *Deque[T]) Insert(at int, element T) { d.items = slices.Insert(d.items, d.head+at, element) }
+func (d *Deque[T]) Insert(at int, element T) {
+	const fewEnoughToMove = 64
+	length := len(d.All())
+	if length < fewEnoughToMove || at > length/2 {
+		d.items = slices.Insert(d.items, d.head+at, element)
+		return
+	}
+	// Move the shorter part, so that rows which come newest first cost no more than rows in order.
+	if d.head == 0 {
+		d.items, d.head = append(make([]T, length/2, 2*length), d.items...), length/2
+	}
+	d.head--
+	copy(d.items[d.head:], d.items[d.head+1:][:at])
+	d.items[d.head+at] = element
+}
 
 // Remove deletes the element at an index of All.
 func (d *Deque[T]) Remove(at int) {

@@ -92,8 +92,12 @@ func (p *parser) durationText() (string, Span) {
 		p.unexpectedWithHint("a duration", durationHint)
 	}
 	text += p.next().text
-	if _, isUnit := durationUnits[strings.ToLower(p.token.text)]; isUnit && p.token.kind == tokenWord || p.token.is(calendarUnits...) {
+	if isUnit(p.token) {
 		text += " " + p.next().text
 	}
 	return text, p.since(start)
+}
+
+func isUnit(t token) bool {
+	return t.kind == tokenWord && durationUnits[strings.ToLower(t.text)] != 0 || t.is(calendarUnits...)
 }

@@ -11,10 +11,24 @@ import (
 // valueOperators lists the operators that bind tighter than a comparison, loosest first.
 var valueOperators = [][]string{{"||"}, {"|"}, {"^"}, {"&"}, {"<<", ">>"}, {"+", "-"}, {"*", "/", "%"}}
 
-var (
-	orderings  = []string{"<", "<=", ">", ">="}
-	equalities = []string{"=", "==", "!=", "<>"}
-)
+var comparisons = []string{"<", "<=", ">", ">=", "=", "==", "!=", "<>"}
+
+// infixWords are the keywords that can follow a whole operand.
+var infixWords = strings.Fields("FROM AS IS IN AND OR LIKE ILIKE BETWEEN CONTAINS MATCHES THEN")
+
+// startsOperand reports whether what follows a word that may be a keyword or a field is a new operand, which makes it a keyword.
+// A sign or bracket is one when it stands apart from the word and touches what it applies to: ALL -x, but all - x.
+func (p *parser) startsOperand(word token) bool {
+	next := lex(p.sql, word.End)
+	switch after := lex(p.sql, next.End); {
+	case next.is("-", "+", "["):
+		return next.Start > word.End && after.Start == next.End
+	case next.is("NOT"):
+		return !after.is(infixWords...)
+	default:
+		return next.is("(", "~") || next.kind != tokenSymbol && next.kind != tokenEnd && !next.is(infixWords...)
+	}
+}
 
 func (p *parser) expr() Expr {
 	p.deeper()
@@ -59,9 +73,9 @@ func (p *parser) predicate() Expr {
 	for last := (token{}); ; p.deeper() {
 		op := p.token
 		switch {
-		case op.is(orderings...) && (last.is(orderings...) || last.is(equalities...)), op.is(equalities...) && last.is(equalities...):
-			RefuseWithHint(op.Span, "join two comparisons with AND, or use BETWEEN", "comparisons cannot be chained")
-		case op.is(orderings...) || op.is(equalities...):
+		case op.is(comparisons...) && last.is(comparisons...) && !p.peek().is("TRUE", "FALSE"):
+			RefuseWithHint(op.Span, "join two comparisons with AND or OR (|| joins text), or use BETWEEN", "comparisons cannot be chained")
+		case op.is(comparisons...):
 			x = p.comparison(start, x)
 		case p.accept("IS"):
 			x = p.is(start, x)

@@ -5,7 +5,7 @@ import "strings"
 var joinWords = strings.Fields("JOIN INNER LEFT RIGHT FULL CROSS ASOF NATURAL ,")
 
 // afterSource are the words that cannot be a source's alias without AS.
-var afterSource = append(strings.Fields("GROUP HAVING ORDER LIMIT WITH UNION GLOBAL MATCH_RECOGNIZE WITHIN ON USING"), joinWords...)
+var afterSource = append(strings.Fields("GROUP HAVING ORDER LIMIT WITH UNION MATCH_RECOGNIZE WITHIN ON USING"), joinWords...)
 
 func (p *parser) from() (from Source, joins []Join) {
 	from = p.source()

@@ -88,12 +88,17 @@ func (p *parser) wordForm() Expr {
 		return p.cast()
 	case p.atWindow() && next.is("("):
 		Refuse(t.Span, "a window belongs in GROUP BY, as a key of its own")
+	case t.is("WITH") && next.is("("):
+		p.unexpectedWithHint("an expression", "")
 	case next.is("("):
 		return p.call()
 	case t.is(clockWords...):
 		return &Call{Span: t.Span, Name: strings.ToLower(p.next().text)}
-	case t.is("INTERVAL") && (next.kind == tokenString || next.kind == tokenNumber):
+	case t.is("INTERVAL") && (next.kind == tokenString || next.kind == tokenNumber || next.is("-") && p.atNegativeInterval(next)):
 		text, at := p.durationText()
+		if _, isBare := value.ParseNumber(text); isBare && p.atName() && !p.token.is(keywords...) && !p.token.is(infixWords...) {
+			RefuseWithHint(p.token.Span, durationHint, "%s is not a unit of time", p.token.text)
+		}
 		if positive, negative := strings.CutPrefix(text, "-"); negative {
 			return &Interval{at, -ParseDuration(positive, at)}
 		}
@@ -101,9 +106,18 @@ func (p *parser) wordForm() Expr {
 	case t.is("TIMESTAMP") && next.kind == tokenString:
 		p.next()
 		text := p.primary()
+		if _, err := value.Instant(value.Text(next.text), value.ByMagnitude); err != nil {
+			Refuse(next.Span, "this is not a time: %v", err)
+		}
 		return &Cast{Span: p.since(t.Start), X: text, Type: &Literal{t.Span, value.Text("timestamp")}}
 	}
 	return nil
+}
+
+// atNegativeInterval tells INTERVAL -1 HOUR from a field named interval, less one.
+func (p *parser) atNegativeInterval(sign token) bool {
+	count := lex(p.sql, sign.End)
+	return (count.kind == tokenNumber || count.kind == tokenString) && isUnit(lex(p.sql, count.End))
 }
 
 func (p *parser) literalWord() (value.Value, bool) {
@@ -130,7 +144,7 @@ func (p *parser) number(sign string) value.Value {
 
 func (p *parser) cases(start int) Expr {
 	e := new(Case)
-	if !p.token.is("WHEN") || p.peek().is("WHEN") && lex(p.sql, p.peek().End).kind != tokenSymbol {
+	if !p.token.is("WHEN") || p.peek().is("WHEN") && p.startsOperand(p.peek()) {
 		e.Subject = p.expr()
 	}
 	for more := true; more; more = p.token.is("WHEN") {
@@ -173,6 +187,9 @@ func (p *parser) call() Expr {
 	name := p.next()
 	p.expect("(")
 	call := &Call{Name: strings.ToLower(name.text), Distinct: p.accept("DISTINCT")}
+	if !call.Distinct && p.token.is("ALL") && p.startsOperand(p.token) {
+		p.next()
+	}
 	switch {
 	case p.accept("*"):
 		call.Star = true

@@ -74,7 +74,7 @@ func (p *parser) allIsKeyword() bool {
 	if next.is("*") {
 		return lex(p.sql, next.End).is(",", "FROM")
 	}
-	return next.kind != tokenSymbol && !next.is("FROM", "AS", "IS", "IN", "AND", "OR", "LIKE", "BETWEEN") || next.is("(", "~")
+	return p.startsOperand(p.token)
 }
 
 func (p *parser) item() Item {

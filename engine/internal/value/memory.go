@@ -64,7 +64,7 @@ func (a *Arena) Keep(v Value) Value {
 type Held struct {
 	text *[]byte // behind a pointer, because most held values are numbers
 	bits uint64
-	zone int32
+	zone Zone
 	kind Kind
 }
 

@@ -38,7 +38,7 @@ type Value struct {
 	// text holds text, the JSON of an array or object, or a float's shortest spelling when known.
 	text string
 	bits uint64
-	zone int32 // seconds east of UTC
+	zone Zone // of a timestamp; on a number, it marks a length of time
 	kind Kind
 }
 
@@ -75,9 +75,28 @@ func Text(s string) Value { return Value{kind: KindText, text: s} }
 // Time returns the instant at nanos since the epoch, shown in UTC.
 func Time(nanos int64) Value { return Value{kind: KindTime, bits: uint64(nanos)} }
 
-// ZonedTime returns an instant that is shown at offset seconds east of UTC.
-func ZonedTime(nanos int64, offset int) Value {
-	return Value{kind: KindTime, bits: uint64(nanos), zone: int32(offset)}
+// ZonedTime returns an instant that is shown in a zone.
+func ZonedTime(nanos int64, zone Zone) Value {
+	return Value{kind: KindTime, bits: uint64(nanos), zone: zone}
+}
+
+// Span marks a number of seconds as a length of time, which moves a time that it is added to. It is a number otherwise.
+func Span(seconds Value) Value {
+	if seconds.IsNumber() {
+		seconds.zone = 1
+	}
+	return seconds
+}
+
+// IsSpan reports whether v is a length of time.
+func (v Value) IsSpan() bool { return v.zone != 0 && v.kind != KindTime }
+
+// Plain returns v without the mark of Span.
+func (v Value) Plain() Value {
+	if v.kind != KindTime {
+		v.zone = 0
+	}
+	return v
 }
 
 // GoTime returns t as a Value; ok is false outside the years 1678 to 2262.
@@ -86,7 +105,7 @@ func GoTime(t time.Time) (v Value, ok bool) {
 		return Value{}, false
 	}
 	_, offset := t.Zone()
-	return ZonedTime(t.UnixNano(), offset), true
+	return ZonedTime(t.UnixNano(), Zone(offset)), true
 }
 
 // Array returns the array that validJSON spells.
@@ -124,17 +143,16 @@ func (v Value) Float() float64 {
 // Text returns text, or the JSON of an array or object.
 func (v Value) Text() string { return v.text }
 
-// Zone returns a timestamp's offset in seconds east of UTC.
-func (v Value) Zone() int { return int(v.zone) }
+// Zone returns a timestamp's zone, and UTC for any other value.
+func (v Value) Zone() Zone {
+	if v.kind != KindTime {
+		return 0
+	}
+	return v.zone
+}
 
 // GoTime returns a timestamp as a time.Time.
-func (v Value) GoTime() time.Time {
-	t := time.Unix(0, v.Int()).UTC()
-	if v.zone != 0 {
-		return t.In(time.FixedZone("", v.Zone()))
-	}
-	return t
-}
+func (v Value) GoTime() time.Time { return time.Unix(0, v.Int()).In(v.zone.Location()) }
 
 // View returns b as a string without copying. The string changes when b does.
 func View(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }

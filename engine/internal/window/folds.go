@@ -2,76 +2,60 @@ package window
 
 import (
 	"github.com/weirsql/weir/engine/internal/aggregate"
-	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
 // folds makes a sliding window cost a few merges, however many panes it has.
 //
 // Every window holds exactly one multiple of its size, its boundary. Each pane
-// before the boundary saves the merge of itself and the later ones up to it (a
-// suffix), and one cell merges the panes from the boundary on (the prefix). A
-// window is one suffix and the prefix. How merges group depends on the window
-// alone, so floats round alike with or without these cells, and snapshots omit them.
+// saves the merge of itself and all the panes between it and the boundary, so a
+// window is two of those: its first pane's and its last's. How merges group depends
+// on the window alone, so floats round alike with or without these cells, and snapshots omit them.
 type folds struct {
-	boundary   int64
-	suffixFrom int64 // panes from here to the boundary have a valid suffix
-	prefixTo   int64 // the prefix holds the panes from the boundary to here
-	prefix     aggregate.Cell
+	// The panes between from and to have valid folds towards the boundary.
+	from, boundary, to int64
 }
 
 // invalidate forgets the merges that include a pane which has changed.
 func (f *folds) invalidate(p placement) {
 	if p.start < f.boundary {
-		f.suffixFrom = max(f.suffixFrom, p.end)
-	} else if p.start < f.prefixTo {
-		f.prefixTo = flow.Never
+		f.from = max(f.from, p.end)
+	} else {
+		f.to = min(f.to, p.start)
 	}
-}
-
-func (f *folds) release(table *aggregate.Table) {
-	if f.prefix != aggregate.Empty {
-		table.FreeCopy(f.prefix)
-	}
-	*f = folds{}
 }
 
 // fold returns two cells that together hold a window's rows.
-func (g *panes) fold(k *track, end int64) (suffix, prefix aggregate.Cell) {
+func (g *panes) fold(k *track, end int64) (before, after aggregate.Cell) {
 	if k.folds == nil {
 		k.folds = new(folds)
 	}
-	f, boundary := k.folds, value.FloorTo(end-1, g.size)
-	if f.prefix == aggregate.Empty || f.boundary != boundary {
-		f.release(g.table)
-		*f = folds{boundary: boundary, suffixFrom: boundary, prefixTo: boundary, prefix: g.table.New()}
+	f, start, boundary := k.folds, end-g.size, value.FloorTo(end-1, g.size)
+	if f.boundary != boundary {
+		*f = folds{boundary, boundary, boundary}
 	}
-	if f.prefixTo > end {
-		g.table.Clear(f.prefix)
-		f.prefixTo = boundary
+	spans, first, middle, last := k.spans(), k.endingAfter(start), k.endingAfter(boundary), k.endingAfter(end)-1
+	foldOf := func(i int, inRange bool) aggregate.Cell {
+		if inRange {
+			return spans[i].fold
+		}
+		return aggregate.Empty
 	}
-	for _, s := range k.spans()[k.endingAfter(f.prefixTo):k.endingAfter(end)] {
-		g.table.Merge(f.prefix, s.cell)
+	for i := k.endingAfter(f.from) - 1; i >= first; i-- {
+		g.setFold(&spans[i], spans[i].cell, foldOf(i+1, i+1 < middle))
 	}
-	f.prefixTo = end
-	return g.suffix(k, end-g.size), f.prefix
+	for i := k.endingAfter(f.to); i <= last; i++ {
+		g.setFold(&spans[i], foldOf(i-1, i > middle), spans[i].cell)
+	}
+	f.from, f.to = min(f.from, start), max(f.to, end)
+	return foldOf(first, first < middle), foldOf(last, last >= middle)
 }
 
-func (g *panes) suffix(k *track, start int64) aggregate.Cell {
-	f := k.folds
-	before, first := k.spans()[:k.endingAfter(f.boundary)], k.endingAfter(start)
-	for i := k.endingAfter(f.suffixFrom) - 1; i >= first; i-- {
-		s := &before[i]
-		if s.suffix == aggregate.Empty {
-			s.suffix = g.table.New()
-		}
-		g.table.Clear(s.suffix)
-		if g.table.Merge(s.suffix, s.cell); i+1 < len(before) {
-			g.table.Merge(s.suffix, before[i+1].suffix)
-		}
+func (g *panes) setFold(s *span, earlier, later aggregate.Cell) {
+	if s.fold == aggregate.Empty {
+		s.fold = g.table.New()
 	}
-	if f.suffixFrom = min(f.suffixFrom, start); first < len(before) {
-		return before[first].suffix
-	}
-	return aggregate.Empty
+	g.table.Clear(s.fold)
+	g.table.Merge(s.fold, earlier)
+	g.table.Merge(s.fold, later)
 }

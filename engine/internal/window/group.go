@@ -28,10 +28,10 @@ type Spec struct {
 	// Fires is a global window's trigger. It reads a result row in which only the first TriggerReads aggregates are set.
 	Fires        func(*eval.Env) bool
 	TriggerReads int
-	// AlwaysEmits gives a result at a flush even with no rows, as a batch without GROUP BY does.
-	AlwaysEmits bool
-	Lateness    time.Duration
-	Idleness    flow.Idleness
+	// Batch is set when the window is a whole table: it has no bounds and, without keys, a result even over no rows.
+	Batch    bool
+	Lateness time.Duration
+	Idleness flow.Idleness
 }
 
 // New returns the operator for spec.
@@ -115,5 +115,9 @@ func (g *grouper) rejectResult(rejection *flow.Rejection) {
 	for _, name := range g.spec.KeyNames {
 		columns = append(columns, flow.Column{Name: name})
 	}
-	g.ctx.RejectResult(rejection, flow.NewLayout(columns).Append(nil, &g.ctx.Env.JSON, g.out.Values))
+	from := 0
+	if g.spec.Batch {
+		from = FirstKeySlot
+	}
+	g.ctx.RejectResult(rejection, flow.NewLayout(columns[from:]).Append(nil, &g.ctx.Env.JSON, g.out.Values[from:]))
 }

@@ -125,9 +125,9 @@ func (g *panes) firstRow(k *track, end int64) int64 {
 		}
 	}
 	if g.folded {
-		suffix, prefix := g.fold(k, end)
-		consider(suffix)
-		consider(prefix)
+		before, after := g.fold(k, end)
+		consider(before)
+		consider(after)
 		return first
 	}
 	for _, s := range g.within(k, end) {
@@ -143,9 +143,9 @@ func (g *panes) contents(k *track, end int64) (int64, aggregate.Cell) {
 	}
 	g.table.Clear(g.merged)
 	if g.folded {
-		suffix, prefix := g.fold(k, end)
-		g.table.Merge(g.merged, suffix)
-		g.table.Merge(g.merged, prefix)
+		before, after := g.fold(k, end)
+		g.table.Merge(g.merged, before)
+		g.table.Merge(g.merged, after)
 	} else {
 		for _, s := range spans {
 			g.table.Merge(g.merged, s.cell)

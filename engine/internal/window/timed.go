@@ -125,7 +125,7 @@ func (w *timed) Signal(signal flow.Signal) {
 	case flow.Watermark:
 		w.watermark = signal.Time
 	case flow.Flush:
-		if w.flushing = true; w.spec.AlwaysEmits && len(w.timers) == 0 {
+		if w.flushing = true; w.spec.Batch && len(w.spec.Keys) == 0 && len(w.timers) == 0 {
 			w.emit(nil, aggregate.Empty, 0, 0, 0)
 			w.endWindow()
 		}
@@ -194,8 +194,8 @@ func (w *timed) expire(e *entry, now int64) bool {
 	k := &e.State
 	for len(k.spans()) > 0 && w.expiry(&k.spans()[0]) <= now {
 		s := k.spans()[0]
-		if w.table.Free(s.cell); s.suffix != aggregate.Empty {
-			w.table.FreeCopy(s.suffix)
+		if w.table.Free(s.cell); s.fold != aggregate.Empty {
+			w.table.FreeCopy(s.fold)
 		}
 		w.ctx.Budget.Grow(-w.spanBytes)
 		k.Remove(0)
@@ -204,7 +204,7 @@ func (w *timed) expire(e *entry, now int64) bool {
 		return true
 	}
 	if k.folds != nil {
-		k.folds.release(w.table)
+		*k.folds = folds{}
 	}
 	w.tracks.Delete(e)
 	return false

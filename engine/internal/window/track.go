@@ -9,7 +9,7 @@ import (
 type span struct {
 	start, end int64
 	cell       aggregate.Cell
-	suffix     aggregate.Cell // see folds; Empty until it is first needed
+	fold       aggregate.Cell // see folds; Empty until it is first needed
 }
 
 // track is one key's spans, which are disjoint and in order, and its timer.

@@ -1,0 +1,78 @@
+package value
+
+import (
+	"errors"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Zone is where a timestamp is shown: seconds east of UTC or, from firstNamed on, a zone that knows its daylight saving.
+type Zone int32
+
+const (
+	firstNamed Zone = 1 << 20
+	// mostNamed is well above the number of zones that there are.
+	mostNamed = 4096
+)
+
+var errTooManyZones = errors.New("too many spellings of time zones have been loaded")
+
+// named numbers the zones that have been loaded, so that a Value needs no pointer for one.
+var named struct {
+	sync.RWMutex
+	locations []*time.Location
+	byName    map[string]Zone
+}
+
+// LoadZone returns the zone with a name such as "Asia/Shanghai".
+func LoadZone(name string) (Zone, error) {
+	if name == "" || name == "UTC" {
+		return 0, nil
+	}
+	named.RLock()
+	zone, known := named.byName[name]
+	named.RUnlock()
+	if known {
+		return zone, nil
+	}
+	location, err := time.LoadLocation(strings.Clone(name))
+	if err != nil {
+		return 0, err
+	}
+	named.Lock()
+	defer named.Unlock()
+	if zone, known = named.byName[name]; known {
+		return zone, nil
+	}
+	if len(named.locations) == mostNamed {
+		return 0, errTooManyZones
+	}
+	if named.byName == nil {
+		named.byName = map[string]Zone{}
+	}
+	zone = firstNamed + Zone(len(named.locations))
+	named.locations, named.byName[location.String()] = append(named.locations, location), zone
+	return zone, nil
+}
+
+// Name returns the name that LoadZone was given, or "" for a plain offset.
+func (z Zone) Name() string {
+	if z < firstNamed {
+		return ""
+	}
+	return z.Location().String()
+}
+
+// Location returns the zone for package time.
+func (z Zone) Location() *time.Location {
+	switch {
+	case z == 0:
+		return time.UTC
+	case z < firstNamed:
+		return time.FixedZone("", int(z))
+	}
+	named.RLock()
+	defer named.RUnlock()
+	return named.locations[z-firstNamed]
+}
