@@ -85,7 +85,8 @@ func TestTheLogIsThrottledAndLosesNoCount(t *testing.T) {
 		}
 		h.stop()
 		require.Len(t, h.logs, 3)
-		assert.Contains(t, h.logs[2], "9 more, 30 in all")
+		assert.Contains(t, h.logs[1], "19 more, 20 in all")
+		assert.Contains(t, h.logs[2], "10 more, 30 in all")
 	})
 }
 

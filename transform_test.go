@@ -94,3 +94,28 @@ func TestColumnsFormat(t *testing.T) {
 	h.send(allFailed)
 	assert.Equal(t, []string{allFailed}, h.data(types.False))
 }
+
+func TestIncompletePointsAreToldFromOrdinaryRows(t *testing.T) {
+	const a = `{"name":"a","value":1}`
+	h := start(t, []node{sqlNode(transform, "SELECT * FROM stream", "inputFormat", "columns")})
+	for input, want := range map[string]string{
+		`[{"name":"","error":"timeout"},` + a + `]`:                   `{"a":1}`,
+		`[` + a + `,{"error":"timeout","code":5}]`:                    `{"a":1}`,
+		`[{"name":"b","timestamp":7},` + a + `]`:                      `{"b":null,"a":1,"timestamp":7}`,
+		`[{"name":"b","unit":"V"},{"name":"a","value":1,"unit":"A"}]`: `{"b":null,"a":1}`,
+		`[{"name":"b"},{"name":"c","error":"timeout"}]`:               `{"b":null}`,
+	} {
+		h.send(input)
+		assert.Equal(t, []string{want}, h.data(types.Success), input)
+	}
+	for _, rows := range []string{
+		`[{"name":"ann"},{"name":"bob"}]`, `[{"error":"timeout"}]`, `[{"id":1,"error":"timeout"},{"name":"bob"}]`,
+		`[{"name":"job","error":"timeout","host":"h"}]`, `[` + a + `,{"name":"bob","age":3}]`, `[` + a + `,{"name":"","value":2}]`,
+	} {
+		h.send(rows)
+		assert.Equal(t, []string{rows}, h.data(types.Success))
+	}
+	const allFailed = `[{"name":"","value":0,"error":"timeout"},{"error":"timeout"}]`
+	h.send(allFailed)
+	assert.Equal(t, []string{allFailed}, h.data(types.False))
+}

@@ -19,7 +19,9 @@ import (
 )
 
 // Flush closes the open windows and joins of a chain's Weir nodes, upstream first, and
-// returns once their results and rejected rows are delivered.
+// returns once their results and rejected rows are delivered. It waits as Stop does: for
+// as long as branches keep ending, and a few seconds for those that do not. Rows
+// that it abandons are counted in the log.
 //
 // Call it before Stop. Stop flushes too, but RuleGo destroys nodes in any
 // order, so those results may find the node that should receive them gone.

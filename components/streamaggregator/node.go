@@ -20,11 +20,9 @@ func init() { sqlnode.Register(New()) }
 func New() types.Node { return sqlnode.New(role) }
 
 var role = &sqlnode.Role{
-	Type:  Type,
-	Label: "Stream aggregator",
-	Desc: "Aggregates rows in windows with SQL, such as SELECT id, avg(t) AS t FROM stream GROUP BY id, TumblingWindow('1m'). " +
-		"stream_event has the results, Success the input that was taken, and Failure the input that was rejected.",
-	Relations: []string{types.Success, StreamEvent, types.Failure},
-	Kinds:     []engine.Kind{engine.KindWindow, engine.KindJoin},
-	Options:   []engine.Option{engine.WithWindowColumns()},
+	Type:    Type,
+	Label:   "Stream aggregator",
+	Desc:    "Aggregates rows in windows with SQL, such as SELECT id, avg(t) AS t FROM stream GROUP BY id, TumblingWindow('1m').",
+	Kinds:   []engine.Kind{engine.KindWindow, engine.KindJoin},
+	Options: []engine.Option{engine.WithWindowColumns()},
 }

@@ -19,8 +19,6 @@ func New() types.Node { return sqlnode.New(role) }
 var role = &sqlnode.Role{
 	Type:  Type,
 	Label: "Stream join",
-	Desc: "Joins streams with SQL, such as SELECT c.id FROM cmd c LEFT JOIN ack a WITHIN 10 SECONDS ON c.id = a.id WHERE a.id IS NULL. " +
-		"stream_event has the results, Success the input that was taken, and Failure the input that was rejected.",
-	Relations: []string{types.Success, sqlnode.StreamEvent, types.Failure},
-	Kinds:     []engine.Kind{engine.KindJoin},
+	Desc:  "Joins streams with SQL, such as SELECT c.id FROM cmd c LEFT JOIN ack a WITHIN 10 SECONDS ON c.id = a.id WHERE a.id IS NULL.",
+	Kinds: []engine.Kind{engine.KindJoin},
 }

@@ -1,19 +1,12 @@
 package sqlnode
 
 import (
+	"context"
 	"sync"
-	"time"
 
 	"github.com/rulego/rulego/api/types"
 
 	"github.com/weirsql/weir/engine"
-)
-
-const (
-	// deliveryTimeout is how long a branch may take before the next message goes anyway.
-	deliveryTimeout = 30 * time.Second
-	// stopTimeout takes its place once the node is being destroyed.
-	stopTimeout = 5 * time.Second
 )
 
 // delivery is a message that has no input to ride on: results, or rejected rows with their cause.
@@ -32,22 +25,52 @@ type emitter struct {
 	host     *host
 	log      *throttle
 	capacity int // in rows
+	branches *branches
+	origin   context.Context
 
 	mu         sync.Mutex
 	changed    *sync.Cond
 	queue      []delivery // the first is being delivered
 	rows       int
 	sent, done uint64
-
-	stopping     chan struct{}
-	stopOnce     sync.Once
-	waitedInVain bool // at a stop, one dead branch is not waited for again
+	// returning counts the messages that the emitter's own branches have brought back to its node.
+	returning int
 }
 
 func newEmitter(host *host, log *throttle, capacity int) *emitter {
-	e := &emitter{host: host, log: log, capacity: capacity, stopping: make(chan struct{})}
+	e := &emitter{host: host, log: log, capacity: capacity, branches: newBranches(host)}
 	e.changed = sync.NewCond(&e.mu)
+	e.origin = context.WithValue(context.Background(), originKey{}, e)
 	return e
+}
+
+// originKey marks a branch's context with the emitter that started it.
+type originKey struct{}
+
+// admit lets a message into the node, and reports whether it came round a loop from
+// one of the emitter's own branches. If so, call leave once the node is done with it.
+//
+// The queue cannot move until such a message is through, and whoever waits for
+// room holds the query, so nobody waits meanwhile. Other input waits here for the excess to go.
+func (e *emitter) admit(ctx context.Context) (returning bool) {
+	returning = ctx != nil && ctx.Value(originKey{}) == e
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if returning {
+		e.returning++
+		e.changed.Broadcast()
+		return true
+	}
+	for len(e.queue) > 1 && e.rows > e.capacity {
+		e.changed.Wait()
+	}
+	return false
+}
+
+func (e *emitter) leave() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.returning--
 }
 
 // send queues a delivery, after waiting for room. An empty queue takes one of any size.
@@ -77,7 +100,7 @@ func (e *emitter) sendRejectedResult(rejection engine.Rejection) {
 }
 
 func (e *emitter) awaitRoom(rows int) {
-	for e.rows > 0 && e.rows+rows > e.capacity {
+	for e.returning == 0 && e.rows > 0 && e.rows+rows > e.capacity {
 		e.changed.Wait()
 	}
 }
@@ -89,17 +112,15 @@ func (e *emitter) enqueue(d delivery) {
 	}
 }
 
-// wait returns once all that was sent before the call is delivered.
+// wait returns once all that was sent before the call is delivered, or is no longer waited for.
 func (e *emitter) wait() {
 	e.mu.Lock()
-	defer e.mu.Unlock()
 	for target := e.sent; e.done < target; {
 		e.changed.Wait()
 	}
+	e.mu.Unlock()
+	e.branches.awaitOverdue()
 }
-
-// hurry shortens the waits, so that a branch which never ends cannot hang a stop.
-func (e *emitter) hurry() { e.stopOnce.Do(func() { close(e.stopping) }) }
 
 func (e *emitter) run(d delivery) {
 	for more := true; more; d, more = e.next() {
@@ -124,28 +145,11 @@ func (e *emitter) deliver(d delivery) {
 	if d.gathering != nil {
 		d = d.gathering.delivery(StreamEvent, types.NewMetadata())
 	}
-	ended := make(chan struct{})
-	e.host.tell(d.msg, d.relation, d.cause, func(err error) {
+	b := &branch{relation: d.relation, rows: d.rows}
+	e.host.tell(e.origin, d, func(err error) {
 		if d.cause == nil {
 			e.log.note("results whose branch ended by Failure", 1, err)
 		}
-	}, func() { close(ended) })
-	if e.waitedInVain {
-		return
-	}
-	timer := time.NewTimer(deliveryTimeout)
-	defer timer.Stop()
-	for stopping := e.stopping; ; {
-		select {
-		case <-ended:
-			return
-		case <-stopping:
-			stopping = nil
-			timer.Reset(stopTimeout)
-		case <-timer.C:
-			e.waitedInVain = stopping == nil
-			e.host.warnf("the %s branch has not ended for a message of %d rows; sending the next without waiting for it", d.relation, d.rows)
-			return
-		}
-	}
+	}, func() { e.branches.end(b) })
+	e.branches.await(b)
 }

@@ -43,9 +43,15 @@ func (w *evictionWatch) wake() {
 	}
 	stats := w.stats()
 	w.note(stats.Joins)
-	if w.log.catchUp() || stats.Keys > 0 {
+	if stats.Keys > 0 {
 		w.timer.Reset(logInterval)
 	}
+}
+
+func (w *evictionWatch) lookNow() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.note(w.stats().Joins)
 }
 
 func (w *evictionWatch) stop() {
@@ -54,7 +60,6 @@ func (w *evictionWatch) stop() {
 	if w.stopped = true; w.timer != nil {
 		w.timer.Stop()
 	}
-	w.note(w.stats().Joins)
 }
 
 func (w *evictionWatch) note(joins []engine.JoinStats) {

@@ -63,24 +63,22 @@ func (h *holder) refreshFailed(table string, err error) {
 	h.log.note(fmt.Sprintf("failed refreshes of table %q, which keeps its last good copy", table), 1, err)
 }
 
-func (h *holder) flush() {
-	h.report(h.execution.flush())
-	h.emitter.wait()
-}
+func (h *holder) flush() { h.finish(h.execution.flush()) }
 
 func (h *holder) close() {
 	h.firstUse.Do(func() {}) // a message that comes now starts nothing
 	h.tables.Stop()
-	h.report(h.execution.close())
-	h.emitter.wait()
-	h.log.finish()
+	h.finish(h.execution.close())
 }
 
-func (h *holder) report(left leftovers) {
+// finish waits for what a flush has sent, and leaves nothing unlogged.
+func (h *holder) finish(left leftovers) {
 	if left.unfinished > 0 {
 		h.host.warnf("%d rows were in counting or global windows that never fired", left.unfinished)
 	}
 	if left.invalid > 0 {
 		h.host.warnf("%d values were of the wrong type or divided by zero, and gave NULL or were skipped", left.invalid)
 	}
+	h.emitter.wait()
+	h.log.flush()
 }

@@ -3,20 +3,11 @@ package sqlnode
 import (
 	"context"
 	"fmt"
-	"strconv"
 
 	"github.com/rulego/rulego/api/types"
 	"github.com/rulego/rulego/components/base"
 	ruleengine "github.com/rulego/rulego/engine"
 )
-
-// The metadata that the SQL nodes share.
-const (
-	keyReason        = "reason"
-	keyRejectedCount = "rejectedCount"
-)
-
-func putCount(metadata *types.Metadata, key string, n int) { metadata.PutValue(key, strconv.Itoa(n)) }
 
 // host is a node's place in RuleGo.
 type host struct {
@@ -43,18 +34,18 @@ func (h *host) warnf(format string, args ...any) {
 
 func (h *host) warn(text string) { h.warnf("%s", text) }
 
-// tell sends a message down one of the node's relations, or down Failure if
-// cause is set. It reports each end of the branch by Failure, and then the branch's end.
+// tell sends a delivery down its relation, or down Failure if it has a
+// cause. It reports each end of the branch by Failure, and then the branch's end.
 //
 // The message has a context of its own. One sent through the rule engine would
 // be refused during Stop, wait out a reload, and not find an engine that is in no pool.
-func (h *host) tell(msg types.RuleMsg, relation string, cause error, failed func(error), ended func()) {
+func (h *host) tell(origin context.Context, d delivery, failed func(error), ended func()) {
 	var self types.NodeCtx
 	if h.chain != nil {
 		self, _ = h.chain.GetNodeById(types.RuleNodeId{Id: h.id, Type: types.NODE})
 	}
 	if self == nil {
-		failed(fmt.Errorf("the node is in no chain, so nothing follows its %s relation", relation))
+		failed(fmt.Errorf("the node is in no chain, so nothing follows its %s relation", d.relation))
 		ended()
 		return
 	}
@@ -63,15 +54,15 @@ func (h *host) tell(msg types.RuleMsg, relation string, cause error, failed func
 			failed(err)
 		}
 	}
-	ctx := ruleengine.NewRuleContext(context.Background(), h.config, h.chain, self, self, h.config.Pool, onEnd, h.chain.GetRuleEnginePool())
+	ctx := ruleengine.NewRuleContext(origin, h.config, h.chain, self, self, h.config.Pool, onEnd, h.chain.GetRuleEnginePool())
 	ctx.GetNodeOutputCache().SetCacheableNodes(h.chain.GetReferencedNodes())
 	if h.chain.IsDebugMode() {
 		ctx.SetDebugMode(true)
 	}
 	ctx.SetOnAllNodeCompleted(ended)
-	if cause != nil {
-		ctx.TellFailure(msg, cause)
+	if d.cause != nil {
+		ctx.TellFailure(d.msg, d.cause)
 	} else {
-		ctx.TellNext(msg, relation)
+		ctx.TellNext(d.msg, d.relation)
 	}
 }

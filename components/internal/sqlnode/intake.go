@@ -133,10 +133,13 @@ func (t *intake) settle(in input, used int64) Outcome {
 	}
 	if len(rejected) > 0 && outcome.Rejected == outcome.Rows {
 		outcome.failure = &rejected[0].first
+		if len(rejected) > 1 {
+			outcome.failure = &engine.Rejection{Reason: rejected[0].first.Reason, Err: withReasons(nil, rejected)}
+		}
 		return outcome
 	}
 	if output.rows == 0 && failedResult.Err != nil { // which is not the same as having no result
-		outcome.failure = &engine.Rejection{Reason: failedResult.Reason, Err: failedResult.Err}
+		outcome.failure = &engine.Rejection{Reason: failedResult.Reason, Err: withReasons(failedResult.Err, rejected)}
 		return outcome
 	}
 	for i := range rejected {
@@ -146,6 +149,18 @@ func (t *intake) settle(in input, used int64) Outcome {
 		outcome.Output, outcome.Results = output.take()
 	}
 	return outcome
+}
+
+// withReasons adds to err, which may be nil, each reason with its count and its first cause.
+func withReasons(err error, rejected []rejectedRows) error {
+	for _, r := range rejected {
+		next := fmt.Errorf("%d rejected as %w", r.rows.rows, r.first)
+		if err != nil {
+			next = fmt.Errorf("%w; %w", err, next)
+		}
+		err = next
+	}
+	return err
 }
 
 func (t *throttle) noteRejected(first engine.Rejection, rows int) {

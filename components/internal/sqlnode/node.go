@@ -95,19 +95,24 @@ func (n *node) compile(config *config, declared *tables.Set) (*engine.Query, err
 
 // OnMsg gives a message's rows to the query, and answers it once.
 func (n *node) OnMsg(ctx types.RuleContext, msg types.RuleMsg) {
-	if n.flushOn != "" && msg.Type == n.flushOn {
-		n.FlushResults()
-		ctx.TellSuccess(msg)
-		return
+	if n.holder.emitter.admit(ctx.GetContext()) {
+		defer n.holder.emitter.leave()
 	}
 	if msg.Metadata == nil {
 		msg.Metadata = types.NewMetadata()
+	}
+	if n.flushOn != "" && msg.Type == n.flushOn {
+		n.holder.flush()
+		n.role.forget(msg.Metadata)
+		ctx.TellSuccess(msg)
+		return
 	}
 	in := readInput(&msg, n.columns)
 	var unknown error
 	if in.stream, unknown = n.namer.Name(ctx, msg); unknown != nil {
 		in.refusal = &engine.Rejection{Reason: engine.ReasonUnknownStream, Err: unknown}
 	}
+	n.role.forget(msg.Metadata) // only now, for a stream's name may come from it
 	outcome := n.holder.take(in)
 	if outcome.Results == 1 && !outcome.IsArray && !n.alwaysArray {
 		outcome.Output = outcome.Output[1 : len(outcome.Output)-1]
@@ -116,25 +121,22 @@ func (n *node) OnMsg(ctx types.RuleContext, msg types.RuleMsg) {
 }
 
 func (n *node) answer(ctx types.RuleContext, msg types.RuleMsg, outcome Outcome) {
-	if n.role.Annotate != nil {
-		n.role.Annotate(msg.Metadata, outcome)
-	}
-	if outcome.IsArray && outcome.Rejected > 0 {
-		putCount(msg.Metadata, keyRejectedCount, outcome.Rejected)
-	}
+	n.role.annotate(msg.Metadata, outcome)
 	switch {
 	case outcome.failure != nil:
-		msg.Metadata.PutValue(keyReason, string(outcome.failure.Reason))
 		ctx.TellFailure(msg, outcome.failure.Err)
-	case n.role.Answer != nil:
-		n.role.Answer(ctx, msg, outcome)
+	case !n.role.transforms():
+		ctx.TellSuccess(msg)
+	case outcome.Results == 0:
+		ctx.TellNext(msg, types.False)
 	default:
+		msg.DataType, msg.Data = types.JSON, types.NewSharedDataFromBytesWithType(outcome.Output, types.JSON)
 		ctx.TellSuccess(msg)
 	}
 }
 
-// FlushResults closes the open windows and joins, and returns once all that the node has to send is delivered.
-func (n *node) FlushResults() { n.holder.flush() }
+// FlushResults closes the open windows and joins, and waits for their delivery with the patience of a stop.
+func (n *node) FlushResults() { inAHurry(n.peers(), n.holder.flush) }
 
 // Destroy flushes the node and stops it.
 func (n *node) Destroy() {
@@ -142,15 +144,28 @@ func (n *node) Destroy() {
 		return
 	}
 	// When the whole chain goes, its nodes go in any order, so the first stops them all.
-	// When this node alone is reloaded, its successor is already in place, and the others run on.
-	stopping := []*node{n}
-	if n.host.chain != nil && chain.Node(n.host.chain, n.host.id) == types.Node(n) {
-		stopping = chain.UpstreamFirst[*node](n.host.chain)
+	stopping := n.peers()
+	inAHurry(stopping, func() {
+		for _, each := range stopping {
+			each.holder.close()
+		}
+	})
+}
+
+// peers returns the SQL nodes of the chain, upstream first. A node that has been
+// reloaded by itself is alone: its successor is already in place, and the others run on.
+func (n *node) peers() []*node {
+	if n.host.chain == nil || chain.Node(n.host.chain, n.host.id) != types.Node(n) {
+		return []*node{n}
 	}
-	for _, each := range stopping {
-		each.holder.emitter.hurry()
+	return chain.UpstreamFirst[*node](n.host.chain)
+}
+
+// inAHurry hurries all the nodes at once, because one's branch may be waiting for room in another's queue.
+func inAHurry(nodes []*node, work func()) {
+	for _, each := range nodes {
+		each.holder.emitter.branches.hurry()
+		defer each.holder.emitter.branches.relax()
 	}
-	for _, each := range stopping {
-		each.holder.close()
-	}
+	work()
 }

@@ -12,27 +12,61 @@ import (
 	"github.com/weirsql/weir/engine"
 )
 
-// pivot turns an array of {name, value, timestamp, error} points into one wide
-// row, which is nil if every point has an error. ok is false for any other array.
+// point is an element of an array that may be one of {name, value, timestamp, error} points.
+type point map[string]json.RawMessage
+
+var pointFields = []string{"name", "value", "timestamp", "error"}
+
+func (p point) failed() bool { return !isEmpty(p["error"]) }
+
+// unmistakable reports whether p is a point whatever else is in its array. An
+// ordinary row may have a name or an error, so neither is enough.
+func (p point) unmistakable() bool {
+	named, valued := p["name"] != nil, p["value"] != nil
+	return named && valued || p.failed() && (named || valued) && len(p.otherFields()) == 0
+}
+
+func (p point) otherFields() (fields []string) {
+	for field := range p {
+		if !slices.Contains(pointFields, field) {
+			fields = append(fields, field)
+		}
+	}
+	return fields
+}
+
+// pivot turns an array of points into one wide row, which is nil if every point
+// has an error. ok is false for any other array.
 func pivot(elements iter.Seq[engine.Row]) (row []byte, ok bool) {
 	var latest json.RawMessage
+	// A named element with no value is an ordinary row if it has a field that no sure point has.
+	shared := map[string]bool{}
 	for element := range elements {
-		var point map[string]json.RawMessage
-		if json.Unmarshal(element.JSON, &point) != nil || !isName(point["name"]) {
+		var p point
+		if json.Unmarshal(element.JSON, &p) != nil || !p.failed() && !isName(p["name"]) {
 			return nil, false
 		}
-		if ok = true; !isEmpty(point["error"]) {
+		sure := p.unmistakable()
+		if ok = ok || sure; sure || !p.failed() {
+			for _, field := range p.otherFields() {
+				shared[field] = shared[field] || sure
+			}
+		}
+		if p.failed() {
 			continue
 		}
-		if point["value"] == nil {
-			return nil, false
+		if p["value"] == nil {
+			p["value"] = json.RawMessage("null")
 		}
-		row = appendMember(row, point["name"], point["value"])
-		if at := point["timestamp"]; !isEmpty(at) && (latest == nil || compareTimes(at, latest) > 0) {
+		row = appendMember(row, p["name"], p["value"])
+		if at := p["timestamp"]; !isEmpty(at) && (latest == nil || compareTimes(at, latest) > 0) {
 			latest = at
 		}
 	}
-	if row == nil {
+	for _, isShared := range shared {
+		ok = ok && isShared
+	}
+	if !ok || row == nil {
 		return nil, ok
 	}
 	if latest != nil {

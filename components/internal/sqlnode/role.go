@@ -24,19 +24,17 @@ var nodeForKind = map[engine.Kind]string{
 
 // Role is what sets one type of SQL node apart from the others.
 type Role struct {
-	// Type, Label, Desc and Relations are shown in RuleGo's editor.
+	// Type, Label and Desc are shown in RuleGo's editor, which is also told of the node's relations.
 	Type, Label, Desc string
-	Relations         []string
 	// Kinds are the queries that it runs, and Options how it compiles them.
 	Kinds   []engine.Kind
 	Options []engine.Option
-	// Annotate, if set, adds metadata to any answer but a flush's.
-	Annotate func(*types.Metadata, Outcome)
-	// Answer, if set, answers a message that was taken. Otherwise that goes on by Success, unchanged.
-	Answer func(types.RuleContext, types.RuleMsg, Outcome)
 }
 
 func (r *Role) runs(kind engine.Kind) bool { return slices.Contains(r.Kinds, kind) }
+
+// transforms reports whether the node answers a message with its results, rather than passing it on.
+func (r *Role) transforms() bool { return r.runs(engine.KindRow) }
 
 // accept refuses a kind of query by naming the node that runs it.
 func (r *Role) accept(kind engine.Kind) error {
@@ -63,9 +61,13 @@ func (r *Role) reads(key string) bool {
 
 func (r *Role) form() types.ComponentForm {
 	fields := rulereflect.GetFields(reflect.StructField{Type: reflect.TypeFor[config]()}, reflect.ValueOf(defaults()))
-	relations := slices.Clone(r.Relations)
+	relations, meaning := []string{types.Success, StreamEvent, types.Failure}, "stream_event has the results, Success the input that was taken"
+	if r.transforms() {
+		relations, meaning = []string{types.Success, types.False, types.Failure}, "Success has the result, False the input that was filtered"
+	}
+	desc := r.Desc + " " + meaning + ", and Failure the input that was rejected."
 	return types.ComponentForm{
-		Label: r.Label, Category: "stream", Desc: r.Desc, RelationTypes: &relations,
+		Label: r.Label, Category: "stream", Desc: desc, RelationTypes: &relations,
 		Fields: slices.DeleteFunc(fields, func(field types.ComponentFormField) bool { return !r.reads(field.Name) }),
 	}
 }

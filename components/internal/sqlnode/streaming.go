@@ -66,7 +66,9 @@ func (s *streaming) flush() leftovers {
 }
 
 func (s *streaming) flushLocked() leftovers {
-	s.runner.Flush()
+	if s.runner.Flush(); s.evictions != nil {
+		s.evictions.lookNow()
+	}
 	stats, before := s.runner.Stats(), s.reported
 	s.reported = leftovers{stats.Unfinished, stats.Invalid}
 	return leftovers{stats.Unfinished - before.unfinished, stats.Invalid - before.invalid}

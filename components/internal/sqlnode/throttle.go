@@ -21,6 +21,7 @@ type topic struct {
 	unlogged int
 	total    int
 	latest   error
+	timer    *time.Timer // set only while a count is held back
 }
 
 func (t *throttle) note(name string, count int, cause error) {
@@ -34,27 +35,24 @@ func (t *throttle) note(name string, count int, cause error) {
 	}
 	about := t.topics[name]
 	about.unlogged, about.total, about.latest = about.unlogged+count, about.total+count, cause
-	if time.Since(about.loggedAt) >= logInterval {
+	if since := time.Since(about.loggedAt); since >= logInterval {
+		t.write(name)
+	} else if about.timer == nil {
+		about.timer = time.AfterFunc(logInterval-since, func() { t.catchUp(name) })
+	}
+}
+
+func (t *throttle) catchUp(name string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	// A line may have been written while the timer was firing.
+	if about := t.topics[name]; about.unlogged > 0 && time.Since(about.loggedAt) >= logInterval {
 		t.write(name)
 	}
 }
 
-// catchUp logs what has been held back for long enough, and reports whether any count still is.
-func (t *throttle) catchUp() (holding bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, name := range slices.Sorted(maps.Keys(t.topics)) {
-		about := t.topics[name]
-		if about.unlogged > 0 && time.Since(about.loggedAt) >= logInterval {
-			t.write(name)
-		}
-		holding = holding || about.unlogged > 0
-	}
-	return holding
-}
-
-// finish logs what is still held back.
-func (t *throttle) finish() {
+// flush logs what is still held back.
+func (t *throttle) flush() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, name := range slices.Sorted(maps.Keys(t.topics)) {
@@ -68,4 +66,8 @@ func (t *throttle) write(name string) {
 	about := t.topics[name]
 	t.host.warnf("%s: %d more, %d in all; the latest: %v", name, about.unlogged, about.total, about.latest)
 	about.loggedAt, about.unlogged = time.Now(), 0
+	if about.timer != nil {
+		about.timer.Stop()
+		about.timer = nil
+	}
 }
