@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"slices"
 	"time"
 
 	"github.com/rulego/streamsql/functions"
@@ -122,6 +123,32 @@ func ExamplePipeline() {
 	// Output:
 	// due in 7s
 	// {"n":2}
+}
+
+func Example_join() {
+	devices := engine.NewTable("devices")
+	if err := devices.Replace(slices.Values([]engine.Row{{Map: map[string]any{"id": "valve", "site": "north"}}})); err != nil {
+		log.Fatal(err)
+	}
+	query, err := engine.Compile(`
+		SELECT c.id, d.site FROM commands c
+		LEFT JOIN acks a WITHIN 10 SECONDS ON a.id = c.id
+		JOIN devices d ON d.id = c.device
+		WHERE a.id IS NULL`, engine.WithTable(devices))
+	if err != nil {
+		log.Fatal(err)
+	}
+	pipeline := query.Start(engine.Sink{Result: func(result engine.Result) { fmt.Println("no answer:", result) }}, engine.Limits{})
+
+	now := time.Date(2025, 3, 1, 8, 0, 0, 0, time.UTC)
+	pipeline.Push(engine.Batch{Now: now, Rows: []engine.Row{
+		{Stream: "commands", JSON: []byte(`{"id": 1, "device": "valve"}`)},
+		{Stream: "commands", JSON: []byte(`{"id": 2, "device": "valve"}`)},
+		{Stream: "acks", JSON: []byte(`{"id": 1}`)},
+	}})
+	pipeline.Advance(now.Add(11 * time.Second))
+	// Output:
+	// no answer: {"id":2,"site":"north"}
 }
 
 func Example_ownFunction() {

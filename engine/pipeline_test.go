@@ -90,6 +90,17 @@ func TestLimitsOnSQL(t *testing.T) {
 	_, err = engine.Compile("SELECT '\xff' FROM s")
 	require.ErrorContains(t, err, "UTF-8")
 
+	doubling := "WITH t0 AS (SELECT a FROM s)"
+	for i := range 40 {
+		doubling += fmt.Sprintf(", t%d AS (SELECT a FROM t%d UNION ALL SELECT a FROM t%[2]d)", i+1, i)
+	}
+	for _, source := range []string{"t40", "s"} {
+		_, err = engine.Compile(doubling + " SELECT a FROM " + source)
+		require.ErrorContains(t, err, "limit of 256 sources")
+	}
+	_, err = engine.Compile(strings.Repeat("SELECT a FROM (", 20_000))
+	require.ErrorContains(t, err, "limit of 200")
+
 	// A long run of one operator is not nesting.
 	assert.Equal(t, []string{`< {"r":50001}`}, results(t, nested("a + ", "", 50_000), `{"a":1}`))
 	assert.Equal(t, []string{`< {"r":true}`}, results(t, nested("a = NULL OR ", "", 50_000), `{"a":true}`))
@@ -185,6 +196,8 @@ func TestTheSteadyStateAllocatesNothing(t *testing.T) {
 		aggregates + "TumblingWindow('2s') HAVING count(*) > 0 ORDER BY 3 DESC LIMIT 5",
 		aggregates + "SlidingWindow('10s', '1s')",
 		aggregates + "SessionWindow('500ms')",
+		"SELECT a.v, b.s FROM stream a LEFT JOIN stream b WITHIN 2 SECONDS ON a.d = b.d AND a.v > b.v + 5",
+		"SELECT a.v, m.site, k FROM (SELECT d, v, o FROM stream UNION ALL SELECT s, v, o FROM stream) a JOIN m ON a.d = m.d CROSS JOIN UNNEST(o.k) k",
 		aggregates + "CountingWindow(3)",
 		aggregates + "GLOBAL WINDOW TRIGGER WHEN sum(v) > 10",
 	} {
@@ -193,7 +206,9 @@ func TestTheSteadyStateAllocatesNothing(t *testing.T) {
 			row := fmt.Sprintf(`{"d":"dev-%d","v":%d.25,"s":"a\"%d","at":"2024-05-06 07:08:09.1","o":{"k":[1,2]}}`, i%20, i%7, i%3)
 			batch.Rows = append(batch.Rows, engine.Row{JSON: []byte(row)})
 		}
-		pipeline := compile(t, sql).Start(engine.Sink{}, engine.Limits{})
+		table := engine.NewTable("m")
+		require.NoError(t, table.Replace(slices.Values([]engine.Row{{JSON: []byte(`{"d":"dev-1","site":"north"}`)}})))
+		pipeline := compile(t, sql, engine.WithTable(table)).Start(engine.Sink{}, engine.Limits{})
 		minute := func() {
 			for range 60 {
 				batch.Now = batch.Now.Add(time.Second)
@@ -213,6 +228,7 @@ func FuzzQuery(f *testing.F) {
 		f.Add(strings.ReplaceAll(strings.ReplaceAll(sql, "replayed_range", "deduplicate"), "mergeable_range", "merge_agg"))
 	}
 	f.Add("SELECT *, unnest(o.k) u, -v << 2, substring(d FROM 1 FOR ts), lpad(d, v, o), date_trunc('week', ts + INTERVAL 1 DAY) FROM s x WHERE d MATCHES d;")
+	f.Add("SELECT *, b.* FROM s a ASOF LEFT JOIN (SELECT *, unnest(o.k) e FROM s LIMIT 9) b ON a.d = b.d AND b.ts >= a.ts - INTERVAL 5 SECOND GROUP BY b.e, 1 + a.v WITH (TIMESTAMP='ts')")
 	f.Fuzz(func(t *testing.T, sql string) {
 		if _, err := engine.Compile(sql); err != nil {
 			var refusal *engine.SQLError

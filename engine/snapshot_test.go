@@ -22,12 +22,14 @@ var addFixtures = flag.Bool("add-fixtures", false, "write the snapshot fixtures 
 const everyAggregate = `count(*) AS a, sum(v) AS b, avg(v) AS c, stddev(v) AS e, bool_or(v > 2) AS f, min(d) AS g, arg_max(d, v) AS h,
 	last_value(o) AS i, nth_value(v, 2) AS j, median(v) AS k, collect(v) AS l, count(DISTINCT v) AS m, replayed_range(v) AS n, mergeable_range(v) AS p, o`
 
-// Each fixture was saved while paused after its first result.
+// Each fixture was saved after eight rows or more, once it had given a result, and paused if its last row gave one.
 var fixtures = map[string]string{
 	"distinct": "SELECT DISTINCT *, rand() < 2 AS drawn FROM stream LIMIT 5 WITH (STATETTL='1h')",
 	"tumbling": "SELECT d, " + everyAggregate + " FROM stream GROUP BY d, TumblingWindow('10s') WITH (TIMESTAMP='ts', ALLOWEDLATENESS='1m', IDLETIMEOUT='1m')",
 	"sliding":  "SELECT DISTINCT d, sum(v) AS s FROM stream GROUP BY d, SlidingWindow('10s', '2s') HAVING s > 0 ORDER BY s DESC LIMIT 2 WITH (TIMESTAMP='ts', MAXOUTOFORDERNESS='5s')",
 	"session":  "SELECT d, " + everyAggregate + " FROM stream GROUP BY d, SessionWindow('5s') WITH (TIMESTAMP='ts', TIMEUNIT='ms', MAXFUTURE='off')",
+	"join": `WITH sums AS (SELECT d, max(convert_tz(ts, 'Asia/Tokyo')) AS at, max(now() - now()) AS age FROM s GROUP BY d, TumblingWindow('5s') UNION ALL SELECT d, NULL, v FROM s)
+		SELECT x.v, y.at, y.age + now() AS t, k FROM s x CROSS JOIN UNNEST(o.k) AS u(k) FULL JOIN sums y WITHIN 4 SECONDS ON x.d = y.d AND k % 2 = 0 WITH (TIMESTAMP='ts')`,
 	"counting": "SELECT d, " + everyAggregate + " FROM stream GROUP BY d, CountingWindow(3) WITH (STATETTL='1h')",
 	"global": `SELECT d, sum(v) AS s FROM stream WHERE v BETWEEN -9 AND 9 AND d NOT IN ('z') AND d LIKE '%' ESCAPE '!' AND o.k[0] IS NOT NULL
 		AND CASE v WHEN 0 THEN false ELSE TRY_CAST(v AS INT) * 2 > -INTERVAL '1' HOUR END GROUP BY d, GLOBAL WINDOW TRIGGER WHEN s > 4`,
@@ -49,17 +51,12 @@ func TestStoredSnapshotsOpen(t *testing.T) {
 
 			d := newDriver(t, sql, engine.Limits{}, pausing)
 			rows := fixtureRows()
-			for ; len(d.events) == 0; rows = rows[1:] {
+			for ; len(d.events) == 0 || len(rows) > 6; rows = rows[1:] {
+				d.full = false
+				d.advance(0)
 				d.pipeline.Push(engine.Batch{Now: d.now, Rows: []engine.Row{{JSON: []byte(rows[0])}}})
 			}
-			path := "../testdata/snapshots/format1/" + name + ".bin"
-			if _, err := os.Stat(path); err != nil && *addFixtures {
-				require.NoError(t, os.WriteFile(path, snapshot(t, d.pipeline), 0o644))
-			}
-			stored, err := os.ReadFile(path)
-			require.NoError(t, err)
-			d.pipeline, err = d.query.Restore(bytes.NewReader(stored), d.sink(), engine.Limits{})
-			require.NoError(t, err)
+			d.restoreStored(name)
 			d.push(rows...)
 			d.flush()
 			assert.Equal(t, want, d.events)
@@ -72,6 +69,26 @@ func snapshot(t *testing.T, pipeline *engine.Pipeline) []byte {
 	var saved bytes.Buffer
 	require.NoError(t, pipeline.Snapshot(&saved))
 	return saved.Bytes()
+}
+
+func TestAStoredTableAndTheMemoryOfEvictionsOpen(t *testing.T) {
+	d := newDriver(t, "SELECT a.k, m.v FROM a LEFT JOIN b WITHIN 1 SECOND ON a.k = b.k LEFT JOIN m ON a.k = m.k",
+		engine.Limits{JoinMaxRows: 2}, straight, engine.WithStreamTable("m", "k"))
+	d.push(`@m {"k":9,"v":"kept"}`, `@b {"k":1}`, `@b {"k":2}`, `@b {"k":3}`, `@a {"k":1}`, `@a {"k":9}`)
+	d.restoreStored("evictions")
+	d.flush()
+	checkEvents(t, "", []string{"!r state_full may have been evicted", `<f {"k":9,"v":"kept"}`}, d.events)
+}
+
+func (d *driver) restoreStored(name string) {
+	path := "../testdata/snapshots/format1/" + name + ".bin"
+	if _, err := os.Stat(path); err != nil && *addFixtures {
+		require.NoError(d.t, os.WriteFile(path, snapshot(d.t, d.pipeline), 0o644))
+	}
+	stored, err := os.ReadFile(path)
+	require.NoError(d.t, err)
+	d.pipeline, err = d.query.Restore(bytes.NewReader(stored), d.sink(), d.limits)
+	require.NoError(d.t, err)
 }
 
 func TestADamagedSnapshotIsNeverHalfRead(t *testing.T) {

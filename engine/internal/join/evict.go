@@ -1,6 +1,7 @@
 package join
 
 import (
+	"cmp"
 	"fmt"
 	"hash/crc32"
 	"slices"
@@ -15,30 +16,42 @@ const lossBuckets = 4096
 
 // losses remembers how late a side's missing rows can be, so that their absence is never taken for "no match".
 type losses struct {
-	// evicted holds the latest time evicted, by the hash of the key. It is nil until the first eviction.
-	evicted []int64
+	// evicted is in order of bucket.
+	evicted []loss
 	// upstream is the latest time of a row, of any key, that an earlier join may have failed to give.
 	upstream int64
 }
 
-func bucket(key []byte) uint32 { return crc32.ChecksumIEEE(key) % lossBuckets }
+// loss is the latest time evicted among the keys that hash to one bucket.
+type loss struct{ bucket, time int64 }
+
+func (l *losses) find(key []byte) (bucket int64, at int, found bool) {
+	bucket = int64(crc32.ChecksumIEEE(key) % lossBuckets)
+	at, found = slices.BinarySearchFunc(l.evicted, bucket, func(e loss, bucket int64) int { return cmp.Compare(e.bucket, bucket) })
+	return bucket, at, found
+}
 
 func (l *losses) note(key []byte, t int64) {
-	if l.evicted == nil {
-		l.evicted = slices.Repeat([]int64{flow.Dawn}, lossBuckets)
+	if bucket, at, found := l.find(key); found {
+		l.evicted[at].time = max(l.evicted[at].time, t)
+	} else {
+		l.evicted = slices.Insert(l.evicted, at, loss{bucket, t})
 	}
-	l.evicted[bucket(key)] = max(l.evicted[bucket(key)], t)
 }
 
 // since reports whether a row of this key, at or after t, may be missing.
 func (l *losses) since(key []byte, t int64) bool {
 	t = max(t, flow.Dawn+1)
-	return l.upstream >= t || l.evicted != nil && l.evicted[bucket(key)] >= t
+	_, at, found := l.find(key)
+	return l.upstream >= t || found && l.evicted[at].time >= t
 }
 
 func (l *losses) transfer(a *state.Archive) {
 	a.Int(&l.upstream)
-	state.List(a, &l.evicted, a.Int)
+	state.List(a, &l.evicted, func(e *loss) {
+		a.Int(&e.bucket)
+		a.Int(&e.time)
+	})
 }
 
 // keepWithinLimits evicts one row if the side is past a limit of its own, and reports whether it did.
