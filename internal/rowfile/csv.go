@@ -30,6 +30,7 @@ type csvRows struct {
 	columns            []column
 	minWidth, maxWidth int
 	decimals           decimals
+	guess              *guess // nil once the layout is beyond doubt
 
 	record    record
 	object    []byte
@@ -50,11 +51,18 @@ func (c *csvRows) next() (Row, error) {
 			return Row{}, err
 		}
 		row := Row{Line: c.text.line}
-		row.JSON = bytes.TrimSuffix(c.text.take(next), []byte{'\n'})
-		if c.record.blank() {
+		source := c.text.take(next)
+		row.JSON = bytes.TrimSuffix(source, []byte{'\n'})
+		// In a file of one column, "" is how a NULL differs from an empty line.
+		if c.record.blank() && (len(c.columns) > 1 || string(bytes.TrimSpace(source)) != `""`) {
+			c.guess.add(source)
 			continue
 		}
-		if row.Fault = c.fault(row.JSON); row.Fault != nil {
+		row.Fault = c.fault(row.JSON)
+		if err := c.checkGuess(source, row); err != nil {
+			return Row{}, err
+		}
+		if row.Fault != nil {
 			return row, nil
 		}
 		if err := c.encode(row.Line); err != nil {
@@ -101,7 +109,11 @@ func (c *csvRows) encode(line int) error {
 			object = append(object, "null"...)
 			continue
 		}
-		number, err := c.decimals.number(cell)
+		number, err := c.decimals.number(cell, column)
+		if err != nil && errors.Is(err, errMarkInDoubt) {
+			c.learnAhead(column)
+			number, err = c.decimals.number(cell, column)
+		}
 		switch {
 		case err != nil:
 			return fmt.Errorf("line %d: in column %q, %w; %s", line, column.name, err, settleMark.text(c.hasFlags))
@@ -113,10 +125,50 @@ func (c *csvRows) encode(line int) error {
 		if column.watched {
 			c.watch(column, cell, number != nil, line)
 		}
+		if column.read && !column.numberNoted && number != nil {
+			c.watchNumber(column, number, line)
+		}
 	}
 	object = append(object, '}')
 	c.object = object
 	return nil
+}
+
+// learnAhead reads on, without taking rows, until the column's decimal mark
+// shows. The alternative is to stop, so waiting for a pipe costs nothing.
+func (c *csvRows) learnAhead(column *column) {
+	var ahead record
+	for at, n := 0, 0; n < maxSampleLines && !column.sawComma && !c.decimals.sawPoint; n++ {
+		var err error
+		if at, err = ahead.peek(c.text, at, c.delimiter); err != nil {
+			return
+		}
+		c.learnMarks(&ahead)
+	}
+}
+
+func (c *csvRows) learnMarks(row *record) {
+	if !c.decimals.inferred {
+		return
+	}
+	for i := range min(row.width(), len(c.columns)) {
+		c.decimals.learn(row.cell(i), &c.columns[i])
+	}
+}
+
+// watchNumber notes, once per column, a number that may not be what the cell meant.
+func (c *csvRows) watchNumber(column *column, number []byte, line int) {
+	problem := loss(number)
+	switch d := &c.decimals; {
+	case problem != "":
+		problem += "; if the column holds ids, give them a letter in front, or use JSON strings"
+	case d.sawComma && !d.sawPoint && d.takenPoint == string(number):
+		problem = "is read with a decimal point, though another column has decimal commas; " + settleMark.text(c.hasFlags)
+	default:
+		return
+	}
+	column.numberNoted = true
+	c.note(fmt.Sprintf("line %d: %.40s in column %q %s", line, number, column.name, problem))
 }
 
 // watch notes, once per column, text where a number was probably meant: a row

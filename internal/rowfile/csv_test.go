@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -146,6 +147,82 @@ func TestFlagsAreNamedOnlyWhereTheyApply(t *testing.T) {
 			assert.Contains(t, said, "; ", "a remedy")
 			assert.Equal(t, hasFlags, strings.Contains(said, "--"), said)
 		}
+	}
+}
+
+func TestDecimalMarksOfAColumn(t *testing.T) {
+	for name, test := range map[string]struct {
+		input  string
+		fields []string
+		want   string
+		note   string
+	}{
+		"points elsewhere":  {"t;p\n20.5;1,2\n1;80,443\n", nil, `{"t":20.5,"p":"1,2"}{"t":1,"p":"80,443"}`, `"1,2" in column "p" is read as text`},
+		"points further on": {"p;t\n1,2;1\n3;2.5\n", nil, `{"p":"1,2","t":1}{"p":3,"t":2.5}`, `"1,2" in column "p" is read as text`},
+		"unread doubt":      {"t;p\n1;1,234\n", []string{"t"}, `{"t":1,"p":"1,234"}`, ""},
+		"unread comma":      {"t;p\n20.125;1,2\n", []string{"t"}, `{"t":20.125,"p":1.2}`, "another column has decimal commas"},
+	} {
+		got := readString(test.input, Options{Fields: test.fields})
+		require.NoError(t, got.err, name)
+		assert.Equal(t, test.want, strings.Join(got.bare, ""), name)
+		assert.Contains(t, got.notes, test.note, name)
+	}
+	require.ErrorContains(t, readString("a;b\n1,2;1,234\n", Options{}).err, `column "b", "1,234" may have`)
+}
+
+func TestHeaderChoice(t *testing.T) {
+	for input, test := range map[string]struct {
+		fields []string
+		want   string
+	}{
+		"Site,Plant A\nts,v\n1,2\n":            {[]string{"ts", "v"}, `{"ts":1,"v":2}`},
+		"Title; more\nv\n1\n":                  {[]string{"v"}, `{"v":1}`},
+		"k,n\ntemp,2\n":                        {[]string{"temp"}, `{"k":"temp","n":2}`},
+		",k,v\nx,a,n/a\ny,b,2\n":               {nil, `{"column_1":"x","k":"a","v":"n/a"}{"column_1":"y","k":"b","v":2}`},
+		"k,v,\na,n/a,x\nb,2,\n":                {nil, `{"k":"a","v":"n/a","column_3":"x"}{"k":"b","v":2}`},
+		"msg\nstart\nerror; retry\nok; done\n": {nil, `{"msg":"start"}{"msg":"error; retry"}{"msg":"ok; done"}`},
+		"Title\n\nk;v\na;b\n":                  {nil, `{"k":"a","v":"b"}`},
+		"a\n1\n\"\"\n\n3\n":                    {nil, `{"a":1}{"a":null}{"a":3}`},
+	} {
+		got := readString(input, Options{Fields: test.fields})
+		require.NoError(t, got.err, input)
+		assert.Equal(t, test.want, strings.Join(got.bare, ""), input)
+	}
+}
+
+func TestASlowPipeReadsAsTheFileOrStops(t *testing.T) {
+	const titled = "Plant A\nexported today\nts,v\n1,2\n3,4\n"
+	for _, test := range []struct {
+		input  string
+		fields []string
+		stop   string
+	}{
+		{titled, []string{"ts", "v"}, ""},
+		{"ts;v\n1;1,250\n2;20,5\n", nil, ""},
+		{titled, nil, "line 1 was not the header"},
+		{"Plant A,\nexported,\nts,v\n1,2\n", nil, "line 1 was not the header"},
+		{"ts,now\nby,me\nts,v\n1,2\n", []string{"ts", "v"}, "line 1 was not the header"},
+		{"p;t\n1,2;1\n3;2.5\n", nil, `"1,2" further up`},
+	} {
+		file := readString(test.input, Options{Fields: test.fields})
+		require.NoError(t, file.err, test.input)
+		pipe := read(iotest.OneByteReader(strings.NewReader(test.input)), Options{Fields: test.fields})
+		if test.stop == "" {
+			assert.Equal(t, file, pipe, test.input)
+		} else {
+			require.ErrorContains(t, pipe.err, test.stop, test.input)
+		}
+	}
+}
+
+func TestNumbersBeyond64BitsAreNotedOncePerColumnThatIsRead(t *testing.T) {
+	for cell, want := range map[string]string{
+		"12e345": "so it is NULL", "89014103211118510720": "it is rounded",
+		"9223372036854775807": "", "1e5": "", "0.12345678901234567890": "",
+	} {
+		got := readString("a,b\n"+strings.Repeat(cell+","+cell+"\n", 2), Options{Fields: []string{"a"}})
+		assert.Contains(t, got.notes, want, cell)
+		assert.Equal(t, min(1, len(want)), strings.Count(got.notes, "\n"), cell)
 	}
 }
 

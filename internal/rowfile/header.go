@@ -20,7 +20,11 @@ type column struct {
 	key     []byte // the name in JSON, with its colon
 	unnamed bool
 
-	watched    bool // the caller reads it, and nothing has been noted about it yet
+	read        bool // by the caller
+	sawComma    bool // a cell was a number only with a decimal comma
+	numberNoted bool
+
+	watched    bool // it is read, and no text in it has been noted yet
 	numberLine int  // where it first held a number
 	textLine   int  // where it first held text
 	text       string
@@ -55,6 +59,7 @@ func openCSV(text *text, options Options) (*csvRows, error) {
 	}
 
 	header := &layout.records[layout.header]
+	guess := newGuess(text, layout, options)
 	text.take(header.start)
 	rows := &csvRows{
 		text:       text,
@@ -62,6 +67,7 @@ func openCSV(text *text, options Options) (*csvRows, error) {
 		hasFlags:   options.HasFlags,
 		note:       options.Note,
 		headerLine: text.line,
+		guess:      guess,
 		minWidth:   header.used(),
 		maxWidth:   header.width(),
 		decimals:   decimals{mark: options.DecimalMark, inferred: options.DecimalMark == 0 && layout.delimiter != ','},
@@ -72,8 +78,11 @@ func openCSV(text *text, options Options) (*csvRows, error) {
 	if layout.header > 0 {
 		options.Note(fmt.Sprintf("line %d is taken as the header, and the lines above it are skipped; %s", text.line, nameHeader.text(options.HasFlags)))
 	}
+	if header.width() == 1 && guess != nil && bytes.ContainsAny(text.unread[:layout.records[len(layout.records)-1].end-header.start], delimiters) {
+		options.Note(fmt.Sprintf("line %d is taken as the header of a single column; if it is a title, %s", text.line, settleLayout.text(options.HasFlags)))
+	}
 	rows.nameColumns(&header.record)
-	if err := rows.watchFields(options.Fields, options.StreamField); err != nil {
+	if err := rows.watchFields(options); err != nil {
 		return nil, err
 	}
 	rows.learnFrom(layout.records[layout.header+1:])
@@ -122,11 +131,13 @@ func (c *csvRows) nameColumns(header *record) {
 
 // watchFields marks the columns that the caller reads, and reports the fields
 // that would be NULL in every row.
-func (c *csvRows) watchFields(fields []string, streamField string) error {
+func (c *csvRows) watchFields(options Options) error {
+	fields, streamField := options.Fields, options.StreamField
 	names := make([]string, len(c.columns))
 	for i := range c.columns {
 		names[i] = c.columns[i].name
-		c.columns[i].watched = len(fields) == 0 || slices.Contains(fields, names[i])
+		c.columns[i].read = options.AllFields || fields == nil || slices.Contains(fields, names[i])
+		c.columns[i].watched = c.columns[i].read
 	}
 	for _, field := range fields {
 		if slices.Contains(names, field) {
@@ -153,9 +164,7 @@ func (c *csvRows) learnFrom(rows []sampled) {
 	if len(rows) > 0 && !slices.ContainsFunc(rows, func(r sampled) bool { return r.width() != rows[0].width() }) {
 		c.maxWidth = max(c.maxWidth, rows[0].width())
 	}
-	for _, row := range rows {
-		for i := range row.width() {
-			c.decimals.learn(row.cell(i))
-		}
+	for i := range rows {
+		c.learnMarks(&rows[i].record)
 	}
 }

@@ -2,6 +2,8 @@ package rowfile
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,33 +18,38 @@ var (
 
 // jsonRows reads any sequence of objects and arrays of objects.
 type jsonRows struct {
-	text    *text
-	started bool
-	inArray bool
+	text     *text
+	scanner  valueScanner
+	lastLine int // where the latest row or bracket ended, or 0
+
+	inArray     bool
+	arrayColumn int
+	cut         bool // an element was cut short, which explains an array that is not closed
 }
 
 func (j *jsonRows) next() (Row, error) {
 	for {
 		c, err := j.text.skipSpace()
-		if err != nil {
-			if j.inArray && errors.Is(err, io.EOF) {
-				j.inArray = false
-				return Row{Line: j.text.line, Fault: errOpenArray}, nil
+		if j.inArray && (errors.Is(err, io.EOF) || c == '[' && j.startsNextArray()) {
+			if j.inArray = false; !j.cut {
+				return Row{Line: j.lastLine, Fault: errOpenArray}, nil
 			}
+		}
+		if err != nil {
 			return Row{}, err
 		}
-		first := !j.started
-		j.started = true
+		first, sharesLine := j.lastLine == 0, j.lastLine == j.text.line
+		j.lastLine = j.text.line
 		switch {
 		case j.inArray && (c == ',' || c == ']'):
-			j.inArray = c == ','
+			j.inArray, j.cut = c == ',', false
 			j.text.take(1)
-		case j.inArray:
+		case j.inArray, c == '{' && sharesLine:
 			return j.scanRow()
 		case c == '{':
 			return j.object()
 		case c == '[' && (first || j.arrayHoldsObjects()):
-			j.inArray = true
+			j.inArray, j.arrayColumn, j.cut = true, j.text.column, false
 			j.text.take(1)
 		case c == '[':
 			return j.text.rejectLine(errArrayOfJunk)
@@ -50,6 +57,11 @@ func (j *jsonRows) next() (Row, error) {
 			return j.text.rejectLine(errNotObject)
 		}
 	}
+}
+
+// startsNextArray tells the batch after one that was cut short from an element.
+func (j *jsonRows) startsNextArray() bool {
+	return j.text.column <= j.arrayColumn && j.arrayHoldsObjects()
 }
 
 // arrayHoldsObjects tells a batch of rows from a stray line such as "[INFO] up".
@@ -62,19 +74,27 @@ func (j *jsonRows) arrayHoldsObjects() bool {
 // JSON Lines, is handed over unscanned.
 func (j *jsonRows) object() (Row, error) {
 	line, next, err := j.text.peekLine(0)
-	if err != nil {
-		return j.text.takeLine()
+	switch {
+	case errors.Is(err, ErrTooLarge):
+		line = j.text.unread
+	case err != nil:
+		return Row{}, err
 	}
-	for isSpace(line[len(line)-1]) {
-		line = line[:len(line)-1]
-	}
-	if line[len(line)-1] != '}' {
-		if _, ending := new(valueScanner).scan(line); ending != closed {
+	if line = trimEnd(line); err != nil || !fillsLine(line) {
+		j.scanner.reset(0)
+		length, ending := j.scanner.scan(line)
+		switch rest := bytes.TrimSpace(line[length:]); {
+		case ending != closed, bytes.HasPrefix(rest, []byte{'{'}):
 			return j.scanRow()
+		case err != nil:
+			return j.text.takeLine()
+		case string(rest) == ",":
+			// An element of an array whose opening was lost, or that damage closed early.
+			line = line[:length]
 		}
 	}
 	row := Row{JSON: line, Line: j.text.line}
-	j.text.take(next)
+	j.text.takePeekedLine(next)
 	return row, nil
 }
 
@@ -82,26 +102,11 @@ func (j *jsonRows) object() (Row, error) {
 func (j *jsonRows) scanRow() (Row, error) {
 	row := Row{Line: j.text.line}
 	isObject := j.text.unread[0] == '{'
-	scanner := valueScanner{column: j.text.column}
-	length, ending := scanner.scan(j.text.unread)
-	for ending == unfinished {
-		switch err := j.text.fill(); {
-		case err == nil:
-			var more int
-			more, ending = scanner.scan(j.text.unread[length:])
-			length += more
-		case errors.Is(err, ErrTooLarge):
-			j.text.take(length)
-			length, row.Fault = 0, ErrTooLarge
-		case errors.Is(err, io.EOF):
-			ending = broken
-		default:
-			return Row{}, err
-		}
-	}
-
+	length, ending, skipped, err := j.findEnd()
 	switch {
-	case row.Fault != nil || length > MaxRowBytes:
+	case err != nil:
+		return Row{}, err
+	case skipped || length > MaxRowBytes && ending != broken:
 		j.text.take(length)
 		row.Fault = fmt.Errorf("%w; it ends on line %d", ErrTooLarge, j.text.line)
 		return row, nil
@@ -109,11 +114,48 @@ func (j *jsonRows) scanRow() (Row, error) {
 		row.Fault = errNotObject
 	case ending == broken:
 		row.Fault = errOpenObject
-		// Unless the object is indented, the lines after its first are other rows.
-		if first, _, _ := bytes.Cut(j.text.unread[:length], []byte{'\n'}); len(bytes.TrimSpace(first)) > 1 {
-			length = len(first)
-		}
+	}
+	if ending == broken {
+		length, j.cut = j.damagedPart(length), true
 	}
 	row.JSON = bytes.TrimSpace(j.text.take(length))
+	j.lastLine = row.Line + bytes.Count(row.JSON, []byte{'\n'})
 	return row, nil
+}
+
+// findEnd returns the length of the value, or of what is left of it once a
+// part has been skipped for its size.
+func (j *jsonRows) findEnd() (length int, end ending, skipped bool, err error) {
+	scanner := &j.scanner
+	scanner.reset(j.text.column)
+	length, end = scanner.scan(j.text.unread)
+	for end == unfinished {
+		switch err := j.text.fill(); {
+		case err == nil:
+			var more int
+			more, end = scanner.scan(j.text.unread[length:])
+			length += more
+		case errors.Is(err, io.EOF), errors.Is(err, ErrTooLarge) && j.inArray && scanner.doubt > 0 && !skipped:
+			end = broken
+		case errors.Is(err, ErrTooLarge):
+			j.text.take(length)
+			length, skipped = 0, true
+		default:
+			return 0, end, skipped, err
+		}
+	}
+	// One damaged row may close what another left open, with good rows between them.
+	if end == closed && scanner.doubt > 0 && !skipped && !json.Valid(j.text.unread[:length]) {
+		end = broken
+	}
+	return length, end, skipped, nil
+}
+
+// damagedPart returns how much of a value that did not close is not other rows.
+func (j *jsonRows) damagedPart(length int) int {
+	// Unless the value is indented, the lines after its first are other rows.
+	if first, _, _ := bytes.Cut(j.text.unread[:length], []byte{'\n'}); len(bytes.TrimSpace(first)) > 1 {
+		return len(first)
+	}
+	return cmp.Or(j.scanner.doubt, length)
 }

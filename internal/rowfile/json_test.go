@@ -29,6 +29,13 @@ func TestJSON(t *testing.T) {
 		"cut array":         {`[{},`, []string{"1 {}", "1!"}},
 		"lost brace":        {`[{"a":1,{"a":2}]`, []string{"1!", `1 {"a":2}`}},
 		"lost quote":        {"[\n {\"a\":\"x},\n {}\n]", []string{"2!", "3 {}"}},
+		"concatenated":      {"{}{\"a\":{}}\n{} {}\n{}", []string{"1 {}", `1 {"a":{}}`, "2 {}", "2 {}", "3 {}"}},
+		"braces in text":    {`{"a":"}{"}`, []string{`1 {"a":"}{"}`}},
+		"comma first":       {"{\"a\":{}\n,\"b\":2\n}", []string{"1 {\"a\":{}\n,\"b\":2\n}"}},
+		"not indented":      {"{\n\"a\":\n{\n}\n}", []string{"1 {\n\"a\":\n{\n}\n}"}},
+		"wrong bracket":     {"[\n{\"b\":[1},\n{}\n]", []string{`2 {"b":[1}`, "3 {}"}},
+		"closed by damage":  {"[\n{\"b\":[1,\n{},\n{}}\n]", []string{"2!", "3 {}", "4 {}", "4!"}},
+		"closed early":      {"[\n{}]\n{},\n{}", []string{"2 {}", "3 {}", "4 {}"}},
 		"cut indented row":  {"{\n \"a\": 1,\n{\n}", []string{"1!", "3 {\n}"}},
 	} {
 		got := readString(test.input, Options{})
@@ -45,6 +52,26 @@ func TestALineCutAnywhereCostsNoOtherRow(t *testing.T) {
 		require.Len(t, got.rows, 3, row[:cut])
 		assert.Equal(t, []string{"2 " + row, "3 " + row}, got.rows[1:], row[:cut])
 	}
+}
+
+func TestACutBatchOrElementCostsNoOtherRow(t *testing.T) {
+	const row = `{"a":[{"b":"x\"}"},{"c":[1,2]}],"d":{"e":1}}`
+	for cut := 1; cut < len(row); cut++ {
+		for _, layout := range []string{"[#,@\n[#,#]\n[#]\n", "[\n#,\n@\n#,\n#,\n#\n]", "[\n  #,\n  @,\n  #,\n  #,\n  #\n]"} {
+			input := strings.NewReplacer("#", row, "@", row[:cut]).Replace(layout)
+			got := readString(input, Options{})
+			assert.Equal(t, []string{row, row, row, row}, got.bare, input)
+			assert.Len(t, got.faults, 1, input)
+		}
+	}
+	assert.Equal(t, []string{"1 {}", "1!", "2 {}"}, readString("[{},\n[{}]", Options{}).rows)
+}
+
+func TestACutElementIsNotJoinedToOthersUpToTheLimit(t *testing.T) {
+	row := `{"a":"` + strings.Repeat("x", 1<<20) + `"}`
+	got := readString("[\n{\"b\":[1,\n"+strings.Repeat(row+",\n", 17)+"{}]", Options{})
+	assert.Len(t, got.bare, 18)
+	assert.Equal(t, []error{errOpenObject}, got.faults)
 }
 
 func FuzzArrayAgreesWithEncodingJSON(f *testing.F) {

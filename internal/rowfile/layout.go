@@ -30,12 +30,9 @@ type sampled struct {
 
 // findLayout picks the delimiter and the header that best explain the first
 // lines. It judges by what has been read already, and waits for a further
-// line only as long as that holds no header with a row under it.
+// line only as long as that holds no header with a row under it, or one under
+// which every field that is read would be NULL.
 func findLayout(source *text, options Options) (layout, error) {
-	candidates := delimiters
-	if options.Delimiter != 0 {
-		candidates = string(options.Delimiter)
-	}
 	for end, lines := 0, 1; ; lines++ {
 		_, next, err := source.peekLine(end)
 		exhausted := errors.Is(err, io.EOF) || errors.Is(err, ErrTooLarge) && end > 0
@@ -46,8 +43,8 @@ func findLayout(source *text, options Options) (layout, error) {
 		if !exhausted && lines < maxSampleLines && source.holdsLine(end) {
 			continue
 		}
-		best := bestLayout(source.unread[:end], candidates, options)
-		if exhausted || best.support() > 1 && !best.endsInQuotes() || lines >= maxSampleLines && len(best.records) > 0 {
+		best := bestLayout(source.unread[:end], options)
+		if exhausted || best.support() > 1 && !best.endsInQuotes() && best.serves(options.Fields) || lines >= maxSampleLines && len(best.records) > 0 {
 			return best, nil
 		}
 		if len(best.records) == 0 {
@@ -57,18 +54,18 @@ func findLayout(source *text, options Options) (layout, error) {
 	}
 }
 
-func bestLayout(sample []byte, candidates string, options Options) layout {
+func bestLayout(sample []byte, options Options) layout {
 	// A file of one column shows no delimiter.
-	usual := byte(',')
+	candidates, usual := delimiters, byte(',')
 	switch {
-	case len(candidates) == 1:
-		usual = candidates[0]
+	case options.Delimiter != 0:
+		candidates, usual = string(options.Delimiter), options.Delimiter
 	case options.extension() == ".tsv":
 		usual = '\t'
 	}
 	best := readLayout(sample, usual, options)
 	for _, delimiter := range slices.Backward([]byte(candidates)) {
-		if l := readLayout(sample, delimiter, options); l.isTable() && (!best.isTable() || !best.beats(l)) {
+		if l := readLayout(sample, delimiter, options); l.isTable() && !best.beats(l) {
 			best = l
 		}
 	}
@@ -91,10 +88,20 @@ func readLayout(sample []byte, delimiter byte, options Options) layout {
 	if options.HeaderLine == 0 {
 		l.header = l.likeliestHeader()
 	}
-	if len(options.Fields) > 0 {
-		i := slices.IndexFunc(l.records, func(s sampled) bool { return s.holdsAll(options.Fields) })
-		if l.named = i == 0 || i > 0 && i == l.header; l.named {
-			l.header = i
+	if len(options.Fields) == 0 {
+		return l
+	}
+	for i := range l.records {
+		if i > 0 && options.HeaderLine != 0 {
+			break
+		}
+		if l.records[i].holds(options.Fields) < len(options.Fields) {
+			continue
+		}
+		// Beside numbers, a field's name is more likely a value, as in "temp,20".
+		if _, numbers := l.records[i].census(); i == 0 || numbers == 0 {
+			l.header, l.named = i, true
+			break
 		}
 	}
 	return l
@@ -106,12 +113,20 @@ func (l layout) likeliestHeader() int {
 	header, fullest := 0, 0
 	for i := range l.records {
 		filled, numbers := l.records[i].census()
-		if i > 0 && filled > fullest && numbers == 0 && l.headsTable(i, fullest) {
+		if i > 0 && filled > fullest && numbers == 0 && !l.lacksOnlyNames(header, i) && l.headsTable(i, fullest) {
 			header = i
 		}
 		fullest = max(fullest, filled)
 	}
 	return header
+}
+
+// lacksOnlyNames reports whether a record is emptier than a later one just
+// because some of its columns have no name.
+func (l layout) lacksOnlyNames(header, later int) bool {
+	h, r := &l.records[header], &l.records[later]
+	names, numbers := h.census()
+	return numbers == 0 && h.width() >= r.used() && (h.used() >= r.used() || later == header+1 && 2*names > r.used())
 }
 
 func (l layout) headsTable(i, fullestAbove int) bool {
@@ -124,10 +139,16 @@ func (l layout) headsTable(i, fullestAbove int) bool {
 	if 2*(candidate.support()-1) < len(below) || i > 2*len(below)+8 {
 		return false
 	}
-	// Rows of text look just like names, so without numbers under the
-	// candidate only a lone title above it counts.
+	// Rows of text look just like names, so without numbers under the candidate
+	// only lone titles count, and only if padding or an empty line sets them off.
 	_, numbers := below[0].census()
-	return numbers > 0 || fullestAbove == 1 && l.records[0].used() == 1
+	above := &l.records[i-1]
+	return numbers > 0 || fullestAbove == 1 && l.records[0].used() == 1 && (above.width() > 1 || above.end < l.records[i].start)
+}
+
+// serves reports whether the header holds any of the fields, if there are some.
+func (l layout) serves(fields []string) bool {
+	return len(fields) == 0 || l.records[l.header].holds(fields) > 0
 }
 
 // support counts the header and the records under it that fit it.
@@ -150,7 +171,7 @@ func (l layout) beats(other layout) bool {
 	if l.named != other.named {
 		return l.named
 	}
-	return l.support() > other.support()
+	return l.isTable() && l.support() > other.support()
 }
 
 // endsInQuotes reports whether the sample stops inside a header of several lines.
@@ -172,10 +193,16 @@ func (r *record) census() (filled, numbers int) {
 	return filled, numbers
 }
 
-func (r *record) holdsAll(fields []string) bool {
+// holds counts the fields that the record names.
+func (r *record) holds(fields []string) (n int) {
 	names := make(map[string]bool, r.width())
 	for i := range r.width() {
 		names[string(bytes.TrimSpace(r.cell(i)))] = true
 	}
-	return !slices.ContainsFunc(fields, func(field string) bool { return !names[field] })
+	for _, field := range fields {
+		if names[field] {
+			n++
+		}
+	}
+	return n
 }

@@ -2,9 +2,11 @@ package rowfile
 
 import (
 	"bytes"
-	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
+	"slices"
+	"strconv"
 )
 
 // Numbers with either decimal mark, whose thousands may be grouped by the
@@ -15,25 +17,32 @@ var (
 	commaNumber = regexp.MustCompile(`^-?((0|[1-9]\d*|[1-9]\d{0,2}(['’ \x{a0}\x{202f}]\d{3})+|[1-9]\d{0,2}(\.\d{3}){1,2})(,\d+)?|[1-9]\d{0,2}(\.\d{3})+,\d+)([eE][-+]?\d+)?$`)
 )
 
-// decimals reads the numbers of one CSV file.
+// errMarkInDoubt is a doubt that later cells of the column may settle.
+var errMarkInDoubt = errors.New("may have a decimal mark or a thousands mark")
+
+// decimals reads the numbers of one CSV file. Where the mark is inferred, a
+// decimal point counts for the whole file, and a decimal comma for its column.
 type decimals struct {
 	mark     byte // the decimal mark that the caller gave, or 0
 	inferred bool // the cells decide the mark; never when commas part the cells
 
-	sawPoint, sawComma bool
-	assumed            string // a cell such as 1.234, read before any other showed the mark
-	rewritten          []byte
+	sawPoint     bool
+	sawComma     bool   // in any column
+	sawReadComma bool   // in a column that is read
+	takenComma   string // a cell such as 2,5 that was handed over as a number
+	takenPoint   string // a cell such as 1.234 that was, before any showed the mark
+	rewritten    []byte
 }
 
 // number returns the cell as a JSON number, borrowed, or nil if it is text.
-func (d *decimals) number(cell []byte) ([]byte, error) {
+func (d *decimals) number(cell []byte, column *column) ([]byte, error) {
 	plain := isJSONNumber(cell)
 	switch {
-	case plain && (d.settled() == '.' || bytes.IndexByte(cell, '.') < 0):
+	case plain && (d.mark != ',' && !d.inferred || d.sawPoint || bytes.IndexByte(cell, '.') < 0):
 		return cell, nil
 	case d.mark == 0 && !d.inferred, cell[0] != '-' && !isDigit(cell[0]):
 		return nil, nil
-	case d.settled() == ',' && d.swapComma(cell):
+	case (d.mark == ',' || column.sawComma && !d.sawPoint && d.takenComma != "") && d.swapComma(cell):
 		return d.rewritten, nil
 	case d.mark == '.' && pointNumber.Match(cell), d.mark == ',' && commaNumber.Match(cell):
 		return d.rewrite(cell, d.mark), nil
@@ -42,20 +51,7 @@ func (d *decimals) number(cell []byte) ([]byte, error) {
 	case d.mark != 0:
 		return nil, nil
 	}
-	return d.infer(cell)
-}
-
-// settled returns the decimal mark once it is beyond doubt, or else 0.
-func (d *decimals) settled() byte {
-	switch {
-	case !d.inferred:
-		return cmp.Or(d.mark, '.')
-	case d.sawPoint && !d.sawComma:
-		return '.'
-	case d.sawComma && !d.sawPoint && d.assumed == "":
-		return ','
-	}
-	return 0
+	return d.infer(cell, column)
 }
 
 // swapComma rewrites a number that differs from JSON's only by its comma,
@@ -70,38 +66,52 @@ func (d *decimals) swapComma(cell []byte) bool {
 	return isJSONNumber(d.rewritten)
 }
 
-// infer reads a number by the decimal mark that the file has shown so far.
-func (d *decimals) infer(cell []byte) ([]byte, error) {
-	asPoint, asComma := d.learn(cell)
+// infer reads a number by the decimal marks that the file has shown so far.
+func (d *decimals) infer(cell []byte, column *column) ([]byte, error) {
+	asPoint, asComma := d.learn(cell, column)
+	plain := isJSONNumber(cell)
 	switch {
-	case d.sawComma && d.assumed != "":
-		return nil, fmt.Errorf("%q has a decimal comma, so the %q further up may have meant thousands", cell, d.assumed)
-	case !asPoint && !asComma:
-		return nil, nil
-	case !asComma:
+	case d.sawPoint && d.takenComma != "":
+		return nil, fmt.Errorf("a decimal point has turned up, so the %q further up may have been no number", d.takenComma)
+	case asPoint && !asComma:
 		return d.rewrite(cell, '.'), nil
-	case !asPoint:
-		return d.rewrite(cell, ','), nil
-	case isJSONNumber(cell) && !d.sawComma:
-		if !d.sawPoint && d.assumed == "" {
-			d.assumed = string(cell)
+	case !asComma, d.sawPoint:
+		return nil, nil
+	case plain && !column.read:
+		return cell, nil
+	case plain && !d.sawReadComma:
+		if d.takenPoint == "" {
+			d.takenPoint = string(cell)
 		}
 		return cell, nil
-	case !isJSONNumber(cell) && d.sawComma && !d.sawPoint:
+	case plain:
+		return nil, fmt.Errorf("%q may have a thousands mark, since other cells have a decimal comma", cell)
+	case !column.read && column.sawComma:
 		return d.rewrite(cell, ','), nil
+	case !column.read:
+		return nil, nil
+	case !column.sawComma:
+		return nil, fmt.Errorf("%q %w", cell, errMarkInDoubt)
+	case d.takenPoint != "":
+		return nil, fmt.Errorf("%q has a decimal comma, so the %q further up may have meant thousands", cell, d.takenPoint)
 	}
-	return nil, fmt.Errorf("%q may have a decimal mark or a thousands mark", cell)
+	if d.takenComma == "" {
+		d.takenComma = string(cell)
+	}
+	return d.rewrite(cell, ','), nil
 }
 
 // learn reports by which decimal marks the cell is a number, and remembers a
 // mark that is the only one possible.
-func (d *decimals) learn(cell []byte) (asPoint, asComma bool) {
+func (d *decimals) learn(cell []byte, column *column) (asPoint, asComma bool) {
 	points, commas := bytes.Count(cell, []byte{'.'}), bytes.Count(cell, []byte{','})
 	// With no single mark, as in 1.234.567 or 555 123, it may as well be a code.
 	asPoint = (points == 1 || commas == 1) && pointNumber.Match(cell)
 	asComma = (points == 1 || commas == 1) && commaNumber.Match(cell)
 	d.sawPoint = d.sawPoint || asPoint && !asComma
-	d.sawComma = d.sawComma || asComma && !asPoint
+	if asComma && !asPoint {
+		column.sawComma, d.sawComma, d.sawReadComma = true, true, d.sawReadComma || column.read
+	}
 	return asPoint, asComma
 }
 
@@ -116,6 +126,23 @@ func (d *decimals) rewrite(cell []byte, mark byte) []byte {
 		}
 	}
 	return d.rewritten
+}
+
+// loss says what a JSON number loses in 64 bits, if that changes what it means.
+func loss(number []byte) string {
+	const safeDigits = 18
+	if len(number) <= safeDigits && !slices.ContainsFunc(number, func(c byte) bool { return c > '9' }) {
+		return ""
+	}
+	if _, err := strconv.ParseFloat(string(number), 64); err != nil {
+		return "is too large for a number, so it is NULL"
+	}
+	if !bytes.ContainsAny(number, ".eE") {
+		if _, err := strconv.ParseInt(string(number), 10, 64); err != nil {
+			return "has more digits than a number keeps, so it is rounded and may equal its neighbours"
+		}
+	}
+	return ""
 }
 
 func isJSONNumber(s []byte) bool {

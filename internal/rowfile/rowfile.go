@@ -48,8 +48,11 @@ type Options struct {
 	HasFlags bool
 
 	// Fields are the fields that the caller will read. They help to find a
-	// CSV header, and one that the header lacks is reported.
+	// CSV header, and one that the header lacks is reported. Nil means that
+	// they are not known, and an empty list that there are none.
 	Fields []string
+	// AllFields says that the caller reads the other columns too, as SELECT * does.
+	AllFields bool
 	// StreamField names each row's stream. A CSV header that lacks it is an error.
 	StreamField string
 	// Note receives what was assumed about a file, and what looks wrong in it

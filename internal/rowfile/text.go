@@ -134,6 +134,11 @@ func (t *text) take(n int) []byte {
 	return taken
 }
 
+// takePeekedLine is take for the one line that peekLine(0) found, without counting line ends.
+func (t *text) takePeekedLine(next int) {
+	t.unread, t.line, t.column = t.unread[next:], t.line+1, 0
+}
+
 // takeLine consumes the rest of the line as a row, or skips it piece by piece
 // if it is too large.
 func (t *text) takeLine() (Row, error) {
