@@ -95,6 +95,8 @@ func TestEndpointExamples(t *testing.T) {
 			publish("sensors/plant", reading)
 		}
 		assert.Equal(t, []string{`{"device":"boiler","mean":75}`}, example.nextResult())
+		require.NoError(t, example.process.Process.Signal(syscall.SIGHUP))
+		example.awaitLog("SIGHUP is ignored")
 		assert.Equal(t, []string{`{"device":"boiler","mean":90}`}, example.stop(os.Interrupt))
 	})
 

@@ -23,6 +23,7 @@ type feed struct {
 	stopped  bool
 	from     *source // of the latest row
 	line     int
+	rejected bool // the latest row was
 	writeErr error
 }
 
@@ -36,6 +37,7 @@ func (f *feed) start(query *engine.Query, limits engine.Limits) {
 func (f *feed) reject(rejection engine.Rejection) {
 	var where place
 	if rejection.Index >= 0 {
+		f.rejected = true
 		if where.line = f.line; f.from.stream != "" {
 			where.file = f.from.in.name
 		}
@@ -53,8 +55,13 @@ func (f *feed) wrote(what string, err error) {
 func (f *feed) pushAll(sources []*source) error {
 	next := func() (*source, error) { return sources[0], sources[0].read() }
 	if len(sources) > 1 {
+		// Without a reading of the clock, a first row from the far future would pass as dated.
+		f.pipeline.Skip(f.now)
 		next = newMerge(sources, f.pipeline.EventTime).next
 	}
+	// Only a join holds rows for another stream. Without one, moving time on would
+	// just close windows to rows that are out of order.
+	joins := len(f.pipeline.Stats().Joins) > 0
 	batch := make([]engine.Row, 1)
 	for f.writeErr == nil {
 		from, err := next()
@@ -65,7 +72,7 @@ func (f *feed) pushAll(sources []*source) error {
 			return err
 		}
 		row := &from.row
-		f.from, f.line = from, row.Line
+		f.from, f.line, f.rejected = from, row.Line, false
 		f.progress.addRow()
 		if row.Fault != nil {
 			f.reject(engine.Rejection{Reason: reasonOf(row.Fault), Err: row.Fault, Row: row.JSON})
@@ -73,6 +80,10 @@ func (f *feed) pushAll(sources []*source) error {
 		}
 		batch[0].Stream, batch[0].JSON = from.stream, row.JSON
 		f.pipeline.Push(engine.Batch{Now: f.now, Rows: batch})
+		if joins && from.dated && !f.rejected {
+			// No file has an earlier row next, so one with a gap need not hold the others' rows in memory.
+			f.pipeline.Reach(from.time)
+		}
 	}
 	return nil
 }
@@ -101,7 +112,6 @@ func (f *feed) waiting() error {
 		// output. The input was not silent.
 		f.now = time.Now()
 		f.pipeline.Skip(f.now)
-		f.flushOutputs()
 	}
 	f.progress.show()
 	return f.writeErr

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/weirsql/weir/internal/rowfile"
@@ -16,6 +17,15 @@ import (
 const stdinPath = "-"
 
 var errInterrupted = errors.New("interrupted")
+
+// interruption returns the error for a signal that came after a line of last.
+// There is none over pipes, which may have no other end.
+func interruption(inputs []*input, last *input, line int) error {
+	if !slices.ContainsFunc(inputs, (*input).isRegular) {
+		return nil
+	}
+	return fmt.Errorf("interrupted after line %d of %s; the results are incomplete, and open windows were dropped", line, last.name)
+}
 
 // input is a file or a pipe whose reading can be interrupted.
 type input struct {

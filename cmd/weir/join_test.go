@@ -29,8 +29,8 @@ const (
 	secondUnanswered = `{"code":null,"id":2}`
 )
 
-// Only the last acknowledgement moves the watermark beyond the second command's reach.
-var answers = []string{firstAnswered, `{"code":"ok","id":3}`, secondUnanswered}
+// The third command moves both streams beyond the second one's reach.
+var answers = []string{firstAnswered, secondUnanswered, `{"code":"ok","id":3}`}
 
 // inputFlag returns --input for a stream whose file has the given name and content.
 func inputFlag(t *testing.T, stream, name, content string) string {
@@ -244,4 +244,29 @@ func TestExplainJoinsAndBatches(t *testing.T) {
 		assert.Empty(t, got.stderr)
 		assert.Contains(t, got.stdout, "\nNode: "+test.node+"\n")
 	}
+}
+
+func TestAFileThatEndsEarlyOrHasAGapHoldsNoRows(t *testing.T) {
+	rows := "ts,id\n"
+	for i := range 1000 {
+		rows += fmt.Sprintf("%d,%d\n", i, i)
+	}
+	for _, ack := range []string{"0,0,ok\n", "0,0,ok\n999,-1,ok\n"} {
+		got := weir(t, "query", answered, "--join-max-rows", "50", inputFlag(t, "cmd", "cmd.csv", rows), inputFlag(t, "ack", "ack.csv", "ts,id,code\n"+ack))
+		assert.Empty(t, got.stderr)
+		assert.Equal(t, 999, strings.Count(got.stdout, "null"))
+	}
+}
+
+func TestARowFromTheFarFutureCostsAMergeOnlyItself(t *testing.T) {
+	got := weir(t, "query", answered, inputFlag(t, "cmd", "cmd.csv", commands), inputFlag(t, "ack", "ack.jsonl", `{"ts":9000000000}`+"\n"+acks))
+	assert.Equal(t, answers, selected(t, got.stdout))
+	assert.Contains(t, got.stderr, "1 row rejected as future")
+	assert.NotContains(t, got.stderr, "late")
+}
+
+func TestAFileThatHasEndedClosesNoWindowOfAUnion(t *testing.T) {
+	got := weir(t, "query", "SELECT sum(v) AS s FROM (SELECT v FROM a UNION ALL SELECT v FROM b) u GROUP BY TumblingWindow('10s')"+inSeconds,
+		inputFlag(t, "a", "a.csv", "ts,v\n0,1\n"), inputFlag(t, "b", "b.csv", "ts,v\n50,2\n1,4\n"))
+	assert.Equal(t, outcome{exitOK, "{\"s\":5}\n{\"s\":2}\n", ""}, got)
 }

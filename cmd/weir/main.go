@@ -48,6 +48,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	refuseUnknownTopics(root)
 
 	switch err := root.ExecuteContext(ctx); {
 	case err == nil:
@@ -58,6 +59,25 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		note(stderr, "%v", err)
 	}
 	return exitFailed
+}
+
+// refuseUnknownTopics makes Cobra's own commands fail on a word that they do
+// not know, where they would print help and succeed.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	root.InitDefaultHelpCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "completion":
+			cmd.Args = withUsage(cobra.NoArgs)
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		case "help":
+			cmd.Args = func(_ *cobra.Command, args []string) error {
+				_, _, err := root.Find(args)
+				return err
+			}
+		}
+	}
 }
 
 func usageError(cmd *cobra.Command, err error) error {

@@ -68,21 +68,23 @@ func TestBadUsage(t *testing.T) {
 	const sql = "SELECT a FROM stream"
 	data := writeFile(t, "rows.csv", "a\n1\n")
 	for want, args := range map[string][]string{
-		"Did you mean":               {"qery"},
-		"give the SQL":               {"query"},
-		`unexpected argument "FROM"`: {"query", "SELECT", "a", "FROM", "stream"},
-		"is a file where the SQL":    {"query", data, sql},
-		"^":                          {"query", "SELECT a FROM stream WERE a > 1", data},
-		"missing.csv":                {"query", sql, "missing.csv"},
-		"is a directory":             {"query", sql, t.TempDir()},
-		"one of csv, jsonl, table":   {"query", sql, "--output", "xml"},
-		"cannot be negative":         {"query", sql, "--max-keys", "-1"},
-		"one ASCII character":        {"query", sql, "--delimiter", "::"},
-		"line number":                {"query", sql, "--header-line", "0"},
-		`spells it "a"`:              {"query", "SELECT A FROM stream", data},
-		"at least one chain":         {"run"},
-		"need --input":               {"run", "chain.json", "--format", "csv"},
-		"did you mean substring":     {"functions", "substirng"},
+		"Did you mean":                  {"qery"},
+		`"bogus" for "weir completion"`: {"completion", "bogus"},
+		`"bogus" for "weir"`:            {"help", "bogus"},
+		"give the SQL":                  {"query"},
+		`unexpected argument "FROM"`:    {"query", "SELECT", "a", "FROM", "stream"},
+		"is a file where the SQL":       {"query", data, sql},
+		"^":                             {"query", "SELECT a FROM stream WERE a > 1", data},
+		"missing.csv":                   {"query", sql, "missing.csv"},
+		"is a directory":                {"query", sql, t.TempDir()},
+		"one of csv, jsonl, table":      {"query", sql, "--output", "xml"},
+		"cannot be negative":            {"query", sql, "--max-keys", "-1"},
+		"one ASCII character":           {"query", sql, "--delimiter", "::"},
+		"line number":                   {"query", sql, "--header-line", "0"},
+		`spells it "a"`:                 {"query", "SELECT A FROM stream", data},
+		"at least one chain":            {"run"},
+		"need --input":                  {"run", "chain.json", "--format", "csv"},
+		"did you mean substring":        {"functions", "substirng"},
 	} {
 		got := weir(t, args...)
 		assert.Equal(t, exitFailed, got.code, want)

@@ -32,13 +32,15 @@ func newQueryCommand() *cobra.Command {
 		Long: `Run a query over JSON Lines, a JSON array, CSV or TSV, gzipped or not.
 
 Over a regular file the clock stands still, so windows need WITH (TIMESTAMP = ...).
-Over a pipe it runs. Open windows are flushed when the input ends, and on Ctrl-C.
+Over a pipe it runs. Open windows are flushed when the input ends, and over a pipe
+also on Ctrl-C.
 
 A query of several streams takes a file for each with --input, or one input with
 --stream-field. With several files the clock stands still, even if they are pipes.
+A name after JOIN is a stream unless --table NAME=FILE declares it as a table.
 
 Exits 0 if every row was taken, 1 if some were rejected, and 2 for bad SQL, bad
-usage, or a file that cannot be read or written.`,
+usage, a file that cannot be read or written, or an interrupted replay of a file.`,
 		Example: `  weir query "SELECT device, temperature FROM stream WHERE temperature > 70" readings.csv
   weir query "SELECT device, avg(temperature) AS mean FROM stream
               GROUP BY device, TumblingWindow('1m') WITH (TIMESTAMP = 'ts')" readings.csv
@@ -108,7 +110,7 @@ func (o *queryOptions) run(cmd *cobra.Command, args []string) error {
 	}
 	for i, file := range o.sql.tables.files {
 		in := inputs[len(streams)+i]
-		if err := loadTable(tables[i], in, query.FieldsOf(file.name), cmd.ErrOrStderr()); err != nil {
+		if err := loadTable(tables[i], in, reading(rowfile.Options{}, query, query.FieldsOf(file.name)), cmd.ErrOrStderr()); err != nil {
 			return fmt.Errorf("table %s: %s: %w", file.name, in.name, err)
 		}
 	}
@@ -145,9 +147,7 @@ func (o *queryOptions) answer(cmd *cobra.Command, query *engine.Query, streams [
 
 	readErr := feed.pushAll(sources)
 	if errors.Is(readErr, errInterrupted) {
-		if readErr = nil; slices.ContainsFunc(inputs, (*input).isRegular) {
-			note(stderr, "interrupted after line %d of %s", feed.line, cmp.Or(feed.from, sources[0]).in.name)
-		}
+		readErr = interruption(inputs, cmp.Or(feed.from, sources[0]).in, feed.line)
 	}
 	// After a read error the open windows would pass for complete ones.
 	writeErr := feed.finish(readErr == nil && !o.noFlush)

@@ -216,3 +216,16 @@ func TestTimeBlockedOnOutputIsNotSilence(t *testing.T) {
 		assert.Equal(t, exitOK, <-query.code)
 	})
 }
+
+func TestOnlyColumnsThatAreReadCanStopAQuery(t *testing.T) {
+	data := writeFile(t, "rows.tsv", "id\tn\n1\t1,234\n")
+	for sql, want := range map[string]int{
+		"SELECT id FROM stream":                               exitOK,
+		"SELECT count(*) AS c FROM stream":                    exitOK,
+		"SELECT n FROM stream":                                exitFailed,
+		"SELECT * FROM stream WHERE id = 1":                   exitFailed,
+		"SELECT n FROM (SELECT * FROM stream WHERE id = 1) s": exitFailed,
+	} {
+		assert.Equal(t, want, weir(t, "query", "--batch", sql, data).code, sql)
+	}
+}

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
@@ -30,7 +33,8 @@ Each result row that reaches the end of a chain is printed as a JSON line.
 Failures and RuleGo's log go to standard error.
 
 Exits 0 after a clean stop, 1 if there were failures with --input, and 2 for a
-bad chain, bad usage, or a file that cannot be read or written.`,
+bad chain, bad usage, a file that cannot be read or written, or an interrupted
+replay of a file. SIGHUP is ignored.`,
 		Example: `  weir run chain.json --input readings.csv
   weir run chain.json endpoint.json`,
 		Args:              chainArgs,
@@ -50,6 +54,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
 	console := &console{stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(), stop: stop}
+	defer ignoreHangups(console)()
 
 	chains, err := loadRunnable(paths, console)
 	if err != nil {
@@ -64,7 +69,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 			return err
 		}
 		defer in.close()
-		o.layout.Fields = chains[0].EntryFields()
+		o.layout.Fields, o.layout.AllFields = chains[0].EntryFields()
 	}
 
 	// Nodes size their state by the limit, so it comes first.
@@ -78,7 +83,10 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 		note(console, "running %s; Ctrl-C stops", counted(int64(len(chains)), "chain"))
 		<-ctx.Done()
 	} else {
-		readErr = sendAll(ctx, in.rows(o.layout, console), running, console)
+		readErr = sendAll(ctx, in, in.rows(o.layout, console), running, console)
+	}
+	if readErr != nil {
+		running.DropOpenWindows()
 	}
 	running.Stop()
 
@@ -87,7 +95,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	case writeErr != nil:
 		return fmt.Errorf("writing results: %w", writeErr)
 	case readErr != nil:
-		return fmt.Errorf("%s: %w", in.name, readErr)
+		return readErr
 	case in != nil && failures > 0:
 		note(console, "%s", counted(failures, "failure"))
 		return errRejected
@@ -117,15 +125,36 @@ func limitMemory(stderr io.Writer) {
 	}
 }
 
-func sendAll(ctx context.Context, rows *rowfile.Reader, running *host.Host, console *console) error {
-	for ctx.Err() == nil {
+// ignoreHangups keeps SIGHUP, which asks most servers to reload, from killing
+// the process with its windows open. It lasts until stop is called.
+func ignoreHangups(stderr io.Writer) (stop func()) {
+	hangups, done := make(chan os.Signal, 1), make(chan struct{})
+	signal.Notify(hangups, syscall.SIGHUP)
+	go func() {
+		defer close(done)
+		for range hangups {
+			note(stderr, "SIGHUP is ignored; to load changed chains, stop with SIGTERM and start again")
+		}
+	}()
+	return func() {
+		signal.Stop(hangups)
+		close(hangups)
+		<-done
+	}
+}
+
+func sendAll(ctx context.Context, in *input, rows *rowfile.Reader, running *host.Host, console *console) error {
+	for line := 0; ; {
 		row, err := rows.Next()
 		switch {
-		case errors.Is(err, io.EOF), errors.Is(err, errInterrupted):
+		case errors.Is(err, io.EOF):
 			return nil
+		case ctx.Err() != nil:
+			return interruption([]*input{in}, in, line)
 		case err != nil:
-			return err
+			return fmt.Errorf("%s: %w", in.name, err)
 		}
+		line = row.Line
 		id := console.messageID(row.Line)
 		if row.Fault != nil {
 			console.printFailure(host.Failure{MessageID: id, Reason: string(reasonOf(row.Fault)), Error: row.Fault.Error(), Data: string(row.JSON)})
@@ -133,5 +162,4 @@ func sendAll(ctx context.Context, rows *rowfile.Reader, running *host.Host, cons
 		}
 		running.Send(id, row.JSON)
 	}
-	return nil
 }

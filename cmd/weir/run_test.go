@@ -131,3 +131,38 @@ func TestRunKnowsTheFieldsOfAQueryWithTablesOrAMode(t *testing.T) {
 		assert.Contains(t, got.stderr, `the query reads "id", but the header spells it "ID"`)
 	}
 }
+
+func TestRunFollowsAResultToAnyEnd(t *testing.T) {
+	var (
+		data   = writeFile(t, "rows.csv", "ts,id,v\n2025-03-01 08:00:00,a,1\n")
+		filter = node("weir", transform, "SELECT v FROM stream")
+		sum    = node("weir", aggregator, perMinute)
+		row    = []string{`{"v":1}`}
+		total  = []string{`{"id":"a","total":1}`}
+		end    = `{"id": "end", "type": "end"}`
+		flow   = `{"id": "call", "type": "flow", "configuration": {"targetId": "called", "extend": true}}`
+		script = func(metadata, msgType string) string {
+			return fmt.Sprintf(`{"id": "js", "type": "jsTransform", "configuration": {"jsScript": "return {msg: msg, metadata: %s, msgType: '%s'};"}}`, metadata, msgType)
+		}
+		wipe = script("{}", "ALARM")
+	)
+	for name, test := range map[string]struct{ chains, want []string }{
+		"end after the input":   {[]string{chainFile(t, "c", list(sum, end), connection("weir", "Success", "end"))}, total},
+		"end after the result":  {[]string{chainFile(t, "c", list(sum, end), connection("weir", "stream_event", "end"))}, total},
+		"end on another branch": {[]string{chainFile(t, "c", list(filter, wipe, end), list(connection("weir", "Success", "js"), connection("weir", "False", "end")))}, row},
+		"rewritten window":      {[]string{chainFile(t, "c", list(sum, wipe), connection("weir", "stream_event", "js"))}, total},
+		"rewritten row":         {[]string{chainFile(t, "c", list(filter, wipe), connection("weir", "Success", "js"))}, row},
+		"rewritten in a call": {
+			[]string{
+				chainFile(t, "c", list(flow, passAll), connection("call", "Success", "after")),
+				chainFile(t, "called", list(filter, wipe), connection("weir", "Success", "js")),
+			}, row,
+		},
+		"markers alone": {[]string{chainFile(t, "c", script("{match: 'true'}", "stream_event"), "")}, nil},
+	} {
+		got := weir(t, append([]string{"run", "--input", data}, test.chains...)...)
+		assert.Equal(t, exitOK, got.code, name)
+		assert.Empty(t, got.stderr, name)
+		assert.Equal(t, test.want, selected(t, got.stdout), name)
+	}
+}

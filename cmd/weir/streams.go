@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weirsql/weir/cmd/weir/internal/host"
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/rowfile"
 )
@@ -71,10 +72,15 @@ func (s *streamFlags) files(query *engine.Query, paths []string) ([]namedFile, e
 
 // layout adds to the flags' layout what the query reads from the file of a stream.
 func (s *streamFlags) layout(layout rowfile.Options, query *engine.Query, stream string) rowfile.Options {
+	fields := query.FieldsOf(stream)
 	if stream == "" {
-		layout.Fields, layout.StreamField = query.Fields(), s.field
-	} else {
-		layout.Fields = query.FieldsOf(stream)
+		fields, layout.StreamField = query.Fields(), s.field
 	}
+	return reading(layout, query, fields)
+}
+
+// reading tells the reader of a file which of its columns matter to a query.
+func reading(layout rowfile.Options, query *engine.Query, fields []string) rowfile.Options {
+	layout.Fields, layout.AllFields = append([]string{}, fields...), host.ReadsEveryField(query)
 	return layout
 }

@@ -21,17 +21,17 @@ type Host struct {
 	pool    *rulego.RuleGo
 	entry   types.RuleEngine
 	started []types.RuleEngine
+	tracker *tracker
 }
 
 // Start runs the chains, endpoints included. RuleGo logs to log, which like
 // the callbacks of outcomes is used from many goroutines.
 func Start(chains []*Chain, outcomes Outcomes, log io.Writer) (*Host, error) {
 	config := rulego.NewConfig(types.WithLogger(types.NewStdLogger(log)))
-	config.OnEnd = outcomes.onEnd
-
-	h := &Host{pool: rulego.NewRuleGo()}
+	h := &Host{pool: rulego.NewRuleGo(), tracker: &tracker{outcomes: outcomes}}
+	config.OnEnd = h.tracker.onEnd
 	for _, chain := range calledFirst(chains) {
-		running, err := h.pool.New(chain.id(), chain.source, rulego.WithConfig(config), types.WithAspects(trailAspect{}))
+		running, err := h.pool.New(chain.id(), chain.source, rulego.WithConfig(config), types.WithAspects(h.tracker))
 		if err != nil {
 			h.Stop()
 			// This is all that RuleGo says of an MQTT broker that it cannot join.
@@ -55,6 +55,10 @@ func (h *Host) Send(id string, row []byte) {
 	message.Id = id
 	h.entry.OnMsgAndWait(message)
 }
+
+// DropOpenWindows keeps what Stop flushes from the rest of the chains, for an
+// input that was cut short. Results that were already due still go on.
+func (h *Host) DropOpenWindows() { h.tracker.cutShort.Store(true) }
 
 // Stop flushes and stops each chain before those that it calls, so that what
 // it still holds finds them running.

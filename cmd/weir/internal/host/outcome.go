@@ -5,14 +5,13 @@ import (
 	"encoding/json"
 
 	"github.com/rulego/rulego/api/types"
-
-	"github.com/weirsql/weir/components/streamaggregator"
 )
 
 // What Weir's nodes put on a message, as any other node of a chain reads it.
 const (
-	matchKey  = "match"
-	reasonKey = "reason"
+	matchKey   = "match"
+	flushedKey = "flushed"
+	reasonKey  = "reason"
 )
 
 // Outcomes receive the messages that reach the end of a chain.
@@ -29,20 +28,6 @@ type Failure struct {
 	Reason    string // empty unless one of Weir's nodes rejected it
 	Error     string
 	Data      string
-}
-
-func (o Outcomes) onEnd(ctx types.RuleContext, message types.RuleMsg, err error, relation string) {
-	trail := trailOf(ctx).after(ctx.Self(), relation)
-	switch {
-	case trail.caller != nil:
-		// The calling node goes on with the message, so it will end again.
-		trail.caller.spent.Store(trail.spent)
-	case relation == types.Failure:
-		o.Failure(failureOf(ctx, message, err))
-	case relation == types.False, trail.spent, message.Metadata.GetValue(matchKey) == "false":
-	case message.Type == streamaggregator.StreamEvent, message.Metadata.GetValue(matchKey) == "true":
-		o.Results(jsonLines(message.GetBytes()))
-	}
 }
 
 func failureOf(ctx types.RuleContext, message types.RuleMsg, err error) Failure {

@@ -2,6 +2,7 @@ package host
 
 import (
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/rulego/rulego/api/types"
@@ -25,10 +26,11 @@ func queryOf(node *types.RuleNode) (query nodeQuery) {
 	return query
 }
 
-// EntryFields returns the fields that are read from the chain's input, if its
-// first node is one of Weir's.
-func (c *Chain) EntryFields() []string {
-	entry := queryOf(c.definition.Metadata.Nodes[c.definition.Metadata.FirstNodeIndex])
+// EntryFields returns the fields that the chain's first node reads, if it is
+// one of Weir's, and whether others may be read as well.
+func (c *Chain) EntryFields() (fields []string, others bool) {
+	node := c.definition.Metadata.Nodes[c.definition.Metadata.FirstNodeIndex]
+	entry := queryOf(node)
 	var options []engine.Option
 	if c.expand(entry.Mode) == "batch" {
 		options = append(options, engine.WithBatch())
@@ -38,9 +40,18 @@ func (c *Chain) EntryFields() []string {
 	}
 	query, err := engine.Compile(c.expand(entry.SQL), options...)
 	if err != nil {
-		return nil // it is reported as the chain starts
+		return nil, true // it is reported as the chain starts
 	}
-	return query.Fields()
+	inputGoesOn := slices.ContainsFunc(c.definition.Metadata.Connections, func(to types.NodeConnection) bool {
+		return to.FromId == node.Id && (to.Type == types.False || to.Type == types.Success && passesInputOn(node.Type))
+	})
+	return append([]string{}, query.Fields()...), inputGoesOn || ReadsEveryField(query)
+}
+
+// ReadsEveryField reports whether a query takes whole rows, as * does. Of a *
+// in a subquery, only the plan tells.
+func ReadsEveryField(query *engine.Query) bool {
+	return strings.Contains(query.Explain(), "every field")
 }
 
 // offline returns the node with an empty table in place of each that it would

@@ -1,19 +1,22 @@
 package host
 
 import (
-	"context"
-	"sync/atomic"
-
 	"github.com/rulego/rulego/api/types"
 	"github.com/rulego/rulego/engine"
+
+	"github.com/weirsql/weir/components/streamaggregator"
 )
 
+// returnedKey marks a result on its way back to a flow or ref node. Several
+// messages may return to one call, and only their metadata tells them apart.
+const returnedKey = "weir.returnedResult"
+
 // trail is what the end of a chain needs to know of the way a message came.
-// It travels in the message's context, where no node sees it.
+// It travels in the message's context, where no node can change it.
 type trail struct {
-	// spent is true of an input that an aggregator or a join passed through, or
-	// that left by Failure. It is no result, though an earlier node marked it as one.
-	spent bool
+	// result is true from where a Weir node gives a result until the message
+	// fails or another Weir node takes it.
+	result bool
 	// caller is the flow or ref node that waits for this message, if any.
 	caller *caller
 }
@@ -21,7 +24,6 @@ type trail struct {
 type caller struct {
 	node  types.NodeCtx
 	outer *caller
-	spent atomic.Bool // of the message that came back
 }
 
 type trailKey struct{}
@@ -32,39 +34,19 @@ func trailOf(ctx types.RuleContext) trail {
 }
 
 // after returns the trail of a message that has left node by relation.
-func (t trail) after(node types.NodeCtx, relation string) trail {
+func (t trail) after(node types.NodeCtx, message types.RuleMsg, relation string) trail {
 	if t.caller != nil && t.caller.node == node {
-		t = trail{spent: t.caller.spent.Load(), caller: t.caller.outer}
+		t = trail{result: message.Metadata.Has(returnedKey), caller: t.caller.outer}
 	}
-	if relation == types.Failure || relation == types.Success && passesInputOn(nodeType(node)) {
-		t.spent = true
+	switch kind := nodeType(node); {
+	case relation == types.Failure:
+		t.result = false
+	case passesInputOn(kind):
+		t.result = relation == streamaggregator.StreamEvent
+	case isWeirNode(kind):
+		t.result = relation == types.Success && message.Metadata.GetValue(matchKey) == "true"
 	}
 	return t
-}
-
-// trailAspect updates the trail as a message enters each node.
-type trailAspect struct{}
-
-var _ types.BeforeAspect = trailAspect{}
-
-func (trailAspect) Order() int        { return 1000 }
-func (trailAspect) New() types.Aspect { return trailAspect{} }
-
-func (trailAspect) PointCut(types.RuleContext, types.RuleMsg, string) bool { return true }
-
-func (trailAspect) Before(ctx types.RuleContext, message types.RuleMsg, relation string) types.RuleMsg {
-	was := trailOf(ctx)
-	t := was.after(ctx.From(), relation)
-	switch self := nodeType(ctx.Self()); {
-	case isWeirNode(self):
-		t.spent = false
-	case self == flowType, self == refType:
-		t.caller = &caller{node: ctx.Self(), outer: t.caller}
-	}
-	if t != was {
-		ctx.SetContext(context.WithValue(ctx.GetContext(), trailKey{}, t))
-	}
-	return message
 }
 
 // nodeType is empty where there is no node, as in a chain of endpoints alone.
