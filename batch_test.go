@@ -46,6 +46,18 @@ func TestABatchGoesOnWithoutItsRejectedRows(t *testing.T) {
 	assert.Equal(t, []string{"[7]"}, h.data(types.Failure))
 }
 
+func TestABatchWithoutRoomFailsWholeAndLeavesNothingBehind(t *testing.T) {
+	for _, sql := range []string{"SELECT l.id FROM flow l JOIN flow r ON l.id = r.id", "SELECT id FROM flow GROUP BY id", "SELECT DISTINCT id FROM flow"} {
+		h := start(t, []node{sqlNode(transform, sql, "mode", "batch", "maxKeys", 4)})
+		h.send(ids(5), `{"id":1}`)
+		weir.Flush(h)
+		failures := h.take(types.Failure)
+		require.Len(t, failures, 1, sql)
+		assert.Equal(t, []string{ids(5), "state_full"}, []string{failures[0].data, failures[0].metadata["reason"]}, sql)
+		assert.Equal(t, []string{`[{"id":1}]`}, h.data(types.Success), sql)
+	}
+}
+
 func TestABatchWhoseOnlyResultFailsIsNotFiltered(t *testing.T) {
 	h := start(t, []node{sqlNode(transform, "SELECT CAST(max(v) AS INT) AS v FROM flow", "mode", "batch")})
 	h.send(`{"v":"x"}`, `{"v":"7"}`)

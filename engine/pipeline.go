@@ -168,7 +168,7 @@ func (p *Pipeline) drain() bool {
 
 // evict gives up the least recently used state if the budget is exceeded, once all that was due has gone.
 func (p *Pipeline) evict() bool {
-	if len(p.evictors) == 0 || !p.ctx.Budget.Over() {
+	if len(p.evictors) == 0 || !p.ctx.Budget.Over(&p.ctx.Evictable) {
 		return false
 	}
 	oldest := slices.MinFunc(p.evictors, func(a, b flow.Evictor) int { return cmp.Compare(a.LastUse(), b.LastUse()) })

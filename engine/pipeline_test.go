@@ -114,6 +114,8 @@ func TestLimitsOnRows(t *testing.T) {
 	got := results(t, "SELECT 1 AS r FROM s", nested(128), nested(129), nested(1_000_000), `{"a":"`+strings.Repeat("x", engine.MaxMessageBytes)+`"}`, "{\"a\":\"\xff\"}")
 	checkEvents(t, "", []string{`< {"r":1}`, "! too_large limit of 128", "! too_large limit of 128", "! too_large limit of 16 MiB", "! malformed UTF-8"}, got)
 	checkEvents(t, "", []string{"! too_large limit of 256 MiB"}, results(t, "SELECT *, unnest(a) AS x FROM s", wide))
+	checkEvents(t, "", []string{"! too_large limit of 8388608 elements"},
+		results(t, "SELECT 1 FROM s, UNNEST(a) x, UNNEST(a) y, UNNEST(a) z WHERE false", `{"a":[`+strings.Repeat("1,", 1000)+`1]}`))
 
 	rows, err := engine.SplitArray([]byte("[" + nested(128) + "]"))
 	require.NoError(t, err)

@@ -8,7 +8,7 @@ import (
 
 // Limits bound a pipeline's state. Zero means no limit. A row that needs
 // more is rejected with ReasonStateFull, after any window that it closes has fired.
-// A join of streams instead evicts its least recently used keys.
+// A join of streams instead evicts its least recently used keys, for itself or for others.
 type Limits struct {
 	// MaxKeys counts a key once, however many windows it has open.
 	MaxKeys int
@@ -62,7 +62,7 @@ func (p *Pipeline) Stats() Stats {
 	stats := p.stats
 	stats.Rejected = maps.Clone(stats.Rejected)
 	stats.Invalid, stats.Unfinished, stats.Expired = p.ctx.Env.Invalid, p.ctx.Unfinished, p.ctx.Expired
-	stats.Keys, stats.StateBytes = p.ctx.Budget.Keys, p.ctx.Budget.Bytes
+	stats.Keys, stats.StateBytes = p.ctx.Budget.Keys+p.ctx.Evictable.Keys, p.ctx.Budget.Bytes+p.ctx.Evictable.Bytes
 	for _, operator := range p.operators {
 		if streams, ok := operator.(*join.Streams); ok {
 			stage := streams.Stats()

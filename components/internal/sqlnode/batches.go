@@ -31,8 +31,10 @@ func newBatches(query *engine.Query, limits engine.Limits, log *throttle, emitte
 	b.idle.New = func() any {
 		run := new(batchRun)
 		push := func(rows []engine.Row) { run.pipeline.Push(engine.Batch{Now: run.now, Rows: rows}) }
-		run.intake = intake{log: log, emitter: emitter, push: push}
-		run.pipeline = query.Start(run.intake.sink(), limits)
+		run.intake = intake{log: log, emitter: emitter, push: push, isBatch: true}
+		sink := run.intake.sink()
+		sink.Full = run.intake.failed
+		run.pipeline = query.Start(sink, limits)
 		return run
 	}
 	return b
@@ -48,11 +50,12 @@ func (b *batches) take(in input) (Outcome, bool) {
 	run.now = time.Now()
 	run.intake.feed(in)
 	run.pipeline.Flush(run.now)
-	stats := run.pipeline.Stats()
+	stats, isEmpty := run.pipeline.Stats(), !run.intake.failed()
 	outcome := run.intake.settle(in, stats.Used-run.used)
 	b.invalid.Add(stats.Invalid - run.invalid)
-	run.used, run.invalid = stats.Used, stats.Invalid
-	b.idle.Put(run)
+	if run.used, run.invalid = stats.Used, stats.Invalid; isEmpty {
+		b.idle.Put(run)
+	}
 	return outcome, true
 }
 

@@ -52,11 +52,14 @@ type intake struct {
 	log     *throttle
 	emitter *emitter
 	push    func([]engine.Row)
+	// isBatch makes want of room fail the whole message, whose answer would otherwise be that of a part.
+	isBatch bool
 
-	pending  []engine.Row
-	pushed   int
-	output   jsonArray
-	overflow bool
+	pending []engine.Row
+	pushed  int
+	output  jsonArray
+	// failure, once set, rejects every row of the message.
+	failure  *engine.Rejection
 	rejected []rejectedRows
 	// failedResult is the message's first result that could not be computed.
 	failedResult engine.Rejection
@@ -84,19 +87,33 @@ func (t *intake) feedArray(elements iter.Seq[engine.Row], stream string) {
 }
 
 func (t *intake) pushPending() {
-	t.push(t.pending)
+	if !t.failed() {
+		t.push(t.pending)
+	}
 	t.pushed += len(t.pending)
 	clear(t.pending)
 	t.pending = t.pending[:0]
 }
 
 func (t *intake) collect(result engine.Result) {
-	if t.overflow = t.overflow || t.output.sizeWith(result.JSON) > mostOutputBytes; !t.overflow {
+	switch {
+	case t.failed():
+	case t.output.sizeWith(result.JSON) > mostOutputBytes:
+		t.failure = &engine.Rejection{Reason: engine.ReasonTooLarge, Err: fmt.Errorf("the message's results are larger than the limit of %d MiB", mostOutputBytes>>20)}
+	default:
 		t.output.add(result.JSON)
 	}
 }
 
+func (t *intake) failed() bool { return t.failure != nil }
+
 func (t *intake) reject(rejection engine.Rejection) {
+	if t.isBatch && rejection.Reason == engine.ReasonStateFull && !t.failed() {
+		t.failure = &engine.Rejection{Reason: rejection.Reason, Err: rejection.Err}
+	}
+	if t.failed() {
+		return
+	}
 	if rejection.Index < 0 {
 		if t.failedResult.Err == nil {
 			t.failedResult = engine.Rejection{Reason: rejection.Reason, Err: rejection.Err}
@@ -121,11 +138,10 @@ func (t *intake) rejectResult(rejection engine.Rejection) {
 func (t *intake) settle(in input, used int64) Outcome {
 	outcome := Outcome{IsArray: in.elements != nil, Rows: t.pushed}
 	output, rejected, failedResult := t.output, t.rejected, t.failedResult
-	if t.overflow {
-		err := fmt.Errorf("the message's results are larger than the limit of %d MiB", mostOutputBytes>>20)
-		rejected = []rejectedRows{{engine.Rejection{Reason: engine.ReasonTooLarge, Err: err}, jsonArray{rows: outcome.Rows}}}
+	if t.failed() {
+		rejected = []rejectedRows{{*t.failure, jsonArray{rows: outcome.Rows}}}
 	}
-	t.pushed, t.output, t.overflow, t.rejected, t.failedResult = 0, jsonArray{}, false, nil, engine.Rejection{}
+	t.pushed, t.output, t.failure, t.rejected, t.failedResult = 0, jsonArray{}, nil, nil, engine.Rejection{}
 
 	for _, r := range rejected {
 		outcome.Rejected += r.rows.rows

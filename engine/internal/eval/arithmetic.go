@@ -22,9 +22,16 @@ var operators = map[string]operator{
 }
 
 func (b Binder) chain(e *syntax.Chain) Func {
-	terms := b.BindAll(e.Terms)
 	if e.Ops[0] == "AND" || e.Ops[0] == "OR" {
-		return junction(terms, e.Ops[0] == "OR")
+		return junction(b.BindAll(e.Terms), e.Ops[0] == "OR")
+	}
+	bind := b.Bind
+	if movesTime(e) {
+		bind = b.moment
+	}
+	terms := make([]Func, len(e.Terms))
+	for i, term := range e.Terms {
+		terms[i] = bind(term)
 	}
 	first, rest, ops := terms[0], terms[1:], make([]operator, len(e.Ops))
 	for i, op := range e.Ops {

@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"time"
+
 	"github.com/weirsql/weir/engine/internal/jsonrow"
 	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/value"
@@ -11,6 +13,8 @@ type Binder struct {
 	// Resolve sees every expression first. It must bind calls and paths
 	// without a Base, and returns nil for whatever it leaves to the Binder.
 	Resolve func(syntax.Expr) Func
+	// TimeUnit, if set, returns the TIMEUNIT of an expression that is the field which dates its rows.
+	TimeUnit func(syntax.Expr) time.Duration
 }
 
 // Bind returns the Func for e, or refuses it.
@@ -98,7 +102,8 @@ func (b Binder) Steps(base Func, steps []syntax.Step) Func {
 	return b.Steps(func(env *Env) value.Value {
 		from, at := base(env), index(env)
 		if from.Kind() == value.KindObject && at.Kind() == value.KindText {
-			return jsonrow.Member(from, at.Text(), &env.Arena)
+			member, _ := jsonrow.Member(from, at.Text(), &env.Arena)
+			return member
 		}
 		if i, ok := at.Whole(); ok {
 			return jsonrow.Element(from, i, &env.Arena)

@@ -177,7 +177,7 @@ func (s *set) has(v value.Value) bool {
 }
 
 func (b Binder) between(e *syntax.Between) Func {
-	x, low, high := b.compared(e.X, e.Low, e.High), b.Bind(e.Low), b.Bind(e.High)
+	x, low, high := b.compared(e.X, e.Low, e.High), b.compared(e.Low, e.X, e.High), b.compared(e.High, e.X, e.Low)
 	atLeast, atMost := orderings[">="], orderings["<="]
 	return func(env *Env) value.Value {
 		v := x(env)

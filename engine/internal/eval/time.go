@@ -2,6 +2,7 @@ package eval
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/weirsql/weir/engine/internal/syntax"
@@ -49,7 +50,7 @@ func (b Binder) compared(e syntax.Expr, against ...syntax.Expr) Func {
 	difference, ok := e.(*syntax.Chain)
 	for _, other := range against {
 		if ok && len(difference.Ops) == 1 && difference.Ops[0] == "-" && isInterval(other) && !isInterval(e) {
-			x, y := b.Bind(difference.Terms[0]), b.Bind(difference.Terms[1])
+			x, y := b.moment(difference.Terms[0]), b.moment(difference.Terms[1])
 			return func(env *Env) value.Value {
 				later, earlier := x(env), y(env)
 				if later.IsSpan() || earlier.IsSpan() {
@@ -59,7 +60,32 @@ func (b Binder) compared(e syntax.Expr, against ...syntax.Expr) Func {
 			}
 		}
 	}
+	if slices.ContainsFunc(against, movesTime) {
+		return b.moment(e)
+	}
 	return b.Bind(e)
+}
+
+// movesTime reports whether e adds an interval to something else.
+func movesTime(e syntax.Expr) bool {
+	sum, ok := e.(*syntax.Chain)
+	return ok && (sum.Ops[0] == "+" || sum.Ops[0] == "-") && slices.ContainsFunc(sum.Terms, isInterval) && !isInterval(e)
+}
+
+// moment binds an operand that stands for a time. The TIMESTAMP field counts in TIMEUNIT, whatever its size suggests.
+func (b Binder) moment(e syntax.Expr) Func {
+	x := b.Bind(e)
+	if b.TimeUnit == nil || b.TimeUnit(e) == value.ByMagnitude {
+		return x
+	}
+	unit := b.TimeUnit(e)
+	return func(env *Env) value.Value {
+		v := x(env)
+		if nanos, err := value.Instant(v, unit); err == nil {
+			return value.ZonedTime(nanos, v.Zone())
+		}
+		return v
+	}
 }
 
 // isInterval reports whether e is made of intervals and constants alone.

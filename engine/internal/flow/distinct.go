@@ -19,11 +19,10 @@ type distinct struct {
 
 // NewDistinct passes each row once, judging by the selected columns.
 // With perWindow it starts afresh after each window.
-func NewDistinct(ctx *Context, next Operator, selected *Layout, perWindow bool, idleness Idleness) Operator {
-	d := &distinct{next: next, ctx: ctx, selected: selected, budget: &ctx.Budget, perWindow: perWindow}
+func NewDistinct(ctx *Context, next Operator, selected *Layout, perWindow bool, idleness Idleness, budget *state.Budget) Operator {
+	d := &distinct{next: next, ctx: ctx, selected: selected, budget: budget, perWindow: perWindow}
 	if perWindow {
-		// These keys stand in for groups that were charged, and a full budget must not stop a window from firing.
-		d.budget, idleness = new(state.Budget), Idleness{}
+		idleness = Idleness{}
 	}
 	d.seen = NewExpiring(ctx, d.budget, idleness, func(*struct{}) {})
 	d.limit, _ = next.(*limit)

@@ -61,7 +61,7 @@ const (
 	WindowEnd
 	// Flush asks for every result that is waiting for time to pass.
 	Flush
-	// Loss says that rows up to Signal.Time may be missing, because state was evicted.
+	// Loss says that rows up to Signal.Time may be missing, for want of room.
 	Loss
 )
 
@@ -105,6 +105,8 @@ func Reject(reason Reason, err error) *Rejection {
 type Context struct {
 	Env    eval.Env
 	Budget state.Budget
+	// Evictable counts the state of Evictors. It shares the limits of Budget, and gives way to it.
+	Evictable state.Budget
 	// JoinKeys and JoinRows limit each side of each stream join; 0 is no limit.
 	JoinKeys, JoinRows int
 	// Sequence numbers the rows that Evictors store.
@@ -113,6 +115,8 @@ type Context struct {
 	Unfinished int64
 	// Expired counts the keys that STATETTL forgot.
 	Expired int64
+	// elements counts those that the row under way has been unnested into.
+	elements int
 
 	// Emit takes the JSON of a result, and EndWindow the end of a window's results.
 	Emit      func(result []byte)

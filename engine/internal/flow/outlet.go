@@ -18,7 +18,7 @@ type Outlet struct {
 // Emit passes on a row that state gave.
 func (o Outlet) Emit(row *Row) {
 	mark := o.Ctx.Env.Arena.Mark()
-	if _, rejection := o.Operator.Row(row); rejection != nil {
+	if _, rejection := o.Row(row); rejection != nil {
 		o.Report(row, rejection)
 	}
 	o.Ctx.Env.Arena.Release(mark)
@@ -26,7 +26,13 @@ func (o Outlet) Emit(row *Row) {
 
 // Report rejects a row that state gave.
 func (o Outlet) Report(row *Row, rejection *Rejection) {
-	o.Ctx.RejectResult(rejection, o.describe(row))
+	o.report(failedPart{rejection, row.Time, o.describe(row)})
+}
+
+func (o Outlet) report(part failedPart) {
+	if o.Ctx.RejectResult(part.rejection, part.json); part.rejection.Reason == StateFull {
+		o.Signal(Signal{Kind: Loss, Time: part.time})
+	}
 }
 
 func (o Outlet) describe(row *Row) []byte { return o.Layout.Append(nil, &o.Ctx.Env.JSON, row.Values) }
@@ -42,13 +48,14 @@ type Fanout struct {
 
 type failedPart struct {
 	rejection *Rejection
+	time      int64
 	json      []byte
 }
 
 // Send passes on one part.
 func (f *Fanout) Send(part *Row) {
 	mark := f.Ctx.Env.Arena.Mark()
-	used, rejection := f.Operator.Row(part)
+	used, rejection := f.Row(part)
 	if f.used = f.used || used; rejection != nil {
 		f.Fail(part, rejection)
 	}
@@ -57,7 +64,7 @@ func (f *Fanout) Send(part *Row) {
 
 // Fail notes a part that could not go on.
 func (f *Fanout) Fail(part *Row, rejection *Rejection) {
-	f.failed = append(f.failed, failedPart{rejection, f.describe(part)})
+	f.failed = append(f.failed, failedPart{rejection, part.Time, f.describe(part)})
 }
 
 // Finish returns what became of the row, and makes ready for the next.
@@ -67,13 +74,17 @@ func (f *Fanout) Finish() (used bool, _ *Rejection) {
 		return false, failed[0].rejection
 	}
 	for _, part := range failed {
-		f.Ctx.RejectResult(part.rejection, part.json)
+		f.report(part)
 	}
 	return used, nil
 }
 
-// mostRepeatedBytes stops SELECT *, unnest(a) from turning one message into terabytes.
-const mostRepeatedBytes = 16 * value.MaxBytes
+const (
+	// mostRepeatedBytes stops SELECT *, unnest(a) from turning one message into terabytes.
+	mostRepeatedBytes = 16 * value.MaxBytes
+	// mostElements is as many as one array can have. Only one UNNEST after another, which multiplies rows, can pass it.
+	mostElements = value.MaxBytes / len("0,")
+)
 
 // Each sends part once for each element of array, after place has put that element, and its position from 1, into it.
 func (f *Fanout) Each(array value.Value, part *Row, place func(element value.Value, position int64)) (bool, *Rejection) {
@@ -90,10 +101,17 @@ func (f *Fanout) Each(array value.Value, part *Row, place func(element value.Val
 	if repeated*int64(array.Size()) > mostRepeatedBytes && repeated*int64(jsonrow.Length(array, arena)) > mostRepeatedBytes {
 		return false, Reject(TooLarge, fmt.Errorf("unnest would repeat the other columns past the limit of %d MiB", mostRepeatedBytes>>20))
 	}
-	position := int64(1)
-	for elements := jsonrow.Open(array, arena); elements.More(); position++ {
+	position, elements, outermost := int64(1), jsonrow.Open(array, arena), f.Ctx.elements == 0
+	for ; f.Ctx.elements <= mostElements && elements.More(); position++ {
+		f.Ctx.elements++
 		place(elements.Value(), position)
 		f.Send(part)
+	}
+	if outermost {
+		if f.Ctx.elements > mostElements {
+			f.Fail(part, Reject(TooLarge, fmt.Errorf("unnest stopped at the limit of %d elements for one row", mostElements)))
+		}
+		f.Ctx.elements = 0
 	}
 	return f.Finish()
 }

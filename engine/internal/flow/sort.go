@@ -20,6 +20,9 @@ type sorter struct {
 	keys []SortKey
 	keep int64 // how many rows LIMIT will let through; negative for all
 
+	budget  *state.Budget
+	charged int
+
 	// rows lie in buffer, each as its sort keys, its time, then its columns.
 	rows          []extent
 	buffer, spare []byte
@@ -32,8 +35,17 @@ type extent struct{ start, end int64 }
 
 // NewSort holds a window's results until its end, then passes them on in
 // order, with ties in order of arrival. When keep is not negative, it holds few more than that.
-func NewSort(next Outlet, keys []SortKey, keep int64) Operator {
-	return &sorter{next: next, keys: keys, keep: keep}
+func NewSort(next Outlet, keys []SortKey, keep int64, budget *state.Budget) Operator {
+	return &sorter{next: next, keys: keys, keep: keep, budget: budget}
+}
+
+const extentBytes = 16
+
+// charge brings the budget up to date with the rows held.
+func (s *sorter) charge() {
+	held := len(s.buffer) + extentBytes*len(s.rows)
+	s.budget.Grow(held - s.charged)
+	s.charged = held
 }
 
 func (s *sorter) Row(row *Row) (bool, *Rejection) {
@@ -46,11 +58,16 @@ func (s *sorter) Row(row *Row) (bool, *Rejection) {
 	for _, v := range row.Values {
 		s.buffer = state.AppendValue(s.buffer, v)
 	}
+	if err := s.budget.Check(0, len(s.buffer)-start+extentBytes); err != nil {
+		s.buffer = s.buffer[:start]
+		return false, Reject(StateFull, err)
+	}
 	s.rows = append(s.rows, extent{int64(start), int64(len(s.buffer))})
 	const slack = 64
 	if s.keep >= 0 && int64(len(s.rows)-slack)/2 > s.keep {
 		s.prune()
 	}
+	s.charge()
 	return true, nil
 }
 
@@ -113,6 +130,7 @@ func (s *sorter) Step() bool {
 	}
 	if s.sent == int64(len(s.rows)) {
 		s.rows, s.buffer, s.sent, s.sorted = value.Recycle(s.rows), value.Recycle(s.buffer), 0, false
+		s.charge()
 		s.next.Signal(Signal{Kind: WindowEnd})
 	}
 	return true
@@ -141,4 +159,5 @@ func (s *sorter) Transfer(a *state.Archive) {
 	})
 	a.Bool(&s.sorted)
 	a.Int(&s.sent)
+	s.charge()
 }

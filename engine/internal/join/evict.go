@@ -91,9 +91,12 @@ func (s *side) evict(e *entry, limit string) {
 	row := &e.State.All()[0]
 	s.evicted++
 	s.losses.note(e.Key(), row.time)
-	if s.owesResult(row) {
+	switch {
+	case s.join.spec.Batch:
+		s.lose(row, "the batch passes the limit of "+limit+", so its results are incomplete")
+	case s.owesResult(row):
 		s.lose(row, "this row was evicted at the limit of "+limit+", before it was known whether it has a match")
-	} else {
+	default:
 		s.signalLoss(row.time)
 	}
 	s.removeFirst(e)

@@ -17,6 +17,8 @@ type Spec struct {
 	Low, High int64
 	// AsOf pairs a left row with only the latest match, once the right side has passed its time.
 	AsOf bool
+	// Batch makes every eviction a rejection, since a batch's answer claims to be whole.
+	Batch bool
 }
 
 // Stats counts what one stream join has done.
@@ -63,7 +65,7 @@ func NewStreams(ctx *flow.Context, next flow.Operator, spec *Spec) []flow.Operat
 	j := &Streams{spec: spec, forwarded: flow.Dawn}
 	j.joined, j.next = newJoined(ctx, next, spec.Pairing)
 	for i := range j.sides {
-		j.sides[i] = &side{Progress: flow.Progress{Watermark: flow.Dawn}, store: newStore(&ctx.Budget), join: j, index: i, losses: losses{upstream: flow.Dawn}}
+		j.sides[i] = &side{Progress: flow.Progress{Watermark: flow.Dawn}, store: newStore(&ctx.Evictable), join: j, index: i, losses: losses{upstream: flow.Dawn}}
 	}
 	left, right := j.sides[Left], j.sides[Right]
 	left.other, left.from, left.reach = right, spec.Low, spec.High
@@ -208,7 +210,9 @@ func (j *Streams) Step() bool {
 		return true
 	}
 	if flushing {
-		left.Flushed, right.Flushed = false, false
+		for _, s := range j.sides {
+			s.Flushed, s.losses = false, losses{upstream: flow.Dawn}
+		}
 		j.next.Signal(flow.Signal{Kind: flow.Flush})
 		return true
 	}
@@ -261,8 +265,8 @@ func (j *Streams) Stats() Stats {
 func (j *Streams) Transfer(a *state.Archive) {
 	a.Int(&j.forwarded)
 	for _, s := range j.sides {
-		s.Progress.Transfer(a)
-		s.store.transfer(a)
+		s.Transfer(a)
+		s.transfer(a)
 		s.losses.transfer(a)
 	}
 }

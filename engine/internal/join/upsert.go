@@ -2,8 +2,8 @@ package join
 
 import (
 	"bytes"
+	"container/list"
 	"errors"
-	"slices"
 
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
@@ -12,7 +12,10 @@ import (
 )
 
 // tableRow is the latest row with one primary key.
-type tableRow struct{ joinKey, data []byte }
+type tableRow struct {
+	joinKey, data []byte
+	place         *list.Element // in byJoinKey
+}
 
 func (r *tableRow) size() int { return rowBytes + len(r.joinKey) + len(r.data) }
 
@@ -22,7 +25,7 @@ type upserts struct {
 	primary []eval.Func
 	rows    *state.Keyed[tableRow]
 	// byJoinKey lists each key's rows in the order of rows, so a restore gives the same lists.
-	byJoinKey map[string][]*state.Entry[tableRow]
+	byJoinKey map[string]*list.List
 	key       []byte
 	row       reader
 }
@@ -30,10 +33,12 @@ type upserts struct {
 // NewUpserted returns the inputs of a join with a table that a stream fills: the rows, then the table's.
 func NewUpserted(ctx *flow.Context, next flow.Operator, pairing *Pairing, primary []eval.Func) []flow.Operator {
 	t := newTableJoin(ctx, next, pairing)
-	u := &upserts{joined: &t.joined, primary: primary, rows: state.NewKeyed[tableRow](&ctx.Budget), byJoinKey: map[string][]*state.Entry[tableRow]{}}
+	u := &upserts{joined: &t.joined, primary: primary, rows: state.NewKeyed[tableRow](&ctx.Budget), byJoinKey: map[string]*list.List{}}
 	t.find = func() *flow.Rejection {
-		for _, entry := range u.byJoinKey[string(t.row.key)] {
-			t.offer(entry.State.data)
+		if rows := u.byJoinKey[string(t.row.key)]; rows != nil {
+			for place := rows.Front(); place != nil; place = place.Next() {
+				t.offer(place.Value.(*tableRow).data)
+			}
 		}
 		return nil
 	}
@@ -50,6 +55,9 @@ func (u *upserts) Row(row *flow.Row) (bool, *flow.Rejection) {
 		if v.IsNull() {
 			return false, flow.Reject(flow.Malformed, errNoPrimaryKey)
 		}
+		if v.IsNumber() { // 1 replaces '1', since a lookup would find both
+			v = value.Text(env.Text(v))
+		}
 		u.key = env.Keyer.Append(u.key, v)
 	}
 	u.row.read(u.Pairing, Right, env)
@@ -57,7 +65,7 @@ func (u *upserts) Row(row *flow.Row) (bool, *flow.Rejection) {
 		return false, rejection
 	}
 	entry, newKeys, keyBytes := u.rows.Find(u.key), 1, state.KeyBytes+len(u.key)
-	growth := (&tableRow{u.row.key, u.row.data}).size()
+	growth := (&tableRow{joinKey: u.row.key, data: u.row.data}).size()
 	if entry != nil {
 		newKeys, keyBytes, growth = 0, 0, growth-entry.State.size()
 	}
@@ -76,8 +84,7 @@ func (u *upserts) store(entry *state.Entry[tableRow]) {
 		u.list(entry, bytes.Clone(u.row.key))
 	case !bytes.Equal(entry.State.joinKey, u.row.key):
 		old := string(entry.State.joinKey)
-		u.byJoinKey[old] = slices.DeleteFunc(u.byJoinKey[old], func(e *state.Entry[tableRow]) bool { return e == entry })
-		if len(u.byJoinKey[old]) == 0 {
+		if u.byJoinKey[old].Remove(entry.State.place); u.byJoinKey[old].Len() == 0 {
 			delete(u.byJoinKey, old)
 		}
 		u.rows.Touch(entry, 0)
@@ -87,8 +94,12 @@ func (u *upserts) store(entry *state.Entry[tableRow]) {
 }
 
 func (u *upserts) list(entry *state.Entry[tableRow], joinKey []byte) {
-	entry.State.joinKey = joinKey
-	u.byJoinKey[string(joinKey)] = append(u.byJoinKey[string(joinKey)], entry)
+	rows := u.byJoinKey[string(joinKey)]
+	if rows == nil {
+		rows = list.New()
+		u.byJoinKey[string(joinKey)] = rows
+	}
+	entry.State.joinKey, entry.State.place = joinKey, rows.PushBack(&entry.State)
 }
 
 // A table has no time, and a flush leaves it as it is.

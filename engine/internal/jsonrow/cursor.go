@@ -43,18 +43,18 @@ func (c *Cursor) Raw() []byte {
 }
 
 // Member returns the last member of that name, or NULL if v is no object or has none.
-func Member(v value.Value, name string, arena *value.Arena) (found value.Value) {
+func Member(v value.Value, name string, arena *value.Arena) (member value.Value, found bool) {
 	if v.Kind() != value.KindObject {
-		return value.Null
+		return value.Null, false
 	}
 	for c := Open(v, arena); c.More(); {
 		if c.Name() == name {
-			found = c.Value()
+			member, found = c.Value(), true
 		} else {
 			c.Raw()
 		}
 	}
-	return found
+	return member, found
 }
 
 // Element returns the element at index, counted from the end when negative,

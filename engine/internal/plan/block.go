@@ -64,11 +64,17 @@ func (b *block) checkAliases() {
 func (b *block) owner(path *syntax.Path) (alias string, isColumn bool) {
 	first := path.Steps[0].Name
 	for _, j := range b.Joins {
-		// In UNNEST(x) AS t(x), the first x is still the array.
-		inOwnArray := j.Source.Unnest != nil && path.Start > j.Start && path.End <= j.Source.Unnest.Pos().End
-		if slices.Contains(j.Source.Columns, first) && !inOwnArray {
-			return j.Source.Alias, true
+		// A column means nothing to the joins before it: in UNNEST(x) AS t(x), the first x is still the array.
+		if !slices.Contains(j.Source.Columns, first) || path.Start > b.From.Start && path.End <= j.Source.Unnest.Pos().End {
+			continue
 		}
+		if alias != "" && path.Start > 0 {
+			syntax.RefuseWithHint(path.Span, "write "+alias+"."+first+" or "+j.Source.Alias+"."+first, "two sources have a column %s", first)
+		}
+		alias = j.Source.Alias
+	}
+	if alias != "" {
+		return alias, true
 	}
 	if first == b.From.Alias || slices.ContainsFunc(b.Joins, func(j syntax.Join) bool { return j.Source.Alias == first }) {
 		return first, false
@@ -152,6 +158,10 @@ func (b *block) planRows() *results {
 		if path, ok := fieldPath(e); ok {
 			if i, isItem := b.itemNamed(prefix(path, 1)); isItem && b.items[i].role == flow.Named {
 				return sorting.Steps(r.values[i], path.Steps[1:])
+			}
+			if r.unnest >= 0 && !path.Qualified {
+				syntax.RefuseWithHint(path.Span, "unnest in a subquery, and sort outside it",
+					"beside unnest, ORDER BY can read only selected columns, and cannot compute with the elements")
 			}
 			return b.resolve(e)
 		}

@@ -35,7 +35,7 @@ func (j *joining) bound(spec *join.Spec, conditions []syntax.Expr) (others []syn
 	}
 	switch unbounded := spec.Low == -flow.Never || spec.High == flow.Never; {
 	case j.AsOf && j.KeepRight:
-		syntax.RefuseWithHint(j.Join.Span, "use ASOF JOIN or ASOF LEFT JOIN", "ASOF pairs the rows of the left side only")
+		syntax.RefuseWithHint(j.Span, "use ASOF JOIN or ASOF LEFT JOIN", "ASOF pairs the rows of the left side only")
 	case unbounded && undated != nil:
 		syntax.RefuseWithHint(undated.Pos(), "add WITH (TIMESTAMP='…') for that field, or use WITHIN", "this bounds the join only if it compares the fields that TIMESTAMP names")
 	case unbounded:
@@ -133,12 +133,12 @@ func (j *joining) limit(c *syntax.Comparison) (l limit, ok bool) {
 	return l, true
 }
 
-// apply narrows the join's bounds. After an earlier join, the left row's time may be later
-// than the field's, so the bounds leave room for that, and a condition does the exact test.
+// apply narrows the join's bounds. After an earlier join, a row's time may be later than the
+// field's, or the field NULL, so the bounds leave room, and a condition does the exact test.
 func (j *joining) apply(spec *join.Spec, l limit) {
 	slack := j.joined.find(l.left.path.Source).slack
 	spec.Low, spec.High = max(spec.Low, value.AddClamped(l.low, -slack)), min(spec.High, l.high)
-	if len(j.sides[join.Left].sources) == 1 {
+	if j.sides[join.Left].node.Input != nil && j.sides[join.Right].node.Input != nil {
 		return
 	}
 	left, right := j.joined.binder.Bind(l.left.path), j.joined.binder.Bind(l.right.path)

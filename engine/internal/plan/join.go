@@ -77,7 +77,7 @@ func (j *joining) planUnnest() {
 
 func (j *joining) planTable(table Table) {
 	name := j.Source.Name
-	switch at := j.Join.Span; {
+	switch at := j.Span; {
 	case j.KeepRight || j.AsOf:
 		syntax.RefuseWithHint(at, "use JOIN or LEFT JOIN", "%s is a table, which has no time, and whose unmatched rows never come out", name)
 	case j.Within != syntax.NoSpan:
@@ -130,16 +130,16 @@ func (j *joining) planUpserts(key []string, shape *jsonrow.Shape, detail string)
 func (j *joining) planStreams() {
 	j.pair(j.from(j.Source))
 	left, right := j.sides[join.Left], j.sides[join.Right]
-	spec := &join.Spec{Pairing: j.pairing, Name: "the join with " + j.Source.Alias, AsOf: j.AsOf}
+	spec := &join.Spec{Pairing: j.pairing, Name: "the join with " + j.Source.Alias, AsOf: j.AsOf, Batch: j.Batch}
 	node := &Node{Verb: "join", Start: func(ctx *flow.Context, next flow.Operator) []flow.Operator { return join.NewStreams(ctx, next, spec) }}
 	j.joined.feed = merge(node, left.feed, right.feed)
 	j.joined.requireFinal("join")
-	j.await(&j.joined.feed, j.Join.Span, true)
+	j.await(&j.joined.feed, j.Span, true)
 	j.options.heed(optionTTL) // a row's key is in use for as long as the row can match
 	conditions := conjuncts(j.On)
 	if j.Batch {
 		if j.Within != syntax.NoSpan || j.AsOf {
-			syntax.RefuseWithHint(j.Join.Span, "put a condition on the time in ON", "the rows of a batch have no time, so WITHIN and ASOF do not apply")
+			syntax.RefuseWithHint(j.Span, "put a condition on the time in ON", "the rows of a batch have no time, so WITHIN and ASOF do not apply")
 		}
 		node.Detail = j.describe(j.Source.Alias)
 	} else {
@@ -172,9 +172,9 @@ func (j *joining) setDefaults(span time.Duration) {
 }
 
 func (j *joining) refuseUnbounded() {
-	hint := "add WITHIN, as in JOIN " + j.Source.Alias + " WITHIN 10 SECONDS ON …"
+	hint := "add WITHIN, as in JOIN " + j.Source.Alias + " WITHIN 10 SECONDS ON …, or bound its TIMESTAMP field in ON, with BETWEEN and INTERVAL"
 	if j.Source.Query != nil || j.around.named[j.Source.Name] != nil {
-		syntax.RefuseWithHint(j.Join.Span, hint, "a join of streams needs a bound in time, on both sides")
+		syntax.RefuseWithHint(j.Span, hint, "a join of streams needs a bound in time, on both sides")
 	}
 	if nearest := syntax.DidYouMean(j.Source.Name, slices.Sorted(maps.Keys(j.Settings.Tables))); nearest != "" {
 		hint = nearest + " For a stream, " + hint

@@ -7,6 +7,7 @@ import (
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/scalar"
+	"github.com/weirsql/weir/engine/internal/state"
 	"github.com/weirsql/weir/engine/internal/syntax"
 )
 
@@ -77,7 +78,7 @@ func (b *block) addResults(r *results) {
 	}
 	if len(r.order) > 0 {
 		b.then("sort", "rows "+scope+" by "+describeOrder(b.OrderBy), func(ctx *flow.Context, next flow.Operator) flow.Operator {
-			return flow.NewSort(flow.Outlet{Operator: next, Ctx: ctx, Layout: layout}, r.order, limit)
+			return flow.NewSort(flow.Outlet{Operator: next, Ctx: ctx, Layout: layout}, r.order, limit, b.budget(ctx))
 		})
 	}
 	if limit != syntax.NoLimit {
@@ -90,6 +91,15 @@ func (b *block) addResults(r *results) {
 	}
 }
 
+// budget is what DISTINCT and ORDER BY are charged to. A window's results stand
+// in for groups that were charged, and a full budget must not stop it from firing.
+func (b *block) budget(ctx *flow.Context) *state.Budget {
+	if b.windowed {
+		return new(state.Budget)
+	}
+	return &ctx.Budget
+}
+
 func (b *block) addDistinct(selected *flow.Layout, perWindow bool, scope string) {
 	ttl, inputs := b.options.heed(optionTTL), b.inputs
 	if !perWindow {
@@ -100,7 +110,7 @@ func (b *block) addDistinct(selected *flow.Layout, perWindow bool, scope string)
 		}
 	}
 	b.then("distinct", "rows "+scope, func(ctx *flow.Context, next flow.Operator) flow.Operator {
-		return flow.NewDistinct(ctx, next, selected, perWindow, idleness(inputs, ttl))
+		return flow.NewDistinct(ctx, next, selected, perWindow, idleness(inputs, ttl), b.budget(ctx))
 	})
 }
 

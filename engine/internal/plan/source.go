@@ -37,8 +37,17 @@ type relation struct {
 
 func newRelation(f feed, sources ...*source) *relation {
 	r := &relation{feed: f, sources: sources}
-	r.binder.Resolve = r.resolve
+	r.binder = eval.Binder{Resolve: r.resolve, TimeUnit: r.unitOf}
 	return r
+}
+
+func (r *relation) unitOf(e syntax.Expr) time.Duration {
+	if path, ok := fieldPath(e); ok {
+		if unit, dates := r.find(path.Source).timeUnit(path.Steps); dates {
+			return unit
+		}
+	}
+	return value.ByMagnitude
 }
 
 func (r *relation) find(alias string) *source {
@@ -181,13 +190,11 @@ func (r *rows) spread(name string, named eval.Func) eval.Func {
 		for _, i := range r.spreads {
 			if otherwise := read; columns[i].Role == role && (role == flow.Element || named == nil) {
 				read = func(env *eval.Env) value.Value {
-					v := env.Row[i]
-					if v.Kind() == value.KindObject {
-						v = jsonrow.Member(v, name, &env.Arena)
-					} else if columns[i].Name != name {
-						v = value.Null
+					if v := env.Row[i]; v.Kind() != value.KindObject && columns[i].Name == name {
+						return v
 					}
-					if v.IsNull() && otherwise != nil {
+					v, found := jsonrow.Member(env.Row[i], name, &env.Arena)
+					if !found && otherwise != nil {
 						return otherwise(env)
 					}
 					return v

@@ -23,9 +23,9 @@ func (b *Budget) Check(keys, bytes int) error {
 	return nil
 }
 
-// Over reports whether more is held than the limits allow.
-func (b *Budget) Over() bool {
-	return b.MaxKeys > 0 && b.Keys > b.MaxKeys || b.MaxBytes > 0 && b.Bytes > b.MaxBytes
+// Over reports whether more is held than the limits allow, together with what other holds.
+func (b *Budget) Over(other *Budget) bool {
+	return b.MaxKeys > 0 && b.Keys+other.Keys > b.MaxKeys || b.MaxBytes > 0 && b.Bytes+other.Bytes > b.MaxBytes
 }
 
 // Grow records bytes taken or, when negative, given back.
