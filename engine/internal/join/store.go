@@ -118,7 +118,7 @@ func (s *store) removeFirst(e *entry) {
 	}
 }
 
-func (s *store) transfer(a *state.Archive) {
+func (s *store) transferRows(a *state.Archive) {
 	s.keys.Transfer(a, func(e *entry) {
 		e.State.Transfer(a, func(row *stored) {
 			a.Int(&row.time)

@@ -266,7 +266,7 @@ func (j *Streams) Transfer(a *state.Archive) {
 	a.Int(&j.forwarded)
 	for _, s := range j.sides {
 		s.Transfer(a)
-		s.transfer(a)
+		s.transferRows(a)
 		s.losses.transfer(a)
 	}
 }
