@@ -47,6 +47,15 @@ func TestFileFormats(t *testing.T) {
 	assert.Contains(t, start(t, []node{withTable(keys{"source": "file", "path": misnamed, "format": "csv"})}).log(), `no column "site"`)
 }
 
+func TestADoubtfulNumberInATableMattersOnlyIfItIsRead(t *testing.T) {
+	path := write(t, filepath.Join(t.TempDir(), "m.csv"), "id;site;gain;range\n1;north;1,5;1.234\n")
+	table := []keys{{"name": "m", "source": "file", "path": path}}
+	_, err := load(t, dsl(t, []node{sqlNode(transform, "SELECT m.site FROM s JOIN m ON id = m.id", "tables", table)}))
+	require.NoError(t, err)
+	_, err = load(t, dsl(t, []node{sqlNode(transform, "SELECT * FROM s JOIN m ON id = m.id", "tables", table)}))
+	require.ErrorContains(t, err, "thousands mark")
+}
+
 func TestATableMayHaveNoRows(t *testing.T) {
 	for name, text := range map[string]string{"m.csv": "id,site\n", "m.json": "[]"} {
 		h, err := loadFile(t, write(t, filepath.Join(t.TempDir(), name), text), nil)

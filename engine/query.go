@@ -118,6 +118,16 @@ func (q *Query) Fields() []string { return q.fields(q.Streams()...) }
 // FieldsOf returns the top-level fields that the query names of one stream or table.
 func (q *Query) FieldsOf(name string) []string { return q.fields(name) }
 
+// ReadsAllFields reports whether the query takes the rows of any stream or table whole, as * does.
+func (q *Query) ReadsAllFields() bool {
+	for _, shapes := range q.plan.Shapes {
+		if slices.ContainsFunc(shapes, (*jsonrow.Shape).ReadsWholeRow) {
+			return true
+		}
+	}
+	return false
+}
+
 func (q *Query) fields(names ...string) (fields []string) {
 	seen := map[string]bool{}
 	for _, name := range names {

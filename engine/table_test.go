@@ -82,7 +82,8 @@ func TestBadDeclarationsAreRefused(t *testing.T) {
 func TestAJoinDescribesItself(t *testing.T) {
 	query := compile(t, `SELECT m.site, count(*) AS n FROM x LEFT JOIN y WITHIN 2 SECONDS ON x.dev = y.dev JOIN m ON m.dev = x.dev
 		GROUP BY m.site, TumblingWindow('10s') WITH (TIMESTAMP='ts', MAXFUTURE='off')`, engine.WithTable(engine.NewTable("m")), engine.WithTable(engine.NewTable("other")))
-	assert.Equal(t, []any{engine.KindJoin, true}, []any{query.Kind(), query.Windowed()})
+	assert.Equal(t, []any{engine.KindJoin, true, false}, []any{query.Kind(), query.Windowed(), query.ReadsAllFields()})
+	assert.True(t, compile(t, "SELECT v FROM (SELECT * FROM s)").ReadsAllFields())
 	assert.Equal(t, [][]string{{"x", "y"}, {"m"}, {"dev", "site"}, {"ts", "dev"}}, [][]string{query.Streams(), query.Tables(), query.FieldsOf("m"), query.Fields()})
 	assert.Equal(t, `read     ts, dev from x
 time     event time from ts, up to 2s out of order, moving on after 2s of silence

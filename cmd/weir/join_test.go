@@ -138,7 +138,7 @@ func TestEvictedRowsAreCountedAndNeverUnmatched(t *testing.T) {
 		got := weir(t, "query", answered, flag, "1", inputFlag(t, "cmd", "cmd.csv", "ts,id\n0,1\n1,2\n"), inputFlag(t, "ack", "ack.jsonl", ""))
 		assert.Equal(t, exitRejected, got.code, flag)
 		assert.Equal(t, []string{secondUnanswered}, selected(t, got.stdout), flag)
-		assert.Contains(t, got.stderr, "first among the results of a window or a join", flag)
+		assert.Contains(t, got.stderr, "first among the rows that the query made", flag)
 		assert.Contains(t, got.stderr, "evicted 1 row", flag)
 		assert.Contains(t, got.stderr, "1 evicted on the left, 0 on the right", flag)
 	}

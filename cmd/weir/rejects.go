@@ -47,7 +47,7 @@ type place struct {
 func (p place) String() string {
 	switch {
 	case p.line == 0:
-		return "among the results of a window or a join"
+		return "among the rows that the query made"
 	case p.file == "":
 		return fmt.Sprintf("on line %d", p.line)
 	}

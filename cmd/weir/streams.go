@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirsql/weir/cmd/weir/internal/host"
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/rowfile"
 )
@@ -81,6 +80,6 @@ func (s *streamFlags) layout(layout rowfile.Options, query *engine.Query, stream
 
 // reading tells the reader of a file which of its columns matter to a query.
 func reading(layout rowfile.Options, query *engine.Query, fields []string) rowfile.Options {
-	layout.Fields, layout.AllFields = append([]string{}, fields...), host.ReadsEveryField(query)
+	layout.Fields, layout.AllFields = append([]string{}, fields...), query.ReadsAllFields()
 	return layout
 }

@@ -30,14 +30,15 @@ type origin interface {
 
 // fetched is a table that is read again at intervals.
 type fetched struct {
-	name     string
-	table    *engine.Table
-	origin   origin
-	format   rowfile.Format
-	fields   []string
-	maxBytes int64
-	refresh  time.Duration
-	warn     func(text string)
+	name      string
+	table     *engine.Table
+	origin    origin
+	format    rowfile.Format
+	fields    []string
+	allFields bool
+	maxBytes  int64
+	refresh   time.Duration
+	warn      func(text string)
 
 	loadedAt time.Time
 	notes    []string // about the copy in use
@@ -75,7 +76,7 @@ func parseInterval(key, text string) (time.Duration, error) {
 func (f *fetched) load(ctx context.Context) error {
 	var rows contents
 	err := f.origin.read(ctx, func(text io.Reader) error {
-		return rows.read(text, rowfile.Options{Name: f.origin.String(), Format: f.format, Fields: f.fields}, f.maxBytes)
+		return rows.read(text, rowfile.Options{Name: f.origin.String(), Format: f.format, Fields: f.fields, AllFields: f.allFields}, f.maxBytes)
 	})
 	if err == nil {
 		err = f.table.Replace(rows.all)

@@ -148,7 +148,7 @@ func (s *Set) Load(query *engine.Query) error {
 	}
 	s.fetched = slices.DeleteFunc(s.fetched, func(f *fetched) bool { return !slices.Contains(used, f.name) })
 	for _, f := range s.fetched {
-		f.fields = query.FieldsOf(f.name)
+		f.fields, f.allFields = query.FieldsOf(f.name), query.ReadsAllFields()
 		if err := f.load(context.Background()); err != nil {
 			return fmt.Errorf("table %q: %w", f.name, err)
 		}

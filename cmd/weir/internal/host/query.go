@@ -45,13 +45,7 @@ func (c *Chain) EntryFields() (fields []string, others bool) {
 	inputGoesOn := slices.ContainsFunc(c.definition.Metadata.Connections, func(to types.NodeConnection) bool {
 		return to.FromId == node.Id && (to.Type == types.False || to.Type == types.Success && passesInputOn(node.Type))
 	})
-	return append([]string{}, query.Fields()...), inputGoesOn || ReadsEveryField(query)
-}
-
-// ReadsEveryField reports whether a query takes whole rows, as * does. Of a *
-// in a subquery, only the plan tells.
-func ReadsEveryField(query *engine.Query) bool {
-	return strings.Contains(query.Explain(), "every field")
+	return append([]string{}, query.Fields()...), inputGoesOn || query.ReadsAllFields()
 }
 
 // offline returns the node with an empty table in place of each that it would
