@@ -21,6 +21,8 @@ const (
 	KindRow Kind = "row"
 	// KindWindow gathers rows, and answers when a window closes.
 	KindWindow Kind = "window"
+	// KindPattern looks for patterns with MATCH_RECOGNIZE, with or without windows.
+	KindPattern Kind = "pattern"
 	// KindJoin joins streams, whatever else it does. A join with a table leaves a query's kind as it is.
 	KindJoin Kind = "join"
 	// KindBatch takes the rows up to each flush as a whole table. See [WithBatch].
@@ -93,6 +95,8 @@ func (q *Query) Kind() Kind {
 		return KindBatch
 	case q.plan.HasStreamJoin:
 		return KindJoin
+	case q.plan.HasPattern:
+		return KindPattern
 	case q.plan.HasWindow:
 		return KindWindow
 	default:
@@ -102,6 +106,15 @@ func (q *Query) Kind() Kind {
 
 // Windowed reports whether the results are those of a window.
 func (q *Query) Windowed() bool { return q.plan.Windowed && !q.plan.Batch }
+
+// Matched reports whether the results are those of a pattern.
+func (q *Query) Matched() bool { return q.plan.Matched && !q.plan.Batch }
+
+// Stateful reports whether a result can depend on earlier rows, and so on their order.
+func (q *Query) Stateful() bool { return q.plan.Stateful() && !q.plan.Batch }
+
+// CheckSnapshot returns the reason, if there is one, why [Pipeline.Snapshot] cannot save this query's state.
+func (q *Query) CheckSnapshot() error { return q.plan.Unsaveable }
 
 // Streams returns the names of the streams that the query reads, without those that fill tables.
 func (q *Query) Streams() []string { return q.plan.Streams() }

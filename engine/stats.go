@@ -33,6 +33,8 @@ type Stats struct {
 	Expired int64
 	// Evicted counts the rows that joins dropped at a limit.
 	Evicted int64
+	// Guards counts how often each guard has cut something short. It has no zeros.
+	Guards map[Guard]int64
 	// Joins describes each join of streams, from the first to the last.
 	Joins []JoinStats
 	// Keys and StateBytes are the state held now. The bytes are an estimate.
@@ -63,6 +65,14 @@ func (p *Pipeline) Stats() Stats {
 	stats.Rejected = maps.Clone(stats.Rejected)
 	stats.Invalid, stats.Unfinished, stats.Expired = p.ctx.Env.Invalid, p.ctx.Unfinished, p.ctx.Expired
 	stats.Keys, stats.StateBytes = p.ctx.Budget.Keys+p.ctx.Evictable.Keys, p.ctx.Budget.Bytes+p.ctx.Evictable.Bytes
+	for guard, count := range p.ctx.Guards {
+		if count > 0 {
+			if stats.Guards == nil {
+				stats.Guards = map[Guard]int64{}
+			}
+			stats.Guards[guards[guard].name] = count
+		}
+	}
 	for _, operator := range p.operators {
 		if streams, ok := operator.(*join.Streams); ok {
 			stage := streams.Stats()

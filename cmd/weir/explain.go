@@ -13,10 +13,11 @@ import (
 )
 
 var nodeOfKind = map[engine.Kind]string{
-	engine.KindRow:    streamtransform.Type,
-	engine.KindWindow: streamaggregator.Type,
-	engine.KindJoin:   streamjoin.Type,
-	engine.KindBatch:  streamtransform.Type + ` with "mode": "batch"`,
+	engine.KindRow:     streamtransform.Type,
+	engine.KindWindow:  streamaggregator.Type,
+	engine.KindPattern: streamaggregator.Type,
+	engine.KindJoin:    streamjoin.Type,
+	engine.KindBatch:   streamtransform.Type + ` with "mode": "batch"`,
 }
 
 func newExplainCommand() *cobra.Command {

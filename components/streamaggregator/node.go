@@ -1,4 +1,4 @@
-// Package streamaggregator registers x/streamAggregator, the RuleGo node that runs window queries.
+// Package streamaggregator registers x/streamAggregator, the RuleGo node that runs windows and patterns.
 package streamaggregator
 
 import (
@@ -22,7 +22,7 @@ func New() types.Node { return sqlnode.New(role) }
 var role = &sqlnode.Role{
 	Type:    Type,
 	Label:   "Stream aggregator",
-	Desc:    "Aggregates rows in windows with SQL, such as SELECT id, avg(t) AS t FROM stream GROUP BY id, TumblingWindow('1m').",
-	Kinds:   []engine.Kind{engine.KindWindow, engine.KindJoin},
+	Desc:    "Aggregates rows in windows with SQL, such as SELECT id, avg(t) AS t FROM stream GROUP BY id, TumblingWindow('1m'), and finds patterns with MATCH_RECOGNIZE.",
+	Kinds:   []engine.Kind{engine.KindWindow, engine.KindPattern, engine.KindJoin},
 	Options: []engine.Option{engine.WithWindowColumns()},
 }

@@ -93,48 +93,6 @@ func (n *node) compile(config *config, declared *tables.Set) (*engine.Query, err
 	return query, n.role.accept(query.Kind())
 }
 
-// OnMsg gives a message's rows to the query, and answers it once.
-func (n *node) OnMsg(ctx types.RuleContext, msg types.RuleMsg) {
-	if n.holder.emitter.admit(ctx.GetContext()) {
-		defer n.holder.emitter.leave()
-	}
-	if msg.Metadata == nil {
-		msg.Metadata = types.NewMetadata()
-	}
-	if n.flushOn != "" && msg.Type == n.flushOn {
-		n.holder.flush()
-		n.role.forget(msg.Metadata)
-		ctx.TellSuccess(msg)
-		return
-	}
-	in := readInput(&msg, n.columns)
-	var unknown error
-	if in.stream, unknown = n.namer.Name(ctx, msg); unknown != nil {
-		in.refusal = &engine.Rejection{Reason: engine.ReasonUnknownStream, Err: unknown}
-	}
-	n.role.forget(msg.Metadata) // only now, for a stream's name may come from it
-	outcome := n.holder.take(in)
-	if outcome.Results == 1 && !outcome.IsArray && !n.alwaysArray {
-		outcome.Output = outcome.Output[1 : len(outcome.Output)-1]
-	}
-	n.answer(ctx, msg, outcome)
-}
-
-func (n *node) answer(ctx types.RuleContext, msg types.RuleMsg, outcome Outcome) {
-	n.role.annotate(msg.Metadata, outcome)
-	switch {
-	case outcome.failure != nil:
-		ctx.TellFailure(msg, outcome.failure.Err)
-	case !n.role.transforms():
-		ctx.TellSuccess(msg)
-	case outcome.Results == 0:
-		ctx.TellNext(msg, types.False)
-	default:
-		msg.DataType, msg.Data = types.JSON, types.NewSharedDataFromBytesWithType(outcome.Output, types.JSON)
-		ctx.TellSuccess(msg)
-	}
-}
-
 // FlushResults closes the open windows and joins, and waits for their delivery with the patience of a stop.
 func (n *node) FlushResults() { inAHurry(n.peers(), n.holder.flush) }
 

@@ -25,11 +25,18 @@ type resultMessages struct {
 
 func newResultMessages(query *engine.Query, emitter *emitter) *resultMessages {
 	r := &resultMessages{emitter: emitter, queryType: "aggregation", resultType: "window_triggered", epoch: rand.Text()[:16]}
-	if query.Kind() == engine.KindJoin {
+	switch {
+	case query.Kind() == engine.KindJoin:
 		r.queryType = "stream_join"
-		if !query.Windowed() {
-			r.resultType = "join_matched"
-		}
+	case query.Kind() == engine.KindPattern:
+		r.queryType = "cep"
+	}
+	switch {
+	case query.Windowed():
+	case query.Matched():
+		r.resultType = "pattern_matched"
+	case query.Kind() == engine.KindJoin:
+		r.resultType = "join_matched"
 	}
 	return r
 }

@@ -19,7 +19,8 @@ const (
 )
 
 var nodeForKind = map[engine.Kind]string{
-	engine.KindRow: TransformType, engine.KindBatch: TransformType, engine.KindWindow: AggregatorType, engine.KindJoin: JoinType,
+	engine.KindRow: TransformType, engine.KindBatch: TransformType,
+	engine.KindWindow: AggregatorType, engine.KindPattern: AggregatorType, engine.KindJoin: JoinType,
 }
 
 // Role is what sets one type of SQL node apart from the others.

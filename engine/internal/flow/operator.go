@@ -101,6 +101,18 @@ func Reject(reason Reason, err error) *Rejection {
 	return &Rejection{reason, err}
 }
 
+// Guard is a bound that ends work or drops state, where no one row can be rejected for it.
+type Guard int
+
+// The guards, which package engine documents.
+const (
+	EvictedKey Guard = iota
+	PastWithin
+	LongMatch
+	CrowdedPartition
+	GuardCount
+)
+
 // Context is what the operators of one pipeline share.
 type Context struct {
 	Env    eval.Env
@@ -115,6 +127,8 @@ type Context struct {
 	Unfinished int64
 	// Expired counts the keys that STATETTL forgot.
 	Expired int64
+	// Guards counts how often each has cut something short.
+	Guards [GuardCount]int64
 	// elements counts those that the row under way has been unnested into.
 	elements int
 

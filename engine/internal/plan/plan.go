@@ -41,9 +41,12 @@ type Plan struct {
 	Columns []string
 
 	Batch bool
-	// HasWindow and HasStreamJoin hold for any part of the query, and Windowed for its results.
-	HasWindow, HasStreamJoin, Windowed bool
-	Unnests                            bool
+	// These hold for any part of the query.
+	HasWindow, HasPattern, HasStreamJoin, Unnests bool
+	// Windowed and Matched say whether its results come from a window or from a pattern.
+	Windowed, Matched bool
+	// Unsaveable says why the state has no snapshot, if it has none.
+	Unsaveable error
 	// Timed is set when an operator waits for watermarks.
 	Timed bool
 
@@ -104,6 +107,9 @@ func newPlanner(sql string, settings Settings) *planner {
 		Settings: settings, sql: sql, settings: map[*syntax.Option]*setting{},
 	}
 }
+
+// Stateful reports whether any operator remembers rows.
+func (p *Plan) Stateful() bool { return len(p.state) > 0 }
 
 // Streams returns the names of the streams, without those that fill tables.
 func (p *Plan) Streams() (names []string) {
