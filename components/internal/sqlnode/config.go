@@ -3,11 +3,13 @@
 package sqlnode
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"runtime/debug"
 	"strings"
+	"time"
 
 	"github.com/rulego/rulego/api/types"
 	rulemaps "github.com/rulego/rulego/utils/maps"
@@ -25,6 +27,8 @@ type config struct {
 	Streams       map[string]map[string]any `json:"streams" label:"Streams" desc:"In place of a stream key: for each stream, the topic (an MQTT filter), from (a node id) or type of its messages"`
 	Tables        []map[string]any          `json:"tables" label:"Tables" desc:"Tables to join. Each has a name and a source: inline with rows, file or http with a path, or stream with a key"`
 	FlushOn       string                    `json:"flushOn" label:"Flush on" desc:"A message of this type closes the open windows and joins, and completes once their results are delivered"`
+	Ordered       bool                      `json:"ordered" label:"Ordered" desc:"A query with state takes messages in the order in which they entered the chain"`
+	OrderTimeout  string                    `json:"orderTimeout" label:"Order timeout" desc:"How long a message waits for an earlier one, such as 1s"`
 	QueueSize     int                       `json:"queueSize" label:"Queue size" desc:"Result rows that may await delivery. When the queue is full, input waits"`
 	MaxKeys       int                       `json:"maxKeys" label:"Most keys" desc:"Keys that the query may hold. Past that, a window rejects the row and a join evicts a key"`
 	MaxStateBytes int64                     `json:"maxStateBytes" label:"Most state, in bytes" desc:"Works as Most keys does. 0 means a quarter of Go's memory limit, or 64 MiB with none"`
@@ -40,7 +44,7 @@ const (
 )
 
 func defaults() config {
-	return config{Mode: modeStream, InputFormat: formatAuto, QueueSize: 10_000, MaxKeys: 200_000}
+	return config{Mode: modeStream, InputFormat: formatAuto, Ordered: true, OrderTimeout: "1s", QueueSize: 10_000, MaxKeys: 200_000}
 }
 
 // unsupported holds the keys that promise something Weir cannot do. Running without it would be a silent fault.
@@ -72,6 +76,26 @@ func (c *config) decode(configuration types.Configuration) error {
 		c.MaxKeys = defaults().MaxKeys
 	}
 	return nil
+}
+
+// positiveDuration reads the value of a key, which is fallback when left empty.
+func positiveDuration(key, text, fallback string) (time.Duration, error) {
+	duration, err := time.ParseDuration(cmp.Or(text, fallback))
+	if err != nil || duration <= 0 {
+		return 0, fmt.Errorf("%s is %q, and must be a positive duration such as %s", key, text, fallback)
+	}
+	return duration, nil
+}
+
+// orderSettings say whether a node waits for earlier messages, and for how long.
+type orderSettings struct {
+	on      bool
+	timeout time.Duration
+}
+
+func (c *config) order(query *engine.Query) (orderSettings, error) {
+	timeout, err := positiveDuration("orderTimeout", c.OrderTimeout, defaults().OrderTimeout)
+	return orderSettings{on: c.Ordered && query.Stateful(), timeout: timeout}, err
 }
 
 func (c *config) limits() engine.Limits {

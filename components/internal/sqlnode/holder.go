@@ -63,6 +63,11 @@ func (h *holder) refreshFailed(table string, err error) {
 	h.log.note(fmt.Sprintf("failed refreshes of table %q, which keeps its last good copy", table), 1, err)
 }
 
+// noteOrderTimeout records a message that was taken without an earlier one.
+func (h *holder) noteOrderTimeout() {
+	h.log.note("messages that stopped waiting for an earlier one", 1, errors.New("a branch before this node took longer than orderTimeout"))
+}
+
 func (h *holder) flush() { h.finish(h.execution.flush()) }
 
 func (h *holder) close() {

@@ -30,6 +30,7 @@ type node struct {
 	namer *naming.Namer
 	// holder has all that runs, apart from the node instance, which RuleGo replaces at will.
 	holder  *holder
+	order   orderSettings
 	flushOn string
 	columns bool
 	// alwaysArray is set for a query that gives any number of rows even for one.
@@ -57,6 +58,9 @@ func (n *node) Init(ruleConfig types.Config, configuration types.Configuration) 
 	}
 	query, err := n.compile(&config, declared)
 	if err != nil {
+		return err
+	}
+	if n.order, err = config.order(query); err != nil {
 		return err
 	}
 	names := naming.Config{StreamKey: config.StreamKey, Rules: config.Streams, Streams: query.Streams(), Tables: declared.Streams}
