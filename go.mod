@@ -5,6 +5,7 @@ go 1.25.0
 require (
 	github.com/KimMachineGun/automemlimit v0.7.5
 	github.com/agnivade/levenshtein v1.2.1
+	github.com/gofrs/flock v0.13.0
 	github.com/rulego/rulego v0.37.0
 	github.com/rulego/streamsql v1.1.2
 	github.com/spf13/cobra v1.10.2

@@ -10,6 +10,7 @@ package weir
 import (
 	"github.com/rulego/rulego/api/types"
 
+	"github.com/weirsql/weir/components/metrics"
 	_ "github.com/weirsql/weir/components/streamaggregator" // registers itself
 	_ "github.com/weirsql/weir/components/streamjoin"       // registers itself
 	_ "github.com/weirsql/weir/components/streamtransform"  // registers itself
@@ -32,6 +33,21 @@ func Flush(ruleEngine types.RuleEngine) {
 	for _, node := range chain.UpstreamFirst[interface{ FlushResults() }](ruleEngine.RootRuleChainCtx()) {
 		node.FlushResults()
 	}
+}
+
+// Drain readies a chain for Stop. It flushes the nodes that have no stateDir, as
+// [Flush] does. The others keep their open windows, and only deliver what is due.
+func Drain(ruleEngine types.RuleEngine) { Flush(ruleEngine) }
+
+// Metrics returns the figures of a chain's Weir nodes, upstream first. It never waits for a sink.
+func Metrics(ruleEngine types.RuleEngine) (nodes []metrics.Node) {
+	if !ruleEngine.Initialized() {
+		return nil
+	}
+	for _, node := range chain.UpstreamFirst[interface{ Metrics() metrics.Node }](ruleEngine.RootRuleChainCtx()) {
+		nodes = append(nodes, node.Metrics())
+	}
+	return nodes
 }
 
 // RegisterTableSource lets the nodes that load from now on join a program's own

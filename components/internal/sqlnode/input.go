@@ -1,6 +1,7 @@
 package sqlnode
 
 import (
+	"context"
 	"errors"
 	"iter"
 
@@ -11,6 +12,8 @@ import (
 
 // input is one message, as rows.
 type input struct {
+	// context is the message's, and tells whether a node's emitter sent it.
+	context  context.Context
 	msgType  string
 	metadata *types.Metadata
 	stream   string
