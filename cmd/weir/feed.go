@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/weirsql/weir/cmd/weir/internal/output"
@@ -153,6 +156,10 @@ func noteLosses(stderr io.Writer, stats engine.Stats) {
 	}
 	if stats.Evicted > 0 {
 		note(stderr, "the limits on state evicted %s, so matches may be missing", counted(stats.Evicted, "row"))
+	}
+	for _, guard := range slices.Sorted(maps.Keys(stats.Guards)) {
+		what, advice := guard.Describe()
+		note(stderr, "%s", strings.TrimSuffix(fmt.Sprintf("%s: %d; %s", what, stats.Guards[guard], advice), "; "))
 	}
 	for _, join := range stats.Joins {
 		switch {
