@@ -6,8 +6,8 @@ import (
 	"github.com/weirsql/weir/engine"
 )
 
-// OnMsg gives a message's rows to the query, and answers it once.
-func (n *node) OnMsg(ctx types.RuleContext, msg types.RuleMsg) {
+// OnMsgInTurn gives a message's rows to the query, and answers it once.
+func (n *node) OnMsgInTurn(ctx types.RuleContext, msg types.RuleMsg) {
 	if n.holder.emitter.admit(ctx.GetContext()) {
 		defer n.holder.emitter.leave()
 	}

@@ -1,0 +1,131 @@
+package order
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/rulego/rulego/api/types"
+	ruleengine "github.com/rulego/rulego/engine"
+)
+
+// loads counts the loads and reloads of all chains, any of which may be one that a survey covers.
+var loads atomic.Uint64
+
+// place is where a node is, through any reload. A chain's id would not tell two engines apart.
+type place struct {
+	chain *ruleengine.RuleChainCtx
+	id    string
+}
+
+// survey is the graph of a chain and of all that it calls.
+type survey struct {
+	loads uint64
+	// missing are called chains that were not there. A chain joins its pool only after it has loaded.
+	missing []pooledChain
+	// hasNodes is set if it holds any [Node], and hadNodes if it or an earlier survey of the entry did.
+	hasNodes, hadNodes bool
+
+	chains   map[*ruleengine.RuleChainCtx]bool
+	vertices map[types.NodeCtx]*vertex
+	ordered  []*vertex
+	lanes    map[Node]*lane
+}
+
+type pooledChain struct {
+	pool types.RuleEnginePool
+	id   string
+}
+
+func (p pooledChain) find() *ruleengine.RuleChainCtx {
+	if running, ok := p.pool.Get(p.id); ok {
+		chain, _ := running.RootRuleChainCtx().(*ruleengine.RuleChainCtx)
+		return chain
+	}
+	return nil
+}
+
+func newSurvey(chain *ruleengine.RuleChainCtx) *survey {
+	s := &survey{
+		loads:    loads.Load(),
+		chains:   map[*ruleengine.RuleChainCtx]bool{},
+		vertices: map[types.NodeCtx]*vertex{},
+		lanes:    map[Node]*lane{},
+	}
+	if s.addChain(chain); !s.hasNodes {
+		return &survey{loads: s.loads, missing: s.missing}
+	}
+	return s
+}
+
+func (s *survey) isCurrent() bool {
+	return s.loads == loads.Load() && !slices.ContainsFunc(s.missing, func(p pooledChain) bool { return p.find() != nil })
+}
+
+// addChain takes every node, since an endpoint can start a message at any.
+func (s *survey) addChain(chain *ruleengine.RuleChainCtx) {
+	if chain == nil || s.chains[chain] {
+		return
+	}
+	s.chains[chain] = true
+	for _, node := range chain.Definition().Metadata.Nodes {
+		s.addNode(place{chain, node.Id})
+	}
+}
+
+// addNode returns nil if there is no such node.
+func (s *survey) addNode(at place) *vertex {
+	found, _ := at.chain.GetNodeById(types.RuleNodeId{Id: at.id, Type: types.NODE})
+	nodeCtx, ok := found.(*ruleengine.RuleNodeCtx)
+	if !ok {
+		return nil
+	}
+	if v := s.vertices[found]; v != nil {
+		return v
+	}
+	nodeCtx.RLock()
+	node := nodeCtx.Node
+	nodeCtx.RUnlock()
+	habits := habitsOf(node)
+	v := &vertex{place: at, habits: habits, next: map[string][]*vertex{}}
+	s.vertices[found] = v
+	if v.node, ok = node.(Node); ok {
+		s.hasNodes = true
+		if _, ordered := v.node.Ordered(); ordered {
+			s.ordered = append(s.ordered, v)
+		}
+	}
+	for _, target := range habits.calls {
+		if callee := s.addCallee(at.chain, target); callee != nil {
+			v.callees, callee.sources = append(v.callees, callee), append(callee.sources, v)
+		}
+	}
+	connections, _ := at.chain.GetNodeRoutes(found.GetNodeId())
+	for _, c := range connections {
+		if c.OutId.Type != types.NODE {
+			continue // RuleGo drops the context on a connection to a chain
+		}
+		if next := s.addNode(place{at.chain, c.OutId.Id}); next != nil {
+			v.next[c.RelationType], next.sources = append(v.next[c.RelationType], next), append(next.sources, v)
+		}
+	}
+	return v
+}
+
+func (s *survey) addCallee(chain *ruleengine.RuleChainCtx, to target) *vertex {
+	if to.chain != "" && to.chain != chain.GetNodeId().Id {
+		called := pooledChain{chain.GetRuleEnginePool(), to.chain}
+		if chain = called.find(); chain == nil {
+			s.missing = append(s.missing, called)
+			return nil
+		}
+		s.addChain(chain)
+	}
+	if to.node == "" {
+		first, ok := chain.GetFirstNode()
+		if !ok {
+			return nil
+		}
+		to.node = first.GetNodeId().Id
+	}
+	return s.addNode(place{chain, to.node})
+}
