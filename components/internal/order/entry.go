@@ -20,9 +20,10 @@ type entry struct {
 	mu sync.Mutex
 	// oldest and newest are the ends of the list of tickets under way.
 	oldest, newest *ticket
-	issued         uint64
-	lanes          []*lane
-	room           room
+	// issued is the number of the last ticket, and awaited of the last that AwaitMessages is done with.
+	issued, awaited uint64
+	lanes           []*lane
+	room            room
 }
 
 var (
@@ -54,16 +55,17 @@ func (e *entry) Start(ctx types.RuleContext, msg types.RuleMsg) (types.RuleMsg, 
 	if parent == nil || !e.survey().hasNodes {
 		return msg, nil
 	}
-	var t *ticket
 	switch caller := claimOf(parent); {
-	case caller != nil && caller.ticket == nil:
-	case caller != nil && caller.ticket.extendTo(e.chain.Load()):
-		t = caller.ticket
+	case caller != nil && caller.kind == exempt:
+	case caller != nil && caller.kind == ticketed && caller.ticket.extendTo(e.chain.Load()):
+		ctx.SetContext(&claim{parent, ticketed, caller.ticket, ctx})
 	default:
-		t = e.admit(ctx)
-	}
-	if t != nil {
-		ctx.SetContext(&claim{parent, t, ctx})
+		// An error here would skip the node's Failure relation, and the Completed of every other aspect.
+		if t := e.admit(ctx); t != nil {
+			ctx.SetContext(&claim{parent, ticketed, t, ctx})
+		} else {
+			ctx.SetContext(&claim{Context: parent, kind: refused})
+		}
 	}
 	return msg, nil
 }

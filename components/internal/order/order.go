@@ -20,28 +20,43 @@ type Node interface {
 	Ordered() (timeout time.Duration, ordered bool)
 	// OnMsgInTurn takes and answers a message. It can run after the OnMsg that brought the message has returned.
 	OnMsgInTurn(ctx types.RuleContext, msg types.RuleMsg)
+	// OnMsgRefused answers a message for which the chain had no room.
+	OnMsgRefused(ctx types.RuleContext, msg types.RuleMsg)
 	// OrderTimedOut tells of one message that is no longer waited for.
 	OrderTimedOut()
 }
 
-// Deliver hands a message to an ordered node when its turn comes. One with no ticket goes at once.
+// Deliver hands a message to a node when its turn comes. One with no ticket goes at once.
 func Deliver(node Node, ctx types.RuleContext, msg types.RuleMsg) {
 	arrival := visit{node: node, ctx: ctx, msg: msg}
-	if c := claimOf(ctx.GetContext()); c != nil && c.ticket != nil {
+	_, ordered := node.Ordered()
+	switch c := claimOf(ctx.GetContext()); {
+	case c != nil && c.kind == refused:
+		node.OnMsgRefused(ctx, msg)
+	case c != nil && c.kind == ticketed && ordered:
 		c.ticket.entry.arrive(c.ticket, &arrival)
-	} else {
+	default:
 		arrival.run()
 	}
 }
 
 // Exempt returns a context whose messages wait neither for their turn nor for
 // room, in any chain. It is for a node's results, which others may be waiting on.
-func Exempt(parent context.Context) context.Context { return &claim{Context: parent} }
+func Exempt(parent context.Context) context.Context { return &claim{Context: parent, kind: exempt} }
+
+type claimKind uint8
+
+const (
+	ticketed claimKind = iota
+	exempt
+	refused
+)
 
 // claim is the context of a message's run through one chain.
 type claim struct {
 	context.Context
-	ticket *ticket // nil if the message is exempt
+	kind   claimKind
+	ticket *ticket
 	// root tells this run from that of a called chain which has the same context.
 	root types.RuleContext
 }

@@ -14,88 +14,90 @@ const (
 	capacity = 500
 	// reserve is more room for a sender that is a branch of a chain, since those under way may be waiting for it.
 	reserve = 10_000
+	// mostSenders may wait at once, each on a goroutine. The messages of any more are refused.
+	mostSenders = 4096
 	// batch is how much room wakes a sender. It looks for less by itself, at pauses that grow.
 	batch                 = 64
 	firstPause, lastPause = time.Millisecond, 100 * time.Millisecond
-
-	// When no message has ended for this long, those that are not at an ordered node stop
-	// taking room: soon if they hold no goroutines, as in a delay node or after a node that never answers.
-	cheapStall, costlyStall = time.Second, 30 * time.Second
-	// mostWrittenOff is how many of those keep their place in the order.
-	mostWrittenOff = 10_000
 )
 
 // room counts the messages under way. The entry's mutex guards it.
 type room struct {
-	taken   int
-	senders int // that wait
-	// door lets one sender at a time watch for room, in the order in which they came.
+	taken int
+	// Branches have a line of their own, so that they never stand behind a sender that waits for them.
+	sources, branches line
+	stall             stall
+}
+
+// line is the senders that wait for room.
+type line struct {
+	length int
+	// door lets one of them at a time watch for room, in the order in which they came.
 	door  chan struct{}
 	freed chan struct{}
-	// stalledSince is when a sender first found no room after a message last ended.
-	stalledSince time.Time
-	warned       bool
 }
 
 func (r *room) giveBack() {
 	r.taken--
-	r.stalledSince = time.Time{}
-	if r.senders > 0 && r.taken <= capacity-batch {
+	r.stall.end()
+	if r.sources.length > 0 && r.taken <= capacity-batch {
 		select {
-		case r.freed <- struct{}{}:
+		case r.sources.freed <- struct{}{}:
 		default:
 		}
 	}
 }
 
-// admit waits for room. It returns nil if the message is cancelled first, and RuleGo then ends it by Failure.
+// admit waits for room. It returns nil if the message is refused, or is cancelled first.
 func (e *entry) admit(ctx types.RuleContext) *ticket {
 	e.mu.Lock()
+	defer e.mu.Unlock()
 	r := &e.room
-	if r.senders == 0 && r.taken < capacity {
-		defer e.mu.Unlock()
+	if r.sources.length == 0 && r.taken < capacity {
 		return e.issue(ctx.Self())
 	}
 	e.mu.Unlock()
 	isBranch := senderIsBranch()
-
 	e.mu.Lock()
-	defer e.mu.Unlock()
-	if isBranch && r.taken < capacity+reserve || e.awaitRoom(ctx) {
+
+	line, limit := &r.sources, capacity
+	if isBranch {
+		line, limit = &r.branches, capacity+reserve
+	}
+	if line.length == 0 && r.taken < limit || line.length < mostSenders && e.awaitRoom(ctx, line, limit) {
 		return e.issue(ctx.Self())
 	}
 	return nil
 }
 
 // awaitRoom needs e.mu, which it releases meanwhile.
-func (e *entry) awaitRoom(ctx types.RuleContext) bool {
-	r := &e.room
-	if r.door == nil {
-		r.door, r.freed = make(chan struct{}, 1), make(chan struct{}, 1)
+func (e *entry) awaitRoom(ctx types.RuleContext, line *line, limit int) bool {
+	if line.door == nil {
+		line.door, line.freed = make(chan struct{}, 1), make(chan struct{}, 1)
 	}
-	r.senders++
-	defer func() { r.senders-- }()
+	line.length++
+	defer func() { line.length-- }()
 
 	e.mu.Unlock()
 	cancelled := ctx.GetContext().Done()
 	select {
-	case r.door <- struct{}{}:
-		defer func() { <-r.door }()
+	case line.door <- struct{}{}:
+		defer func() { <-line.door }()
 	case <-cancelled:
 		e.mu.Lock()
 		return false
 	}
 	e.mu.Lock()
-	for pause := firstPause; r.taken >= capacity; pause = min(2*pause, lastPause) {
-		writtenOff := e.writeOffIfStalled()
-		warn := writtenOff > 0 && !r.warned
-		r.warned = r.warned || warn
-		e.mu.Unlock()
-		if warn {
-			e.warnOfWriteOff(ctx, writtenOff)
+	for pause := firstPause; e.room.taken >= limit; pause = min(2*pause, lastPause) {
+		if e.writeOffIfStalled(ctx.Config().Logger) {
+			continue
 		}
+		if line == &e.room.branches && e.room.stall.length() >= costlyStall {
+			return false // those under way may be waiting for this very branch
+		}
+		e.mu.Unlock()
 		select {
-		case <-r.freed:
+		case <-line.freed:
 		case <-time.After(pause):
 		case <-cancelled:
 			e.mu.Lock()
@@ -104,40 +106,6 @@ func (e *entry) awaitRoom(ctx types.RuleContext) bool {
 		e.mu.Lock()
 	}
 	return true
-}
-
-// writeOffIfStalled keeps messages that end late, or never, from closing the chain.
-func (e *entry) writeOffIfStalled() (count int) {
-	r := &e.room
-	if r.stalledSince.IsZero() {
-		r.stalledSince = time.Now()
-	}
-	stalled := time.Since(r.stalledSince)
-	if stalled < cheapStall || stalled < costlyStall && runtime.NumGoroutine() >= capacity {
-		return 0
-	}
-	kept := 0
-	for t := e.newest; t != nil; {
-		earlier := t.earlier
-		if t.visits == 0 {
-			if t.takesRoom {
-				t.takesRoom, count = false, count+1
-				r.giveBack()
-			}
-			if kept++; kept > mostWrittenOff {
-				t.retire()
-			}
-		}
-		t = earlier
-	}
-	return count
-}
-
-func (e *entry) warnOfWriteOff(ctx types.RuleContext, count int) {
-	if logger := ctx.Config().Logger; logger != nil {
-		logger.Warnf("chain %s: %d messages have not ended, and no longer hold the sender back; look for a node that is slow or never answers",
-			e.chain.Load().GetNodeId().Id, count)
-	}
 }
 
 // senderIsBranch reports whether the goroutine is running a node or a callback
