@@ -232,7 +232,7 @@ func TestABrokenSinkIsLoggedAndDoesNotHangStop(t *testing.T) {
 		h.stop()
 		synctest.Wait()
 		assert.Less(t, time.Since(before), 6*time.Second)
-		assert.EqualValues(t, 50, seen.Load())
+		assert.EqualValues(t, 50+1, seen.Load(), "the result that met a panic is sent again")
 		assert.Contains(t, h.log(), "ended by Failure: 1 more, 1 in all; the latest: the disk is full")
 		assert.Contains(t, h.log(), "has not ended")
 	})

@@ -131,6 +131,6 @@ func TestEvictedRowsShareMessages(t *testing.T) {
 		for _, failure := range h.take("stored") {
 			counts = append(counts, failure.metadata["reason"]+" "+failure.metadata["rejectedCount"])
 		}
-		assert.Equal(t, []string{"state_full 1", "state_full 4999"}, counts)
+		assert.Equal(t, []string{"state_full 5000"}, counts)
 	})
 }

@@ -20,24 +20,32 @@ import (
 )
 
 // Flush closes the open windows and joins of a chain's Weir nodes, upstream first, and
-// returns once their results and rejected rows are delivered. It waits as Stop does: for
-// as long as branches keep ending, and a few seconds for those that do not. Rows
-// that it abandons are counted in the log.
-//
-// Call it before Stop. Stop flushes too, but RuleGo destroys nodes in any
-// order, so those results may find the node that should receive them gone.
+// returns once their results and rejected rows are delivered. It waits for as
+// long as branches keep ending, and a few seconds for those that do not. A node with
+// a stateDir keeps what is then left; any other abandons it, and logs the count.
 func Flush(ruleEngine types.RuleEngine) {
-	if !ruleEngine.Initialized() {
-		return
-	}
-	for _, node := range chain.UpstreamFirst[interface{ FlushResults() }](ruleEngine.RootRuleChainCtx()) {
+	for _, node := range nodesOf[interface{ FlushResults() }](ruleEngine) {
 		node.FlushResults()
 	}
 }
 
 // Drain readies a chain for Stop. It flushes the nodes that have no stateDir, as
 // [Flush] does. The others keep their open windows, and only deliver what is due.
-func Drain(ruleEngine types.RuleEngine) { Flush(ruleEngine) }
+//
+// Stop flushes too, but RuleGo destroys nodes in any order, so those results may find their sink gone.
+func Drain(ruleEngine types.RuleEngine) {
+	for _, node := range nodesOf[interface{ DrainResults() }](ruleEngine) {
+		node.DrainResults()
+	}
+}
+
+// nodesOf returns the chain's nodes that are a T, upstream first.
+func nodesOf[T any](ruleEngine types.RuleEngine) []T {
+	if !ruleEngine.Initialized() {
+		return nil
+	}
+	return chain.UpstreamFirst[T](ruleEngine.RootRuleChainCtx())
+}
 
 // Metrics returns the figures of a chain's Weir nodes, upstream first. It never waits for a sink.
 func Metrics(ruleEngine types.RuleEngine) (nodes []metrics.Node) {

@@ -60,6 +60,16 @@ func (t *Table) Replace(rows iter.Seq[Row]) error {
 	return nil
 }
 
+// Supply makes a query that was compiled with another table of this name join
+// this one from now on, for a pipeline that must run on. Replace the other no more.
+func (t *Table) Supply(query *Query) {
+	for _, index := range query.plan.Indexes {
+		if index.Name == t.name {
+			t.attach(index)
+		}
+	}
+}
+
 func (t *Table) attach(index *join.Index) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

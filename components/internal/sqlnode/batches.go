@@ -2,7 +2,6 @@ package sqlnode
 
 import (
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/weirsql/weir/engine"
@@ -10,28 +9,30 @@ import (
 
 // batches runs a query over each message by itself, any number at once.
 type batches struct {
-	idle    sync.Pool // of *batchRun
-	invalid atomic.Int64
-	// mu is shared by the messages under way, so that close waits for them.
-	mu     sync.RWMutex
-	closed bool
+	idle sync.Pool // of *batchRun
 }
 
 // batchRun is a pipeline that is empty between messages.
 type batchRun struct {
 	pipeline *engine.Pipeline
 	intake   intake
-	now      time.Time
-	// used and invalid are the pipeline's counts before this message.
-	used, invalid int64
+	outbox   outbox
+	// before is the pipeline's counts before this message.
+	before engine.Stats
 }
 
-func newBatches(query *engine.Query, limits engine.Limits, log *throttle, emitter *emitter) *batches {
+// batchResult is what one message adds to its node.
+type batchResult struct {
+	outcome    Outcome
+	counted    counts
+	deliveries []*delivery
+}
+
+func newBatches(query *engine.Query, limits engine.Limits, ledger *ledger) *batches {
 	b := new(batches)
 	b.idle.New = func() any {
 		run := new(batchRun)
-		push := func(rows []engine.Row) { run.pipeline.Push(engine.Batch{Now: run.now, Rows: rows}) }
-		run.intake = intake{log: log, emitter: emitter, push: push, isBatch: true}
+		run.intake = intake{ledger: ledger, outbox: &run.outbox, isBatch: true}
 		sink := run.intake.sink()
 		sink.Full = run.intake.failed
 		run.pipeline = query.Start(sink, limits)
@@ -40,30 +41,25 @@ func newBatches(query *engine.Query, limits engine.Limits, log *throttle, emitte
 	return b
 }
 
-func (b *batches) take(in input) (Outcome, bool) {
-	b.mu.RLock()
-	defer b.mu.RUnlock()
-	if b.closed {
-		return Outcome{}, false
+func (b *batches) run(in *input) (result batchResult) {
+	run, now := b.idle.Get().(*batchRun), time.Now()
+	var rows feed
+	if !in.none {
+		rows.start(in, 0)
+		rows.into(run.pipeline, now, &run.intake)
 	}
-	run := b.idle.Get().(*batchRun)
-	run.now = time.Now()
-	run.intake.feed(in)
-	run.pipeline.Flush(run.now)
-	stats, isEmpty := run.pipeline.Stats(), !run.intake.failed()
-	outcome := run.intake.settle(in, stats.Used-run.used)
-	b.invalid.Add(stats.Invalid - run.invalid)
-	if run.used, run.invalid = stats.Used, stats.Invalid; isEmpty {
+	run.pipeline.Flush(now)
+	stats, failure := run.pipeline.Stats(), run.intake.failure
+	if failure == nil {
+		result.counted.add(stats, 1)
+		result.counted.add(run.before, -1)
+	} else {
+		result.counted.refuse(failure.Reason, rows.taken)
+	}
+	result.outcome = run.intake.settle(in, rows.taken, result.counted.Used)
+	result.deliveries, run.outbox, run.before = run.outbox.queue, outbox{}, stats
+	if failure == nil { // or else the pipeline is not empty
 		b.idle.Put(run)
 	}
-	return outcome, true
-}
-
-func (b *batches) flush() leftovers { return leftovers{invalid: b.invalid.Swap(0)} }
-
-func (b *batches) close() leftovers {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.closed = true
-	return b.flush()
+	return result
 }

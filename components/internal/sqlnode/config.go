@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,20 +21,25 @@ import (
 
 // config is a node's configuration. The form in RuleGo's editor is built from the tags.
 type config struct {
-	SQL           string                    `json:"sql" label:"SQL" required:"true" desc:"The query that this node runs" component:"{\"type\":\"codeEditor\",\"language\":\"sql\"}"`
-	Mode          string                    `json:"mode" label:"Mode" desc:"stream: each row is answered as it comes. batch: the rows of one message are a whole table" component:"{\"type\":\"select\",\"options\":[{\"label\":\"stream\",\"value\":\"stream\"},{\"label\":\"batch\",\"value\":\"batch\"}]}"`
-	InputFormat   string                    `json:"inputFormat" label:"Input format" desc:"auto: an object is a row, and an array is rows. columns: an array of {name, value} points is one wide row" component:"{\"type\":\"select\",\"options\":[{\"label\":\"auto\",\"value\":\"auto\"},{\"label\":\"columns\",\"value\":\"columns\"}]}"`
-	StreamKey     string                    `json:"streamKey" label:"Stream key" desc:"Names a message's stream: a metadata key, or a template such as ${msg.kind}. By default the message type or the upstream node's id names it"`
-	Streams       map[string]map[string]any `json:"streams" label:"Streams" desc:"In place of a stream key: for each stream, the topic (an MQTT filter), from (a node id) or type of its messages"`
-	Tables        []map[string]any          `json:"tables" label:"Tables" desc:"Tables to join. Each has a name and a source: inline with rows, file or http with a path, or stream with a key"`
-	FlushOn       string                    `json:"flushOn" label:"Flush on" desc:"A message of this type closes the open windows and joins, and completes once their results are delivered"`
-	Ordered       bool                      `json:"ordered" label:"Ordered" desc:"A query with state takes messages in the order in which they entered the chain"`
-	OrderTimeout  string                    `json:"orderTimeout" label:"Order timeout" desc:"How long a message waits for an earlier one, such as 1s"`
-	QueueSize     int                       `json:"queueSize" label:"Queue size" desc:"Result rows that may await delivery. When the queue is full, input waits"`
-	MaxKeys       int                       `json:"maxKeys" label:"Most keys" desc:"Keys that the query may hold. Past that, a window rejects the row and a join evicts a key"`
-	MaxStateBytes int64                     `json:"maxStateBytes" label:"Most state, in bytes" desc:"Works as Most keys does. 0 means a quarter of Go's memory limit, or 64 MiB with none"`
-	JoinMaxKeys   int                       `json:"joinMaxKeys" label:"Most keys in a join" desc:"Keys that each side of each stream join may hold. 0 means no limit of its own"`
-	JoinMaxRows   int                       `json:"joinMaxRows" label:"Most rows in a join" desc:"Rows that each side of each stream join may hold. 0 means no limit of its own"`
+	SQL             string                    `json:"sql" label:"SQL" required:"true" desc:"The query that this node runs" component:"{\"type\":\"codeEditor\",\"language\":\"sql\"}"`
+	Mode            string                    `json:"mode" label:"Mode" desc:"stream: each row is answered as it comes. batch: the rows of one message are a whole table" component:"{\"type\":\"select\",\"options\":[{\"label\":\"stream\",\"value\":\"stream\"},{\"label\":\"batch\",\"value\":\"batch\"}]}"`
+	InputFormat     string                    `json:"inputFormat" label:"Input format" desc:"auto: an object is a row, and an array is rows. columns: an array of {name, value} points is one wide row" component:"{\"type\":\"select\",\"options\":[{\"label\":\"auto\",\"value\":\"auto\"},{\"label\":\"columns\",\"value\":\"columns\"}]}"`
+	StreamKey       string                    `json:"streamKey" label:"Stream key" desc:"Names a message's stream: a metadata key, or a template such as ${msg.kind}. By default the message type or the upstream node's id names it"`
+	Streams         map[string]map[string]any `json:"streams" label:"Streams" desc:"In place of a stream key: for each stream, the topic (an MQTT filter), from (a node id) or type of its messages"`
+	Tables          []map[string]any          `json:"tables" label:"Tables" desc:"Tables to join. Each has a name and a source: inline with rows, file or http with a path, or stream with a key"`
+	FlushOn         string                    `json:"flushOn" label:"Flush on" desc:"A message of this type closes the open windows and joins, and completes once their results are delivered"`
+	Ordered         bool                      `json:"ordered" label:"Ordered" desc:"A query with state takes messages in the order in which they entered the chain"`
+	OrderTimeout    string                    `json:"orderTimeout" label:"Order timeout" desc:"How long a message waits for an earlier one, such as 1s"`
+	QueueSize       int                       `json:"queueSize" label:"Queue size" desc:"Result rows that may await delivery. When the queue is full, input waits"`
+	DeliveryTimeout string                    `json:"deliveryTimeout" label:"Delivery timeout" desc:"A result whose branch has not ended by then is sent again, with the same resultId"`
+	MaxKeys         int                       `json:"maxKeys" label:"Most keys" desc:"Keys that the query may hold. Past that, a window rejects the row and a join evicts a key"`
+	MaxStateBytes   int64                     `json:"maxStateBytes" label:"Most state, in bytes" desc:"Works as Most keys does. 0 means a quarter of Go's memory limit, or 64 MiB with none"`
+	JoinMaxKeys     int                       `json:"joinMaxKeys" label:"Most keys in a join" desc:"Keys that each side of each stream join may hold. 0 means no limit of its own"`
+	JoinMaxRows     int                       `json:"joinMaxRows" label:"Most rows in a join" desc:"Rows that each side of each stream join may hold. 0 means no limit of its own"`
+
+	StateDir           string `json:"stateDir" label:"State directory" desc:"Keeps the node's state across restarts, in a folder of its own under this one"`
+	Durability         string `json:"durability" label:"Durability" desc:"With a state directory. checkpoint: a crash loses what came since the last one. log: a row that was taken survives the death of the process. sync: and that of the machine" component:"{\"type\":\"select\",\"options\":[{\"label\":\"checkpoint\",\"value\":\"checkpoint\"},{\"label\":\"log\",\"value\":\"log\"},{\"label\":\"sync\",\"value\":\"sync\"}]}"`
+	CheckpointInterval string `json:"checkpointInterval" label:"Checkpoint interval" desc:"How soon after a change the whole state is written. An idle node writes nothing"`
 }
 
 const (
@@ -44,17 +50,14 @@ const (
 )
 
 func defaults() config {
-	return config{Mode: modeStream, InputFormat: formatAuto, Ordered: true, OrderTimeout: "1s", QueueSize: 10_000, MaxKeys: 200_000}
-}
-
-// unsupported holds the keys that promise something Weir cannot do. Running without it would be a silent fault.
-type unsupported struct {
-	StateDir string `json:"stateDir"`
+	return config{
+		Mode: modeStream, InputFormat: formatAuto, Ordered: true, OrderTimeout: "1s", QueueSize: 10_000, DeliveryTimeout: "30s",
+		MaxKeys: 200_000, Durability: string(logged), CheckpointInterval: "10s",
+	}
 }
 
 func (c *config) decode(configuration types.Configuration) error {
-	var later unsupported
-	if err := errors.Join(rulemaps.Map2Struct(configuration, c), rulemaps.Map2Struct(configuration, &later)); err != nil {
+	if err := rulemaps.Map2Struct(configuration, c); err != nil {
 		return err
 	}
 	switch {
@@ -66,8 +69,8 @@ func (c *config) decode(configuration types.Configuration) error {
 		return errors.New("queueSize, maxKeys, maxStateBytes, joinMaxKeys and joinMaxRows cannot be negative")
 	case c.Mode != "" && c.Mode != modeStream && c.Mode != modeBatch:
 		return fmt.Errorf("mode is %q, and must be %s or %s", c.Mode, modeStream, modeBatch)
-	case later.StateDir != "":
-		return errors.New("stateDir is not supported yet: the node's state would not outlive the process")
+	case !slices.Contains([]durability{"", checkpointed, logged, synced}, durability(c.Durability)):
+		return fmt.Errorf("durability is %q, and must be %s, %s or %s", c.Durability, checkpointed, logged, synced)
 	}
 	if c.QueueSize == 0 {
 		c.QueueSize = defaults().QueueSize
@@ -117,7 +120,7 @@ func unknownKeys(configuration types.Configuration, role *Role) []string {
 			known = append(known, key)
 		}
 	}
-	tolerated := append(keys.Of[unsupported](), "mode", types.Vars, types.Secrets)
+	tolerated := []string{"mode", types.Vars, types.Secrets}
 	for key := range configuration {
 		if strings.HasPrefix(key, "$") {
 			tolerated = append(tolerated, key)

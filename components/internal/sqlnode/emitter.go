@@ -2,154 +2,235 @@ package sqlnode
 
 import (
 	"context"
-	"sync"
+	"errors"
+	"time"
 
-	"github.com/rulego/rulego/api/types"
-
-	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/components/internal/order"
 )
 
-// delivery is a message that has no input to ride on: results, or rejected rows with their cause.
-type delivery struct {
-	msg      types.RuleMsg
-	relation string
-	cause    error
-	rows     int
-	// gathering stands in for the message while more rejected results may join it.
-	gathering *rejectedRows
-}
+const (
+	// firstRetry is the pause after a branch that broke off. It doubles, up to the delivery timeout.
+	firstRetry = 100 * time.Millisecond
+	// mostDoublings of the delivery timeout keep a dead sink from piling up branches.
+	mostDoublings = 4
+)
 
-// emitter sends deliveries down the chain in order, waiting for each branch to
-// end. It has a goroutine only while there is something to send.
+// emitter sends an outbox down the chain in order, waiting for each branch to end. It
+// has a goroutine only while there is something to send. Its methods need the lock.
 type emitter struct {
-	host     *host
-	log      *throttle
-	capacity int // in rows
-	branches *branches
-	origin   context.Context
+	*monitor
+	outbox *outbox
+	ledger *ledger
+	// sending comes before a delivery's first attempt, and retired after its last.
+	sending, retired func(*delivery)
 
-	mu         sync.Mutex
-	changed    *sync.Cond
-	queue      []delivery // the first is being delivered
-	rows       int
-	sent, done uint64
-	// returning counts the messages that the emitter's own branches have brought back to its node.
-	returning int
+	host    *host
+	timeout time.Duration
+	// keeps is set when the outbox outlives a stop.
+	keeps bool
+
+	running bool
+	current *branch
+	// stalled is set while the current branch has had two timeouts, and so looks dead.
+	stalled bool
+	// While held, nothing is sent. holds counts the times.
+	held, parked bool
+	holds        int
+	holdEnds     alarm
+	stopped      bool
+	hurry        hurry
+	// visiting counts this emitter's messages in other nodes. The lock of loops guards it.
+	visiting map[*emitter]int
 }
 
-func newEmitter(host *host, log *throttle, capacity int) *emitter {
-	e := &emitter{host: host, log: log, capacity: capacity, branches: newBranches(host)}
-	e.changed = sync.NewCond(&e.mu)
-	e.origin = context.WithValue(context.Background(), originKey{}, e)
-	return e
+// branch is the way of one delivery through the chain. Any of its attempts can end it.
+type branch struct {
+	*delivery
+	attempts          int
+	resendAt, stallAt time.Time
+	lastFault         error
+	// inside counts the SQL nodes that have the message now, and absorbed is set once one with state has had it.
+	inside   int
+	absorbed bool
+	ended    bool
 }
 
-// originKey marks a branch's context with the emitter that started it.
+// attempt is one sending, and the value of originKey in its context.
+type attempt struct {
+	emitter *emitter
+	branch  *branch
+	holds   int
+	// failure is an end by Failure, and breakdown a reason to send again.
+	failure, breakdown error
+}
+
 type originKey struct{}
 
-// admit lets a message into the node, and reports whether it came round a loop from
-// one of the emitter's own branches. If so, call leave once the node is done with it.
-//
-// The queue cannot move until such a message is through, and whoever waits for
-// room holds the query, so nobody waits meanwhile. Other input waits here for the excess to go.
-func (e *emitter) admit(ctx context.Context) (returning bool) {
-	returning = ctx != nil && ctx.Value(originKey{}) == e
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if returning {
-		e.returning++
-		e.changed.Broadcast()
-		return true
+func attemptOf(ctx context.Context) *attempt {
+	if ctx == nil {
+		return nil
 	}
-	for len(e.queue) > 1 && e.rows > e.capacity {
-		e.changed.Wait()
+	a, _ := ctx.Value(originKey{}).(*attempt)
+	return a
+}
+
+func (e *emitter) start() {
+	if !e.running && e.hasWork() {
+		e.running = true
+		go e.run()
 	}
-	return false
 }
 
-func (e *emitter) leave() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.returning--
-}
+func (e *emitter) hasWork() bool { return !e.held && !e.stopped && len(e.outbox.queue) > 0 }
 
-// send queues a delivery, after waiting for room. An empty queue takes one of any size.
-func (e *emitter) send(d delivery) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.awaitRoom(d.rows)
-	e.enqueue(d)
-}
-
-// sendRejectedResult queues a rejection that belongs to no message. Those that
-// come for one reason while an earlier delivery is under way share a message.
-func (e *emitter) sendRejectedResult(rejection engine.Rejection) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.awaitRoom(1)
-	if len(e.queue) > 1 {
-		if last := &e.queue[len(e.queue)-1]; last.gathering != nil && last.gathering.takes(rejection) {
-			last.gathering.rows.add(rejection.Row)
-			last.rows, e.rows = last.rows+1, e.rows+1
-			return
+func (e *emitter) run() {
+	e.Lock()
+	defer e.Unlock()
+	for e.hasWork() {
+		b := &branch{delivery: e.outbox.next()}
+		e.sending(b.delivery)
+		e.current = b
+		done := e.deliver(b)
+		if e.current, e.stalled = nil, false; done {
+			e.outbox.retire(b.number)
+			e.retired(b.delivery)
 		}
 	}
-	rejected := &rejectedRows{first: rejection}
-	rejected.rows.add(rejection.Row)
-	e.enqueue(delivery{rows: 1, gathering: rejected})
+	e.running = false
+	e.changed.Broadcast()
 }
 
-func (e *emitter) awaitRoom(rows int) {
-	for e.returning == 0 && e.rows > 0 && e.rows+rows > e.capacity {
-		e.changed.Wait()
+// deliver returns when the next delivery may follow, or false if the emitter stops first.
+func (e *emitter) deliver(b *branch) bool {
+	b.stallAt = time.Now().Add(2 * e.timeout)
+	e.send(b)
+	var wait hurriedWait
+	for !b.ended && !e.stopped {
+		giveUpAt := wait.deadline(&e.hurry, e.hurried())
+		switch {
+		case hasCome(giveUpAt):
+			e.passOver(b, wait.limit)
+			return true
+		case e.held || b.inside > 0: // sent again, it would be counted twice there
+			e.wait(giveUpAt)
+		case !e.stalled && hasCome(b.stallAt):
+			e.stalled = true
+			e.changed.Broadcast()
+		case hasCome(b.resendAt):
+			e.send(b)
+		case e.stalled:
+			e.wait(earlier(giveUpAt, b.resendAt))
+		default:
+			e.wait(earlier(giveUpAt, earlier(b.resendAt, b.stallAt)))
+		}
+	}
+	return b.ended
+}
+
+var errNoEnd = errors.New("its branch has not ended within deliveryTimeout")
+
+func (e *emitter) send(b *branch) {
+	if b.attempts > 0 {
+		e.ledger.DeliveriesRepeated++
+		e.ledger.note("messages sent again", 1, b.lastFault)
+	}
+	b.resendAt = time.Now().Add(e.timeout << min(max(b.attempts-1, 0), mostDoublings))
+	b.attempts, b.lastFault = b.attempts+1, errNoEnd
+	a, host := &attempt{emitter: e, branch: b, holds: e.holds}, e.host
+	e.unlocked(func() {
+		origin := order.Exempt(context.WithValue(context.Background(), originKey{}, a))
+		host.tell(origin, b.delivery, func(err error) { a.fail(err, host.stopping()) }, a.complete)
+	})
+}
+
+// fail hears of an end by Failure.
+func (a *attempt) fail(err error, hostStopping bool) {
+	e, b := a.emitter, a.branch
+	e.Lock()
+	defer e.Unlock()
+	switch sinkMayBeGone := a.holds != e.holds || e.keeps && hostStopping; {
+	case errors.As(err, new(*notNowError)):
+		a.breakdown = err
+	case b.cause != nil: // rejected rows end so when nothing takes them
+	case sinkMayBeGone && !b.absorbed:
+		a.breakdown = err
+	default:
+		a.failure = err
 	}
 }
 
-func (e *emitter) enqueue(d delivery) {
-	e.queue, e.rows, e.sent = append(e.queue, d), e.rows+d.rows, e.sent+1
-	if len(e.queue) == 1 {
-		go e.run(d)
-	}
+func (a *attempt) panicked(err error) {
+	a.emitter.Lock()
+	defer a.emitter.Unlock()
+	a.breakdown = err
 }
 
-// wait returns once all that was sent before the call is delivered, or is no longer waited for.
-func (e *emitter) wait() {
-	e.mu.Lock()
-	for target := e.sent; e.done < target; {
-		e.changed.Wait()
-	}
-	e.mu.Unlock()
-	e.branches.awaitOverdue()
-}
-
-func (e *emitter) run(d delivery) {
-	for more := true; more; d, more = e.next() {
-		e.deliver(d)
-	}
-}
-
-// next retires the first delivery, and returns the one after it.
-func (e *emitter) next() (delivery, bool) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
+func (a *attempt) complete() {
+	e, b := a.emitter, a.branch
+	e.Lock()
+	defer e.Unlock()
 	defer e.changed.Broadcast()
-	e.rows, e.done = e.rows-e.queue[0].rows, e.done+1
-	if e.queue[0], e.queue = (delivery{}), e.queue[1:]; len(e.queue) == 0 {
-		e.queue = nil
-		return delivery{}, false
+	switch {
+	case b.ended:
+	case a.breakdown != nil:
+		const mostRetryDoublings = 20
+		pause := min(firstRetry<<min(b.attempts-1, mostRetryDoublings), e.timeout)
+		b.resendAt, b.lastFault = earlier(b.resendAt, time.Now().Add(pause)), a.breakdown
+	default:
+		b.ended = true
+		if e.hurry.noteEnd(b); a.failure != nil {
+			e.ledger.DeliveriesFailed++
+			e.ledger.note("results whose branch ended by Failure", 1, a.failure)
+		}
 	}
-	return e.queue[0], true
 }
 
-func (e *emitter) deliver(d delivery) {
-	if d.gathering != nil {
-		d = d.gathering.delivery(StreamEvent, types.NewMetadata())
+// hold sends nothing more until release, or for so long, because the chain is not ready.
+func (e *emitter) hold(limit time.Duration) {
+	if e.stopped {
+		return
 	}
-	b := &branch{relation: d.relation, rows: d.rows}
-	e.host.tell(e.origin, d, func(err error) {
-		if d.cause == nil {
-			e.log.note("results whose branch ended by Failure", 1, err)
-		}
-	}, func() { e.branches.end(b) })
-	e.branches.await(b)
+	e.held, e.holds = true, e.holds+1
+	e.holdEnds.stop()
+	e.holdEnds.ringWithin(limit)
+}
+
+// park is a hold that nothing but unpark ends.
+func (e *emitter) park() {
+	e.held, e.parked, e.holds = true, true, e.holds+1
+	e.changed.Broadcast()
+}
+
+func (e *emitter) unpark() {
+	e.parked = false
+	e.release()
+}
+
+func (e *emitter) release() {
+	if e.held && !e.parked {
+		e.held = false
+		e.holdEnds.stop()
+		e.start()
+		e.changed.Broadcast()
+	}
+}
+
+// awaitQuiet gives the branch under way a chance to end.
+func (e *emitter) awaitQuiet(deadline time.Time) {
+	e.waitUntil(deadline, func() bool { return e.current == nil || e.current.attempts > 1 })
+}
+
+// retarget sends into another chain from now on. A branch that has had no luck gets a new chance at once.
+func (e *emitter) retarget(s *setup) {
+	e.host, e.timeout = s.host, s.deliveryTimeout
+	if b := e.current; b != nil && b.attempts > 1 {
+		b.resendAt = time.Now()
+	}
+	e.changed.Broadcast()
+}
+
+func (e *emitter) stop() {
+	e.stopped = true
+	e.holdEnds.stop()
+	e.changed.Broadcast()
 }

@@ -13,12 +13,34 @@ import (
 type host struct {
 	config       types.Config
 	chain        *ruleengine.RuleChainCtx // nil for a node that runs outside any chain
+	roster       *roster                  // nil for one that is in no rule engine
 	id, nodeType string
 }
 
 func newHost(nodeType string, config types.Config, configuration types.Configuration) *host {
 	chain, _ := base.NodeUtils.GetChainCtx(configuration).(*ruleengine.RuleChainCtx)
-	return &host{config, chain, base.NodeUtils.GetSelfDefinition(configuration).Id, nodeType}
+	h := &host{config: config, chain: chain, id: base.NodeUtils.GetSelfDefinition(configuration).Id, nodeType: nodeType}
+	if chain != nil {
+		h.roster = enlist(chain)
+	}
+	return h
+}
+
+// chainID is the one in the chain's text. The engine's own is not known until after the load.
+func (h *host) chainID() string {
+	if h.chain == nil {
+		return ""
+	}
+	return h.chain.Definition().RuleChain.ID
+}
+
+// stopping reports whether the rule engine is known to be stopping. One that is in no pool cannot be asked.
+func (h *host) stopping() bool {
+	if h.roster == nil {
+		return false
+	}
+	found, ok := h.chain.GetRuleEnginePool().Get(h.chain.GetNodeId().Id)
+	return ok && found.IsShuttingDown() && found.RootRuleChainCtx() == types.ChainCtx(h.roster.running())
 }
 
 func (h *host) warnf(format string, args ...any) {
@@ -39,13 +61,13 @@ func (h *host) warn(text string) { h.warnf("%s", text) }
 //
 // The message has a context of its own. One sent through the rule engine would
 // be refused during Stop, wait out a reload, and not find an engine that is in no pool.
-func (h *host) tell(origin context.Context, d delivery, failed func(error), ended func()) {
+func (h *host) tell(origin context.Context, d *delivery, failed func(error), ended func()) {
 	var self types.NodeCtx
 	if h.chain != nil {
 		self, _ = h.chain.GetNodeById(types.RuleNodeId{Id: h.id, Type: types.NODE})
 	}
 	if self == nil {
-		failed(fmt.Errorf("the node is in no chain, so nothing follows its %s relation", d.relation))
+		failed(fmt.Errorf("the node is in no chain, so nothing follows its %s relation", d.relation()))
 		ended()
 		return
 	}
@@ -61,8 +83,8 @@ func (h *host) tell(origin context.Context, d delivery, failed func(error), ende
 	}
 	ctx.SetOnAllNodeCompleted(ended)
 	if d.cause != nil {
-		ctx.TellFailure(d.msg, d.cause)
+		ctx.TellFailure(d.message(), d.cause)
 	} else {
-		ctx.TellNext(d.msg, d.relation)
+		ctx.TellNext(d.message(), d.relation())
 	}
 }

@@ -2,20 +2,13 @@ package sqlnode
 
 import (
 	"fmt"
-	"iter"
 	"slices"
-
-	"github.com/rulego/rulego/api/types"
 
 	"github.com/weirsql/weir/engine"
 )
 
-const (
-	// rowsPerPush bounds the memory that a long array takes on its way in.
-	rowsPerPush = 4096
-	// mostOutputBytes bounds the results of one message, which unnest and joins can multiply.
-	mostOutputBytes = 2 * engine.MaxMessageBytes
-)
+// mostOutputBytes bounds the results of one message, which unnest and joins can multiply.
+const mostOutputBytes = 2 * engine.MaxMessageBytes
 
 // Outcome is what became of one message's rows.
 type Outcome struct {
@@ -35,29 +28,19 @@ type rejectedRows struct {
 	rows  jsonArray
 }
 
-func (r *rejectedRows) takes(rejection engine.Rejection) bool {
-	return r.first.Reason == rejection.Reason && r.rows.hasRoomFor(rejection.Row)
-}
-
-func (r *rejectedRows) delivery(msgType string, metadata *types.Metadata) delivery {
+func (r *rejectedRows) delivery(msgType string) *delivery {
 	payload, rows := r.rows.take()
-	metadata.PutValue(keyReason, string(r.first.Reason))
-	putCount(metadata, keyRejectedCount, rows)
-	msg := types.NewMsgFromBytes(0, msgType, types.JSON, metadata, payload)
-	return delivery{msg: msg, relation: types.Failure, cause: r.first.Err, rows: rows}
+	return &delivery{payload: payload, rows: rows, cause: r.first.Err, reason: r.first.Reason, msgType: msgType}
 }
 
-// intake pushes the rows of one message at a time, and gathers what the engine answers.
+// intake gathers what the engine answers to the rows of one message at a time.
 type intake struct {
-	log     *throttle
-	emitter *emitter
-	push    func([]engine.Row)
+	ledger *ledger
+	outbox *outbox
 	// isBatch makes want of room fail the whole message, whose answer would otherwise be that of a part.
 	isBatch bool
 
-	pending []engine.Row
-	pushed  int
-	output  jsonArray
+	output jsonArray
 	// failure, once set, rejects every row of the message.
 	failure  *engine.Rejection
 	rejected []rejectedRows
@@ -66,34 +49,6 @@ type intake struct {
 }
 
 func (t *intake) sink() engine.Sink { return engine.Sink{Result: t.collect, Reject: t.reject} }
-
-func (t *intake) feed(in input) {
-	switch {
-	case in.elements != nil:
-		t.feedArray(in.elements, in.stream)
-	case !in.none:
-		t.pending = append(t.pending, engine.Row{Stream: in.stream, JSON: in.object})
-	}
-	t.pushPending()
-}
-
-func (t *intake) feedArray(elements iter.Seq[engine.Row], stream string) {
-	for row := range elements {
-		row.Stream = stream
-		if t.pending = append(t.pending, row); len(t.pending) == rowsPerPush {
-			t.pushPending()
-		}
-	}
-}
-
-func (t *intake) pushPending() {
-	if !t.failed() {
-		t.push(t.pending)
-	}
-	t.pushed += len(t.pending)
-	clear(t.pending)
-	t.pending = t.pending[:0]
-}
 
 func (t *intake) collect(result engine.Result) {
 	switch {
@@ -128,24 +83,28 @@ func (t *intake) reject(rejection engine.Rejection) {
 	t.rejected[at].rows.add(rejection.Row)
 }
 
-// rejectResult touches nothing of the message under way, so the runner's timer may call it.
+// rejectResult touches nothing of the message under way, for there may be none.
 func (t *intake) rejectResult(rejection engine.Rejection) {
-	t.log.note("results rejected as "+string(rejection.Reason), 1, rejection.Err)
-	t.emitter.sendRejectedResult(rejection)
+	t.ledger.note("results rejected as "+string(rejection.Reason), 1, rejection.Err)
+	rejected := rejectedRows{first: rejection}
+	rejected.rows.add(rejection.Row)
+	d := rejected.delivery(StreamEvent)
+	d.ofResults = true
+	t.outbox.add(d)
 }
 
-// settle ends a message, of whose rows the query used so many. It sends on the rejected rows of one that was partly taken.
-func (t *intake) settle(in input, used int64) Outcome {
-	outcome := Outcome{IsArray: in.elements != nil, Rows: t.pushed}
+// settle ends a message of so many rows, and so many used. It sends on the rejected rows of one that was partly taken.
+func (t *intake) settle(in *input, rows int, used int64) Outcome {
+	outcome := Outcome{IsArray: in.elements != nil, Rows: rows}
 	output, rejected, failedResult := t.output, t.rejected, t.failedResult
 	if t.failed() {
 		rejected = []rejectedRows{{*t.failure, jsonArray{rows: outcome.Rows}}}
 	}
-	t.pushed, t.output, t.failure, t.rejected, t.failedResult = 0, jsonArray{}, nil, nil, engine.Rejection{}
+	t.output, t.failure, t.rejected, t.failedResult = jsonArray{}, nil, nil, engine.Rejection{}
 
 	for _, r := range rejected {
 		outcome.Rejected += r.rows.rows
-		t.log.noteRejected(r.first, r.rows.rows)
+		t.ledger.noteRejected(r.first, r.rows.rows)
 	}
 	if len(rejected) > 0 && outcome.Rejected == outcome.Rows {
 		outcome.failure = &rejected[0].first
@@ -159,7 +118,11 @@ func (t *intake) settle(in input, used int64) Outcome {
 		return outcome
 	}
 	for i := range rejected {
-		t.emitter.send(rejected[i].delivery(in.msgType, in.metadata.Copy()))
+		d := rejected[i].delivery(in.msgType)
+		if in.metadata != nil {
+			d.metadata = in.metadata.Copy()
+		}
+		t.outbox.add(d)
 	}
 	if outcome.Matched = int(used); output.rows > 0 {
 		outcome.Output, outcome.Results = output.take()
@@ -177,8 +140,4 @@ func withReasons(err error, rejected []rejectedRows) error {
 		err = next
 	}
 	return err
-}
-
-func (t *throttle) noteRejected(first engine.Rejection, rows int) {
-	t.note("rows rejected as "+string(first.Reason), rows, first.Err)
 }

@@ -8,19 +8,21 @@ import (
 
 // OnMsgInTurn gives a message's rows to the query, and answers it once.
 func (n *node) OnMsgInTurn(ctx types.RuleContext, msg types.RuleMsg) {
-	if n.holder.emitter.admit(ctx.GetContext()) {
-		defer n.holder.emitter.leave()
-	}
 	if msg.Metadata == nil {
 		msg.Metadata = types.NewMetadata()
 	}
 	if n.flushOn != "" && msg.Type == n.flushOn {
-		n.holder.flush()
 		n.role.forget(msg.Metadata)
-		ctx.TellSuccess(msg)
+		if refusal := n.holder.flush(); refusal != nil {
+			msg.Metadata.PutValue(keyReason, string(refusal.Reason))
+			ctx.TellFailure(msg, refusal.Err)
+		} else {
+			ctx.TellSuccess(msg)
+		}
 		return
 	}
 	in := readInput(&msg, n.columns)
+	in.context = ctx.GetContext()
 	var unknown error
 	if in.stream, unknown = n.namer.Name(ctx, msg); unknown != nil {
 		in.refusal = &engine.Rejection{Reason: engine.ReasonUnknownStream, Err: unknown}

@@ -1,15 +1,32 @@
 package sqlnode
 
-import "github.com/weirsql/weir/components/metrics"
+import (
+	"time"
+
+	"github.com/weirsql/weir/components/metrics"
+	"github.com/weirsql/weir/engine"
+)
 
 // Metrics returns the node's figures.
 func (n *node) Metrics() metrics.Node {
-	m := metrics.Node{ID: n.host.id, Type: n.Type()}
-	if s, ok := n.holder.execution.(*streaming); ok {
-		stats := s.runner.Stats()
-		m.In, m.Used, m.Filtered, m.Rejected = stats.In, stats.Used, stats.Filtered, stats.Rejected
-		m.Out, m.RejectedResults, m.Evicted, m.Guards = stats.Out, stats.RejectedResults, stats.Evicted, stats.Guards
-		m.Keys, m.StateBytes = stats.Keys, stats.StateBytes
+	figures := n.holder.metrics()
+	figures.ID, figures.Type = n.host.id, n.Type()
+	return figures
+}
+
+func (h *holder) metrics() metrics.Node {
+	h.Lock()
+	defer h.Unlock()
+	if h.machine == nil {
+		return h.ledger.total(engine.Stats{}).Node
 	}
-	return m
+	figures := h.ledger.total(h.machine.pipeline.Stats()).Node
+	figures.QueueDepth = h.outbox.rows
+	if watermark, ok := h.machine.pipeline.Watermark(); ok {
+		figures.WatermarkLag, figures.HasWatermark = time.Unix(0, h.clock.read().wall).Sub(watermark), true
+	}
+	if h.store.keeps() {
+		figures.CheckpointAge, figures.Durable = time.Since(h.store.savedAt), true
+	}
+	return figures
 }

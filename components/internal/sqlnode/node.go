@@ -2,7 +2,9 @@ package sqlnode
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/rulego/rulego"
 	"github.com/rulego/rulego/api/types"
@@ -10,7 +12,7 @@ import (
 	"github.com/weirsql/weir/components/internal/naming"
 	"github.com/weirsql/weir/components/internal/tables"
 	"github.com/weirsql/weir/engine"
-	"github.com/weirsql/weir/internal/chain"
+	"github.com/weirsql/weir/internal/statedir"
 )
 
 // Register adds a node to RuleGo's registry, in place of any other of its type.
@@ -25,14 +27,14 @@ func Register(node types.Node) {
 func New(role *Role) types.Node { return &node{role: role} }
 
 type node struct {
-	role  *Role
-	host  *host
-	namer *naming.Namer
-	// holder has all that runs, apart from the node instance, which RuleGo replaces at will.
-	holder  *holder
-	order   orderSettings
-	flushOn string
-	columns bool
+	role      *Role
+	host      *host
+	namer     *naming.Namer
+	holder    lease
+	destroyed atomic.Bool
+	order     orderSettings
+	flushOn   string
+	columns   bool
 	// alwaysArray is set for a query that gives any number of rows even for one.
 	alwaysArray bool
 }
@@ -45,6 +47,14 @@ func (n *node) Def() types.ComponentForm { return n.role.form() }
 // RuleGo never destroys the nodes of a chain that fails to load.
 func (n *node) Init(ruleConfig types.Config, configuration types.Configuration) error {
 	n.host = newHost(n.Type(), ruleConfig, configuration)
+	err := n.configure(configuration)
+	if err != nil {
+		n.host.roster.loadFailed()
+	}
+	return err
+}
+
+func (n *node) configure(configuration types.Configuration) error {
 	for _, warning := range unknownKeys(configuration, n.role) {
 		n.host.warn(warning)
 	}
@@ -52,7 +62,7 @@ func (n *node) Init(ruleConfig types.Config, configuration types.Configuration) 
 	if err := config.decode(configuration); err != nil {
 		return err
 	}
-	declared, err := tables.Declare(config.Tables, ruleConfig.Properties, n.host.warn)
+	declared, err := tables.Declare(config.Tables, n.host.config.Properties, n.host.warn)
 	if err != nil {
 		return err
 	}
@@ -70,10 +80,14 @@ func (n *node) Init(ruleConfig types.Config, configuration types.Configuration) 
 	if err := declared.Load(query); err != nil {
 		return err
 	}
-	n.holder = newHolder(query, declared, &config, n.host)
+	wanted, err := newSetup(n.host, n.role, &config, query, declared)
+	if err != nil {
+		return err
+	}
 	n.flushOn, n.columns = config.FlushOn, config.InputFormat == formatColumns
 	n.alwaysArray = query.Unnests() || query.Kind() == engine.KindBatch
-	return nil
+	n.holder, err = n.lease(wanted)
+	return err
 }
 
 func (n *node) compile(config *config, declared *tables.Set) (*engine.Query, error) {
@@ -97,37 +111,15 @@ func (n *node) compile(config *config, declared *tables.Set) (*engine.Query, err
 	return query, n.role.accept(query.Kind())
 }
 
-// FlushResults closes the open windows and joins, and waits for their delivery with the patience of a stop.
-func (n *node) FlushResults() { inAHurry(n.peers(), n.holder.flush) }
-
-// Destroy flushes the node and stops it.
-func (n *node) Destroy() {
-	if n.holder == nil {
-		return
+// lease finds the node's holder, and makes sure, while the load can still fail, that its state can be opened.
+func (n *node) lease(s *setup) (lease, error) {
+	l := lease{n.host.roster.holderOf(n.host.id), s}
+	if n.host.roster == nil || s.store.path == "" || l.has(s.store.path) {
+		return l, nil
 	}
-	// When the whole chain goes, its nodes go in any order, so the first stops them all.
-	stopping := n.peers()
-	inAHurry(stopping, func() {
-		for _, each := range stopping {
-			each.holder.close()
-		}
-	})
-}
-
-// peers returns the SQL nodes of the chain, upstream first. A node that has been
-// reloaded by itself is alone: its successor is already in place, and the others run on.
-func (n *node) peers() []*node {
-	if n.host.chain == nil || chain.Node(n.host.chain, n.host.id) != types.Node(n) {
-		return []*node{n}
+	dir, err := statedir.Open(s.store.path)
+	if err != nil {
+		return lease{}, fmt.Errorf("stateDir: %w", err)
 	}
-	return chain.UpstreamFirst[*node](n.host.chain)
-}
-
-// inAHurry hurries all the nodes at once, because one's branch may be waiting for room in another's queue.
-func inAHurry(nodes []*node, work func()) {
-	for _, each := range nodes {
-		each.holder.emitter.branches.hurry()
-		defer each.holder.emitter.branches.relax()
-	}
-	work()
+	return l, dir.Close()
 }

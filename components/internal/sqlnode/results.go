@@ -12,33 +12,56 @@ import (
 // StreamEvent is the type of a result message, and the relation that it takes.
 const StreamEvent = "stream_event"
 
-// resultMessages turns the results of each window, or of each step of a join, into messages.
-type resultMessages struct {
-	emitter               *emitter
-	queryType, resultType string
-	rows                  jsonArray
-	flushed               bool
-	// A resultId is the epoch, which is new whenever the state is, and a sequence number.
-	epoch    string
-	sequence uint64
-}
+type resultKind struct{ queryType, resultType string }
 
-func newResultMessages(query *engine.Query, emitter *emitter) *resultMessages {
-	r := &resultMessages{emitter: emitter, queryType: "aggregation", resultType: "window_triggered", epoch: rand.Text()[:16]}
+func resultKindOf(query *engine.Query) resultKind {
+	kind := resultKind{queryType: "aggregation", resultType: "window_triggered"}
 	switch {
 	case query.Kind() == engine.KindJoin:
-		r.queryType = "stream_join"
+		kind.queryType = "stream_join"
 	case query.Kind() == engine.KindPattern:
-		r.queryType = "cep"
+		kind.queryType = "cep"
 	}
 	switch {
 	case query.Windowed():
 	case query.Matched():
-		r.resultType = "pattern_matched"
+		kind.resultType = "pattern_matched"
 	case query.Kind() == engine.KindJoin:
-		r.resultType = "join_matched"
+		kind.resultType = "join_matched"
 	}
-	return r
+	return kind
+}
+
+func (d *delivery) label(metadata *types.Metadata) {
+	metadata.PutValue("queryType", d.queryType)
+	metadata.PutValue("resultType", d.resultType)
+	metadata.PutValue("resultId", d.id)
+	if d.flushed {
+		metadata.PutValue("flushed", "true")
+	}
+}
+
+// resultIDs gives out an epoch and a sequence number. Each run of a node has an epoch of
+// its own, so an id stays unique whatever input was lost or old state was brought back.
+type resultIDs struct {
+	epoch    string
+	sequence int64
+}
+
+func newResultIDs() resultIDs { return resultIDs{epoch: rand.Text()[:16]} }
+
+func (ids *resultIDs) next() string {
+	ids.sequence++
+	return ids.epoch + "-" + strconv.FormatInt(ids.sequence, 10)
+}
+
+// resultMessages turns the results of each window, or of each step of a join, into deliveries.
+type resultMessages struct {
+	outbox  *outbox
+	kind    resultKind
+	ids     resultIDs
+	rows    jsonArray
+	flushed bool
 }
 
 func (r *resultMessages) add(result engine.Result) {
@@ -50,17 +73,8 @@ func (r *resultMessages) add(result engine.Result) {
 }
 
 func (r *resultMessages) send() {
-	if r.rows.rows == 0 {
-		return
+	if r.rows.rows > 0 {
+		payload, rows := r.rows.take()
+		r.outbox.add(&delivery{payload: payload, rows: rows, id: r.ids.next(), resultKind: r.kind, flushed: r.flushed})
 	}
-	r.sequence++
-	metadata := types.NewMetadata()
-	metadata.PutValue("queryType", r.queryType)
-	metadata.PutValue("resultType", r.resultType)
-	metadata.PutValue("resultId", r.epoch+"-"+strconv.FormatUint(r.sequence, 10))
-	if r.flushed {
-		metadata.PutValue("flushed", "true")
-	}
-	payload, rows := r.rows.take()
-	r.emitter.send(delivery{msg: types.NewMsgFromBytes(0, StreamEvent, types.JSON, metadata, payload), relation: StreamEvent, rows: rows})
 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -11,7 +12,7 @@ const logInterval = 10 * time.Second
 
 // throttle logs the first event of each topic at once, and then at most one line per interval, with a count.
 type throttle struct {
-	host   *host
+	host   atomic.Pointer[host]
 	mu     sync.Mutex
 	topics map[string]*topic
 }
@@ -24,7 +25,18 @@ type topic struct {
 	timer    *time.Timer // set only while a count is held back
 }
 
+// warnf is not throttled.
+func (t *throttle) warnf(format string, args ...any) {
+	if host := t.host.Load(); host != nil {
+		host.warnf(format, args...)
+	}
+}
+
+// note does nothing until there is a host.
 func (t *throttle) note(name string, count int, cause error) {
+	if t.host.Load() == nil {
+		return
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.topics[name] == nil {
@@ -64,7 +76,7 @@ func (t *throttle) flush() {
 
 func (t *throttle) write(name string) {
 	about := t.topics[name]
-	t.host.warnf("%s: %d more, %d in all; the latest: %v", name, about.unlogged, about.total, about.latest)
+	t.warnf("%s: %d more, %d in all; the latest: %v", name, about.unlogged, about.total, about.latest)
 	about.loggedAt, about.unlogged = time.Now(), 0
 	if about.timer != nil {
 		about.timer.Stop()

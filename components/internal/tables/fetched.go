@@ -47,7 +47,7 @@ type fetched struct {
 func (s *Set) declareFetched(c *config, from origin) (err error) {
 	name := c.Name
 	f := &fetched{
-		name: name, table: engine.NewTable(name), origin: from,
+		name: name, table: s.newTable(name), origin: from,
 		format: rowfile.Format(c.Format), maxBytes: cmp.Or(c.MaxBytes, defaultMaxBytes),
 		warn: func(text string) { s.warnOf(name, text) },
 	}
@@ -60,7 +60,7 @@ func (s *Set) declareFetched(c *config, from origin) (err error) {
 	if f.refresh, err = parseInterval("refresh", cmp.Or(c.Refresh, "1h")); err != nil {
 		return err
 	}
-	s.Options, s.fetched = append(s.Options, engine.WithTable(f.table)), append(s.fetched, f)
+	s.fetched = append(s.fetched, f)
 	return nil
 }
 
@@ -78,7 +78,7 @@ func (f *fetched) load(ctx context.Context) error {
 	err := f.origin.read(ctx, func(text io.Reader) error {
 		return rows.read(text, rowfile.Options{Name: f.origin.String(), Format: f.format, Fields: f.fields, AllFields: f.allFields}, f.maxBytes)
 	})
-	if err == nil {
+	if err = cmp.Or(err, ctx.Err()); err == nil {
 		err = f.table.Replace(rows.all)
 	}
 	if err != nil {

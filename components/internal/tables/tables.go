@@ -39,15 +39,18 @@ type Set struct {
 	// Streams are the names of the tables that messages upsert.
 	Streams []string
 
-	warn    func(text string)
-	names   []string
-	fetched []*fetched
-	cancel  context.CancelFunc
+	warn  func(text string)
+	names []string
+	// whole are the tables whose rows are replaced whole, and programs the source of each that a program keeps.
+	whole    []*engine.Table
+	programs map[string]string
+	fetched  []*fetched
+	cancel   context.CancelFunc
 }
 
 // Declare checks the entries of "tables". properties are the host's, and say which files may be read.
 func Declare(entries []map[string]any, properties types.Properties, warn func(text string)) (*Set, error) {
-	s := &Set{warn: warn}
+	s := &Set{warn: warn, programs: map[string]string{}}
 	for i, entry := range entries {
 		var c config
 		err := rulemaps.Map2Struct(entry, &c)
@@ -104,8 +107,26 @@ func (s *Set) declare(c *config, properties types.Properties) error {
 		sources := append([]string{"inline", "file", "http", "stream"}, slices.Sorted(maps.Keys(registered))...)
 		return fmt.Errorf("unknown source %q; %s", c.Source, keys.Advice(c.Source, "sources", sources))
 	}
+	s.programs[c.Name] = c.Source
 	s.Options = append(s.Options, engine.WithTableSource(renamed{registered[c.Source], c.Name}))
 	return nil
+}
+
+func (s *Set) newTable(name string) *engine.Table {
+	table := engine.NewTable(name)
+	s.Options, s.whole = append(s.Options, engine.WithTable(table)), append(s.whole, table)
+	return table
+}
+
+// Replace takes the place of the set that a running query was compiled with, and reports whether it could.
+func (s *Set) Replace(former *Set, running *engine.Query) bool {
+	if !maps.Equal(s.programs, former.programs) || !slices.Equal(s.Streams, former.Streams) {
+		return false
+	}
+	for _, table := range s.whole {
+		table.Supply(running)
+	}
+	return true
 }
 
 // idleKeys describes each key that has a value, and belongs to another source.
@@ -155,6 +176,9 @@ func (s *Set) Load(query *engine.Query) error {
 	}
 	return nil
 }
+
+// Started reports whether KeepFresh has been called.
+func (s *Set) Started() bool { return s.cancel != nil }
 
 // KeepFresh starts the refreshes; call it once. failed hears of each that fails.
 func (s *Set) KeepFresh(failed func(table string, err error)) {

@@ -1,0 +1,61 @@
+package sqlnode
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/weirsql/weir/components/internal/hostpath"
+	"github.com/weirsql/weir/components/internal/naming"
+	"github.com/weirsql/weir/components/internal/tables"
+	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/statedir"
+)
+
+// setup is what one node instance asks its holder to run.
+type setup struct {
+	host            *host
+	query           *engine.Query
+	tables          *tables.Set
+	streamField     string
+	transforms      bool
+	limits          engine.Limits
+	queueSize       int
+	deliveryTimeout time.Duration
+	store           storeSettings
+	// installed needs the holder's lock.
+	installed bool
+}
+
+func newSetup(host *host, role *Role, c *config, query *engine.Query, declared *tables.Set) (s *setup, err error) {
+	s = &setup{host: host, query: query, tables: declared, transforms: role.transforms(), limits: c.limits(), queueSize: c.QueueSize}
+	s.streamField, _ = naming.Field(c.StreamKey)
+	if s.deliveryTimeout, err = positiveDuration("deliveryTimeout", c.DeliveryTimeout, defaults().DeliveryTimeout); err != nil {
+		return nil, err
+	}
+	// Doubled often enough, a longer one would overflow.
+	s.deliveryTimeout = min(s.deliveryTimeout, 365*24*time.Hour)
+	s.store, err = c.store(host, query)
+	return s, err
+}
+
+func (c *config) store(host *host, query *engine.Query) (storeSettings, error) {
+	interval, err := positiveDuration("checkpointInterval", c.CheckpointInterval, defaults().CheckpointInterval)
+	switch {
+	case err != nil, c.StateDir == "":
+		return storeSettings{}, err
+	case !query.Stateful():
+		host.warn("stateDir is ignored, because the query keeps nothing between messages")
+		return storeSettings{}, nil
+	}
+	if err := query.CheckSnapshot(); err != nil {
+		return storeSettings{}, fmt.Errorf("stateDir: %w", err)
+	}
+	allowed, err := hostpath.New(filepath.Join(c.StateDir, statedir.Escape(host.chainID()), statedir.Escape(host.id)), host.config.Properties)
+	if err != nil {
+		return storeSettings{}, fmt.Errorf("stateDir: %w", err)
+	}
+	path, err := allowed.Target()
+	return storeSettings{path, cmp.Or(durability(c.Durability), logged), interval}, err
+}

@@ -1,0 +1,29 @@
+package engine
+
+import (
+	"encoding/hex"
+	"time"
+
+	"github.com/weirsql/weir/engine/internal/flow"
+)
+
+// Fingerprint is the same for two queries if, and only if, one can restore the other's snapshots.
+func (q *Query) Fingerprint() string { return hex.EncodeToString(q.plan.Fingerprint[:]) }
+
+// SetLimits changes the limits from the next call on. State that is past them stays, or is evicted, as [Limits] says.
+func (p *Pipeline) SetLimits(limits Limits) {
+	p.ctx.Budget.MaxKeys, p.ctx.Budget.MaxBytes = limits.MaxKeys, limits.MaxStateBytes
+	p.ctx.JoinKeys, p.ctx.JoinRows = limits.JoinMaxKeys, limits.JoinMaxRows
+}
+
+// Watermark returns the event time up to which every stream is taken to be
+// complete. It is false on arrival time, and until each stream has a time.
+func (p *Pipeline) Watermark() (time.Time, bool) {
+	lowest := int64(flow.Never)
+	for _, in := range p.inputs {
+		if !in.IsTable && in.Timing.Timestamp != nil {
+			lowest = min(lowest, in.clock.Watermark())
+		}
+	}
+	return time.Unix(0, lowest), lowest != flow.Never && lowest != flow.Dawn
+}
