@@ -4,6 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,7 +57,9 @@ func (p *plant) record(ctx types.RuleContext, msg types.RuleMsg, err error, rela
 	switch reason := msg.Metadata.GetValue("reason"); {
 	case relation == streamEvent:
 		var rows []struct{ IDs []int }
-		assert.NoError(p.t, json.Unmarshal(msg.GetBytes(), &rows))
+		if err := json.Unmarshal(msg.GetBytes(), &rows); err != nil {
+			p.t.Error(err)
+		}
 		for _, row := range rows {
 			p.seen[ctx.GetSelfId()] = append(p.seen[ctx.GetSelfId()], row.IDs...)
 		}
@@ -90,9 +95,9 @@ func (p *plant) shuffle(id string) node {
 	})
 }
 
-// parity sends a message on by Even or Odd.
-func (p *plant) parity(id string) node {
-	return p.step(id, func(ctx types.RuleContext, msg types.RuleMsg, id int) {
+// parity is the node "by", which sends a message on by Even or Odd.
+func (p *plant) parity() node {
+	return p.step("by", func(ctx types.RuleContext, msg types.RuleMsg, id int) {
 		ctx.TellNext(msg, []string{"Even", "Odd"}[id%2])
 	})
 }
@@ -164,12 +169,6 @@ func repeated(ids []int, times int) (all []int) {
 	return all
 }
 
-// inPlant runs a test on virtual time.
-func inPlant(t *testing.T, test func(t *testing.T, p *plant)) {
-	t.Helper()
-	synctest.Test(t, func(t *testing.T) { test(t, newPlant(t)) })
-}
-
 func TestOrderOf100000MessagesThroughAnotherNode(t *testing.T) {
 	const messages = 100_000
 	p := newPlant(t)
@@ -191,7 +190,8 @@ func TestOrderOf100000MessagesThroughAnotherNode(t *testing.T) {
 }
 
 func TestOrderCanBeTurnedOff(t *testing.T) {
-	inPlant(t, func(t *testing.T, p *plant) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPlant(t)
 		chain := p.chain("c", []node{p.shuffle("in"), witness("on"), witness("off", "ordered", false)}, "in Success on", "in Success off")
 		p.burst(chain, upTo(1000))
 		seen := p.settle(chain)
@@ -213,7 +213,7 @@ func TestOrderThroughTopologies(t *testing.T) {
 			return p.chain("c", []node{p.shuffle("in"), filter, witness("a")}, "in Success q", "q Success a"), seen{"a": even}
 		},
 		"a switch": func(p *plant) (types.RuleEngine, seen) {
-			return p.chain("c", []node{p.shuffle("in"), p.parity("by"), witness("a"), witness("b")},
+			return p.chain("c", []node{p.shuffle("in"), p.parity(), witness("a"), witness("b")},
 				"in Success by", "by Even a", "by Odd b"), seen{"a": even, "b": odd}
 		},
 		"nodes in series": func(p *plant) (types.RuleEngine, seen) {
@@ -272,7 +272,8 @@ func TestOrderThroughTopologies(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inPlant(t, func(t *testing.T, p *plant) {
+			synctest.Test(t, func(t *testing.T) {
+				p := newPlant(t)
 				entry, want := build(p)
 				p.burst(entry, all)
 				chains := []types.RuleEngine{entry}
@@ -288,7 +289,8 @@ func TestOrderThroughTopologies(t *testing.T) {
 }
 
 func TestOrderIsLearntForANodeThatAnswersTwice(t *testing.T) {
-	inPlant(t, func(t *testing.T, p *plant) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPlant(t)
 		both := p.step("both", func(ctx types.RuleContext, msg types.RuleMsg, _ int) { ctx.TellNext(msg, "Long", "Short") })
 		chain := p.chain("c", []node{both, p.slow("long", time.Millisecond), witness("a")}, "both Long long", "both Short a", "long Success a")
 		p.burst(chain, []int{0})
@@ -299,7 +301,8 @@ func TestOrderIsLearntForANodeThatAnswersTwice(t *testing.T) {
 }
 
 func TestOrderOfMessagesThatStartAtANode(t *testing.T) {
-	inPlant(t, func(t *testing.T, p *plant) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPlant(t)
 		chain := p.chain("c", []node{p.slow("other", time.Minute), p.shuffle("in"), witness("a")}, "in Success a")
 		chain.OnMsg(numbered(-1)) // it cannot come to the window, so nothing waits for it
 		before := time.Now()
@@ -311,14 +314,15 @@ func TestOrderOfMessagesThatStartAtANode(t *testing.T) {
 }
 
 func TestOrderWaitsOnceForSlowSiblings(t *testing.T) {
-	inPlant(t, func(t *testing.T, p *plant) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPlant(t)
 		taken := make(chan time.Duration, 200)
 		before := time.Now()
 		after := p.step("after", func(ctx types.RuleContext, msg types.RuleMsg, _ int) {
 			taken <- time.Since(before)
 			ctx.TellSuccess(msg)
 		})
-		chain := p.chain("c", []node{p.parity("by"), p.slow("rest", time.Minute), witness("a", "orderTimeout", "300ms"), after},
+		chain := p.chain("c", []node{p.parity(), p.slow("rest", time.Minute), witness("a", "orderTimeout", "300ms"), after},
 			"by Even rest", "by Odd a", "a Success after")
 		p.burst(chain, upTo(400))
 		assert.Equal(t, numbers(1, 400, 2), p.settle(chain)["a"])
@@ -330,7 +334,8 @@ func TestOrderWaitsOnceForSlowSiblings(t *testing.T) {
 }
 
 func TestOrderTakesAMessageThatItGaveUpOn(t *testing.T) {
-	inPlant(t, func(t *testing.T, p *plant) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPlant(t)
 		in := p.step("in", func(ctx types.RuleContext, msg types.RuleMsg, id int) {
 			<-time.After(map[int]time.Duration{1: 2 * time.Second, 3: 999 * time.Millisecond}[id])
 			ctx.TellSuccess(msg)
@@ -342,7 +347,8 @@ func TestOrderTakesAMessageThatItGaveUpOn(t *testing.T) {
 }
 
 func TestOrderDoesNotWaitForAnEndlessLoop(t *testing.T) {
-	inPlant(t, func(t *testing.T, p *plant) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPlant(t)
 		var stop atomic.Bool
 		again := p.step("again", func(ctx types.RuleContext, msg types.RuleMsg, id int) {
 			if <-time.After(100 * time.Millisecond); id == 1 {
@@ -359,7 +365,8 @@ func TestOrderDoesNotWaitForAnEndlessLoop(t *testing.T) {
 }
 
 func TestOrderOfAFlushMessage(t *testing.T) {
-	inPlant(t, func(t *testing.T, p *plant) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPlant(t)
 		chain := p.chain("c", []node{p.shuffle("in"), sqlNode(aggregator, "SELECT count(*) AS id FROM s GROUP BY SessionWindow('1h')", "flushOn", "end"), witness("a")},
 			"in Success q", "q stream_event a")
 		for size := 1; size <= 40; size++ {
@@ -371,7 +378,8 @@ func TestOrderOfAFlushMessage(t *testing.T) {
 }
 
 func TestOrderIsKeptApartForEnginesThatShareAChainID(t *testing.T) {
-	inPlant(t, func(t *testing.T, stuck *plant) {
+	synctest.Test(t, func(t *testing.T) {
+		stuck := newPlant(t)
 		stuck.burst(stuck.chain("c", []node{stuck.slow("in", time.Second), witness("a")}, "in Success a"), upTo(inFlight))
 		p := newPlant(t)
 		chain := p.chain("c", []node{p.shuffle("in"), witness("a")}, "in Success a")
@@ -384,7 +392,8 @@ func TestOrderIsKeptApartForEnginesThatShareAChainID(t *testing.T) {
 }
 
 func TestOrderThroughReloads(t *testing.T) {
-	inPlant(t, func(t *testing.T, p *plant) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPlant(t)
 		in := p.shuffle("in")
 		chain := p.chain("c", []node{in})
 		chain.OnMsgAndWait(numbered(0))
@@ -438,7 +447,8 @@ func (p *plant) serial(id string, each time.Duration) node {
 func TestASlowSinkHoldsTheSenderBack(t *testing.T) {
 	const n = 3000
 	t.Run("of results", func(t *testing.T) {
-		inPlant(t, func(t *testing.T, p *plant) {
+		synctest.Test(t, func(t *testing.T) {
+			p := newPlant(t)
 			window := sqlNode(aggregator, "SELECT collect(id) AS ids FROM s GROUP BY CountingWindow(1)", "queueSize", 10)
 			chain := p.chain("c", []node{p.shuffle("in"), window, p.serial("sink", 2*time.Second)}, "in Success q", "q stream_event sink")
 			var g gauge
@@ -450,7 +460,8 @@ func TestASlowSinkHoldsTheSenderBack(t *testing.T) {
 		})
 	})
 	t.Run("after a query with no state", func(t *testing.T) {
-		inPlant(t, func(t *testing.T, p *plant) {
+		synctest.Test(t, func(t *testing.T) {
+			p := newPlant(t)
 			chain := p.chain("c", []node{sqlNode(transform, "SELECT id FROM s"), p.serial("sink", 2*time.Second)}, "q Success sink")
 			var g gauge
 			g.send(chain, upTo(n))
@@ -460,7 +471,8 @@ func TestASlowSinkHoldsTheSenderBack(t *testing.T) {
 		})
 	})
 	t.Run("but not in a chain with no node of ours", func(t *testing.T) {
-		inPlant(t, func(t *testing.T, p *plant) {
+		synctest.Test(t, func(t *testing.T) {
+			p := newPlant(t)
 			p.chain("unrelated", []node{witness("a")})
 			p.chain("inner", []node{p.slow("sink", time.Second)})
 			chain := p.chain("c", []node{{"call", "flow", keys{"targetId": "inner"}}})
@@ -475,7 +487,8 @@ func TestASlowSinkHoldsTheSenderBack(t *testing.T) {
 func TestASenderThatIsABranchDoesNotWaitForItself(t *testing.T) {
 	const n = 2000
 	for _, relation := range []string{types.Success, streamEvent} {
-		inPlant(t, func(t *testing.T, p *plant) {
+		synctest.Test(t, func(t *testing.T) {
+			p := newPlant(t)
 			var chain types.RuleEngine
 			echo := p.step("echo", func(ctx types.RuleContext, msg types.RuleMsg, _ int) {
 				p.send(chain, numbered(0), types.WithStartNode("a"))
@@ -500,7 +513,7 @@ func TestAFullChainRefusesWhatCannotWait(t *testing.T) {
 			<-released
 			ctx.TellSuccess(msg)
 		})
-		chain = p.chain("c", []node{p.parity("by"), dam, witness("a", "orderTimeout", "1h")}, "by Even dam", "by Odd a", "dam Success a")
+		chain = p.chain("c", []node{p.parity(), dam, witness("a", "orderTimeout", "1h")}, "by Even dam", "by Odd a", "dam Success a")
 		p.burst(chain, append([]int{0}, slices.Repeat([]int{1}, inFlight-1)...))
 		return chain, func() { close(released) }
 	}
@@ -508,7 +521,8 @@ func TestAFullChainRefusesWhatCannotWait(t *testing.T) {
 		assert.Len(t, p.settle(chain)["a"], taken)
 		assert.Equal(t, map[string]int{"overloaded": refused}, p.failures)
 	}
-	inPlant(t, func(_ *testing.T, p *plant) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPlant(t)
 		const mostSenders = 4096
 		chain, release := jammed(p)
 		for range mostSenders + 7 {
@@ -518,7 +532,8 @@ func TestAFullChainRefusesWhatCannotWait(t *testing.T) {
 		release()
 		check(p, chain, inFlight+mostSenders, 7)
 	})
-	inPlant(t, func(_ *testing.T, p *plant) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPlant(t)
 		const reserve = 10_000
 		chain, release := jammed(p)
 		p.chain("caller", []node{p.step("send", func(ctx types.RuleContext, msg types.RuleMsg, _ int) {
@@ -532,7 +547,8 @@ func TestAFullChainRefusesWhatCannotWait(t *testing.T) {
 }
 
 func TestMessagesThatNeverEndDoNotCloseTheChain(t *testing.T) {
-	inPlant(t, func(t *testing.T, p *plant) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPlant(t)
 		const n = 12_000
 		mute := p.step("mute", func(types.RuleContext, types.RuleMsg, int) {})
 		chain := p.chain("c", []node{p.shuffle("in"), witness("a"), mute}, "in Success a", "a Success mute")
@@ -546,14 +562,18 @@ func TestMessagesThatNeverEndDoNotCloseTheChain(t *testing.T) {
 }
 
 func TestOrderSurvivesALongDelay(t *testing.T) {
-	inPlant(t, func(t *testing.T, p *plant) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPlant(t)
 		delay := p.step("delay", func(ctx types.RuleContext, msg types.RuleMsg, id int) {
 			time.AfterFunc(time.Minute-time.Duration(id%7)*time.Millisecond, func() { ctx.TellSuccess(msg) })
 		})
 		chain := p.chain("c", []node{delay, witness("a")}, "delay Success a")
+		for range 2 * inFlight {
+			go func() { <-time.After(time.Minute) }() // the host's other goroutines
+		}
 		before := time.Now()
 		p.burst(chain, upTo(2*inFlight))
-		assert.Less(t, time.Since(before), time.Minute)
+		assert.Less(t, time.Since(before), 2*time.Second)
 		assert.Equal(t, upTo(2*inFlight), p.settle(chain)["a"])
 	})
 }
@@ -564,7 +584,8 @@ func TestAWaitingSenderIsReleased(t *testing.T) {
 		"by Stop":        func(chain types.RuleEngine, _ context.CancelFunc) { chain.Stop(context.Background()) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			inPlant(t, func(t *testing.T, p *plant) {
+			synctest.Test(t, func(t *testing.T) {
+				p := newPlant(t)
 				chain := p.chain("c", []node{witness("a"), p.slow("sink", 20*time.Second)}, "a Success sink")
 				p.burst(chain, upTo(inFlight))
 				ctx, cancel := context.WithCancel(t.Context())
@@ -586,11 +607,41 @@ func TestAWaitingSenderIsReleased(t *testing.T) {
 }
 
 func TestStopTakesTheMessagesThatAreParked(t *testing.T) {
-	inPlant(t, func(t *testing.T, p *plant) {
-		chain := p.chain("c", []node{p.parity("by"), p.slow("rest", 3*time.Second), witness("a")}, "by Even rest", "by Odd a")
+	synctest.Test(t, func(t *testing.T) {
+		p := newPlant(t)
+		chain := p.chain("c", []node{p.parity(), p.slow("rest", 3*time.Second), witness("a")}, "by Even rest", "by Odd a")
 		p.burst(chain, upTo(100))
 		chain.Stop(context.Background())
 		assert.Equal(t, numbers(1, 100, 2), p.settle()["a"])
 		assert.Empty(t, p.failures)
 	})
+}
+
+// Real goroutines race here, over random ways that come to each node never, once or twice.
+func TestOrderOnRandomWays(t *testing.T) {
+	const n = 4000
+	p := newPlant(t)
+	random, ways, want := rand.New(rand.NewPCG(5, 5)), make([]string, n), map[string][]int{}
+	visits := map[string][]string{"A": {"a", "b"}, "B": {"b"}, "Twice": {"c", "c"}, "Call": {"d"}, "None": nil}
+	relations := slices.Sorted(maps.Keys(visits))
+	for id := range ways {
+		ways[id] = relations[random.IntN(len(relations))]
+		for _, node := range visits[ways[id]] {
+			want[node] = append(want[node], id)
+		}
+	}
+	by := p.step("by", func(ctx types.RuleContext, msg types.RuleMsg, id int) {
+		for range id % 3 {
+			runtime.Gosched()
+		}
+		ctx.TellNext(msg, ways[id])
+	})
+	patient := func(id string) node { return witness(id, "orderTimeout", "1m") }
+	relay := p.step("relay", func(ctx types.RuleContext, msg types.RuleMsg, _ int) { ctx.TellSuccess(msg) })
+	inner := p.chain("inner", []node{patient("d")})
+	chain := p.chain("c", []node{by, relay, patient("a"), patient("b"), patient("c"), {"call", "flow", keys{"targetId": "inner"}}},
+		"by A a", "a Success b", "by B b", "by Twice c", "by Twice relay", "relay Success c", "by Call call")
+	p.burst(chain, upTo(n))
+	assert.Equal(t, want, p.settle(chain, inner))
+	assert.Empty(t, p.failures)
 }

@@ -35,7 +35,7 @@ func habitsOf(node types.Node) habits {
 		return groupOf(n.NodeIdList)
 	case *filter.GroupFilterNode:
 		return groupOf(n.NodeIdList)
-	case *common.IteratorNode: //nolint:staticcheck // chains still use it
+	case *common.IteratorNode:
 		return habits{repeatsAnswers: true, takesManyRelations: true}
 	case *common.InclusiveNode, *filter.JsSwitchNode:
 		return habits{takesManyRelations: true}

@@ -37,6 +37,12 @@ type line struct {
 	freed chan struct{}
 }
 
+func (r *room) take() {
+	if r.taken++; r.taken == capacity/2 {
+		r.stall.goroutinesAtHalf = runtime.NumGoroutine()
+	}
+}
+
 func (r *room) giveBack() {
 	r.taken--
 	r.stall.end()

@@ -18,7 +18,9 @@ const (
 // stall is a time in which a sender waits and no message ends.
 type stall struct {
 	since, lastSearch time.Time
-	reported          bool
+	// goroutinesAtHalf were in the process when the room last became half full.
+	goroutinesAtHalf int
+	reported         bool
 }
 
 func (s *stall) end() { s.since = time.Time{} }
@@ -37,7 +39,8 @@ func (s *stall) callsForWriteOff() bool {
 		return false
 	}
 	s.lastSearch = time.Now()
-	return length >= costlyStall || runtime.NumGoroutine() < capacity
+	goroutines := runtime.NumGoroutine()
+	return length >= costlyStall || goroutines < capacity || goroutines-s.goroutinesAtHalf < capacity/4
 }
 
 // writeOffIfStalled keeps messages that end late, or never, from closing the chain.

@@ -29,7 +29,7 @@ func (e *entry) issue(start types.NodeCtx) *ticket {
 		e.newest.later = t
 	}
 	e.newest = t
-	e.room.taken++
+	e.room.take()
 	for _, l := range e.lanes {
 		if l.awaited == nil {
 			l.awaited = t
