@@ -1,0 +1,70 @@
+package weirprom
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/weirsql/weir/components/metrics"
+)
+
+type node = metrics.Node
+
+// sample takes one series of a node, with the values of any labels beyond chain and node.
+type sample func(value float64, labels ...string)
+
+// family is one metric, and the way to read its series from a node.
+type family struct {
+	desc *prometheus.Desc
+	kind prometheus.ValueType
+	read func(*node, sample)
+}
+
+var families = []family{
+	gauge("node_info", "Always 1. The label is the node's type.", func(n *node, s sample) { s(1, n.Type) }, "type"),
+
+	counter("rows_in_total", "Rows that came in: used, filtered or rejected.", func(n *node, s sample) { s(float64(n.In)) }),
+	counter("rows_used_total", "Rows that the query used.", func(n *node, s sample) { s(float64(n.Used)) }),
+	counter("rows_filtered_total", "Rows that the query filtered out.", func(n *node, s sample) { s(float64(n.Filtered)) }),
+	counter("rows_rejected_total", "Rows that were rejected, by reason.", func(n *node, s sample) { each(n.Rejected, s) }, "reason"),
+	counter("rows_out_total", "Result rows.", func(n *node, s sample) { s(float64(n.Out)) }),
+	counter("results_rejected_total", "Results that could not be computed.", func(n *node, s sample) { s(float64(n.RejectedResults)) }),
+	counter("rows_evicted_total", "Rows that joins dropped at a limit.", func(n *node, s sample) { s(float64(n.Evicted)) }),
+	counter("guards_total", "Partitions and partial matches that a guard ended.", func(n *node, s sample) { each(n.Guards, s) }, "guard"),
+
+	counter("deliveries_failed_total", "Result messages whose branch ended by Failure.", func(n *node, s sample) { s(float64(n.DeliveriesFailed)) }),
+	counter("deliveries_repeated_total", "Times that a message was sent again.", func(n *node, s sample) { s(float64(n.DeliveriesRepeated)) }),
+	counter("rows_abandoned_total", "Rows whose branch a stop or a flush gave up waiting for.", func(n *node, s sample) { s(float64(n.Abandoned)) }),
+	counter("table_refreshes_failed_total", "Failed refreshes of tables.", func(n *node, s sample) { s(float64(n.RefreshesFailed)) }),
+	counter("order_timeouts_total", "Earlier messages that the node stopped waiting for.", func(n *node, s sample) { s(float64(n.OrderTimeouts)) }),
+
+	gauge("keys", "Keys in the node's state.", func(n *node, s sample) { s(float64(n.Keys)) }),
+	gauge("state_bytes", "Estimated size of the node's state.", func(n *node, s sample) { s(float64(n.StateBytes)) }),
+	gauge("queue_rows", "Rows that await delivery.", func(n *node, s sample) { s(float64(n.QueueDepth)) }),
+	gauge("watermark_lag_seconds", "How far the slowest stream's event time is behind the clock.", func(n *node, s sample) {
+		if n.HasWatermark {
+			s(n.WatermarkLag.Seconds())
+		}
+	}),
+	gauge("checkpoint_age_seconds", "Time since the last checkpoint. It grows on an idle node.", func(n *node, s sample) {
+		if n.Durable {
+			s(n.CheckpointAge.Seconds())
+		}
+	}),
+}
+
+func each[Label ~string](counts map[Label]int64, s sample) {
+	for label, count := range counts {
+		s(float64(count), string(label))
+	}
+}
+
+func counter(name, help string, read func(*node, sample), labels ...string) family {
+	return family{describe(name, help, labels), prometheus.CounterValue, read}
+}
+
+func gauge(name, help string, read func(*node, sample), labels ...string) family {
+	return family{describe(name, help, labels), prometheus.GaugeValue, read}
+}
+
+func describe(name, help string, labels []string) *prometheus.Desc {
+	return prometheus.NewDesc("weir_"+name, help, append([]string{"chain", "node"}, labels...), nil)
+}
