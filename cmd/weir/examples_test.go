@@ -63,13 +63,18 @@ func TestExamplesPassCheck(t *testing.T) {
 	assert.Empty(t, got.stderr)
 }
 
-// The examples with endpoints run as processes, to be stopped by real signals.
-// They are built without the race detector, which RuleGo's HTTP endpoint trips
-// as it starts.
-func TestEndpointExamples(t *testing.T) {
+// buildProgram is for tests that send real signals. It leaves out the race
+// detector, which RuleGo's HTTP endpoint trips as it starts.
+func buildProgram(t *testing.T) string {
+	t.Helper()
 	program := filepath.Join(t.TempDir(), "weir")
 	log, err := exec.CommandContext(t.Context(), "go", "build", "-race=false", "-o", program, ".").CombinedOutput()
 	require.NoError(t, err, "%s", log)
+	return program
+}
+
+func TestEndpointExamples(t *testing.T) {
+	program := buildProgram(t)
 
 	t.Run("http", func(t *testing.T) {
 		address := testserver.FreeAddress(t)
@@ -96,7 +101,7 @@ func TestEndpointExamples(t *testing.T) {
 		}
 		assert.Equal(t, []string{`{"device":"boiler","mean":75}`}, example.nextResult())
 		require.NoError(t, example.process.Process.Signal(syscall.SIGHUP))
-		example.awaitLog("SIGHUP is ignored")
+		example.awaitLog("SIGHUP: 0 reloaded, 2 unchanged, 0 failed")
 		assert.Equal(t, []string{`{"device":"boiler","mean":90}`}, example.stop(os.Interrupt))
 	})
 
@@ -137,6 +142,7 @@ func publisher(t *testing.T, broker string) func(topic, payload string) {
 type runningExample struct {
 	t              *testing.T
 	process        *exec.Cmd
+	stdin          io.Writer
 	stdout, stderr *bufio.Reader
 }
 
@@ -148,28 +154,35 @@ func startExample(t *testing.T, program, name string, changes ...string) running
 		require.Contains(t, endpoint+chain, change[0])
 	}
 	changed := strings.NewReplacer(changes...).Replace
+	example := startProgram(t, program, "run", writeFile(t, "endpoint.json", changed(endpoint)), writeFile(t, "chain.json", changed(chain)))
+	example.awaitLog("running 2 chains")
+	return example
+}
 
+func startProgram(t *testing.T, program string, args ...string) runningExample {
+	t.Helper()
 	// Killing a process that never answers turns a hang into a failure.
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
-	process := exec.CommandContext(ctx, program, "run", writeFile(t, "endpoint.json", changed(endpoint)), writeFile(t, "chain.json", changed(chain)))
+	process := exec.CommandContext(ctx, program, args...)
+	stdin, err := process.StdinPipe()
+	require.NoError(t, err)
 	stdout, err := process.StdoutPipe()
 	require.NoError(t, err)
 	stderr, err := process.StderrPipe()
 	require.NoError(t, err)
 	require.NoError(t, process.Start())
-
-	example := runningExample{t, process, bufio.NewReader(stdout), bufio.NewReader(stderr)}
-	example.awaitLog("running 2 chains")
-	return example
+	return runningExample{t, process, stdin, bufio.NewReader(stdout), bufio.NewReader(stderr)}
 }
 
-func (e runningExample) awaitLog(text string) {
-	for log := ""; !strings.Contains(log, text); {
+// awaitLog returns the lines up to the one that holds the text.
+func (e runningExample) awaitLog(text string) (log string) {
+	for !strings.Contains(log, text) {
 		line, err := e.stderr.ReadString('\n')
 		log += line
 		require.NoError(e.t, err, log)
 	}
+	return log
 }
 
 func (e runningExample) nextResult() []string {

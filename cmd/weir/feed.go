@@ -21,6 +21,7 @@ type feed struct {
 	results  output.Writer
 	rejects  *rejects
 	progress *progress
+	state    *savedState
 	now      time.Time
 	// stopped keeps the clock still over pipes too.
 	stopped  bool
@@ -30,11 +31,18 @@ type feed struct {
 	writeErr error
 }
 
-func (f *feed) start(query *engine.Query, limits engine.Limits) {
-	f.pipeline = query.Start(engine.Sink{
+func (f *feed) start(query *engine.Query, limits engine.Limits, stderr io.Writer) (err error) {
+	sink := engine.Sink{
 		Result: func(result engine.Result) { f.wrote("results", f.results.Write(result.JSON)) },
 		Reject: f.reject,
-	}, limits)
+	}
+	if f.pipeline, err = f.state.restore(query, sink, limits, stderr); f.pipeline == nil {
+		f.pipeline = query.Start(sink, limits)
+		return err
+	}
+	f.pipeline.Skip(f.now) // the time between two runs was not silence
+	f.pipeline.Advance(f.now)
+	return nil
 }
 
 func (f *feed) reject(rejection engine.Rejection) {
@@ -57,10 +65,11 @@ func (f *feed) wrote(what string, err error) {
 // pushAll runs until the rows end, they cannot be read, or writing fails.
 func (f *feed) pushAll(sources []*source) error {
 	next := func() (*source, error) { return sources[0], sources[0].read() }
+	merged := newMerge(sources, f.pipeline.EventTime)
 	if len(sources) > 1 {
 		// Without a reading of the clock, a first row from the far future would pass as dated.
 		f.pipeline.Skip(f.now)
-		next = newMerge(sources, f.pipeline.EventTime).next
+		next = merged.next
 	}
 	// Only a join holds rows for another stream. Without one, moving time on would
 	// just close windows to rows that are out of order.
@@ -83,7 +92,8 @@ func (f *feed) pushAll(sources []*source) error {
 		}
 		batch[0].Stream, batch[0].JSON = from.stream, row.JSON
 		f.pipeline.Push(engine.Batch{Now: f.now, Rows: batch})
-		if joins && from.dated && !f.rejected {
+		// With --state, a stream whose file has ended goes on from there in the next run.
+		if joins && from.dated && !f.rejected && (f.state == nil || !merged.someEnded) {
 			// No file has an earlier row next, so one with a gap need not hold the others' rows in memory.
 			f.pipeline.Reach(from.time)
 		}
@@ -98,14 +108,20 @@ func reasonOf(fault error) engine.Reason {
 	return engine.ReasonMalformed
 }
 
-// finish closes the outputs, and returns the first error in writing them.
-func (f *feed) finish(flushWindows bool) error {
+// finish closes the outputs and then saves any state. It returns the first error in writing them.
+func (f *feed) finish(flushWindows bool, stdout io.Writer) error {
 	if flushWindows && f.writeErr == nil {
 		f.pipeline.Flush(f.now)
 	}
 	f.wrote("results", f.results.Close())
-	f.wrote("rejected rows", f.rejects.close())
-	return f.writeErr
+	f.wrote("rejected rows", f.rejects.close(f.state != nil))
+	switch {
+	case f.state == nil:
+		return f.writeErr
+	case f.writeErr != nil:
+		return fmt.Errorf("%w; the state is as it was before this run", f.writeErr)
+	}
+	return f.state.save(f.pipeline, stdout)
 }
 
 func (f *feed) waiting() error {

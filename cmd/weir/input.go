@@ -18,13 +18,15 @@ const stdinPath = "-"
 
 var errInterrupted = errors.New("interrupted")
 
+const windowsDropped = "the results are incomplete, and open windows were dropped"
+
 // interruption returns the error for a signal that came after a line of last.
 // There is none over pipes, which may have no other end.
-func interruption(inputs []*input, last *input, line int) error {
+func interruption(inputs []*input, last *input, line int, consequence string) error {
 	if !slices.ContainsFunc(inputs, (*input).isRegular) {
 		return nil
 	}
-	return fmt.Errorf("interrupted after line %d of %s; the results are incomplete, and open windows were dropped", line, last.name)
+	return fmt.Errorf("interrupted after line %d of %s; %s", line, last.name, consequence)
 }
 
 // input is a file or a pipe whose reading can be interrupted.

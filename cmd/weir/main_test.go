@@ -84,6 +84,9 @@ func TestBadUsage(t *testing.T) {
 		`spells it "a"`:                 {"query", "SELECT A FROM stream", data},
 		"at least one chain":            {"run"},
 		"need --input":                  {"run", "chain.json", "--format", "csv"},
+		"--state needs a directory":     {"query", sql, "--state", ""},
+		"nothing for --state":           {"query", sql, "--state", "s", "--batch"},
+		"--state: ":                     {"query", sql, "--state", data},
 		"did you mean substring":        {"functions", "substirng"},
 	} {
 		got := weir(t, args...)

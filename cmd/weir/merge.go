@@ -16,6 +16,8 @@ type source struct {
 	stream string // empty unless it was given with --input
 	in     *input
 	rows   *rowfile.Reader
+	// endsAtSignal lets a merge of pipes use up the rows that it has read from the others.
+	endsAtSignal bool
 
 	row   rowfile.Row
 	time  time.Time
@@ -27,6 +29,9 @@ func (s *source) read() (err error) {
 	if s.row, err = s.rows.Next(); err == nil || errors.Is(err, io.EOF) {
 		return err
 	}
+	if s.endsAtSignal && errors.Is(err, errInterrupted) {
+		return io.EOF
+	}
 	return fmt.Errorf("%s: %w", s.in.name, err)
 }
 
@@ -36,6 +41,7 @@ type merge struct {
 	sources   []*source // those that have not ended
 	eventTime func(engine.Row) (time.Time, bool)
 	started   bool
+	someEnded bool
 	last      int // the source whose row was handed over last
 }
 
@@ -69,7 +75,7 @@ func (m *merge) refill() error {
 				s.time, s.dated = m.eventTime(engine.Row{Stream: s.stream, JSON: s.row.JSON})
 			}
 		case errors.Is(err, io.EOF):
-			m.sources = slices.Delete(m.sources, i, i+1)
+			m.sources, m.someEnded = slices.Delete(m.sources, i, i+1), true
 			i, end = i-1, end-1
 		default:
 			return err

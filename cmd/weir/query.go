@@ -20,6 +20,7 @@ type queryOptions struct {
 	layout      rowfile.Options
 	output      output.Format
 	rejectsPath string
+	statePath   string
 	noFlush     bool
 	limits      engine.Limits
 }
@@ -33,7 +34,7 @@ func newQueryCommand() *cobra.Command {
 
 Over a regular file the clock stands still, so windows need WITH (TIMESTAMP = ...).
 Over a pipe it runs. Open windows are flushed when the input ends, and over a pipe
-also on Ctrl-C.
+also on Ctrl-C. With --state they are saved instead, and the next run goes on.
 
 A query of several streams takes a file for each with --input, or one input with
 --stream-field. With several files the clock stands still, even if they are pipes.
@@ -65,6 +66,8 @@ usage, a file that cannot be read or written, or an interrupted replay of a file
 	flags := cmd.Flags()
 	flags.StringVar(&o.rejectsPath, "rejects", "", "write every rejected row to `FILE`, as JSON Lines")
 	flags.BoolVar(&o.noFlush, "no-flush", false, "leave open windows and joins open at the end of input")
+	flags.StringVar(&o.statePath, "state", "", "resume from `DIR`, and save to it at the end of input or on a signal; implies --no-flush")
+	_ = cmd.MarkFlagDirname("state") // it fails only for a flag that does not exist
 	flags.IntVar(&o.limits.MaxKeys, "max-keys", 0, "hold at most `N` keys: windows reject rows, and joins evict them (default no limit)")
 	flags.Int64Var(&o.limits.MaxStateBytes, "max-state-bytes", 0, "likewise, hold at most `N` bytes of state (default no limit)")
 	flags.IntVar(&o.limits.JoinMaxKeys, "join-max-keys", 0, "evict rows when one side of a join holds more than `N` keys (default no limit)")
@@ -73,10 +76,14 @@ usage, a file that cannot be read or written, or an interrupted replay of a file
 	return cmd
 }
 
-func (o *queryOptions) check(paths []string) error {
+func (o *queryOptions) check(cmd *cobra.Command, paths []string) error {
 	switch l := o.limits; {
 	case l.MaxKeys < 0 || l.MaxStateBytes < 0 || l.JoinMaxKeys < 0 || l.JoinMaxRows < 0:
 		return errors.New("--max-keys, --max-state-bytes, --join-max-keys and --join-max-rows cannot be negative")
+	case o.statePath == "" && cmd.Flags().Changed("state"):
+		return errors.New("--state needs a directory")
+	case o.sql.batch && o.statePath != "":
+		return errors.New("--batch keeps nothing for --state to save")
 	case o.sql.batch && o.noFlush:
 		return errors.New("--batch answers at the end of input, which --no-flush would prevent")
 	}
@@ -85,8 +92,11 @@ func (o *queryOptions) check(paths []string) error {
 
 func (o *queryOptions) run(cmd *cobra.Command, args []string) error {
 	paths := o.sql.rest(args)
-	if err := o.check(paths); err != nil {
+	if err := o.check(cmd, paths); err != nil {
 		return usageError(cmd, err)
+	}
+	if o.statePath != "" && !cmd.Flags().Changed("no-flush") {
+		o.noFlush = true
 	}
 	query, tables, err := o.sql.compile(cmd, args, o.streams.options()...)
 	if err != nil {
@@ -114,15 +124,20 @@ func (o *queryOptions) run(cmd *cobra.Command, args []string) error {
 			return fmt.Errorf("table %s: %s: %w", file.name, in.name, err)
 		}
 	}
+	state, err := openState(o.statePath, query)
+	if err != nil {
+		return err
+	}
+	defer state.close()
 	rejects, err := openRejects(o.rejectsPath, inputs, o.sql.path)
 	if err != nil {
 		return err
 	}
-	return o.answer(cmd, query, streams, inputs[:len(streams)], rejects)
+	return o.answer(cmd, query, streams, inputs[:len(streams)], rejects, state)
 }
 
 // answer runs the query over the inputs of its streams.
-func (o *queryOptions) answer(cmd *cobra.Command, query *engine.Query, streams []namedFile, inputs []*input, rejects *rejects) error {
+func (o *queryOptions) answer(cmd *cobra.Command, query *engine.Query, streams []namedFile, inputs []*input, rejects *rejects, state *savedState) error {
 	format := o.output
 	if format == "" && isTerminal(cmd.OutOrStdout()) {
 		format = output.Table
@@ -133,24 +148,33 @@ func (o *queryOptions) answer(cmd *cobra.Command, query *engine.Query, streams [
 		results:  output.New(progress.around(cmd.OutOrStdout()), format, query.Columns()),
 		rejects:  rejects,
 		progress: progress,
+		state:    state,
 		now:      time.Now(),
 		// While a merge waits for one pipe it holds the others back, which is not their silence.
 		stopped: o.sql.batch || len(inputs) > 1,
 	}
-	feed.start(query, o.limits)
+	if err := feed.start(query, o.limits, stderr); err != nil {
+		return errors.Join(err, rejects.close(false))
+	}
+	allPipes := !slices.ContainsFunc(inputs, (*input).isRegular)
 	sources := make([]*source, len(inputs))
 	for i, in := range inputs {
 		in.watcher = feed
 		stream := streams[i].name
-		sources[i] = &source{stream: stream, in: in, rows: in.rows(o.streams.layout(o.layout, query, stream), stderr)}
+		sources[i] = &source{stream: stream, in: in, rows: in.rows(o.streams.layout(o.layout, query, stream), stderr), endsAtSignal: allPipes}
 	}
 
 	readErr := feed.pushAll(sources)
-	if errors.Is(readErr, errInterrupted) {
-		readErr = interruption(inputs, cmp.Or(feed.from, sources[0]).in, feed.line)
+	switch last := cmp.Or(feed.from, sources[0]).in; {
+	case errors.Is(readErr, errInterrupted) && state != nil:
+		readErr = interruption(inputs, last, feed.line, "the saved state holds the rows up to there")
+	case errors.Is(readErr, errInterrupted):
+		readErr = interruption(inputs, last, feed.line, windowsDropped)
+	case readErr != nil && state != nil && feed.from != nil:
+		readErr = fmt.Errorf("%w; the saved state holds the rows up to line %d of %s", readErr, feed.line, last.name)
 	}
 	// After a read error the open windows would pass for complete ones.
-	writeErr := feed.finish(readErr == nil && !o.noFlush)
+	writeErr := feed.finish(readErr == nil && !o.noFlush, cmd.OutOrStdout())
 	progress.clear()
 	rejects.summarize(stderr)
 	noteLosses(stderr, feed.pipeline.Stats())

@@ -104,11 +104,15 @@ func (r *rejects) flush() error {
 	return r.buffered.Flush()
 }
 
-func (r *rejects) close() error {
+func (r *rejects) close(toDisk bool) error {
 	if r.file == nil {
 		return nil
 	}
-	return errors.Join(r.buffered.Flush(), r.file.Close())
+	err := r.buffered.Flush()
+	if toDisk && err == nil {
+		err = syncIfRegular(r.file)
+	}
+	return errors.Join(err, r.file.Close())
 }
 
 func (r *rejects) summarize(stderr io.Writer) {

@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
@@ -18,6 +15,7 @@ import (
 
 type runOptions struct {
 	inputPath string
+	address   string
 	layout    rowfile.Options
 }
 
@@ -27,34 +25,41 @@ func newRunCommand() *cobra.Command {
 		Use:   "run CHAIN.json...",
 		Short: "Host rule chains in a stock RuleGo engine",
 		Long: `Host rule chains in a stock RuleGo engine, until SIGINT or SIGTERM, or until
---input ends. Open windows are flushed before it stops.
+--input ends. At a signal, nodes with a stateDir save their open windows, and
+the others are flushed. SIGHUP reloads the files that have changed.
 
 Each result row that reaches the end of a chain is printed as a JSON line.
 Failures and RuleGo's log go to standard error.
 
 Exits 0 after a clean stop, 1 if there were failures with --input, and 2 for a
 bad chain, bad usage, a file that cannot be read or written, or an interrupted
-replay of a file. SIGHUP is ignored.`,
+replay of a file.`,
 		Example: `  weir run chain.json --input readings.csv
-  weir run chain.json endpoint.json`,
+  weir run chain.json endpoint.json --listen :9100`,
 		Args:              chainArgs,
 		ValidArgsFunction: completeChains,
 		RunE:              o.run,
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&o.inputPath, "input", "", "send each row of `FILE` (- for standard input) to the first chain, then flush and exit")
+	cmd.Flags().StringVar(&o.address, "listen", "", "serve /metrics and /healthz at `ADDR`; one with no host, such as :9100, is on loopback")
 	addLayoutFlags(cmd, &o.layout)
 	return cmd
 }
 
 func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
-	if !cmd.Flags().Changed("input") && cmd.Flags().NFlag() > 0 {
+	listens, flagCount := cmd.Flags().Changed("listen"), cmd.Flags().NFlag()
+	if listens {
+		flagCount--
+	}
+	if !cmd.Flags().Changed("input") && flagCount > 0 {
 		return usageError(cmd, errors.New("the flags that describe a file need --input"))
 	}
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
 	console := &console{stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(), stop: stop}
-	defer ignoreHangups(console)()
+	hangups, release := catchHangups()
+	defer release()
 
 	chains, err := loadRunnable(paths, console)
 	if err != nil {
@@ -74,10 +79,19 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 
 	// Nodes size their state by the limit, so it comes first.
 	limitMemory(console)
-	running, err := host.Start(chains, host.Outcomes{Results: console.printResults, Failure: console.printFailure}, console)
-	if err != nil {
+	running := host.New(host.Outcomes{Results: console.printResults, Failure: console.printFailure}, console)
+	var monitor *monitor
+	if listens {
+		if monitor, err = startMonitor(ctx, o.address, running.Pool(), console); err != nil {
+			return fmt.Errorf("--listen: %w", err)
+		}
+	}
+	defer monitor.close()
+	if err := running.Start(chains); err != nil {
 		return err
 	}
+	monitor.setRunning(true)
+	stopReloading := reloadOn(hangups, running, console)
 	var readErr error
 	if in == nil {
 		note(console, "running %s; Ctrl-C stops", counted(int64(len(chains)), "chain"))
@@ -85,10 +99,17 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	} else {
 		readErr = sendAll(ctx, in, in.rows(o.layout, console), running, console)
 	}
-	if readErr != nil {
+	monitor.setRunning(false)
+	stopReloading()
+	switch {
+	case readErr != nil:
 		running.DropOpenWindows()
+		running.Stop()
+	case ctx.Err() != nil:
+		running.Stop()
+	default:
+		running.FlushAndStop()
 	}
-	running.Stop()
 
 	failures, writeErr := console.outcome()
 	switch {
@@ -125,24 +146,6 @@ func limitMemory(stderr io.Writer) {
 	}
 }
 
-// ignoreHangups keeps SIGHUP, which asks most servers to reload, from killing
-// the process with its windows open. It lasts until stop is called.
-func ignoreHangups(stderr io.Writer) (stop func()) {
-	hangups, done := make(chan os.Signal, 1), make(chan struct{})
-	signal.Notify(hangups, syscall.SIGHUP)
-	go func() {
-		defer close(done)
-		for range hangups {
-			note(stderr, "SIGHUP is ignored; to load changed chains, stop with SIGTERM and start again")
-		}
-	}()
-	return func() {
-		signal.Stop(hangups)
-		close(hangups)
-		<-done
-	}
-}
-
 func sendAll(ctx context.Context, in *input, rows *rowfile.Reader, running *host.Host, console *console) error {
 	for line := 0; ; {
 		row, err := rows.Next()
@@ -150,7 +153,7 @@ func sendAll(ctx context.Context, in *input, rows *rowfile.Reader, running *host
 		case errors.Is(err, io.EOF):
 			return nil
 		case ctx.Err() != nil:
-			return interruption([]*input{in}, in, line)
+			return interruption([]*input{in}, in, line, windowsDropped)
 		case err != nil:
 			return fmt.Errorf("%s: %w", in.name, err)
 		}

@@ -101,6 +101,8 @@ func TestRunRefuses(t *testing.T) {
 		"no nodes and no endpoints":    {writeFile(t, "c.json", "{}")},
 		"^":                            {good, chainFile(t, "d", node("n", transform, "SELECT FROM"), "")},
 		`holds the chain "gone"`:       {chainFile(t, "c", `{"type": "flow", "configuration": {"targetId": "gone"}}`, "")},
+		"is no address":                {good, "--listen", "localhost"},
+		"need --input":                 {good, "--listen", ":0", "--format", "csv"},
 		"missing.csv":                  {good, "--input", "missing.csv"},
 		`spells it "ID"`:               {good, "--input", writeFile(t, "rows.csv", "ts,ID,v\n1,a,1\n")},
 	} {

@@ -16,36 +16,59 @@ import (
 // inputType is the message type of the rows that Send is given.
 const inputType = "row"
 
-// Host runs chains together, so that they can call each other.
+// Host runs chains together, so that they can call each other. Send and Pool
+// may be used during a Reload, but Start, Reload and Stop only one at a time.
 type Host struct {
 	pool    *rulego.RuleGo
-	entry   types.RuleEngine
-	started []types.RuleEngine
+	config  types.Config
 	tracker *tracker
+
+	chains    []*Chain // as they now run, in the order given
+	entry     types.RuleEngine
+	endpoints []runningEndpoint
+	started   int // endpoints, ever
 }
 
-// Start runs the chains, endpoints included. RuleGo logs to log, which like
+// New returns a host with no chains. RuleGo logs to log, which like
 // the callbacks of outcomes is used from many goroutines.
-func Start(chains []*Chain, outcomes Outcomes, log io.Writer) (*Host, error) {
-	config := rulego.NewConfig(types.WithLogger(types.NewStdLogger(log)))
-	h := &Host{pool: rulego.NewRuleGo(), tracker: &tracker{outcomes: outcomes}}
-	config.OnEnd = h.tracker.onEnd
-	for _, chain := range calledFirst(chains) {
-		running, err := h.pool.New(chain.id(), chain.source, rulego.WithConfig(config), types.WithAspects(h.tracker))
+func New(outcomes Outcomes, log io.Writer) *Host {
+	h := &Host{pool: rulego.NewRuleGo(), config: rulego.NewConfig(types.WithLogger(types.NewStdLogger(log))), tracker: &tracker{outcomes: outcomes}}
+	h.config.OnEnd = h.tracker.onEnd
+	return h
+}
+
+// Pool holds the running chains.
+func (h *Host) Pool() types.RuleEnginePool { return h.pool }
+
+// Start runs all the chains and then their endpoints, or leaves nothing running.
+func (h *Host) Start(chains []*Chain) (err error) {
+	h.chains = slices.Clone(chains)
+	defer func() {
 		if err != nil {
 			h.Stop()
-			// This is all that RuleGo says of an MQTT broker that it cannot join.
-			if errors.Is(err, context.DeadlineExceeded) {
-				err = fmt.Errorf("an endpoint could not connect; check that its server is up and accepts its credentials: %w", err)
-			}
-			return nil, fmt.Errorf("%s: %w", chain.Path, err)
 		}
-		h.started = append(h.started, running)
-		if chain == chains[0] {
-			h.entry = running
+	}()
+	for _, chain := range calledFirst(chains) {
+		if err := h.startEngine(chain.id(), chain.nodesSource()); err != nil {
+			return fmt.Errorf("%s: %w", chain.Path, err)
 		}
 	}
-	return h, nil
+	h.entry, _ = h.pool.Get(chains[0].id())
+	for _, chain := range chains {
+		if err := h.startEndpoints(chain.endpoints()); err != nil {
+			return fmt.Errorf("%s: %w", chain.Path, err)
+		}
+	}
+	return nil
+}
+
+func (h *Host) startEngine(id string, source []byte) error {
+	_, err := h.pool.New(id, source, rulego.WithConfig(h.config), types.WithAspects(h.tracker))
+	// This is all that RuleGo says of an MQTT broker that it cannot join.
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("an endpoint could not connect; check that its server is up and accepts its credentials: %w", err)
+	}
+	return err
 }
 
 // Send passes a row through the first chain, and waits for it. A Failure of
@@ -60,12 +83,19 @@ func (h *Host) Send(id string, row []byte) {
 // input that was cut short. Results that were already due still go on.
 func (h *Host) DropOpenWindows() { h.tracker.cutShort.Store(true) }
 
-// Stop flushes and stops each chain before those that it calls, so that what
-// it still holds finds them running.
-func (h *Host) Stop() {
-	for _, running := range slices.Backward(h.started) {
-		weir.Flush(running)
-		h.pool.Del(running.Id())
+// Stop stops the chains. Nodes with a stateDir save their open windows, and the others are flushed.
+func (h *Host) Stop() { h.stop(weir.Drain) }
+
+// FlushAndStop is Stop after the end of all input, when every node is flushed.
+func (h *Host) FlushAndStop() { h.stop(weir.Flush) }
+
+// stop ends the input first, and then each chain before those that it calls, so that what it still holds finds them running.
+func (h *Host) stop(empty func(types.RuleEngine)) {
+	h.stopEndpoints(func(endpointPart) bool { return true })
+	for _, chain := range slices.Backward(calledFirst(h.chains)) {
+		if running, ok := h.pool.Get(chain.id()); ok {
+			empty(running)
+			h.pool.Del(chain.id())
+		}
 	}
-	h.started = nil
 }

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/rulego/rulego/api/types"
+
+	"github.com/weirsql/weir/weirprom"
+)
+
+// monitor serves /metrics and /healthz.
+type monitor struct {
+	server  *http.Server
+	running atomic.Bool
+}
+
+// onLoopback gives the loopback host to an address that has none, such as :9100 or 9100.
+func onLoopback(address string) (string, error) {
+	if address != "" && strings.Trim(address, "0123456789") == "" {
+		address = ":" + address
+	}
+	host, port, err := net.SplitHostPort(address)
+	if err != nil || port == "" {
+		return "", fmt.Errorf("%q is no address; give a port, as in :9100 or 0.0.0.0:9100", address)
+	}
+	if host == "" {
+		host = "127.0.0.1"
+	}
+	return net.JoinHostPort(host, port), nil
+}
+
+func startMonitor(ctx context.Context, address string, chains types.RuleEnginePool, stderr io.Writer) (*monitor, error) {
+	address, err := onLoopback(address)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(weirprom.NewCollector(chains), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+
+	m, routes, errorLog := new(monitor), http.NewServeMux(), log.New(stderr, "weir: --listen: ", 0)
+	// A compressor would take a megabyte for each scrape.
+	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorLog: errorLog, MaxRequestsInFlight: 4, DisableCompression: true}))
+	routes.HandleFunc("GET /healthz", m.health)
+	m.server = &http.Server{Handler: routes, ErrorLog: errorLog, ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute}
+	go func() {
+		if err := m.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			errorLog.Print(err)
+		}
+	}()
+	note(stderr, "serving /metrics and /healthz at http://%s", listener.Addr())
+	return m, nil
+}
+
+func (m *monitor) health(w http.ResponseWriter, _ *http.Request) {
+	if m.running.Load() {
+		_, _ = io.WriteString(w, "ok\n") // the client has gone
+	} else {
+		http.Error(w, "starting or stopping", http.StatusServiceUnavailable)
+	}
+}
+
+// setRunning and close do nothing without --listen, when m is nil.
+func (m *monitor) setRunning(running bool) {
+	if m != nil {
+		m.running.Store(running)
+	}
+}
+
+func (m *monitor) close() {
+	if m != nil {
+		_ = m.server.Close() // the process is ending
+	}
+}

@@ -1,0 +1,25 @@
+package main
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestAnAddressWithNoHostIsOnLoopback(t *testing.T) {
+	for address, want := range map[string]string{
+		":9100": "127.0.0.1:9100", "9100": "127.0.0.1:9100", "0.0.0.0:1": "0.0.0.0:1", "[::1]:1": "[::1]:1", "": "", ":": "", "gateway": "",
+	} {
+		got, err := onLoopback(address)
+		assert.Equal(t, want, got, address)
+		assert.Equal(t, want == "", err != nil, address)
+	}
+}
+
+func TestHealthFollowsTheChains(t *testing.T) {
+	var m monitor
+	assert.HTTPStatusCode(t, m.health, http.MethodGet, "/healthz", nil, http.StatusServiceUnavailable)
+	m.setRunning(true)
+	assert.HTTPSuccess(t, m.health, http.MethodGet, "/healthz", nil)
+}

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestRunsWithStateGiveWhatOneRunGives(t *testing.T) {
+	var rows []string
+	for i := range 12 {
+		rows = append(rows, fmt.Sprintf(`{"ts": %d, "id": %d, "v": %d}`+"\n", 1_740_816_000_000+i*25_000, i%2, i))
+	}
+	want := weirWith(t, strings.NewReader(strings.Join(rows, "")), "query", perMinute).stdout
+	require.NotEmpty(t, want)
+	for cut := range len(rows) + 1 {
+		args := []string{"query", perMinute, "--state", filepath.Join(t.TempDir(), "new", "state")}
+		first := weir(t, append(args, writeFile(t, "first.jsonl", strings.Join(rows[:cut], "")))...)
+		second := weirWith(t, strings.NewReader(strings.Join(rows[cut:], "")), args...)
+		last := weir(t, append(args, "--no-flush=false")...)
+		assert.Equal(t, want, first.stdout+second.stdout+last.stdout)
+		assert.Empty(t, first.stderr+second.stderr+last.stderr)
+	}
+}
+
+func TestAStreamWhoseFileEndedGoesOnInTheNextRun(t *testing.T) {
+	dir := t.TempDir()
+	run := func(commands, acks string) outcome {
+		return weir(t, "query", answered, "--state", dir,
+			"--input", "cmd="+writeFile(t, "cmd.csv", "ts,id\n"+commands), "--input", "ack="+writeFile(t, "ack.csv", "ts,id,code\n"+acks))
+	}
+	assert.Equal(t, `{"id":1,"code":"a"}`+"\n", run("0,1\n", "1,1,a\n51,2,b\n100,3,c\n").stdout)
+	assert.Equal(t, outcome{stdout: `{"id":2,"code":"b"}` + "\n"}, run("50,2\n", ""))
+}
+
+func TestAStateThatCannotBeUsedIsSetAside(t *testing.T) {
+	const other = "SELECT count(*) FROM stream GROUP BY CountingWindow(9)"
+	data := writeFile(t, "rows.csv", readings)
+	for name, test := range map[string]struct {
+		savedBy string
+		damage  func([]byte) []byte
+	}{
+		"foreign":   {other, func(b []byte) []byte { return b }},
+		"newer":     {perMinute, func(b []byte) []byte { b[4]++; return b }},
+		"empty":     {perMinute, func([]byte) []byte { return []byte{} }},
+		"truncated": {perMinute, func(b []byte) []byte { return b[:len(b)-1] }},
+		"corrupt":   {perMinute, func(b []byte) []byte { b[len(b)/2] ^= 1; return b }},
+	} {
+		dir := t.TempDir()
+		path := filepath.Join(dir, snapshotName)
+		require.Equal(t, exitOK, weir(t, "query", test.savedBy, data, "--state", dir).code)
+		damaged := test.damage([]byte(readFile(t, path)))
+		require.NoError(t, os.WriteFile(path, damaged, 0o600))
+
+		got := weir(t, "query", perMinute, data, "--state", dir)
+		assert.Equal(t, exitOK, got.code, name)
+		assert.Equal(t, firstMinute, selected(t, got.stdout), name)
+		aside := regexp.MustCompile(`set aside as (\S+):`).FindStringSubmatch(got.stderr)
+		require.NotEmpty(t, aside, name)
+		assert.Equal(t, string(damaged), readFile(t, filepath.Join(dir, aside[1])), name)
+	}
+}
+
+func TestTheStateStaysIfTheResultsCannotBeWritten(t *testing.T) {
+	args := []string{"query", perMinute, "--state", t.TempDir()}
+	lines := strings.SplitAfter(readings, "\n")
+	weirWith(t, strings.NewReader(strings.Join(lines[:3], "")), args...)
+	args = append(args, writeFile(t, "rest.csv", lines[0]+lines[3]))
+
+	var stderr strings.Builder
+	assert.Equal(t, exitFailed, execute(t.Context(), args, nil, fullDisk{}, &stderr))
+	assert.Contains(t, stderr.String(), "the state is as it was")
+	assert.Equal(t, firstMinute, selected(t, weir(t, args...).stdout))
+}
+
+func TestAnInterruptedReplaySavesTheRowsUpToItsLine(t *testing.T) {
+	args := []string{"query", "SELECT count(*) AS n, max(v) AS v FROM stream GROUP BY SessionWindow('1h')", "--state", t.TempDir()}
+	data := writeFile(t, "rows.csv", "v\n1\nn/a\n"+strings.Repeat("1\n", 200_000)) // the note about n/a brings the signal
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var stdout, stderr strings.Builder
+	assert.Equal(t, exitFailed, execute(ctx, append(args, data), nil, &stdout, interrupter{&stderr, cancel}))
+	found := regexp.MustCompile(`interrupted after line (\d+) .*saved state`).FindStringSubmatch(stderr.String())
+	require.NotEmpty(t, found, stderr.String())
+	line, err := strconv.Atoi(found[1])
+	require.NoError(t, err)
+	assert.Contains(t, weir(t, append(args, "--no-flush=false")...).stdout, fmt.Sprintf(`{"n":%d,`, line-1))
+}
