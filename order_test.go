@@ -307,8 +307,9 @@ func TestOrderOfMessagesThatStartAtANode(t *testing.T) {
 		chain.OnMsg(numbered(-1)) // it cannot come to the window, so nothing waits for it
 		before := time.Now()
 		p.burst(chain, upTo(1000), types.WithStartNode("in"), types.WithContext(t.Context())) // as an endpoint does
-		assert.Equal(t, upTo(1000), p.settle(chain)["a"])
+		p.underWay.Wait()
 		assert.Less(t, time.Since(before), time.Second)
+		assert.Equal(t, upTo(1000), p.settle(chain)["a"])
 		pass(time.Minute)
 	})
 }
@@ -330,6 +331,7 @@ func TestOrderWaitsOnceForSlowSiblings(t *testing.T) {
 			assert.Equal(t, 300*time.Millisecond, <-taken)
 		}
 		assert.Contains(t, p.logs.log(), "orderTimeout")
+		assert.EqualValues(t, 200, weir.Metrics(chain)[0].OrderTimeouts)
 	})
 }
 
@@ -374,6 +376,38 @@ func TestOrderOfAFlushMessage(t *testing.T) {
 			p.send(chain, types.NewMsg(0, "end", types.TEXT, types.NewMetadata(), ""))
 		}
 		assert.Equal(t, numbers(1, 41, 1), p.settle(chain)["a"])
+	})
+}
+
+func TestFlushComesAfterTheMessagesUnderWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPlant(t)
+		chain := p.chain("c", []node{p.parity(), p.slow("rest", time.Minute), p.shuffle("in"), witness("a", "orderTimeout", "3s")},
+			"by Even rest", "by Odd in", "in Success a")
+		for id := range 100 {
+			chain.OnMsg(numbered(id))
+		}
+		before := time.Now()
+		assert.Equal(t, numbers(1, 100, 2), p.settle(chain)["a"])
+		weir.Flush(chain) // it does not wait again for those that it gave up on
+		assert.Less(t, time.Since(before), 4500*time.Millisecond)
+		pass(time.Minute)
+	})
+}
+
+func TestADeadSinkRefusesABurstAndEndsIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const n = 3000
+		p := newPlant(t)
+		dead := p.step("sink", func(types.RuleContext, types.RuleMsg, int) {})
+		chain := p.chain("c", []node{p.shuffle("in"), sqlNode(aggregator, eachRow, "queueSize", 10), dead}, "in Success q", "q stream_event sink")
+		before := time.Now()
+		p.burst(chain, upTo(n))
+		p.settle()
+		counts := weir.Metrics(chain)[0]
+		assert.Equal(t, []int64{n, n}, []int64{counts.In, counts.Used + counts.Rejected["overloaded"]})
+		assert.Equal(t, map[string]int{"overloaded": n - int(counts.Used)}, p.failures)
+		assert.Less(t, time.Since(before), 2*time.Minute)
 	})
 }
 
@@ -520,6 +554,8 @@ func TestAFullChainRefusesWhatCannotWait(t *testing.T) {
 	check := func(p *plant, chain types.RuleEngine, taken, refused int) {
 		assert.Len(t, p.settle(chain)["a"], taken)
 		assert.Equal(t, map[string]int{"overloaded": refused}, p.failures)
+		counts := weir.Metrics(chain)[0]
+		assert.Equal(t, []int{taken + refused, taken, refused}, []int{int(counts.In), int(counts.Used), int(counts.Rejected["overloaded"])})
 	}
 	synctest.Test(t, func(t *testing.T) {
 		p := newPlant(t)

@@ -9,6 +9,7 @@ package weir
 
 import (
 	"github.com/rulego/rulego/api/types"
+	ruleengine "github.com/rulego/rulego/engine"
 
 	"github.com/weirsql/weir/components/metrics"
 	_ "github.com/weirsql/weir/components/streamaggregator" // registers itself
@@ -23,7 +24,9 @@ import (
 // returns once their results and rejected rows are delivered. It waits for as
 // long as branches keep ending, and a few seconds for those that do not. A node with
 // a stateDir keeps what is then left; any other abandons it, and logs the count.
+// Messages that are under way in the chain come first, for as long as they keep ending.
 func Flush(ruleEngine types.RuleEngine) {
+	awaitMessages(ruleEngine)
 	for _, node := range nodesOf[interface{ FlushResults() }](ruleEngine) {
 		node.FlushResults()
 	}
@@ -34,8 +37,19 @@ func Flush(ruleEngine types.RuleEngine) {
 //
 // Stop flushes too, but RuleGo destroys nodes in any order, so those results may find their sink gone.
 func Drain(ruleEngine types.RuleEngine) {
+	awaitMessages(ruleEngine)
 	for _, node := range nodesOf[interface{ DrainResults() }](ruleEngine) {
 		node.DrainResults()
+	}
+}
+
+func awaitMessages(ruleEngine types.RuleEngine) {
+	if root, ok := ruleEngine.RootRuleChainCtx().(*ruleengine.RuleChainCtx); ok && ruleEngine.Initialized() {
+		for _, aspect := range root.GetAspects() {
+			if entry, ok := aspect.(interface{ AwaitMessages() }); ok {
+				entry.AwaitMessages()
+			}
+		}
 	}
 }
 

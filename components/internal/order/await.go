@@ -2,6 +2,9 @@ package order
 
 import "time"
 
+// busyWait is how much longer AwaitMessages waits while a node is held up by its sink.
+const busyWait = 4 * time.Second
+
 // AwaitMessages returns once the messages that are now under way in the chain have
 // ended, or none of them has for a while. Those that it gives up on do not delay it again.
 func (e *entry) AwaitMessages() {
@@ -10,7 +13,7 @@ func (e *entry) AwaitMessages() {
 	last := e.issued
 	var stalled stall
 	for pause, left := firstPause, e.countUpTo(last); left > 0; pause = min(2*pause, lastPause) {
-		if stalled.length() >= cheapStall+e.longestOrderWait() {
+		if stalled.length() >= cheapStall+e.longestLaneWait() {
 			break
 		}
 		e.mu.Unlock()
@@ -33,10 +36,12 @@ func (e *entry) countUpTo(last uint64) (count int) {
 	return count
 }
 
-// longestOrderWait is the longest timeout among the lanes that stand waiting for a message.
-func (e *entry) longestOrderWait() (longest time.Duration) {
+// longestLaneWait is how long the lanes may yet take to move.
+func (e *entry) longestLaneWait() (longest time.Duration) {
 	for _, l := range e.lanes {
-		if l.stopwatch.running() {
+		if l.busy {
+			longest = max(longest, busyWait)
+		} else if l.stopwatch.running() {
 			longest = max(longest, l.timeout)
 		}
 	}
