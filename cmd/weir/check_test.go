@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -110,4 +111,11 @@ func TestCheckReadsTheSQLOfAnHTTPTableButDoesNotFetchIt(t *testing.T) {
 		assert.Equal(t, code == exitFailed, strings.Contains(got.stderr, "^"), got.stderr)
 	}
 	assert.Zero(t, requests.Load())
+}
+
+func TestCheckTouchesNoStateDir(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "state")
+	got := weir(t, "check", chainFile(t, "c", durableNode("sum", perMinute, dir), ""))
+	assert.Equal(t, exitOK, got.code, got.stderr)
+	assert.NoDirExists(t, dir)
 }

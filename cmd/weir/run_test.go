@@ -18,6 +18,10 @@ func node(id, nodeType, sql string) string {
 	return fmt.Sprintf(`{"id": %q, "type": %q, "configuration": {"sql": %q}}`, id, nodeType, sql)
 }
 
+func durableNode(id, sql, dir string) string {
+	return fmt.Sprintf(`{"id": %q, "type": %q, "configuration": {"sql": %q, "stateDir": %q}}`, id, aggregator, sql, dir)
+}
+
 func connection(from, relation, to string) string {
 	return fmt.Sprintf(`{"fromId": %q, "type": %q, "toId": %q}`, from, relation, to)
 }

@@ -76,7 +76,9 @@ func TestProcess(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, string){
 		"a broken file changes nothing":           checkBrokenReloads,
 		"only changed endpoints restart":          checkEndpointReloads,
+		"a reload loses no MQTT message":          checkReloadUnderMQTT,
 		"metrics and health":                      checkListen,
+		"run saves or flushes at a signal":        checkRunAtASignal,
 		"query saves at a signal, under its lock": checkQueryAtASignal,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, program) })
@@ -141,6 +143,34 @@ func checkEndpointReloads(t *testing.T, program string) {
 	assert.Empty(t, run.stop(syscall.SIGTERM))
 }
 
+// The endpoint is in the file that changes, and does not wait. A restart of it would lose what its clean session held.
+func checkReloadUnderMQTT(t *testing.T, program string) {
+	t.Helper()
+	const rounds, perRound = 3, 200
+	broker := testserver.Mosquitto(t)
+	endpoint := fmt.Sprintf(`{"type": "endpoint/mqtt", "configuration": {"server": %q, "qos": 1, "cleanSession": true},
+		"routers": [{"from": {"path": "v"}, "to": {"path": "c:q"}}]}`, broker)
+	sql := fmt.Sprintf("SELECT count(*) AS n FROM stream GROUP BY TumblingWindow('%dms') WITH (TIMESTAMP = 'v', TIMEUNIT = 'ms')", perRound)
+	chain := chainWithEndpoints(t, "c", endpoint, list(node("q", aggregator, sql), `{"id": "note", "type": "comment", "name": "v0"}`))
+	run := startProgram(t, program, "run", chain)
+	run.awaitLog("running")
+	publish := publisher(t, broker)
+	for round := range rounds {
+		edit(t, chain, fmt.Sprintf(`"v%d"`, round), fmt.Sprintf(`"v%d"`, round+1))
+		for i := range perRound {
+			if publish("v", fmt.Sprintf(`{"v": %d}`, round*perRound+i)); i == perRound/2 {
+				require.NoError(t, run.process.Process.Signal(syscall.SIGHUP))
+			}
+		}
+		assert.Equal(t, "weir: SIGHUP: 1 reloaded, 0 unchanged, 0 failed\n", run.awaitLog("SIGHUP: "))
+	}
+	publish("v", fmt.Sprintf(`{"v": %d}`, rounds*perRound))
+	for range rounds {
+		assert.Equal(t, []string{fmt.Sprintf(`{"n":%d}`, perRound)}, run.nextResult())
+	}
+	assert.Equal(t, []string{`{"n":1}`}, run.stop(syscall.SIGTERM))
+}
+
 func checkListen(t *testing.T, program string) {
 	t.Helper()
 	run := startProgram(t, program, "run", chainFile(t, "c", node("sum", aggregator, perThree), ""), "--listen", ":0", "--input", "-")
@@ -163,6 +193,23 @@ func checkListen(t *testing.T, program string) {
 	require.NoError(t, run.process.Process.Signal(syscall.SIGTERM))
 	run.awaitLog("1 failure")
 	require.Error(t, run.process.Wait())
+}
+
+func checkRunAtASignal(t *testing.T, program string) {
+	t.Helper()
+	const sql = "SELECT sum(v) AS %s FROM stream GROUP BY SessionWindow('1h')"
+	address := testserver.FreeAddress(t)
+	chain := chainFile(t, "c", list(durableNode("kept", fmt.Sprintf(sql, "kept"), t.TempDir()), node("flushed", aggregator, fmt.Sprintf(sql, "flushed"))),
+		connection("kept", "Success", "flushed"))
+	endpoint := chainWithEndpoints(t, "in", httpEndpoint(address, "c"), "")
+	for i, signal := range []os.Signal{syscall.SIGTERM, os.Interrupt} {
+		run := startProgram(t, program, "run", chain, endpoint)
+		run.awaitLog("running")
+		postValues(t, address, i+1)
+		assert.Equal(t, []string{fmt.Sprintf(`{"flushed":%d}`, i+1)}, run.stop(signal))
+	}
+	got := weirWith(t, strings.NewReader(`{"v": 4}`), "run", chain, "--input", "-")
+	assert.Equal(t, []string{`{"kept":7}`, `{"flushed":4}`}, selected(t, got.stdout))
 }
 
 func checkQueryAtASignal(t *testing.T, program string) {
