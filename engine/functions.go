@@ -12,7 +12,7 @@ import (
 // Function describes a name that SQL can call.
 type Function struct {
 	Name string
-	// Kind is "scalar", "aggregate" or "window".
+	// Kind is "scalar", "aggregate", "analytic", "pattern" or "window".
 	Kind string
 	// Usage shows a call, such as "round(x [, decimals])".
 	Usage       string

@@ -15,6 +15,8 @@ const (
 	GuardMatchRows Guard = "match_rows"
 	// GuardPartialMatches is a partial match that was dropped because its partition had too many.
 	GuardPartialMatches Guard = "partial_matches"
+	// GuardSkip is a match in which the symbol of AFTER MATCH SKIP TO had no row, or had the first.
+	GuardSkip Guard = "skip"
 )
 
 type guardText struct {
@@ -27,6 +29,7 @@ var guards = [flow.GuardCount]guardText{
 	flow.PastWithin:       {GuardWithin, "partial matches that WITHIN ended", "they did not finish in time"},
 	flow.LongMatch:        {GuardMatchRows, "partial matches ended at the limit of 10,000 rows", "bound the pattern with WITHIN or a quantifier"},
 	flow.CrowdedPartition: {GuardPartialMatches, "partial matches dropped at the limit of 10,000 for one partition", "bound the pattern with WITHIN, or let fewer rows start a match"},
+	flow.StuckSkip:        {GuardSkip, "matches in which SKIP TO found no row after the first", "the search went on from the second row or, where the symbol had none, after the match"},
 }
 
 // Describe says, for people, what the guard's count is of, and what follows from it. The texts may change.

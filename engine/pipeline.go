@@ -27,6 +27,7 @@ type Pipeline struct {
 	operators []flow.Operator
 	steppers  []flow.Stepper
 	evictors  []flow.Evictor
+	clocked   []flow.Clocked
 
 	paused   bool
 	flushing bool
@@ -60,6 +61,9 @@ func (p *Pipeline) start(node *plan.Node, next flow.Operator) {
 		}
 		if evictor, ok := operator.(flow.Evictor); ok {
 			p.evictors = append(p.evictors, evictor)
+		}
+		if clocked, ok := operator.(flow.Clocked); ok {
+			p.clocked = append(p.clocked, clocked)
 		}
 		p.start(node.From[i], operator)
 	}
@@ -103,6 +107,9 @@ func (p *Pipeline) Advance(now time.Time) (done bool) {
 		in.clock.Tick(reading)
 		p.signalWatermark(in)
 	}
+	for _, clocked := range p.clocked {
+		clocked.Tick(reading)
+	}
 	return p.drain()
 }
 
@@ -111,6 +118,9 @@ func (p *Pipeline) Advance(now time.Time) (done bool) {
 func (p *Pipeline) Skip(now time.Time) {
 	for _, in := range p.inputs {
 		in.clock.Skip(nanos(now))
+	}
+	for _, clocked := range p.clocked {
+		clocked.Skip(nanos(now))
 	}
 }
 
@@ -125,11 +135,14 @@ func (p *Pipeline) Deadline() (time.Time, bool) {
 			at = min(at, in.clock.Reaches(in.head.Due()))
 		}
 	}
+	for _, clocked := range p.clocked {
+		at = min(at, clocked.Deadline())
+	}
 	return time.Unix(0, at), at != flow.Never
 }
 
-// Flush advances to now, then closes every time window and session early, and
-// gives the unmatched rows of outer joins, from upstream down.
+// Flush advances to now, then closes every time window and session early, gives the unmatched
+// rows of outer joins, and finishes the matches that can end there, from upstream down.
 // Unfinished counting and global windows are dropped, and counted in
 // [Stats.Unfinished]. The pipeline goes on: later rows start their windows afresh.
 func (p *Pipeline) Flush(now time.Time) (done bool) {

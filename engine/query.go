@@ -122,7 +122,8 @@ func (q *Query) Streams() []string { return q.plan.Streams() }
 // Tables returns the names of the declared tables that the query joins.
 func (q *Query) Tables() []string { return slices.Clone(q.plan.Tables) }
 
-// Columns returns the names in each result, in order, or nil when * or unnest makes them depend on the row.
+// Columns returns the names in each result, in order, or nil when * or unnest makes them
+// depend on the row. A result can lack those of changed_col and changed_cols.
 func (q *Query) Columns() []string { return slices.Clone(q.plan.Columns) }
 
 // Fields returns the top-level fields that the query names, of all its streams.

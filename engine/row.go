@@ -86,7 +86,7 @@ const (
 	ReasonTooLarge = Reason(flow.TooLarge)
 	// ReasonNoTimestamp is a row whose TIMESTAMP field is missing or holds no time.
 	ReasonNoTimestamp = Reason(flow.NoTimestamp)
-	// ReasonLate is a row whose windows are all closed.
+	// ReasonLate is a row whose windows are all closed, or that is older than its join or its partition allows.
 	ReasonLate = Reason(flow.Late)
 	// ReasonFuture is a row further ahead of the clock than MAXFUTURE.
 	ReasonFuture = Reason(flow.Future)

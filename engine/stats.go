@@ -8,7 +8,7 @@ import (
 
 // Limits bound a pipeline's state. Zero means no limit. A row that needs
 // more is rejected with ReasonStateFull, after any window that it closes has fired.
-// A join of streams instead evicts its least recently used keys, for itself or for others.
+// A join of streams, an analytic function or a pattern instead evicts its least recently used keys, for itself or for others.
 type Limits struct {
 	// MaxKeys counts a key once, however many windows it has open.
 	MaxKeys int

@@ -2,6 +2,8 @@
 package aggregate
 
 import (
+	"github.com/rulego/streamsql/functions"
+
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/scalar"
 	"github.com/weirsql/weir/engine/internal/syntax"
@@ -122,12 +124,23 @@ func Is(name string) bool {
 
 // Bind binds a call for which Is holds. binder and wholeRow read the input row.
 func Bind(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func) *Spec {
+	function, isUsers := scalar.Registered(call.Name)
+	if !isUsers {
+		function = nil
+	}
+	return bind(call, function, binder, wholeRow)
+}
+
+// BindBuiltIn is Bind for one of Weir's aggregates, even if a user's has its name.
+func BindBuiltIn(call *syntax.Call, binder eval.Binder) *Spec { return bind(call, nil, binder, nil) }
+
+func bind(call *syntax.Call, users functions.Function, binder eval.Binder, wholeRow func() eval.Func) *Spec {
 	s := &Spec{name: call.Name, distinct: call.Distinct, fraction: 0.5}
 	if call.Filter != nil {
 		s.filter = binder.Condition(call.Filter)
 	}
-	if function, isUsers := scalar.Registered(call.Name); isUsers {
-		s.bindUser(call, function)
+	if users != nil {
+		s.bindUser(call, users)
 	} else {
 		s.bindBuiltin(call, binder)
 	}
@@ -136,7 +149,10 @@ func Bind(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func) *Spe
 		s.x = binder.Bind(call.Args[0])
 	case s.user.prototype != nil && !s.distinct:
 		s.x = func(*eval.Env) value.Value { return value.Int(1) } // as StreamSQL feeds f(*)
-	case s.name != "count" || s.distinct:
+	case s.name == "count" && !s.distinct:
+	case wholeRow == nil:
+		syntax.Refuse(call.Span, "%s(*) reads an input row, and this place has none", call.Name)
+	default:
 		s.x = wholeRow()
 	}
 	if s.distinct = s.distinct && s.repeatsMatter; s.distinct {

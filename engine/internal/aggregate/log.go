@@ -103,6 +103,20 @@ func (l *log) result(c *call) value.Value {
 	return c.replay.result(c)
 }
 
+func (l *log) preview(c *call) value.Value {
+	if c.distinct && l.growth(c, &c.in) == 0 {
+		return l.result(c)
+	}
+	if _, onlyCounts := c.replay.(*count); onlyCounts {
+		return value.Int(int64(len(l.seen)) + 1)
+	}
+	before := len(l.entries)
+	l.entries = appendEntry(l.entries, &c.in)
+	result := l.result(c)
+	l.entries = l.entries[:before]
+	return result
+}
+
 // inOrder returns a copy of the entries, sorted by arrival and, for DISTINCT, without repeats.
 func (l *log) inOrder(c *call) []byte {
 	type place struct {

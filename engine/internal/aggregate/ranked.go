@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -28,9 +29,11 @@ const interpolated = 1
 type ranked struct {
 	floats []float64
 	ints   []int64
+	// So many at the start of each list are known to be in order.
+	sortedFloats, sortedInts int32
 }
 
-func (r *ranked) reset()                   { r.floats, r.ints = recycle(r.floats), recycle(r.ints) }
+func (r *ranked) reset()                   { *r = ranked{floats: recycle(r.floats), ints: recycle(r.ints)} }
 func (r *ranked) size() int                { return 8 * (len(r.floats) + len(r.ints)) }
 func (r *ranked) growth(*call, *input) int { return 8 }
 
@@ -52,8 +55,7 @@ func (r *ranked) result(c *call) value.Value {
 	if n == 0 {
 		return value.Null
 	}
-	slices.Sort(r.floats)
-	slices.Sort(r.ints)
+	r.sortedFloats, r.sortedInts = sortRest(r.floats, r.sortedFloats), sortRest(r.ints, r.sortedInts)
 	position := c.fraction * float64(n-1)
 	// 0.29 × 100 is 28.999999999999996 in floats, and means 29.
 	if nearest := math.Round(position); math.Abs(position-nearest) <= position*1e-15 {
@@ -72,6 +74,38 @@ func (r *ranked) result(c *call) value.Value {
 		return below
 	}
 	return value.Add(below, value.Multiply(step, value.Float(share)))
+}
+
+// sortRest sorts a list whose start is in order, as that of a running result is but for a row or two.
+func sortRest[T cmp.Ordered](list []T, sorted int32) int32 {
+	const fewEnoughToInsert = 4
+	if len(list)-int(sorted) > fewEnoughToInsert {
+		slices.Sort(list)
+		return int32(len(list))
+	}
+	for i := int(sorted); i < len(list); i++ {
+		x := list[i]
+		at, _ := slices.BinarySearch(list[:i], x)
+		copy(list[at+1:], list[at:i])
+		list[at] = x
+	}
+	return int32(len(list))
+}
+
+func (r *ranked) preview(c *call) value.Value {
+	r.add(c, &c.in)
+	result := r.result(c)
+	if c.in.x.Kind() == value.KindInt {
+		r.ints, r.sortedInts = without(r.ints, c.in.x.Int()), r.sortedInts-1
+	} else {
+		r.floats, r.sortedFloats = without(r.floats, c.in.x.Float()), r.sortedFloats-1
+	}
+	return result
+}
+
+func without[T cmp.Ordered](sorted []T, x T) []T {
+	at, _ := slices.BinarySearch(sorted, x)
+	return slices.Delete(sorted, at, at+1)
 }
 
 // at returns the number at index k of the two sorted lists taken as one.

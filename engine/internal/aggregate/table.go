@@ -248,11 +248,16 @@ func (t *Table) Unite(a, b Cell) Cell {
 	if t.Size(a) < t.Size(b) {
 		a, b = b, a // copy the smaller
 	}
-	before := t.Size(a)
-	t.Merge(a, b)
-	t.budget.Grow(t.Size(a) - before)
+	t.Absorb(a, b)
 	t.Free(b)
 	return a
+}
+
+// Absorb is Merge into a cell that is charged.
+func (t *Table) Absorb(into, from Cell) {
+	before := t.Size(into)
+	t.Merge(into, from)
+	t.budget.Grow(t.Size(into) - before)
 }
 
 // Results fills into with the results of the first len(into) aggregates. They are valid until the table is next used.

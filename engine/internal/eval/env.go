@@ -18,7 +18,11 @@ type Func func(*Env) value.Value
 
 // Env is what one pipeline's expressions read and scribble on.
 type Env struct {
-	Row   []value.Value
+	Row []value.Value
+	// Analytic holds the row's results of analytic calls.
+	Analytic []value.Value
+	// Ask computes a term of MATCH_RECOGNIZE that reads other rows of the match.
+	Ask   func(term int) value.Value
 	Now   int64 // the clock reading of the batch
 	Arena value.Arena
 	// Invalid counts divisions by zero and values of the wrong type.
@@ -28,6 +32,7 @@ type Env struct {
 	Keyer   state.Keyer
 
 	err      error
+	ownErr   bool
 	stack    []value.Value
 	prepared map[preparedKey]any
 }
@@ -51,10 +56,25 @@ func (e *Env) Failf(format string, args ...any) value.Value {
 // TakeErr returns and clears the recorded error.
 func (e *Env) TakeErr() (err error) {
 	if e.err != nil {
-		err, e.err = e.err, nil
+		err, e.err, e.ownErr = e.err, nil, false
 	}
 	return err
 }
+
+// Own marks the errors of f, which reads nothing that state gave, as the row's own.
+func Own(f Func) Func {
+	return func(env *Env) value.Value {
+		before := env.err
+		v := f(env)
+		if before == nil && env.err != nil {
+			env.ownErr = true
+		}
+		return v
+	}
+}
+
+// ErrIsOwn reports whether the recorded error came from within Own.
+func (e *Env) ErrIsOwn() bool { return e.ownErr }
 
 // Mismatch gives the NULL of an operator that cannot take its operands, and counts it unless one was NULL.
 func (e *Env) Mismatch(a, b value.Value) value.Value {

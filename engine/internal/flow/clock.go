@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -16,6 +17,7 @@ type Timing struct {
 	// Timestamp reads the event time from the field named Field. It is nil on arrival time.
 	Timestamp eval.Func
 	Field     string
+	Clause    string // that names the field, if it is not TIMESTAMP
 	Unit      time.Duration
 	Disorder  time.Duration
 	Idle      time.Duration // 0 for off
@@ -55,28 +57,35 @@ func (c *Clock) Date(env *eval.Env) (int64, *Rejection) {
 	if c.Timestamp == nil {
 		return c.highest, nil
 	}
+	return c.Read(env, c.reading)
+}
+
+// Read returns the event time of the row in env, when the clock reads now.
+func (c *Timing) Read(env *eval.Env, now int64) (int64, *Rejection) {
 	v := c.Timestamp(env)
 	t, err := value.Instant(v, c.Unit)
 	if err != nil && errors.Is(err, value.ErrTooLate) {
 		t = Never
 	}
 	switch {
-	case c.TooFar(t):
+	case c.tooFar(t, now):
 		return 0, Reject(Future, fmt.Errorf("%s is %s, which is more than MAXFUTURE (%s) ahead of the clock (%s); "+
 			"check the sender's clock, TIMEUNIT, and the TIMEZONE of text without an offset, which is read as UTC",
-			c.Field, v.Describe(), syntax.FormatDuration(c.MaxFuture), value.Time(c.reading).Describe()))
+			c.Field, v.Describe(), syntax.FormatDuration(c.MaxFuture), value.Time(now).Describe()))
 	case err == nil:
 		return t, nil
 	case v.IsNull():
-		return 0, Reject(NoTimestamp, fmt.Errorf("the row has no time in %s, which TIMESTAMP names", c.Field))
+		return 0, Reject(NoTimestamp, fmt.Errorf("the row has no time in %s, which %s names", c.Field, cmp.Or(c.Clause, "TIMESTAMP")))
 	default:
 		return 0, Reject(NoTimestamp, fmt.Errorf("%s is %s, which is not a usable time: %w", c.Field, v.Describe(), err))
 	}
 }
 
 // TooFar reports whether a time is further ahead of the clock than MAXFUTURE.
-func (c *Clock) TooFar(t int64) bool {
-	return c.MaxFuture >= 0 && c.reading >= trustedFrom && t > value.AddClamped(c.reading, int64(c.MaxFuture))
+func (c *Clock) TooFar(t int64) bool { return c.tooFar(t, c.reading) }
+
+func (c *Timing) tooFar(t, now int64) bool {
+	return c.MaxFuture >= 0 && now >= trustedFrom && t > value.AddClamped(now, int64(c.MaxFuture))
 }
 
 // Observe notes the time of a row that counts.

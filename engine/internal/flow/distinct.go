@@ -45,7 +45,7 @@ func (d *distinct) Row(row *Row) (bool, *Rejection) {
 	}
 	entry = d.seen.Use(nil, d.key)
 	used, rejection := d.next.Row(row)
-	if rejection != nil {
+	if rejection != nil && !used {
 		d.seen.Delete(entry)
 	}
 	return used, rejection

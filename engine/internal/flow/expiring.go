@@ -18,13 +18,15 @@ type Expiring[T any] struct {
 	*state.Keyed[T]
 	ctx *Context
 	Idleness
+	// Evicts keeps the keys in order of use even without a TTL.
+	Evicts  bool
 	now     int64 // the highest time seen
 	release func(*T)
 }
 
 // NewExpiring returns empty state. release frees what a key holds, before it is forgotten.
 func NewExpiring[T any](ctx *Context, budget *state.Budget, idleness Idleness, release func(*T)) *Expiring[T] {
-	return &Expiring[T]{state.NewKeyed[T](budget), ctx, idleness, Dawn, release}
+	return &Expiring[T]{Keyed: state.NewKeyed[T](budget), ctx: ctx, Idleness: idleness, now: Dawn, release: release}
 }
 
 // Due returns the watermark at which the next key is forgotten, or Never.
@@ -51,12 +53,17 @@ func (x *Expiring[T]) Advance(now int64) {
 	}
 }
 
+// Lapses reports whether Advance(now) would forget the entry.
+func (x *Expiring[T]) Lapses(entry *state.Entry[T], now int64) bool {
+	return x.TTL != 0 && value.AddClamped(entry.Seen(), int64(x.TTL)) <= value.AddClamped(max(x.now, now), -int64(x.Disorder))
+}
+
 // Use returns the entry that Find gave, marked as in use, or a new one for key if that was nil.
 func (x *Expiring[T]) Use(entry *state.Entry[T], key []byte) *state.Entry[T] {
 	if entry == nil {
 		return x.Add(key, x.now)
 	}
-	if x.TTL != 0 {
+	if x.TTL != 0 || x.Evicts {
 		x.Touch(entry, x.now)
 	}
 	return entry

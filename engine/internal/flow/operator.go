@@ -23,8 +23,8 @@ type Row struct {
 
 // Operator takes rows and signals, and passes rows and signals to the next one.
 type Operator interface {
-	// Row reports whether the row was used rather than filtered. After a
-	// rejection nothing has changed. Results that the row itself causes go out during the call.
+	// Row reports whether the row was used rather than filtered. After a rejection nothing has
+	// changed, unless the row was used: then it is its result that is rejected. Results that the row itself causes go out during the call.
 	Row(*Row) (used bool, rejection *Rejection)
 	Signal(Signal)
 	// Due returns the watermark at which this operator, or one after it, may next have work, or Never.
@@ -42,6 +42,14 @@ type Stateful interface {
 type Stepper interface {
 	// Step passes on at most one row, and returns false if it had nothing to do.
 	Step() bool
+}
+
+// Clocked is an operator that measures silence for itself. Its methods are those of Clock.
+type Clocked interface {
+	Tick(now int64)
+	Skip(now int64)
+	// Deadline returns the clock reading at which it next has work, or Never.
+	Deadline() int64
 }
 
 // Evictor is an operator that gives up its least recently used state when the budget is exceeded.
@@ -91,6 +99,8 @@ const (
 type Rejection struct {
 	Reason Reason
 	Err    error
+	// Own is set where nothing that an analytic function gave can be the cause, so that the function need not take the row.
+	Own bool
 }
 
 // Reject returns a rejection, or nil when err is nil.
@@ -98,8 +108,11 @@ func Reject(reason Reason, err error) *Rejection {
 	if err == nil {
 		return nil
 	}
-	return &Rejection{reason, err}
+	return &Rejection{Reason: reason, Err: err}
 }
+
+// TooLate returns the rejection of a row for the time that its stream gave it.
+func TooLate(err error) *Rejection { return &Rejection{Late, err, true} }
 
 // Guard is a bound that ends work or drops state, where no one row can be rejected for it.
 type Guard int
@@ -110,6 +123,7 @@ const (
 	PastWithin
 	LongMatch
 	CrowdedPartition
+	StuckSkip
 	GuardCount
 )
 
@@ -140,4 +154,10 @@ type Context struct {
 }
 
 // Failed returns the rejection for an error in the expressions evaluated since the last call.
-func (c *Context) Failed() *Rejection { return Reject(Function, c.Env.TakeErr()) }
+func (c *Context) Failed() *Rejection {
+	own := c.Env.ErrIsOwn()
+	if err := c.Env.TakeErr(); err != nil {
+		return &Rejection{Function, err, own}
+	}
+	return nil
+}

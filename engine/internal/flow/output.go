@@ -18,6 +18,8 @@ const (
 	Star
 	// Named is an ordinary column.
 	Named
+	// Optional is a column that is left out where it is absent.
+	Optional
 	// Element is a column of unnest: spread if it is an object, and named otherwise.
 	Element
 )
@@ -41,7 +43,7 @@ func NewLayout(columns []Column) *Layout {
 	for _, column := range columns {
 		l.keys = append(l.keys, string(jsonrow.AppendText(nil, column.Name))+":")
 	}
-	l.spreads = slices.ContainsFunc(columns, func(c Column) bool { return c.Role == Star || c.Role == Element })
+	l.spreads = slices.ContainsFunc(columns, func(c Column) bool { return c.Role != Added && c.Role != Named })
 	return l
 }
 
@@ -60,11 +62,24 @@ func (l *Layout) Append(dst []byte, json *jsonrow.Writer, values []value.Value) 
 	for i, column := range l.columns {
 		if v := values[i]; v.Kind() == value.KindObject && (column.Role == Star || column.Role == Element) {
 			dst = json.Spread(dst, v, int(column.Role))
-		} else if column.Role != Star { // which is NULL for the missing side of an outer join
+		} else if column.Role != Star && (column.Role != Optional || !v.IsAbsent()) { // a Star is NULL for the missing side of an outer join
 			dst = json.Put(dst, l.keys[i], v, int(column.Role))
 		}
 	}
 	return json.Close(dst)
+}
+
+// IsEmpty reports whether values give an object with no members.
+func (l *Layout) IsEmpty(values []value.Value) bool {
+	for i, column := range l.columns {
+		switch v := values[i]; {
+		case column.Role == Optional && v.IsAbsent():
+		case column.Role == Star && (v.IsNull() || v.Text() == "{}"):
+		default:
+			return false
+		}
+	}
+	return true
 }
 
 // Object returns values as one object, in the arena.

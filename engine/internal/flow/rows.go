@@ -104,7 +104,7 @@ func (l *limit) Row(row *Row) (bool, *Rejection) {
 		return false, nil
 	}
 	used, rejection := l.Operator.Row(row)
-	if rejection == nil {
+	if rejection == nil || used {
 		l.passed++
 	}
 	return used, rejection

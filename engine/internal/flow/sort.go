@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -13,6 +14,26 @@ type SortKey struct {
 	Column     int
 	Descending bool
 	NullsFirst bool
+}
+
+// CompareStored orders two rows that start with the stored forms of their keys.
+func CompareStored(keys []SortKey, a, b []byte) int {
+	for _, key := range keys {
+		var x, y value.Value
+		x, a = state.NextValue(a)
+		y, b = state.NextValue(b)
+		order, reversed := value.Rank(x, y), key.Descending
+		if x.IsNull() || y.IsNull() {
+			reversed = !key.NullsFirst
+		}
+		if reversed {
+			order = -order
+		}
+		if order != 0 {
+			return order
+		}
+	}
+	return 0
 }
 
 type sorter struct {
@@ -84,23 +105,7 @@ func (s *sorter) prune() {
 
 func (s *sorter) sort() {
 	slices.SortFunc(s.rows, func(a, b extent) int {
-		restA, restB := s.buffer[a.start:], s.buffer[b.start:]
-		for _, key := range s.keys {
-			var x, y value.Value
-			x, restA = state.NextValue(restA)
-			y, restB = state.NextValue(restB)
-			order, reversed := value.Rank(x, y), key.Descending
-			if x.IsNull() || y.IsNull() {
-				reversed = !key.NullsFirst
-			}
-			if reversed {
-				order = -order
-			}
-			if order != 0 {
-				return order
-			}
-		}
-		return int(a.start - b.start)
+		return cmp.Or(CompareStored(s.keys, s.buffer[a.start:], s.buffer[b.start:]), int(a.start-b.start))
 	})
 }
 
@@ -141,11 +146,7 @@ func (s *sorter) send(encoded []byte) {
 		_, encoded = state.NextValue(encoded)
 	}
 	s.out.Time, encoded = state.NextInt(encoded)
-	for s.out.Values = s.out.Values[:0]; len(encoded) > 0; {
-		var v value.Value
-		v, encoded = state.NextValue(encoded)
-		s.out.Values = append(s.out.Values, v)
-	}
+	s.out.Values = state.Values(s.out.Values[:0], encoded)
 	s.next.Emit(&s.out)
 }
 

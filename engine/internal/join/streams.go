@@ -80,7 +80,7 @@ type input struct{ flow.Operator }
 func (s *side) Row(row *flow.Row) (bool, *flow.Rejection) {
 	j := s.join
 	if row.Time < s.Watermark {
-		return false, flow.Reject(flow.Late, fmt.Errorf("the row's time is %s, and its side of %s is already at %s; MAXOUTOFORDERNESS allows more",
+		return false, flow.TooLate(fmt.Errorf("the row's time is %s, and its side of %s is already at %s; MAXOUTOFORDERNESS allows more",
 			value.Time(row.Time).Describe(), j.spec.Name, value.Time(s.Watermark).Describe()))
 	}
 	j.ctx.Env.Row = row.Values

@@ -3,7 +3,6 @@ package plan
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
@@ -21,29 +20,54 @@ type block struct {
 	byName   map[string]int // an item, by its column's name
 	byText   map[string]int // an item that is a path, by its canonical text
 	windowed bool
+	// analyzed remembers which expressions hold an analytic call.
+	analyzed map[syntax.Expr]bool
 }
 
 func (p *planner) block(q *syntax.Select, around surroundings) *rows {
-	b := &block{planner: p, Select: q, around: around, options: p.inherit(around.options, q.Options), windowed: needsWindow(q)}
-	b.checkAliases()
-	q.Walk(b.qualify)
-	b.relation = b.from(q.From)
-	for _, j := range q.Joins {
-		b.join(j)
+	b := &block{
+		planner: p, Select: q, around: around, options: p.inherit(around.options, q.Options),
+		windowed: needsWindow(q), analyzed: map[syntax.Expr]bool{},
+	}
+	if q.Match != nil {
+		b.planMatch()
+	} else {
+		b.planSources()
 	}
 	b.nameItems()
 	b.spellClauses()
-	if q.Where != nil {
-		b.filter("WHERE", q.Where, b.binder)
-	}
 	var r *results
 	if b.windowed {
+		b.planWhere().finish()
 		r = b.planGroups()
 	} else {
 		r = b.planRows()
 	}
 	b.addResults(r)
-	return &rows{feed: b.feed, columns: r.columns, windowed: b.windowed, timeUnit: b.timeUnit}
+	return &rows{feed: b.feed, columns: r.columns, windowed: b.windowed, timeUnit: b.timeUnit, trails: b.trails}
+}
+
+func (b *block) planSources() {
+	b.checkAliases()
+	b.Walk(b.qualify)
+	b.relation = b.from(b.From)
+	for _, j := range b.Joins {
+		b.join(j)
+	}
+}
+
+// planWhere returns the analytic calls of WHERE, which see every row, or nil if it has none.
+func (b *block) planWhere() (a *analytics) {
+	if b.holdsAnalytic(b.Where) {
+		a = newAnalytics(b, b.binder, b.wholeRow)
+		a.addOperator()
+		a.noteConditions(b.Where)
+		b.filter("WHERE", b.Where, a.binder(b.binder))
+		b.binder = owning(b.binder)
+	} else if b.Where != nil {
+		b.filter("WHERE", b.Where, b.binder)
+	}
+	return a
 }
 
 func (b *block) checkAliases() {
@@ -147,16 +171,22 @@ func (b *block) planRows() *results {
 	if b.Having != nil {
 		syntax.RefuseWithHint(b.Having.Pos(), "use WHERE to filter rows", "HAVING needs GROUP BY or an aggregate")
 	}
+	a := b.planWhere()
+	if a == nil && b.selectsAnalytic() {
+		a = newAnalytics(b, b.binder, b.wholeRow)
+		a.addOperator()
+	}
 	if b.Batch {
 		b.then("", "", func(_ *flow.Context, next flow.Operator) flow.Operator { return flow.NewWhole(next) })
 	} else if len(b.OrderBy) > 0 {
 		syntax.RefuseWithHint(b.OrderBy[0].Expr.Pos(), "GROUP BY a window to sort the results of each", "ORDER BY needs a window: a stream never ends")
 	}
-	r := b.selectList(b.binder)
+	r := b.selectList(a.binder(b.binder))
+	a.checkFirst(r)
 	var sorting eval.Binder
 	sorting.Resolve = func(e syntax.Expr) eval.Func {
 		if path, ok := fieldPath(e); ok {
-			if i, isItem := b.itemNamed(prefix(path, 1)); isItem && b.items[i].role == flow.Named {
+			if i, isItem := b.itemNamed(prefix(path, 1)); isItem && b.items[i].role != flow.Element {
 				return sorting.Steps(r.values[i], path.Steps[1:])
 			}
 			if r.unnest >= 0 && !path.Qualified {
@@ -170,22 +200,9 @@ func (b *block) planRows() *results {
 		}
 		return nil
 	}
-	b.sortBy(r, sorting)
+	b.sortBy(r, a.binder(sorting))
+	a.finish()
 	return r
-}
-
-// timeUnit reports whether a column of the results is the field that dates them.
-func (b *block) timeUnit(name string) (time.Duration, bool) {
-	path := &syntax.Path{Steps: []syntax.Step{{Name: name}}}
-	if i, isItem := b.byName[name]; isItem {
-		path, _ = b.items[i].Expr.(*syntax.Path)
-	} else if !slices.ContainsFunc(b.items, func(it item) bool { return it.role == flow.Star }) || len(b.Joins) > 0 {
-		return 0, false
-	}
-	if b.windowed || path == nil || path.Base != nil || b.find(path.Source).slack > 0 {
-		return 0, false
-	}
-	return b.find(path.Source).timeUnit(path.Steps)
 }
 
 // prefix returns the path of the first n steps.

@@ -43,7 +43,7 @@ func (p *Plan) explain(text *strings.Builder, node *Node, indent string) {
 		fields += " from " + syntax.FormatName(input.Name)
 	}
 	explainLine(text, indent, "read", fields)
-	if !p.Batch && !input.IsTable && (p.HasWindow || p.HasStreamJoin || input.Timing.Timestamp != nil) {
+	if !p.Batch && !input.IsTable && (p.HasWindow || p.HasPattern || p.HasStreamJoin || input.Timing.Timestamp != nil) {
 		explainLine(text, indent, "time", explainTiming(input.Timing))
 	}
 }

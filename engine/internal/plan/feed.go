@@ -15,6 +15,10 @@ type feed struct {
 	inputs []*Input
 	// revised is the ALLOWEDLATENESS that lets it emit a result again, if there is one.
 	revised *setting
+	// grouped is set when its rows come from a window, and matched when they come from a pattern.
+	grouped, matched bool
+	// followers are set once an operator waits for its watermark. See match.Spec.Followed.
+	followers []*bool
 }
 
 // then adds an operator, and returns its node.
@@ -29,7 +33,8 @@ func merge(node *Node, feeds ...feed) feed {
 	merged := feed{node: node}
 	for _, f := range feeds {
 		node.From, merged.inputs = append(node.From, f.node), append(merged.inputs, f.inputs...)
-		if f.revised != nil {
+		merged.grouped, merged.followers = merged.grouped || f.grouped, append(merged.followers, f.followers...)
+		if merged.matched = merged.matched || f.matched; f.revised != nil {
 			merged.revised = f.revised
 		}
 	}
@@ -41,6 +46,9 @@ func (f *feed) onEventTime() bool { return f.inputs[0].Timing.Timestamp != nil }
 // await is called for each operator that follows the feed's watermark. One that fires by it passes fires.
 func (p *planner) await(f *feed, at syntax.Span, fires bool) {
 	p.Timed = true
+	for _, followed := range f.followers {
+		*followed = true
+	}
 	for _, input := range f.inputs {
 		if (input.Timing.Timestamp != nil) != f.onEventTime() {
 			syntax.RefuseWithHint(at, "give every stream a TIMESTAMP, or none", "this mixes streams on event time and on arrival time")

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weirsql/weir/engine/internal/aggregate"
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/syntax"
@@ -21,7 +20,7 @@ const defaultWindow = 10 * time.Second
 func hasAggregate(e syntax.Expr) (found bool) {
 	syntax.Walk(e, func(e syntax.Expr) {
 		call, ok := e.(*syntax.Call)
-		found = found || ok && aggregate.Is(call.Name)
+		found = found || ok && isAggregate(call)
 	})
 	return found
 }
@@ -63,25 +62,42 @@ func (b *block) planGroups() *results {
 		g.spec.Fires = g.trigger().Condition(trigger)
 		g.spec.TriggerReads = len(g.spec.Aggregates)
 	}
-	r, inputs := b.selectList(g.selecting), b.inputs
+	a := g.analytics()
+	selecting := a.binder(g.selecting)
+	r, inputs := b.selectList(selecting), b.inputs
+	b.grouped, b.matched = true, false
 	node := b.then("window", "", func(ctx *flow.Context, next flow.Operator) flow.Operator {
 		spec := *g.spec
 		spec.Idleness = idleness(inputs, spec.Idleness.TTL)
 		return window.New(ctx, next, &spec)
 	})
 	if b.Having != nil {
-		b.filter("HAVING", b.Having, g.strict("HAVING"))
+		b.filter("HAVING", b.Having, g.strict("HAVING", g.selecting))
 	}
+	a.addOperator()
 	if b.Settings.WindowColumns && b.around.outermost && !b.Batch {
 		g.addWindowColumns(r)
 	}
-	b.sortBy(r, g.strict("ORDER BY"))
+	b.sortBy(r, a.binder(g.strict("ORDER BY", selecting)))
+	a.finish()
 	b.spell("window %q %d %d %d", syntax.FormatWindow(g.spec.Window), g.spec.Lateness, g.spec.Idleness.TTL, len(r.columns))
 	if node.Detail = g.describe(); b.Batch {
 		node.Verb = "group"
 	}
 	b.keeps(g.describeState())
 	return r
+}
+
+// analytics returns the calls that run over the results, or nil. In a batch each group comes once, so its keys are no partition.
+func (g *groups) analytics() *analytics {
+	if !g.selectsAnalytic() {
+		return nil
+	}
+	a := newAnalytics(g.block, g.analyzing(), nil)
+	if a.overResults = true; !g.Batch {
+		a.defaultPartition = g.keys
+	}
+	return a
 }
 
 func (g *groups) heedOptions() {

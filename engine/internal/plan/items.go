@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/weirsql/weir/engine/internal/analytic"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/value"
@@ -15,6 +16,12 @@ type item struct {
 	role       flow.Role
 }
 
+// isChange reports whether the item gives a column only when its value has changed.
+func (it item) isChange() bool {
+	_, isCall := it.Expr.(*syntax.Call)
+	return it.role == flow.Optional || it.role == flow.Star && isCall
+}
+
 func (b *block) nameItems() {
 	b.byName, b.byText = map[string]int{}, map[string]int{}
 	written, stars := map[string]bool{}, map[string]bool{}
@@ -24,6 +31,11 @@ func (b *block) nameItems() {
 		}
 	}
 	for _, parsed := range b.Items {
+		b.refuseSharedOver(parsed)
+		if call, ok := parsed.Expr.(*syntax.Call); ok && isBuiltIn(call, analytic.ChangedColumns) {
+			b.expandChanges(parsed, call)
+			continue
+		}
 		if parsed.Expr != nil {
 			b.addItem(parsed, b.itemName(parsed), flow.Named)
 			continue
@@ -47,6 +59,8 @@ func (b *block) addItem(parsed syntax.Item, name string, role flow.Role) {
 	it := item{Item: parsed, name: name, text: syntax.Format(parsed.Expr), role: role}
 	if call, ok := it.Expr.(*syntax.Call); ok && isBuiltIn(call, "unnest") {
 		it.role = flow.Element
+	} else if ok && isBuiltIn(call, analytic.ChangedColumn) {
+		it.role = flow.Optional
 	}
 	if role != flow.Star {
 		if _, taken := b.byName[name]; taken {
@@ -91,6 +105,39 @@ func (b *block) expandStar(star syntax.Item, written map[string]bool) {
 			}
 		}
 	}
+}
+
+// expandChanges makes an item of each column that changed_cols may give.
+func (b *block) expandChanges(parsed syntax.Item, call *syntax.Call) {
+	prefix, args := analytic.CheckChangedColumns(call), call.Args[2:]
+	if parsed.Alias != "" {
+		syntax.RefuseWithHint(parsed.Span, "remove the alias", "%s names its own columns", call.Name)
+	}
+	uses := map[string]int{}
+	for _, arg := range args {
+		uses[b.shortName(arg)]++
+	}
+	for _, arg := range args {
+		one := &syntax.Call{Span: call.Span, Name: analytic.ChangedColumn, Args: []syntax.Expr{call.Args[1], arg}, Over: call.Over}
+		name, role := b.shortName(arg), flow.Named
+		if analytic.IsStar(arg) {
+			one.Name, one.Args, role = call.Name, []syntax.Expr{call.Args[0], call.Args[1], &syntax.Star{Span: arg.Pos()}}, flow.Star
+		} else if uses[name] > 1 {
+			name = b.columnName(arg, arg.Pos())
+		}
+		b.addItem(syntax.Item{Span: arg.Pos(), Expr: one, Alias: prefix + name}, prefix+name, role)
+	}
+}
+
+// shortName is how StreamSQL names an argument of changed_cols: by a path's last name, or by a function's.
+func (b *block) shortName(e syntax.Expr) string {
+	if call, ok := e.(*syntax.Call); ok {
+		return call.Name
+	}
+	if path, ok := fieldPath(e); ok && path.Steps[len(path.Steps)-1].Index == nil {
+		return path.Steps[len(path.Steps)-1].Name
+	}
+	return b.columnName(e, e.Pos())
 }
 
 // hiddenByJoin reports whether a bare * gives this name to something of a later source.

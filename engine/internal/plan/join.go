@@ -46,10 +46,8 @@ func (j *joining) pair(right *relation) {
 		for _, s := range r.sources {
 			carried, slots := *s, map[string]eval.Func{}
 			carried.read = func(names []string, at syntax.Span) eval.Func {
-				path := &syntax.Path{Source: s.alias}
-				for _, name := range names {
-					path.Steps = append(path.Steps, syntax.Step{Name: name})
-				}
+				path := pathOf(names)
+				path.Source = s.alias
 				text := syntax.Format(path)
 				if slots[text] == nil {
 					slots[text] = eval.Slot(j.pairing.Carry(side, text, s.read(names, at)))
@@ -134,6 +132,7 @@ func (j *joining) planStreams() {
 	node := &Node{Verb: "join", Start: func(ctx *flow.Context, next flow.Operator) []flow.Operator { return join.NewStreams(ctx, next, spec) }}
 	j.joined.feed = merge(node, left.feed, right.feed)
 	j.joined.requireFinal("join")
+	j.joined.matched = false
 	j.await(&j.joined.feed, j.Span, true)
 	j.options.heed(optionTTL) // a row's key is in use for as long as the row can match
 	conditions := conjuncts(j.On)

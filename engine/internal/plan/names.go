@@ -8,7 +8,9 @@ import (
 	"github.com/rulego/streamsql/functions"
 
 	"github.com/weirsql/weir/engine/internal/aggregate"
+	"github.com/weirsql/weir/engine/internal/analytic"
 	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/match"
 	"github.com/weirsql/weir/engine/internal/scalar"
 	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/window"
@@ -18,8 +20,15 @@ import (
 var boundSlots = map[string]int{"window_start": window.StartSlot, "window_end": window.EndSlot}
 
 // unsupportedFunctions are part of the dialect, and should not be reported as misspelt.
-var unsupportedFunctions = strings.Fields(`hysteresis latch held_for sustained row_number time_weighted_avg time_where
+var unsupportedFunctions = strings.Fields(`time_weighted_avg time_where
 	approx_count_distinct approx_percentile window_final json_path_query meta`)
+
+// absentFunctions says what to write for those of standard SQL that need rows still to come.
+var absentFunctions = map[string]string{
+	"lead":       "use lag on the later row, or NEXT in MATCH_RECOGNIZE",
+	"rank":       "use row_number, or ORDER BY and LIMIT on a window's results",
+	"dense_rank": "use row_number, or ORDER BY and LIMIT on a window's results",
+}
 
 // fieldPath returns e if it is a path into the row.
 func fieldPath(e syntax.Expr) (*syntax.Path, bool) {
@@ -37,18 +46,30 @@ func fixedSteps(path *syntax.Path) []syntax.Step {
 	return path.Steps
 }
 
+// leadingNames returns the names that a path selects before its first index.
+func leadingNames(path *syntax.Path) (names []string) {
+	for _, step := range path.Steps {
+		name, isKey := step.Key()
+		if !isKey {
+			break
+		}
+		names = append(names, name)
+	}
+	return names
+}
+
+func pathOf(names []string) *syntax.Path {
+	path := &syntax.Path{Steps: make([]syntax.Step, len(names))}
+	for i, name := range names {
+		path.Steps[i].Name = name
+	}
+	return path
+}
+
 // resolve binds names in the clauses that read one row.
 func (r *relation) resolve(e syntax.Expr) eval.Func {
 	if path, ok := fieldPath(e); ok {
-		var names []string
-		for _, step := range path.Steps {
-			name, isKey := step.Key()
-			if !isKey {
-				break
-			}
-			names = append(names, name)
-		}
-		source := r.find(path.Source)
+		names, source := leadingNames(path), r.find(path.Source)
 		if source == nil {
 			syntax.Refuse(path.Span, "%s is joined later, so it cannot be read here", path.Source)
 		}
@@ -62,7 +83,7 @@ func (r *relation) resolve(e syntax.Expr) eval.Func {
 
 func (r *relation) resolveCall(call *syntax.Call, binder eval.Binder) eval.Func {
 	switch {
-	case aggregate.Is(call.Name):
+	case isAggregate(call):
 		syntax.RefuseWithHint(call.Span, "an aggregate goes in SELECT, HAVING, ORDER BY or TRIGGER WHEN, and not inside another",
 			"%s is an aggregate, and this place reads one row at a time", call.Name)
 	case isBound(call):
@@ -83,14 +104,21 @@ func isBound(call *syntax.Call) bool {
 }
 
 func bindScalar(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func) eval.Func {
-	if function, ok := functions.Get(call.Name); ok && isAnalytic(function) {
-		syntax.RefuseUnsupported(call.Span, "analytic functions such as "+call.Name, "")
+	if isAnalytic(call) {
+		syntax.RefuseWithHint(call.Span, "compute it in a subquery, and read its column here",
+			"%s is an analytic function here, and those go in SELECT, WHERE or ORDER BY, outside any aggregate", call.Name)
 	}
 	if isBuiltIn(call, "unnest") {
 		syntax.Refuse(call.Span, "unnest must be a whole item of SELECT")
 	}
 	if bound := scalar.Bind(call, binder, wholeRow); bound != nil {
 		return bound
+	}
+	if _, ok := match.Docs[call.Name]; ok {
+		syntax.RefuseWithHint(call.Span, "elsewhere, use lag, first_value or last_value", "%s belongs in the MEASURES or DEFINE of MATCH_RECOGNIZE", call.Name)
+	}
+	if hint := absentFunctions[call.Name]; hint != "" {
+		syntax.RefuseWithHint(call.Span, hint, "there is no function %s", call.Name)
 	}
 	if slices.Contains(unsupportedFunctions, call.Name) {
 		syntax.RefuseUnsupported(call.Span, call.Name, "")
@@ -103,9 +131,10 @@ func bindScalar(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func
 	return nil
 }
 
-func isAnalytic(function functions.Function) bool {
-	_, keepsState := function.(functions.StatefulAnalytic)
-	return keepsState || function.GetType() == functions.TypeAnalytical
+func isAggregate(call *syntax.Call) bool { return call.Over == nil && aggregate.Is(call.Name) }
+
+func isAnalytic(call *syntax.Call) bool {
+	return analytic.Is(call.Name) || call.Over != nil && aggregate.Is(call.Name)
 }
 
 // Function describes one name that can be called.
@@ -129,14 +158,18 @@ func Functions() []Function {
 		"unnest":   {Arguments: "array", Description: "One result row for each element"},
 	})
 	add("aggregate", aggregate.Docs())
+	add("analytic", analytic.Docs())
+	add("pattern", match.Docs)
 	add("window", map[string]scalar.Doc{
 		"window_start": {Description: "Start of the window, in nanoseconds since 1970"},
 		"window_end":   {Description: "End of the window, in nanoseconds since 1970"},
 	})
 	for name := range functions.ListAll() {
-		if function, isUsers := scalar.Registered(name); isUsers && !isAnalytic(function) {
+		if function, isUsers := scalar.Registered(name); isUsers {
 			kind := "scalar"
-			if aggregate.Is(name) {
+			if analytic.Is(name) {
+				kind = "analytic"
+			} else if aggregate.Is(name) {
 				kind = "aggregate"
 			}
 			add(kind, map[string]scalar.Doc{name: {Arguments: "…", Description: function.GetDescription()}})

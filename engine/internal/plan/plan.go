@@ -86,6 +86,8 @@ type planner struct {
 	settings    map[*syntax.Option]*setting
 	sourceCount int
 	canonical   strings.Builder
+	// redated stand for the rows that a pattern dates afresh. They have a time, but no stream.
+	redated []*Input
 }
 
 // Build plans a query, or refuses it through syntax.Refuse.
@@ -95,7 +97,7 @@ func Build(sql string, settings Settings) *Plan {
 	p.checkEffects()
 	layout := flow.NewLayout(results.columns)
 	p.Root = results.then("", "", func(ctx *flow.Context, _ flow.Operator) flow.Operator { return flow.NewOutput(ctx, layout) })
-	p.Columns, p.Windowed = results.names(), results.windowed
+	p.Columns, p.Windowed, p.Matched = results.possibleNames(), results.windowed, results.matched
 	p.Timed = p.Timed && !p.Batch
 	p.fingerprint()
 	return &p.Plan
@@ -124,14 +126,20 @@ func (p *Plan) Streams() (names []string) {
 // spell adds to the canonical text, which holds everything that decides the results and the layout of the state.
 func (p *planner) spell(format string, args ...any) { fmt.Fprintf(&p.canonical, format+"\n", args...) }
 
+func spellTiming(t flow.Timing) string {
+	return fmt.Sprintf("time %q %d %d %d %d", t.Field, t.Unit, t.Disorder, t.Idle, t.MaxFuture)
+}
+
 func (p *planner) fingerprint() {
+	for _, input := range p.redated {
+		p.spell("%s", spellTiming(input.Timing))
+	}
 	named := len(p.Streams()) > 1
 	for _, input := range p.Inputs {
 		if named || input.IsTable {
 			p.spell("stream %q", input.Name)
 		}
-		t := input.Timing
-		p.spell("time %q %d %d %d %d", t.Field, t.Unit, t.Disorder, t.Idle, t.MaxFuture)
+		p.spell("%s", spellTiming(input.Timing))
 	}
 	p.spell("batch %t", p.Batch)
 	p.Fingerprint = sha256.Sum256([]byte(p.canonical.String()))

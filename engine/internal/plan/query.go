@@ -33,6 +33,8 @@ type rows struct {
 	windowed bool
 	// timeUnit reports whether a column is the field that dates the row, and in which unit.
 	timeUnit func(name string) (time.Duration, bool)
+	// trails is block.trails, or nil.
+	trails func(name string) (trail, bool)
 
 	// places finds a named column, and spreads lists the others, once a query reads these rows.
 	places  map[string]int
@@ -44,7 +46,15 @@ func (r *rows) names() (names []string) {
 	if flow.NewLayout(r.columns).Spreads() {
 		return nil
 	}
+	return r.possibleNames()
+}
+
+// possibleNames is names, with those of the columns that a row may leave out.
+func (r *rows) possibleNames() (names []string) {
 	for _, column := range r.columns {
+		if column.Role == flow.Star || column.Role == flow.Element {
+			return nil
+		}
 		names = append(names, column.Name)
 	}
 	return names

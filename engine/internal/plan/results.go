@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/weirsql/weir/engine/internal/eval"
@@ -29,7 +30,7 @@ func (b *block) selectList(binder eval.Binder) *results {
 			if r.unnest >= 0 {
 				syntax.Refuse(call.Span, "a query can have only one unnest")
 			}
-			scalar.CheckCall(call, 1, 1)
+			scalar.CheckPlain(call, 1, 1)
 			r.unnest, e = i, call.Args[0]
 		}
 		r.add(flow.Column{Name: it.name, Role: it.role}, binder.Bind(e))
@@ -61,6 +62,12 @@ func (b *block) addResults(r *results) {
 	b.then("select", b.describeColumns(r), func(ctx *flow.Context, next flow.Operator) flow.Operator {
 		return flow.NewProject(ctx, next, r.values)
 	})
+	selected := flow.NewLayout(r.columns[:len(b.items)])
+	if slices.ContainsFunc(b.items, item.isChange) {
+		b.then("", "", func(ctx *flow.Context, next flow.Operator) flow.Operator {
+			return flow.NewFilter(ctx, next, func(env *eval.Env) bool { return !selected.IsEmpty(env.Row) })
+		})
+	}
 	if r.unnest >= 0 {
 		b.Unnests = true
 		b.then("unnest", "a row for each element", func(ctx *flow.Context, next flow.Operator) flow.Operator {
@@ -74,10 +81,10 @@ func (b *block) addResults(r *results) {
 		scope = "of each window"
 	}
 	if b.Distinct {
-		b.addDistinct(flow.NewLayout(r.columns[:len(b.items)]), perWindow, scope)
+		b.addDistinct(selected, perWindow, scope)
 	}
 	if len(r.order) > 0 {
-		b.then("sort", "rows "+scope+" by "+describeOrder(b.OrderBy), func(ctx *flow.Context, next flow.Operator) flow.Operator {
+		b.then("sort", "rows "+scope+" by "+syntax.FormatOrder(b.OrderBy), func(ctx *flow.Context, next flow.Operator) flow.Operator {
 			return flow.NewSort(flow.Outlet{Operator: next, Ctx: ctx, Layout: layout}, r.order, limit, b.budget(ctx))
 		})
 	}
@@ -117,28 +124,13 @@ func (b *block) addDistinct(selected *flow.Layout, perWindow bool, scope string)
 func (b *block) describeColumns(r *results) string {
 	var parts []string
 	for _, it := range b.items {
-		if name := syntax.FormatName(it.name); it.Alias != "" && name != it.text {
+		if name := syntax.FormatName(it.name); it.Alias != "" && name != it.text && it.role != flow.Star {
 			it.text += " AS " + name
 		}
 		parts = append(parts, it.text)
 	}
 	for _, column := range r.columns[len(b.items):] {
 		parts = append(parts, column.Name)
-	}
-	return strings.Join(parts, ", ")
-}
-
-func describeOrder(keys []syntax.SortKey) string {
-	parts := make([]string, len(keys))
-	for i, key := range keys {
-		if parts[i] = syntax.Format(key.Expr); key.Descending {
-			parts[i] += " DESC"
-		}
-		if key.NullsFirst && key.Descending {
-			parts[i] += " NULLS FIRST"
-		} else if !key.NullsFirst && !key.Descending {
-			parts[i] += " NULLS LAST"
-		}
 	}
 	return strings.Join(parts, ", ")
 }

@@ -23,14 +23,13 @@ type groups struct {
 	// slots holds the slot of each key and aggregate, by canonical text.
 	slots map[string]int
 	// selecting binds SELECT, where any other field means that of the group's first row.
-	selecting  eval.Binder
-	boundItems map[int]eval.Func
+	selecting eval.Binder
 }
 
 func newGroups(b *block, w *syntax.Window) *groups {
 	g := &groups{
 		block: b, spec: &window.Spec{Window: w},
-		keyTypes: map[reflect.Type]bool{}, slots: map[string]int{}, boundItems: map[int]eval.Func{},
+		keyTypes: map[reflect.Type]bool{}, slots: map[string]int{},
 	}
 	g.selecting.Resolve = g.resolveSelected
 	return g
@@ -95,13 +94,13 @@ func (g *groups) resolveShared(e syntax.Expr, binder eval.Binder) eval.Func {
 	switch {
 	case !ok:
 		return nil
-	case aggregate.Is(call.Name):
+	case isAggregate(call):
 		return g.aggregate(syntax.Format(call), func() *aggregate.Spec { return aggregate.Bind(call, g.binder, g.wholeRow) })
 	case isBound(call) && g.Batch:
 		syntax.Refuse(call.Span, "%s needs a window, and a batch has none", call.Name)
 		return nil
 	case isBound(call):
-		scalar.CheckCall(call, 0, 0)
+		scalar.CheckPlain(call, 0, 0)
 		return eval.Slot(boundSlots[call.Name])
 	default:
 		return bindScalar(call, binder, nil)
@@ -119,25 +118,42 @@ func (g *groups) resolveSelected(e syntax.Expr) eval.Func {
 }
 
 // strict returns the binder for a clause that may name only keys, selected columns and aggregates.
-func (g *groups) strict(clause string) eval.Binder {
-	return g.naming(clause, func(i int) eval.Func {
-		if g.boundItems[i] == nil {
-			g.boundItems[i] = g.selecting.Bind(g.items[i].Expr)
+func (g *groups) strict(clause string, items eval.Binder) eval.Binder {
+	return g.naming(clause, g.itemsBy(items))
+}
+
+// itemsBy returns a function that binds a selected column, once.
+func (g *groups) itemsBy(binder eval.Binder) func(int) eval.Func {
+	bound := map[int]eval.Func{}
+	return func(i int) eval.Func {
+		if bound[i] == nil {
+			bound[i] = binder.Bind(g.items[i].Expr)
 		}
-		return g.boundItems[i]
-	})
+		return bound[i]
+	}
+}
+
+// analyzing binds the arguments of analytic calls. As in StreamSQL these read a window's results, so an alias wins over a field.
+func (g *groups) analyzing() eval.Binder {
+	var binder eval.Binder
+	bindItem := g.itemsBy(g.selecting)
+	binder.Resolve = func(e syntax.Expr) eval.Func {
+		path, isPath := fieldPath(e)
+		if !isPath {
+			return g.resolveShared(e, binder)
+		}
+		if i, isItem := g.itemNamed(prefix(path, min(1, len(path.Steps)))); isItem && g.key(e) == nil && g.items[i].role == flow.Named && !g.holdsAnalytic(g.items[i].Expr) {
+			return binder.Steps(bindItem(i), path.Steps[1:])
+		}
+		return g.resolveSelected(e)
+	}
+	return binder
 }
 
 // trigger is stricter: a column that reads the group's first row would be tested on that row for ever.
 func (g *groups) trigger() eval.Binder {
 	const clause = "TRIGGER WHEN"
-	withoutColumns, bound := g.naming(clause, nil), map[int]eval.Func{}
-	return g.naming(clause, func(i int) eval.Func {
-		if bound[i] == nil {
-			bound[i] = withoutColumns.Bind(g.items[i].Expr)
-		}
-		return bound[i]
-	})
+	return g.strict(clause, g.naming(clause, nil))
 }
 
 // naming returns a binder for keys, aggregates and, unless bindItem is nil, the columns of SELECT.

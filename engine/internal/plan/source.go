@@ -26,6 +26,8 @@ type source struct {
 	timeUnit func(steps []syntax.Step) (time.Duration, bool)
 	// slack is how much later than the source's own time a join may have made the row's.
 	slack int64
+	// trails is that of a subquery's rows, or nil.
+	trails func(name string) (trail, bool)
 }
 
 // relation is a feed, and the sources that its rows are made of.
@@ -42,13 +44,24 @@ func newRelation(f feed, sources ...*source) *relation {
 }
 
 func (r *relation) unitOf(e syntax.Expr) time.Duration {
-	if path, ok := fieldPath(e); ok {
+	if path, ok := fieldPath(passedOn(e)); ok {
 		if unit, dates := r.find(path.Source).timeUnit(path.Steps); dates {
 			return unit
 		}
 	}
 	return value.ByMagnitude
 }
+
+// passedOn returns the expression whose value, in another row, e gives. It is e itself for most.
+func passedOn(e syntax.Expr) syntax.Expr {
+	call, ok := e.(*syntax.Call)
+	if ok && len(call.Args) > 0 && slices.Contains(passing, call.Name) {
+		return passedOn(call.Args[0])
+	}
+	return e
+}
+
+var passing = strings.Fields("lag latest first_value last_value min max acc_min acc_max prev next first last")
 
 func (r *relation) find(alias string) *source {
 	if alias == "" {
@@ -109,7 +122,7 @@ func (b *block) from(from syntax.Source) *relation {
 	b.spell("from (")
 	results := b.query(from.Query, inner)
 	b.spell(")")
-	return newRelation(results.feed, &source{alias: from.Alias, read: results.read, columns: results.names(), timeUnit: func(steps []syntax.Step) (time.Duration, bool) {
+	return newRelation(results.feed, &source{alias: from.Alias, read: results.read, columns: results.names(), trails: results.trails, timeUnit: func(steps []syntax.Step) (time.Duration, bool) {
 		if len(steps) != 1 {
 			return 0, false
 		}
@@ -125,35 +138,9 @@ func (b *block) stream(from syntax.Source) *relation {
 	if b.Batch {
 		input.Timing = flow.Timing{Timestamp: func(*eval.Env) value.Value { return value.Time(0) }, MaxFuture: -1}
 	} else if timestamp := b.options[optionTimestamp]; timestamp != nil {
-		b.date(r, timestamp)
+		b.dateByOption(r, timestamp)
 	}
 	return r
-}
-
-// date puts a stream on event time.
-func (b *block) date(r *relation, timestamp *setting) {
-	path, o := *timestamp.path, b.options
-	if first := path.Steps[0].Name; len(path.Steps) > 1 && first == r.sources[0].alias && path.Steps[1].Index == nil {
-		path.Steps = path.Steps[1:]
-	} else if owner, isColumn := b.owner(&path); owner != "" && (isColumn || len(path.Steps) > 1) {
-		syntax.RefuseWithHint(timestamp.ValueAt, "name a field that every stream has, or read a stream in a subquery with a WITH of its own",
-			"TIMESTAMP dates the rows of %s as they arrive, and cannot read %s", r.inputs[0].Name, owner)
-	}
-	timing := flow.Timing{Timestamp: r.binder.Bind(&path), Field: syntax.Format(&path), Unit: o.heed(optionUnit), MaxFuture: defaultMaxFuture}
-	o.heed(optionTimestamp)
-	for name, target := range map[string]*time.Duration{optionDisorder: &timing.Disorder, optionIdle: &timing.Idle, optionMaxFuture: &timing.MaxFuture} {
-		if s := o[name]; s != nil {
-			*target = s.duration
-		}
-	}
-	o.heed(optionMaxFuture)
-	for _, s := range o {
-		s.onEventTime = true
-	}
-	r.inputs[0].Timing = timing
-	r.sources[0].timeUnit = func(steps []syntax.Step) (time.Duration, bool) {
-		return timing.Unit, syntax.Format(&syntax.Path{Steps: steps}) == timing.Field
-	}
 }
 
 // read binds a path into the results of a subquery.
@@ -164,7 +151,7 @@ func (r *rows) read(names []string, at syntax.Span) eval.Func {
 	if r.places == nil {
 		r.places = map[string]int{}
 		for i, column := range r.columns {
-			if column.Role == flow.Named {
+			if column.Role == flow.Named || column.Role == flow.Optional {
 				r.places[column.Name] = i
 			} else {
 				r.spreads = append(r.spreads, i)
@@ -178,7 +165,7 @@ func (r *rows) read(names []string, at syntax.Span) eval.Func {
 		}
 	}
 	if len(r.spreads) == 0 {
-		syntax.RefuseWithHint(at, orList(names[0], r.names()), "the subquery has no column %s", names[0])
+		syntax.RefuseWithHint(at, orList(names[0], r.possibleNames()), "the subquery has no column %s", names[0])
 	}
 	return members(r.spread(names[0], nil), names[1:])
 }
@@ -206,9 +193,5 @@ func (r *rows) spread(name string, named eval.Func) eval.Func {
 }
 
 func members(base eval.Func, names []string) eval.Func {
-	steps := make([]syntax.Step, len(names))
-	for i, name := range names {
-		steps[i].Name = name
-	}
-	return eval.Binder{}.Steps(base, steps)
+	return eval.Binder{}.Steps(base, pathOf(names).Steps)
 }

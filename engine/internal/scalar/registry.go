@@ -84,12 +84,12 @@ func Bind(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func) eval
 	own, isNative := natives[call.Name]
 	switch {
 	case isNative && !isUsers:
-		CheckCall(call, own.least, own.most)
+		CheckPlain(call, own.least, own.most)
 		return own.bind(call, binder.BindAll(call.Args))
 	case function == nil:
 		return nil
 	}
-	CheckCall(call, function.GetMinArgs(), function.GetMaxArgs())
+	CheckPlain(call, function.GetMinArgs(), function.GetMaxArgs())
 	adapter := adapter{name: call.Name, function: function, isUsers: isUsers}
 	if !isUsers {
 		adapter.usage = library[call.Name].usage
@@ -111,6 +111,14 @@ func CheckCall(call *syntax.Call, least, most int) {
 		syntax.Refuse(call.Span, "%s is not an aggregate, so it takes no *, DISTINCT or FILTER", call.Name)
 	}
 	CheckArity(call, least, most, "")
+}
+
+// CheckPlain is CheckCall for a function of one row.
+func CheckPlain(call *syntax.Call, least, most int) {
+	if call.Over != nil {
+		syntax.RefuseWithHint(call.Over.Span, "put OVER directly after the call that it belongs to", "%s is not an analytic function or an aggregate, so it takes no OVER", call.Name)
+	}
+	CheckCall(call, least, most)
 }
 
 // CheckArity refuses a call with too few or too many arguments.

@@ -36,6 +36,7 @@ type Archive struct {
 	reader io.Reader
 	frame  []byte // written but not sent, or received but not read
 	buffer []byte
+	held   []byte
 	crc    uint32
 	err    error
 }
@@ -114,23 +115,30 @@ func (a *Archive) Float(f *float64) {
 
 // Bytes transfers a byte slice.
 func (a *Archive) Bytes(b *[]byte) {
-	size := int64(len(*b))
+	if a.Restoring() {
+		*b = nil
+	}
+	*b = a.bytes(*b)
+}
+
+// bytes saves b, or restores into its room.
+func (a *Archive) bytes(b []byte) []byte {
+	size := int64(len(b))
 	if a.Int(&size); !a.Restoring() {
-		a.write(*b)
-		return
+		a.write(b)
+		return b
 	}
-	for *b = nil; size > 0 && a.fill(); {
+	for b = b[:0]; size > 0 && a.fill(); {
 		n := min(size, int64(len(a.frame)))
-		*b, a.frame, size = append(*b, a.frame[:n]...), a.frame[n:], size-n
+		b, a.frame, size = append(b, a.frame[:n]...), a.frame[n:], size-n
 	}
+	return b
 }
 
 // Held transfers a value.
 func (a *Archive) Held(h *value.Held) {
-	var scratch [32]byte
-	encoded := AppendValue(scratch[:0], h.Get())
-	if a.Bytes(&encoded); a.Restoring() && !a.Failed() {
-		v, _ := NextValue(encoded)
+	if a.held = a.bytes(AppendValue(value.Recycle(a.held), h.Get())); a.Restoring() && !a.Failed() {
+		v, _ := NextValue(a.held)
 		h.Set(v)
 	}
 }

@@ -10,13 +10,13 @@ import (
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
-// spanMark is set in the kind of a number that is a length of time.
-const spanMark = 0x80
+// mark is set in the kind of a number that is a length of time, and of a NULL that is absent.
+const mark = 0x80
 
 // AppendValue appends the stored form of v: its kind, then its content.
 func AppendValue(dst []byte, v value.Value) []byte {
-	if dst = append(dst, byte(v.Kind())); v.IsSpan() {
-		dst[len(dst)-1] |= spanMark
+	if dst = append(dst, byte(v.Kind())); v.IsSpan() || v.IsAbsent() {
+		dst[len(dst)-1] |= mark
 	}
 	switch v.Kind() {
 	case value.KindNull:
@@ -35,10 +35,22 @@ func AppendValue(dst []byte, v value.Value) []byte {
 
 // NextValue reads what AppendValue or Keyer.Append wrote. The value borrows from src.
 func NextValue(src []byte) (v value.Value, rest []byte) {
-	if v, rest = nextOfKind(value.Kind(src[0]&^spanMark), src[1:]); src[0]&spanMark != 0 {
-		v = value.Span(v)
+	if v, rest = nextOfKind(value.Kind(src[0]&^mark), src[1:]); src[0]&mark != 0 {
+		if v = value.Span(v); v.IsNull() {
+			v = value.Absent
+		}
 	}
 	return v, rest
+}
+
+// Values appends every value that src holds.
+func Values(dst []value.Value, src []byte) []value.Value {
+	for len(src) > 0 {
+		var v value.Value
+		v, src = NextValue(src)
+		dst = append(dst, v)
+	}
+	return dst
 }
 
 func nextOfKind(kind value.Kind, src []byte) (value.Value, []byte) {
@@ -76,6 +88,17 @@ func nextOfKind(kind value.Kind, src []byte) (value.Value, []byte) {
 func NextInt(src []byte) (i int64, rest []byte) {
 	i, n := binary.Varint(src)
 	return i, src[n:]
+}
+
+// AppendBytes appends b after its length.
+func AppendBytes(dst, b []byte) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(b))), b...)
+}
+
+// NextBytes reads what AppendBytes wrote, and nothing from an empty src.
+func NextBytes(src []byte) (b, rest []byte) {
+	size, n := binary.Uvarint(src)
+	return src[n:][:size:size], src[n:][size:]
 }
 
 // Keyer encodes values so that those of one group give the same bytes:

@@ -44,6 +44,9 @@ func (d *Deque[T]) Remove(at int) {
 	}
 }
 
+// Truncate keeps the first n elements.
+func (d *Deque[T]) Truncate(n int) { d.items = slices.Delete(d.items, d.head+n, len(d.items)) }
+
 // Transfer saves or restores the elements, by calling each for every one.
 func (d *Deque[T]) Transfer(a *Archive, each func(*T)) {
 	elements := d.All()

@@ -37,8 +37,9 @@ func (t token) is(spellings ...string) bool {
 }
 
 // Longer symbols come first.
-var symbols = strings.Fields("<< >> <= >= <> != == || -> + - * / % & | ^ ~ = < > ( ) [ ] , . ; :")
+var symbols = strings.Fields("<< >> <= >= <> != == || -> + - * / % & | ^ ~ = < > ( ) [ ] , . ; : { } ? $")
 
+// strayHints are for characters that are no token or, as $ and ? are, one of patterns alone.
 var strayHints = map[rune]string{
 	'!': "write NOT",
 	'$': "a ${…} variable that the chain does not define stays in the text",
@@ -75,12 +76,16 @@ func lex(sql string, offset int) token {
 			return upTo(tokenSymbol, len(symbol))
 		}
 	}
-	hint, known := strayHints[first]
+	refuseStray(first, Span{start, start + size})
+	return token{}
+}
+
+func refuseStray(character rune, at Span) {
+	hint, known := strayHints[character]
 	if !known {
 		hint = "put a name that holds it in backticks"
 	}
-	RefuseWithHint(Span{start, start + size}, hint, "unexpected character %q", first)
-	return token{}
+	RefuseWithHint(at, hint, "unexpected character %q", character)
 }
 
 func skipBlank(sql string, i int) int {

@@ -52,6 +52,7 @@ type Select struct {
 	Items    []Item
 	From     Source
 	Joins    []Join
+	Match    *Match
 	Where    Expr
 	GroupBy  []Expr
 	Window   *Window
@@ -136,6 +137,8 @@ type (
 		// empty in a query of one source. A path with no steps left is that source's whole row.
 		Source              string
 		Qualified, Resolved bool
+		// In MATCH_RECOGNIZE, it moves a leading symbol to Symbol before that.
+		Symbol string
 	}
 	// Step is .Name or, when Index is set, [Index].
 	Step struct {
@@ -212,7 +215,12 @@ type (
 		Star     bool
 		Distinct bool
 		Filter   Expr
+		Over     *Over
+		// In MATCH_RECOGNIZE, StarOf is the A of count(A.*), and View is RUNNING or FINAL where one is written.
+		StarOf, View string
 	}
+	// Star is * as an argument after the first.
+	Star struct{ Span }
 )
 
 // StandardSubstring names the Call that SUBSTRING(s FROM a FOR n) parses as.
@@ -229,7 +237,18 @@ func (e *In) Operands() []Expr         { return append([]Expr{e.X}, e.List...) }
 func (e *Between) Operands() []Expr    { return []Expr{e.X, e.Low, e.High} }
 func (e *Like) Operands() []Expr       { return []Expr{e.X, e.Pattern} }
 func (e *Cast) Operands() []Expr       { return []Expr{e.X, e.Type} }
-func (e *Call) Operands() []Expr       { return append([]Expr{e.Filter}, e.Args...) }
+func (*Star) Operands() []Expr         { return nil }
+
+func (e *Call) Operands() []Expr {
+	operands := append([]Expr{e.Filter}, e.Args...)
+	if e.Over != nil {
+		operands = append(append(operands, e.Over.When), e.Over.PartitionBy...)
+		for _, key := range e.Over.OrderBy {
+			operands = append(operands, key.Expr)
+		}
+	}
+	return operands
+}
 
 func (e *Case) Operands() []Expr {
 	return append(append([]Expr{e.Subject, e.Else}, e.When...), e.Then...)
@@ -271,7 +290,7 @@ func Walk(e Expr, visit func(Expr)) {
 	}
 }
 
-// Walk visits every expression of the query, but not those of its subqueries.
+// Walk visits every expression of the query, but not those of its subqueries or its MATCH_RECOGNIZE.
 func (s *Select) Walk(visit func(Expr)) {
 	roots := append([]Expr{s.Where, s.Having}, s.GroupBy...)
 	for _, item := range s.Items {

@@ -12,9 +12,6 @@ func (p *parser) from() (from Source, joins []Join) {
 	for p.token.is(joinWords...) {
 		joins = append(joins, p.join())
 	}
-	if p.token.is("MATCH_RECOGNIZE") {
-		RefuseUnsupported(p.token.Span, "MATCH_RECOGNIZE", "")
-	}
 	return from, joins
 }
 

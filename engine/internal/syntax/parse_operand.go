@@ -92,6 +92,11 @@ func (p *parser) wordForm() Expr {
 		p.unexpectedWithHint("an expression", "")
 	case next.is("("):
 		return p.call()
+	case p.atView():
+		view := p.next()
+		call := p.call()
+		call.Start, call.View = view.Start, strings.ToUpper(view.text)
+		return call
 	case t.is(clockWords...):
 		return &Call{Span: t.Span, Name: strings.ToLower(p.next().text)}
 	case t.is("INTERVAL") && (next.kind == tokenString || next.kind == tokenNumber || next.is("-") && p.atNegativeInterval(next)):
@@ -183,7 +188,7 @@ func (p *parser) cast() Expr {
 	return e
 }
 
-func (p *parser) call() Expr {
+func (p *parser) call() *Call {
 	name := p.next()
 	p.expect("(")
 	call := &Call{Name: strings.ToLower(name.text), Distinct: p.accept("DISTINCT")}
@@ -193,6 +198,9 @@ func (p *parser) call() Expr {
 	switch {
 	case p.accept("*"):
 		call.Star = true
+	case p.inMatch && p.atQualifiedStar():
+		call.Star, call.StarOf = true, p.next().text
+		p.expect(".", "*")
 	case name.is("extract") && p.token.kind == tokenWord && p.peek().is("FROM"):
 		part := p.next()
 		p.expect("FROM")
@@ -209,7 +217,7 @@ func (p *parser) call() Expr {
 		p.expect(")")
 	}
 	if p.token.is("OVER") && p.peek().is("(") {
-		RefuseUnsupported(p.token.Span, "analytic functions (OVER)", "")
+		call.Over = p.over()
 	}
 	call.Span = p.since(name.Start)
 	return call
@@ -225,9 +233,10 @@ func (p *parser) arguments(call *Call) {
 		return
 	}
 	for p.accept(",") {
-		if p.token.is("*") {
-			RefuseUnsupported(p.token.Span, "analytic functions", "only they take * after the first argument")
+		if p.accept("*") {
+			call.Args = append(call.Args, &Star{p.previous.Span})
+		} else {
+			call.Args = append(call.Args, p.expr())
 		}
-		call.Args = append(call.Args, p.expr())
 	}
 }

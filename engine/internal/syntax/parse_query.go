@@ -59,7 +59,9 @@ func (p *parser) branch() *Select {
 	if !p.accept("FROM") {
 		p.unexpected("a comma or FROM")
 	}
-	s.From, s.Joins = p.from()
+	if s.From, s.Joins = p.from(); p.token.is("MATCH_RECOGNIZE") {
+		s.Match = p.match()
+	}
 	if p.accept("WHERE") {
 		s.Where = p.expr()
 	}
@@ -77,10 +79,15 @@ func (p *parser) allIsKeyword() bool {
 	return p.startsOperand(p.token)
 }
 
+func (p *parser) atQualifiedStar() bool {
+	dot := p.peek()
+	return p.atName() && dot.is(".") && lex(p.sql, dot.End).is("*")
+}
+
 func (p *parser) item() Item {
 	start := p.token.Start
 	var item Item
-	if dot := p.peek(); p.atName() && dot.is(".") && lex(p.sql, dot.End).is("*") {
+	if p.atQualifiedStar() {
 		item.Qualifier = p.next().text
 		p.next()
 	}
@@ -93,13 +100,16 @@ func (p *parser) item() Item {
 	}
 	item.Expr = p.expr()
 	item.Span = p.since(start)
+	item.Alias = p.itemAlias()
+	return item
+}
+
+func (p *parser) itemAlias() string {
 	if next := p.peek(); p.token.is("AS") && next.kind == tokenString && next.text != "" {
 		p.next()
-		item.Alias = p.next().text
-	} else {
-		item.Alias = p.alias()
+		return p.next().text
 	}
-	return item
+	return p.alias()
 }
 
 func (p *parser) alias() string {

@@ -18,7 +18,7 @@ var reserved = strings.Fields("SELECT FROM WHERE AS CASE DISTINCT NOT NULL NIL T
 // keywords are what a mistyped word is compared with.
 var keywords = strings.Fields(`SELECT FROM WHERE GROUP HAVING ORDER LIMIT WITH DISTINCT BETWEEN LIKE ILIKE CONTAINS
 	MATCHES CASE WHEN THEN ELSE END NULL NULLS FILTER DESC ASC ESCAPE INTERVAL GLOBAL WINDOW TRIGGER AND NOT
-	JOIN INNER LEFT RIGHT FULL OUTER CROSS ASOF WITHIN UNION`)
+	JOIN INNER LEFT RIGHT FULL OUTER CROSS ASOF WITHIN UNION OVER MATCH_RECOGNIZE`)
 
 // Parse returns the tree of one query. It stops at the first fault through Refuse.
 func Parse(sql string) *Query {
@@ -62,6 +62,8 @@ type parser struct {
 	depth    int
 	// implicitAlias is the latest word that was taken as an alias without AS.
 	implicitAlias Span
+	// inMatch holds inside MATCH_RECOGNIZE, and inPattern inside its PATTERN.
+	inMatch, inPattern bool
 }
 
 func newParser(sql string) *parser { return &parser{sql: sql, token: lex(sql, 0)} }
@@ -123,6 +125,9 @@ func (p *parser) unexpected(want string) {
 }
 
 func (p *parser) unexpectedWithHint(want, hint string) {
+	if p.token.is("{", "}", "?", "$") && !p.inPattern {
+		refuseStray(rune(p.token.text[0]), p.token.Span)
+	}
 	found := cmp.Or(p.sql[p.token.Start:p.token.End], "the end of the query")
 	RefuseWithHint(p.token.Span, hint, "expected %s, found %.40s", want, found)
 }

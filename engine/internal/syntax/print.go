@@ -23,6 +23,22 @@ func FormatList(list []Expr) string {
 	return p.String()
 }
 
+// FormatOrder formats the keys of an ORDER BY.
+func FormatOrder(keys []SortKey) string {
+	parts := make([]string, len(keys))
+	for i, key := range keys {
+		if parts[i] = Format(key.Expr); key.Descending {
+			parts[i] += " DESC"
+		}
+		if key.NullsFirst && key.Descending {
+			parts[i] += " NULLS FIRST"
+		} else if !key.NullsFirst && !key.Descending {
+			parts[i] += " NULLS LAST"
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
 // FormatName returns a name, in backticks if it needs them.
 func FormatName(name string) string {
 	bare := name != "" && wordLength(name) == len(name) && !startsWithDigit(name)
@@ -125,6 +141,8 @@ func (p *printer) expr(e Expr) {
 		p.call(&Call{Name: "cast", Args: e.Operands()})
 	case *Call:
 		p.call(e)
+	case *Star:
+		p.text("*")
 	}
 }
 
@@ -140,6 +158,9 @@ func (p *printer) literal(v value.Value) {
 }
 
 func (p *printer) path(e *Path) {
+	if e.Symbol != "" {
+		p.text(FormatName(e.Symbol), ".")
+	}
 	if p.operand("", e.Base); e.Source != "" {
 		p.text(FormatName(e.Source), ".")
 	}
@@ -192,9 +213,15 @@ func (p *printer) call(e *Call) {
 		p.text(")")
 		return
 	}
+	if e.View == Final {
+		p.text("FINAL ")
+	}
 	p.text(e.Name, "(")
 	if e.Distinct {
 		p.text("DISTINCT ")
+	}
+	if e.StarOf != "" {
+		p.text(FormatName(e.StarOf), ".")
 	}
 	if e.Star {
 		p.text("*")
@@ -204,5 +231,7 @@ func (p *printer) call(e *Call) {
 		p.text(") FILTER (WHERE ")
 		p.expr(e.Filter)
 	}
-	p.text(")")
+	if p.text(")"); e.Over != nil {
+		p.over(e.Over)
+	}
 }

@@ -45,6 +45,12 @@ type Value struct {
 // Null is the SQL NULL.
 var Null Value
 
+// Absent is a NULL that leaves its column out of a result, where the column is optional.
+var Absent = Value{zone: 1}
+
+// IsAbsent reports whether v is Absent.
+func (v Value) IsAbsent() bool { return v.kind == KindNull && v.zone != 0 }
+
 // Bool returns b as a Value.
 func Bool(b bool) Value {
 	if b {
@@ -89,9 +95,9 @@ func Span(seconds Value) Value {
 }
 
 // IsSpan reports whether v is a length of time.
-func (v Value) IsSpan() bool { return v.zone != 0 && v.kind != KindTime }
+func (v Value) IsSpan() bool { return v.zone != 0 && v.IsNumber() }
 
-// Plain returns v without the mark of Span.
+// Plain returns v without the mark of Span or Absent.
 func (v Value) Plain() Value {
 	if v.kind != KindTime {
 		v.zone = 0

@@ -75,7 +75,7 @@ func (w *timed) Row(row *flow.Row) (bool, *flow.Rejection) {
 func (w *timed) closed(end int64) bool { return value.AddClamped(end, w.lateness) <= w.watermark }
 
 func (w *timed) late(t int64) *flow.Rejection {
-	return flow.Reject(flow.Late, fmt.Errorf("the row's time is %s, and its windows are closed: the watermark is at %s; "+
+	return flow.TooLate(fmt.Errorf("the row's time is %s, and its windows are closed: the watermark is at %s; "+
 		"MAXOUTOFORDERNESS or ALLOWEDLATENESS keeps them open longer", value.Time(t).Describe(), value.Time(w.watermark).Describe()))
 }
 

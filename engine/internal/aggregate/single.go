@@ -1,0 +1,79 @@
+package aggregate
+
+import (
+	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// Single is a Table of one aggregate, whose result is wanted after each row.
+type Single struct {
+	*Table
+	call   *call
+	spare  Cell
+	packer state.Packer
+}
+
+// previewer is an accumulator that is too large to copy for each row.
+type previewer interface {
+	// preview returns the result with the row last read, and leaves that row out again.
+	preview(c *call) value.Value
+}
+
+// NewSingle is NewTable for one aggregate.
+func NewSingle(spec *Spec, env *eval.Env, budget *state.Budget) *Single {
+	t := NewTable([]*Spec{spec}, env, budget)
+	return &Single{Table: t, call: &t.calls[0], spare: t.New()}
+}
+
+// Take adds the row last read to cell.
+func (s *Single) Take(cell Cell) { s.Add(cell, s.Growth(cell)) }
+
+// Result returns the cell's result, which is valid until the table is next used.
+func (s *Single) Result(cell Cell) value.Value { return s.call.cells.at(cell).result(s.call) }
+
+// Preview returns what Result would after Take, and changes nothing.
+func (s *Single) Preview(cell Cell) value.Value {
+	c := s.call
+	if c.skip {
+		return s.Result(cell)
+	}
+	if large, ok := c.cells.at(cell).(previewer); ok {
+		return large.preview(c)
+	}
+	s.Clear(s.spare)
+	s.Merge(s.spare, cell)
+	invalid := c.env.Invalid // Take counts it
+	c.cells.at(s.spare).add(c, &c.in)
+	c.env.Invalid = invalid
+	return s.Result(s.spare)
+}
+
+// AddPacked appends to dst the state that packed, which is empty at first, has with the row last read.
+// position counts from 1, and orders the rows in place of their arrival.
+func (s *Single) AddPacked(dst, packed []byte, position int64) []byte {
+	c := s.call
+	if c.skip {
+		return append(dst, packed...)
+	}
+	accumulator := s.unpack(packed)
+	c.in.seq = position
+	accumulator.add(c, &c.in)
+	accumulator.transfer(c, s.packer.Packing(dst))
+	dst, err := s.packer.Packed()
+	if err != nil {
+		c.env.Fail(err)
+	}
+	return dst
+}
+
+// ResultPacked is Result for the state that AddPacked gave.
+func (s *Single) ResultPacked(packed []byte) value.Value { return s.unpack(packed).result(s.call) }
+
+func (s *Single) unpack(packed []byte) accumulator {
+	accumulator := s.call.cells.at(s.spare)
+	if accumulator.reset(); len(packed) > 0 {
+		accumulator.transfer(s.call, s.packer.Unpacking(packed))
+	}
+	return accumulator
+}

@@ -1,0 +1,244 @@
+package analytic
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+const (
+	heldRowBytes = 64
+	resultBytes  = 32
+	// onlySlot serves each partition in turn.
+	onlySlot slot = 1
+)
+
+// batch holds a whole table, so that each call can read it in its own order. The rows go on in order of arrival.
+type batch struct {
+	flow.Outlet
+	spec    *Spec
+	calls   []*call
+	rows    []heldRow
+	sent    int64
+	flushed bool
+	charged int
+	current flow.Row
+	scratch []byte
+}
+
+type heldRow struct {
+	data    []byte // its time, then its values
+	results []value.Value
+	failure *flow.Rejection
+}
+
+// placed is a row in the order of one call.
+type placed struct {
+	row        *heldRow
+	key, order []byte
+	time       int64
+}
+
+// NewBatch is NewStream for the rows up to each flush.
+func NewBatch(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
+	return &batch{Outlet: flow.Outlet{Operator: next, Ctx: ctx, Layout: spec.Layout}, spec: spec, calls: newCalls(ctx, spec, new(state.Budget))}
+}
+
+func (o *batch) Row(row *flow.Row) (bool, *flow.Rejection) {
+	o.Ctx.Env.Row = row.Values
+	if rejection := rehearse(&o.Ctx.Env, o.check); rejection != nil {
+		return false, handOn(rejection)
+	}
+	o.scratch = binary.AppendVarint(value.Recycle(o.scratch), row.Time)
+	for _, v := range row.Values {
+		o.scratch = state.AppendValue(o.scratch, v)
+	}
+	if err := o.Ctx.Budget.Check(0, o.size(o.scratch)); err != nil {
+		return false, flow.Reject(flow.StateFull, err)
+	}
+	o.rows = append(o.rows, heldRow{data: bytes.Clone(o.scratch)})
+	o.charge(o.size(o.scratch))
+	return true, nil
+}
+
+func (o *batch) size(data []byte) int { return heldRowBytes + len(data) + resultBytes*len(o.calls) }
+
+func (o *batch) charge(bytes int) {
+	o.charged += bytes
+	o.Ctx.Budget.Grow(bytes)
+}
+
+// check evaluates what needs no other row, so that a bad row is rejected before any call has seen it.
+func (o *batch) check() *flow.Rejection {
+	for _, c := range o.calls {
+		if len(c.Reads) > 0 {
+			continue
+		}
+		if _, rejection := o.place(c, o.scratch[:0]); rejection != nil {
+			return rejection
+		}
+		if rejection := c.read(); rejection != nil {
+			return rejection
+		}
+	}
+	return o.spec.check(o.Ctx)
+}
+
+// place returns where the Env's row comes for a call. Its keys are appended to room.
+func (o *batch) place(c *call, room []byte) (placed, *flow.Rejection) {
+	env := &o.Ctx.Env
+	key := appendKey(room, env, o.spec.Partitionings[c.Partitioning])
+	order := key[len(key):]
+	for _, by := range c.SortBy {
+		order = state.AppendValue(order, by(env))
+	}
+	rejection := c.date(0)
+	return placed{key: key, order: order, time: c.in.time}, cmp.Or(o.Ctx.Failed(), rejection)
+}
+
+func (o *batch) load(row *heldRow) {
+	var values []byte
+	o.current.Time, values = state.NextInt(row.data)
+	o.current.Values = state.Values(o.current.Values[:0], values)
+	o.Ctx.Env.Row, o.Ctx.Env.Analytic = o.current.Values, row.results
+}
+
+func (o *batch) compute() {
+	results := make([]value.Value, len(o.rows)*len(o.calls))
+	for i := range o.rows {
+		o.rows[i].results = results[i*len(o.calls):][:len(o.calls)]
+	}
+	for _, c := range o.calls {
+		for rows := o.sorted(c); len(rows) > 0; {
+			n := leading(rows, func(p placed) bool { return bytes.Equal(p.key, rows[0].key) })
+			o.runPartition(c, rows[:n])
+			rows = rows[n:]
+		}
+	}
+}
+
+// leading counts the rows at the start for which same holds.
+func leading(rows []placed, same func(placed) bool) int {
+	if n := slices.IndexFunc(rows, func(p placed) bool { return !same(p) }); n >= 0 {
+		return n
+	}
+	return len(rows)
+}
+
+func (c *call) compare(a, b placed) int {
+	return cmp.Or(cmp.Compare(a.time, b.time), flow.CompareStored(c.SortKeys, a.order, b.order))
+}
+
+func (o *batch) sorted(c *call) []placed {
+	arena, rows := &o.Ctx.Env.Arena, make([]placed, 0, len(o.rows))
+	for i := range o.rows {
+		if row := &o.rows[i]; row.failure == nil {
+			mark := arena.Mark()
+			o.load(row)
+			var p placed
+			if p, row.failure = o.place(c, nil); row.failure == nil {
+				p.row = row
+				rows = append(rows, p)
+			}
+			arena.Release(mark)
+		}
+	}
+	slices.SortStableFunc(rows, func(a, b placed) int { return cmp.Or(bytes.Compare(a.key, b.key), c.compare(a, b)) })
+	return rows
+}
+
+func (o *batch) runPartition(c *call, rows []placed) {
+	var memory []byte
+	for len(rows) > 0 {
+		n := 1
+		if c.Peers != NoPeers {
+			n = leading(rows, func(p placed) bool { return c.Peers == WholePartition || c.compare(p, rows[0]) == 0 })
+		}
+		memory = o.runPeers(c, rows[:n], memory)
+		rows = rows[n:]
+	}
+	if c.keeper != nil {
+		c.keeper.release(onlySlot)
+	}
+}
+
+// runPeers gives rows the result of the last of them, and returns the memory that they leave.
+func (o *batch) runPeers(c *call, peers []placed, memory []byte) []byte {
+	arena := &o.Ctx.Env.Arena
+	var result value.Value
+	var failure *flow.Rejection
+	for i, p := range peers {
+		mark := arena.Mark()
+		o.load(p.row)
+		c.in.time = p.time
+		if p.row.failure = c.read(); p.row.failure != nil {
+			failure = p.row.failure
+		} else {
+			if i == len(peers)-1 {
+				result = new(value.Arena).Keep(c.try(memory, onlySlot))
+				memory, failure = append(memory[:0], c.next...), cmp.Or(o.Ctx.Failed(), failure)
+			}
+			c.take(onlySlot)
+		}
+		arena.Release(mark)
+	}
+	if err := o.Ctx.Budget.Check(0, result.Size()); err != nil {
+		result, failure = value.Null, flow.Reject(flow.StateFull, err)
+	}
+	o.charge(result.Size())
+	for _, p := range peers {
+		p.row.results[c.Result], p.row.failure = result, failure
+	}
+	return memory
+}
+
+func (o *batch) Signal(signal flow.Signal) { o.flushed = o.flushed || signal.Kind == flow.Flush }
+
+func (o *batch) Step() bool {
+	switch {
+	case !o.flushed:
+		return false
+	case o.sent < int64(len(o.rows)):
+		if o.sent == 0 {
+			o.compute()
+		}
+		o.send(&o.rows[o.sent])
+		o.sent++
+	default:
+		clear(o.rows)
+		o.rows, o.sent, o.flushed = value.Recycle(o.rows), 0, false
+		o.charge(-o.charged)
+		o.Outlet.Signal(flow.Signal{Kind: flow.WindowEnd})
+		o.Outlet.Signal(flow.Signal{Kind: flow.Flush})
+	}
+	return true
+}
+
+func (o *batch) send(row *heldRow) {
+	arena, rejection := &o.Ctx.Env.Arena, row.failure
+	defer arena.Release(arena.Mark())
+	if o.load(row); rejection == nil {
+		_, rejection = o.Operator.Row(&o.current)
+	}
+	if rejection != nil {
+		o.Report(&flow.Row{Values: row.results}, rejection)
+	}
+}
+
+func (o *batch) Transfer(a *state.Archive) {
+	a.Bool(&o.flushed)
+	a.Int(&o.sent)
+	state.List(a, &o.rows, func(row *heldRow) {
+		if a.Bytes(&row.data); a.Restoring() {
+			o.charge(o.size(row.data))
+		}
+	})
+	if a.Restoring() && !a.Failed() && o.sent > 0 {
+		o.compute() // results are not saved
+	}
+}

@@ -1,0 +1,130 @@
+package analytic
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// call is a Call at work in one pipeline. It gives a row's result in try, and changes its state only in take.
+//
+// Its memory of a partition is the last time, if it has an order; the last result, if it has WHEN; and its rule's memory.
+type call struct {
+	*Call
+	ctx    *flow.Context
+	keeper keeper
+	in     input
+	// rests is set where WHEN is false.
+	rests bool
+	// next is the memory that the row would leave.
+	next, ruled []byte
+}
+
+func newCalls(ctx *flow.Context, spec *Spec, budget *state.Budget) []*call {
+	shared := &environment{env: &ctx.Env, budget: budget}
+	calls := make([]*call, len(spec.Calls))
+	for i, planned := range spec.Calls {
+		calls[i] = &call{Call: planned, ctx: ctx, in: input{environment: shared, args: make([]value.Value, len(planned.args))}}
+		if planned.newKeeper != nil {
+			calls[i].keeper = planned.newKeeper(shared)
+		}
+	}
+	return calls
+}
+
+func (c *call) isOrdered() bool { return c.Order != nil || c.Timed }
+
+// date sets the row's time.
+func (c *call) date(streamTime int64) (rejection *flow.Rejection) {
+	if c.in.time = streamTime; c.Order != nil {
+		c.in.time, rejection = c.Order.Read(&c.ctx.Env, c.ctx.Env.Now)
+		if failed := c.ctx.Failed(); failed != nil {
+			rejection = failed
+		}
+	}
+	if rejection != nil {
+		rejection.Own = true // ORDER BY holds no analytic call
+	}
+	return rejection
+}
+
+// read evaluates what the Env's row gives.
+func (c *call) read() *flow.Rejection {
+	env := &c.ctx.Env
+	if c.rests = c.When != nil && !c.When(env); !c.rests {
+		for i, arg := range c.args {
+			c.in.args[i] = arg(env)
+		}
+		if c.keeper != nil {
+			c.keeper.read(&c.in)
+		}
+	}
+	return c.ctx.Failed()
+}
+
+// checkOrder rejects a row that is older than the last one.
+func (c *call) checkOrder(memory []byte) *flow.Rejection {
+	if last, _ := state.NextInt(memory); c.isOrdered() && len(memory) > 0 && c.in.time < last {
+		return flow.TooLate(fmt.Errorf("the row's time is %s, and its partition has had one at %s", value.Time(c.in.time).Describe(), value.Time(last).Describe()))
+	}
+	return nil
+}
+
+// try returns the result of the row last read, and sets next.
+func (c *call) try(memory []byte, s slot) (result value.Value) {
+	if c.next = value.Recycle(c.next); c.isOrdered() {
+		_, memory = state.NextInt(memory)
+		c.next = binary.AppendVarint(c.next, c.in.time)
+	}
+	if c.When != nil && len(memory) > 0 {
+		result, memory = state.NextValue(memory)
+	} else if c.leavesOut {
+		result = value.Absent
+	}
+	switch {
+	case c.rests:
+	case c.keeper != nil:
+		result = c.keeper.result(s)
+	default:
+		result, c.ruled = c.rule(&c.in, memory, value.Recycle(c.ruled))
+		memory = c.ruled
+	}
+	if c.When != nil {
+		c.next = state.AppendValue(c.next, result)
+	}
+	c.next = append(c.next, memory...)
+	return result
+}
+
+func (c *call) take(s slot) {
+	if c.keeper != nil && !c.rests {
+		c.keeper.take(s)
+	}
+}
+
+func appendKey(key []byte, env *eval.Env, partitioning []eval.Func) []byte {
+	for _, part := range partitioning {
+		key = env.Keyer.Append(key, part(env))
+	}
+	return key
+}
+
+// rehearse runs work that will be done again, and so must leave no count and draw no number.
+func rehearse(env *eval.Env, work func() *flow.Rejection) *flow.Rejection {
+	invalid, random, mark := env.Invalid, env.Random, env.Arena.Mark()
+	defer env.Arena.Release(mark)
+	rejection := work()
+	env.Invalid, env.Random = invalid, random
+	return rejection
+}
+
+func (s *Spec) check(ctx *flow.Context) *flow.Rejection {
+	for _, check := range s.Checks {
+		check(&ctx.Env)
+	}
+	return ctx.Failed()
+}

@@ -1,0 +1,128 @@
+package analytic
+
+import (
+	"slices"
+
+	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// partition is one key's state. It is kept small: there is one for every device.
+type partition struct {
+	// memory holds that of each call, after its length.
+	memory []byte
+	slot   slot
+	// used is the low half of the Context.Sequence at its last use.
+	used uint32
+}
+
+// partitions holds the state of the calls that have one PARTITION BY.
+type partitions struct {
+	*flow.Expiring[partition]
+	ctx     *flow.Context
+	by      []eval.Func
+	keepers []keeper
+	free    []slot
+	slots   slot
+
+	// These follow the row under way. unread is the memory of the calls still to run, and next that of the others.
+	found, failed     bool
+	entry             *state.Entry[partition]
+	slot              slot
+	key, unread, next []byte
+}
+
+func newPartitions(ctx *flow.Context, by []eval.Func, idleness flow.Idleness) *partitions {
+	p := &partitions{ctx: ctx, by: by}
+	p.Expiring = flow.NewExpiring(ctx, &ctx.Evictable, idleness, p.release)
+	p.Evicts = true
+	return p
+}
+
+// find looks the row's partition up. One that the row's time makes idle counts as new.
+func (p *partitions) find(time int64) *flow.Rejection {
+	p.key = appendKey(value.Recycle(p.key), &p.ctx.Env, p.by)
+	rejection := p.ctx.Failed()
+	p.found, p.failed = true, rejection != nil
+	p.entry, p.slot, p.unread, p.next = p.Find(p.key), noSlot, nil, value.Recycle(p.next)
+	if p.entry != nil && p.Lapses(p.entry, time) {
+		p.entry = nil
+	}
+	if p.entry != nil {
+		p.slot, p.unread = p.entry.State.slot, p.entry.State.memory
+	}
+	return rejection
+}
+
+// open marks the row's partition as in use, and makes it if it is new.
+func (p *partitions) open(time int64) {
+	p.Advance(time)
+	isNew := p.entry == nil
+	if p.entry = p.Use(p.entry, p.key); isNew {
+		p.slot = p.newSlot()
+	}
+}
+
+// store keeps the memory that the row has left.
+func (p *partitions) store() {
+	k := &p.entry.State
+	p.ctx.Evictable.Grow(len(p.next) - len(k.memory))
+	const least, slack = 16, 256
+	if cap(k.memory) < len(p.next) || cap(k.memory) > 2*len(p.next)+slack {
+		k.memory = slices.Grow([]byte(nil), max(least, len(p.next)+len(p.next)/8))
+	}
+	k.memory, k.used, k.slot = append(k.memory[:0], p.next...), uint32(p.ctx.Sequence), p.slot
+}
+
+func (p *partitions) newSlot() slot {
+	if last := len(p.free) - 1; last >= 0 {
+		s := p.free[last]
+		p.free = p.free[:last]
+		return s
+	}
+	if len(p.keepers) > 0 {
+		p.slots++
+	}
+	return p.slots
+}
+
+func (p *partitions) release(k *partition) {
+	for _, keeper := range p.keepers {
+		keeper.release(k.slot)
+	}
+	if k.slot != noSlot {
+		p.free = append(p.free, k.slot)
+	}
+	p.ctx.Evictable.Grow(-len(k.memory))
+	const keptBytes = 64
+	if k.memory = k.memory[:0]; cap(k.memory) > keptBytes {
+		k.memory = nil
+	}
+}
+
+func (p *partitions) lastUse() int64 {
+	if p.Oldest() == nil {
+		return flow.Never
+	}
+	return p.ctx.Sequence - int64(uint32(p.ctx.Sequence)-p.Oldest().State.used)
+}
+
+func (p *partitions) transfer(a *state.Archive) {
+	for _, keeper := range p.keepers {
+		keeper.transferShared(a)
+	}
+	p.Transfer(a, func(entry *state.Entry[partition]) {
+		k := &entry.State
+		used := int64(k.used)
+		a.Int(&used)
+		if a.Bytes(&k.memory); a.Restoring() {
+			k.used, k.slot = uint32(used), p.newSlot()
+			p.ctx.Evictable.Grow(len(k.memory))
+		}
+		for _, keeper := range p.keepers {
+			keeper.transfer(a, k.slot)
+		}
+	})
+}

@@ -1,0 +1,166 @@
+package analytic
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// stream gives each row its results as it comes.
+//
+// The calls take a row only once the operators after them have. So a row that is rejected
+// for a fault of its own changes nothing. Any other failure may come from what a call gave,
+// and would come again with every row: it rejects the result, and the calls take the row.
+type stream struct {
+	ctx        *flow.Context
+	next       flow.Operator
+	spec       *Spec
+	calls      []*call
+	partitions []*partitions
+	results    []value.Value
+	failed     []bool // by Call.Result
+}
+
+// NewStream returns the operator that sets Env.Analytic for each row.
+func NewStream(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
+	o := &stream{
+		ctx: ctx, next: next, spec: spec, calls: newCalls(ctx, spec, &ctx.Evictable),
+		results: make([]value.Value, len(spec.Calls)), failed: make([]bool, len(spec.Calls)),
+	}
+	for _, by := range spec.Partitionings {
+		o.partitions = append(o.partitions, newPartitions(ctx, by, spec.Idleness))
+	}
+	for _, c := range o.calls {
+		if p := o.partitions[c.Partitioning]; c.keeper != nil {
+			p.keepers = append(p.keepers, c.keeper)
+		}
+	}
+	return o
+}
+
+func (o *stream) Row(row *flow.Row) (used bool, rejection *flow.Rejection) {
+	env := &o.ctx.Env
+	env.Row, env.Analytic = row.Values, o.results
+	for _, p := range o.partitions {
+		p.found = false
+	}
+	bound := false // to take the row
+	for _, c := range o.calls {
+		failure := o.run(c, row.Time, &bound)
+		if o.failed[c.Result] = o.failed[c.Result] || failure != nil; failure != nil && failure.Own && !bound {
+			return false, handOn(failure)
+		}
+		rejection = cmp.Or(rejection, failure)
+	}
+	if rejection == nil {
+		used, rejection = o.next.Row(row)
+		if rejection != nil && !used && !bound && (rejection.Own || rejection.Reason == flow.StateFull) {
+			rejection.Own = rejection.Own && rejection.Reason == flow.Late // which a window says of the stream's time
+			return false, rejection
+		}
+	}
+	o.take(row.Time)
+	return used || rejection != nil, rejection
+}
+
+// handOn prepares a rejection for an earlier operator, whose results may be what failed here.
+func handOn(rejection *flow.Rejection) *flow.Rejection {
+	rejection.Own = false
+	return rejection
+}
+
+// run sets a call's result. A call that fails, or reads one that has, rests.
+func (o *stream) run(c *call, time int64, bound *bool) (rejection *flow.Rejection) {
+	p := o.partitions[c.Partitioning]
+	if !p.found {
+		rejection = p.find(time)
+		p.failed = p.failed || o.anyFailed(o.spec.KeyReads[c.Partitioning])
+	}
+	var memory []byte
+	memory, p.unread = state.NextBytes(p.unread)
+	if o.failed[c.Result] = p.failed || o.anyFailed(c.Reads); !o.failed[c.Result] {
+		rejection = o.prepare(c, time, memory, *bound)
+	}
+	if o.failed[c.Result] || rejection != nil {
+		o.results[c.Result], c.rests, p.next = value.Null, true, state.AppendBytes(p.next, memory)
+		return rejection
+	}
+	*bound = *bound || c.Irrevocable && !c.rests
+	o.results[c.Result] = c.try(memory, p.slot)
+	p.next = state.AppendBytes(p.next, c.next)
+	return o.ctx.Failed()
+}
+
+func (o *stream) anyFailed(results []int) bool {
+	return slices.ContainsFunc(results, func(result int) bool { return o.failed[result] })
+}
+
+func (o *stream) prepare(c *call, time int64, memory []byte, bound bool) *flow.Rejection {
+	if rejection := c.date(time); rejection != nil {
+		return rejection
+	}
+	if rejection := c.checkOrder(memory); rejection != nil {
+		return rejection
+	}
+	if rejection := c.read(); rejection != nil || bound || !c.Irrevocable {
+		return rejection
+	}
+	return rehearse(&o.ctx.Env, func() *flow.Rejection { return o.spec.check(o.ctx) })
+}
+
+func (o *stream) take(time int64) {
+	o.ctx.Sequence++
+	// The calls' arguments may borrow from any partition's memory, so that is replaced last.
+	for _, p := range o.partitions {
+		if !p.failed {
+			p.open(time)
+		}
+	}
+	for _, c := range o.calls {
+		c.take(o.partitions[c.Partitioning].slot)
+	}
+	for _, p := range o.partitions {
+		if !p.failed {
+			p.store()
+		}
+	}
+}
+
+func (o *stream) Signal(signal flow.Signal) {
+	if signal.Kind == flow.Watermark {
+		for _, p := range o.partitions {
+			p.Reach(signal.Time)
+		}
+	}
+	o.next.Signal(signal)
+}
+
+func (o *stream) Due() int64 {
+	due := o.next.Due()
+	for _, p := range o.partitions {
+		due = min(due, p.Due())
+	}
+	return due
+}
+
+func (o *stream) idlest() *partitions {
+	return slices.MinFunc(o.partitions, func(a, b *partitions) int { return cmp.Compare(a.lastUse(), b.lastUse()) })
+}
+
+func (o *stream) LastUse() int64 { return o.idlest().lastUse() }
+
+func (o *stream) Evict() {
+	p := o.idlest()
+	p.release(&p.Oldest().State)
+	p.Delete(p.Oldest())
+	o.ctx.Guards[flow.EvictedKey]++
+}
+
+func (o *stream) Transfer(a *state.Archive) {
+	for _, p := range o.partitions {
+		p.transfer(a)
+	}
+}

@@ -1,0 +1,155 @@
+package analytic
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+
+	"github.com/rulego/streamsql/functions"
+
+	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/scalar"
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// userBytes is what the state of a user's function is charged, since its size is unknown.
+const userBytes = 128
+
+type saveable interface {
+	encoding.BinaryMarshaler
+	encoding.BinaryUnmarshaler
+}
+
+func newState(factory functions.StatefulAnalytic) (instance functions.AnalyticState, _ error) {
+	err := scalar.Guard(func() error {
+		if instance = factory.NewState(); instance == nil {
+			return errors.New("its NewState method returned nil")
+		}
+		return nil
+	})
+	return instance, err
+}
+
+func (f *Function) bindUser(call *syntax.Call, function functions.Function, names Names) {
+	factory, ok := function.(functions.StatefulAnalytic)
+	if !ok {
+		syntax.Refuse(call.Span, "%s is registered as an analytic function, but does not implement functions.StatefulAnalytic", call.Name)
+	}
+	starless := *call
+	if starless.Star = false; call.Star {
+		starless.Args = []syntax.Expr{&syntax.Star{Span: call.Span}}
+	}
+	scalar.CheckCall(&starless, function.GetMinArgs(), function.GetMaxArgs())
+	instance, err := newState(factory)
+	if err != nil {
+		syntax.Refuse(call.Span, "%s: %v", call.Name, err)
+	}
+	if _, ok := instance.(saveable); !ok {
+		f.Unsaveable = fmt.Errorf("the state of %s cannot be saved: it does not implement encoding.BinaryMarshaler and BinaryUnmarshaler", call.Name)
+	}
+	var star syntax.Expr
+	for _, arg := range starless.Args {
+		if _, isStar := arg.(*syntax.Star); isStar {
+			star = arg
+		} else {
+			f.args = append(f.args, names.Bind(arg))
+		}
+	}
+	if star != nil {
+		f.args = append(f.args, names.row(star))
+	}
+	f.Irrevocable, f.Growth = true, "whatever "+call.Name+" keeps"
+	f.newKeeper = func(e *environment) keeper {
+		return &user{environment: e, name: call.Name, factory: factory, endsInRow: star != nil, unsaveable: f.Unsaveable}
+	}
+}
+
+// user runs a user's function, which takes the row as it gives the result.
+type user struct {
+	*environment
+	name       string
+	factory    functions.StatefulAnalytic
+	endsInRow  bool
+	unsaveable error
+
+	instances slots[functions.AnalyticState]
+	args      []value.Value
+	applied   functions.AnalyticState
+}
+
+func (u *user) read(in *input) { u.args = in.args }
+
+// arguments gives * as StreamSQL does: the row's values come last, in order of name.
+func (u *user) arguments() []any {
+	args, arena := u.args, &u.env.Arena
+	if u.fields.all = u.fields.all[:0]; u.endsInRow {
+		u.fields.read(args[len(args)-1], arena)
+		args = args[:len(args)-1]
+	}
+	native := make([]any, 0, len(args)+len(u.fields.all))
+	for _, arg := range args {
+		native = append(native, jsonrow.ToGo(arg, arena))
+	}
+	for _, member := range u.fields.all {
+		native = append(native, jsonrow.ToGo(member.value, arena))
+	}
+	return native
+}
+
+func (u *user) result(s slot) value.Value {
+	var result any
+	var err error
+	if u.applied = *u.instances.at(s); u.applied == nil {
+		u.applied, err = newState(u.factory)
+	}
+	if err == nil {
+		err = scalar.Guard(func() error { result = u.applied.Apply(u.arguments()); return nil })
+	}
+	return scalar.Result(u.env, u.name, result, err)
+}
+
+func (u *user) take(s slot) {
+	if instance := u.instances.at(s); *instance == nil && u.applied != nil {
+		*instance = u.applied
+		u.budget.Grow(userBytes)
+	}
+	u.applied = nil
+}
+
+func (u *user) release(s slot) {
+	if instance := u.instances.at(s); *instance != nil {
+		*instance = nil
+		u.budget.Grow(-userBytes)
+	}
+}
+
+func (u *user) transferShared(a *state.Archive) { a.Fail(u.unsaveable) }
+
+func (u *user) transfer(a *state.Archive, s slot) {
+	instance := *u.instances.at(s)
+	started := instance != nil
+	if a.Bool(&started); !started || a.Failed() {
+		return
+	}
+	err := scalar.Guard(func() (err error) {
+		var saved []byte
+		if !a.Restoring() {
+			saved, err = instance.(saveable).MarshalBinary()
+			a.Bytes(&saved)
+			return err
+		}
+		if a.Bytes(&saved); a.Failed() {
+			return nil
+		}
+		if u.applied, err = newState(u.factory); err != nil {
+			return err
+		}
+		defer u.take(s)
+		return u.applied.(saveable).UnmarshalBinary(saved)
+	})
+	if err != nil {
+		a.Fail(fmt.Errorf("the state of %s: %w", u.name, err))
+	}
+}

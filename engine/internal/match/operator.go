@@ -1,0 +1,356 @@
+package match
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// operator keeps each partition's rows in order, and gives them to its search as the watermark reaches them.
+type operator struct {
+	flow.Outlet
+	spec       *Spec
+	budget     *state.Budget
+	partitions *state.Keyed[partition]
+	// timers order the partitions by their next work, and holds by the time of the earliest result that they may still give.
+	timers, holds state.Timers[*activity]
+
+	// highest is the highest time seen, and forwarded the watermark last passed on.
+	watermark, highest, forwarded int64
+	flushing                      bool
+
+	// lookback is how many rows are kept from before the first attempt.
+	lookback                                   int64
+	looksAhead, readsMatchNumber, endsAtAnchor bool
+
+	cursor   *cursor
+	judge    *judge
+	search   *search
+	measurer *measurer
+	trail    trail
+	trial    attempt
+
+	records    pool[record]
+	attempts   pool[attempt]
+	activities pool[activity]
+	key, data  []byte
+	out        flow.Row
+}
+
+// New returns the operator for spec.
+func New(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
+	o := &operator{
+		Outlet: flow.Outlet{Operator: next, Ctx: ctx, Layout: spec.Layout}, spec: spec, budget: &ctx.Evictable,
+		watermark: flow.Dawn, highest: flow.Dawn, forwarded: flow.Dawn, lookback: int64(min(1, len(spec.Ties))),
+		endsAtAnchor: slices.ContainsFunc(spec.code, func(in instruction) bool { return in.op == opEnd }),
+		cursor:       &cursor{ctx: ctx, symbols: spec.Symbols},
+	}
+	if spec.Batch { // where a missing key would make the answer wrong
+		o.budget = &ctx.Budget
+	}
+	for _, term := range spec.DefineTerms {
+		o.looksAhead, o.readsMatchNumber = o.looksAhead || term.Move > 0, o.readsMatchNumber || term.Kind == MatchNumber
+	}
+	for _, term := range slices.Concat(spec.DefineTerms, spec.MeasureTerms) {
+		o.lookback = max(o.lookback, -term.Move)
+	}
+	o.partitions, o.judge, o.measurer = state.NewKeyed[partition](o.budget), newJudge(spec, o.cursor), newMeasurer(spec, o.cursor)
+	o.search = newSearch(spec, o.judge)
+	o.out.Values = make([]value.Value, len(spec.PartitionBy)+len(spec.Measures)+len(spec.Passed))
+	return o
+}
+
+func (o *operator) Row(row *flow.Row) (bool, *flow.Rejection) {
+	time, rejection := o.read(row)
+	if rejection != nil {
+		return false, rejection
+	}
+	e, highest := o.partitions.Find(o.key), max(o.highest, time)
+	if e != nil && o.lapse(e) <= value.AddClamped(highest, -int64(o.spec.Idleness.Disorder)) {
+		for more := true; more; {
+			more = o.retire(e)
+		}
+		e = nil
+	}
+	if rejection := o.admit(e, time); rejection != nil {
+		return false, rejection
+	}
+	if o.highest = highest; e == nil {
+		e = o.partitions.Add(o.key, highest)
+		e.State = partition{last: flow.Dawn}
+	}
+	o.partitions.Touch(e, highest)
+	o.insert(e, time)
+	o.arm(&e.State)
+	return true, nil
+}
+
+// read evaluates what a row gives into key and data, and returns its time.
+func (o *operator) read(row *flow.Row) (time int64, rejection *flow.Rejection) {
+	env := &o.Ctx.Env
+	if env.Row, time = row.Values, row.Time; o.spec.Order != nil {
+		time, rejection = o.spec.Order.Read(env, env.Now)
+	}
+	o.key, o.data = value.Recycle(o.key), value.Recycle(o.data)
+	for _, key := range o.spec.PartitionBy {
+		o.key = env.Keyer.Append(o.key, key(env))
+	}
+	for _, definition := range o.spec.Definitions {
+		verdict := untested
+		if definition.Reads == OwnRow {
+			verdict = verdictOf(definition.Holds == nil || definition.Holds(env))
+		}
+		o.data = append(o.data, verdict)
+	}
+	for _, column := range o.spec.Columns {
+		o.data = state.AppendValue(o.data, column(env))
+	}
+	return time, cmp.Or(o.Ctx.Failed(), rejection)
+}
+
+// comesBefore reports whether the row last read does, in the order of ORDER BY.
+func (o *operator) comesBefore(time int64, other *record) bool {
+	columns := len(o.spec.Symbols)
+	return time < other.time || time == other.time && flow.CompareStored(o.spec.Ties, o.data[columns:], other.data[columns:]) < 0
+}
+
+func (o *operator) admit(e *entry, time int64) *flow.Rejection {
+	keys, bytes := 0, recordBytes+len(o.data)
+	if e == nil {
+		keys, bytes = 1, bytes+state.KeyBytes+len(o.key)+activityBytes
+	} else if p := &e.State; time < p.last || p.activity != nil && p.released > p.base && o.comesBefore(time, p.row(p.released-1)) {
+		return flow.Reject(flow.Late, fmt.Errorf("the row's time is %s, and its partition has gone on to a later row, at %s; MAXOUTOFORDERNESS sorts rows first",
+			value.Time(time).Describe(), value.Time(p.last).Describe()))
+	}
+	if o.spec.Batch {
+		return flow.Reject(flow.StateFull, o.budget.Check(keys, bytes))
+	}
+	return nil
+}
+
+func (o *operator) insert(e *entry, time int64) {
+	p := &e.State
+	if p.activity == nil {
+		o.activate(e)
+		p.head, p.fed, p.released, p.covered = p.base, p.base, p.base, p.base
+	}
+	o.Ctx.Sequence++
+	row := o.records.get()
+	*row = record{time: time, seq: o.Ctx.Sequence, data: append(row.data, o.data...)}
+	rows := p.rows.All()
+	at := len(rows)
+	if at > 0 && o.comesBefore(time, rows[at-1]) {
+		at = sort.Search(at, func(i int) bool { return o.comesBefore(time, rows[i]) })
+	}
+	p.rows.Insert(at, row)
+	p.used, p.rowBytes = row.seq, p.rowBytes+recordBytes+len(row.data)
+}
+
+func (o *operator) activate(e *entry) {
+	a := o.activities.get()
+	e.State.activity, a.entry, a.work.Owner, a.hold.Owner = a, e, a, a
+}
+
+// deactivate drops a partition's rows and attempts.
+func (o *operator) deactivate(p *partition) {
+	o.dropAttempts(p, p.fed)
+	o.dropRows(p, p.size())
+	o.timers.Stop(&p.work)
+	o.holds.Stop(&p.hold)
+	o.budget.Grow(-p.charged)
+	p.charged, p.blocked = 0, false
+	o.activities.put(p.activity)
+	p.activity = nil
+}
+
+func (o *operator) charge(p *partition) {
+	bytes := activityBytes + p.rowBytes
+	for _, t := range p.attempts.All() {
+		bytes += attemptBytes + len(t.threads)
+	}
+	o.budget.Grow(bytes - p.charged)
+	p.charged = bytes
+}
+
+// arm sets a partition's timers. One with attempts has a timer even if it is never due, so that a flush finds it.
+func (o *operator) arm(p *partition) {
+	if len(p.rows.All()) == 0 {
+		o.deactivate(p)
+		return
+	}
+	o.charge(p)
+	due, order := int64(flow.Never), int64(0)
+	if p.head < p.fed {
+		if order = p.row(p.head).seq; !p.blocked {
+			due = value.AddClamped(o.deadline(p), 1)
+		}
+	}
+	if p.released < p.size() && p.row(p.released).time < due {
+		due, order = p.row(p.released).time, p.row(p.released).seq
+	}
+	if order == 0 {
+		o.timers.Stop(&p.work)
+	} else {
+		o.timers.Set(&p.work, due, order)
+	}
+	if !o.spec.Followed {
+		return
+	}
+	if earliest := o.earliestResult(p); earliest < p.released {
+		o.holds.Set(&p.hold, p.row(earliest).time, 0)
+	} else {
+		o.holds.Stop(&p.hold)
+	}
+}
+
+// earliestResult returns the first position that a result may still stand for.
+func (o *operator) earliestResult(p *partition) int64 {
+	if o.spec.AllRows || o.readsMatchNumber {
+		return p.head
+	}
+	earliest := p.fed
+	for _, t := range p.attempts.All() {
+		if t.end != noMatch {
+			earliest = min(earliest, t.end-1)
+		} else if o.endsAtAnchor {
+			earliest = min(earliest, max(p.head, t.at-1))
+		} else {
+			earliest = min(earliest, t.at)
+		}
+	}
+	return earliest
+}
+
+// lapse returns the watermark at which STATETTL forgets a partition, or Never.
+func (o *operator) lapse(e *entry) int64 {
+	if e == nil || o.spec.Idleness.TTL == 0 {
+		return flow.Never
+	}
+	return value.AddClamped(e.Seen(), int64(o.spec.Idleness.TTL))
+}
+
+// retire ends an idle partition as a flush would, a match at a time, and then forgets it.
+func (o *operator) retire(e *entry) (more bool) {
+	if p := &e.State; p.activity != nil && o.work(p, moment{time: p.latest(), order: flow.Never, closing: true}) {
+		o.charge(p)
+		return true
+	}
+	o.forget(e)
+	o.Ctx.Expired++
+	return false
+}
+
+func (o *operator) forget(e *entry) {
+	if e.State.activity != nil {
+		o.deactivate(&e.State)
+	}
+	o.partitions.Delete(e)
+}
+
+func (o *operator) Signal(signal flow.Signal) {
+	switch signal.Kind {
+	case flow.Watermark:
+		o.watermark = value.AddClamped(signal.Time, -o.spec.Slack)
+		o.highest = max(o.highest, value.AddClamped(o.watermark, int64(o.spec.Idleness.Disorder)))
+	case flow.Flush:
+		o.flushing = true
+	case flow.Loss:
+		o.Outlet.Signal(signal)
+	case flow.WindowEnd:
+	}
+}
+
+func (o *operator) Step() bool {
+	timer, idle := o.timers.First(), o.partitions.Oldest()
+	switch lapse := o.lapse(idle); {
+	case timer != nil && (timer.Due <= min(o.watermark, lapse) || o.flushing && lapse > o.watermark):
+		// After a match the timer stays as it is, so that the next step goes on here.
+		if p := &timer.Owner.entry.State; o.work(p, moment{timer.Due, timer.Order, o.flushing}) {
+			o.charge(p)
+		} else {
+			o.arm(p)
+		}
+	case lapse <= o.watermark:
+		o.retire(idle)
+	case o.flushing:
+		for o.flushing = false; o.spec.Batch && o.partitions.Len() > 0; {
+			o.forget(o.partitions.Oldest())
+		}
+		o.Outlet.Signal(flow.Signal{Kind: flow.Flush})
+	case o.forwarded < o.settled():
+		o.forwarded = o.settled()
+		o.Outlet.Signal(flow.Signal{Kind: flow.Watermark, Time: o.forwarded})
+	default:
+		return false
+	}
+	return true
+}
+
+// settled returns the time before which no result is still to come.
+func (o *operator) settled() int64 {
+	if hold := o.holds.First(); hold != nil {
+		return min(o.watermark, hold.Due)
+	}
+	return o.watermark
+}
+
+func (o *operator) Due() int64 {
+	due := o.lapse(o.partitions.Oldest())
+	if timer := o.timers.First(); timer != nil {
+		due = min(due, timer.Due)
+	}
+	if later := o.Outlet.Due(); later > o.watermark { // or it is a partition that holds that back
+		due = min(due, later)
+	}
+	return value.AddClamped(due, o.spec.Slack)
+}
+
+func (o *operator) LastUse() int64 {
+	if o.partitions.Oldest() == nil || o.spec.Batch {
+		return flow.Never
+	}
+	return o.partitions.Oldest().State.used
+}
+
+func (o *operator) Evict() {
+	e := o.partitions.Oldest()
+	if p := &e.State; p.activity != nil && p.head < p.size() {
+		finished := slices.ContainsFunc(p.attempts.All(), func(t *attempt) bool { return t.end != noMatch })
+		if finished || p.fed < p.size() || o.spec.Unmatched {
+			o.reject(p, flow.Reject(flow.StateFull, errors.New("a partition was evicted at a limit on state, with a match or rows still to be decided")))
+		}
+		o.Outlet.Signal(flow.Signal{Kind: flow.Loss, Time: o.highest})
+	}
+	o.forget(e)
+	o.Ctx.Guards[flow.EvictedKey]++
+}
+
+func (o *operator) Transfer(a *state.Archive) {
+	a.Int(&o.watermark)
+	a.Int(&o.highest)
+	a.Int(&o.forwarded)
+	a.Bool(&o.flushing)
+	o.partitions.Transfer(a, func(e *entry) {
+		p := &e.State
+		for _, n := range []*int64{&p.base, &p.matches, &p.last, &p.used} {
+			a.Int(n)
+		}
+		isActive := p.activity != nil
+		if a.Bool(&isActive); !isActive {
+			return
+		}
+		if a.Restoring() {
+			o.activate(e)
+		}
+		p.transfer(a)
+		o.timers.Transfer(a, &p.work)
+		o.holds.Transfer(a, &p.hold)
+		o.charge(p)
+	})
+}

@@ -1,0 +1,143 @@
+package match
+
+import (
+	"github.com/weirsql/weir/engine/internal/state"
+)
+
+// What the parts of the state are charged, beyond their own bytes.
+const (
+	activityBytes = 160
+	recordBytes   = 64
+	attemptBytes  = 64
+)
+
+// partition is all that is kept of a key between matches. Positions count its rows from 0.
+type partition struct {
+	// base is the position of the first row that is kept.
+	base, matches int64
+	// last is the time of the last row that was released, and used the Context.Sequence of the last to arrive.
+	last, used int64
+	*activity  // nil while no row is kept
+}
+
+type entry = state.Entry[partition]
+
+// activity is a partition's rows in order, and the matches under way.
+//
+// The rows before head are kept for PREV. Those from head to fed each began an
+// attempt. Those up to released have been reached by the watermark, and the rest wait for it.
+type activity struct {
+	entry               *entry
+	rows                state.Deque[*record]
+	attempts            state.Deque[*attempt]
+	head, fed, released int64
+	// covered is the end of the matches so far.
+	covered int64
+	// blocked is set while a finished match waits for a row that MEASURES reads.
+	blocked bool
+
+	work, hold        state.Timer[*activity]
+	rowBytes, charged int
+}
+
+// record is one row.
+type record struct {
+	time, seq int64
+	// data holds a verdict for each symbol, then the columns.
+	data []byte
+	// failed is set when no match begins at this row.
+	failed bool
+}
+
+// The verdicts on a row.
+const (
+	untested byte = iota
+	fails
+	holds
+)
+
+// attempt is the search for a match that begins at one row. Attempts
+// that come to the same state go on alike, so neighbours that do become one.
+type attempt struct {
+	// It stands for the rows before until that have not failed and belong to no earlier attempt.
+	until int64
+	// threads are the partial matches, the preferred first: each an instruction and its registers. They have read the rows before at.
+	threads []byte
+	count   int64
+	at      int64
+	// end is that of the best match so far, or noMatch. Every thread is preferred to it.
+	end int64
+}
+
+const noMatch = -1
+
+func (p *partition) row(position int64) *record { return p.rows.All()[position-p.base] }
+
+// size returns the position after the last row.
+func (p *partition) size() int64 { return p.base + int64(len(p.rows.All())) }
+
+// latest returns the time of the last row, released or not.
+func (p *partition) latest() int64 {
+	if p.released < p.size() {
+		return p.row(p.size() - 1).time
+	}
+	return p.last
+}
+
+// pool keeps a few objects that are out of use, with their buffers.
+type pool[T any] []*T
+
+func (p *pool[T]) get() *T {
+	last := len(*p) - 1
+	if last < 0 {
+		return new(T)
+	}
+	object := (*p)[last]
+	(*p)[last], *p = nil, (*p)[:last]
+	return object
+}
+
+func (p *pool[T]) put(object *T) {
+	const most = 4096
+	if len(*p) < most {
+		*p = append(*p, object)
+	}
+}
+
+// recycle empties the buffer of a pooled object, which is not charged and so may keep little.
+func recycle(buffer []byte) []byte {
+	const keptBytes = 512
+	if cap(buffer) > keptBytes {
+		return nil
+	}
+	return buffer[:0]
+}
+
+func (a *activity) transfer(archive *state.Archive) {
+	for _, position := range []*int64{&a.head, &a.fed, &a.released, &a.covered} {
+		archive.Int(position)
+	}
+	archive.Bool(&a.blocked)
+	a.rows.Transfer(archive, func(row **record) {
+		if archive.Restoring() {
+			*row = new(record)
+		}
+		r := *row
+		archive.Int(&r.time)
+		archive.Int(&r.seq)
+		archive.Bool(&r.failed)
+		if archive.Bytes(&r.data); archive.Restoring() {
+			a.rowBytes += recordBytes + len(r.data)
+		}
+	})
+	a.attempts.Transfer(archive, func(each **attempt) {
+		if archive.Restoring() {
+			*each = new(attempt)
+		}
+		t := *each
+		for _, n := range []*int64{&t.until, &t.count, &t.at, &t.end} {
+			archive.Int(n)
+		}
+		archive.Bytes(&t.threads)
+	})
+}

@@ -1,0 +1,289 @@
+package match
+
+import (
+	"bytes"
+
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// moment is how far a partition may go: to a time and, among the rows of that time, to one that arrived in this order.
+type moment struct {
+	time, order int64
+	// closing is set when no more rows will arrive.
+	closing bool
+}
+
+// work takes a partition on until it has emitted a match, which it reports, or has nothing more to do.
+func (o *operator) work(p *partition, now moment) (emitted bool) {
+	o.cursor.partition = p
+	for {
+		o.cursor.ended = now.closing && p.released == p.size()
+		switch progressed, emitted := o.settleHead(p, now); {
+		case emitted:
+			return true
+		case progressed:
+		case p.fed < p.released && !p.blocked:
+			o.feed(p)
+		case p.released < p.size() && now.reaches(p.row(p.released)):
+			p.last, p.released = p.row(p.released).time, p.released+1
+			if o.looksAhead {
+				o.advance(p)
+			}
+		case o.cursor.ended && p.head < p.fed:
+			o.end(p)
+		default:
+			return false
+		}
+	}
+}
+
+func (m moment) reaches(row *record) bool {
+	return row.time < m.time || row.time == m.time && row.seq <= m.order
+}
+
+// deadline returns the last time that a row of the first attempt may have.
+func (o *operator) deadline(p *partition) int64 {
+	if o.spec.Within == syntax.NoSpan {
+		return flow.Never
+	}
+	return value.AddClamped(p.row(p.head).time, int64(o.spec.Within))
+}
+
+// settleHead decides the first row that may still begin a match, if it can.
+func (o *operator) settleHead(p *partition, now moment) (progressed, emitted bool) {
+	if p.blocked = false; p.head == p.fed {
+		return false, false
+	}
+	if p.row(p.head).failed {
+		return true, o.passOver(p)
+	}
+	t := p.attempts.All()[0]
+	if t.count == 0 {
+		return o.conclude(p, t.end)
+	}
+	guard, hasMore := flow.PastWithin, p.fed < p.released
+	switch {
+	case hasMore && p.row(p.fed).time > o.deadline(p), !hasMore && !o.cursor.ended && now.time > o.deadline(p):
+	case hasMore && p.fed-p.head == mostRows:
+		guard = flow.LongMatch
+	default:
+		return false, false
+	}
+	if progressed, emitted = o.conclude(p, o.giveUp(p, t)); progressed {
+		o.Ctx.Guards[guard]++
+	}
+	return progressed, emitted
+}
+
+// giveUp returns where the best match of t ends, if its threads wait for no row. Later rows that share t go on waiting.
+func (o *operator) giveUp(p *partition, t *attempt) (end int64) {
+	threads := append(o.trial.threads[:0], t.threads...)
+	o.trial, o.judge.impatient = *t, true
+	for o.trial.threads = threads; o.trial.at < p.fed; {
+		o.search.step(&o.trial)
+	}
+	o.judge.impatient = false
+	o.reportFailure(p)
+	return o.trial.end
+}
+
+// feed begins an attempt at the next row, and moves all attempts over it.
+func (o *operator) feed(p *partition) {
+	t := o.attempts.get()
+	o.search.begin(t, p.fed)
+	p.attempts.Insert(len(p.attempts.All()), t)
+	p.fed++
+	o.advance(p)
+}
+
+func (o *operator) advance(p *partition) {
+	o.sift(p, func(t *attempt) {
+		for t.count > 0 && t.at < p.fed && o.search.step(t) {
+			o.Ctx.Guards[flow.CrowdedPartition] += o.search.dropped
+		}
+	})
+}
+
+// end finishes every attempt, since the partition has no more rows.
+func (o *operator) end(p *partition) {
+	o.advance(p)
+	o.sift(p, o.search.finish)
+}
+
+// sift moves each attempt, then drops those that have failed or will be skipped, and unites neighbours that are alike.
+func (o *operator) sift(p *partition, move func(*attempt)) {
+	all, kept, from, room := p.attempts.All(), 0, p.head, int64(mostThreads)
+	skipped := int64(noMatch)
+	for _, t := range all {
+		if t.until > skipped {
+			move(t)
+		}
+		var before *attempt
+		if kept > 0 {
+			before = all[kept-1]
+		}
+		isAlike := before != nil && t.end == before.end && (t.at == before.at || t.count == 0) && bytes.Equal(t.threads, before.threads)
+		if t.until > skipped && !isAlike && t.count > room {
+			o.Ctx.Guards[flow.CrowdedPartition] += t.count - room
+			t.truncate(room)
+		}
+		switch {
+		case t.until <= skipped || t.count == 0 && t.end == noMatch:
+			for ; from < t.until; from++ {
+				p.row(from).failed = true
+			}
+			o.dropAttempt(t)
+		case isAlike:
+			before.until, from = t.until, t.until
+			o.dropAttempt(t)
+		default:
+			all[kept], kept, from, room = t, kept+1, t.until, room-t.count
+			if kept == 1 && o.spec.Skip == syntax.PastLastRow && !p.row(p.head).failed {
+				skipped = t.end // a match can only give way to a longer one
+			}
+		}
+	}
+	p.attempts.Truncate(kept)
+	o.reportFailure(p)
+}
+
+func (o *operator) dropAttempt(t *attempt) {
+	t.threads = recycle(t.threads)
+	o.attempts.put(t)
+}
+
+// reportFailure tells of an error in DEFINE, after which the symbol did not match.
+func (o *operator) reportFailure(p *partition) {
+	if failure := o.judge.failure; failure != nil {
+		o.judge.failure = nil
+		o.reject(p, failure)
+	}
+}
+
+// reject reports a result by its partition's keys.
+func (o *operator) reject(p *partition, rejection *flow.Rejection) {
+	o.Report(&flow.Row{Time: p.last, Values: o.blank(p)}, rejection)
+}
+
+// blank returns a result with only its keys.
+func (o *operator) blank(p *partition) []value.Value {
+	clear(o.out.Values)
+	state.Values(o.out.Values[:0], p.entry.Key())
+	return o.out.Values
+}
+
+// passOver leaves the first row, at which no match begins.
+func (o *operator) passOver(p *partition) (emitted bool) {
+	if emitted = o.spec.Unmatched && p.head >= p.covered; emitted {
+		o.emit(p, p.head, noSymbol)
+	}
+	o.moveHead(p, p.head+1)
+	return emitted
+}
+
+// conclude emits the match from the first row to end, if there is one, and skips as the query says.
+func (o *operator) conclude(p *partition, end int64) (progressed, emitted bool) {
+	if end == noMatch {
+		return true, o.passOver(p)
+	}
+	m := o.measurer
+	var rejection *flow.Rejection
+	m.start = p.head
+	if m.labels, rejection = o.trace(m.labels[:0], p.head, end); rejection != nil {
+		o.reject(p, rejection)
+		o.moveHead(p, p.head+1)
+		return true, true
+	}
+	if p.blocked = m.lacksRow(); p.blocked {
+		return false, false
+	}
+	p.matches, p.covered = p.matches+1, max(p.covered, p.head+int64(len(m.labels)))
+	for offset, l := range m.labels {
+		if m.rows = offset + 1; o.spec.AllRows && !l.excluded || !o.spec.AllRows && m.rows == len(m.labels) {
+			o.emit(p, p.head+int64(offset), l.symbol)
+		}
+	}
+	m.reset()
+	if o.moveHead(p, p.head+o.skip()); o.readsMatchNumber {
+		o.restart(p)
+	}
+	return true, true
+}
+
+// skip returns the offset in the match at which the search resumes. The standard has no answer where SKIP TO finds no later row.
+func (o *operator) skip() int64 {
+	rows := len(o.measurer.labels)
+	switch o.spec.Skip {
+	case syntax.PastLastRow:
+		return int64(rows)
+	case syntax.ToNextRow:
+		return 1
+	default:
+	}
+	target := o.measurer.skipTarget(o.spec.Skip == syntax.ToLast)
+	if target < 1 {
+		o.Ctx.Guards[flow.StuckSkip]++
+	}
+	if target < 0 {
+		return int64(rows)
+	}
+	return int64(max(1, target))
+}
+
+// restart forgets the attempts, which took the number of the last match for their own.
+func (o *operator) restart(p *partition) {
+	o.dropAttempts(p, p.fed)
+	for ; p.fed > p.head; p.fed-- {
+		p.row(p.fed - 1).failed = false
+	}
+}
+
+func (o *operator) dropAttempts(p *partition, until int64) {
+	for all := p.attempts.All(); len(all) > 0 && all[0].until <= until; all = p.attempts.All() {
+		o.dropAttempt(all[0])
+		p.attempts.Remove(0)
+	}
+}
+
+func (o *operator) moveHead(p *partition, to int64) {
+	p.head = to
+	o.dropAttempts(p, to)
+	o.dropRows(p, to-o.lookback)
+}
+
+func (o *operator) dropRows(p *partition, until int64) {
+	for ; p.base < until; p.base++ {
+		row := p.row(p.base)
+		p.rowBytes -= recordBytes + len(row.data)
+		p.rows.Remove(0)
+		row.data = recycle(row.data)
+		o.records.put(row)
+	}
+}
+
+// emit sends the result that a row stands for. An unmatched row has no symbol, and no measures.
+func (o *operator) emit(p *partition, position int64, symbol int32) {
+	env := &o.Ctx.Env
+	defer env.Arena.Release(env.Arena.Mark())
+	values := o.blank(p)[len(o.spec.PartitionBy):]
+	o.cursor.show(position, symbol)
+	if env.Ask = o.measurer.ask; symbol != noSymbol {
+		for i, measure := range o.spec.Measures {
+			values[i] = measure(env)
+		}
+	}
+	for i, column := range o.spec.Passed {
+		values[len(o.spec.Measures)+i] = column(env)
+	}
+	if o.out.Time = p.row(position).time; o.spec.Batch {
+		o.out.Time = 0
+	}
+	if rejection := o.Ctx.Failed(); rejection != nil {
+		o.Report(&o.out, rejection)
+	} else {
+		o.Emit(&o.out)
+	}
+}

@@ -1,0 +1,317 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weirsql/weir/engine/internal/analytic"
+	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// analytics collects the analytic calls that run over one set of rows. A nil one has none.
+type analytics struct {
+	*block
+	spec  *analytic.Spec
+	names analytic.Names
+	node  *Node
+	// overResults is set when the rows are a window's results.
+	overResults      bool
+	defaultPartition []syntax.Expr
+
+	// Calls of one canonical text are one call, and so are partitionings.
+	texts              []string
+	results, partition map[string]int
+	partitionTexts     []string
+	// reads gathers the results that the expression being bound reads.
+	reads []int
+	// conditions are the parts of WHERE that must be true or false.
+	conditions map[syntax.Expr]bool
+}
+
+// newAnalytics takes what binds the calls' arguments, apart from other calls.
+func newAnalytics(b *block, arguments eval.Binder, wholeRow func() eval.Func) *analytics {
+	a := &analytics{block: b, spec: new(analytic.Spec), results: map[string]int{}, partition: map[string]int{}, conditions: map[syntax.Expr]bool{}}
+	a.names = analytic.Names{Binder: a.binder(arguments), WholeRow: wholeRow}
+	return a
+}
+
+func (b *block) holdsAnalytic(e syntax.Expr) bool {
+	holds, known := b.analyzed[e]
+	if !known && e != nil {
+		call, isCall := e.(*syntax.Call)
+		holds = isCall && isAnalytic(call) || slices.ContainsFunc(e.Operands(), b.holdsAnalytic)
+		b.analyzed[e] = holds
+	}
+	return holds
+}
+
+func (b *block) selectsAnalytic() bool {
+	return slices.ContainsFunc(b.items, func(it item) bool { return b.holdsAnalytic(it.Expr) }) ||
+		slices.ContainsFunc(b.OrderBy, func(key syntax.SortKey) bool { return b.holdsAnalytic(key.Expr) })
+}
+
+// refuseSharedOver refuses an item whose last OVER StreamSQL would apply to its other calls too.
+func (b *block) refuseSharedOver(it syntax.Item) {
+	var bare *syntax.Call
+	var visit func(syntax.Expr)
+	endsInOver := false
+	visit = func(e syntax.Expr) {
+		if !b.holdsAnalytic(e) {
+			return
+		}
+		operands := e.Operands()
+		if call, ok := e.(*syntax.Call); ok && call.Over != nil {
+			endsInOver, operands = endsInOver || call.End == it.End, append([]syntax.Expr{call.Filter}, call.Args...)
+		} else if ok && isAnalytic(call) {
+			bare = cmp.Or(bare, call)
+		}
+		for _, operand := range operands {
+			visit(operand)
+		}
+	}
+	if visit(it.Expr); endsInOver && bare != nil {
+		syntax.RefuseWithHint(bare.Span, "give it an OVER of its own: the same one, or OVER () for none",
+			"this is ambiguous: the OVER at the end belongs to one call, and in StreamSQL it would cover %s too", bare.Name)
+	}
+}
+
+// owning marks the errors of what binder binds as the row's own.
+func owning(binder eval.Binder) eval.Binder {
+	return eval.Binder{TimeUnit: binder.TimeUnit, Resolve: func(e syntax.Expr) eval.Func {
+		if isPlainPath(e) {
+			return binder.Bind(e) // it cannot fail
+		}
+		return eval.Own(binder.Bind(e))
+	}}
+}
+
+// binder returns one that binds the analytic calls, and leaves the expressions that hold none to plain.
+func (a *analytics) binder(plain eval.Binder) eval.Binder {
+	if a == nil {
+		return plain
+	}
+	own, binder := owning(plain), eval.Binder{TimeUnit: plain.TimeUnit}
+	binder.Resolve = func(e syntax.Expr) eval.Func {
+		call, isCall := e.(*syntax.Call)
+		switch path, isPath := fieldPath(e); {
+		case !a.holdsAnalytic(e):
+			return own.Bind(e)
+		case isPath:
+			fixed := len(fixedSteps(path))
+			return binder.Steps(plain.Bind(prefix(path, fixed)), path.Steps[fixed:])
+		case !isCall:
+			return nil
+		case isAggregate(call):
+			return plain.Bind(call) // which refuses the analytic call in it
+		case isAnalytic(call):
+			return a.result(call)
+		default:
+			return bindScalar(call, binder, a.names.WholeRow)
+		}
+	}
+	return binder
+}
+
+func (a *analytics) noteConditions(e syntax.Expr) {
+	a.conditions[e] = true
+	chain, isChain := e.(*syntax.Chain)
+	if not, isUnary := e.(*syntax.Unary); isUnary && not.Op == "NOT" || isChain && (chain.Ops[0] == "AND" || chain.Ops[0] == "OR") {
+		for _, operand := range e.Operands() {
+			a.noteConditions(operand)
+		}
+	}
+}
+
+func (a *analytics) result(call *syntax.Call) eval.Func {
+	if isBuiltIn(call, analytic.ChangedColumns) && !slices.ContainsFunc(a.items, func(it item) bool { return it.Expr == call }) {
+		syntax.Refuse(call.Span, "%s gives columns, so it must be a whole item of SELECT", call.Name)
+	}
+	text := syntax.Format(call)
+	index, bound := a.results[text]
+	if !bound {
+		outer := a.reads
+		planned := a.bindCall(call)
+		index, a.reads = len(a.texts), outer
+		planned.Result, a.results[text], a.texts, a.spec.Calls = index, index, append(a.texts, text), append(a.spec.Calls, planned)
+	}
+	if a.reads = append(a.reads, index); a.conditions[call] && isBuiltIn(call, analytic.ChangedColumn) {
+		return func(env *eval.Env) value.Value { // as in StreamSQL, it asks whether there was a change
+			v := env.Analytic[index]
+			return value.Bool(v.IsTrue() || v.Kind() > value.KindBool)
+		}
+	}
+	return func(env *eval.Env) value.Value { return env.Analytic[index] }
+}
+
+func (a *analytics) bindCall(call *syntax.Call) *analytic.Call {
+	over := cmp.Or(call.Over, &syntax.Over{Span: call.Span})
+	a.reads = nil
+	planned := &analytic.Call{Partitioning: a.partitioning(over)}
+	a.reads = slices.Clone(a.spec.KeyReads[planned.Partitioning])
+	if planned.Function = analytic.Bind(call, a.names); over.When != nil {
+		planned.When = a.names.Condition(over.When)
+	}
+	if a.Batch {
+		a.orderBatch(planned, call, over)
+	} else {
+		a.orderStream(planned, over)
+	}
+	planned.Reads, a.Unsaveable = a.reads, cmp.Or(a.Unsaveable, planned.Unsaveable)
+	return planned
+}
+
+func (a *analytics) partitioning(over *syntax.Over) int {
+	keys := over.PartitionBy
+	if keys == nil {
+		keys = a.defaultPartition
+	}
+	text := syntax.FormatList(keys)
+	if _, bound := a.partition[text]; !bound {
+		by := a.names.BindAll(keys)
+		a.partition[text], a.partitionTexts = len(a.partitionTexts), append(a.partitionTexts, text)
+		a.spec.Partitionings, a.spec.KeyReads = append(a.spec.Partitionings, by), append(a.spec.KeyReads, a.reads)
+	}
+	return a.partition[text]
+}
+
+func (a *analytics) orderStream(planned *analytic.Call, over *syntax.Over) {
+	if over.Frame != nil && over.Frame.ToEnd {
+		syntax.RefuseWithHint(over.Frame.Span, "end the frame at CURRENT ROW, or GROUP BY a window", "a stream has no end")
+	}
+	if over.OrderBy != nil {
+		planned.Order = a.order(over, "a stream's rows come in order of time")
+	}
+}
+
+func (a *analytics) order(over *syntax.Over, why string) *flow.Timing {
+	key := over.OrderBy[0]
+	if len(over.OrderBy) > 1 || key.Descending {
+		syntax.RefuseWithHint(over.OrderBy[len(over.OrderBy)-1].Expr.Pos(), "to rank rows, use a window with ORDER BY and LIMIT, or a batch query",
+			"ORDER BY in OVER takes one ascending key here: %s", why)
+	}
+	if a.holdsAnalytic(key.Expr) {
+		syntax.RefuseWithHint(key.Expr.Pos(), "compute it in a subquery", "ORDER BY in OVER cannot hold an analytic call")
+	}
+	timing := a.timeKey(key.Expr, a.names.Bind(key.Expr))
+	if t, isBound := a.bound(a.aliased(key.Expr)); isBound && a.overResults {
+		timing.Unit = t.unit
+	}
+	if a.overResults {
+		timing.MaxFuture = -1
+	}
+	a.spell("over %s", spellTiming(timing))
+	return &timing
+}
+
+// aliased returns the selected expression that e names, or else e.
+func (b *block) aliased(e syntax.Expr) syntax.Expr {
+	if path, ok := fieldPath(e); ok {
+		if i, isItem := b.itemNamed(path); isItem {
+			return b.items[i].Expr
+		}
+	}
+	return e
+}
+
+// orderBatch follows standard SQL: ORDER BY sorts, and an aggregate without a frame of ROWS reads the rows that tie.
+func (a *analytics) orderBatch(planned *analytic.Call, call *syntax.Call, over *syntax.Over) {
+	const measuresTime = "it measures the time between rows"
+	switch {
+	case planned.Timed && over.OrderBy == nil:
+		syntax.RefuseWithHint(call.Span, "write OVER (ORDER BY ts)", "%s needs ORDER BY in a batch: %s", call.Name, measuresTime)
+	case planned.Timed:
+		planned.Order = a.order(over, measuresTime)
+	default:
+		for _, key := range over.OrderBy {
+			planned.SortBy = append(planned.SortBy, a.names.Bind(key.Expr))
+			planned.SortKeys = append(planned.SortKeys, flow.SortKey{Descending: key.Descending, NullsFirst: key.NullsFirst})
+		}
+	}
+	switch frame := over.Frame; {
+	case analytic.Is(call.Name):
+	case frame != nil && frame.ToEnd && over.When != nil:
+		syntax.RefuseWithHint(over.When.Pos(), "use FILTER (WHERE …)", "WHEN holds a running result, and this frame has one result for all its rows")
+	case over.When != nil:
+	case frame != nil && frame.ToEnd:
+		planned.Peers = analytic.WholePartition
+	case frame == nil || frame.Range:
+		planned.Peers = analytic.Ties
+	}
+}
+
+// addOperator puts the operator in its place. Calls can be added until finish.
+func (a *analytics) addOperator() {
+	if a == nil {
+		return
+	}
+	a.requireFinal("analytic function")
+	ttl, inputs := a.options.heed(optionTTL), a.inputs
+	if a.spec.Idleness.TTL = ttl; ttl > 0 {
+		a.await(&a.feed, a.Span, true)
+	}
+	a.node = a.then("analyze", "", func(ctx *flow.Context, next flow.Operator) flow.Operator {
+		if a.Batch {
+			return analytic.NewBatch(ctx, next, a.spec)
+		}
+		spec := *a.spec
+		spec.Idleness = idleness(inputs, ttl)
+		return analytic.NewStream(ctx, next, &spec)
+	})
+}
+
+// checkFirst notes the columns that every row gives without an analytic call.
+func (a *analytics) checkFirst(r *results) {
+	if a == nil || a.holdsAnalytic(a.Where) {
+		return
+	}
+	for i, it := range a.items {
+		if !a.holdsAnalytic(it.Expr) && !isPlainPath(it.Expr) {
+			a.spec.Checks = append(a.spec.Checks, r.values[i])
+		}
+	}
+}
+
+func isPlainPath(e syntax.Expr) bool {
+	path, ok := fieldPath(e)
+	return ok && len(fixedSteps(path)) == len(path.Steps)
+}
+
+func (a *analytics) finish() {
+	if a == nil {
+		return
+	}
+	// Users' functions run as late as they can, so that a fault in another call's row comes before they have taken it.
+	late, growth := make([]int, len(a.texts)), make([][]string, len(a.partitionTexts))
+	var columns []flow.Column
+	for i, call := range a.spec.Calls {
+		if call.Irrevocable || slices.ContainsFunc(call.Reads, func(read int) bool { return late[read] == 1 }) {
+			late[i] = 1
+		}
+		if grows := &growth[call.Partitioning]; call.Growth != "" && !slices.Contains(*grows, call.Growth) {
+			*grows = append(*grows, call.Growth)
+		}
+		columns = append(columns, flow.Column{Name: a.texts[i], Role: flow.Named})
+	}
+	slices.SortStableFunc(a.spec.Calls, func(x, y *analytic.Call) int { return late[x.Result] - late[y.Result] })
+	a.spec.Layout, a.node.Detail = flow.NewLayout(columns), strings.Join(a.texts, ", ")
+	a.spell("analytics %q %d", a.partitionTexts, a.spec.Idleness.TTL)
+	for i, keys := range a.partitionTexts {
+		a.keeps(describePartitions(keys, a.spec.Idleness.TTL, growth[i]))
+	}
+}
+
+func describePartitions(keys string, ttl time.Duration, growth []string) string {
+	text := "one partition"
+	if keys != "" {
+		text += " for each " + keys
+	}
+	if text += ", " + describeForgetting(ttl); len(growth) == 0 {
+		return text + "; it does not grow with rows"
+	}
+	return text + "; it grows with " + strings.Join(growth, ", and ")
+}

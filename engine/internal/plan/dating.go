@@ -1,0 +1,130 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// dateByOption puts a stream on the event time that TIMESTAMP names.
+func (b *block) dateByOption(r *relation, timestamp *setting) {
+	path := *timestamp.path
+	if first := path.Steps[0].Name; len(path.Steps) > 1 && first == r.sources[0].alias && path.Steps[1].Index == nil {
+		path.Steps = path.Steps[1:]
+	} else if owner, isColumn := b.owner(&path); owner != "" && (isColumn || len(path.Steps) > 1) {
+		syntax.RefuseWithHint(timestamp.ValueAt, "name a field that every stream has, or read a stream in a subquery with a WITH of its own",
+			"TIMESTAMP dates the rows of %s as they arrive, and cannot read %s", r.inputs[0].Name, owner)
+	}
+	b.options.heed(optionTimestamp)
+	b.date(r, &path)
+}
+
+// date puts a stream on event time.
+func (b *block) date(r *relation, path *syntax.Path) {
+	timing := flow.Timing{Timestamp: r.binder.Bind(path), Field: syntax.Format(path), Unit: b.options.heed(optionUnit), MaxFuture: b.maxFuture()}
+	b.allowDisorder(&timing)
+	r.inputs[0].Timing = timing
+	r.sources[0].timeUnit = func(steps []syntax.Step) (time.Duration, bool) {
+		return timing.Unit, syntax.Format(&syntax.Path{Steps: steps}) == timing.Field
+	}
+}
+
+func (b *block) maxFuture() time.Duration {
+	if b.options[optionMaxFuture] == nil {
+		return defaultMaxFuture
+	}
+	return b.options.heed(optionMaxFuture)
+}
+
+// allowDisorder sets the options that decide a watermark. Whatever waits for it heeds them.
+func (b *block) allowDisorder(timing *flow.Timing) {
+	for name, target := range map[string]*time.Duration{optionDisorder: &timing.Disorder, optionIdle: &timing.Idle} {
+		if s := b.options[name]; s != nil {
+			*target = s.duration
+		}
+	}
+	for _, s := range b.options {
+		s.onEventTime = true
+	}
+}
+
+// timeKey returns how to read the key of an ORDER BY as a time.
+func (b *block) timeKey(e syntax.Expr, read eval.Func) flow.Timing {
+	timing := flow.Timing{Timestamp: read, Field: syntax.Format(e), Clause: "ORDER BY", MaxFuture: -1}
+	if lag, follows := b.trailing(e); follows {
+		timing.Unit = lag.unit
+	} else if b.options[optionTimestamp] == nil { // or TIMEUNIT is that of another field
+		timing.Unit = b.options.heed(optionUnit)
+	}
+	if !b.Batch && !b.grouped { // a window that a flush closes ends in the future
+		timing.MaxFuture = b.maxFuture()
+	}
+	return timing
+}
+
+// trail describes a column that holds a time, which is at most slack before that of its row. The slack may be Never.
+type trail struct {
+	unit  time.Duration
+	slack int64
+}
+
+// trailing reports whether e is such a column of the relation.
+func (r *relation) trailing(e syntax.Expr) (t trail, follows bool) {
+	path, ok := fieldPath(e)
+	if !ok {
+		return t, false
+	}
+	s := r.find(path.Source)
+	if t.unit, follows = s.timeUnit(path.Steps); !follows && s.trails != nil && len(path.Steps) == 1 {
+		t, follows = s.trails(path.Steps[0].Name)
+	}
+	t.slack = value.AddClamped(t.slack, s.slack)
+	return t, follows
+}
+
+// trails is trailing for a column of the block's results.
+func (b *block) trails(name string) (trail, bool) {
+	if b.windowed {
+		return b.bound(b.selected(name))
+	}
+	return b.trailing(b.selected(name))
+}
+
+// bound is trailing for a window's bounds.
+func (b *block) bound(e syntax.Expr) (trail, bool) {
+	call, ok := e.(*syntax.Call)
+	switch {
+	case !ok || !isBound(call):
+		return trail{}, false
+	case call.Name == "window_end":
+		return trail{time.Nanosecond, 0}, true
+	case b.window().Kind <= syntax.Sliding:
+		return trail{time.Nanosecond, int64(b.window().Size)}, true
+	default:
+		return trail{time.Nanosecond, flow.Never}, true
+	}
+}
+
+// timeUnit reports whether a column of the results is the field that dates them.
+func (b *block) timeUnit(name string) (time.Duration, bool) {
+	path, ok := fieldPath(b.selected(name))
+	if b.windowed || !ok || b.find(path.Source).slack > 0 {
+		return 0, false
+	}
+	return b.find(path.Source).timeUnit(path.Steps)
+}
+
+// selected returns the expression that gives a column of the results, or nil if that is not known.
+func (b *block) selected(name string) syntax.Expr {
+	if i, isItem := b.byName[name]; isItem {
+		return b.items[i].Expr
+	}
+	if len(b.Joins) > 0 || !slices.ContainsFunc(b.items, func(it item) bool { return it.role == flow.Star && !it.isChange() }) {
+		return nil
+	}
+	return pathOf([]string{name})
+}

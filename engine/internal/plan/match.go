@@ -1,0 +1,387 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/match"
+	"github.com/weirsql/weir/engine/internal/syntax"
+)
+
+// matching plans one MATCH_RECOGNIZE. Its block is the FROM before it.
+type matching struct {
+	*block
+	*syntax.Match
+	spec *match.Spec
+	// sets holds each symbol and subset, by name.
+	sets map[string]match.Set
+	// columns holds the slot of each column that is kept, and passed its place in a result, by canonical text.
+	columns, passed map[string]int
+	// output is the keys, then the measures.
+	output []flow.Column
+}
+
+// planMatch plans FROM with its MATCH_RECOGNIZE, and leaves the block a query of the results.
+func (b *block) planMatch() {
+	outer, input := *b.Select, *b
+	input.Select = &syntax.Select{Span: outer.Span, From: outer.From, Joins: outer.Joins}
+	m := &matching{
+		block: &input, Match: outer.Match, sets: map[string]match.Set{}, columns: map[string]int{}, passed: map[string]int{},
+		spec: &match.Spec{
+			Program: match.Compile(outer.Match.Pattern), AllRows: outer.Match.AllRows, Unmatched: outer.Match.Unmatched,
+			Skip: outer.Match.Skip.Kind, Within: outer.Match.Within, Batch: b.Batch,
+		},
+	}
+	m.declareSymbols()
+	m.planInput()
+	m.nameOutput()
+	outer.From, outer.Joins = syntax.Source{Span: outer.From.Span, Alias: cmp.Or(m.Alias, outer.From.Alias)}, nil
+	outer.Where, input.Where = m.splitWhere(outer.Where)
+	syntax.Walk(input.Where, m.qualify)
+	m.planWhere().finish()
+	m.bindClauses()
+	b.relation = m.addOperator(outer.From.Alias)
+	b.Select = &outer
+	b.Walk(b.qualify)
+}
+
+func (m *matching) declareSymbols() {
+	for i, name := range m.spec.Symbols {
+		m.sets[name] = make(match.Set, len(m.spec.Symbols))
+		m.sets[name][i] = true
+	}
+	for _, subset := range m.Subsets {
+		if m.sets[subset.Name.Text] != nil {
+			syntax.Refuse(subset.Name.Span, "%s is already a symbol or a subset", subset.Name.Text)
+		}
+		set := make(match.Set, len(m.spec.Symbols))
+		for _, member := range subset.Members {
+			set[m.symbol(member)] = true
+		}
+		m.sets[subset.Name.Text] = set
+	}
+	m.Pattern.Walk(func(part *syntax.Pattern) {
+		if part.Kind == syntax.Exclusion && m.Unmatched {
+			syntax.RefuseWithHint(part.Span, "filter on CLASSIFIER() instead", "{- -} leaves rows out, and WITH UNMATCHED ROWS asks for every row")
+		}
+	})
+	if skip := m.Skip; skip.Kind == syntax.ToFirst || skip.Kind == syntax.ToLast {
+		if m.spec.SkipTo = m.set(skip.Symbol); !m.spec.CanSkip(m.spec.SkipTo, skip.Kind == syntax.ToLast) {
+			syntax.RefuseWithHint(skip.Symbol.Span, "use SKIP TO NEXT ROW, or name a later symbol",
+				"this skip cannot advance: it would resume at the match's first row, and find the same match for ever")
+		}
+	}
+}
+
+// symbol returns the index of one of the pattern's own symbols.
+func (m *matching) symbol(name syntax.Name) int {
+	index := slices.Index(m.spec.Symbols, name.Text)
+	if index < 0 {
+		syntax.RefuseWithHint(name.Span, orList(name.Text, m.spec.Symbols), "the pattern has no symbol %s", name.Text)
+	}
+	return index
+}
+
+func (m *matching) set(name syntax.Name) match.Set {
+	if m.sets[name.Text] == nil {
+		syntax.RefuseWithHint(name.Span, orList(name.Text, slices.Sorted(maps.Keys(m.sets))), "the pattern has no symbol %s", name.Text)
+	}
+	return m.sets[name.Text]
+}
+
+// planInput plans the sources. A lone stream with no TIMESTAMP takes its time from ORDER BY.
+func (m *matching) planInput() {
+	m.checkAliases()
+	m.block.Walk(m.qualify)
+	for _, e := range m.PartitionBy {
+		m.qualifyKey(e, "PARTITION BY")
+	}
+	for _, key := range m.Match.OrderBy {
+		m.qualifyKey(key.Expr, "ORDER BY")
+	}
+	key := m.Match.OrderBy[0]
+	if key.Descending {
+		syntax.RefuseWithHint(key.Expr.Pos(), "write the pattern in the order in which rows happen", "the first key of ORDER BY is the time, and cannot be descending")
+	}
+	m.relation = m.from(m.From)
+	joinsStreams := slices.ContainsFunc(m.Joins, func(j syntax.Join) bool { _, isTable := m.table(j.Source); return !isTable && j.Source.Unnest == nil })
+	if path, _ := key.Expr.(*syntax.Path); isPlainPath(key.Expr) && m.find(path.Source) != nil && m.node.Input != nil && !m.onEventTime() && !joinsStreams {
+		m.date(m.relation, &syntax.Path{Span: path.Span, Steps: path.Steps})
+		m.node.Input.Timing.Clause = "ORDER BY"
+	}
+	for _, j := range m.Joins {
+		m.join(j)
+	}
+}
+
+func (m *matching) qualifyKey(e syntax.Expr, clause string) {
+	if _, isConstant := syntax.Constant(e); isConstant {
+		syntax.RefuseWithHint(e.Pos(), "quotes make text: write a name bare, or in backticks", "a constant is the same for every row")
+	}
+	syntax.Walk(e, func(e syntax.Expr) {
+		if path, ok := fieldPath(e); ok && len(path.Steps) > 1 && m.sets[path.Steps[0].Name] != nil && path.Steps[1].Index == nil {
+			syntax.RefuseWithHint(path.Span, "remove "+path.Steps[0].Name+".", "%s reads rows before they have a symbol", clause)
+		}
+		m.qualify(e)
+	})
+}
+
+// givesRows reports whether a result holds the whole of a row.
+func (m *matching) givesRows() bool { return m.AllRows || len(m.Measures) == 0 }
+
+// nameOutput names the keys and the measures. As in StreamSQL, a measure may have a key's name; it then takes its place.
+func (m *matching) nameOutput() {
+	taken := map[string]bool{}
+	var measures []flow.Column
+	for _, measure := range m.Measures {
+		name := cmp.Or(measure.Alias, m.sql[measure.Start:measure.End])
+		if taken[name] {
+			syntax.RefuseWithHint(measure.Span, "give one of them another name with AS", "two columns are named %s", name)
+		}
+		taken[name], measures = true, append(measures, flow.Column{Name: name, Role: flow.Named})
+	}
+	for _, key := range m.PartitionBy {
+		column := flow.Column{Name: m.columnName(key, key.Pos()), Role: flow.Named}
+		if taken[column.Name] || m.givesRows() {
+			column = flow.Column{Name: "PARTITION BY " + syntax.Format(key), Role: flow.Added}
+		}
+		taken[column.Name], m.output = true, append(m.output, column)
+	}
+	m.output = append(m.output, measures...)
+}
+
+// outputColumn finds the key or measure that a path of names starts with, and returns how many of them that takes.
+func (m *matching) outputColumn(names []string) (index, length int) {
+	for length = len(names); length > 0; length-- {
+		path := pathOf(names[:length])
+		name := m.columnName(path, syntax.Span{})
+		if index = slices.IndexFunc(m.output, func(c flow.Column) bool { return c.Name == name && c.Role == flow.Named }); index >= 0 {
+			return index, length
+		}
+		m.qualify(path)
+		if index = slices.IndexFunc(m.PartitionBy, func(key syntax.Expr) bool { return syntax.Format(key) == syntax.Format(path) }); index >= 0 {
+			return index, length
+		}
+	}
+	return -1, 0
+}
+
+// splitWhere returns the part of WHERE that acts on the results, and the part on columns that those lack, which filters the input.
+func (m *matching) splitWhere(where syntax.Expr) (results, input syntax.Expr) {
+	if where == nil || m.givesRows() {
+		return where, nil
+	}
+	var parts [2][]syntax.Expr
+	for _, condition := range conjuncts(where) {
+		var lacking, measure *syntax.Path
+		syntax.Walk(condition, func(e syntax.Expr) {
+			path, ok := fieldPath(e)
+			if !ok {
+				return
+			}
+			names := leadingNames(path)
+			if len(names) > 1 && names[0] == m.Alias {
+				measure = path
+				return
+			}
+			if len(names) > 1 && names[0] == m.From.Alias && m.Alias == "" {
+				names = names[1:]
+			}
+			if index, _ := m.outputColumn(names); index < 0 {
+				lacking = path
+			} else if index >= len(m.PartitionBy) {
+				measure = path
+			}
+		})
+		if lacking != nil && measure != nil {
+			syntax.RefuseWithHint(lacking.Span, "add it to MEASURES", "the results have no column %s, and the input has no %s", syntax.Format(lacking), syntax.Format(measure))
+		}
+		if lacking != nil {
+			parts[1] = append(parts[1], condition)
+		} else {
+			parts[0] = append(parts[0], condition)
+		}
+	}
+	return conjunction(parts[0]), conjunction(parts[1])
+}
+
+func conjunction(conditions []syntax.Expr) syntax.Expr {
+	switch len(conditions) {
+	case 0:
+		return nil
+	case 1:
+		return conditions[0]
+	}
+	at := syntax.Span{Start: conditions[0].Pos().Start, End: conditions[len(conditions)-1].Pos().End}
+	return &syntax.Chain{Span: at, Terms: conditions, Ops: slices.Repeat([]string{"AND"}, len(conditions)-1)}
+}
+
+// keep returns the slot of a column that is kept of each row.
+func (m *matching) keep(text string, bind func() eval.Func) eval.Func {
+	if _, kept := m.columns[text]; !kept {
+		column := bind()
+		m.columns[text], m.spec.Columns = match.FirstColumnSlot+len(m.spec.Columns), append(m.spec.Columns, column)
+	}
+	return eval.Slot(m.columns[text])
+}
+
+// order makes the first key the rows' time. It has a watermark of its own unless it is known to follow the time that they came with.
+func (m *matching) order() {
+	key := m.Match.OrderBy[0].Expr
+	lag, follows := m.trailing(key)
+	if follows && len(m.inputs) == 1 && !m.grouped && !m.Batch {
+		return
+	}
+	timing := m.timeKey(key, m.binder.Bind(key))
+	if m.Batch || follows && lag.slack != flow.Never {
+		m.spec.Order, m.spec.Slack = &timing, lag.slack
+		m.spell("order %s %d", spellTiming(timing), lag.slack)
+		return
+	}
+	input, byWindow := &Input{Timing: timing, options: m.options}, m.grouped
+	if m.allowDisorder(&input.Timing); byWindow { // they come in order, once the window has waited for its rows
+		input.Timing.Disorder, input.options = 0, options{optionIdle: m.options[optionIdle]}
+	}
+	m.then("time", "event time from "+timing.Field, func(ctx *flow.Context, next flow.Operator) flow.Operator {
+		return flow.NewRedate(ctx, next, input.Timing, byWindow)
+	})
+	m.inputs, m.followers, m.redated = []*Input{input}, nil, append(m.redated, input)
+}
+
+func (m *matching) addOperator(alias string) *relation {
+	m.requireFinal("pattern")
+	m.order()
+	m.await(&m.feed, m.Match.Span, true)
+	ttl, inputs, spec := m.options.heed(optionTTL), m.inputs, m.spec
+	spec.Layout = flow.NewLayout(m.output)
+	m.then("match", m.describe(), func(ctx *flow.Context, next flow.Operator) flow.Operator {
+		running := *spec
+		running.Idleness = idleness(inputs, ttl)
+		return match.New(ctx, next, &running)
+	})
+	m.spell("match %q %q %d", m.describe(), syntax.Format(m.Where), ttl)
+	m.keeps(m.describeState(ttl))
+	m.HasPattern, m.matched, m.grouped, m.followers = true, true, false, []*bool{&spec.Followed}
+
+	results := &source{alias: alias, timeUnit: noTime, read: m.read}
+	if !m.givesRows() {
+		results.columns = m.names()
+	} else if spec.Order == nil {
+		results.timeUnit = m.timeUnit
+	}
+	return newRelation(m.feed, results)
+}
+
+// timeUnit reports whether a path into the results is the first key of ORDER BY.
+func (m *matching) timeUnit(steps []syntax.Step) (time.Duration, bool) {
+	path, key := &syntax.Path{Steps: slices.Clone(steps)}, m.Match.OrderBy[0].Expr
+	index, _ := m.outputColumn(leadingNames(path))
+	m.qualify(path)
+	return m.inputs[0].Timing.Unit, index < 0 && syntax.Format(path) == syntax.Format(key)
+}
+
+func (m *matching) names() (names []string) {
+	for _, column := range m.output {
+		if column.Role == flow.Named {
+			names = append(names, column.Name)
+		}
+	}
+	return names
+}
+
+// read binds a path into the results.
+func (m *matching) read(names []string, at syntax.Span) eval.Func {
+	if len(names) == 0 {
+		return m.wholeResult()
+	}
+	if index, length := m.outputColumn(names); index >= 0 {
+		return members(eval.Slot(index), names[length:])
+	}
+	if !m.givesRows() {
+		hint := cmp.Or(syntax.DidYouMean(names[0], m.names()), "add it to MEASURES, or ask for ALL ROWS PER MATCH")
+		syntax.RefuseWithHint(at, hint, "a match gives its PARTITION BY keys and its measures, and no column %s", names[0])
+	}
+	path := pathOf(names)
+	if m.qualify(path); len(m.Joins) > 0 && !path.Qualified && len(names) == 1 && m.find(names[0]) != nil && names[0] != m.From.Alias {
+		path = &syntax.Path{Source: names[0]} // as * nests it
+	}
+	return m.pass(path)
+}
+
+// pass returns the place in a result of a path into the input.
+func (m *matching) pass(path *syntax.Path) eval.Func {
+	text := syntax.Format(path)
+	if _, passed := m.passed[text]; !passed {
+		m.passed[text] = len(m.output) + len(m.spec.Passed)
+		m.spec.Passed = append(m.spec.Passed, m.keep(text, func() eval.Func { return m.binder.Bind(path) }))
+	}
+	return eval.Slot(m.passed[text])
+}
+
+// wholeResult gives what * does: the row as SELECT * has it, if the result holds one, and then the named columns.
+func (m *matching) wholeResult() eval.Func {
+	var columns []flow.Column
+	var values []eval.Func
+	if m.givesRows() {
+		taken := map[string]bool{}
+		for _, name := range m.names() {
+			taken[name] = true
+		}
+		m.items, m.byName, m.byText = nil, map[string]int{}, map[string]int{}
+		m.expandStar(syntax.Item{}, taken)
+		for _, it := range m.items {
+			columns, values = append(columns, flow.Column{Name: it.name, Role: it.role}), append(values, m.pass(it.Expr.(*syntax.Path)))
+		}
+	}
+	for i, column := range m.output {
+		if column.Role == flow.Named {
+			columns, values = append(columns, column), append(values, eval.Slot(i))
+		}
+	}
+	return eval.Apply(values, false, flow.NewLayout(columns).Object)
+}
+
+func (m *matching) describe() string {
+	text := syntax.FormatPattern(m.Pattern)
+	if m.Within != syntax.NoSpan {
+		text += " within " + syntax.FormatDuration(m.Within)
+	}
+	if m.PartitionBy != nil {
+		text += ", by " + syntax.FormatList(m.PartitionBy)
+	}
+	text += ", in order of " + syntax.FormatOrder(m.Match.OrderBy)
+	text += [...]string{"", ", resuming at the next row", ", resuming at the first ", ", resuming at the last "}[m.Skip.Kind] + m.Skip.Symbol.Text
+	for _, subset := range m.Subsets {
+		text += "; " + syntax.FormatName(subset.Name.Text) + " is any of"
+		for _, member := range subset.Members {
+			text += " " + syntax.FormatName(member.Text)
+		}
+	}
+	for _, definition := range m.Definitions {
+		text += "; " + syntax.FormatName(definition.Symbol.Text) + " when " + syntax.Format(definition.Condition)
+	}
+	switch {
+	case m.Unmatched:
+		text += "; gives every row"
+	case m.AllRows:
+		text += "; gives each row of a match"
+	default:
+		text += "; gives a row for each match"
+	}
+	for i, measure := range m.Measures {
+		text += ", " + syntax.Format(measure.Expr) + " AS " + syntax.FormatName(m.output[len(m.PartitionBy)+i].Name)
+	}
+	return text
+}
+
+func (m *matching) describeState(ttl time.Duration) string {
+	rows := "the rows of its partial matches, up to 10,000 (WITHIN bounds that)"
+	if m.Within != syntax.NoSpan {
+		rows = "the rows of its partial matches, for up to " + syntax.FormatDuration(m.Within)
+	}
+	return describePartitions(syntax.FormatList(m.PartitionBy), ttl, []string{rows})
+}
