@@ -212,6 +212,11 @@ func TestOrderThroughTopologies(t *testing.T) {
 			filter := sqlNode(transform, "SELECT id FROM s WHERE id % 2 = 0")
 			return p.chain("c", []node{p.shuffle("in"), filter, witness("a")}, "in Success q", "q Success a"), seen{"a": even}
 		},
+		"a transform with state": func(p *plant) (types.RuleEngine, seen) {
+			previous := sqlNode(transform, "SELECT lag(id) AS id FROM s")
+			return p.chain("c", []node{p.shuffle("in"), previous, sqlNode(transform, "SELECT id FROM s WHERE id >= 0").named("known"), witness("a")},
+				"in Success q", "q Success known", "known Success a"), seen{"a": upTo(n - 1)}
+		},
 		"a switch": func(p *plant) (types.RuleEngine, seen) {
 			return p.chain("c", []node{p.shuffle("in"), p.parity(), witness("a"), witness("b")},
 				"in Success by", "by Even a", "by Odd b"), seen{"a": even, "b": odd}

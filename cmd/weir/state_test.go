@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rulego/streamsql/functions"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -17,7 +18,7 @@ import (
 func TestRunsWithStateGiveWhatOneRunGives(t *testing.T) {
 	var rows []string
 	for i := range 12 {
-		rows = append(rows, fmt.Sprintf(`{"ts": %d, "id": %d, "v": %d}`+"\n", 1_740_816_000_000+i*25_000, i%2, i))
+		rows = append(rows, fmt.Sprintf(`{"ts": %d, "id": %d, "v": %d}`+"\n", 1_740_816_000_000+int64(i)*25_000, i%2, i))
 	}
 	want := weirWith(t, strings.NewReader(strings.Join(rows, "")), "query", perMinute).stdout
 	require.NotEmpty(t, want)
@@ -67,6 +68,26 @@ func TestAStateThatCannotBeUsedIsSetAside(t *testing.T) {
 		require.NotEmpty(t, aside, name)
 		assert.Equal(t, string(damaged), readFile(t, filepath.Join(dir, aside[1])), name)
 	}
+}
+
+// unsaveable is a user's analytic function whose state has no binary form.
+type unsaveable struct{ *functions.BaseFunction }
+
+func (unsaveable) Validate([]any) error                                   { return nil }
+func (unsaveable) Execute(*functions.FunctionContext, []any) (any, error) { return nil, nil }
+func (u unsaveable) NewState() functions.AnalyticState                    { return u }
+func (unsaveable) Apply([]any) any                                        { return nil }
+func (unsaveable) Reset()                                                 {}
+
+func TestAQueryThatCannotBeSavedIsRefusedBeforeItRuns(t *testing.T) {
+	require.NoError(t, functions.Register(unsaveable{functions.NewBaseFunction("fleeting", functions.TypeAnalytical, "", "", 1, 1)}))
+	defer functions.Unregister("fleeting")
+	dir := filepath.Join(t.TempDir(), "state")
+	got := weirWith(t, strings.NewReader(`{"v": 1}`), "query", "SELECT fleeting(v) FROM stream", "--state", dir)
+	assert.Equal(t, exitFailed, got.code)
+	assert.Contains(t, got.stderr, "the state of fleeting cannot be saved")
+	assert.Empty(t, got.stdout)
+	assert.NoDirExists(t, dir)
 }
 
 func TestTheStateStaysIfTheResultsCannotBeWritten(t *testing.T) {
