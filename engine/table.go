@@ -60,6 +60,14 @@ func (t *Table) Replace(rows iter.Seq[Row]) error {
 	return nil
 }
 
+// Rows returns the rows that the table has at this call, whatever replaces them later. Do not change their bytes.
+func (t *Table) Rows() iter.Seq[Row] {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	rows := t.rows
+	return func(yield func(Row) bool) { rows.All(func(text []byte) bool { return yield(Row{JSON: text}) }) }
+}
+
 // Supply makes a query that was compiled with another table of this name join
 // this one from now on, for a pipeline that must run on. Replace the other no more.
 func (t *Table) Supply(query *Query) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"iter"
 )
 
 // A file is a magic, a version byte, and frames. A frame is the length of a record, the
@@ -14,6 +15,7 @@ import (
 const (
 	logMagic        = "WEIRLOG"
 	checkpointMagic = "WEIRCKP"
+	tablesMagic     = "WEIRTBL"
 	version         = 1
 
 	frameHeaderBytes = 12
@@ -27,10 +29,50 @@ var (
 	ErrForeign = errors.New("the file belongs to another query")
 )
 
-var errBadFrame = fmt.Errorf("%w: a record is cut short or does not match its checksum", ErrDamaged)
+var (
+	errBadFrame = fmt.Errorf("%w: a record is cut short or does not match its checksum", ErrDamaged)
+	errMisnamed = fmt.Errorf("%w: its name is not its own", ErrDamaged)
+)
 
-func appendFileHeader(b []byte, magic, fingerprint string, position int64) []byte {
-	return appendFrame(append(append(b, magic...), version), &Record{Kind: kindHeader, ID: fingerprint, Number: position})
+func appendFileHeader(b []byte, magic string, header *Record) []byte {
+	header.Kind = kindHeader
+	return appendFrame(append(append(b, magic...), version), header)
+}
+
+// writeRecords writes a whole file's header, its records and their end.
+func writeRecords(w io.Writer, buffer []byte, records iter.Seq[*Record]) error {
+	for r := range records {
+		if _, err := w.Write(buffer); err != nil {
+			return err
+		}
+		buffer = appendFrame(buffer[:0], r)
+	}
+	_, err := w.Write(appendFrame(buffer, &Record{Kind: kindEnd}))
+	return err
+}
+
+// readRecords reads what writeRecords wrote.
+func readRecords(file io.Reader, magic string) (header *Record, records []*Record, rest io.Reader, err error) {
+	f, err := readMagic(file, magic)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	for {
+		switch record, err := f.next(); {
+		case errors.Is(err, io.EOF):
+			return nil, nil, nil, errBadFrame
+		case err != nil:
+			return nil, nil, nil, err
+		case (header == nil) != (record.Kind == kindHeader):
+			return nil, nil, nil, ErrDamaged
+		case header == nil:
+			header = record
+		case record.Kind == kindEnd:
+			return header, records, f, nil
+		default:
+			records = append(records, record)
+		}
+	}
 }
 
 func appendFrame(b []byte, r *Record) []byte {

@@ -8,7 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
+	"iter"
 	"os"
 	"strconv"
 	"strings"
@@ -20,14 +20,15 @@ import (
 const (
 	checkpointName = "checkpoint"
 	segmentPrefix  = "log-"
+	tablesPrefix   = "tables-"
 	// mostIdleBuffer is the room that one large message may leave behind.
 	mostIdleBuffer = 16 << 10
 )
 
 // Journal is not safe for concurrent use, except that a checkpoint may be committed beside any call.
 type Journal struct {
-	dir         *statedir.Dir
-	fingerprint string
+	dir                        *statedir.Dir
+	fingerprint, tablesVersion string
 	// written is the position of the first held record.
 	written     int64
 	held        []byte
@@ -93,7 +94,7 @@ func (j *Journal) startSegment(sync bool) error {
 	if err != nil {
 		return err
 	}
-	header := appendFileHeader(nil, logMagic, j.fingerprint, j.written)
+	header := appendFileHeader(nil, logMagic, &Record{ID: j.fingerprint, Number: j.written})
 	if _, err := segment.Write(header); err != nil {
 		_, _ = segment.Close(), os.Remove(segment.Name()) // it holds nothing
 		return err
@@ -115,7 +116,8 @@ func (j *Journal) endSegment() {
 // Checkpoint is the whole state of a query.
 type Checkpoint struct {
 	Fingerprint string
-	Records     func(yield func(*Record) bool)
+	Tables      Tables
+	Records     iter.Seq[*Record]
 	Snapshot    func(io.Writer) error
 }
 
@@ -124,7 +126,10 @@ type Checkpoint struct {
 func (j *Journal) Stage(c Checkpoint) (commit func() error, err error) {
 	_ = j.Write(false) // what stays held goes to the next segment, where recovery passes over it
 	j.committing.Lock()
-	install, err := j.dir.Stage(checkpointName, func(w io.Writer) error { return c.write(w, j.written+j.heldRecords) })
+	var install func() error
+	if err = j.saveTables(c.Tables); err == nil {
+		install, err = j.dir.Stage(checkpointName, func(w io.Writer) error { return c.write(w, j.written+j.heldRecords) })
+	}
 	if err != nil {
 		j.committing.Unlock()
 		return nil, err
@@ -139,10 +144,10 @@ func (j *Journal) Stage(c Checkpoint) (commit func() error, err error) {
 		if err := install(); err != nil {
 			return err
 		}
-		starts, _ := j.segments() // what is not removed now goes with the next checkpoint
-		for _, start := range starts {
-			if start < covered {
-				_ = os.Remove(j.dir.Path(segmentName(start)))
+		names, _ := j.files() // what is not removed now goes with the next checkpoint
+		for _, name := range names {
+			if start, isSegment := segmentStart(name); isSegment && start < covered || isTablesName(name) && name != tablesPrefix+c.Tables.Version {
+				_ = os.Remove(j.dir.Path(name))
 			}
 		}
 		return nil
@@ -150,14 +155,8 @@ func (j *Journal) Stage(c Checkpoint) (commit func() error, err error) {
 }
 
 func (c Checkpoint) write(w io.Writer, position int64) error {
-	buffer := appendFileHeader(nil, checkpointMagic, c.Fingerprint, position)
-	for r := range c.Records {
-		if _, err := w.Write(buffer); err != nil {
-			return err
-		}
-		buffer = appendFrame(buffer[:0], r)
-	}
-	if _, err := w.Write(appendFrame(buffer, &Record{Kind: kindSnapshot})); err != nil {
+	header := appendFileHeader(nil, checkpointMagic, &Record{ID: c.Fingerprint, Number: position, Tables: c.Tables.Version})
+	if err := writeRecords(w, header, c.Records); err != nil {
 		return err
 	}
 	return c.Snapshot(w)
@@ -184,28 +183,21 @@ func (j *Journal) Erase() error {
 	return errors.Join(err, j.Close())
 }
 
-// files names the checkpoint, if there is one, and the segments.
+// files names the checkpoint, then the segments in order, then the tables.
 func (j *Journal) files() (names []string, err error) {
-	if _, err := os.Lstat(j.dir.Path(checkpointName)); !errors.Is(err, fs.ErrNotExist) {
-		names = append(names, checkpointName)
-	}
-	starts, err := j.segments()
-	for _, start := range starts {
-		names = append(names, segmentName(start))
+	entries, err := os.ReadDir(j.dir.Path("."))
+	for _, entry := range entries {
+		name := entry.Name()
+		if _, isSegment := segmentStart(name); isSegment || name == checkpointName || isTablesName(name) {
+			names = append(names, name)
+		}
 	}
 	return names, err
 }
 
 func segmentName(start int64) string { return fmt.Sprintf("%s%016d", segmentPrefix, start) }
 
-// segments returns the position at which each starts, in order.
-func (j *Journal) segments() (starts []int64, err error) {
-	entries, err := os.ReadDir(j.dir.Path("."))
-	for _, entry := range entries {
-		start, err := strconv.ParseInt(strings.TrimPrefix(entry.Name(), segmentPrefix), 10, 64)
-		if err == nil && entry.Name() == segmentName(start) {
-			starts = append(starts, start)
-		}
-	}
-	return starts, err
+func segmentStart(name string) (start int64, isSegment bool) {
+	start, err := strconv.ParseInt(strings.TrimPrefix(name, segmentPrefix), 10, 64)
+	return start, err == nil && name == segmentName(start)
 }

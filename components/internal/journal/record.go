@@ -12,10 +12,11 @@ type Kind byte
 
 // The kinds, with the fields that each uses.
 const (
-	// kindHeader starts a file: ID is the query's fingerprint, and Number the position of the next record of the log.
+	// kindHeader starts a file: ID is the query's fingerprint, Number the position
+	// of the next record of the log, and Tables the version of the tables.
 	kindHeader Kind = 1
-	// kindSnapshot ends a checkpoint's records. The engine's snapshot follows.
-	kindSnapshot Kind = 2
+	// kindEnd ends the records of a file that is written whole. In a checkpoint, the engine's snapshot follows.
+	kindEnd Kind = 2
 
 	// Begin starts a run of the node: ID is its epoch, and Limits. In a checkpoint,
 	// Sequence is that of the last result, and Number that of the last delivery to be retired.
@@ -39,14 +40,17 @@ const (
 	// PartialRejects are Rows rejected rows, in Data, of a Push that is not yet done, with their Reason and Cause.
 	PartialRejects Kind = 12
 
-	lastKind = PartialRejects
+	// kindTableRow is a row, in Data, of the table that Stream names.
+	kindTableRow Kind = 13
+
+	lastKind = kindTableRow
 )
 
 // Record is one fact about a node.
 type Record struct {
 	Kind                              Kind
 	Time, Number, Sequence, Sum, Rows int64
-	ID, Stream, Type                  string
+	ID, Stream, Type, Tables          string
 	QueryType, ResultType             string
 	Reason, Cause                     string
 	Flushed, OfResults                bool
@@ -74,7 +78,8 @@ func (r *Record) transfer(c *codec) {
 	integer(c, 16, &r.Limits.MaxStateBytes)
 	integer(c, 17, &r.Limits.JoinMaxKeys)
 	integer(c, 18, &r.Limits.JoinMaxRows)
-	text(c, 19, &r.Data)
+	text(c, 19, &r.Tables)
+	text(c, 20, &r.Data)
 }
 
 func (r *Record) appendTo(b []byte) []byte {

@@ -6,14 +6,17 @@ import (
 	"io"
 	"os"
 
+	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/statedir"
 )
 
 // Recovery receives a saved state.
 type Recovery struct {
-	Fingerprint string
+	Fingerprint, TablesVersion string
 	// Restore takes the checkpoint, if there is one, and must change nothing unless it succeeds.
 	Restore func(records []*Record, snapshot io.Reader) error
+	// Rewind takes the rows of the tables, if the checkpoint was written with another version of them.
+	Rewind func([]engine.Row)
 	// Replay takes each record after that. It may keep them.
 	Replay func(*Record)
 	// Report hears of each file, or end of one, that is set aside.
@@ -31,11 +34,15 @@ func (j *Journal) Recover(r Recovery) error {
 	} else if err != nil {
 		return err
 	}
-	starts, err := j.segments()
+	names, err := j.files()
 	if err != nil {
 		return err
 	}
-	for _, start := range starts {
+	for _, name := range names {
+		start, isSegment := segmentStart(name)
+		if !isSegment {
+			continue
+		}
 		if err := j.recoverSegment(start, r); isSetAside(err) {
 			r.Report(err)
 		} else if err != nil {
@@ -44,6 +51,9 @@ func (j *Journal) Recover(r Recovery) error {
 	}
 	return nil
 }
+
+// TablesVersion returns that of the checkpoint which Recover read.
+func (j *Journal) TablesVersion() string { return j.tablesVersion }
 
 // SetAside makes way for another state.
 func (j *Journal) SetAside(cause error, report func(error)) error {
@@ -61,30 +71,18 @@ func (j *Journal) SetAside(cause error, report func(error)) error {
 func isSetAside(err error) bool { return errors.As(err, new(*statedir.SetAsideError)) }
 
 func (j *Journal) readCheckpoint(file io.Reader, r Recovery) error {
-	f, err := readMagic(file, checkpointMagic)
+	header, records, snapshot, err := readRecords(file, checkpointMagic)
 	if err != nil {
 		return err
-	}
-	var records []*Record
-	for len(records) == 0 || records[len(records)-1].Kind != kindSnapshot {
-		record, err := f.next()
-		if errors.Is(err, io.EOF) {
-			return errBadFrame
-		} else if err != nil {
-			return err
-		}
-		records = append(records, record)
-	}
-	header := records[0]
-	if header.Kind != kindHeader {
-		return ErrDamaged
 	} else if header.ID != r.Fingerprint {
 		return ErrForeign
 	}
-	if err := r.Restore(records[1:len(records)-1], f); err != nil {
+	if err := r.Restore(records, snapshot); err != nil {
 		return err
 	}
-	j.written = header.Number
+	if j.written, j.tablesVersion = header.Number, header.Tables; header.Tables != "" && header.Tables != r.TablesVersion {
+		j.rewindTables(header.Tables, r)
+	}
 	return nil
 }
 
@@ -135,7 +133,7 @@ func (j *Journal) readSegment(file io.Reader, start int64, replay func(*Record))
 			return 0, err
 		case header == nil:
 			if header = record; header.Kind != kindHeader || header.Number != start {
-				return 0, fmt.Errorf("%w: its name is not its own", ErrDamaged)
+				return 0, errMisnamed
 			}
 		case position < j.written:
 		case header.ID != j.fingerprint:

@@ -9,8 +9,8 @@ import (
 )
 
 // checkpoint is valid between any two calls, even while a step is paused.
-func (m *machine) checkpoint() journal.Checkpoint {
-	return journal.Checkpoint{Fingerprint: m.query.Fingerprint(), Records: m.records, Snapshot: m.pipeline.Snapshot}
+func (m *machine) checkpoint(joined journal.Tables) journal.Checkpoint {
+	return journal.Checkpoint{Fingerprint: m.query.Fingerprint(), Tables: joined, Records: m.records, Snapshot: m.pipeline.Snapshot}
 }
 
 // records yields all of the state that is not the pipeline's.

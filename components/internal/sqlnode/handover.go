@@ -43,7 +43,7 @@ func (h *holder) install(s *setup) error {
 }
 
 func (h *holder) run(s *setup) {
-	h.running, h.batches, h.emitter.keeps = s, nil, s.store.path != ""
+	h.running, h.batches, h.emitter.keeps, h.store.tables = s, nil, s.store.path != "", s.tables
 	if s.query.Kind() == engine.KindBatch {
 		h.batches = newBatches(s.query, s.limits, &h.ledger)
 	}
@@ -52,7 +52,7 @@ func (h *holder) run(s *setup) {
 // catchUp goes over to the wanted setup, by way of a flush if its query cannot take the state.
 func (h *holder) catchUp() {
 	former, next := h.running, h.wanted
-	unlogged := h.retiring || next.limits != former.limits || len(next.query.Tables()) > 0 || next.streamField != former.streamField
+	unlogged := h.retiring || next.limits != former.limits || next.streamField != former.streamField || next.store.path != "" && next.tables.Version() != h.store.tablesVersion
 	switch {
 	case h.retiring:
 		h.losses.sumUp(h.machine.pipeline.Stats())
@@ -82,7 +82,7 @@ func (h *holder) carryOver(former, next *setup) bool {
 		h.dropPipeline(last)
 		return true
 	}
-	if next.streamField != former.streamField || !next.tables.Replace(former.tables, m.query) {
+	if next.streamField != former.streamField || !next.tables.TakeOver(former.tables, m.query) {
 		h.ledger.warnf("the state starts afresh: it cannot be copied, and streamKey or the source of a table has changed")
 		return false
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weirsql/weir/components/internal/journal"
+	"github.com/weirsql/weir/components/internal/tables"
 	"github.com/weirsql/weir/engine"
 )
 
@@ -127,6 +128,9 @@ func (h *holder) begin(r journal.Record) {
 }
 
 func (h *holder) beginFlush() {
+	if h.batches != nil { // each message has had its own, and this would answer an empty one
+		return
+	}
 	h.clock.told = h.now()
 	h.begin(journal.Record{Kind: journal.Flush, Time: h.clock.told.wall})
 }
@@ -168,6 +172,25 @@ func (h *holder) noteOrderTimeout() {
 	defer h.Unlock()
 	h.ledger.OrderTimeouts++
 	h.ledger.note("messages that stopped waiting for an earlier one", 1, errors.New("a branch before this node took longer than orderTimeout"))
+}
+
+// guardRefreshes lets a table of a node that keeps its state change only together with a checkpoint.
+func (h *holder) guardRefreshes(s *setup) tables.Guard {
+	if s.store.path == "" {
+		return tables.Unguarded
+	}
+	return func(replace func() error) error {
+		h.Lock()
+		defer h.Unlock()
+		if h.closed || h.wanted != s {
+			return nil
+		}
+		err := replace()
+		if err == nil {
+			h.store.saveNow(h.machine)
+		}
+		return err
+	}
 }
 
 func (h *holder) refreshFailed(table string, err error) {

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/weirsql/weir/components/internal/journal"
+	"github.com/weirsql/weir/components/internal/tables"
+	"github.com/weirsql/weir/engine"
 )
 
 // startUpHold gives a host time to load the chains that restored results may call.
@@ -14,11 +16,10 @@ const startUpHold = time.Second
 // open starts the machine, from the disk if it has a state there.
 func (h *holder) open() error {
 	s := h.wanted
-	if s.store.path == "" {
-		h.machine = newMachine(s.query, s.limits, &h.outbox, &h.ledger)
-	} else if err := h.recover(s); err != nil {
-		return err
+	if s.store.path != "" {
+		return h.recover(s)
 	}
+	h.machine = newMachine(s.query, s.limits, &h.outbox, &h.ledger)
 	h.run(s)
 	h.clock.wasHeld()
 	return nil
@@ -30,28 +31,33 @@ func (h *holder) recover(s *setup) error {
 		return err
 	}
 	// What is replayed was counted and logged when it first came, so it gets a ledger that nobody reads.
-	r := replay{machine: newMachine(s.query, s.limits, &h.outbox, new(ledger))}
-	err = saved.Recover(journal.Recovery{Fingerprint: s.query.Fingerprint(), Restore: r.restore, Replay: r.apply, Report: h.store.report})
-	if err != nil {
-		r.machine.finish()
+	r := replay{machine: newMachine(s.query, s.limits, &h.outbox, new(ledger)), tables: s.tables}
+	if err := r.run(saved, h.store.report); err != nil {
 		h.outbox = outbox{capacity: h.outbox.capacity}
 		return errors.Join(err, saved.Close())
 	}
 	h.machine, h.mustBegin = r.machine, true
 	h.machine.intake.ledger = &h.ledger
+	h.run(s)
+	h.clock.wasHeld()
 	replayed := h.machine.pipeline.Stats()
 	h.ledger.add(replayed, -1)
 	h.losses.joins = replayed.Joins
 
-	h.store.storeSettings, h.store.journal, h.store.journalPath, h.store.savedAt = s.store, saved, s.store.path, time.Now()
+	store := &h.store
+	store.storeSettings, store.journal, store.journalPath = s.store, saved, s.store.path
+	store.savedAt, store.tablesVersion = time.Now(), saved.TablesVersion()
 	if r.restored || r.replayed {
 		h.emitter.hold(startUpHold)
 	}
 	if r.diverged {
-		h.ledger.warnf("the log did not give the results that it gave before, because a table or a function has changed; %d messages go out with new ids, and may repeat earlier ones", len(h.outbox.queue))
-		h.store.saveNow(h.machine)
+		h.ledger.warnf("the log did not give the results that it gave before, because a function or a program's table has changed; "+
+			"%d messages go out with new ids, and may repeat earlier ones", len(h.outbox.queue))
+	}
+	if r.diverged || store.tablesVersion != s.tables.Version() {
+		store.saveNow(h.machine)
 	} else if r.replayed || h.machine.step != nil {
-		h.store.touch()
+		store.touch()
 	}
 	return nil
 }
@@ -59,9 +65,26 @@ func (h *holder) recover(s *setup) error {
 // replay rebuilds a machine from its log.
 type replay struct {
 	machine            *machine
+	tables             *tables.Set
 	restored, replayed bool
 	// diverged is set once a delivery has come out differently. The log's word on what was delivered is then void.
 	diverged bool
+}
+
+func (r *replay) run(saved *journal.Journal, report func(error)) error {
+	var restoreTables func()
+	err := saved.Recover(journal.Recovery{
+		Fingerprint: r.machine.query.Fingerprint(), TablesVersion: r.tables.Version(),
+		Restore: r.restore, Replay: r.apply, Report: report,
+		Rewind: func(former []engine.Row) { restoreTables = r.tables.Rewind(former) },
+	})
+	if err != nil || restoreTables != nil {
+		r.machine.finish()
+	}
+	if restoreTables != nil {
+		restoreTables()
+	}
+	return err
 }
 
 func (r *replay) restore(records []*journal.Record, snapshot io.Reader) error {

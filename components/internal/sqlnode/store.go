@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/weirsql/weir/components/internal/journal"
+	"github.com/weirsql/weir/components/internal/tables"
 )
 
 type durability string
@@ -33,6 +34,9 @@ type store struct {
 	// journal is in journalPath, which differs from path until a checkpoint has moved the state.
 	journal     *journal.Journal
 	journalPath string
+	// tables are the running query's. The log is joined with one version of them, so a new one needs a checkpoint.
+	tables        *tables.Set
+	tablesVersion string
 	// fault is set while the files lack something that only a checkpoint can give them. No row is taken meanwhile.
 	fault error
 	// behind is set while the journal holds records that it could not write.
@@ -100,7 +104,7 @@ func (h *holder) checkpoint() {
 		s.saveNow(h.machine)
 		return
 	}
-	commit, err := s.journal.Stage(h.machine.checkpoint())
+	commit, err := s.stage(s.journal, h.machine)
 	if staged := s.journal; err == nil {
 		s.dirty, s.saving = false, true
 		h.unlocked(func() { err = commit() })
@@ -140,14 +144,14 @@ func (s *store) saved(err error) {
 // write moves the state too, if its path has changed.
 func (s *store) write(m *machine) error {
 	if s.journalPath == s.path {
-		return writeCheckpoint(s.journal, m)
+		return s.writeTo(s.journal, m)
 	}
 	moved, err := journal.Open(s.path)
 	if err != nil {
 		return err
 	}
 	if err = moved.SetAside(errors.New("a running node has brought its own state here"), s.report); err == nil {
-		err = writeCheckpoint(moved, m)
+		err = s.writeTo(moved, m)
 	}
 	if err != nil {
 		return errors.Join(err, moved.Close())
@@ -157,8 +161,13 @@ func (s *store) write(m *machine) error {
 	return nil
 }
 
-func writeCheckpoint(to *journal.Journal, m *machine) error {
-	commit, err := to.Stage(m.checkpoint())
+func (s *store) stage(in *journal.Journal, m *machine) (commit func() error, err error) {
+	s.tablesVersion = s.tables.Version()
+	return in.Stage(m.checkpoint(journal.Tables{Version: s.tablesVersion, Rows: s.tables.All}))
+}
+
+func (s *store) writeTo(in *journal.Journal, m *machine) error {
+	commit, err := s.stage(in, m)
 	if err != nil {
 		return err
 	}

@@ -60,8 +60,8 @@ func (l lease) take(in input) (outcome Outcome) {
 	if in.refusal != nil {
 		return h.refuse(&in)
 	}
-	if declared := h.running.tables; !declared.Started() {
-		declared.KeepFresh(h.refreshFailed)
+	if h.running == h.wanted && !h.running.tables.Started() {
+		h.running.tables.KeepFresh(h.guardRefreshes(h.running), h.refreshFailed)
 	}
 	if stateful = h.running.query.Stateful(); in.none {
 		h.ledger.In, h.ledger.Filtered = h.ledger.In+1, h.ledger.Filtered+1

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/rowfile"
 )
 
@@ -31,7 +30,7 @@ type origin interface {
 // fetched is a table that is read again at intervals.
 type fetched struct {
 	name      string
-	table     *engine.Table
+	table     *whole
 	origin    origin
 	format    rowfile.Format
 	fields    []string
@@ -73,13 +72,13 @@ func parseInterval(key, text string) (time.Duration, error) {
 }
 
 // load replaces the table's rows, or else leaves them as they are.
-func (f *fetched) load(ctx context.Context) error {
+func (f *fetched) load(ctx context.Context, guard Guard) error {
 	var rows contents
 	err := f.origin.read(ctx, func(text io.Reader) error {
 		return rows.read(text, rowfile.Options{Name: f.origin.String(), Format: f.format, Fields: f.fields, AllFields: f.allFields}, f.maxBytes)
 	})
 	if err = cmp.Or(err, ctx.Err()); err == nil {
-		err = f.table.Replace(rows.all)
+		err = f.table.update(rows.all, guard)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.origin, err)
@@ -93,7 +92,7 @@ func (f *fetched) load(ctx context.Context) error {
 	return nil
 }
 
-func (f *fetched) keepFresh(ctx context.Context, failed func(table string, err error)) {
+func (f *fetched) keepFresh(ctx context.Context, guard Guard, failed func(table string, err error)) {
 	timer := time.NewTimer(f.refresh - time.Since(f.loadedAt))
 	defer timer.Stop()
 	for {
@@ -103,7 +102,7 @@ func (f *fetched) keepFresh(ctx context.Context, failed func(table string, err e
 		case <-timer.C:
 		}
 		wait := f.refresh
-		if err := f.load(ctx); err != nil && ctx.Err() == nil {
+		if err := f.load(ctx, guard); err != nil && ctx.Err() == nil {
 			failed(f.name, err)
 			wait = min(wait, longestRetry)
 		}

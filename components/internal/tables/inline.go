@@ -22,7 +22,7 @@ func (s *Set) declareInline(c *config) error {
 	if at := slices.IndexFunc(c.Rows, mayBeRounded); at >= 0 {
 		s.warnOf(c.Name, fmt.Sprintf("row %d has an integer too large for RuleGo to read exactly; write it as text, or use a file", at+1))
 	}
-	return s.newTable(c.Name).Replace(slices.Values(rows))
+	return s.newTable(c.Name).update(slices.Values(rows), Unguarded)
 }
 
 func mayBeRounded(row map[string]any) bool {

@@ -42,7 +42,7 @@ type Set struct {
 	warn  func(text string)
 	names []string
 	// whole are the tables whose rows are replaced whole, and programs the source of each that a program keeps.
-	whole    []*engine.Table
+	whole    []*whole
 	programs map[string]string
 	fetched  []*fetched
 	cancel   context.CancelFunc
@@ -112,23 +112,6 @@ func (s *Set) declare(c *config, properties types.Properties) error {
 	return nil
 }
 
-func (s *Set) newTable(name string) *engine.Table {
-	table := engine.NewTable(name)
-	s.Options, s.whole = append(s.Options, engine.WithTable(table)), append(s.whole, table)
-	return table
-}
-
-// Replace takes the place of the set that a running query was compiled with, and reports whether it could.
-func (s *Set) Replace(former *Set, running *engine.Query) bool {
-	if !maps.Equal(s.programs, former.programs) || !slices.Equal(s.Streams, former.Streams) {
-		return false
-	}
-	for _, table := range s.whole {
-		table.Supply(running)
-	}
-	return true
-}
-
 // idleKeys describes each key that has a value, and belongs to another source.
 func (c *config) idleKeys() (warnings []string) {
 	isHTTP := c.Source == "http"
@@ -168,9 +151,10 @@ func (s *Set) Load(query *engine.Query) error {
 		}
 	}
 	s.fetched = slices.DeleteFunc(s.fetched, func(f *fetched) bool { return !slices.Contains(used, f.name) })
+	s.whole = slices.DeleteFunc(s.whole, func(w *whole) bool { return !slices.Contains(used, w.name) })
 	for _, f := range s.fetched {
 		f.fields, f.allFields = query.FieldsOf(f.name), query.ReadsAllFields()
-		if err := f.load(context.Background()); err != nil {
+		if err := f.load(context.Background(), Unguarded); err != nil {
 			return fmt.Errorf("table %q: %w", f.name, err)
 		}
 	}
@@ -181,11 +165,11 @@ func (s *Set) Load(query *engine.Query) error {
 func (s *Set) Started() bool { return s.cancel != nil }
 
 // KeepFresh starts the refreshes; call it once. failed hears of each that fails.
-func (s *Set) KeepFresh(failed func(table string, err error)) {
+func (s *Set) KeepFresh(guard Guard, failed func(table string, err error)) {
 	var ctx context.Context
 	ctx, s.cancel = context.WithCancel(context.Background())
 	for _, f := range s.fetched {
-		go f.keepFresh(ctx, failed)
+		go f.keepFresh(ctx, guard, failed)
 	}
 }
 
