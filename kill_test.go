@@ -34,6 +34,9 @@ var killedQueries = []struct{ id, nodeType, sql string }{
 	{"window", aggregator, "SELECT id, count(*) AS n, sum(v) AS total FROM s WHERE noted(message, v) > 5 GROUP BY id, SlidingWindow('3s', '1s') WITH (TIMESTAMP='ts')"},
 	{"join", join, "SELECT c.id AS id, c.v AS sent, a.v AS got FROM cmd c LEFT JOIN ack a WITHIN 1 SECONDS " +
 		"ON noted(c.message, c.id) = noted(a.message, a.id) WITH (TIMESTAMP='ts')"},
+	{"pattern", aggregator, "SELECT * FROM (SELECT id, ts, noted(message, v) AS v FROM s) MATCH_RECOGNIZE (PARTITION BY id ORDER BY ts " +
+		"MEASURES low.v AS low, count(high.*) AS highs, again.v AS again PATTERN (low high+ again) " +
+		"DEFINE low AS v < 40, high AS v >= 40, again AS v < 40) WITH (TIMESTAMP='ts')"},
 }
 
 // killedMessage returns the same message for a number in every process.

@@ -106,7 +106,7 @@ func TestAHundredReloadsUnderLoadLoseNoRowAndFireNoWindowEarly(t *testing.T) {
 			}
 			n := rounds.Load()
 			assert.Greater(t, n, int64(500))
-			assert.EqualValues(t, 2*n, rows)
+			assert.Equal(t, 2*n, int64(rows))
 			figures := accounted(t, h, 2*n, n, reasons{"malformed": n})
 			assert.Zero(t, figures.DeliveriesFailed+figures.DeliveriesRepeated)
 		})

@@ -26,6 +26,9 @@ type Runner struct {
 	position int       // in its array, of the row that PushJSON is pushing
 	held     bool      // input had to wait during this turn, for the sink or a snapshot
 	closed   bool
+	// read gives the wall clock, which can step, and one that cannot. The last two are its latest reading.
+	read         func() (wall, steady time.Time)
+	wall, steady time.Time
 }
 
 // Run compiles sql and starts it, with no limits on its state. Each result goes to onResult.
@@ -41,7 +44,7 @@ func Run(sql string, onResult func(Result)) (*Runner, error) {
 // NewRunner takes over a pipeline that was just started or restored; do not use
 // the pipeline afterwards. A Runner never pauses, so it does not ask [Sink.Full].
 func NewRunner(pipeline *Pipeline) *Runner {
-	r, sink := &Runner{pipeline: pipeline}, pipeline.sink
+	r, sink := &Runner{pipeline: pipeline, read: readClocks}, pipeline.sink
 	pipeline.sink.Full = nil
 	pipeline.sink.Result = func(result Result) {
 		if r.held = true; sink.Result != nil {
@@ -143,15 +146,31 @@ func (r *Runner) turn(work func(now time.Time)) error {
 	if r.closed {
 		return ErrClosed
 	}
-	now := time.Now()
+	now := r.now()
 	if work(now); r.held && r.pipeline.plan.Timed {
-		now, r.held = time.Now(), false
+		now, r.held = r.now(), false
 		r.pipeline.Skip(now)
 	}
 	if deadline, ok := r.pipeline.Deadline(); ok && (r.wakeAt.IsZero() || deadline.Before(r.wakeAt)) {
 		r.setTimer(now, deadline)
 	}
 	return nil
+}
+
+func readClocks() (wall, steady time.Time) {
+	now := time.Now()
+	return now.Round(0), now
+}
+
+// now reads the wall clock, and keeps a step of it from counting as silence.
+func (r *Runner) now() time.Time {
+	wall, steady := r.read()
+	if stepped := wall.Add(-steady.Sub(r.steady)); !r.steady.IsZero() && stepped.Sub(r.wall).Abs() >= time.Second {
+		r.pipeline.Skip(stepped)
+		r.wakeAt = time.Time{}
+	}
+	r.wall, r.steady = wall, steady
+	return wall
 }
 
 func (r *Runner) setTimer(now, deadline time.Time) {
@@ -161,9 +180,9 @@ func (r *Runner) setTimer(now, deadline time.Time) {
 		r.wakeAt = now.Add(longestSleep).Round(0)
 	}
 	if r.timer == nil {
-		r.timer = time.AfterFunc(time.Until(r.wakeAt), r.wake)
+		r.timer = time.AfterFunc(r.wakeAt.Sub(now), r.wake)
 	} else {
-		r.timer.Reset(time.Until(r.wakeAt))
+		r.timer.Reset(r.wakeAt.Sub(now))
 	}
 }
 

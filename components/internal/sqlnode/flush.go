@@ -39,7 +39,7 @@ func (h *holder) deliverLocked(flush bool) *engine.Rejection {
 	last := h.outbox.last
 	ok = ok && h.awaitDeliveries(func() bool { return h.outbox.retired() >= last })
 	h.emitter.awaitOverdue()
-	h.ledger.throttle.flush()
+	h.ledger.logHeldBack()
 	switch {
 	case ok:
 		return nil
@@ -104,7 +104,7 @@ func (h *holder) close() {
 	h.closed = true
 	h.changed.Broadcast()
 	if h.machine == nil {
-		h.ledger.throttle.flush()
+		h.ledger.logHeldBack()
 		return
 	}
 	h.wanted.tables.Stop()
@@ -116,7 +116,7 @@ func (h *holder) close() {
 	}
 	if !h.emitter.keeps { // which a reload that was still under way may just have decided
 		h.emitter.unpark()
-		h.deliverLocked(true)
+		_ = h.deliverLocked(true) // in a hurry, which logs what it gives up
 		h.finishOwed()
 	}
 	h.emitter.stop()
@@ -124,7 +124,7 @@ func (h *holder) close() {
 	h.losses.alarm.stop()
 	h.losses.sumUp(h.machine.pipeline.Stats())
 	h.store.close(h.machine)
-	h.ledger.throttle.flush()
+	h.ledger.logHeldBack()
 }
 
 // finishOwed gives a message its answer, and makes the state that of the query which will open it.

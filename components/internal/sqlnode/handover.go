@@ -82,8 +82,8 @@ func (h *holder) carryOver(former, next *setup) bool {
 		h.dropPipeline(last)
 		return true
 	}
-	if next.streamField != former.streamField || !next.tables.TakeOver(former.tables, m.query) {
-		h.ledger.warnf("the state starts afresh: it cannot be copied, and streamKey or the source of a table has changed")
+	if next.store.path != "" || next.streamField != former.streamField || !next.tables.TakeOver(former.tables, m.query) {
+		h.ledger.warnf("the state starts afresh: it cannot be copied, and the node's stateDir, streamKey or tables need a copy")
 		return false
 	}
 	m.setLimits(next.limits)
@@ -98,7 +98,7 @@ func (h *holder) awaitHandover(deadline time.Time) {
 		changing := h.retiring || h.machine != nil && h.machine.query.Fingerprint() != h.wanted.query.Fingerprint()
 		return h.closed || !changing && h.outbox.retired() >= h.lastOfFormer
 	})
-	h.ledger.throttle.flush()
+	h.ledger.logHeldBack()
 }
 
 // pause holds deliveries back while RuleGo replaces the nodes that would get them.

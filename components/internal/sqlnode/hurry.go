@@ -60,7 +60,7 @@ type hurriedWait struct {
 func (w *hurriedWait) deadline(h *hurry, hurried bool) time.Time {
 	if !hurried {
 		w.until = never
-	} else if w.until == never || w.ends != h.ends {
+	} else if w.until.IsZero() || w.ends != h.ends {
 		w.limit, w.ends = h.patience(), h.ends
 		w.until = time.Now().Add(w.limit)
 	}

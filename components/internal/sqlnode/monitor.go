@@ -22,7 +22,7 @@ var never time.Time
 
 // wait releases the lock until something changes, or the deadline comes.
 func (m *monitor) wait(deadline time.Time) {
-	if deadline != never {
+	if !deadline.IsZero() {
 		defer m.after(time.Until(deadline), m.changed.Broadcast).Stop()
 	}
 	m.changed.Wait()
@@ -55,10 +55,10 @@ func (m *monitor) unlocked(work func()) {
 	work()
 }
 
-func hasCome(deadline time.Time) bool { return deadline != never && !time.Now().Before(deadline) }
+func hasCome(deadline time.Time) bool { return !deadline.IsZero() && !time.Now().Before(deadline) }
 
 func earlier(a, b time.Time) time.Time {
-	if a == never || b != never && b.Before(a) {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
 		return b
 	}
 	return a
@@ -75,7 +75,7 @@ type alarm struct {
 // ringWithin leaves an earlier time as it is.
 func (a *alarm) ringWithin(delay time.Duration) {
 	at := time.Now().Add(delay)
-	if a.at != never && !at.Before(a.at) {
+	if !a.at.IsZero() && !at.Before(a.at) {
 		return
 	}
 	if a.at = at; a.timer == nil {
@@ -85,7 +85,7 @@ func (a *alarm) ringWithin(delay time.Duration) {
 	}
 }
 
-func (a *alarm) isSet() bool { return a.at != never }
+func (a *alarm) isSet() bool { return !a.at.IsZero() }
 
 func (a *alarm) ring() {
 	if hasCome(a.at) { // it may have been stopped while the timer waited for the lock

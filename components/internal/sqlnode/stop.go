@@ -7,11 +7,17 @@ import (
 )
 
 // FlushResults closes the open windows and joins, and waits for their delivery with the patience of a stop.
-func (n *node) FlushResults() { inAHurry(n.peers(), func() { n.holder.deliver(true) }) }
+func (n *node) FlushResults() { n.deliverInAHurry(true) }
 
 // DrainResults is FlushResults, except that a node which keeps its state only delivers what is due.
-func (n *node) DrainResults() {
-	inAHurry(n.peers(), func() { n.holder.deliver(n.holder.setup.store.path == "") })
+func (n *node) DrainResults() { n.deliverInAHurry(n.holder.setup.store.path == "") }
+
+func (n *node) deliverInAHurry(flush bool) {
+	inAHurry(n.peers(), func() {
+		if refusal := n.holder.deliver(flush); refusal != nil && refusal != refusedStopped {
+			n.host.warnf("a flush or a drain did not finish, and the node keeps what is left: %v", refusal.Err)
+		}
+	})
 }
 
 // Destroy hands the holder to the node's successor, or stops it if there is none.

@@ -31,7 +31,7 @@ func storageRefusal(cause error) *engine.Rejection {
 
 var (
 	refusedStopped = &engine.Rejection{Reason: reasonOverloaded, Err: errors.New("the node has been stopped")}
-	refusedStalled = notNow(reasonOverloaded, errors.New("the node's results are not being delivered: a branch has not ended after twice the deliveryTimeout"))
+	refusedStalled = notNow(reasonOverloaded, errors.New("the node's results are not being delivered: a branch does not end"))
 	refusedCrowded = notNow(reasonOverloaded, fmt.Errorf("the queue is full, and %d messages are waiting for room", mostWaiting))
 )
 

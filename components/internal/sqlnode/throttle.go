@@ -63,8 +63,7 @@ func (t *throttle) catchUp(name string) {
 	}
 }
 
-// flush logs what is still held back.
-func (t *throttle) flush() {
+func (t *throttle) logHeldBack() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, name := range slices.Sorted(maps.Keys(t.topics)) {
