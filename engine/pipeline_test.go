@@ -201,6 +201,10 @@ func TestTheSteadyStateAllocatesNothing(t *testing.T) {
 		"SELECT a.v, b.s FROM stream a LEFT JOIN stream b WITHIN 2 SECONDS ON a.d = b.d AND a.v > b.v + 5",
 		"SELECT a.v, m.site, k FROM (SELECT d, v, o FROM stream UNION ALL SELECT s, v, o FROM stream) a JOIN m ON a.d = m.d CROSS JOIN UNNEST(o.k) k",
 		aggregates + "CountingWindow(3)",
+		"SELECT v - lag(v) OVER (PARTITION BY d), lag(s, 3) OVER (PARTITION BY d WHEN v > 1), hysteresis(v, 5, 2) OVER (PARTITION BY s), changed_cols('c', true, *) FROM stream",
+		"SELECT acc_sum(v, v > 5, v < 1), max(s) OVER (PARTITION BY d ROWS 7 PRECEDING), avg(v) OVER (PARTITION BY d RANGE '3s' PRECEDING) FROM stream WHERE had_changed(true, *)",
+		"SELECT * FROM stream MATCH_RECOGNIZE (PARTITION BY d ORDER BY at MEASURES FIRST(s) AS f, avg(A.v) AS a PATTERN (A{3}) DEFINE A AS v > 1)",
+		"SELECT v, c FROM stream MATCH_RECOGNIZE (PARTITION BY d ORDER BY at MEASURES CLASSIFIER() AS c ALL ROWS PER MATCH PATTERN (A B+ C) DEFINE B AS v < PREV(v), C AS v > min(B.v) AND v >= A.v)",
 		aggregates + "GLOBAL WINDOW TRIGGER WHEN sum(v) > 10",
 	} {
 		batch := engine.Batch{Now: epoch}

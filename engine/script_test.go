@@ -285,7 +285,14 @@ func (d *driver) takeEvents() (events []string) {
 }
 
 func (d *driver) stat(name string) int64 {
-	read := func(stats engine.Stats) int64 { return reflect.ValueOf(stats).FieldByName(name).Int() }
+	read := func(stats engine.Stats) int64 {
+		if field := reflect.ValueOf(stats).FieldByName(name); field.IsValid() {
+			return field.Int()
+		}
+		_, advice := engine.Guard(name).Describe()
+		require.NotEmpty(d.t, advice, "%s is neither a count nor a guard", name)
+		return stats.Guards[engine.Guard(name)]
+	}
 	total := read(d.pipeline.Stats())
 	if name != "Keys" && name != "StateBytes" {
 		for _, stats := range d.earlier {

@@ -65,7 +65,7 @@ func (b *block) refuseSharedOver(it syntax.Item) {
 			return
 		}
 		operands := e.Operands()
-		if call, ok := e.(*syntax.Call); ok && call.Over != nil {
+		if call, ok := e.(*syntax.Call); ok && call.Over != nil && isAnalytic(call) {
 			endsInOver, operands = endsInOver || call.End == it.End, append([]syntax.Expr{call.Filter}, call.Args...)
 		} else if ok && isAnalytic(call) {
 			bare = cmp.Or(bare, call)
