@@ -19,17 +19,6 @@ import (
 // boundSlots are the functions that read a window's bounds.
 var boundSlots = map[string]int{"window_start": window.StartSlot, "window_end": window.EndSlot}
 
-// unsupportedFunctions are part of the dialect, and should not be reported as misspelt.
-var unsupportedFunctions = strings.Fields(`time_weighted_avg time_where
-	approx_count_distinct approx_percentile window_final json_path_query meta`)
-
-// absentFunctions says what to write for those of standard SQL that need rows still to come.
-var absentFunctions = map[string]string{
-	"lead":       "use lag on the later row, or NEXT in MATCH_RECOGNIZE",
-	"rank":       "use row_number, or ORDER BY and LIMIT on a window's results",
-	"dense_rank": "use row_number, or ORDER BY and LIMIT on a window's results",
-}
-
 // fieldPath returns e if it is a path into the row.
 func fieldPath(e syntax.Expr) (*syntax.Path, bool) {
 	path, ok := e.(*syntax.Path)
