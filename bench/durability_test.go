@@ -122,10 +122,15 @@ func BenchmarkCheckpoint(b *testing.B) {
 // BenchmarkIdleNodes leaves 1,000 nodes alone for five seconds, each with a row in an open window.
 func BenchmarkIdleNodes(b *testing.B) {
 	const nodes = 1000
-	for _, durable := range []bool{false, true} {
-		b.Run(fmt.Sprint("stateDir-", durable), func(b *testing.B) {
-			configuration := types.Configuration{"sql": strings.TrimSuffix(openWindow, eventTime), "checkpointInterval": "1s"}
-			if durable {
+	const one = "SELECT deviceId, avg(temperature) AS mean FROM stream GROUP BY deviceId, TumblingWindow('24h')"
+	five := strings.TrimSuffix(openWindow, eventTime)
+	for _, c := range []struct {
+		name, sql string
+		durable   bool
+	}{{"one-aggregate", one, false}, {"one-aggregate-stateDir", one, true}, {"five-aggregates", five, false}, {"five-aggregates-stateDir", five, true}} {
+		b.Run(c.name, func(b *testing.B) {
+			configuration := types.Configuration{"sql": c.sql, "checkpointInterval": "1s"}
+			if c.durable {
 				configuration["stateDir"] = b.TempDir()
 			}
 			definition := types.RuleChain{RuleChain: types.RuleChainBaseInfo{ID: "idle"}}
@@ -142,7 +147,7 @@ func BenchmarkIdleNodes(b *testing.B) {
 			for i, row := range readings(nodes, nodes) {
 				chain.OnMsgAndWait(types.NewMsgFromBytes(0, "reading", types.JSON, types.NewMetadata(), row), types.WithStartNode(fmt.Sprint(i)))
 			}
-			time.Sleep(5 * time.Second) // for the checkpoints of those rows
+			time.Sleep(3 * time.Second) // for the checkpoints of those rows
 			start := cpuTime(b)
 			for b.Loop() {
 				time.Sleep(5 * time.Second)

@@ -87,16 +87,29 @@ func (a *Archive) Failed() bool { return a.err != nil }
 
 // Int transfers an integer.
 func (a *Archive) Int(i *int64) {
-	if !a.Restoring() {
-		var encoded [binary.MaxVarintLen64]byte
-		a.write(binary.AppendVarint(encoded[:0], *i))
+	if a.Restoring() {
+		*i = a.readInt()
+	} else {
+		a.writeInt(*i)
+	}
+}
+
+func (a *Archive) readInt() int64 {
+	i, err := binary.ReadVarint(a)
+	if err != nil {
+		a.Fail(ErrDamaged)
+		return 0
+	}
+	return i
+}
+
+func (a *Archive) writeInt(i int64) {
+	if used := len(a.frame); used < min(cap(a.frame), frameBytes)-binary.MaxVarintLen64 {
+		a.frame = a.frame[:used+binary.PutVarint(a.frame[used:used+binary.MaxVarintLen64], i)]
 		return
 	}
-	var err error
-	if *i, err = binary.ReadVarint(a); err != nil {
-		*i = 0
-		a.Fail(ErrDamaged)
-	}
+	var encoded [binary.MaxVarintLen64]byte
+	a.write(binary.AppendVarint(encoded[:0], i))
 }
 
 // Bool transfers a boolean.
@@ -158,7 +171,10 @@ func (a *Archive) Count(length int) iter.Seq[int] {
 
 // List transfers a slice, which must be empty when restoring, by calling each for every element.
 func List[T any](a *Archive, list *[]T, each func(*T)) {
-	for i := range a.Count(len(*list)) {
+	// Count would allocate here, for each key.
+	length := int64(len(*list))
+	a.Int(&length)
+	for i := 0; int64(i) < length && !a.Failed(); i++ {
 		if a.Restoring() {
 			*list = append(*list, *new(T))
 		}
