@@ -95,6 +95,9 @@ var builtins = func() map[string]definition {
 		"collect":         replayed("Array of the values, in order of arrival", newList, asArray),
 		"deduplicate":     replayed("Array of the distinct values, in order of arrival", newList, asArray),
 		"merge_agg":       replayed("The values as text, joined by commas", newList, asText),
+
+		"approx_count_distinct": define("x", "Number of distinct values: exact up to 2,048, then an estimate in 16 KiB", anything, columnOf[cardinality], 0).sketching(),
+		"approx_percentile":     define("x, p", "As percentile: exact up to 512 distinct values, then an estimate in 12 KiB", numbers, columnOf[digest], 0).sketching().counting().with(bindFraction),
 	}
 	for standard, name := range map[string]string{
 		"var_pop": "var", "var_samp": "vars", "stddev_pop": "stddev", "stddev_samp": "stddevs",

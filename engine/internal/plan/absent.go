@@ -4,7 +4,7 @@ import "strings"
 
 // unsupportedFunctions are part of the dialect, and should not be reported as misspelt.
 var unsupportedFunctions = strings.Fields(`time_weighted_avg time_where
-	approx_count_distinct approx_percentile window_final json_path_query meta`)
+	window_final json_path_query meta`)
 
 // absentFunctions says what to write for those of standard SQL that need rows still to come.
 var absentFunctions = map[string]string{
