@@ -132,6 +132,10 @@ func (l *lives) live(t *testing.T, durability string, killAt, last int) {
 			other = append(other, lines.Text())
 		}
 		if killAt > 0 && l.answered >= killAt {
+			if l.answered < killedMessages/kills {
+				_, err := load(t, dsl(t, []node{keeping(aggregator, hourly, l.dir).named("window")}))
+				require.ErrorContains(t, err, "in use by another process")
+			}
 			require.NoError(t, child.Process.Signal(syscall.SIGKILL))
 			killAt = -1
 		}

@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -60,6 +61,7 @@ func BenchmarkDurabilityOneAtATime(b *testing.B) {
 		b.Run(durability, func(b *testing.B) {
 			dir := b.TempDir()
 			chain := relayChain(b, aggregatorOf(openWindow, keptIn(dir, durability, "1h")), nil)
+			before := bytesForTheDisk(b)
 			for b.Loop() {
 				for _, row := range rows {
 					sendAndWait(chain, row)
@@ -71,8 +73,17 @@ func BenchmarkDurabilityOneAtATime(b *testing.B) {
 			b.ReportMetric(float64(b.Elapsed())/messages, "ns/msg")
 			b.ReportMetric(float64(len(slices.Concat(rows...)))/float64(len(rows)), "payload-B/msg")
 			b.ReportMetric(float64(bytesIn(b, dir))/messages, "log-B/msg")
+			b.ReportMetric(float64(bytesForTheDisk(b)-before)/messages, "disk-B/msg")
 		})
 	}
+}
+
+// bytesForTheDisk counts whole pages, and leaves out the file system's own journal.
+func bytesForTheDisk(b *testing.B) int64 {
+	b.Helper()
+	var usage syscall.Rusage
+	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return 512 * int64(usage.Oublock) //nolint:unconvert // it is an int32 on some systems
 }
 
 func bytesIn(b *testing.B, dir string) (size int64) {

@@ -36,6 +36,8 @@ type Journal struct {
 
 	segment *os.File // nil until there is something to write
 	size    int64
+	// named is set once the disk is known to have the segment's name.
+	named bool
 	// committing is locked from the staging of a checkpoint to the end of its commit.
 	committing sync.Mutex
 }
@@ -69,13 +71,13 @@ func (j *Journal) Write(sync bool) error {
 		return nil
 	}
 	if j.segment == nil {
-		if err := j.startSegment(sync); err != nil {
+		if err := j.startSegment(); err != nil {
 			return err
 		}
 	}
 	_, err := j.segment.WriteAt(j.held, j.size)
 	if err == nil && sync {
-		err = j.segment.Sync()
+		err = j.syncSegment()
 	}
 	if err != nil {
 		_ = j.segment.Truncate(j.size) // failing that, the next write covers the remains
@@ -88,7 +90,7 @@ func (j *Journal) Write(sync bool) error {
 	return nil
 }
 
-func (j *Journal) startSegment(sync bool) error {
+func (j *Journal) startSegment() error {
 	// A file of this name has no records, or the position would be past it.
 	segment, err := os.OpenFile(j.dir.Path(segmentName(j.written)), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
@@ -99,11 +101,16 @@ func (j *Journal) startSegment(sync bool) error {
 		_, _ = segment.Close(), os.Remove(segment.Name()) // it holds nothing
 		return err
 	}
-	if sync {
-		j.dir.Sync()
-	}
-	j.segment, j.size = segment, int64(len(header))
+	j.segment, j.size, j.named = segment, int64(len(header)), false
 	return nil
+}
+
+func (j *Journal) syncSegment() error {
+	if !j.named {
+		j.dir.Sync()
+		j.named = true
+	}
+	return j.segment.Sync()
 }
 
 func (j *Journal) endSegment() {
@@ -123,8 +130,15 @@ type Checkpoint struct {
 
 // Stage writes a checkpoint that covers every record so far. Call commit once: it
 // waits for the disk, puts the checkpoint in force, and removes the log before it.
-func (j *Journal) Stage(c Checkpoint) (commit func() error, err error) {
+// With sync, a power cut before then leaves no gap between this segment and the next.
+func (j *Journal) Stage(c Checkpoint, sync bool) (commit func() error, err error) {
 	_ = j.Write(false) // what stays held goes to the next segment, where recovery passes over it
+	if sync && j.segment != nil {
+		if err := j.syncSegment(); err != nil {
+			j.endSegment() // so that the next attempt, which makes it needless, can succeed
+			return nil, err
+		}
+	}
 	j.committing.Lock()
 	var install func() error
 	if err = j.saveTables(c.Tables); err == nil {

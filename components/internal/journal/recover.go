@@ -109,6 +109,7 @@ func (j *Journal) recoverSegment(start int64, r Recovery) error {
 	if _, err := j.readSegment(file, start, func(record *Record) { replayed++; r.Replay(record) }); err != nil {
 		return err
 	}
+	_ = file.Sync() // where that works, a power cut leaves no gap before the next segment
 	if j.written += replayed; tornAt > 0 {
 		r.Report(j.cutOff(file, name, tornAt))
 	}

@@ -37,7 +37,9 @@ func (s *survey) routeFrom(start types.NodeCtx) route {
 	if v.route == nil {
 		v.route = route{}
 		for _, end := range s.ordered {
-			v.route[s.lanes[end.node]] = frequenciesAt(end)[v]
+			if f := frequenciesAt(end)[v]; f != never { // or a chain of many nodes would hold their square
+				v.route[s.lanes[end.node]] = f
+			}
 		}
 	}
 	return v.route

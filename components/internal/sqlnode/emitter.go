@@ -124,7 +124,7 @@ func (e *emitter) deliver(b *branch) bool {
 			e.wait(earlier(giveUpAt, earlier(b.resendAt, b.stallAt)))
 		}
 	}
-	return b.ended
+	return !e.stopped
 }
 
 var errNoEnd = errors.New("its branch has not ended within deliveryTimeout")

@@ -46,7 +46,9 @@ type store struct {
 }
 
 func (s *store) keeps() bool { return s.path != "" }
-func (s *store) logs() bool  { return s.keeps() && s.fault == nil && s.durability != checkpointed }
+func (s *store) logs() bool {
+	return s.journal != nil && s.fault == nil && s.durability != checkpointed
+}
 
 // check returns the reason why no row can be taken now.
 func (s *store) check() error {
@@ -163,7 +165,7 @@ func (s *store) write(m *machine) error {
 
 func (s *store) stage(in *journal.Journal, m *machine) (commit func() error, err error) {
 	s.tablesVersion = s.tables.Version()
-	return in.Stage(m.checkpoint(journal.Tables{Version: s.tablesVersion, Rows: s.tables.All}))
+	return in.Stage(m.checkpoint(journal.Tables{Version: s.tablesVersion, Rows: s.tables.All}), s.durability == synced)
 }
 
 func (s *store) writeTo(in *journal.Journal, m *machine) error {
