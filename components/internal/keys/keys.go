@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rulego/rulego/api/types"
+
 	"github.com/weirsql/weir/internal/suggest"
 )
 
@@ -29,6 +31,17 @@ func Unknown(given map[string]any, known []string, tolerated ...string) (warning
 		}
 	}
 	return warnings
+}
+
+// UnknownToNode is Unknown for a node's configuration, to which RuleGo adds keys of its own.
+func UnknownToNode(configuration types.Configuration, known []string, tolerated ...string) []string {
+	tolerated = append(slices.Clip(tolerated), types.Vars, types.Secrets)
+	for key := range configuration {
+		if strings.HasPrefix(key, "$") {
+			tolerated = append(tolerated, key)
+		}
+	}
+	return Unknown(configuration, known, tolerated...)
 }
 
 // Advice names the choice that was probably meant by word, or else all the choices.

@@ -25,7 +25,7 @@ type Namer struct {
 	rest string
 	// leftToEngine is set when there is nothing to choose, or each row names its own stream.
 	leftToEngine bool
-	key          *template
+	key          *Template
 	rules        []rule
 }
 
@@ -42,7 +42,7 @@ func New(config Config, warn func(text string)) (n *Namer, err error) {
 	case len(config.Rules) > 0:
 		n.rules, err = n.parseRules(config.Rules, warn)
 	case config.StreamKey != "" && !byField:
-		n.key, err = parseTemplate(config.StreamKey)
+		n.key, err = ParseTemplate("streamKey", config.StreamKey)
 	}
 	n.leftToEngine = byField || n.rest != "" && len(n.known) == 1
 	return n, err
@@ -80,7 +80,7 @@ func (n *Namer) Name(ctx types.RuleContext, msg types.RuleMsg) (string, error) {
 }
 
 func (n *Namer) byKey(ctx types.RuleContext, msg types.RuleMsg) (string, error) {
-	name, err := n.key.expand(ctx, msg)
+	name, err := n.key.Expand(ctx, msg)
 	switch {
 	case err == nil && slices.Contains(n.known, name):
 		return name, nil

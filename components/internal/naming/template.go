@@ -23,16 +23,17 @@ func Field(streamKey string) (path string, ok bool) {
 	return "", false
 }
 
-// template is a streamKey. RuleGo's own would compile its expressions again for every message.
-type template struct {
+// Template is a metadata key, or text with ${…} in it. RuleGo's own would compile its expressions again for every message.
+type Template struct {
 	text  string
 	parts []part
 }
 
 type part func(ctx types.RuleContext, msg types.RuleMsg) (string, error)
 
-func parseTemplate(text string) (*template, error) {
-	t := &template{text: text}
+// ParseTemplate reads the value of a configuration key, which its errors name.
+func ParseTemplate(key, text string) (*Template, error) {
+	t := &Template{text: text}
 	if !strings.Contains(text, "${") {
 		t.parts = []part{metadataPart(text)}
 		return t, nil
@@ -47,11 +48,11 @@ func parseTemplate(text string) (*template, error) {
 		}
 		expression, after, closed := strings.Cut(opened, "}")
 		if !closed {
-			return nil, fmt.Errorf("streamKey %s has a ${ with no }", text)
+			return nil, fmt.Errorf("%s %s has a ${ with no }", key, text)
 		}
 		parsed, err := parseExpression(strings.TrimSpace(expression))
 		if err != nil {
-			return nil, fmt.Errorf("streamKey %s: %w", text, err)
+			return nil, fmt.Errorf("%s %s: %w", key, text, err)
 		}
 		t.parts, rest = append(t.parts, parsed), after
 	}
@@ -75,7 +76,8 @@ func parseExpression(expression string) (part, error) {
 	}, err
 }
 
-func (t *template) expand(ctx types.RuleContext, msg types.RuleMsg) (name string, err error) {
+// Expand returns the template's value for a message.
+func (t *Template) Expand(ctx types.RuleContext, msg types.RuleMsg) (name string, err error) {
 	for _, part := range t.parts {
 		text, err := part(ctx, msg)
 		if err != nil {

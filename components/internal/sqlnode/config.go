@@ -112,7 +112,7 @@ func (c *config) limits() engine.Limits {
 	return limits
 }
 
-// unknownKeys describes each key that the node does not read. RuleGo adds some of its own.
+// unknownKeys describes each key that the node does not read.
 func unknownKeys(configuration types.Configuration, role *Role) []string {
 	var known []string
 	for _, key := range keys.Of[config]() {
@@ -120,11 +120,5 @@ func unknownKeys(configuration types.Configuration, role *Role) []string {
 			known = append(known, key)
 		}
 	}
-	tolerated := []string{"mode", types.Vars, types.Secrets}
-	for key := range configuration {
-		if strings.HasPrefix(key, "$") {
-			tolerated = append(tolerated, key)
-		}
-	}
-	return keys.Unknown(configuration, known, tolerated...)
+	return keys.UnknownToNode(configuration, known, "mode")
 }

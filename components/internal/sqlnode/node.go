@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/rulego/rulego"
 	"github.com/rulego/rulego/api/types"
 
+	"github.com/weirsql/weir/components/internal/hosting"
 	"github.com/weirsql/weir/components/internal/naming"
 	"github.com/weirsql/weir/components/internal/tables"
 	"github.com/weirsql/weir/engine"
@@ -16,12 +16,7 @@ import (
 )
 
 // Register adds a node to RuleGo's registry, in place of any other of its type.
-func Register(node types.Node) {
-	_ = rulego.Registry.Unregister(node.Type()) // an error means that there was none
-	if err := rulego.Registry.Register(node); err != nil {
-		panic(err)
-	}
-}
+func Register(node types.Node) { hosting.Register(node) }
 
 // New returns a SQL node that is not yet configured.
 func New(role *Role) types.Node { return &node{role: role} }

@@ -3,6 +3,7 @@ package sqlnode
 import (
 	"time"
 
+	"github.com/weirsql/weir/components/internal/hosting"
 	"github.com/weirsql/weir/internal/chain"
 )
 
@@ -55,7 +56,7 @@ func (n *node) Destroy() {
 		_ = successor.holder.installNow()
 	}
 	awaitHandovers(successors)
-	stop(leaving)
+	stop(leaving, n.keepers()...)
 }
 
 func awaitHandovers(nodes []*node) {
@@ -77,11 +78,22 @@ func (n *node) peers() []*node {
 	return chain.UpstreamFirst[*node](n.host.chain)
 }
 
-func stop(nodes []*node) {
+func (n *node) keepers() []hosting.Keeper {
+	if n.host.chain == nil {
+		return nil
+	}
+	return chain.UpstreamFirst[hosting.Keeper](n.host.chain)
+}
+
+// stop lets the keepers flush into the nodes first.
+func stop(nodes []*node, keepers ...hosting.Keeper) {
 	for _, each := range nodes {
 		each.holder.park()
 	}
 	inAHurry(nodes, func() {
+		for _, keeper := range keepers {
+			keeper.StopKeeping()
+		}
 		for _, each := range nodes {
 			each.holder.close()
 		}
