@@ -10,6 +10,7 @@ import (
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
 	"github.com/weirsql/weir/engine/internal/plan"
+	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -19,15 +20,31 @@ type input struct {
 	head      flow.Operator
 	clock     *flow.Clock
 	watermark int64 // the last one signalled
+	meta      []metaSlot
 
 	// row is the row being taken, and rejection what became of it here.
 	row       flow.Row
 	rejection *flow.Rejection
 }
 
+// metaSlot is where a row holds one value of its metadata.
+type metaSlot struct {
+	key  string
+	slot int
+}
+
+func metaSlots(shape *jsonrow.Shape) (slots []metaSlot) {
+	for _, name := range shape.Fields() {
+		if key, isMeta := syntax.MetaKey(name); isMeta {
+			slots = append(slots, metaSlot{key, shape.SlotOf(name)})
+		}
+	}
+	return slots
+}
+
 func newInput(planned *plan.Input, head flow.Operator) *input {
 	return &input{
-		Input: planned, head: head, clock: flow.NewClock(planned.Timing), watermark: flow.Dawn,
+		Input: planned, head: head, clock: flow.NewClock(planned.Timing), watermark: flow.Dawn, meta: metaSlots(planned.Shape),
 		row: flow.Row{Values: make([]value.Value, planned.Shape.Slots())},
 	}
 }
@@ -46,9 +63,15 @@ func decode(row *Row, shape *jsonrow.Shape, slots []value.Value, env *eval.Env) 
 }
 
 func (in *input) read(row *Row, env *eval.Env) (rejection *flow.Rejection) {
-	if rejection = decode(row, in.Shape, in.row.Values, env); rejection == nil {
-		in.row.Time, rejection = in.clock.Date(env)
+	if rejection = decode(row, in.Shape, in.row.Values, env); rejection != nil {
+		return rejection
 	}
+	for _, m := range in.meta {
+		if text, found := row.Meta[m.key]; found {
+			in.row.Values[m.slot] = value.Text(strings.ToValidUTF8(text, "\uFFFD"))
+		}
+	}
+	in.row.Time, rejection = in.clock.Date(env)
 	return rejection
 }
 

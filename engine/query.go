@@ -132,6 +132,17 @@ func (q *Query) Fields() []string { return q.fields(q.Streams()...) }
 // FieldsOf returns the top-level fields that the query names of one stream or table.
 func (q *Query) FieldsOf(name string) []string { return q.fields(name) }
 
+// MetaKeys returns, in order, the keys of [Row.Meta] that the query reads.
+func (q *Query) MetaKeys() (keys []string) {
+	for _, input := range q.plan.Inputs {
+		for _, m := range metaSlots(input.Shape) {
+			keys = append(keys, m.key)
+		}
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
 // ReadsAllFields reports whether the query takes the rows of any stream or table whole, as * does.
 func (q *Query) ReadsAllFields() bool {
 	for _, shapes := range q.plan.Shapes {
@@ -147,7 +158,7 @@ func (q *Query) fields(names ...string) (fields []string) {
 	for _, name := range names {
 		for _, shape := range q.plan.Shapes[name] {
 			for _, field := range shape.Fields() {
-				if !seen[field] {
+				if _, isMeta := syntax.MetaKey(field); !seen[field] && !isMeta {
 					seen[field], fields = true, append(fields, field)
 				}
 			}

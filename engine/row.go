@@ -22,6 +22,8 @@ type Row struct {
 	JSON   []byte
 	// Map holds what encoding/json can write. A time.Time is a timestamp.
 	Map map[string]any
+	// Meta is what meta(key) reads. Only the keys of [Query.MetaKeys] matter.
+	Meta map[string]string
 }
 
 // Batch is rows that arrive together, with one reading of the clock.

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -260,7 +261,12 @@ func (d *driver) push(rows ...string) {
 		if named, ok := strings.CutPrefix(row, "@"); ok {
 			stream, row, _ = strings.Cut(named, " ")
 		}
-		batch.Rows = append(batch.Rows, engine.Row{Stream: stream, JSON: []byte(row)})
+		var meta map[string]string
+		if body, text, ok := strings.Cut(row, " meta "); ok {
+			row = body
+			require.NoError(d.t, json.Unmarshal([]byte(text), &meta))
+		}
+		batch.Rows = append(batch.Rows, engine.Row{Stream: stream, JSON: []byte(row), Meta: meta})
 	}
 	d.repeat(func() bool {
 		taken, done := d.pipeline.Push(batch)

@@ -31,6 +31,8 @@ func (b Binder) Bind(e syntax.Expr) Func {
 		return b.Steps(b.Bind(e.Base), e.Steps)
 	case *syntax.Array:
 		return Apply(b.BindAll(e.Elements), false, array)
+	case *syntax.Edit:
+		return b.edit(e)
 	case *syntax.Unary:
 		return b.unary(e)
 	case *syntax.Chain:
@@ -94,6 +96,9 @@ func neverBoolean(e syntax.Expr) bool {
 func (b Binder) Steps(base Func, steps []syntax.Step) Func {
 	if len(steps) == 0 {
 		return base
+	}
+	if bounds, ok := steps[0].Index.(*syntax.Slice); ok {
+		return b.Steps(b.slice(base, bounds), steps[1:])
 	}
 	index := constant(value.Text(steps[0].Name))
 	if steps[0].Index != nil {

@@ -34,6 +34,7 @@ type Env struct {
 	err      error
 	ownErr   bool
 	stack    []value.Value
+	scratch  []byte
 	prepared map[preparedKey]any
 }
 

@@ -41,6 +41,9 @@ func (s *Shape) ReadsWholeRow() bool { return s.slot != noSlot }
 // Slot returns the slot that will hold the field at path. The empty path is the whole row.
 func (s *Shape) Slot(path ...string) int { return s.bind(path, s.Slots()) }
 
+// SlotOf returns the slot that Slot gave one of Fields.
+func (s *Shape) SlotOf(field string) int { return s.byName[field].slot }
+
 func (s *Shape) bind(path []string, fresh int) int {
 	if len(path) == 0 {
 		if s.slot == noSlot {

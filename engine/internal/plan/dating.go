@@ -123,7 +123,7 @@ func (b *block) selected(name string) syntax.Expr {
 	if i, isItem := b.byName[name]; isItem {
 		return b.items[i].Expr
 	}
-	if len(b.Joins) > 0 || !slices.ContainsFunc(b.items, func(it item) bool { return it.role == flow.Star && !it.isChange() }) {
+	if len(b.Joins) > 0 || !slices.ContainsFunc(b.items, func(it item) bool { return it.copies(name) }) {
 		return nil
 	}
 	return pathOf([]string{name})

@@ -27,7 +27,7 @@ func hasAggregate(e syntax.Expr) (found bool) {
 
 func needsWindow(q *syntax.Select) bool {
 	return q.Window != nil || len(q.GroupBy) > 0 || hasAggregate(q.Having) ||
-		slices.ContainsFunc(q.Items, func(it syntax.Item) bool { return hasAggregate(it.Expr) })
+		slices.ContainsFunc(q.Items, func(it syntax.Item) bool { return slices.ContainsFunc(it.Expressions(), hasAggregate) })
 }
 
 // window returns the window that the groups are in. All the rows of a batch have one time, so any window holds them.

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/weirsql/weir/engine/internal/analytic"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/syntax"
@@ -46,6 +44,9 @@ func (b *block) nameItems() {
 		stars[parsed.Qualifier] = true
 		b.expandStar(parsed, written)
 	}
+	if len(b.items) == 0 {
+		syntax.Refuse(b.Items[0].Span, "this leaves no column")
+	}
 }
 
 func (b *block) itemName(parsed syntax.Item) string {
@@ -72,39 +73,6 @@ func (b *block) addItem(parsed syntax.Item, name string, role flow.Role) {
 		}
 	}
 	b.items = append(b.items, it)
-}
-
-// expandStar spreads one source. A bare * spreads the first and those of UNNEST, and nests each other one under its alias.
-func (b *block) expandStar(star syntax.Item, written map[string]bool) {
-	add := func(s *source, name string, role flow.Role, steps ...syntax.Step) {
-		if role == flow.Star || !written[name] {
-			path := &syntax.Path{Span: star.Span, Steps: steps, Source: b.sourceName(s.alias), Qualified: true, Resolved: true}
-			b.addItem(syntax.Item{Span: star.Span, Expr: path}, name, role)
-		}
-	}
-	chosen := b.find(star.Qualifier)
-	if chosen == nil {
-		var aliases []string
-		for _, s := range b.sources {
-			aliases = append(aliases, s.alias)
-		}
-		syntax.RefuseWithHint(star.Span, orList(star.Qualifier, aliases), "%s is not a stream of this query", star.Qualifier)
-	}
-	for i, s := range b.sources {
-		switch isUnnest := i > 0 && b.Joins[i-1].Source.Unnest != nil; {
-		case s != chosen && star.Qualifier != "":
-		case s != chosen && !isUnnest:
-			add(s, s.alias, flow.Named)
-		case s.columns == nil:
-			add(s, "", flow.Star)
-		default:
-			for _, column := range s.columns {
-				if s != chosen || !b.hiddenByJoin(star, column) {
-					add(s, column, flow.Named, syntax.Step{Name: column})
-				}
-			}
-		}
-	}
 }
 
 // expandChanges makes an item of each column that changed_cols may give.
@@ -134,23 +102,16 @@ func (b *block) shortName(e syntax.Expr) string {
 	if call, ok := e.(*syntax.Call); ok {
 		return call.Name
 	}
-	if path, ok := fieldPath(e); ok && path.Steps[len(path.Steps)-1].Index == nil {
+	if path, ok := fieldPath(e); ok && path.Steps[len(path.Steps)-1].Index == nil && !readsMeta(path) {
 		return path.Steps[len(path.Steps)-1].Name
 	}
 	return b.columnName(e, e.Pos())
 }
 
-// hiddenByJoin reports whether a bare * gives this name to something of a later source.
-func (b *block) hiddenByJoin(star syntax.Item, column string) bool {
-	return star.Qualifier == "" && slices.ContainsFunc(b.Joins, func(j syntax.Join) bool {
-		return slices.Contains(j.Source.Columns, column) || j.Source.Unnest == nil && j.Source.Alias == column
-	})
-}
-
 // columnName names a path by its steps, without quotes, and anything else by its text as typed.
 func (p *planner) columnName(e syntax.Expr, at syntax.Span) string {
 	path, ok := fieldPath(e)
-	if !ok {
+	if !ok || readsMeta(path) {
 		return p.sql[at.Start:at.End]
 	}
 	name := path.Steps[0].Name

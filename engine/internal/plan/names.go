@@ -47,6 +47,22 @@ func leadingNames(path *syntax.Path) (names []string) {
 	return names
 }
 
+func readsMeta(path *syntax.Path) bool {
+	return slices.ContainsFunc(path.Steps, func(step syntax.Step) bool { _, isMeta := syntax.MetaKey(step.Name); return isMeta })
+}
+
+func (s *source) checkMeta(path *syntax.Path) {
+	if _, startsWithKey := syntax.MetaKey(path.Steps[0].Name); !startsWithKey {
+		syntax.RefuseWithHint(path.Span, "put a key that has a dot in quotes", "%s is not a stream of this query", path.Steps[0].Name)
+	}
+	if len(leadingNames(path)) > 1 {
+		syntax.Refuse(path.Steps[1].Span, "a value of the metadata is text, and has no fields")
+	}
+	if !s.isStream {
+		syntax.RefuseWithHint(path.Span, "select it, with an alias, where the stream is read", "only a stream's own rows have metadata")
+	}
+}
+
 func pathOf(names []string) *syntax.Path {
 	path := &syntax.Path{Steps: make([]syntax.Step, len(names))}
 	for i, name := range names {
@@ -61,6 +77,9 @@ func (r *relation) resolve(e syntax.Expr) eval.Func {
 		names, source := leadingNames(path), r.find(path.Source)
 		if source == nil {
 			syntax.Refuse(path.Span, "%s is joined later, so it cannot be read here", path.Source)
+		}
+		if readsMeta(path) {
+			source.checkMeta(path)
 		}
 		return r.binder.Steps(source.read(names, path.Span), path.Steps[len(names):])
 	}
@@ -144,6 +163,7 @@ func Functions() []Function {
 	add("scalar", map[string]scalar.Doc{
 		"cast":     {Arguments: "x AS type", Description: "x as INT, FLOAT, STRING, BOOLEAN or TIMESTAMP; what cannot be converted rejects the row"},
 		"try_cast": {Arguments: "x AS type", Description: "As cast, but NULL for what cannot be converted"},
+		"meta":     {Arguments: "key", Description: "A value of the message's metadata, as text"},
 		"unnest":   {Arguments: "array", Description: "One result row for each element"},
 	})
 	add("aggregate", aggregate.Docs())

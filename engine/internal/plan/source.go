@@ -17,7 +17,8 @@ const mostSources = 256
 
 // source is one entry of FROM, as the rows of the feed so far hold it.
 type source struct {
-	alias string
+	alias    string
+	isStream bool
 	// read binds a path of field names. The empty path is the source's whole row.
 	read func(names []string, at syntax.Span) eval.Func
 	// columns is nil when the fields depend on the row.
@@ -86,7 +87,9 @@ func shaped(alias string, shape *jsonrow.Shape) *source {
 // FieldReader returns a shape that reads one path, and the Func that gives its value.
 func FieldReader(path *syntax.Path) (*jsonrow.Shape, eval.Func) {
 	shape := jsonrow.NewShape()
-	return shape, newRelation(feed{}, shaped("", shape)).binder.Bind(path)
+	s := shaped("", shape)
+	s.isStream = true
+	return shape, newRelation(feed{}, s).binder.Bind(path)
 }
 
 func (p *planner) newShape(name string) *jsonrow.Shape {
@@ -135,7 +138,7 @@ func (b *block) stream(from syntax.Source) *relation {
 	input := &Input{Name: from.Name, Shape: b.newShape(from.Name), options: b.options}
 	b.Inputs = append(b.Inputs, input)
 	r := newRelation(feed{node: &Node{Input: input}, inputs: []*Input{input}}, shaped(from.Alias, input.Shape))
-	if b.Batch {
+	if r.sources[0].isStream = true; b.Batch {
 		input.Timing = flow.Timing{Timestamp: func(*eval.Env) value.Value { return value.Time(0) }, MaxFuture: -1}
 	} else if timestamp := b.options[optionTimestamp]; timestamp != nil {
 		b.dateByOption(r, timestamp)

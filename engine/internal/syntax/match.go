@@ -21,7 +21,7 @@ type Match struct {
 	Alias              string
 }
 
-// Name is a symbol, where it is written.
+// Name is that of a symbol or a column, where it is written.
 type Name struct {
 	Span
 	Text string

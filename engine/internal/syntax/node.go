@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"strings"
 	"time"
 
 	"github.com/weirsql/weir/engine/internal/value"
@@ -71,6 +72,18 @@ type Item struct {
 	Expr      Expr
 	Alias     string
 	Qualifier string
+	// Except and Replace edit a star.
+	Except  []Name
+	Replace []Item
+}
+
+// Expressions returns those of the item, with nil for a star's.
+func (it *Item) Expressions() []Expr {
+	all := []Expr{it.Expr}
+	for _, replacement := range it.Replace {
+		all = append(all, replacement.Expr)
+	}
+	return all
 }
 
 // SortKey is one entry of ORDER BY.
@@ -145,6 +158,18 @@ type (
 		Span
 		Name  string
 		Index Expr
+	}
+	// Slice is the Index of [From:To]. Either may be nil.
+	Slice struct {
+		Span
+		From, To Expr
+	}
+	// Edit is the object X without the members Except, and with each of Names set to one of Values.
+	Edit struct {
+		Span
+		X             Expr
+		Except, Names []string
+		Values        []Expr
 	}
 	// Array is [a, b].
 	Array struct {
@@ -228,6 +253,8 @@ const StandardSubstring = "substring from"
 
 func (*Literal) Operands() []Expr      { return nil }
 func (*Interval) Operands() []Expr     { return nil }
+func (e *Slice) Operands() []Expr      { return []Expr{e.From, e.To} }
+func (e *Edit) Operands() []Expr       { return append([]Expr{e.X}, e.Values...) }
 func (e *Array) Operands() []Expr      { return e.Elements }
 func (e *Unary) Operands() []Expr      { return []Expr{e.X} }
 func (e *Chain) Operands() []Expr      { return e.Terms }
@@ -262,6 +289,12 @@ func (e *Path) Operands() []Expr {
 	return operands
 }
 
+// metaMark starts the name of the step that meta(key) parses as. It is no UTF-8, so no field has it.
+const metaMark = "\xff"
+
+// MetaKey returns the key of a step's name, if it reads the metadata.
+func MetaKey(name string) (key string, isMeta bool) { return strings.CutPrefix(name, metaMark) }
+
 // Key returns the name that the step selects, if it is .name or ['name'].
 func (s Step) Key() (string, bool) {
 	if s.Index == nil {
@@ -294,7 +327,7 @@ func Walk(e Expr, visit func(Expr)) {
 func (s *Select) Walk(visit func(Expr)) {
 	roots := append([]Expr{s.Where, s.Having}, s.GroupBy...)
 	for _, item := range s.Items {
-		roots = append(roots, item.Expr)
+		roots = append(roots, item.Expressions()...)
 	}
 	for _, join := range s.Joins {
 		roots = append(roots, join.On, join.Source.Unnest)

@@ -32,13 +32,20 @@ func (p *parser) postfix() Expr {
 func (p *parser) step() (step Step) {
 	switch opening := p.next(); {
 	case opening.is("->"):
-		RefuseUnsupported(opening.Span, "a->b", "write a.b")
+		if p.token.kind != tokenWord && p.token.kind != tokenQuotedName && p.token.kind != tokenString {
+			p.unexpected("a field's name")
+		}
+		name := p.next()
+		step.Index, step.Span = &Literal{name.Span, value.Text(name.text)}, p.since(opening.Start)
 	case opening.is("["):
 		if !p.token.is(":") {
 			step.Index = p.expr()
 		}
-		if p.token.is(":") {
-			RefuseUnsupported(p.token.Span, "slices", "")
+		if p.accept(":") {
+			slice := &Slice{Span: p.previous.Span, From: step.Index}
+			if step.Index = slice; !p.token.is("]") {
+				slice.To = p.expr()
+			}
 		}
 		p.expect("]")
 		step.Span = p.since(opening.Start)
@@ -90,6 +97,8 @@ func (p *parser) wordForm() Expr {
 		Refuse(t.Span, "a window belongs in GROUP BY, as a key of its own")
 	case t.is("WITH") && next.is("("):
 		p.unexpectedWithHint("an expression", "")
+	case t.is("meta") && next.is("("):
+		return p.meta()
 	case next.is("("):
 		return p.call()
 	case p.atView():
@@ -117,6 +126,22 @@ func (p *parser) wordForm() Expr {
 		return &Cast{Span: p.since(t.Start), X: text, Type: &Literal{t.Span, value.Text("timestamp")}}
 	}
 	return nil
+}
+
+// meta reads meta(key) as a path, so that every clause takes it as it does a field. Before the key may stand a stream or a symbol.
+func (p *parser) meta() Expr {
+	start, path := p.token.Start, new(Path)
+	p.expect("meta", "(")
+	for more := true; more; more = p.accept(".") {
+		if p.token.kind != tokenWord && p.token.kind != tokenQuotedName && p.token.kind != tokenString {
+			p.unexpectedWithHint("a key of the metadata", "write meta(topic) or meta('content-type')")
+		}
+		path.Steps = append(path.Steps, Step{Span: p.token.Span, Name: p.next().text})
+	}
+	p.expect(")")
+	key := &path.Steps[len(path.Steps)-1]
+	path.Span, key.Name = p.since(start), metaMark+key.Name
+	return path
 }
 
 // atNegativeInterval tells INTERVAL -1 HOUR from a field named interval, less one.

@@ -74,7 +74,7 @@ func (p *parser) branch() *Select {
 func (p *parser) allIsKeyword() bool {
 	next := p.peek()
 	if next.is("*") {
-		return lex(p.sql, next.End).is(",", "FROM")
+		return lex(p.sql, next.End).is(",", "FROM", "EXCEPT", "REPLACE")
 	}
 	return p.startsOperand(p.token)
 }
@@ -92,9 +92,7 @@ func (p *parser) item() Item {
 		p.next()
 	}
 	if p.accept("*") {
-		if p.token.is("EXCEPT", "REPLACE") {
-			RefuseUnsupported(p.token.Span, "* "+strings.ToUpper(p.token.text), "list the columns")
-		}
+		p.edits(&item)
 		item.Span = p.since(start)
 		return item
 	}
@@ -102,6 +100,45 @@ func (p *parser) item() Item {
 	item.Span = p.since(start)
 	item.Alias = p.itemAlias()
 	return item
+}
+
+// edits reads what may follow a star.
+func (p *parser) edits(star *Item) {
+	seen := map[string]bool{}
+	p.editList("EXCEPT", seen, func() string {
+		text := p.name("a column's name")
+		star.Except = append(star.Except, Name{p.previous.Span, text})
+		return text
+	})
+	p.editList("REPLACE", seen, func() string {
+		e := p.expr()
+		if !p.token.is("AS") {
+			p.unexpected("AS and the column that it replaces")
+		}
+		name := p.itemAlias()
+		star.Replace = append(star.Replace, Item{Span: p.previous.Span, Expr: e, Alias: name})
+		return name
+	})
+	if p.token.is("EXCEPT") {
+		Refuse(p.token.Span, "EXCEPT comes once, and before REPLACE")
+	}
+}
+
+func (p *parser) editList(keyword string, seen map[string]bool, entry func() (name string)) {
+	if !p.accept(keyword) {
+		return
+	}
+	p.expect("(")
+	for more := true; more; more = p.accept(",") {
+		name := entry()
+		if seen[name] {
+			Refuse(p.previous.Span, "%s is named twice after this *", name)
+		}
+		seen[name] = true
+	}
+	if !p.accept(")") {
+		p.unexpectedWithHint("a comma or )", keyword+" takes the names of whole columns")
+	}
 }
 
 func (p *parser) itemAlias() string {

@@ -45,7 +45,7 @@ func Parse(sql string) *Query {
 func ParsePath(text string) (path *Path) {
 	_ = Catch(func() { // a refusal leaves path nil
 		p := newParser(text)
-		if p.token.kind == tokenWord {
+		if p.token.kind == tokenWord && !p.peek().is("(") {
 			p.token.kind = tokenQuotedName // alone, no word is reserved
 		}
 		if parsed, ok := p.postfix().(*Path); ok && parsed.Base == nil && p.token.kind == tokenEnd {

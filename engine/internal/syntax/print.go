@@ -41,6 +41,9 @@ func FormatOrder(keys []SortKey) string {
 
 // FormatName returns a name, in backticks if it needs them.
 func FormatName(name string) string {
+	if key, isMeta := MetaKey(name); isMeta {
+		return "meta(" + FormatName(key) + ")"
+	}
 	bare := name != "" && wordLength(name) == len(name) && !startsWithDigit(name)
 	if word := (token{kind: tokenWord, text: name}); bare && !word.is(reserved...) && !word.is(clockWords...) {
 		return name
@@ -141,6 +144,12 @@ func (p *printer) expr(e Expr) {
 		p.call(&Call{Name: "cast", Args: e.Operands()})
 	case *Call:
 		p.call(e)
+	case *Slice:
+		p.operand("", e.From)
+		p.text(":")
+		p.operand("", e.To)
+	case *Edit:
+		p.edit(e)
 	case *Star:
 		p.text("*")
 	}
@@ -178,6 +187,17 @@ func (p *printer) path(e *Path) {
 		default:
 			p.text(".", FormatName(name))
 		}
+	}
+}
+
+func (p *printer) edit(e *Edit) {
+	p.expr(e.X)
+	for _, name := range e.Except {
+		p.text(" EXCEPT (", FormatName(name), ")")
+	}
+	for i, name := range e.Names {
+		p.operand(" REPLACE (", e.Values[i])
+		p.text(" AS ", FormatName(name), ")")
 	}
 }
 
