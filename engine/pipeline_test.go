@@ -231,7 +231,7 @@ func TestTheSteadyStateAllocatesNothing(t *testing.T) {
 // FuzzQuery holds that any text is refused with a place or runs, gives valid JSON, and survives a snapshot.
 func FuzzQuery(f *testing.F) {
 	for _, sql := range fixtures {
-		f.Add(strings.ReplaceAll(strings.ReplaceAll(sql, "replayed_range", "deduplicate"), "mergeable_range", "merge_agg"))
+		f.Add(strings.NewReplacer("replayed_range", "deduplicate", "mergeable_range", "merge_agg", "saved_history", "collect").Replace(sql))
 	}
 	f.Add("SELECT *, unnest(o.k) u, -v << 2, substring(d FROM 1 FOR ts), lpad(d, v, o), date_trunc('week', ts + INTERVAL 1 DAY) FROM s x WHERE d MATCHES d;")
 	f.Add("SELECT *, b.* FROM s a ASOF LEFT JOIN (SELECT *, unnest(o.k) e FROM s LIMIT 9) b ON a.d = b.d AND b.ts >= a.ts - INTERVAL 5 SECOND GROUP BY b.e, 1 + a.v WITH (TIMESTAMP='ts')")

@@ -30,6 +30,12 @@ var fixtures = map[string]string{
 	"session":  "SELECT d, " + everyAggregate + " FROM stream GROUP BY d, SessionWindow('5s') WITH (TIMESTAMP='ts', TIMEUNIT='ms', MAXFUTURE='off')",
 	"join": `WITH sums AS (SELECT d, max(convert_tz(ts, 'Asia/Tokyo')) AS at, max(now() - now()) AS age FROM s GROUP BY d, TumblingWindow('5s') UNION ALL SELECT d, NULL, v FROM s)
 		SELECT x.v, y.at, y.age + now() AS t, k FROM s x CROSS JOIN UNNEST(o.k) AS u(k) FULL JOIN sums y WITHIN 4 SECONDS ON x.d = y.d AND k % 2 = 0 WITH (TIMESTAMP='ts')`,
+	"analytics": `SELECT d, lag(v, 2, 0) OVER (PARTITION BY d ORDER BY ts WHEN v > 0) AS a, latest(o) AS b, row_number() AS c, had_changed(true, d, *) AS e,
+		changed_cols('c_', false, v > 2, *), acc_sum(v, v > 1, v = 0) AS f, hysteresis(v, 3, 1) AS g, latch(v > 3, v < 1) AS h, held_for(v > 0) AS i, sustained(v > 0, '2s') AS j,
+		max(d) OVER (ROWS 3 PRECEDING) AS k, median(v) OVER (RANGE '5s' PRECEDING) AS l, saved_history(v) OVER (PARTITION BY d) AS m FROM stream WITH (TIMESTAMP='ts', STATETTL='1h')`,
+	"pattern": `SELECT count(*) AS n, max(c) AS c, sum(m) AS m FROM (SELECT * EXCEPT (o) REPLACE (o->k[0:][0] AS v) FROM stream) MATCH_RECOGNIZE (PARTITION BY d ORDER BY ts, v DESC
+		MEASURES CLASSIFIER() AS c, MATCH_NUMBER() + FINAL count(U.*) AS m ALL ROWS PER MATCH AFTER MATCH SKIP TO NEXT ROW PATTERN (^? A (B | {- C -}){1,2}? $?) SUBSET U = (B, C) WITHIN '1m'
+		DEFINE B AS v > FIRST(A.v) AND v > PREV(v), C AS sum(U.v) > LAST(v, 1)) GROUP BY CountingWindow(2) WITH (MAXOUTOFORDERNESS='2s', STATETTL='1h')`,
 	"counting": "SELECT d, " + everyAggregate + " FROM stream GROUP BY d, CountingWindow(3) WITH (STATETTL='1h')",
 	"global": `SELECT d, sum(v) AS s FROM stream WHERE v BETWEEN -9 AND 9 AND d NOT IN ('z') AND d LIKE '%' ESCAPE '!' AND o.k[0] IS NOT NULL
 		AND CASE v WHEN 0 THEN false ELSE TRY_CAST(v AS INT) * 2 > -INTERVAL '1' HOUR END GROUP BY d, GLOBAL WINDOW TRIGGER WHEN s > 4`,
@@ -44,6 +50,7 @@ func fixtureRows() (rows []string) {
 
 func TestStoredSnapshotsOpen(t *testing.T) {
 	registerRanges(t)
+	registerHistories(t)
 	for name, sql := range fixtures {
 		t.Run(name, func(t *testing.T) {
 			want := results(t, sql, fixtureRows()...)
