@@ -82,21 +82,23 @@ func load(t *testing.T, chain []byte, options ...types.Option) (*host, error) {
 	t.Helper()
 	h := new(host)
 	config := rulego.NewConfig(append(options, types.WithLogger(logger{types.DefaultLogger(), h}))...)
-	config.OnEnd = func(ctx types.RuleContext, msg types.RuleMsg, _ error, relation string) {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		h.endings = append(h.endings, ending{ctx.GetSelfId(), relation, msg.Type, msg.GetData(), msg.Metadata.Values()})
-	}
+	config.OnEnd = h.record
 	config.OnDebug = func(_, flow, id string, _ types.RuleMsg, relation string, _ error) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		h.debug = append(h.debug, flow+" "+id+" "+relation)
 	}
-	created, err := ruleengine.NewRuleEngine("test", chain, types.WithConfig(config))
+	created, err := ruleengine.NewRuleEngine("", chain, types.WithConfig(config))
 	if h.RuleEngine = created; err == nil {
 		t.Cleanup(h.stop)
 	}
 	return h, err
+}
+
+func (h *host) record(ctx types.RuleContext, msg types.RuleMsg, _ error, relation string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.endings = append(h.endings, ending{ctx.GetSelfId(), relation, msg.Type, msg.GetData(), msg.Metadata.Values()})
 }
 
 func start(t *testing.T, nodes []node, connections ...string) *host {

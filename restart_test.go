@@ -11,7 +11,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/rulego/rulego"
 	"github.com/rulego/rulego/api/types"
+	ruleengine "github.com/rulego/rulego/engine"
 	"github.com/rulego/streamsql/functions"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -364,4 +366,45 @@ func TestWhatIsFlushedAtAStopReachesTheNodeThatSavesIt(t *testing.T) {
 		weir.Flush(h)
 		assert.Equal(t, sent, column(t, "id", h.data("stored")))
 	})
+}
+
+func TestARestoredResultFindsAChainThatLoadsAfterItsOwn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		nodes := []node{keeping(aggregator, hourly, t.TempDir()), {"call", "flow", keys{"targetId": "called"}}}
+		h := start(t, nodes)
+		h.sendIDs(2)
+		h.stop()
+		pass(2 * time.Hour)
+
+		pool := ruleengine.NewPool()
+		defer pool.Stop()
+		_, err := pool.New("test", dsl(t, nodes, "q stream_event call"))
+		require.NoError(t, err)
+		pass(500 * time.Millisecond)
+		sink, sinkNode := newValve(t, false)
+		_, err = pool.New("called", []byte(strings.Replace(string(dsl(t, []node{sinkNode})), `"id":"test"`, `"id":"called"`, 1)))
+		require.NoError(t, err)
+		pass(time.Second)
+		assert.Len(t, sink.ids(), 1)
+	})
+}
+
+func TestAResultThatMeetsADestroyedSinkAtAStopIsSaved(t *testing.T) {
+	for range 10 { // RuleGo destroys nodes in a random order
+		t.Run("", func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				nodes, pool := []node{keeping(aggregator, eachRow, t.TempDir()), mortalSink(t, 15*time.Millisecond)}, ruleengine.NewPool()
+				first, config := new(host), rulego.NewConfig()
+				config.Logger, config.OnEnd = logger{config.Logger, first}, first.record
+				var err error
+				first.RuleEngine, err = pool.New("test", dsl(t, nodes, "q stream_event sink"), types.WithConfig(config))
+				require.NoError(t, err)
+				sent := first.sendIDs(30)
+				pool.Stop()
+				second := start(t, nodes, "q stream_event sink")
+				weir.Drain(second)
+				assert.Equal(t, sent, column(t, "id", append(first.data("stored"), second.data("stored")...)))
+			})
+		})
+	}
 }

@@ -47,7 +47,11 @@ func (p *Place) Warnf(format string, args ...any) {
 	}
 	name := p.ID
 	if p.Chain != nil {
-		name = p.Chain.GetNodeId().Id + "/" + p.ID
+		chain := p.Chain.Definition().RuleChain.ID // which a timer may read while RuleGo still sets the other
+		if chain == "" {
+			chain = p.Chain.GetNodeId().Id
+		}
+		name = chain + "/" + p.ID
 	}
 	p.Config.Logger.Warnf("%s %s: %s", p.Type, name, fmt.Sprintf(format, args...))
 }

@@ -2,6 +2,7 @@ package sqlnode
 
 import (
 	"context"
+	"sync"
 
 	"github.com/rulego/rulego/api/types"
 	ruleengine "github.com/rulego/rulego/engine"
@@ -15,6 +16,7 @@ type host struct {
 	chain        *ruleengine.RuleChainCtx // nil for a node that runs outside any chain
 	roster       *roster                  // nil for one that is in no rule engine
 	id, nodeType string
+	sawPool      sync.Once
 }
 
 func newHost(nodeType string, config types.Config, configuration types.Configuration) *host {
@@ -53,5 +55,9 @@ func (h *host) warn(text string) { h.warnf("%s", text) }
 
 // tell reports each end of the delivery's branch by Failure, and then the branch's end.
 func (h *host) tell(origin context.Context, d *delivery, failed func(error), ended func()) {
+	if h.chain != nil {
+		// RuleGo writes a new chain's id without a lock, and then pools it. A look at the pool puts that write before our reads.
+		h.sawPool.Do(func() { h.chain.GetRuleEnginePool().Range(func(_, _ any) bool { return true }) })
+	}
 	h.place().Tell(origin, d.message(), d.relation(), d.cause, failed, ended)
 }
