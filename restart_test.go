@@ -408,3 +408,22 @@ func TestAResultThatMeetsADestroyedSinkAtAStopIsSaved(t *testing.T) {
 		})
 	}
 }
+
+func TestTheLogHasTheMetadataThatTheQueryReadsAndNoOther(t *testing.T) {
+	const byTopic = "SELECT meta(topic) AS topic, count(*) AS n FROM s GROUP BY meta(topic), TumblingWindow('1h')"
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		h := start(t, []node{keeping(aggregator, byTopic, dir)})
+		for _, topic := range []string{"a", "", "a"} {
+			h.OnMsgAndWait(types.NewMsg(0, "reading", types.JSON, types.BuildMetadata(map[string]string{"topic": topic, "token": "secret"}), "[{},{}]"))
+		}
+		accounted(t, h, 6, 0, nil)
+		dir = crashed(t, dir)
+		assert.NotContains(t, string(read(t, stateFiles(t, dir, "log-*")[0])), "secret")
+		h = start(t, []node{keeping(aggregator, byTopic, dir)})
+		weir.Flush(h)
+		results := h.data(streamEvent)
+		assert.ElementsMatch(t, []any{"a", ""}, column(t, "topic", results))
+		assert.ElementsMatch(t, []any{4.0, 2.0}, column(t, "n", results))
+	})
+}

@@ -119,3 +119,15 @@ func TestIncompletePointsAreToldFromOrdinaryRows(t *testing.T) {
 	h.send(allFailed)
 	assert.Equal(t, []string{allFailed}, h.data(types.False))
 }
+
+func TestEveryRowReadsTheMetadataAsItCame(t *testing.T) {
+	const read = "SELECT meta(topic) AS topic, meta(reason) AS reason, meta(absent) AS absent FROM s"
+	const row = `{"topic":"t","reason":"late","absent":null}`
+	for _, c := range []struct{ mode, input, want string }{
+		{"stream", "{}", row}, {"stream", "[{},{}]", "[" + row + "," + row + "]"}, {"batch", "{}", "[" + row + "]"},
+	} {
+		h := start(t, []node{sqlNode(transform, read, "mode", c.mode)})
+		h.OnMsgAndWait(types.NewMsg(0, "reading", types.JSON, types.BuildMetadata(map[string]string{"topic": "t", "reason": "late"}), c.input))
+		assert.Equal(t, []string{c.want}, h.data(types.Success))
+	}
+}

@@ -21,7 +21,7 @@ const (
 	// Begin starts a run of the node: ID is its epoch, and Limits. In a checkpoint,
 	// Sequence is that of the last result, and Number that of the last delivery to be retired.
 	Begin Kind = 3
-	// Push gives the query a message at Time: Stream, Type and Data. In a checkpoint, Rows of it have been taken.
+	// Push gives the query a message at Time: Stream, Type, Data and Meta. In a checkpoint, Rows of it have been taken.
 	Push Kind = 4
 	// Advance, Skip and Flush are the pipeline's calls of those names, at Time.
 	Advance Kind = 5
@@ -56,6 +56,7 @@ type Record struct {
 	Flushed, OfResults                bool
 	Limits                            engine.Limits
 	Data                              []byte
+	Meta                              map[string]string
 }
 
 // transfer lists the fields for both directions. A new field takes the next tag, and a tag is never used again.
@@ -80,6 +81,7 @@ func (r *Record) transfer(c *codec) {
 	integer(c, 18, &r.Limits.JoinMaxRows)
 	text(c, 19, &r.Tables)
 	text(c, 20, &r.Data)
+	pairs(c, 21, &r.Meta)
 }
 
 func (r *Record) appendTo(b []byte) []byte {
@@ -149,5 +151,24 @@ func flag(c *codec, tag byte, field *bool) {
 		*field = c.take(tag) != nil
 	} else if *field {
 		c.start(tag, 0)
+	}
+}
+
+// pairs repeats its tag, for each key and then its value.
+func pairs(c *codec, tag byte, field *map[string]string) {
+	if !c.decoding {
+		for key, value := range *field {
+			for _, part := range [...]string{key, value} {
+				c.start(tag, len(part))
+				c.bytes = append(c.bytes, part...)
+			}
+		}
+		return
+	}
+	for key := c.take(tag); key != nil; key = c.take(tag) {
+		if *field == nil {
+			*field = map[string]string{}
+		}
+		(*field)[string(key)] = string(c.take(tag))
 	}
 }

@@ -24,14 +24,14 @@ func (f *feed) start(in *input, taken int) {
 	switch {
 	case in.elements != nil:
 		// Every feed is run to its end, unless the node stops for good: that leaves no message unfinished.
-		f.more, _ = iter.Pull(chunks(in.elements, in.stream, taken))
+		f.more, _ = iter.Pull(chunks(in.elements, in.stream, in.meta, taken))
 	case taken == 0:
-		f.lone[0] = engine.Row{Stream: in.stream, JSON: in.object}
+		f.lone[0] = engine.Row{Stream: in.stream, JSON: in.object, Meta: in.meta}
 		f.pending = f.lone[:]
 	}
 }
 
-func chunks(rows iter.Seq[engine.Row], stream string, skip int) iter.Seq[[]engine.Row] {
+func chunks(rows iter.Seq[engine.Row], stream string, meta map[string]string, skip int) iter.Seq[[]engine.Row] {
 	return func(yield func([]engine.Row) bool) {
 		var chunk []engine.Row
 		for row := range rows {
@@ -39,7 +39,7 @@ func chunks(rows iter.Seq[engine.Row], stream string, skip int) iter.Seq[[]engin
 				skip--
 				continue
 			}
-			row.Stream = stream
+			row.Stream, row.Meta = stream, meta
 			if chunk = append(chunk, row); len(chunk) == rowsPerPush {
 				if !yield(chunk) {
 					return

@@ -17,6 +17,8 @@ type input struct {
 	msgType  string
 	metadata *types.Metadata
 	stream   string
+	// meta is the part of the metadata that the query reads.
+	meta map[string]string
 	// The rows are the elements of an array, or else the object, unless there is none.
 	elements iter.Seq[engine.Row]
 	object   []byte
@@ -38,6 +40,19 @@ func readInput(msg *types.RuleMsg, columns bool) input {
 		}
 	}
 	return in
+}
+
+// pick copies values, since the node goes on to change the metadata.
+func pick(metadata *types.Metadata, keys []string) (picked map[string]string) {
+	for _, key := range keys {
+		if metadata.Has(key) {
+			if picked == nil {
+				picked = make(map[string]string, len(keys))
+			}
+			picked[key] = metadata.GetValue(key)
+		}
+	}
+	return picked
 }
 
 // countRows is at least 1, so that a refused message always shows in the counts.

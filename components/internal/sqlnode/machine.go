@@ -36,7 +36,7 @@ type step struct {
 }
 
 func pushStep(in input) *step {
-	s := &step{Record: journal.Record{Kind: journal.Push, Stream: in.stream, Data: in.object}, in: in}
+	s := &step{Record: journal.Record{Kind: journal.Push, Stream: in.stream, Data: in.object, Meta: in.meta}, in: in}
 	if in.elements != nil { // only an array's rejected rows need it
 		s.Type = in.msgType
 	}
@@ -46,7 +46,7 @@ func pushStep(in input) *step {
 func recordedStep(r *journal.Record) *step {
 	s := &step{Record: *r}
 	if r.Kind == journal.Push {
-		s.in = input{msgType: r.Type, stream: r.Stream, object: r.Data}
+		s.in = input{msgType: r.Type, stream: r.Stream, object: r.Data, meta: r.Meta}
 		s.in.elements, _ = engine.SplitArray(r.Data) // a broken array is refused before it is logged
 	}
 	return s

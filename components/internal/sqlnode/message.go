@@ -22,7 +22,7 @@ func (n *node) OnMsgInTurn(ctx types.RuleContext, msg types.RuleMsg) {
 		return
 	}
 	in := readInput(&msg, n.columns)
-	in.context = ctx.GetContext()
+	in.context, in.meta = ctx.GetContext(), pick(msg.Metadata, n.metaKeys)
 	var unknown error
 	if in.stream, unknown = n.namer.Name(ctx, msg); unknown != nil {
 		in.refusal = &engine.Rejection{Reason: engine.ReasonUnknownStream, Err: unknown}

@@ -30,6 +30,7 @@ type node struct {
 	order     orderSettings
 	flushOn   string
 	columns   bool
+	metaKeys  []string
 	// alwaysArray is set for a query that gives any number of rows even for one.
 	alwaysArray bool
 }
@@ -80,6 +81,7 @@ func (n *node) configure(configuration types.Configuration) error {
 		return err
 	}
 	n.flushOn, n.columns = config.FlushOn, config.InputFormat == formatColumns
+	n.metaKeys = query.MetaKeys()
 	n.alwaysArray = query.Unnests() || query.Kind() == engine.KindBatch
 	n.holder, err = n.lease(wanted)
 	return err
