@@ -175,8 +175,14 @@ func (s *Spec) bindBuiltin(call *syntax.Call, binder eval.Binder) {
 	case s.accepts == ordered && len(call.Args) > 1:
 		scalar.CheckArity(call, 1, 1, "to compare values within a row, use least or greatest")
 	default:
-		scalar.CheckArity(call, 1, 1, "")
+		scalar.CheckArity(call, 1, 1, arityHints[call.Name])
 	}
+}
+
+// arityHints say what to write where eKuiper's aggregate of the same name takes a second argument.
+var arityHints = map[string]string{
+	"last_value":  "write last_value(x), which skips NULL",
+	"deduplicate": "deduplicate(x) gives the distinct values; for each new value as it comes, write SELECT DISTINCT",
 }
 
 // FirstRow returns the aggregate that gives x, NULL or not, of the first row to arrive.

@@ -4,11 +4,52 @@ import "strings"
 
 // unsupportedFunctions are part of the dialect, and should not be reported as misspelt.
 var unsupportedFunctions = strings.Fields(`time_weighted_avg time_where
-	window_final json_path_query meta`)
+	window_final meta`)
 
-// absentFunctions says what to write for those of standard SQL that need rows still to come.
+// absentFunctions says what to write in place of functions that other dialects have.
 var absentFunctions = map[string]string{
+	// Standard SQL's, which need rows still to come.
 	"lead":       "use lag on the later row, or NEXT in MATCH_RECOGNIZE",
 	"rank":       "use row_number, or ORDER BY and LIMIT on a window's results",
 	"dense_rank": "use row_number, or ORDER BY and LIMIT on a window's results",
+
+	// eKuiper's. Those that differ from ours only in name are accepted, in package scalar.
+	"percentile_disc":     "percentile(x, p) gives the value at floor(p × (n − 1)), which can be one before the nearest rank; percentile_cont interpolates",
+	"split_value":         "write split_part(s, separator, n + 1), which counts from 1, or split(s, separator)[n]",
+	"element_at":          "write a[i]",
+	"array_create":        "write [a, b]",
+	"array_cardinality":   "array_length(a) counts every element, and array_length(json_path_query(a, '$[? @ != null]')) those that are not NULL",
+	"array_contains_any":  "write array_length(array_intersect(a, b)) > 0",
+	"array_last_position": "use CROSS JOIN UNNEST(a) WITH ORDINALITY AS t(x, i), which counts from 1",
+	"array_positions":     "use CROSS JOIN UNNEST(a) WITH ORDINALITY AS t(x, i), which counts from 1",
+	"array_max":           "use CROSS JOIN UNNEST(a) AS t(x), and an aggregate or an expression over x",
+	"array_min":           "use CROSS JOIN UNNEST(a) AS t(x), and an aggregate or an expression over x",
+	"array_avg":           "use CROSS JOIN UNNEST(a) AS t(x), and an aggregate or an expression over x",
+	"array_join":          "use CROSS JOIN UNNEST(a) AS t(x), and an aggregate or an expression over x",
+	"array_sort":          "use CROSS JOIN UNNEST(a) AS t(x), and an aggregate or an expression over x",
+	"array_map":           "use CROSS JOIN UNNEST(a) AS t(x), and an aggregate or an expression over x",
+	"array_concat":        "array_union(a, b) joins two arrays, without repeats",
+	"array_flatten":       "write json_path_query(a, '$[*][*]') for an array of arrays",
+	"values":              "write json_path_query(o, '$.*')",
+	"object_construct":    "select the fields as columns, or build JSON text and read it with from_json",
+	"object_concat":       "select the fields as columns, or build JSON text and read it with from_json",
+	"erase":               "select the fields as columns, or build JSON text and read it with from_json",
+	"day_of_week":         "write dayofweek(t) + 1 for Sunday as 1",
+	"day_name":            "write date_format(t, 'Monday')",
+	"month_name":          "write date_format(t, 'January')",
+	"date_calc":           "write t + INTERVAL '1h30m', or date_add(t, n, unit)",
+	"last_day":            "write date_sub(date_add(date_trunc('month', t), 1, 'month'), 1, 'day')",
+	"tstamp":              "now() is a timestamp, and date_diff(now(), 0, 'millisecond') its milliseconds since 1970",
+	"event_time":          "read the field that TIMESTAMP names or, on arrival time, now()",
+	"mqtt":                "meta(key) reads the message's metadata",
+	"rule_id":             "meta(key) reads the message's metadata",
+	"newuuid":             "a query gives the same results on a replay; number them with row_number()",
+	"last_hit_count":      "write row_number() - 1 in SELECT",
+	"last_agg_hit_count":  "write row_number() - 1 in SELECT",
+	"last_hit_time":       "use lag on the time, in SELECT",
+	"last_agg_hit_time":   "use lag on the time, in SELECT",
+	"get_keyed_state":     "join a table",
+	"compress":            "use a node of the rule chain, before or after the query",
+	"decompress":          "use a node of the rule chain, before or after the query",
+	"delay":               "use a node of the rule chain, before or after the query",
 }

@@ -55,7 +55,7 @@ func prepared[T any](index int, compile func(string) (T, error), run func(*eval.
 
 var natives = func() map[string]native {
 	all := map[string]native{}
-	for _, group := range []map[string]native{numberFunctions, textFunctions, timeFunctions, choiceFunctions, arrayFunctions} {
+	for _, group := range []map[string]native{numberFunctions, textFunctions, timeFunctions, choiceFunctions, arrayFunctions, jsonPathFunctions} {
 		maps.Copy(all, group)
 	}
 	for alias, name := range map[string]string{
@@ -80,11 +80,18 @@ func Registered(name string) (functions.Function, bool) {
 // Bind returns the Func for a call, or nil if no scalar function has its name.
 // wholeRow binds the input row for the functions that StreamSQL hands it to; it is nil where there is none.
 func Bind(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func) eval.Func {
-	function, isUsers := Registered(call.Name)
-	own, isNative := natives[call.Name]
+	name := call.Name
+	if _, isUsers := Registered(name); !isUsers && ekuiperNames[name] != "" {
+		name = ekuiperNames[name]
+	}
+	function, isUsers := Registered(name)
+	own, isNative := natives[name]
 	switch {
 	case isNative && !isUsers:
 		CheckPlain(call, own.least, own.most)
+		if call.Name == "format_time" {
+			checkSharedLayout(call.Args[1])
+		}
 		return own.bind(call, binder.BindAll(call.Args))
 	case function == nil:
 		return nil
@@ -92,7 +99,7 @@ func Bind(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func) eval
 	CheckPlain(call, function.GetMinArgs(), function.GetMaxArgs())
 	adapter := adapter{name: call.Name, function: function, isUsers: isUsers}
 	if !isUsers {
-		adapter.usage = library[call.Name].usage
+		adapter.usage = library[name].usage
 		adapter.check(call)
 	}
 	if isUsers || adapter.usage == readsRow {
@@ -110,7 +117,7 @@ func CheckCall(call *syntax.Call, least, most int) {
 	if call.Star || call.Distinct || call.Filter != nil {
 		syntax.Refuse(call.Span, "%s is not an aggregate, so it takes no *, DISTINCT or FILTER", call.Name)
 	}
-	CheckArity(call, least, most, "")
+	CheckArity(call, least, most, arityHints[call.Name])
 }
 
 // CheckPlain is CheckCall for a function of one row.
@@ -149,6 +156,11 @@ func Docs() map[string]Doc {
 	}
 	for name, function := range natives {
 		docs[name] = function.Doc
+	}
+	for alias, name := range ekuiperNames {
+		if doc, ok := docs[name]; ok {
+			docs[alias] = Doc{doc.Arguments, "eKuiper's name for " + name}
+		}
 	}
 	delete(docs, syntax.StandardSubstring)
 	return docs
