@@ -1,6 +1,7 @@
 package statedir
 
 import (
+	"crypto/sha256"
 	"errors"
 	"io"
 	"os"
@@ -86,4 +87,10 @@ func TestEscapedTextIsOneNameOfItsOwn(t *testing.T) {
 		names[name] = true
 	}
 	assert.Equal(t, "node_1-A", Escape("node_1-A"))
+}
+
+func TestAFileLargerThanTheSpoolIsWhole(t *testing.T) {
+	dir, text := open(t), strings.Repeat("0123456", 3<<20)
+	require.NoError(t, dir.Replace("state", writing(text, nil)))
+	assert.Equal(t, sha256.Sum256([]byte(text)), sha256.Sum256([]byte(contents(t, dir.Path("state")))))
 }
