@@ -157,3 +157,24 @@ func TestARetryLoopDoesNotWaitForItself(t *testing.T) {
 		assert.Len(t, h.take(types.Success), 6)
 	})
 }
+
+// inlinePool finishes each task before the next is submitted, which a busy machine does now and then.
+type inlinePool struct{}
+
+func (inlinePool) Submit(task func()) error { task(); return nil }
+func (inlinePool) Release()                 {}
+
+func TestAResultIsDeliveredOnlyWhenEveryConnectionHasEnded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sink, sinkNode := newValve(t, true)
+		h, err := load(t, dsl(t, []node{sqlNode(aggregator, eachRow), sqlNode(transform, "SELECT * FROM s").named("quick"), sinkNode},
+			"q stream_event quick", "q stream_event sink"), types.WithPool(inlinePool{}))
+		require.NoError(t, err)
+		sent := h.sendIDs(2)
+		synctest.Wait()
+		assert.Len(t, sink.ids(), 1)
+		sink.open()
+		pass(time.Minute)
+		assert.Equal(t, sent, column(t, "id", h.data("stored")))
+	})
+}

@@ -76,7 +76,9 @@ func (p *Place) Tell(origin context.Context, msg types.RuleMsg, relation string,
 			failed(err)
 		}
 	}
-	ctx := ruleengine.NewRuleContext(origin, p.Config, p.Chain, self, self, p.Config.Pool, onEnd, p.Chain.GetRuleEnginePool())
+	pool := &startingLine{pool: p.Config.Pool}
+	defer pool.start()
+	ctx := ruleengine.NewRuleContext(origin, p.Config, p.Chain, self, self, pool, onEnd, p.Chain.GetRuleEnginePool())
 	ctx.GetNodeOutputCache().SetCacheableNodes(p.Chain.GetReferencedNodes())
 	if p.Chain.IsDebugMode() {
 		ctx.SetDebugMode(true)
