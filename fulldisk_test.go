@@ -48,9 +48,14 @@ func TestAFullDiskRejectsRowsUntilThereIsRoom(t *testing.T) {
 			dir := t.TempDir()
 			h := start(t, []node{keeping(aggregator, perMinute, dir, "durability", durability)})
 			h.sendIDs(2)
-			room := uint64(5)
-			for _, path := range stateFiles(t, dir, "log-*") {
-				room += uint64(len(read(t, path)))
+			const room = 5
+			logs, refused := stateFiles(t, dir, "log-*"), int64(3)
+			for _, path := range logs {
+				free := fillDisk(t, uint64(len(read(t, path)))+room)
+				h.send("{}") // whose record is torn
+				free()
+				require.Len(t, h.take(types.Failure), 1)
+				refused++
 			}
 			free := fillDisk(t, room)
 			pass(10 * time.Second)
@@ -65,7 +70,7 @@ func TestAFullDiskRejectsRowsUntilThereIsRoom(t *testing.T) {
 			free()
 			pass(time.Second)
 			h.sendIDs(4)
-			accounted(t, h, 6, 0, reasons{"storage": 3})
+			accounted(t, h, 6, 0, reasons{"storage": refused})
 			if durability == "checkpoint" {
 				pass(10 * time.Second)
 			}
