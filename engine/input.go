@@ -63,7 +63,14 @@ func decode(row *Row, shape *jsonrow.Shape, slots []value.Value, env *eval.Env) 
 }
 
 func (in *input) read(row *Row, env *eval.Env) (rejection *flow.Rejection) {
-	if rejection = decode(row, in.Shape, in.row.Values, env); rejection != nil {
+	if rejection = in.fill(row, env); rejection == nil {
+		in.row.Time, rejection = in.clock.Date(env)
+	}
+	return rejection
+}
+
+func (in *input) fill(row *Row, env *eval.Env) *flow.Rejection {
+	if rejection := decode(row, in.Shape, in.row.Values, env); rejection != nil {
 		return rejection
 	}
 	for _, m := range in.meta {
@@ -71,8 +78,7 @@ func (in *input) read(row *Row, env *eval.Env) (rejection *flow.Rejection) {
 			in.row.Values[m.slot] = value.Text(strings.ToValidUTF8(text, "\uFFFD"))
 		}
 	}
-	in.row.Time, rejection = in.clock.Date(env)
-	return rejection
+	return nil
 }
 
 // router finds the inputs that read a row's stream.
@@ -234,6 +240,7 @@ func (p *Pipeline) signalWatermark(in *input) bool {
 // letGo drops what the last row left behind, which may be as large as a message.
 func (p *Pipeline) letGo() {
 	p.ctx.Env.Arena.Reset()
+	p.ctx.Answered = nil
 	for _, in := range p.inputs {
 		clear(in.row.Values)
 	}

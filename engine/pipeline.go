@@ -79,6 +79,7 @@ func (p *Pipeline) Push(batch Batch) (taken int, done bool) {
 	if !p.Advance(batch.Now) {
 		return 0, false
 	}
+	p.ctx.Answered = batch.Answers.of(p.plan)
 	defer p.letGo()
 	for i := range batch.Rows {
 		if !p.take(&batch.Rows[i], i) {

@@ -39,6 +39,7 @@ type Query struct {
 	streamField  eval.Func
 	streamPath   string
 	streamTables []string
+	lookups      []*Lookup
 }
 
 // Option changes how SQL is compiled.
@@ -85,6 +86,7 @@ func Compile(sql string, options ...Option) (*Query, error) {
 	for _, index := range query.plan.Indexes {
 		chosen.tables[index.Name].attach(index)
 	}
+	query.lookups = newLookups(query)
 	return query, nil
 }
 

@@ -30,6 +30,8 @@ type Row struct {
 type Batch struct {
 	Now  time.Time
 	Rows []Row
+	// Answers are those that [Query.LookUp] gave for these rows, or for more that include them.
+	Answers Answers
 }
 
 // SplitArray returns the rows of a message that is a JSON array, which borrow
@@ -96,7 +98,7 @@ const (
 	ReasonFunction = Reason(flow.Function)
 	// ReasonUnknownStream is a row of a stream that the query does not read.
 	ReasonUnknownStream = Reason(flow.UnknownStream)
-	// ReasonLookup is a row for which a TableSource panicked, or gave a row that cannot be read.
+	// ReasonLookup is a row for which a remote table gave no answer, a TableSource panicked, or either gave a row that cannot be read.
 	ReasonLookup = Reason(flow.Lookup)
 	// ReasonStateFull is a row that needs more state than the Limits allow, or
 	// an outer row of a join whose result is unknown because a row was evicted.

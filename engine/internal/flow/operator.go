@@ -143,6 +143,8 @@ type Context struct {
 	Expired int64
 	// Guards counts how often each has cut something short.
 	Guards [GuardCount]int64
+	// Answered holds, for the length of a push, the answers to each join with a remote table.
+	Answered []Answered
 	// elements counts those that the row under way has been unnested into.
 	elements int
 

@@ -94,6 +94,8 @@ func (j *joining) planTable(table Table) {
 	switch {
 	case table.Key != nil:
 		j.planUpserts(table.Key, shape, detail)
+	case table.Remote:
+		j.planRemote(table.RemoteKey, shape, fields, detail)
 	case table.Source != nil:
 		if len(fields) == 0 || slices.ContainsFunc(fields, func(e syntax.Expr) bool { _, ok := fieldPath(e); return !ok }) {
 			syntax.Refuse(j.On.Pos(), "the table %s is looked up by its key, so each equality must have one of its fields alone on one side", name)

@@ -21,11 +21,14 @@ type Settings struct {
 	Tables        map[string]Table
 }
 
-// Table is a declared table. One with neither field has rows that are replaced whole.
+// Table is a declared table. One with no field set has rows that are replaced whole.
 type Table struct {
 	// Key makes it a table that a stream of its name fills.
 	Key    []string
 	Source join.Source
+	// Remote makes it a table that is looked up for each batch: by the expression RemoteKey, or else by the equalities of ON.
+	Remote    bool
+	RemoteKey string
 }
 
 // Plan is a query that is ready to run. Pipelines share it.
@@ -34,6 +37,8 @@ type Plan struct {
 	Inputs []*Input
 	// Indexes need their tables' rows before the plan runs.
 	Indexes []*join.Index
+	// Lookups come after any that feed them.
+	Lookups []*Lookup
 	// Shapes holds what is read from each stream and table, by name, and Tables the names that are tables.
 	Shapes map[string][]*jsonrow.Shape
 	Tables []string
@@ -95,6 +100,7 @@ func Build(sql string, settings Settings) *Plan {
 	p := newPlanner(sql, settings)
 	results := p.query(syntax.Parse(sql), surroundings{outermost: true})
 	p.checkEffects()
+	p.checkLookups()
 	layout := flow.NewLayout(results.columns)
 	p.Root = results.then("", "", func(ctx *flow.Context, _ flow.Operator) flow.Operator { return flow.NewOutput(ctx, layout) })
 	p.Columns, p.Windowed, p.Matched = results.possibleNames(), results.windowed, results.matched
