@@ -240,7 +240,8 @@ func (p *Pipeline) signalWatermark(in *input) bool {
 // letGo drops what the last row left behind, which may be as large as a message.
 func (p *Pipeline) letGo() {
 	p.ctx.Env.Arena.Reset()
-	p.ctx.Answered = nil
+	clear(p.ctx.Answered)
+	p.ctx.Answered = p.ctx.Answered[:0]
 	for _, in := range p.inputs {
 		clear(in.row.Values)
 	}

@@ -79,7 +79,7 @@ func (p *Pipeline) Push(batch Batch) (taken int, done bool) {
 	if !p.Advance(batch.Now) {
 		return 0, false
 	}
-	p.ctx.Answered = batch.Answers.of(p.plan)
+	p.ctx.Answered = append(p.ctx.Answered, batch.Answers.of(p.plan)...) // kept as they are, they would move the rows to the heap
 	defer p.letGo()
 	for i := range batch.Rows {
 		if !p.take(&batch.Rows[i], i) {
