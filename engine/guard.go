@@ -17,6 +17,8 @@ const (
 	GuardPartialMatches Guard = "partial_matches"
 	// GuardSkip is a match in which the symbol of AFTER MATCH SKIP TO had no row, or had the first.
 	GuardSkip Guard = "skip"
+	// GuardGap is a key's run of empty windows that was too long for FILL.
+	GuardGap Guard = "gap"
 )
 
 type guardText struct {
@@ -30,6 +32,7 @@ var guards = [flow.GuardCount]guardText{
 	flow.LongMatch:        {GuardMatchRows, "partial matches ended at the limit of 10,000 rows", "bound the pattern with WITHIN or a quantifier"},
 	flow.CrowdedPartition: {GuardPartialMatches, "partial matches dropped at the limit of 10,000 for one partition", "bound the pattern with WITHIN, or let fewer rows start a match"},
 	flow.StuckSkip:        {GuardSkip, "matches in which SKIP TO found no row after the first", "the search went on from the second row or, where the symbol had none, after the match"},
+	flow.LongGap:          {GuardGap, "gaps of over 10,000 windows that FILL skipped", "check the rows' times, or set STATETTL"},
 }
 
 // Describe says, for people, what the guard's count is of, and what follows from it. The texts may change.

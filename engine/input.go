@@ -169,6 +169,7 @@ func (p *Pipeline) take(row *Row, index int) bool {
 	env.Arena.Reset()
 	invalid, random, used := env.Invalid, env.Random, false
 	inputs, rejection := p.router.route(row, env)
+	p.ctx.MayDefer, p.ctx.Deferred = len(inputs) == 1 && !p.ctx.Deferred, false
 	for _, in := range inputs {
 		if in.rejection = in.read(row, env); in.rejection == nil {
 			var usedHere bool
@@ -179,8 +180,12 @@ func (p *Pipeline) take(row *Row, index int) bool {
 			rejection = in.rejection
 		}
 	}
-	if (used || rejection == nil || rejection.Reason == flow.StateFull) && p.observe(inputs) && !used && rejection != nil {
-		// The windows that this row closes may make room for it.
+	if p.ctx.MayDefer = false; p.ctx.Deferred {
+		inputs[0].rejection = nil
+	}
+	moved := (used || rejection == nil || rejection.Reason == flow.StateFull || p.ctx.Deferred) && p.observe(inputs)
+	if p.ctx.Deferred || moved && !used && rejection != nil {
+		// The results that this row causes come before it, or may make room for it.
 		env.Invalid, env.Random = invalid, random
 		return p.drain() && p.take(row, index)
 	}

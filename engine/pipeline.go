@@ -41,6 +41,7 @@ func (q *Query) Start(sink Sink, limits Limits) *Pipeline {
 	p.ctx.Budget.MaxKeys, p.ctx.Budget.MaxBytes = limits.MaxKeys, limits.MaxStateBytes
 	p.ctx.JoinKeys, p.ctx.JoinRows = limits.JoinMaxKeys, limits.JoinMaxRows
 	p.ctx.Emit, p.ctx.EndWindow, p.ctx.RejectResult = p.emit, p.endWindow, p.rejectResult
+	p.ctx.Env.Calendar = q.plan.Calendar
 	p.seedRandom(0)
 	p.start(q.plan.Root, nil)
 	slices.Reverse(p.operators)
@@ -56,8 +57,12 @@ func (p *Pipeline) start(node *plan.Node, next flow.Operator) {
 	}
 	for i, operator := range node.Start(&p.ctx, next) {
 		p.operators = append(p.operators, operator)
-		if stepper, ok := operator.(flow.Stepper); ok {
-			p.steppers = append(p.steppers, stepper)
+		running := operator
+		if p.plan.MixesCalendars && node.Calendar != nil {
+			running = flow.InCalendar{Operator: operator, Ctx: &p.ctx, Calendar: *node.Calendar}
+		}
+		if _, ok := operator.(flow.Stepper); ok {
+			p.steppers = append(p.steppers, running.(flow.Stepper))
 		}
 		if evictor, ok := operator.(flow.Evictor); ok {
 			p.evictors = append(p.evictors, evictor)
@@ -65,7 +70,7 @@ func (p *Pipeline) start(node *plan.Node, next flow.Operator) {
 		if clocked, ok := operator.(flow.Clocked); ok {
 			p.clocked = append(p.clocked, clocked)
 		}
-		p.start(node.From[i], operator)
+		p.start(node.From[i], running)
 	}
 }
 

@@ -23,7 +23,8 @@ func newProbe(q *Query, lookup *plan.Lookup) *probe {
 	p := new(probe)
 	p.ctx.RejectResult = func(*flow.Rejection, []byte) {} // the pipeline will report it
 	heads := map[*plan.Input]flow.Operator{}
-	p.start(lookup.Feed, join.NewAsker(&p.ctx, lookup.Remote, p.ask), heads)
+	asker := join.NewAsker(&p.ctx, lookup.Remote, p.ask)
+	p.start(lookup.Feed, flow.InCalendar{Operator: asker, Ctx: &p.ctx, Calendar: lookup.Remote.Pairing.Calendar}, heads)
 	for _, planned := range q.plan.Inputs {
 		p.inputs = append(p.inputs, newInput(planned, heads[planned]))
 	}
@@ -37,6 +38,9 @@ func (p *probe) start(node *plan.Node, next flow.Operator, heads map[*plan.Input
 		return
 	}
 	for i, operator := range node.Start(&p.ctx, next) {
+		if node.Calendar != nil {
+			operator = flow.InCalendar{Operator: operator, Ctx: &p.ctx, Calendar: *node.Calendar}
+		}
 		p.start(node.From[i], operator, heads)
 	}
 }

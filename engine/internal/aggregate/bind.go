@@ -26,6 +26,9 @@ type Spec struct {
 // Keeps reports whether the state grows with the rows of a group.
 func (s *Spec) Keeps() bool { return s.keeps }
 
+// Weighs reports whether the result depends on the time between rows.
+func (s *Spec) Weighs() bool { return s.weighs }
+
 type definition struct {
 	scalar.Doc
 	accepts domain
@@ -34,6 +37,7 @@ type definition struct {
 	// reader, in place of a column, takes a log's values when the result is wanted.
 	reader func() reader
 	keeps  bool
+	weighs bool // by time
 	// variant tells apart the aggregates that share an accumulator.
 	variant int
 	// repeatsMatter is false where DISTINCT cannot change the result.
@@ -58,6 +62,8 @@ func define(arguments, description string, accepts domain, column func() column,
 func (d definition) counting() definition { d.repeatsMatter = true; return d }
 func (d definition) keeping() definition  { d.keeps = true; return d.counting() }
 
+func (d definition) timed() definition { d.weighs = true; return d }
+
 func (d definition) with(second func(*Spec, syntax.Expr, eval.Binder)) definition {
 	d.second = second
 	return d
@@ -80,6 +86,9 @@ var builtins = func() map[string]definition {
 		"stddevs":  define("x", "Standard deviation of a sample", numbers, columnOf[moments], ofSample|rooted).counting(),
 		"bool_and": define("x", "Whether every value is true", booleans, columnOf[verdict], every),
 		"bool_or":  define("x", "Whether any value is true", booleans, columnOf[verdict], some),
+
+		"time_weighted_avg": define("x", "Mean over time, holding each value until the next", numbers, columnOf[weighted], average).timed(),
+		"time_where":        define("condition", "Seconds for which the condition held", booleans, columnOf[weighted], secondsTrue).timed(),
 
 		"min":         define("x", "Smallest number, or else timestamp, or else text", ordered, columnOf[extreme], lowest),
 		"max":         define("x", "Largest number, or else timestamp, or else text", ordered, columnOf[extreme], highest),
@@ -168,6 +177,8 @@ func (s *Spec) bindBuiltin(call *syntax.Call, binder eval.Binder) {
 	s.definition = builtins[call.Name]
 	s.distinct = s.distinct || call.Name == "deduplicate"
 	switch {
+	case s.weighs && s.distinct:
+		syntax.Refuse(call.Span, "%s needs every value, so it takes no DISTINCT", call.Name)
 	case s.second != nil:
 		scalar.CheckArity(call, 2, 2, "")
 		s.second(s, call.Args[1], binder)

@@ -23,6 +23,7 @@ type previewer interface {
 // NewSingle is NewTable for one aggregate.
 func NewSingle(spec *Spec, env *eval.Env, budget *state.Budget) *Single {
 	t := NewTable([]*Spec{spec}, env, budget)
+	t.kept = 0 // its rows come in order
 	return &Single{Table: t, call: &t.calls[0], spare: t.New()}
 }
 

@@ -58,6 +58,7 @@ func columnOf[T any, P accumulatorOf[T]]() column { return new(slab[T, P]) }
 // call is a Spec at work in one pipeline.
 type call struct {
 	*Spec
+	*weighing
 	env   *eval.Env
 	cells column
 	in    input
@@ -87,13 +88,19 @@ type Table struct {
 	keeps  bool
 	// sized stays false while no accumulator has ever had a size, which spares numeric queries the sums.
 	sized bool
+
+	weighing
+	weighted []int // the calls that read it
 }
 
 // NewTable returns a table for specs. It charges budget for what cells grow by; their fixed part is the caller's to charge.
 func NewTable(specs []*Spec, env *eval.Env, budget *state.Budget) *Table {
-	t := &Table{budget: budget}
-	for _, spec := range specs {
-		c := call{Spec: spec, env: env}
+	t := &Table{budget: budget, calls: make([]call, 0, len(specs)), weighing: newWeighing()}
+	for i, spec := range specs {
+		c := call{Spec: spec, weighing: &t.weighing, env: env}
+		if spec.weighs {
+			t.weighted, t.sized = append(t.weighted, i), true
+		}
 		switch {
 		case spec.reader != nil:
 			c.cells, c.replay = columnOf[log](), spec.reader()
@@ -248,7 +255,9 @@ func (t *Table) Unite(a, b Cell) Cell {
 	if t.Size(a) < t.Size(b) {
 		a, b = b, a // copy the smaller
 	}
+	t.uniting = true
 	t.Absorb(a, b)
+	t.uniting = false
 	t.Free(b)
 	return a
 }

@@ -244,9 +244,9 @@ func bindAccumulation(f *Function, call *syntax.Call, names Names) {
 
 func (f *Function) bindAggregate(call *syntax.Call, names Names) {
 	spec, frame := aggregate.Bind(call, names.Binder, names.WholeRow), call.Over.Frame
-	if frame != nil && frame.Preceding != syntax.Unbounded {
+	if f.Timed = spec.Weighs(); frame != nil && frame.Preceding != syntax.Unbounded {
 		f.newKeeper = func(e *environment) keeper { return newFrames(e, spec, frame) }
-		f.Timed, f.Growth = frame.Range, "the rows of a frame"
+		f.Timed, f.Growth = f.Timed || frame.Range, "the rows of a frame"
 		return
 	}
 	if f.newKeeper = func(e *environment) keeper { return newRunning(e, spec, false) }; spec.Keeps() {

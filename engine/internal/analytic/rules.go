@@ -117,7 +117,7 @@ func heldFor(in *input, memory, next []byte) (value.Value, []byte) {
 		return value.Null, next
 	}
 	nanos, _, next := held(in, memory, next)
-	return value.Span(value.Divide(value.Int(nanos), value.Int(int64(time.Second)))), next
+	return value.Divide(value.Int(nanos), value.Int(int64(time.Second))), next
 }
 
 // sustained adds a byte to its memory once it has fired.

@@ -57,7 +57,7 @@ func (o *stream) Row(row *flow.Row) (used bool, rejection *flow.Rejection) {
 	}
 	if rejection == nil {
 		used, rejection = o.next.Row(row)
-		if rejection != nil && !used && !bound && (rejection.Own || rejection.Reason == flow.StateFull) {
+		if rejection != nil && !used && !bound && (rejection.Own || rejection.Reason == flow.StateFull || o.ctx.Deferred && o.ctx.MayDefer) {
 			rejection.Own = rejection.Own && rejection.Reason == flow.Late // which a window says of the stream's time
 			return false, rejection
 		}

@@ -87,10 +87,7 @@ func toBool(_ *Env, v value.Value) value.Value {
 	return value.Null
 }
 
-func toTimestamp(_ *Env, v value.Value) value.Value {
-	nanos, err := value.Instant(v, value.ByMagnitude)
-	if err != nil {
-		return value.Null
-	}
-	return value.ZonedTime(nanos, v.Zone())
+func toTimestamp(env *Env, v value.Value) value.Value {
+	t, _ := env.Timestamp(v, value.ByMagnitude)
+	return t
 }

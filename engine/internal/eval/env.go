@@ -22,8 +22,10 @@ type Env struct {
 	// Analytic holds the row's results of analytic calls.
 	Analytic []value.Value
 	// Ask computes a term of MATCH_RECOGNIZE that reads other rows of the match.
-	Ask   func(term int) value.Value
-	Now   int64 // the clock reading of the batch
+	Ask func(term int) value.Value
+	Now int64 // the clock reading of the batch
+	// Calendar is that of the SELECT at work.
+	value.Calendar
 	Arena value.Arena
 	// Invalid counts divisions by zero and values of the wrong type.
 	Invalid int64

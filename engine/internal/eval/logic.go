@@ -43,7 +43,7 @@ func (e *Env) equal(a, b value.Value) (equal, ok bool) {
 		e.Arena.Buf = both[:start]
 		return bytes.Equal(both[start:len(left)], both[len(left):]), true
 	}
-	order, ok := value.Compare(a, b)
+	order, ok := e.Compare(a, b)
 	if !ok {
 		// Text that spells no number is unequal to every number.
 		return false, a.Kind() == value.KindText && b.IsNumber() || a.IsNumber() && b.Kind() == value.KindText
@@ -73,7 +73,7 @@ var orderings = map[string]outcomes{
 }
 
 func (o outcomes) apply(env *Env, a, b value.Value) value.Value {
-	if order, ok := value.Compare(a, b); ok {
+	if order, ok := env.Compare(a, b); ok {
 		return value.Bool(o[order+1])
 	}
 	return env.Mismatch(a, b)

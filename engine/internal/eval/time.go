@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -21,8 +22,8 @@ func isCount(v value.Value) bool {
 
 // elapsed returns the length of time from b to a, each read as a time.
 func elapsed(env *Env, a, b value.Value) value.Value {
-	later, errA := value.Instant(a, value.ByMagnitude)
-	earlier, errB := value.Instant(b, value.ByMagnitude)
+	later, errA := env.Instant(a, value.ByMagnitude)
+	earlier, errB := env.Instant(b, value.ByMagnitude)
 	if errA != nil || errB != nil {
 		return env.Mismatch(a, b)
 	}
@@ -35,13 +36,13 @@ func extend(env *Env, from, span value.Value) value.Value {
 	if nanos.Kind() == value.KindFloat {
 		nanos = value.Float(math.Round(nanos.Float()))
 	}
-	start, err := value.Instant(from, value.ByMagnitude)
+	start, err := env.Instant(from, value.ByMagnitude)
 	step, isWhole := nanos.Whole()
 	end, fits := value.AddExact(start, step)
 	if err != nil || !isWhole || !fits {
 		return env.Mismatch(from, span)
 	}
-	return value.ZonedTime(end, from.Zone())
+	return value.ZonedTime(end, cmp.Or(from.Zone(), env.Zone))
 }
 
 // compared binds one side of a comparison. Against an interval, a - b is the time
@@ -81,8 +82,8 @@ func (b Binder) moment(e syntax.Expr) Func {
 	unit := b.TimeUnit(e)
 	return func(env *Env) value.Value {
 		v := x(env)
-		if nanos, err := value.Instant(v, unit); err == nil {
-			return value.ZonedTime(nanos, v.Zone())
+		if t, err := env.Timestamp(v, unit); err == nil {
+			return t
 		}
 		return v
 	}

@@ -18,6 +18,7 @@ type Timing struct {
 	Timestamp eval.Func
 	Field     string
 	Clause    string // that names the field, if it is not TIMESTAMP
+	value.Calendar
 	Unit      time.Duration
 	Disorder  time.Duration
 	Idle      time.Duration // 0 for off
@@ -63,15 +64,15 @@ func (c *Clock) Date(env *eval.Env) (int64, *Rejection) {
 // Read returns the event time of the row in env, when the clock reads now.
 func (c *Timing) Read(env *eval.Env, now int64) (int64, *Rejection) {
 	v := c.Timestamp(env)
-	t, err := value.Instant(v, c.Unit)
+	t, err := c.Instant(v, c.Unit)
 	if err != nil && errors.Is(err, value.ErrTooLate) {
 		t = Never
 	}
 	switch {
 	case c.tooFar(t, now):
 		return 0, Reject(Future, fmt.Errorf("%s is %s, which is more than MAXFUTURE (%s) ahead of the clock (%s); "+
-			"check the sender's clock, TIMEUNIT, and the TIMEZONE of text without an offset, which is read as UTC",
-			c.Field, v.Describe(), syntax.FormatDuration(c.MaxFuture), value.Time(now).Describe()))
+			"check the sender's clock, TIMEUNIT, and the TIMEZONE of text without an offset, which is read as %s",
+			c.Field, v.Describe(), syntax.FormatDuration(c.MaxFuture), value.Time(now).Describe(), c.Zone))
 	case err == nil:
 		return t, nil
 	case v.IsNull():

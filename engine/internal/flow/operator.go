@@ -2,6 +2,7 @@
 package flow
 
 import (
+	"errors"
 	"math"
 
 	"github.com/weirsql/weir/engine/internal/eval"
@@ -124,6 +125,7 @@ const (
 	LongMatch
 	CrowdedPartition
 	StuckSkip
+	LongGap
 	GuardCount
 )
 
@@ -145,14 +147,25 @@ type Context struct {
 	Guards [GuardCount]int64
 	// Answered holds, for the length of a push, the answers to each join with a remote table.
 	Answered []Answered
+	// While MayDefer holds, the operator that takes the input row may Defer it. Deferred says that it has.
+	MayDefer, Deferred bool
 	// elements counts those that the row under way has been unnested into.
 	elements int
+	deferral Rejection
 
 	// Emit takes the JSON of a result, and EndWindow the end of a window's results.
 	Emit      func(result []byte)
 	EndWindow func()
 	// RejectResult takes a row that state gave, or a part of one, that could not go on, and JSON that identifies it.
 	RejectResult func(rejection *Rejection, group []byte)
+}
+
+var errDeferred = errors.New("the row waits for the results that come before it")
+
+// Defer asks for the row again once its time has moved the watermark. What it returns makes earlier operators let go of the row.
+func (c *Context) Defer() *Rejection {
+	c.Deferred, c.deferral = true, Rejection{Reason: StateFull, Err: errDeferred}
+	return &c.deferral
 }
 
 // Failed returns the rejection for an error in the expressions evaluated since the last call.

@@ -73,7 +73,7 @@ func (r *Remote) appendHashKey(dst []byte, keyer *state.Keyer, stored []byte) []
 	for range r.Pairing.Keys[Right] {
 		var v value.Value
 		v, stored = state.NextValue(stored)
-		dst = keyer.Append(dst, hashed(v))
+		dst = keyer.Append(dst, r.Pairing.hashed(v))
 	}
 	return dst
 }

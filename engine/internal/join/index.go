@@ -58,7 +58,7 @@ func hashOf(key []byte) uint32 { return uint32(maphash.Bytes(seed, key)) }
 // Replace indexes rows, which must be valid JSON objects, in place of the earlier ones.
 func (x *Index) Replace(rows *Packed) {
 	table := &indexed{first: map[uint32]int32{}, next: make([]int32, 0, rows.Len())}
-	env, r := &eval.Env{Row: make([]value.Value, x.Shape.Slots())}, reader{}
+	env, r := &eval.Env{Row: make([]value.Value, x.Shape.Slots()), Calendar: x.Pairing.Calendar}, reader{}
 	// Each row goes to the front of its chain, so the last goes in first.
 	for i := rows.Len() - 1; i >= 0; i-- {
 		env.Arena.Reset()

@@ -19,6 +19,7 @@ const (
 
 // Pairing is what every join knows: which rows match, and which of their columns go on.
 type Pairing struct {
+	Calendar value.Calendar
 	// Keys holds each side of the equalities.
 	Keys     [2][]eval.Func
 	KeyNames [2][]string
@@ -54,7 +55,7 @@ func (r *reader) read(p *Pairing, side int, env *eval.Env) {
 	r.key, r.data, r.null = value.Recycle(r.key), value.Recycle(r.data), false
 	for _, key := range p.Keys[side] {
 		v := key(env)
-		r.key, r.data, r.null = env.Keyer.Append(r.key, hashed(v)), state.AppendValue(r.data, v), r.null || v.IsNull()
+		r.key, r.data, r.null = env.Keyer.Append(r.key, p.hashed(v)), state.AppendValue(r.data, v), r.null || v.IsNull()
 	}
 	if r.null {
 		r.key = state.AppendValue(r.key[:0], value.Null)
@@ -66,8 +67,8 @@ func (r *reader) read(p *Pairing, side int, env *eval.Env) {
 
 // hashed gives the same for any two values that = can find equal: 1 and '1', or a timestamp
 // and its text. It also does for some that are not, such as '1' and '1.0', which equalKeys tells apart.
-func hashed(v value.Value) value.Value {
-	if nanos, err := value.Instant(v, value.ByMagnitude); err == nil {
+func (p *Pairing) hashed(v value.Value) value.Value {
+	if nanos, err := p.Calendar.Instant(v, value.ByMagnitude); err == nil {
 		return value.Int(nanos)
 	}
 	if n, ok := v.Number(); ok {

@@ -96,7 +96,7 @@ func (m *measurer) term(i int) value.Value {
 	case MatchNumber:
 		return value.Int(m.matches)
 	case MatchTime:
-		return value.Time(m.row(m.start + int64(len(m.labels)) - 1).time)
+		return value.ZonedTime(m.row(m.start+int64(len(m.labels))-1).time, m.ctx.Env.Zone)
 	case Aggregation:
 		return m.aggregate(i)
 	default:

@@ -24,6 +24,8 @@ type operator struct {
 	// highest is the highest time seen, and forwarded the watermark last passed on.
 	watermark, highest, forwarded int64
 	flushing                      bool
+	// clocks is set where each partition has its own watermark. The timers, and the times above, are then in waking time.
+	clocks *flow.KeyClocks
 
 	// lookback is how many rows are kept from before the first attempt.
 	lookback                                   int64
@@ -63,6 +65,10 @@ func New(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
 	o.partitions, o.judge, o.measurer = state.NewKeyed[partition](o.budget), newJudge(spec, o.cursor), newMeasurer(spec, o.cursor)
 	o.search = newSearch(spec, o.judge)
 	o.out.Values = make([]value.Value, len(spec.PartitionBy)+len(spec.Measures)+len(spec.Passed))
+	if spec.PerKey != nil {
+		o.clocks, o.watermark = flow.NewKeyClocks(spec.PerKey), 0
+		return perKey{o}
+	}
 	return o
 }
 
@@ -73,26 +79,30 @@ func (o *operator) Row(row *flow.Row) (bool, *flow.Rejection) {
 	}
 	e, highest := o.partitions.Find(o.key), max(o.highest, time)
 	if e != nil && o.lapse(e) <= value.AddClamped(highest, -int64(o.spec.Idleness.Disorder)) {
-		for more := true; more; {
-			more = o.retire(e)
-		}
-		e = nil
+		e = o.retireNow(e)
 	}
 	if rejection := o.admit(e, time); rejection != nil {
 		return false, rejection
 	}
-	if o.highest = highest; e == nil {
-		e = o.partitions.Add(o.key, highest)
-		e.State = partition{last: flow.Dawn}
-	}
-	o.partitions.Touch(e, highest)
+	o.highest, e = highest, o.use(e, highest)
 	o.insert(e, time)
 	o.arm(&e.State)
 	return true, nil
 }
 
-// read evaluates what a row gives into key and data, and returns its time.
-func (o *operator) read(row *flow.Row) (time int64, rejection *flow.Rejection) {
+// use returns the entry that Find gave, marked as in use, or a new one.
+func (o *operator) use(e *entry, now int64) *entry {
+	if o.Ctx.Sequence++; e == nil {
+		e = o.partitions.Add(o.key, now)
+		e.State = partition{last: flow.Dawn, clock: flow.KeyClock{Highest: flow.Dawn}}
+	}
+	o.partitions.Touch(e, now)
+	e.State.used = o.Ctx.Sequence
+	return e
+}
+
+// readKey evaluates a row's key into key, and returns its time.
+func (o *operator) readKey(row *flow.Row) (time int64, rejection *flow.Rejection) {
 	env := &o.Ctx.Env
 	if env.Row, time = row.Values, row.Time; o.spec.Order != nil {
 		time, rejection = o.spec.Order.Read(env, env.Now)
@@ -100,6 +110,16 @@ func (o *operator) read(row *flow.Row) (time int64, rejection *flow.Rejection) {
 	o.key, o.data = value.Recycle(o.key), value.Recycle(o.data)
 	for _, key := range o.spec.PartitionBy {
 		o.key = env.Keyer.Append(o.key, key(env))
+	}
+	return time, cmp.Or(o.Ctx.Failed(), rejection)
+}
+
+// read also evaluates what is kept of the row into data.
+func (o *operator) read(row *flow.Row) (int64, *flow.Rejection) {
+	env := &o.Ctx.Env
+	time, rejection := o.readKey(row)
+	if rejection != nil {
+		return 0, rejection
 	}
 	for _, definition := range o.spec.Definitions {
 		verdict := untested
@@ -111,7 +131,7 @@ func (o *operator) read(row *flow.Row) (time int64, rejection *flow.Rejection) {
 	for _, column := range o.spec.Columns {
 		o.data = state.AppendValue(o.data, column(env))
 	}
-	return time, cmp.Or(o.Ctx.Failed(), rejection)
+	return time, o.Ctx.Failed()
 }
 
 // comesBefore reports whether the row last read does, in the order of ORDER BY.
@@ -140,16 +160,15 @@ func (o *operator) insert(e *entry, time int64) {
 		o.activate(e)
 		p.head, p.fed, p.released, p.covered = p.base, p.base, p.base, p.base
 	}
-	o.Ctx.Sequence++
 	row := o.records.get()
-	*row = record{time: time, seq: o.Ctx.Sequence, data: append(row.data, o.data...)}
+	*row = record{time: time, seq: p.used, data: append(row.data, o.data...)}
 	rows := p.rows.All()
 	at := len(rows)
 	if at > 0 && o.comesBefore(time, rows[at-1]) {
 		at = sort.Search(at, func(i int) bool { return o.comesBefore(time, rows[i]) })
 	}
 	p.rows.Insert(at, row)
-	p.used, p.rowBytes = row.seq, p.rowBytes+recordBytes+len(row.data)
+	p.rowBytes += recordBytes + len(row.data)
 }
 
 func (o *operator) activate(e *entry) {
@@ -194,12 +213,15 @@ func (o *operator) arm(p *partition) {
 	if p.released < p.size() && p.row(p.released).time < due {
 		due, order = p.row(p.released).time, p.row(p.released).seq
 	}
+	if o.clocks != nil {
+		due = o.clocks.Reaches(&p.clock, due)
+	}
 	if order == 0 {
 		o.timers.Stop(&p.work)
 	} else {
 		o.timers.Set(&p.work, due, order)
 	}
-	if !o.spec.Followed {
+	if !o.spec.Followed || o.clocks != nil {
 		return
 	}
 	if earliest := o.earliestResult(p); earliest < p.released {
@@ -246,6 +268,14 @@ func (o *operator) retire(e *entry) (more bool) {
 	return false
 }
 
+// retireNow retires a partition that a row has found idle, and returns the entry that it then has.
+func (o *operator) retireNow(e *entry) *entry {
+	for more := true; more; {
+		more = o.retire(e)
+	}
+	return nil
+}
+
 func (o *operator) forget(e *entry) {
 	if e.State.activity != nil {
 		o.deactivate(&e.State)
@@ -271,7 +301,7 @@ func (o *operator) Step() bool {
 	switch lapse := o.lapse(idle); {
 	case timer != nil && (timer.Due <= min(o.watermark, lapse) || o.flushing && lapse > o.watermark):
 		// After a match the timer stays as it is, so that the next step goes on here.
-		if p := &timer.Owner.entry.State; o.work(p, moment{timer.Due, timer.Order, o.flushing}) {
+		if p := &timer.Owner.entry.State; o.work(p, o.momentOf(p)) {
 			o.charge(p)
 		} else {
 			o.arm(p)
@@ -283,13 +313,24 @@ func (o *operator) Step() bool {
 			o.forget(o.partitions.Oldest())
 		}
 		o.Outlet.Signal(flow.Signal{Kind: flow.Flush})
-	case o.forwarded < o.settled():
+	case o.forwarded < o.settled() && o.clocks == nil:
 		o.forwarded = o.settled()
 		o.Outlet.Signal(flow.Signal{Kind: flow.Watermark, Time: o.forwarded})
 	default:
 		return false
 	}
 	return true
+}
+
+func (o *operator) momentOf(p *partition) moment {
+	switch {
+	case o.clocks == nil:
+		return moment{p.work.Due, p.work.Order, o.flushing}
+	case o.flushing:
+		return moment{p.latest(), flow.Never, true}
+	default:
+		return moment{o.clocks.Watermark(&p.clock), flow.Never, false}
+	}
 }
 
 // settled returns the time before which no result is still to come.
@@ -300,11 +341,16 @@ func (o *operator) settled() int64 {
 	return o.watermark
 }
 
-func (o *operator) Due() int64 {
+func (o *operator) firstWork() int64 {
 	due := o.lapse(o.partitions.Oldest())
 	if timer := o.timers.First(); timer != nil {
 		due = min(due, timer.Due)
 	}
+	return due
+}
+
+func (o *operator) Due() int64 {
+	due := o.firstWork()
 	if later := o.Outlet.Due(); later > o.watermark { // or it is a partition that holds that back
 		due = min(due, later)
 	}
@@ -325,7 +371,7 @@ func (o *operator) Evict() {
 		if finished || p.fed < p.size() || o.spec.Unmatched {
 			o.reject(p, flow.Reject(flow.StateFull, errors.New("a partition was evicted at a limit on state, with a match or rows still to be decided")))
 		}
-		o.Outlet.Signal(flow.Signal{Kind: flow.Loss, Time: o.highest})
+		o.Outlet.Signal(flow.Signal{Kind: flow.Loss, Time: max(o.highest, p.latest())})
 	}
 	o.forget(e)
 	o.Ctx.Guards[flow.EvictedKey]++
@@ -335,11 +381,16 @@ func (o *operator) Transfer(a *state.Archive) {
 	a.Int(&o.watermark)
 	a.Int(&o.highest)
 	a.Int(&o.forwarded)
-	a.Bool(&o.flushing)
+	if a.Bool(&o.flushing); o.clocks != nil {
+		o.clocks.Transfer(a)
+	}
 	o.partitions.Transfer(a, func(e *entry) {
 		p := &e.State
 		for _, n := range []*int64{&p.base, &p.matches, &p.last, &p.used} {
 			a.Int(n)
+		}
+		if o.clocks != nil {
+			p.clock.Transfer(a)
 		}
 		isActive := p.activity != nil
 		if a.Bool(&isActive); !isActive {

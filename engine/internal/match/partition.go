@@ -1,6 +1,7 @@
 package match
 
 import (
+	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/state"
 )
 
@@ -17,7 +18,8 @@ type partition struct {
 	base, matches int64
 	// last is the time of the last row that was released, and used the Context.Sequence of the last to arrive.
 	last, used int64
-	*activity  // nil while no row is kept
+	clock      flow.KeyClock // with a watermark of its own
+	*activity                // nil while no row is kept
 }
 
 type entry = state.Entry[partition]

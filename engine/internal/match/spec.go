@@ -55,6 +55,7 @@ type Spec struct {
 	SkipTo             Set
 	Within             time.Duration // syntax.NoSpan for none
 	Idleness           flow.Idleness
+	PerKey             *flow.PerKey
 	Batch              bool
 	// Followed is set when a later operator waits for the watermark, which must then not pass a result still to come.
 	Followed bool

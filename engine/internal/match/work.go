@@ -64,10 +64,13 @@ func (o *operator) settleHead(p *partition, now moment) (progressed, emitted boo
 	if t.count == 0 {
 		return o.conclude(p, t.end)
 	}
-	guard, hasMore := flow.PastWithin, p.fed < p.released
+	guard, next := flow.PastWithin, now.time
+	if p.fed < p.size() && (p.fed < p.released || p.row(p.fed).time < next) {
+		next = p.row(p.fed).time
+	}
 	switch {
-	case hasMore && p.row(p.fed).time > o.deadline(p), !hasMore && !o.cursor.ended && now.time > o.deadline(p):
-	case hasMore && p.fed-p.head == mostRows:
+	case next > o.deadline(p) && (p.fed < p.released || !o.cursor.ended):
+	case p.fed < p.released && p.fed-p.head == mostRows:
 		guard = flow.LongMatch
 	default:
 		return false, false

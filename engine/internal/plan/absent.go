@@ -1,11 +1,5 @@
 package plan
 
-import "strings"
-
-// unsupportedFunctions are part of the dialect, and should not be reported as misspelt.
-var unsupportedFunctions = strings.Fields(`time_weighted_avg time_where
-	window_final meta`)
-
 // absentFunctions says what to write in place of functions that other dialects have.
 var absentFunctions = map[string]string{
 	// Standard SQL's, which need rows still to come.

@@ -161,6 +161,7 @@ func (a *analytics) bindCall(call *syntax.Call) *analytic.Call {
 	} else {
 		a.orderStream(planned, over)
 	}
+	a.remembers = a.remembers || planned.Irrevocable
 	planned.Reads, a.Unsaveable = a.reads, cmp.Or(a.Unsaveable, planned.Unsaveable)
 	return planned
 }
@@ -250,15 +251,15 @@ func (a *analytics) addOperator() {
 		return
 	}
 	a.requireFinal("analytic function")
-	ttl, inputs := a.options.heed(optionTTL), a.inputs
+	ttl, inputs, planned, isBatch := a.options.heed(optionTTL), a.inputs, a.spec, a.Batch
 	if a.spec.Idleness.TTL = ttl; ttl > 0 {
 		a.await(&a.feed, a.Span, true)
 	}
 	a.node = a.then("analyze", "", func(ctx *flow.Context, next flow.Operator) flow.Operator {
-		if a.Batch {
-			return analytic.NewBatch(ctx, next, a.spec)
+		if isBatch {
+			return analytic.NewBatch(ctx, next, planned)
 		}
-		spec := *a.spec
+		spec := *planned
 		spec.Idleness = idleness(inputs, ttl)
 		return analytic.NewStream(ctx, next, &spec)
 	})

@@ -7,6 +7,7 @@ import (
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
 )
 
 // block plans one SELECT. Its relation grows as each clause adds an operator.
@@ -22,6 +23,8 @@ type block struct {
 	windowed bool
 	// analyzed remembers which expressions hold an analytic call.
 	analyzed map[syntax.Expr]bool
+	// perKey is set when the block's window or pattern gives each key a watermark.
+	perKey *flow.PerKey
 }
 
 func (p *planner) block(q *syntax.Select, around surroundings) *rows {
@@ -38,12 +41,19 @@ func (p *planner) block(q *syntax.Select, around surroundings) *rows {
 	b.spellClauses()
 	var r *results
 	if b.windowed {
+		if b.window().Kind <= syntax.Session && !b.Batch && b.onEventTime() {
+			b.heedPerKey()
+		}
 		b.planWhere().finish()
 		r = b.planGroups()
 	} else {
 		r = b.planRows()
 	}
 	b.addResults(r)
+	b.Walk(b.heedLayout)
+	if b.setCalendar(b.node); b.calendar() != (value.Calendar{}) {
+		b.spell("calendar %q %q", b.calendar().Zone, b.calendar().Layout)
+	}
 	return &rows{feed: b.feed, columns: r.columns, windowed: b.windowed, timeUnit: b.timeUnit, trails: b.trails}
 }
 
@@ -62,12 +72,20 @@ func (b *block) planWhere() (a *analytics) {
 		a = newAnalytics(b, b.binder, b.wholeRow)
 		a.addOperator()
 		a.noteConditions(b.Where)
-		b.filter("WHERE", b.Where, a.binder(b.binder))
+		b.filterRows(a.binder(b.binder))
 		b.binder = owning(b.binder)
 	} else if b.Where != nil {
-		b.filter("WHERE", b.Where, b.binder)
+		b.filterRows(b.binder)
 	}
 	return a
+}
+
+func (b *block) filterRows(binder eval.Binder) {
+	if b.perKey == nil {
+		b.filter("WHERE", b.Where, binder)
+	} else {
+		b.perKey.Where = binder.Condition(b.Where)
+	}
 }
 
 func (b *block) checkAliases() {

@@ -143,8 +143,8 @@ func (j *joining) apply(spec *join.Spec, l limit) {
 	}
 	left, right := j.joined.binder.Bind(l.left.path), j.joined.binder.Bind(l.right.path)
 	j.pairing.Conditions = append(j.pairing.Conditions, func(env *eval.Env) bool {
-		from, errLeft := value.Instant(left(env), l.left.unit)
-		to, errRight := value.Instant(right(env), l.right.unit)
+		from, errLeft := env.Instant(left(env), l.left.unit)
+		to, errRight := env.Instant(right(env), l.right.unit)
 		return errLeft == nil && errRight == nil && to-from >= l.low && to-from <= l.high
 	})
 }

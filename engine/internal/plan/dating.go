@@ -6,6 +6,7 @@ import (
 
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/scalar"
 	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/value"
 )
@@ -25,11 +26,45 @@ func (b *block) dateByOption(r *relation, timestamp *setting) {
 
 // date puts a stream on event time.
 func (b *block) date(r *relation, path *syntax.Path) {
-	timing := flow.Timing{Timestamp: r.binder.Bind(path), Field: syntax.Format(path), Unit: b.options.heed(optionUnit), MaxFuture: b.maxFuture()}
+	timing := flow.Timing{Timestamp: r.binder.Bind(path), Field: syntax.Format(path), Unit: b.options.heed(optionUnit), MaxFuture: b.maxFuture(), Calendar: b.calendar()}
+	b.options.heed(optionFormat)
 	b.allowDisorder(&timing)
 	r.inputs[0].Timing = timing
 	r.sources[0].timeUnit = func(steps []syntax.Step) (time.Duration, bool) {
 		return timing.Unit, syntax.Format(&syntax.Path{Steps: steps}) == timing.Field
+	}
+}
+
+func (b *block) calendar() (c value.Calendar) {
+	if zone := b.options[optionZone]; zone != nil {
+		c.Zone = zone.zone
+	}
+	if format := b.options[optionFormat]; format != nil {
+		c.Layout = format.layout
+	}
+	return c
+}
+
+// setCalendar gives the block's calendar to its operators: those from node back to any subquery's.
+func (b *block) setCalendar(node *Node) {
+	if node.Calendar == nil {
+		calendar := b.calendar()
+		node.Calendar, b.calendars[calendar] = &calendar, true
+		for _, from := range node.From {
+			b.setCalendar(from)
+		}
+	}
+}
+
+// heedLayout counts TIMEFORMAT as heeded where an expression may read text as a time.
+func (b *block) heedLayout(e syntax.Expr) {
+	switch e := e.(type) {
+	case *syntax.Cast, *syntax.Interval:
+		b.options.heed(optionFormat)
+	case *syntax.Call:
+		if scalar.ReadsTime(e.Name) {
+			b.options.heed(optionFormat)
+		}
 	}
 }
 
@@ -54,7 +89,8 @@ func (b *block) allowDisorder(timing *flow.Timing) {
 
 // timeKey returns how to read the key of an ORDER BY as a time.
 func (b *block) timeKey(e syntax.Expr, read eval.Func) flow.Timing {
-	timing := flow.Timing{Timestamp: read, Field: syntax.Format(e), Clause: "ORDER BY", MaxFuture: -1}
+	timing := flow.Timing{Timestamp: read, Field: syntax.Format(e), Clause: "ORDER BY", MaxFuture: -1, Calendar: b.calendar()}
+	b.options.heed(optionFormat)
 	if lag, follows := b.trailing(e); follows {
 		timing.Unit = lag.unit
 	} else if b.options[optionTimestamp] == nil { // or TIMEUNIT is that of another field
@@ -98,12 +134,16 @@ func (b *block) trails(name string) (trail, bool) {
 func (b *block) bound(e syntax.Expr) (trail, bool) {
 	call, ok := e.(*syntax.Call)
 	switch {
-	case !ok || !isBound(call):
+	case !ok || !isBound(call) || call.Name == "window_final":
 		return trail{}, false
 	case call.Name == "window_end":
 		return trail{time.Nanosecond, 0}, true
 	case b.window().Kind <= syntax.Sliding:
-		return trail{time.Nanosecond, int64(b.window().Size)}, true
+		size := b.window().Size
+		if b.calendar().Zone != 0 {
+			size += time.Hour // where the clocks go back
+		}
+		return trail{time.Nanosecond, int64(size)}, true
 	default:
 		return trail{time.Nanosecond, flow.Never}, true
 	}

@@ -70,6 +70,12 @@ func explainTiming(t flow.Timing) string {
 	if t.Unit != 0 {
 		text += ", in units of " + syntax.FormatDuration(t.Unit)
 	}
+	if t.Layout != nil {
+		text += ", as " + t.Layout.String()
+	}
+	if t.Zone != 0 {
+		text += ", in " + t.Zone.String()
+	}
 	if t.Disorder > 0 {
 		text += ", up to " + syntax.FormatDuration(t.Disorder) + " out of order"
 	}

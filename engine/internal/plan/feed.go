@@ -13,10 +13,14 @@ type feed struct {
 	node *Node
 	// inputs are the streams that its time comes from.
 	inputs []*Input
-	// revised is the ALLOWEDLATENESS that lets it emit a result again, if there is one.
+	// revised is the option that lets it emit a result again, if there is one.
 	revised *setting
 	// grouped is set when its rows come from a window, and matched when they come from a pattern.
 	grouped, matched bool
+	// remembers is set when an operator may keep a row that a later one does not.
+	remembers bool
+	// keyed names the key columns of rows that come from keys with watermarks of their own, and is nil for any others.
+	keyed []string
 	// followers are set once an operator waits for its watermark. See match.Spec.Followed.
 	followers []*bool
 }
@@ -34,6 +38,9 @@ func merge(node *Node, feeds ...feed) feed {
 	for _, f := range feeds {
 		node.From, merged.inputs = append(node.From, f.node), append(merged.inputs, f.inputs...)
 		merged.grouped, merged.followers = merged.grouped || f.grouped, append(merged.followers, f.followers...)
+		if merged.remembers = merged.remembers || f.remembers; f.keyed != nil {
+			merged.keyed = append(slices.Clone(f.keyed), merged.keyed...)
+		}
 		if merged.matched = merged.matched || f.matched; f.revised != nil {
 			merged.revised = f.revised
 		}
@@ -69,8 +76,8 @@ func (p *planner) await(f *feed, at syntax.Span, fires bool) {
 // requireFinal refuses to count or join results that a later one may replace.
 func (f *feed) requireFinal(consumer string) {
 	if f.revised != nil {
-		syntax.RefuseWithHint(f.revised.Span, "use MAXOUTOFORDERNESS instead",
-			"with ALLOWEDLATENESS a window emits a group again, so the %s that reads it would take that group twice", consumer)
+		hint := map[string]string{optionLateness: "use MAXOUTOFORDERNESS instead", optionEvery: "set it for the last window alone, or remove it"}[f.revised.Name]
+		syntax.RefuseWithHint(f.revised.Span, hint, "with %s a window emits a group again, so the %s that reads it would take that group twice", f.revised.Name, consumer)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weirsql/weir/engine/internal/aggregate"
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/syntax"
@@ -56,7 +57,9 @@ func (b *block) planGroups() *results {
 			g.addKey(key)
 		}
 	}
-	g.spec.Batch = b.Batch
+	if g.spec.Batch = b.Batch; g.spec.Kind <= syntax.Session {
+		g.followKeys(g.keys, g.spec.Span)
+	}
 	// The trigger binds first, so that it reads a prefix of the aggregates.
 	if trigger := g.spec.Trigger; trigger != nil {
 		g.spec.Fires = g.trigger().Condition(trigger)
@@ -64,10 +67,10 @@ func (b *block) planGroups() *results {
 	}
 	a := g.analytics()
 	selecting := a.binder(g.selecting)
-	r, inputs := b.selectList(selecting), b.inputs
-	b.grouped, b.matched = true, false
+	r, inputs, planned := b.selectList(selecting), b.inputs, g.spec
+	b.grouped, b.matched, b.remembers = true, false, true
 	node := b.then("window", "", func(ctx *flow.Context, next flow.Operator) flow.Operator {
-		spec := *g.spec
+		spec := *planned
 		spec.Idleness = idleness(inputs, spec.Idleness.TTL)
 		return window.New(ctx, next, &spec)
 	})
@@ -80,6 +83,7 @@ func (b *block) planGroups() *results {
 	}
 	b.sortBy(r, a.binder(g.strict("ORDER BY", selecting)))
 	a.finish()
+	g.checkWeights()
 	b.spell("window %q %d %d %d", syntax.FormatWindow(g.spec.Window), g.spec.Lateness, g.spec.Idleness.TTL, len(r.columns))
 	if node.Detail = g.describe(); b.Batch {
 		node.Verb = "group"
@@ -110,6 +114,49 @@ func (g *groups) heedOptions() {
 			g.revised = g.options[optionLateness]
 		}
 	}
+	if byTime && !g.Batch {
+		g.heedTimeOptions()
+	}
+}
+
+func (g *groups) heedTimeOptions() {
+	spec, zone := g.spec, g.calendar().Zone
+	spec.PerKey, spec.Direct = g.perKey, !g.remembers
+	if spec.Kind != syntax.Session {
+		spec.Grid = window.NewGrid(zone, spec.Slide, spec.Start(), spec.Months)
+		if fill := g.options[optionFill]; fill != nil && fill.on {
+			spec.Fill, fill.heeded = true, true
+		}
+		if spec.PerKey != nil && len(g.GroupBy) > 0 && (len(g.OrderBy) > 0 || g.Limit != syntax.NoLimit) {
+			syntax.RefuseWithHint(g.options[optionWatermark].Span, "remove one of them", "with a watermark for each key, each group emits by itself, so ORDER BY and LIMIT cannot compare groups")
+		}
+	}
+	if spec.Every = g.options.heed(optionEvery); spec.Every > 0 {
+		if g.revised = g.options[optionEvery]; spec.Kind != syntax.Session && spec.Every >= spec.Size {
+			syntax.RefuseWithHint(g.revised.Span, "make it shorter", "EMITEVERY is as long as the window, which would end before its first early result")
+		}
+		spec.Multiples = window.NewGrid(zone, spec.Every, 0, false)
+	}
+	if spec.Fill || spec.Every > 0 {
+		g.spell("fill %t every %d", spec.Fill, spec.Every)
+	}
+}
+
+// checkWeights refuses time-weighted aggregates where the time between rows is not known.
+func (g *groups) checkWeights() {
+	g.Walk(func(e syntax.Expr) {
+		call, ok := e.(*syntax.Call)
+		if !ok || !isAggregate(call) {
+			return
+		}
+		switch slot, bound := g.slots[syntax.Format(call)]; {
+		case !bound || !g.spec.Aggregates[slot-window.FirstKeySlot-len(g.keys)].Weighs():
+		case g.Batch:
+			syntax.RefuseWithHint(call.Span, "add OVER (ORDER BY ts)", "%s needs the rows' times, and those of a batch have none", call.Name)
+		case g.spec.Kind == syntax.Sliding && g.spec.Slide > g.spec.Size:
+			syntax.RefuseWithHint(call.Span, "use a slide no longer than the window", "%s needs every row, and those between two windows are filtered", call.Name)
+		}
+	})
 }
 
 // groupKey returns the expression that an entry of GROUP BY stands for.
@@ -167,8 +214,17 @@ func (g *groups) describe() string {
 	if g.Batch {
 		text = "the batch"
 	}
+	if zone := g.calendar().Zone; zone != 0 && g.spec.Kind <= syntax.Sliding && !g.Batch {
+		text += " in " + zone.String()
+	}
 	if g.spec.Lateness > 0 {
 		text += ", taking rows up to " + syntax.FormatDuration(g.spec.Lateness) + " late"
+	}
+	if g.spec.Every > 0 {
+		text += ", with early results every " + syntax.FormatDuration(g.spec.Every)
+	}
+	if text += g.describePerKey(); g.spec.Fill {
+		text += ", empty or not"
 	}
 	if len(g.keys) > 0 {
 		text += ", by " + strings.Join(g.spec.KeyNames, ", ")
@@ -190,6 +246,9 @@ func (g *groups) describeState() string {
 		text = "one group for each open session"
 	default:
 		text = "one group for each key with an unfinished window, " + describeForgetting(g.spec.Idleness.TTL)
+	}
+	if weighs := slices.ContainsFunc(g.spec.Aggregates, (*aggregate.Spec).Weighs); g.spec.Fill || g.perKey != nil || weighs && g.spec.Kind <= syntax.Sliding {
+		text += ", and each key that has been seen, " + describeForgetting(g.spec.Idleness.TTL)
 	}
 	var keeping []string
 	for i, spec := range g.spec.Aggregates {

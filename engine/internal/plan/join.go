@@ -26,7 +26,7 @@ type joining struct {
 }
 
 func (b *block) join(clause syntax.Join) {
-	j := &joining{block: b, Join: clause, pairing: &join.Pairing{Keep: [2]bool{clause.KeepLeft, clause.KeepRight}}}
+	j := &joining{block: b, Join: clause, pairing: &join.Pairing{Calendar: b.calendar(), Keep: [2]bool{clause.KeepLeft, clause.KeepRight}}}
 	b.spell("join %q %q %q %t %t %t %d %q", clause.Source.Alias, clause.Source.Columns, syntax.Format(clause.Source.Unnest),
 		clause.KeepLeft, clause.KeepRight, clause.AsOf, clause.Within, syntax.Format(clause.On))
 	if table, isTable := b.table(clause.Source); isTable {
@@ -134,6 +134,8 @@ func (j *joining) planStreams() {
 	node := &Node{Verb: "join", Start: func(ctx *flow.Context, next flow.Operator) []flow.Operator { return join.NewStreams(ctx, next, spec) }}
 	j.joined.feed = merge(node, left.feed, right.feed)
 	j.joined.requireFinal("join")
+	j.refusePerKey(j.Span)
+	j.joined.remembers = true
 	j.joined.matched = false
 	j.await(&j.joined.feed, j.Span, true)
 	j.options.heed(optionTTL) // a row's key is in use for as long as the row can match

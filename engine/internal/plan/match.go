@@ -42,6 +42,8 @@ func (b *block) planMatch() {
 	outer.From, outer.Joins = syntax.Source{Span: outer.From.Span, Alias: cmp.Or(m.Alias, outer.From.Alias)}, nil
 	outer.Where, input.Where = m.splitWhere(outer.Where)
 	syntax.Walk(input.Where, m.qualify)
+	m.heedPerKey()
+	m.followKeys(m.PartitionBy, m.Span)
 	m.planWhere().finish()
 	m.bindClauses()
 	b.relation = m.addOperator(outer.From.Alias)
@@ -237,6 +239,9 @@ func (m *matching) order() {
 		return
 	}
 	timing := m.timeKey(key, m.binder.Bind(key))
+	if m.perKey != nil {
+		lag, follows = trail{}, true // the keys' watermarks come from their rows
+	}
 	if m.Batch || follows && lag.slack != flow.Never {
 		m.spec.Order, m.spec.Slack = &timing, lag.slack
 		m.spell("order %s %d", spellTiming(timing), lag.slack)
@@ -257,8 +262,8 @@ func (m *matching) addOperator(alias string) *relation {
 	m.order()
 	m.await(&m.feed, m.Match.Span, true)
 	ttl, inputs, spec := m.options.heed(optionTTL), m.inputs, m.spec
-	spec.Layout = flow.NewLayout(m.output)
-	m.then("match", m.describe(), func(ctx *flow.Context, next flow.Operator) flow.Operator {
+	spec.Layout, spec.PerKey = flow.NewLayout(m.output), m.perKey
+	m.then("match", m.describe()+m.describePerKey(), func(ctx *flow.Context, next flow.Operator) flow.Operator {
 		running := *spec
 		running.Idleness = idleness(inputs, ttl)
 		return match.New(ctx, next, &running)
@@ -266,6 +271,7 @@ func (m *matching) addOperator(alias string) *relation {
 	m.spell("match %q %q %d", m.describe(), syntax.Format(m.Where), ttl)
 	m.keeps(m.describeState(ttl))
 	m.HasPattern, m.matched, m.grouped, m.followers = true, true, false, []*bool{&spec.Followed}
+	m.remembers = true
 
 	results := &source{alias: alias, timeUnit: noTime, read: m.read}
 	if !m.givesRows() {

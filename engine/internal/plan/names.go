@@ -16,8 +16,8 @@ import (
 	"github.com/weirsql/weir/engine/internal/window"
 )
 
-// boundSlots are the functions that read a window's bounds.
-var boundSlots = map[string]int{"window_start": window.StartSlot, "window_end": window.EndSlot}
+// boundSlots are the functions that read a window itself.
+var boundSlots = map[string]int{"window_start": window.StartSlot, "window_end": window.EndSlot, "window_final": window.FinalSlot}
 
 // fieldPath returns e if it is a path into the row.
 func fieldPath(e syntax.Expr) (*syntax.Path, bool) {
@@ -128,9 +128,6 @@ func bindScalar(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func
 	if hint := absentFunctions[call.Name]; hint != "" {
 		syntax.RefuseWithHint(call.Span, hint, "there is no function %s", call.Name)
 	}
-	if slices.Contains(unsupportedFunctions, call.Name) {
-		syntax.RefuseUnsupported(call.Span, call.Name, "")
-	}
 	names := slices.Clone(syntax.WindowNames)
 	for _, function := range Functions() {
 		names = append(names, function.Name)
@@ -171,6 +168,7 @@ func Functions() []Function {
 	add("pattern", match.Docs)
 	add("window", map[string]scalar.Doc{
 		"window_start": {Description: "Start of the window, in nanoseconds since 1970"},
+		"window_final": {Description: "False in an early result of EMITEVERY, and true in any other"},
 		"window_end":   {Description: "End of the window, in nanoseconds since 1970"},
 	})
 	for name := range functions.ListAll() {

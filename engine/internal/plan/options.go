@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
 )
 
 // The options of WITH.
@@ -18,14 +19,21 @@ const (
 	optionIdle      = "IDLETIMEOUT"
 	optionMaxFuture = "MAXFUTURE"
 	optionTTL       = "STATETTL"
+	optionZone      = "TIMEZONE"
+	optionFormat    = "TIMEFORMAT"
+	optionWatermark = "WATERMARK"
+	optionFill      = "FILL"
+	optionEvery     = "EMITEVERY"
 )
 
 const defaultMaxFuture = 10 * time.Minute
 
-var (
-	knownOptions       = []string{optionTimestamp, optionUnit, optionDisorder, optionLateness, optionIdle, optionMaxFuture, optionTTL}
-	unsupportedOptions = []string{"EMITEVERY", "FILL", "TIMEFORMAT", "TIMEZONE", "WATERMARK"}
-)
+var knownOptions = []string{
+	optionTimestamp, optionUnit, optionFormat, optionZone, optionDisorder, optionLateness, optionIdle, optionMaxFuture, optionWatermark, optionTTL, optionFill, optionEvery,
+}
+
+// switches holds the two values of each option that has no others, the default first.
+var switches = map[string][]string{optionWatermark: {"global", "per_key"}, optionFill: {"off", "empty"}}
 
 var timeUnits = map[string]time.Duration{
 	"ns": time.Nanosecond, "us": time.Microsecond, "µs": time.Microsecond, "ms": time.Millisecond,
@@ -37,6 +45,9 @@ type setting struct {
 	syntax.Option
 	duration time.Duration
 	path     *syntax.Path // of TIMESTAMP
+	zone     value.Zone
+	layout   *value.Layout
+	on       bool // of a switch
 	heeded   bool
 	// onEventTime is set once it applies to a stream that has a TIMESTAMP.
 	onEventTime bool
@@ -82,10 +93,15 @@ func (p *planner) setting(option *syntax.Option) *setting {
 	}
 	s := &setting{Option: *option}
 	switch text := strings.ToLower(s.Value); {
-	case slices.Contains(unsupportedOptions, s.Name):
-		syntax.RefuseUnsupported(s.Span, "the option "+s.Name, "")
 	case !slices.Contains(knownOptions, s.Name):
 		syntax.RefuseWithHint(s.Span, orList(s.Name, knownOptions), "there is no option %s", s.Name)
+	case s.Name == optionZone:
+		s.zone = parseZone(s.Value, s.ValueAt)
+	case s.Name == optionFormat:
+		var err error
+		if s.layout, err = value.ParseLayout(s.Value); err != nil {
+			syntax.RefuseWithHint(s.ValueAt, "write a layout such as 'dd/MM/yyyy HH:mm:ss'", "this TIMEFORMAT cannot give a time: %v", err)
+		}
 	case p.Batch:
 		syntax.RefuseWithHint(s.Span, "remove it", "%s would have no effect: a batch has no time, and keeps no state", s.Name)
 	case s.Name == optionTimestamp:
@@ -96,15 +112,27 @@ func (p *planner) setting(option *syntax.Option) *setting {
 		if s.duration = timeUnits[text]; s.duration == 0 {
 			syntax.RefuseWithHint(s.ValueAt, "use ns, us, ms, s, mi, hh or dd", "%.40q is not a TIMEUNIT", s.Value)
 		}
+	case switches[s.Name] != nil:
+		if s.on = text == switches[s.Name][1]; !slices.Contains(switches[s.Name], text) {
+			syntax.RefuseWithHint(s.ValueAt, "use '"+strings.Join(switches[s.Name], "' or '")+"'", "%.40q is not a value of %s", s.Value, s.Name)
+		}
 	case text == "off" && s.Name == optionMaxFuture:
 		s.duration = -1
 	case text != "off":
 		s.duration = syntax.ParseDuration(s.Value, s.ValueAt)
 	}
-	// What only spells out the default needs nothing to heed it.
-	s.heeded = s.path == nil && s.duration == map[string]time.Duration{optionMaxFuture: defaultMaxFuture}[s.Name]
+	// What only spells out the default needs nothing to heed it, and nor does a zone, which any timestamp may be shown in.
+	s.heeded = s.path == nil && s.layout == nil && !s.on && s.duration == map[string]time.Duration{optionMaxFuture: defaultMaxFuture}[s.Name]
 	p.settings[option] = s
 	return s
+}
+
+func parseZone(name string, at syntax.Span) value.Zone {
+	zone, err := value.LoadZone(name)
+	if err != nil || name == "" || name == "Local" { // which would make the results depend on the machine
+		syntax.RefuseWithHint(at, "write a name such as 'Europe/Berlin', with its capitals, or an offset such as '+08:00'", "%.60q is not a time zone", name)
+	}
+	return zone
 }
 
 // orList suggests the nearest of known, or else lists them.
@@ -139,8 +167,14 @@ func (p *planner) checkEffects() {
 			why = "this query keeps no keys"
 		case s.Name == optionTimestamp:
 			why = "every stream has its own, and a subquery's results keep the time that they were given"
+		case s.Name == optionFill:
+			why = "only a tumbling or sliding window can be empty"
+		case s.Name == optionEvery:
+			why = "only a tumbling, sliding or session window has early results"
 		case !s.onEventTime:
 			why, hint = "without TIMESTAMP, rows take the time at which they arrive", "name the field that holds the time, as in TIMESTAMP='ts', or remove it"
+		case s.Name == optionWatermark:
+			why = "only a pattern, or a tumbling, sliding or session window, waits for a watermark"
 		case s.Name == optionLateness:
 			why = "only a tumbling, sliding or session window can take rows after it has fired"
 		}

@@ -4,6 +4,7 @@ package plan
 import (
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/weirsql/weir/engine/internal/join"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
 )
 
 // Settings are what a query is planned with, beside its text.
@@ -55,6 +57,10 @@ type Plan struct {
 	// Timed is set when an operator waits for watermarks.
 	Timed bool
 
+	// Calendar is that of every operator, unless MixesCalendars.
+	Calendar       value.Calendar
+	MixesCalendars bool
+
 	// Fingerprint is the same for queries that differ only in spelling.
 	Fingerprint [sha256.Size]byte
 	// state says, for people, what each part of the state grows with.
@@ -69,6 +75,8 @@ type Node struct {
 	// Start returns the operator's inputs, one for each of From.
 	Start func(ctx *flow.Context, next flow.Operator) []flow.Operator
 	Input *Input
+	// Calendar is that of its SELECT, and nil for what stands between two.
+	Calendar *value.Calendar
 }
 
 // Input is one reading of a stream. A query may read a stream more than once.
@@ -92,7 +100,8 @@ type planner struct {
 	sourceCount int
 	canonical   strings.Builder
 	// redated stand for the rows that a pattern dates afresh. They have a time, but no stream.
-	redated []*Input
+	redated   []*Input
+	calendars map[value.Calendar]bool
 }
 
 // Build plans a query, or refuses it through syntax.Refuse.
@@ -105,14 +114,18 @@ func Build(sql string, settings Settings) *Plan {
 	p.Root = results.then("", "", func(ctx *flow.Context, _ flow.Operator) flow.Operator { return flow.NewOutput(ctx, layout) })
 	p.Columns, p.Windowed, p.Matched = results.possibleNames(), results.windowed, results.matched
 	p.Timed = p.Timed && !p.Batch
+	if p.MixesCalendars = len(p.calendars) > 1; !p.MixesCalendars {
+		p.Calendar = slices.Collect(maps.Keys(p.calendars))[0]
+	}
 	p.fingerprint()
-	return &p.Plan
+	planned := p.Plan // a copy, which keeps neither the planner nor the syntax tree alive
+	return &planned
 }
 
 func newPlanner(sql string, settings Settings) *planner {
 	return &planner{
 		Plan:     Plan{Batch: settings.Batch, Shapes: map[string][]*jsonrow.Shape{}},
-		Settings: settings, sql: sql, settings: map[*syntax.Option]*setting{},
+		Settings: settings, sql: sql, settings: map[*syntax.Option]*setting{}, calendars: map[value.Calendar]bool{},
 	}
 }
 

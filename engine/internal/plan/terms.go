@@ -60,6 +60,7 @@ func (m *matching) qualifySymbol(e syntax.Expr) {
 	if call, ok := e.(*syntax.Call); ok {
 		m.qualifyCall(call)
 	}
+	m.heedLayout(e)
 	path, ok := fieldPath(e)
 	if !ok || path.Resolved {
 		return

@@ -88,7 +88,7 @@ func (a adapter) convert(env *eval.Env, index int, arg value.Value) (value.Value
 	case a.isUsers || a.usage == takesNull:
 		return arg, nil
 	case a.usage == takesTime:
-		return timestamp(arg)
+		return timestamp(env, arg)
 	case a.usage == takesJSON && index == 0 && arg.Kind() == value.KindText:
 		return jsonrow.Parse(arg.Text(), &env.Arena)
 	case a.usage == takesJSONText && arg.IsCompound(), arg.Kind() == value.KindTime:

@@ -39,9 +39,9 @@ func extreme(direction int) body {
 	return func(env *eval.Env, args []value.Value) value.Value {
 		best := args[0]
 		for _, v := range args[1:] {
-			order, ok := value.Compare(asNumber(v), asNumber(best))
+			order, ok := env.Compare(asNumber(v), asNumber(best))
 			if !ok {
-				order, ok = value.Compare(v, best)
+				order, ok = env.Compare(v, best)
 			}
 			if !ok {
 				return env.Mismatch(v, best)

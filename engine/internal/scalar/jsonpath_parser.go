@@ -208,7 +208,7 @@ func comparison(left pathOperand, operator string, right pathOperand) pathTest {
 		if operator == "==" || operator == "!=" {
 			return w.env.Same(a, b) == (operator == "==")
 		}
-		order, ok := value.Compare(a, b)
+		order, ok := w.env.Compare(a, b)
 		return ok && strings.IndexByte(operator, "<=>"[order+1]) >= 0
 	}
 }

@@ -1,6 +1,7 @@
 package scalar
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -15,10 +16,11 @@ import (
 
 var timeFunctions = map[string]native{
 	"now":            {Doc{"", "The time at which the row is processed"}, 0, 0, strict(now)},
-	"current_date":   {Doc{"", "The date of now(), as text in UTC"}, 0, 0, strict(nowAs(time.DateOnly))},
-	"current_time":   {Doc{"", "The time of day of now(), as text in UTC"}, 0, 0, strict(nowAs(time.TimeOnly))},
+	"current_date":   {Doc{"", "The date of now(), as text"}, 0, 0, strict(nowAs(time.DateOnly))},
+	"current_time":   {Doc{"", "The time of day of now(), as text"}, 0, 0, strict(nowAs(time.TimeOnly))},
 	"unix_timestamp": {Doc{"[t]", "Whole seconds since 1970 of a time, or of now(); a number is taken as seconds"}, 0, 1, strict(unixSeconds)},
 	"to_seconds":     {Doc{"t", "Whole seconds since 1970 of a time; a number is taken as seconds"}, 1, 1, strict(unixSeconds)},
+	"from_unixtime":  {Doc{"seconds", "Seconds since 1970 as text"}, 1, 1, strict(fromSeconds)},
 	"convert_tz":     {Doc{"t, zone", "The same instant, shown in a zone such as 'Asia/Shanghai'"}, 2, 2, prepared(1, value.LoadZone, convertZone)},
 	"date_trunc":     {Doc{"unit, t", "The start of the year, quarter, month, week, day, hour, minute or second that holds t"}, 2, 2, prepared(0, parseUnit, dateTrunc)},
 	"date_diff":      {Doc{"a, b, unit", "Whole years, quarters, months, weeks, days, hours, minutes or seconds from b to a"}, 3, 3, prepared(2, parseUnit, dateDiff)},
@@ -29,34 +31,34 @@ var timeFunctions = map[string]native{
 }
 
 // timestamp reads a function's argument as TIMESTAMP reads a field.
-func timestamp(v value.Value) (value.Value, error) {
-	nanos, err := value.Instant(v, value.ByMagnitude)
+func timestamp(env *eval.Env, v value.Value) (value.Value, error) {
+	t, err := env.Timestamp(v, value.ByMagnitude)
 	if err != nil {
 		return value.Null, fmt.Errorf("%s is not a time: %w", v.Describe(), err)
 	}
-	return value.ZonedTime(nanos, v.Zone()), nil
+	return t, nil
 }
 
 func goTime(env *eval.Env, v value.Value) time.Time {
-	t, err := timestamp(v)
+	t, err := timestamp(env, v)
 	env.Fail(err)
 	return t.GoTime()
 }
 
 // inZoneOf returns t in the zone that a function's argument had.
-func inZoneOf(arg value.Value, t time.Time) value.Value {
+func inZoneOf(env *eval.Env, arg value.Value, t time.Time) value.Value {
 	v, ok := value.GoTime(t)
 	if !ok {
 		return value.Null
 	}
-	return value.ZonedTime(v.Int(), arg.Zone())
+	return value.ZonedTime(v.Int(), cmp.Or(arg.Zone(), env.Zone))
 }
 
-func now(env *eval.Env, _ []value.Value) value.Value { return value.Time(env.Now) }
+func now(env *eval.Env, _ []value.Value) value.Value { return value.ZonedTime(env.Now, env.Zone) }
 
 func nowAs(layout string) body {
 	return func(env *eval.Env, _ []value.Value) value.Value {
-		return formatted(env, time.Unix(0, env.Now).UTC(), layout)
+		return formatted(env, now(env, nil).GoTime(), layout)
 	}
 }
 
@@ -77,7 +79,25 @@ func unixSeconds(env *eval.Env, args []value.Value) value.Value {
 }
 
 func convertZone(env *eval.Env, zone value.Zone, args []value.Value) value.Value {
+	if zone == 0 && env.Zone != 0 {
+		zone, _ = value.LoadZone("Etc/UTC") // a timestamp with no zone would be read in TIMEZONE
+	}
 	return value.ZonedTime(goTime(env, args[0]).UnixNano(), zone)
+}
+
+func fromSeconds(env *eval.Env, args []value.Value) value.Value {
+	n, _ := args[0].Number()
+	seconds, isWhole := value.Float(math.Trunc(n.Float())).Whole()
+	if n.IsNull() || !isWhole {
+		return env.Failf("from_unixtime: %s is not a number of seconds", args[0].Describe())
+	}
+	return formatted(env, time.Unix(seconds, 0).In(env.Zone.Location()), time.DateTime)
+}
+
+// ReadsTime reports whether a function may read text as a time.
+func ReadsTime(name string) bool {
+	_, isOwn := timeFunctions[name]
+	return isOwn || library[name].usage == takesTime
 }
 
 // unit is a number of months or, for those shorter than a month, a fixed length.
@@ -112,9 +132,15 @@ func dateTrunc(env *eval.Env, u unit, args []value.Value) value.Value {
 	case u.length < day:
 		_, offset := t.Zone()
 		shift := time.Duration(offset) * time.Second
-		return inZoneOf(args[1], t.Add(shift).Truncate(u.length).Add(-shift))
+		return inZoneOf(env, args[1], t.Add(shift).Truncate(u.length).Add(-shift))
 	}
-	return inZoneOf(args[1], time.Date(year, month, date, 0, 0, 0, 0, t.Location()))
+	midnight, ok := value.GoTime(time.Date(year, month, date, 0, 0, 0, 0, time.UTC))
+	if !ok {
+		return value.Null
+	}
+	zone := cmp.Or(args[1].Zone(), env.Zone)
+	start, _ := zone.Reach(midnight.Int()) // time.Date may give the day before, where the clocks skip midnight
+	return value.ZonedTime(start, zone)
 }
 
 // dateShift follows the calendar: a day keeps the time of day, and a month ends at its last day, where StreamSQL runs over into the next.
@@ -135,7 +161,7 @@ func dateShift(direction float64) func(*eval.Env, unit, []value.Value) value.Val
 			t = t.Add(time.Duration(math.Trunc(n))*u.length + time.Duration(math.Round((n-math.Trunc(n))*float64(u.length))))
 		}
 		if args[0].Zone() != 0 {
-			return inZoneOf(args[0], t) // text would lose the zone
+			return inZoneOf(env, args[0], t) // text would lose the zone
 		}
 		return formatted(env, t, time.DateTime+".999999999")
 	}

@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	day = 24 * time.Hour
+	day  = 24 * time.Hour
+	week = 7 * day
 	// maxDuration keeps sums of times and durations inside int64.
 	maxDuration = 36500 * day
 )
@@ -20,9 +21,10 @@ var durationUnits = map[string]time.Duration{
 	"m": time.Minute, "min": time.Minute, "minute": time.Minute, "minutes": time.Minute,
 	"h": time.Hour, "hour": time.Hour, "hours": time.Hour,
 	"d": day, "day": day, "days": day,
+	"w": week, "week": week, "weeks": week,
 }
 
-var calendarUnits = []string{"w", "week", "weeks", "mo", "month", "months", "y", "year", "years"}
+var calendarUnits = []string{"mo", "month", "months", "y", "year", "years"}
 
 var durationPart = regexp.MustCompile(`^\s*(\d+\.?\d*|\.\d+)\s*(\pL*)\s*`)
 
@@ -51,7 +53,7 @@ func ParseDuration(text string, at Span) (total time.Duration) {
 
 func durationOf(number, unitName string, at Span) time.Duration {
 	if (token{kind: tokenWord, text: unitName}).is(calendarUnits...) {
-		RefuseUnsupported(at, "calendar weeks, months and years", "give the length in days, such as '7d'")
+		RefuseWithHint(at, "give the length in days, such as '30d', or use date_add", "months and years differ in length, so only a tumbling or sliding window can count them, whole and alone")
 	}
 	unit, known := durationUnits[strings.ToLower(unitName)]
 	if !known || unitName == "M" { // a capital M is a month to many

@@ -32,11 +32,6 @@ func RefuseWithHint(at Span, hint, format string, args ...any) {
 	panic(&Error{Span: at, Message: fmt.Sprintf(format, args...), Hint: hint})
 }
 
-// RefuseUnsupported refuses valid SQL that Weir cannot run.
-func RefuseUnsupported(at Span, feature, hint string) {
-	RefuseWithHint(at, hint, "Weir does not support %s yet", feature)
-}
-
 // DidYouMean returns a hint that names the candidate nearest to word, or "".
 func DidYouMean(word string, candidates []string) string {
 	if nearest := suggest.Nearest(word, candidates); nearest != "" {

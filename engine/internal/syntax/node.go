@@ -101,28 +101,6 @@ type Option struct {
 	ValueAt Span
 }
 
-// WindowKind tells the windows apart.
-type WindowKind uint8
-
-// The five windows.
-const (
-	Tumbling WindowKind = iota
-	Sliding
-	Session
-	Counting
-	Global
-)
-
-// Window is the window of a GROUP BY.
-type Window struct {
-	Span
-	Kind    WindowKind
-	Size    time.Duration // a session's gap
-	Slide   time.Duration // the size, for a tumbling window
-	Count   int64
-	Trigger Expr
-}
-
 // Expr is an expression. NOT IN, NOT LIKE and their kin parse as NOT around the plain form.
 type Expr interface {
 	Pos() Span

@@ -120,7 +120,7 @@ func (p *parser) wordForm() Expr {
 	case t.is("TIMESTAMP") && next.kind == tokenString:
 		p.next()
 		text := p.primary()
-		if _, err := value.Instant(value.Text(next.text), value.ByMagnitude); err != nil {
+		if _, err := new(value.Calendar).Instant(value.Text(next.text), value.ByMagnitude); err != nil {
 			Refuse(next.Span, "this is not a time: %v", err)
 		}
 		return &Cast{Span: p.since(t.Start), X: text, Type: &Literal{t.Span, value.Text("timestamp")}}

@@ -3,7 +3,6 @@ package syntax
 import (
 	"strconv"
 	"strings"
-	"time"
 )
 
 func (p *parser) query() *Query {
@@ -175,70 +174,6 @@ func (p *parser) grouping(s *Select) {
 			s.Window = p.window()
 		}
 	}
-}
-
-// WindowNames are the windows that are written as calls, in the order of their WindowKind.
-var WindowNames = []string{"TumblingWindow", "SlidingWindow", "SessionWindow", "CountingWindow"}
-
-// ekuiperWindows says what to write for eKuiper's windows.
-var ekuiperWindows = map[string]string{
-	"tumblingwindow": "TumblingWindow('10s')",
-	"hoppingwindow":  "SlidingWindow('10s', '5s')",
-	"slidingwindow":  "SlidingWindow('10s', '5s'), which fires at every slide and not for every row",
-	"sessionwindow":  "SessionWindow('10s')",
-	"countwindow":    "CountingWindow(10)",
-}
-
-func (p *parser) atWindow() bool {
-	if p.token.is("GLOBAL") {
-		return p.peek().is("WINDOW")
-	}
-	return (p.token.is(WindowNames...) || p.token.is("HoppingWindow", "CountWindow")) && p.peek().is("(")
-}
-
-func (p *parser) window() *Window {
-	name := p.next()
-	w := &Window{Kind: Global}
-	if name.is("GLOBAL") {
-		p.expect("WINDOW", "TRIGGER", "WHEN")
-		w.Trigger = p.expr()
-		w.Span = p.since(name.Start)
-		return w
-	}
-	p.expect("(")
-	switch {
-	case !name.is(WindowNames...) || !name.is("CountingWindow") && p.token.is("dd", "hh", "mi", "ss", "ms"):
-		RefuseUnsupported(name.Span, "eKuiper's window forms", "write "+ekuiperWindows[strings.ToLower(name.text)])
-	case name.is("TumblingWindow"):
-		w.Kind, w.Size = Tumbling, p.windowLength()
-		if w.Slide = w.Size; p.token.is(",") {
-			RefuseUnsupported(p.peek().Span, "window offsets", "")
-		}
-	case name.is("SlidingWindow"):
-		if w.Kind, w.Size = Sliding, p.windowLength(); !p.accept(",") {
-			p.unexpectedWithHint("a comma and the slide", "write SlidingWindow('1m', '10s')")
-		}
-		w.Slide = p.windowLength()
-	case name.is("SessionWindow"):
-		w.Kind, w.Size = Session, p.windowLength()
-	default:
-		w.Kind, w.Count = Counting, p.count(1)
-	}
-	p.expect(")")
-	w.Span = p.since(name.Start)
-	if p.token.is("OVER", "FILTER") {
-		RefuseUnsupported(p.token.Span, strings.ToUpper(p.token.text)+" after a window", "use WHERE or HAVING")
-	}
-	return w
-}
-
-func (p *parser) windowLength() time.Duration {
-	text, at := p.durationText()
-	length := ParseDuration(text, at)
-	if length == 0 {
-		Refuse(at, "a window's duration must be more than zero")
-	}
-	return length
 }
 
 func (p *parser) count(least int64) int64 {

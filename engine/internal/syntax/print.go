@@ -1,7 +1,6 @@
 package syntax
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/weirsql/weir/engine/internal/value"
@@ -49,22 +48,6 @@ func FormatName(name string) string {
 		return name
 	}
 	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
-}
-
-// FormatWindow returns the window as it would be written in GROUP BY.
-func FormatWindow(w *Window) string {
-	switch w.Kind {
-	case Tumbling:
-		return fmt.Sprintf("TumblingWindow('%s')", FormatDuration(w.Size))
-	case Sliding:
-		return fmt.Sprintf("SlidingWindow('%s', '%s')", FormatDuration(w.Size), FormatDuration(w.Slide))
-	case Session:
-		return fmt.Sprintf("SessionWindow('%s')", FormatDuration(w.Size))
-	case Counting:
-		return fmt.Sprintf("CountingWindow(%d)", w.Count)
-	default:
-		return "GLOBAL WINDOW TRIGGER WHEN " + Format(w.Trigger)
-	}
 }
 
 type printer struct{ strings.Builder }

@@ -34,15 +34,15 @@ func compareRounded(i int64, f float64) int {
 }
 
 // Compare orders a and b as the < operator does; ok is false when their types have no order.
-func Compare(a, b Value) (order int, ok bool) {
+func (c Calendar) Compare(a, b Value) (order int, ok bool) {
 	switch {
 	case a.IsNumber() && b.IsNumber():
 		return CompareNumbers(a, b), true
 	case a.kind == b.kind:
 		return Rank(a, b), !a.IsNull() && !a.IsCompound()
 	case a.kind == KindTime || b.kind == KindTime:
-		x, errA := Instant(a, ByMagnitude)
-		y, errB := Instant(b, ByMagnitude)
+		x, errA := c.Instant(a, ByMagnitude)
+		y, errB := c.Instant(b, ByMagnitude)
 		return cmp.Compare(x, y), errA == nil && errB == nil
 	}
 	x, okA := a.Number()

@@ -1,11 +1,14 @@
 package value
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // Instants stop just short of the ends of int64, which stand for "never" and "always".
@@ -19,31 +22,83 @@ const ByMagnitude time.Duration = 0
 
 // The reasons why a value is no instant.
 var (
-	ErrNotTime  = errors.New("write a number, RFC 3339, or a date with the year first, such as 2015-08-31 18:22:00")
+	ErrNotTime  = errors.New("write a number, RFC 3339, or a date with the year first, such as 2015-08-31 18:22:00; TIMEFORMAT reads any other, such as one with the day or the month first")
 	ErrTooEarly = errors.New("it lies before the year 1678")
 	ErrTooLate  = errors.New("it lies after the year 2262")
 )
 
-// Instant reads v as nanoseconds since the epoch. A number, or text that
-// spells one, counts units. Text without an offset is in UTC.
-func Instant(v Value, unit time.Duration) (int64, error) {
+// Calendar says how text is read as a time, and where a time is shown. The zero Calendar is UTC.
+type Calendar struct {
+	Zone   Zone
+	Layout *Layout
+}
+
+// Instant reads v as nanoseconds since the epoch. A number, or text that spells one, counts
+// units. Text without an offset is in the zone: the first time that its clocks show it.
+func (c Calendar) Instant(v Value, unit time.Duration) (int64, error) {
 	if v.kind == KindTime {
 		return v.Int(), nil
+	}
+	if c.Layout != nil {
+		if t, fits, err := c.byLayout(v); fits {
+			return t, err
+		}
 	}
 	if n, ok := v.Number(); ok {
 		return scale(n, unit)
 	}
-	if v.kind != KindText {
-		return 0, ErrNotTime
+	d := dateText{rest: strings.TrimSpace(v.text)}
+	if wall, ok := d.date(); ok && v.kind == KindText {
+		return c.place(wall, &d)
 	}
-	t, ok := parseDate(strings.TrimSpace(v.text))
+	if c.Layout != nil {
+		return 0, fmt.Errorf("it does not have the layout %q of TIMEFORMAT", c.Layout)
+	}
+	return 0, ErrNotTime
+}
+
+// byLayout tries whole numbers too, since 20260102 is one in JSON and in CSV.
+func (c Calendar) byLayout(v Value) (t int64, fits bool, _ error) {
+	var digits [20]byte
+	var d dateText
+	if v.kind == KindText {
+		d.rest = strings.TrimSpace(v.text)
+	} else if n, isWhole := v.Whole(); isWhole {
+		d.rest = View(strconv.AppendInt(digits[:0], n, 10))
+	}
+	wall, fits := c.Layout.read(&d)
+	if !fits {
+		return 0, false, nil
+	}
+	if d.bad {
+		return 0, true, fmt.Errorf("in the layout %q of TIMEFORMAT, there is no such date or time", c.Layout)
+	}
+	t, err := c.place(wall, &d)
+	return t, true, err
+}
+
+func (c Calendar) place(wall time.Time, d *dateText) (int64, error) {
+	v, ok := GoTime(wall.Add(-d.east))
 	if !ok {
-		return 0, ErrNotTime
+		return 0, outOfRange(wall.Unix() > 0)
 	}
-	if instant, ok := GoTime(t); ok {
-		return instant.Int(), nil
+	if d.zoned || c.Zone == 0 {
+		return v.Int(), nil
 	}
-	return 0, outOfRange(t.Unix() > 0)
+	t, skipped := c.Zone.Reach(v.Int())
+	if t += skipped; t > maxNanos || t < -maxNanos {
+		return 0, outOfRange(t > 0)
+	}
+	return t, nil
+}
+
+// Timestamp is Instant as a value, which is shown in the calendar's zone unless v has one of its own.
+func (c Calendar) Timestamp(v Value, unit time.Duration) (Value, error) {
+	nanos, err := c.Instant(v, unit)
+	if err != nil {
+		return Null, err
+	}
+	return ZonedTime(nanos, cmp.Or(v.Zone(), c.Zone)), nil
 }
 
 func outOfRange(late bool) error {
@@ -112,6 +167,9 @@ func decimalFraction(f float64) float64 {
 type dateText struct {
 	rest string
 	bad  bool
+	// zoned is set once an offset has been read.
+	zoned bool
+	east  time.Duration
 }
 
 func (d *dateText) number(fewest, most, limit int) int {
@@ -131,18 +189,26 @@ func (d *dateText) skip(oneOf string) bool {
 	return found
 }
 
-func (d *dateText) word(word string) bool {
-	found := len(d.rest) >= len(word) && strings.EqualFold(d.rest[:len(word)], word)
+func (d *dateText) exactly(text string) bool {
+	found := len(d.rest) >= len(text) && (d.rest[:len(text)] == text || text[0] < utf8.RuneSelf && strings.EqualFold(d.rest[:len(text)], text))
 	if found {
-		d.rest = strings.TrimLeft(d.rest[len(word):], " ")
+		d.rest = d.rest[len(text):]
+	}
+	return found
+}
+
+func (d *dateText) word(word string) bool {
+	found := d.exactly(word)
+	if found {
+		d.rest = strings.TrimLeft(d.rest, " ")
 	}
 	return found
 }
 
 func (d *dateText) expect(oneOf string) { d.bad = !d.skip(oneOf) || d.bad }
 
-func parseDate(s string) (time.Time, bool) {
-	d := dateText{rest: s}
+// date reads one with the year first, and returns its wall time.
+func (d *dateText) date() (time.Time, bool) {
 	year := d.number(4, 4, 9999)
 	if d.expect("-/."); d.bad {
 		return time.Time{}, false
@@ -155,7 +221,8 @@ func parseDate(s string) (time.Time, bool) {
 		return t, false
 	}
 	if d.skip("Tt ") {
-		t = t.Add(d.timeOfDay()).Add(-d.offset())
+		t = t.Add(d.timeOfDay())
+		d.offset()
 	}
 	return t, !d.bad && d.rest == ""
 }
@@ -183,21 +250,20 @@ func (d *dateText) timeOfDay() time.Duration {
 	return time.Duration(hour)*time.Hour + rest
 }
 
-func (d *dateText) offset() time.Duration {
-	if d.word("Z") {
-		return 0
+func (d *dateText) offset() {
+	if d.zoned = d.word("Z"); d.zoned {
+		return
 	}
-	_ = d.word("UTC") || d.word("GMT")
+	d.zoned = d.word("UTC") || d.word("GMT")
 	west := strings.HasPrefix(d.rest, "-")
 	if !d.skip("+-") {
-		return 0
+		return
 	}
-	offset := time.Duration(d.number(1, 2, 23)) * time.Hour
-	if d.skip(":") || d.rest != "" {
-		offset += time.Duration(d.number(2, 2, 59)) * time.Minute
+	d.zoned, d.east = true, time.Duration(d.number(1, 2, 23))*time.Hour
+	if d.skip(":") || d.rest != "" && d.rest[0]-'0' <= 9 {
+		d.east += time.Duration(d.number(2, 2, 59)) * time.Minute
 	}
 	if west {
-		return -offset
+		d.east = -d.east
 	}
-	return offset
 }

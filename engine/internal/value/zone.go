@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	_ "time/tzdata" // for gateways that have no zone files
 )
 
 // Zone is where a timestamp is shown: seconds east of UTC or, from firstNamed on, a zone that knows its daylight saving.
@@ -25,10 +26,11 @@ var named struct {
 	byName    map[string]Zone
 }
 
-// LoadZone returns the zone with a name such as "Asia/Shanghai".
+// LoadZone returns the zone with a name such as "Asia/Shanghai", or an offset such as "+08:00".
 func LoadZone(name string) (Zone, error) {
-	if name == "" || name == "UTC" {
-		return 0, nil
+	offset := dateText{rest: name}
+	if offset.offset(); offset.rest == "" && !offset.bad {
+		return Zone(offset.east / time.Second), nil
 	}
 	named.RLock()
 	zone, known := named.byName[name]
@@ -62,6 +64,13 @@ func (z Zone) Name() string {
 		return ""
 	}
 	return z.Location().String()
+}
+
+func (z Zone) String() string {
+	if z >= firstNamed || z == 0 {
+		return z.Location().String()
+	}
+	return time.Unix(0, 0).In(z.Location()).Format("-07:00")
 }
 
 // Location returns the zone for package time.

@@ -27,10 +27,7 @@ func (f *folds) invalidate(p placement) {
 
 // fold returns two cells that together hold a window's rows.
 func (g *panes) fold(k *track, end int64) (before, after aggregate.Cell) {
-	if k.folds == nil {
-		k.folds = new(folds)
-	}
-	f, start, boundary := k.folds, end-g.size, value.FloorTo(end-1, g.size)
+	f, start, boundary := &k.more().folds, end-g.size, value.FloorTo(end-1, g.size)
 	if f.boundary != boundary {
 		*f = folds{boundary, boundary, boundary}
 	}

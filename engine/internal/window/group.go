@@ -2,6 +2,7 @@
 package window
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/weirsql/weir/engine/internal/aggregate"
@@ -12,9 +13,10 @@ import (
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
-// A result row holds the window's bounds, then the keys, then the aggregates.
+// A result row holds whether it is final, the window's bounds, the keys, and the aggregates.
 const (
-	StartSlot = iota
+	FinalSlot = iota
+	StartSlot
 	EndSlot
 	FirstKeySlot
 )
@@ -32,19 +34,27 @@ type Spec struct {
 	Batch    bool
 	Lateness time.Duration
 	Idleness flow.Idleness
+
+	// The rest is for time windows. Every is EMITEVERY, and Multiples its grid.
+	Grid, Multiples Grid
+	Fill            bool
+	Every           time.Duration
+	PerKey          *flow.PerKey
+	// Direct is set when each row is the input row, or a part of it, and no earlier operator is bound to keep it.
+	Direct bool
 }
 
 // New returns the operator for spec.
 func New(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
 	g := &grouper{ctx: ctx, next: next, spec: spec, table: aggregate.NewTable(spec.Aggregates, &ctx.Env, &ctx.Budget)}
 	g.out.Values = make([]value.Value, FirstKeySlot+len(spec.Keys)+len(spec.Aggregates))
-	switch spec.Kind {
-	case syntax.Tumbling, syntax.Sliding:
-		return newTimed(g, newPanes)
-	case syntax.Session:
-		return newTimed(g, newSessions)
-	default:
+	switch g.out.Values[FinalSlot] = value.Bool(true); {
+	case spec.Kind > syntax.Session:
 		return newTriggered(g)
+	case spec.PerKey != nil:
+		return newPerKey(g)
+	default:
+		return newTimed(g)
 	}
 }
 
@@ -60,18 +70,28 @@ type grouper struct {
 
 // read evaluates everything that a row contributes before any of it is stored.
 func (g *grouper) read(row *flow.Row) *flow.Rejection {
+	if rejection := g.readKey(row); rejection != nil {
+		return rejection
+	}
+	g.table.Read(row.Time)
+	return g.ctx.Failed()
+}
+
+func (g *grouper) readKey(row *flow.Row) *flow.Rejection {
 	env := &g.ctx.Env
 	env.Row, g.key = row.Values, value.Recycle(g.key)
 	for _, key := range g.spec.Keys {
 		g.key = env.Keyer.Append(g.key, key(env))
 	}
-	g.table.Read(row.Time)
 	return g.ctx.Failed()
 }
 
 // admit checks that there is room for the row last read: for its key if that
 // is new, for fixed more bytes, and for cell to grow. It returns that growth.
 func (g *grouper) admit(newKey bool, fixed int, cell aggregate.Cell) (growth int, _ *flow.Rejection) {
+	if g.table.Weighs() && g.table.Misses(cell) {
+		return 0, flow.TooLate(fmt.Errorf("the row is behind the watermark and more than %d rows of its group, whose time has been weighed; MAXOUTOFORDERNESS waits for it", aggregate.Unsettled))
+	}
 	keys := 0
 	if newKey {
 		keys, fixed = 1, fixed+state.KeyBytes+len(g.key)
@@ -115,9 +135,9 @@ func (g *grouper) rejectResult(rejection *flow.Rejection) {
 	for _, name := range g.spec.KeyNames {
 		columns = append(columns, flow.Column{Name: name})
 	}
-	from := 0
+	from := StartSlot
 	if g.spec.Batch {
 		from = FirstKeySlot
 	}
-	g.ctx.RejectResult(rejection, flow.NewLayout(columns[from:]).Append(nil, &g.ctx.Env.JSON, g.out.Values[from:]))
+	g.ctx.RejectResult(rejection, flow.NewLayout(columns[from-StartSlot:]).Append(nil, &g.ctx.Env.JSON, g.out.Values[from:]))
 }

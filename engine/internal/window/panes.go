@@ -22,7 +22,7 @@ func Panes(w *syntax.Window) int64 {
 // panes is the geometry of tumbling and sliding windows: a row goes into one
 // pane, however many windows hold it, and a window merges its panes.
 type panes struct {
-	*timed
+	*keys
 	size, slide, length int64
 	// folded is set where saving partial merges pays. With aggregates that keep their values it would copy them for every pane.
 	folded bool
@@ -34,11 +34,11 @@ type panes struct {
 // placement is a pane and the windows that hold it. In a gap between windows, last is before first.
 type placement struct{ start, end, first, last int64 }
 
-func newPanes(w *timed) geometry {
+func newPanes(w *keys) geometry {
 	count := Panes(w.spec.Window)
 	const fewEnoughToMerge = 4
 	g := &panes{
-		timed: w, size: int64(w.spec.Size), slide: int64(w.spec.Slide), length: int64(w.spec.Size) / count,
+		keys: w, size: int64(w.spec.Size), slide: int64(w.spec.Slide), length: int64(w.spec.Size) / count,
 		folded: count > fewEnoughToMerge && !w.table.Keeps(), merged: w.table.New(),
 	}
 	if g.folded {
@@ -62,13 +62,13 @@ func (g *panes) place(t int64) placement {
 	return g.recent
 }
 
-func (g *panes) add(e *entry, t int64) (_ bool, rejection *flow.Rejection) {
+func (g *panes) add(e *entry, t int64) (_ *entry, rejection *flow.Rejection) {
 	p := g.place(t)
 	if p.last < p.first {
-		return false, nil
+		return nil, nil
 	}
 	if g.closed(p.last) {
-		return false, g.late(t)
+		return nil, g.late(t)
 	}
 	at := 0
 	if e != nil {
@@ -78,21 +78,21 @@ func (g *panes) add(e *entry, t int64) (_ bool, rejection *flow.Rejection) {
 		cell := e.State.spans()[at].cell
 		growth, rejection := g.admit(false, 0, cell)
 		if rejection != nil {
-			return false, rejection
+			return nil, rejection
 		}
 		g.table.Add(cell, growth)
-	} else if e, rejection = g.open(e, at, p.start, p.end); rejection != nil {
-		return false, rejection
+	} else if e, rejection = g.open(e, at, t, p.start, p.end); rejection != nil {
+		return nil, rejection
 	} else {
 		g.schedule(e, g.watermark)
 	}
-	if e.State.folds != nil {
+	if e.State.extras != nil {
 		e.State.folds.invalidate(p)
 	}
 	if p.first <= g.watermark && g.lateness > 0 {
 		g.fireAgain(e, p)
 	}
-	return true, nil
+	return e, nil
 }
 
 // fireAgain emits the key's group in each window that holds the pane, has fired, and is not closed.
@@ -109,6 +109,13 @@ func (g *panes) windowAfter(k *track, t int64) int64 {
 	end := g.firstEnd(max(t, spans[0].start))
 	if at := k.endingAfter(end - g.size); at < len(spans) {
 		return max(end, g.firstEnd(spans[at].start))
+	}
+	return flow.Never
+}
+
+func (g *panes) windowOf(s *span, t int64) int64 {
+	if end := g.firstEnd(max(t, s.start)); end <= g.lastWindow(s) {
+		return end
 	}
 	return flow.Never
 }
@@ -138,7 +145,10 @@ func (g *panes) firstRow(k *track, end int64) int64 {
 
 func (g *panes) contents(k *track, end int64) (int64, aggregate.Cell) {
 	spans := g.within(k, end)
-	if len(spans) == 1 {
+	switch len(spans) {
+	case 0:
+		return end - g.size, aggregate.Empty
+	case 1:
 		return end - g.size, spans[0].cell
 	}
 	g.table.Clear(g.merged)

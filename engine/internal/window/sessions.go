@@ -6,11 +6,9 @@ import (
 )
 
 // sessions is the geometry in which each span is one window, from its first row to its last plus the gap.
-type sessions struct{ *timed }
+type sessions struct{ *keys }
 
-func newSessions(w *timed) geometry { return sessions{w} }
-
-func (g sessions) add(e *entry, t int64) (_ bool, rejection *flow.Rejection) {
+func (g sessions) add(e *entry, t int64) (_ *entry, rejection *flow.Rejection) {
 	end, at, joins := t+int64(g.spec.Size), 0, false
 	if e != nil {
 		at = e.State.endingAfter(t)
@@ -22,17 +20,17 @@ func (g sessions) add(e *entry, t int64) (_ bool, rejection *flow.Rejection) {
 	case g.closed(end):
 		rejection = g.late(t)
 	default:
-		e, rejection = g.open(e, at, t, end)
+		e, rejection = g.open(e, at, t, t, end)
 	}
 	if rejection != nil {
-		return false, rejection
+		return nil, rejection
 	}
 	if end := e.State.spans()[at].end; end <= g.watermark {
 		g.fire(e, end)
 		g.endWindow()
 	}
 	g.schedule(e, g.watermark)
-	return true, nil
+	return e, nil
 }
 
 // join adds the row to a session, which may then reach the one after it.
@@ -58,6 +56,13 @@ func (sessions) lastWindow(s *span) int64 { return s.end }
 func (sessions) windowAfter(k *track, t int64) int64 {
 	if at := k.endingAfter(t); at < len(k.spans()) {
 		return k.spans()[at].end
+	}
+	return flow.Never
+}
+
+func (sessions) windowOf(s *span, t int64) int64 {
+	if s.end > t {
+		return s.end
 	}
 	return flow.Never
 }

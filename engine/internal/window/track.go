@@ -2,6 +2,7 @@ package window
 
 import (
 	"github.com/weirsql/weir/engine/internal/aggregate"
+	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/state"
 )
 
@@ -15,13 +16,54 @@ type span struct {
 // track is one key's spans, which are disjoint and in order, and its timer.
 type track struct {
 	state.Deque[span]
-	folds *folds
+	*extras // nil until it is needed
 	// next is the end of the next window to fire, or Never.
 	next int64
 	// due is never later than the track's next work. It may be earlier: a session grows without touching its timer.
 	due int64
 	// position is the index in the timers, plus one; 0 when it is not among them.
 	position int32
+}
+
+// extras is what only some queries keep for a key.
+type extras struct {
+	folds folds
+	// birth numbers the keys, and last is the position of the latest row.
+	birth, last int64
+	// fillFrom is where FILL begins, or Never.
+	fillFrom int64
+	// carry holds the last values of the spans that have gone.
+	carry aggregate.Cell
+
+	// changed holds a position in each span that has changed since the last early results, which have now got to emittedTo.
+	changed   []int64
+	emittedTo int64
+	timer     state.Timer[*state.Entry[track]]
+
+	// With a watermark of its own, a key has its own time for early results, and its own horizon in a flush.
+	clock            flow.KeyClock
+	earlyAt, horizon int64
+}
+
+const extrasBytes = 160
+
+func (k *track) more() *extras {
+	if k.extras == nil {
+		k.extras = new(extras)
+	}
+	return k.extras
+}
+
+func (x *extras) transfer(a *state.Archive, table *aggregate.Table) {
+	for _, n := range []*int64{&x.birth, &x.last, &x.fillFrom, &x.emittedTo, &x.earlyAt, &x.horizon} {
+		a.Int(n)
+	}
+	x.clock.Transfer(a)
+	state.List(a, &x.changed, a.Int)
+	carries := x.carry != aggregate.Empty
+	if a.Bool(&carries); carries {
+		table.TransferCell(a, &x.carry)
+	}
 }
 
 type entry = state.Entry[track]

@@ -1,0 +1,62 @@
+package match
+
+import (
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// perKey is the operator with a watermark for each partition.
+type perKey struct{ *operator }
+
+func (o perKey) Row(row *flow.Row) (used bool, _ *flow.Rejection) {
+	o.Ctx.Env.Row = row.Values
+	read := o.read
+	if used = o.clocks.Passes(&o.Ctx.Env); !used {
+		read = o.readKey
+	}
+	if rejection := o.Ctx.Failed(); rejection != nil {
+		return false, rejection
+	}
+	time, rejection := read(row)
+	e := o.partitions.Find(o.key)
+	if ttl := o.spec.Idleness.TTL; rejection == nil && e != nil && ttl > 0 &&
+		value.AddClamped(e.State.clock.Highest, int64(ttl)) <= value.AddClamped(time, -int64(o.clocks.Disorder)) {
+		e = o.retireNow(e)
+	}
+	if rejection == nil && used {
+		rejection = o.admit(e, time)
+	}
+	if rejection != nil && used {
+		return false, rejection
+	}
+	if rejection != nil { // of a row that WHERE has removed
+		return false, nil
+	}
+	e = o.use(e, o.clocks.Awake)
+	if o.clocks.Observe(&e.State.clock, time); used {
+		o.insert(e, time)
+	}
+	if e.State.activity != nil {
+		o.arm(&e.State)
+	}
+	return used, nil
+}
+
+func (o perKey) Signal(signal flow.Signal) {
+	if signal.Kind == flow.Watermark {
+		o.Outlet.Signal(signal) // for STATETTL there
+	} else {
+		o.operator.Signal(signal)
+	}
+}
+
+func (o perKey) Due() int64 { return o.Outlet.Due() }
+
+func (o perKey) Tick(now int64) {
+	o.clocks.Tick(now)
+	o.watermark = o.clocks.Awake
+}
+
+func (o perKey) Skip(now int64) { o.clocks.Skip(now) }
+
+func (o perKey) Deadline() int64 { return o.clocks.Reading(o.firstWork()) }

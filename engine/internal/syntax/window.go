@@ -1,0 +1,200 @@
+package syntax
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// WindowKind tells the windows apart.
+type WindowKind uint8
+
+// The five windows.
+const (
+	Tumbling WindowKind = iota
+	Sliding
+	Session
+	Counting
+	Global
+)
+
+// Window is the window of a GROUP BY.
+type Window struct {
+	Span
+	Kind   WindowKind
+	Size   time.Duration // a session's gap
+	Slide  time.Duration // the size, for a tumbling window
+	Offset time.Duration
+	// Months makes Size and Slide count calendar months, each as one Month. Weeks makes windows start on Mondays.
+	Months, Weeks bool
+	Count         int64
+	Trigger       Expr
+}
+
+// Month is the length of the longest.
+const Month = 31 * day
+
+// Start returns how far after the epoch's midnight a window starts.
+func (w *Window) Start() time.Duration {
+	if w.Weeks {
+		return w.Offset + 4*day // 1970 began on a Thursday
+	}
+	return w.Offset
+}
+
+// WindowNames are the windows that are written as calls, in the order of their WindowKind.
+var WindowNames = []string{"TumblingWindow", "SlidingWindow", "SessionWindow", "CountingWindow"}
+
+func (p *parser) atWindow() bool {
+	if p.token.is("GLOBAL") {
+		return p.peek().is("WINDOW")
+	}
+	return (p.token.is(WindowNames...) || p.token.is("HoppingWindow", "CountWindow", "StateWindow")) && p.peek().is("(")
+}
+
+func (p *parser) window() *Window {
+	name := p.next()
+	w := &Window{Kind: Global}
+	if name.is("GLOBAL") {
+		p.expect("WINDOW", "TRIGGER", "WHEN")
+		w.Trigger = p.expr()
+		w.Span = p.since(name.Start)
+		return w
+	}
+	switch p.expect("("); {
+	case name.is("StateWindow"):
+		RefuseWithHint(name.Span, "use MATCH_RECOGNIZE with a pattern such as (START RUN*? STOP), or GLOBAL WINDOW TRIGGER WHEN", "Weir has no STATEWINDOW")
+	case name.is("CountingWindow", "CountWindow"):
+		p.countingWindow(w)
+	case p.token.kind != tokenNumber && ekuiperUnits[strings.ToLower(p.token.text)] != 0:
+		p.ekuiperWindow(w, name)
+	case name.is("SessionWindow"):
+		w.Kind, w.Size = Session, positive(p.durationText())
+	default:
+		p.gridWindow(w, name)
+	}
+	p.expect(")")
+	if w.Span = p.since(name.Start); p.token.is("OVER", "FILTER") {
+		RefuseWithHint(p.token.Span, "choose its rows with WHERE, and its results with HAVING", "a window takes no %s", strings.ToUpper(p.token.text))
+	}
+	return w
+}
+
+func (p *parser) countingWindow(w *Window) {
+	if w.Kind, w.Count = Counting, p.count(1); p.accept(",") && p.count(1) != w.Count {
+		RefuseWithHint(p.previous.Span, fmt.Sprintf("for a result on each row, write an aggregate with OVER (ROWS %d PRECEDING)", w.Count-1), "counting windows cannot overlap or leave gaps")
+	}
+}
+
+var ekuiperUnits = map[string]time.Duration{"dd": day, "hh": time.Hour, "mi": time.Minute, "ss": time.Second, "ms": time.Millisecond}
+
+// ekuiperWindow reads the arguments of a window that begin with a unit.
+func (p *parser) ekuiperWindow(w *Window, name token) {
+	unit := ekuiperUnits[strings.ToLower(p.next().text)]
+	length := func() time.Duration {
+		p.expect(",")
+		n := p.count(1)
+		if n > int64(maxDuration/unit) {
+			refuseLongDuration(p.previous.Span)
+		}
+		return time.Duration(n) * unit
+	}
+	switch w.Size = length(); {
+	case name.is("TumblingWindow"):
+		w.Kind, w.Slide = Tumbling, w.Size
+	case name.is("HoppingWindow"):
+		w.Kind, w.Slide = Sliding, length()
+	case name.is("SlidingWindow"):
+		RefuseWithHint(name.Span, fmt.Sprintf("write an aggregate with OVER (RANGE '%[1]s' PRECEDING) or, for a result at every slide, SlidingWindow('%[1]s', slide)", FormatDuration(w.Size)),
+			"eKuiper's sliding window gives a result for each row, and Weir's does not")
+	default:
+		if p.token.is(",") {
+			w.Size = length()
+		}
+		RefuseWithHint(name.Span, fmt.Sprintf("write SessionWindow('%s')", FormatDuration(w.Size)), "eKuiper's session has a longest duration, and Weir's has only a gap, for each key")
+	}
+}
+
+// gridWindow reads the arguments of a tumbling or sliding window.
+func (p *parser) gridWindow(w *Window, name token) {
+	w.Kind = Tumbling
+	w.Size, w.Months, w.Weeks = p.calendarLength()
+	if w.Slide = w.Size; !name.is("TumblingWindow") {
+		if w.Kind = Sliding; !p.accept(",") {
+			p.unexpectedWithHint("a comma and the slide", "write SlidingWindow('1m', '10s')")
+		}
+		var months bool
+		if w.Slide, months, w.Weeks = p.calendarLength(); months != w.Months {
+			Refuse(p.previous.Span, "months differ in length, so the size and the slide must both count them, or neither")
+		}
+	}
+	if !p.accept(",") {
+		return
+	}
+	text, at := p.durationText()
+	magnitude, isNegative := strings.CutPrefix(text, "-")
+	if w.Offset = ParseDuration(magnitude, at); w.Offset >= w.Slide || w.Months && w.Offset >= 28*day {
+		RefuseWithHint(at, "for windows that overlap, write SlidingWindow(size, slide)", "the offset must be shorter than the time from one window to the next")
+	}
+	if isNegative {
+		w.Offset = -w.Offset
+	}
+}
+
+var calendarCount = regexp.MustCompile(`(?i)^\s*(\d{1,4})\s*(?:(w|weeks?)|(mo|months?)|(y|years?))\s*$`)
+
+func (p *parser) calendarLength() (length time.Duration, months, weeks bool) {
+	text, at := p.durationText()
+	parts := calendarCount.FindStringSubmatch(text)
+	if parts == nil || parts[2] != "" {
+		return positive(text, at), false, parts != nil
+	}
+	count, _ := strconv.Atoi(parts[1]) // digits only, so it parses
+	if parts[4] != "" {
+		count *= 12
+	}
+	if count > int(maxDuration/Month) {
+		refuseLongDuration(at)
+	}
+	return positive(fmt.Sprint(count*int(Month/day), "d"), at), true, false
+}
+
+func positive(text string, at Span) time.Duration {
+	length := ParseDuration(text, at)
+	if length == 0 {
+		Refuse(at, "a window's duration must be more than zero")
+	}
+	return length
+}
+
+// FormatWindow returns the window as it would be written in GROUP BY.
+func FormatWindow(w *Window) string {
+	var lengths []string
+	switch w.Kind {
+	case Counting:
+		return fmt.Sprintf("CountingWindow(%d)", w.Count)
+	case Global:
+		return "GLOBAL WINDOW TRIGGER WHEN " + Format(w.Trigger)
+	case Sliding:
+		lengths = []string{w.format(w.Size), w.format(w.Slide)}
+	default:
+		lengths = []string{w.format(w.Size)}
+	}
+	if w.Offset != 0 {
+		lengths = append(lengths, FormatDuration(w.Offset))
+	}
+	return WindowNames[w.Kind] + "('" + strings.Join(lengths, "', '") + "')"
+}
+
+func (w *Window) format(length time.Duration) string {
+	switch {
+	case w.Months:
+		return fmt.Sprintf("%dmo", length/Month)
+	case w.Weeks && length%week == 0:
+		return fmt.Sprintf("%dw", length/week)
+	default:
+		return FormatDuration(length)
+	}
+}

@@ -1,0 +1,279 @@
+package window
+
+import (
+	"fmt"
+
+	"github.com/weirsql/weir/engine/internal/aggregate"
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// geometry is what differs between the time windows: how rows fall into spans, and spans into windows.
+// A window is named by its end.
+type geometry interface {
+	// add places the row last read, whose key has the entry e or, if e is nil, none yet. It returns the entry if it used the row.
+	add(e *entry, t int64) (*entry, *flow.Rejection)
+	// lastWindow returns the last window that reads a span.
+	lastWindow(s *span) int64
+	// windowAfter returns the first window that ends after t and holds a row, or Never.
+	windowAfter(k *track, t int64) int64
+	// windowOf returns the first window that reads a span and ends after t, or Never.
+	windowOf(s *span, t int64) int64
+	// firstRow returns when, in order of arrival, the key first appeared in a window.
+	firstRow(k *track, end int64) int64
+	// contents returns a window's start and a cell with its rows, valid until the next call.
+	contents(k *track, end int64) (start int64, cell aggregate.Cell)
+}
+
+// keys holds the tumbling, sliding or session windows of every key. Whoever runs
+// it decides when each key's turn comes. Its times are positions on the grid.
+type keys struct {
+	*grouper
+	geometry
+	grid      Grid
+	tracks    *state.Keyed[track]
+	lateness  int64
+	spanBytes int
+	// extraBytes is what a key's extras are charged, and 0 where they hold only folds.
+	extraBytes int
+	births     int64
+	// arm is told whenever a key may have work sooner than it had.
+	arm func(*entry)
+	// multiples is the grid of EMITEVERY.
+	multiples Grid
+	carried   aggregate.Cell // scratch
+
+	// These are the same for all keys, or else those of the key at work. While closing, every window
+	// with a row fires, whatever the watermark, and the empty ones up to the horizon.
+	watermark, horizon int64
+	closing            bool
+}
+
+func newKeys(g *grouper, arm func(*entry)) *keys {
+	w := &keys{
+		grouper: g, grid: g.spec.Grid, multiples: g.spec.Multiples, tracks: state.NewKeyed[track](&g.ctx.Budget),
+		lateness: int64(g.spec.Lateness), spanBytes: g.table.CellBytes(), arm: arm, watermark: flow.Dawn,
+	}
+	if g.spec.Kind == syntax.Session {
+		w.geometry = sessions{w}
+	} else {
+		w.geometry = newPanes(w)
+	}
+	if g.spec.Fill || g.spec.Every > 0 || g.spec.PerKey != nil || w.carries() {
+		w.extraBytes = extrasBytes
+	}
+	if w.carries() {
+		w.extraBytes, w.carried = w.extraBytes+g.table.CellBytes(), g.table.New()
+	}
+	return w
+}
+
+// carries reports whether a key's last value counts in its next window.
+func (w *keys) carries() bool { return w.table.Weighs() && w.spec.Kind != syntax.Session }
+
+// read is grouper.read, and returns the row's position.
+func (w *keys) read(row *flow.Row) (int64, *flow.Rejection) {
+	t, size, slide := w.grid.position(row.Time), int64(w.spec.Size), int64(w.spec.Slide)
+	if t >= flow.Never-size || t <= flow.Dawn+size+slide {
+		return t, flow.Reject(flow.NoTimestamp, fmt.Errorf("the windows of a row at %s reach outside the years 1678 to 2262", value.Time(row.Time).Describe()))
+	}
+	return t, w.grouper.read(row)
+}
+
+// take is geometry.add, and notes the key's use.
+func (w *keys) take(e *entry, t int64) (*entry, *flow.Rejection) {
+	e, rejection := w.add(e, t)
+	if e != nil && w.extraBytes > 0 {
+		e.State.last = max(e.State.last, t)
+	}
+	return e, rejection
+}
+
+func (w *keys) closed(end int64) bool { return value.AddClamped(end, w.lateness) <= w.watermark }
+
+func (w *keys) late(position int64) *flow.Rejection {
+	whose := "the"
+	if w.spec.PerKey != nil {
+		whose = "its key's"
+	}
+	return flow.TooLate(fmt.Errorf("the row's time is %s, and its windows are closed: %s watermark is at %s; MAXOUTOFORDERNESS or ALLOWEDLATENESS keeps them open longer",
+		value.Time(w.grid.time(position)).Describe(), whose, value.Time(w.grid.time(w.watermark)).Describe()))
+}
+
+// adopt adds the key of the row last read.
+func (w *keys) adopt() *entry {
+	e := w.tracks.Add(w.key, 0)
+	if e.State.next = flow.Never; w.extraBytes > 0 {
+		w.births++
+		w.equip(e).birth = w.births
+	}
+	return e
+}
+
+func (w *keys) equip(e *entry) *extras {
+	x := e.State.more()
+	*x = extras{fillFrom: flow.Never, last: flow.Dawn, changed: x.changed[:0], emittedTo: flow.Dawn, clock: flow.KeyClock{Highest: flow.Dawn}}
+	x.timer.Owner = e
+	w.ctx.Budget.Grow(w.extraBytes)
+	return x
+}
+
+// remove deletes a key that has no spans.
+func (w *keys) remove(e *entry) {
+	if k := &e.State; k.extras != nil {
+		w.dropCarry(k)
+		k.folds = folds{}
+	}
+	w.ctx.Budget.Grow(-w.extraBytes)
+	w.tracks.Delete(e)
+}
+
+// open puts the row last read, which lies at t, into a new span at an index of its key's track. It creates that if e is nil.
+func (w *keys) open(e *entry, at int, t, start, end int64) (*entry, *flow.Rejection) {
+	fixed := w.spanBytes
+	if e == nil {
+		fixed += w.extraBytes
+	}
+	growth, rejection := w.admit(e == nil, fixed, aggregate.Empty)
+	if rejection != nil {
+		return nil, rejection
+	}
+	if e == nil {
+		e = w.adopt()
+	}
+	if k := &e.State; w.extraBytes > 0 {
+		k.fillFrom, k.last = min(k.fillFrom, t), max(k.last, t)
+	}
+	cell := w.table.New()
+	e.State.Insert(at, span{start: start, end: end, cell: cell})
+	w.ctx.Budget.Grow(w.spanBytes)
+	w.table.Add(cell, growth)
+	return e, nil
+}
+
+// schedule finds the key's first window after t.
+func (w *keys) schedule(e *entry, t int64) {
+	e.State.next = w.following(&e.State, t)
+	w.arm(e)
+}
+
+func (w *keys) following(k *track, t int64) int64 {
+	next := int64(flow.Never)
+	if len(k.spans()) > 0 {
+		next = w.windowAfter(k, t)
+	}
+	if w.spec.Fill {
+		next = min(next, w.emptyAfter(k, t))
+	}
+	return next
+}
+
+// due returns the watermark at which a key next has work.
+func (w *keys) due(k *track) int64 {
+	if len(k.spans()) > 0 {
+		return min(k.next, w.expiry(&k.spans()[0]))
+	}
+	if w.closing {
+		return k.next
+	}
+	return min(k.next, w.lapse(k))
+}
+
+func (w *keys) expiry(s *span) int64 { return value.AddClamped(w.lastWindow(s), w.lateness) }
+
+func (w *keys) lastWindowOf(k *track) int64 {
+	if spans := k.spans(); len(spans) > 0 {
+		return w.lastWindow(&spans[len(spans)-1])
+	}
+	return flow.Dawn
+}
+
+// fires reports whether a key whose turn has come has a window that ends now.
+func (w *keys) fires(k *track, now int64) bool {
+	if k.next == now && now != flow.Never && w.spec.Fill {
+		w.skipEmpties(k)
+	}
+	return k.next == now && now != flow.Never
+}
+
+// rank orders the groups of a window. Empty ones have no first row, so with FILL the keys keep one order.
+func (w *keys) rank(k *track, end int64) int64 {
+	if w.spec.Fill {
+		return k.birth
+	}
+	return w.firstRow(k, end)
+}
+
+func (w *keys) fire(e *entry, end int64) { w.give(e, end, flow.Never) }
+
+// give emits a key's group in a window: its final result or, unless until is Never, the one at that time.
+func (w *keys) give(e *entry, position, until int64) {
+	first, cell := w.contents(&e.State, position)
+	start, end := w.grid.time(first), w.grid.time(position)
+	if start == end { // the clocks skipped it
+		return
+	}
+	if w.table.Weighs() {
+		w.table.Bound(start, min(end, until), w.carryInto(&e.State, first))
+	}
+	w.out.Values[FinalSlot] = value.Bool(until == flow.Never)
+	w.emit(e.Key(), cell, start, end, end-1)
+}
+
+// expire drops the spans that no window can read after now. It reports whether the key has anything left.
+func (w *keys) expire(e *entry, now int64) bool {
+	k := &e.State
+	for len(k.spans()) > 0 && w.expiry(&k.spans()[0]) <= now {
+		s := k.spans()[0]
+		if w.carries() {
+			w.keepCarry(k, s.cell)
+		}
+		if w.table.Free(s.cell); s.fold != aggregate.Empty {
+			w.table.FreeCopy(s.fold)
+		}
+		w.ctx.Budget.Grow(-w.spanBytes)
+		k.Remove(0)
+	}
+	return len(k.spans()) > 0 || w.lingers(k, now)
+}
+
+// closeEmptyBatch gives the one result of aggregates over no rows.
+func (w *keys) closeEmptyBatch() {
+	if w.spec.Batch && len(w.spec.Keys) == 0 && w.tracks.Len() == 0 {
+		w.emit(nil, aggregate.Empty, 0, 0, 0)
+		w.endWindow()
+	}
+}
+
+func (w *keys) passLoss(loss flow.Signal) {
+	loss.Time = w.grid.time(value.AddClamped(w.grid.position(loss.Time), int64(w.spec.Size)))
+	w.next.Signal(loss)
+}
+
+// transfer calls restored for each key that it restores.
+func (w *keys) transfer(a *state.Archive, restored func(*entry)) {
+	if w.table.Transfer(a); w.extraBytes > 0 {
+		a.Int(&w.births)
+		a.Int(&w.horizon)
+	}
+	w.tracks.Transfer(a, func(e *entry) {
+		a.Int(&e.State.next)
+		e.State.Transfer(a, func(s *span) {
+			a.Int(&s.start)
+			a.Int(&s.end)
+			w.table.TransferCell(a, &s.cell)
+		})
+		if w.extraBytes > 0 {
+			if a.Restoring() {
+				w.equip(e)
+			}
+			e.State.extras.transfer(a, w.table)
+		}
+		if a.Restoring() && !a.Failed() {
+			w.ctx.Budget.Grow(len(e.State.spans()) * w.spanBytes)
+			restored(e)
+		}
+	})
+}

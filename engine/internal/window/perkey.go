@@ -1,0 +1,192 @@
+package window
+
+import (
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// perKey runs the time windows by a watermark for each key. A key stays after its
+// last window, since without its watermark it would take late rows. Each group is a window of its own.
+type perKey struct {
+	*keys
+	*flow.KeyClocks
+	// timers order the keys by the waking time of their next work or, in a flush, by its position.
+	timers   state.Timers[*entry]
+	flushing bool
+}
+
+func newPerKey(g *grouper) flow.Operator {
+	w := &perKey{KeyClocks: flow.NewKeyClocks(g.spec.PerKey)}
+	w.keys = newKeys(g, func(*entry) {}) // Row and Step arm the key once its clock is set
+	return w
+}
+
+func (w *perKey) Row(row *flow.Row) (bool, *flow.Rejection) {
+	w.ctx.Env.Row = row.Values
+	passes := w.Passes(&w.ctx.Env)
+	if rejection := w.ctx.Failed(); rejection != nil || !passes {
+		if rejection == nil && w.readKey(row) == nil {
+			w.observe(w.tracks.Find(w.key), row.Time)
+		}
+		return false, rejection
+	}
+	position, rejection := w.read(row)
+	if rejection != nil {
+		return false, rejection
+	}
+	e := w.tracks.Find(w.key)
+	watermark, leaves := w.focusBefore(e), value.AddClamped(row.Time, -int64(w.Disorder))
+	mayDefer := e != nil && w.spec.Direct && w.ctx.MayDefer && leaves > watermark
+	if mayDefer && (len(e.State.changed) > 0 && leaves >= e.State.earlyAt || w.lapsesBy(e, leaves)) {
+		w.observe(e, row.Time)
+		return false, w.ctx.Defer()
+	}
+	w.table.Settle(value.AddClamped(watermark, -w.lateness))
+	taken, rejection := w.take(e, position)
+	switch {
+	case taken != nil:
+		if k := &taken.State; w.spec.Every > 0 && k.noteChange(position) && len(k.changed) == 1 {
+			k.earlyAt = w.multiple(max(watermark, leaves), 1)
+		}
+		w.observe(taken, row.Time)
+	case rejection == nil || rejection.Reason == flow.StateFull:
+		if w.observe(e, row.Time); mayDefer && rejection != nil {
+			return false, w.ctx.Defer() // the windows that it closes may make room
+		}
+	}
+	return taken != nil, rejection
+}
+
+// focusBefore makes the windows see the watermark of a key that is about to take a row, and returns it.
+func (w *perKey) focusBefore(e *entry) int64 {
+	watermark := int64(flow.Dawn)
+	if e != nil {
+		// An earlier part of the same input row may have moved it past windows that have yet to fire.
+		watermark = min(w.Watermark(&e.State.clock), value.AddClamped(w.grid.time(w.due(&e.State)), -1))
+	}
+	w.watermark = w.grid.position(watermark)
+	return watermark
+}
+
+// observe moves a key's time. One that has no entry gets one if there is room.
+func (w *perKey) observe(e *entry, t int64) {
+	if e == nil {
+		if w.ctx.Budget.Check(1, state.KeyBytes+len(w.key)+w.extraBytes) != nil {
+			return
+		}
+		e = w.adopt()
+	}
+	w.Observe(&e.State.clock, t)
+	w.setTimer(e)
+}
+
+// silence returns the waking time at which STATETTL closes a key's windows and forgets it, or Never.
+func (w *perKey) silence(k *track) int64 {
+	if w.spec.Idleness.TTL == 0 {
+		return flow.Never
+	}
+	return value.AddClamped(k.clock.Heard, int64(w.spec.Idleness.TTL))
+}
+
+func (w *perKey) setTimer(e *entry) {
+	k := &e.State
+	due := w.due(k)
+	if w.flushing {
+		if len(k.spans()) == 0 {
+			w.timers.Stop(&k.timer)
+		} else {
+			w.timers.Set(&k.timer, due, k.birth)
+		}
+		return
+	}
+	if due = w.grid.time(due); len(k.changed) > 0 {
+		due = min(due, k.earlyAt)
+	}
+	if due = min(w.Reaches(&k.clock, due), w.silence(k)); due == flow.Never {
+		w.timers.Stop(&k.timer)
+	} else {
+		w.timers.Set(&k.timer, due, k.birth)
+	}
+}
+
+func (w *perKey) Signal(signal flow.Signal) {
+	switch signal.Kind {
+	case flow.Watermark:
+		w.next.Signal(signal) // for STATETTL there
+	case flow.Flush:
+		w.flushing = true
+		for e := range w.tracks.All() {
+			e.State.horizon = w.lastWindowOf(&e.State)
+			w.setTimer(e)
+		}
+	case flow.Loss:
+		w.passLoss(signal)
+	case flow.WindowEnd:
+	}
+}
+
+func (w *perKey) Due() int64 { return w.next.Due() }
+
+func (w *perKey) Deadline() int64 {
+	if timer := w.timers.First(); timer != nil {
+		return w.Reading(timer.Due)
+	}
+	return flow.Never
+}
+
+func (w *perKey) Step() bool {
+	switch timer := w.timers.First(); {
+	case timer != nil && (w.flushing || timer.Due <= w.Awake):
+		w.work(timer.Owner)
+	case w.flushing:
+		w.flushing = false
+		for e := range w.tracks.All() {
+			w.watermark, w.horizon = w.grid.position(w.Watermark(&e.State.clock)), e.State.horizon
+			e.State.changed = e.State.changed[:0]
+			w.reopen(e)
+			w.setTimer(e)
+		}
+		w.next.Signal(flow.Signal{Kind: flow.Flush})
+	default:
+		return false
+	}
+	return true
+}
+
+// work does a key's next piece of work.
+func (w *perKey) work(e *entry) {
+	k := &e.State
+	watermark := w.Watermark(&k.clock)
+	w.watermark, w.horizon = w.grid.position(watermark), w.lastWindowOf(k)
+	switch due, isSilent := w.due(k), w.silence(k) <= w.Awake; {
+	case due <= w.watermark || (w.flushing || isSilent) && len(k.spans()) > 0:
+		w.closing = due > w.watermark
+		if w.fires(k, due) {
+			w.fire(e, due)
+			w.endWindow()
+			k.next = flow.Dawn
+		}
+		if w.expire(e, due); k.next == flow.Dawn {
+			k.next = w.following(k, due)
+		}
+		w.closing = false
+	case isSilent:
+		w.timers.Stop(&k.timer)
+		w.remove(e)
+		w.ctx.Expired++
+		return
+	default:
+		if end := w.changedWindow(k); end != flow.Never {
+			w.giveEarly(e, end, watermark)
+			w.endWindow()
+		}
+	}
+	w.setTimer(e)
+}
+
+func (w *perKey) Transfer(a *state.Archive) {
+	w.KeyClocks.Transfer(a)
+	a.Bool(&w.flushing)
+	w.transfer(a, w.setTimer)
+}
