@@ -16,15 +16,9 @@ func addLayoutFlags(cmd *cobra.Command, options *rowfile.Options) {
 		map[string]rowfile.Format{"json": rowfile.JSON, "csv": rowfile.CSV})
 	addChoice(cmd, &options.DecimalMark, "decimal", "decimal mark of CSV numbers (default detected)",
 		map[string]byte{"point": '.', "comma": ','})
-	cmd.Flags().Func("delimiter", "the `CHAR` between CSV cells, or the word tab (default detected)", func(value string) error {
-		if value == "tab" || value == `\t` {
-			value = "\t"
-		}
-		if len(value) != 1 || value == `"` {
-			return errors.New("give one ASCII character other than a quote, or the word tab")
-		}
-		options.Delimiter = value[0]
-		return nil
+	cmd.Flags().Func("delimiter", "the `CHAR` between CSV cells, or the word tab (default detected)", func(value string) (err error) {
+		options.Delimiter, err = rowfile.ParseDelimiter(value)
+		return err
 	})
 	cmd.Flags().Func("header-line", "the line `N` that names the CSV columns (default detected)", func(value string) (err error) {
 		if options.HeaderLine, err = strconv.Atoi(value); err != nil || options.HeaderLine < 1 {

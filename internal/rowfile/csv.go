@@ -23,10 +23,10 @@ type csvRows struct {
 	text          *text
 	delimiter     byte
 	formatGuessed bool
-	hasFlags      bool
+	means         means
 	note          func(string)
 
-	headerLine         int
+	headerLine         int // 0 with no header
 	columns            []column
 	minWidth, maxWidth int
 	decimals           decimals
@@ -80,12 +80,15 @@ func (c *csvRows) next() (Row, error) {
 func (c *csvRows) fault(source []byte) error {
 	switch width := c.record.width(); {
 	case c.formatGuessed && source[0] == '{' && startsJSON(source):
-		return fmt.Errorf("%w; %s", errJSONInCSV, nameFormat.text(c.hasFlags))
+		return fmt.Errorf("%w; %s", errJSONInCSV, nameFormat.text(c.means))
 	case c.record.fault != nil:
 		return c.record.fault
 	case width < c.minWidth || width > c.maxWidth || c.record.used() > len(c.columns):
+		if c.headerLine == 0 {
+			return fmt.Errorf("there are %d columns and this row has %d cells; if every row is like this, %s", len(c.columns), width, settleColumns.text(c.means))
+		}
 		return fmt.Errorf("the header on line %d has %d cells and this row has %d; if every row is like this, %s",
-			c.headerLine, len(c.columns), width, settleLayout.text(c.hasFlags))
+			c.headerLine, len(c.columns), width, settleLayout.text(c.means))
 	case !utf8.Valid(source):
 		return errNotUTF8
 	}
@@ -116,7 +119,7 @@ func (c *csvRows) encode(line int) error {
 		}
 		switch {
 		case err != nil:
-			return fmt.Errorf("line %d: in column %q, %w; %s", line, column.name, err, settleMark.text(c.hasFlags))
+			return fmt.Errorf("line %d: in column %q, %w; %s", line, column.name, err, settleMark.text(c.means))
 		case number != nil:
 			object = append(object, number...)
 		default:
@@ -163,7 +166,7 @@ func (c *csvRows) watchNumber(column *column, number []byte, line int) {
 	case problem != "":
 		problem += "; if the column holds ids, give them a letter in front, or use JSON strings"
 	case d.sawComma && !d.sawPoint && d.takenPoint == string(number):
-		problem = "is read with a decimal point, though another column has decimal commas; " + settleMark.text(c.hasFlags)
+		problem = "is read with a decimal point, though another column has decimal commas; " + settleMark.text(c.means)
 	default:
 		return
 	}
@@ -182,7 +185,7 @@ func (c *csvRows) watch(column *column, cell []byte, isNumber bool, line int) {
 		if c.decimals.mark == 0 && (commaNumber.Match(cell) || pointNumber.Match(cell)) {
 			column.watched = false
 			c.note(fmt.Sprintf("line %d: %s in column %q is read as text; to read it as a number, %s",
-				line, column.text, column.name, settleMark.text(c.hasFlags)))
+				line, column.text, column.name, settleMark.text(c.means)))
 			return
 		}
 	}

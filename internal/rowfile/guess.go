@@ -54,5 +54,5 @@ func (c *csvRows) checkGuess(source []byte, row Row) error {
 		return nil
 	}
 	return fmt.Errorf("line %d: the lines up to here show that line %d was not the header that it seemed; %s",
-		row.Line, c.headerLine, settleLayout.text(c.hasFlags))
+		row.Line, c.headerLine, settleLayout.text(c.means))
 }

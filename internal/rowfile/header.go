@@ -43,6 +43,9 @@ func openCSV(text *text, options Options) (*csvRows, error) {
 			text.take(next)
 		}
 	}
+	if options.Headerless {
+		return openHeaderless(text, options)
+	}
 	for text.line < options.HeaderLine {
 		if _, err := text.takeLine(); errors.Is(err, io.EOF) {
 			return nil, fmt.Errorf("the input ends before line %d, which was given as its header", options.HeaderLine)
@@ -64,22 +67,22 @@ func openCSV(text *text, options Options) (*csvRows, error) {
 	rows := &csvRows{
 		text:       text,
 		delimiter:  layout.delimiter,
-		hasFlags:   options.HasFlags,
+		means:      options.means(),
 		note:       options.Note,
 		headerLine: text.line,
 		guess:      guess,
 		minWidth:   header.used(),
 		maxWidth:   header.width(),
-		decimals:   decimals{mark: options.DecimalMark, inferred: options.DecimalMark == 0 && layout.delimiter != ','},
+		decimals:   newDecimals(options, layout.delimiter),
 	}
 	if err := rows.checkHeader(&header.record, layout.named || options.HeaderLine != 0); err != nil {
 		return nil, fmt.Errorf("line %d: %w", text.line, err)
 	}
 	if layout.header > 0 {
-		options.Note(fmt.Sprintf("line %d is taken as the header, and the lines above it are skipped; %s", text.line, nameHeader.text(options.HasFlags)))
+		options.Note(fmt.Sprintf("line %d is taken as the header, and the lines above it are skipped; %s", text.line, nameHeader.text(options.means())))
 	}
 	if header.width() == 1 && guess != nil && bytes.ContainsAny(text.unread[:layout.records[len(layout.records)-1].end-header.start], delimiters) {
-		options.Note(fmt.Sprintf("line %d is taken as the header of a single column; if it is a title, %s", text.line, settleLayout.text(options.HasFlags)))
+		options.Note(fmt.Sprintf("line %d is taken as the header of a single column; if it is a title, %s", text.line, settleLayout.text(options.means())))
 	}
 	rows.nameColumns(&header.record)
 	if err := rows.watchFields(options); err != nil {
@@ -98,7 +101,7 @@ func (c *csvRows) checkHeader(header *record, certain bool) error {
 		return fmt.Errorf("in the header, %w", header.fault)
 	}
 	if _, numbers := header.census(); numbers > 0 && !certain {
-		return fmt.Errorf("the header holds numbers, so it may be a row; %s", addHeader.text(c.hasFlags))
+		return fmt.Errorf("the header holds numbers, so it may be a row; %s", addHeader.text(c.means))
 	}
 	return nil
 }
@@ -146,7 +149,7 @@ func (c *csvRows) watchFields(options Options) error {
 		if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, field) }); i >= 0 {
 			return fmt.Errorf("line %d: the query reads %q, but the header spells it %q, and letter case matters in field names", c.headerLine, field, names[i])
 		}
-		hint := "if that line is not the header, " + settleLayout.text(c.hasFlags)
+		hint := "if that line is not the header, " + settleLayout.text(c.means)
 		if nearest := suggest.Nearest(field, names); nearest != "" {
 			hint = fmt.Sprintf("did you mean %q?", nearest)
 		}

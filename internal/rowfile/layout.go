@@ -11,8 +11,11 @@ import (
 // is late because it also occurs in the numbers of files that use another.
 const delimiters = "\t;,|"
 
-// maxSampleLines is how far down a header is looked for.
-const maxSampleLines = 100
+// These say how far down a header is looked for.
+const (
+	maxSampleLines = 100
+	maxSampleBytes = 1 << 20
+)
 
 // layout is one reading of the first lines of a CSV file.
 type layout struct {
@@ -40,11 +43,12 @@ func findLayout(source *text, options Options) (layout, error) {
 			return layout{}, err
 		}
 		end = next
-		if !exhausted && lines < maxSampleLines && source.holdsLine(end) {
+		full := lines >= maxSampleLines || end >= maxSampleBytes
+		if !exhausted && !full && source.holdsLine(end) {
 			continue
 		}
 		best := bestLayout(source.unread[:end], options)
-		if exhausted || best.support() > 1 && !best.endsInQuotes() && best.serves(options.Fields) || lines >= maxSampleLines && len(best.records) > 0 {
+		if exhausted || best.support() > 1 && !best.endsInQuotes() && best.serves(options.Fields) || full && len(best.records) > 0 {
 			return best, nil
 		}
 		if len(best.records) == 0 {

@@ -34,6 +34,10 @@ type decimals struct {
 	rewritten    []byte
 }
 
+func newDecimals(options Options, delimiter byte) decimals {
+	return decimals{mark: options.DecimalMark, inferred: options.DecimalMark == 0 && delimiter != ','}
+}
+
 // number returns the cell as a JSON number, borrowed, or nil if it is text.
 func (d *decimals) number(cell []byte, column *column) ([]byte, error) {
 	plain := isJSONNumber(cell)

@@ -1,20 +1,58 @@
 package rowfile
 
-// remedy is what to do about a doubt: give a flag where the file's reader has
-// one, and otherwise change the file.
-type remedy struct{ byFlag, inFile string }
+// means is how a user can settle a doubt.
+type means uint8
 
-var (
-	nameFormat   = remedy{"give --format json", "end the file's name in .json"}
-	nameHeader   = remedy{"--header-line chooses another", "remove them if another line is the header"}
-	addHeader    = remedy{"add a line of column names, or name the header's line with --header-line", "add a line of column names"}
-	settleLayout = remedy{"give --header-line or --delimiter", "start the file with its header, and part the cells with commas"}
-	settleMark   = remedy{"give --decimal comma or --decimal point", "write numbers as in 1234.5, and part the cells with commas"}
+const (
+	inFile means = iota
+	byFlag
+	byKey
 )
 
-func (r remedy) text(hasFlags bool) string {
-	if hasFlags {
-		return r.byFlag
+func (o Options) means() means {
+	switch {
+	case o.HasFlags:
+		return byFlag
+	case o.HasKeys:
+		return byKey
 	}
-	return r.inFile
+	return inFile
 }
+
+// remedy is what to do about a doubt, by each means.
+type remedy [3]string
+
+var (
+	nameFormat = remedy{
+		inFile: "end the file's name in .json",
+		byFlag: "give --format json",
+		byKey:  "set format to json",
+	}
+	nameHeader = remedy{
+		inFile: "remove them if another line is the header",
+		byFlag: "--header-line chooses another",
+		byKey:  "headerLine chooses another",
+	}
+	addHeader = remedy{
+		inFile: "add a line of column names",
+		byFlag: "add a line of column names, or name the header's line with --header-line",
+		byKey:  "name the columns in fields if there is no header, or else set headerLine",
+	}
+	settleLayout = remedy{
+		inFile: "start the file with its header, and part the cells with commas",
+		byFlag: "give --header-line or --delimiter",
+		byKey:  "set headerLine or delimiter",
+	}
+	settleColumns = remedy{
+		inFile: "part the cells with commas",
+		byFlag: "give --delimiter",
+		byKey:  "check delimiter and fields",
+	}
+	settleMark = remedy{
+		inFile: "write numbers as in 1234.5, and part the cells with commas",
+		byFlag: "give --decimal comma or --decimal point",
+		byKey:  "set decimal to comma or point",
+	}
+)
+
+func (r remedy) text(by means) string { return r[by] }

@@ -46,6 +46,13 @@ type Options struct {
 	// HasFlags says that the command's flags can set the four options above for
 	// this file, so that messages may name them.
 	HasFlags bool
+	// HasKeys says the same of a node's configuration keys.
+	HasKeys bool
+
+	// Headerless says that every CSV line is a row. Columns names its cells,
+	// which are otherwise col0, col1 and so on.
+	Headerless bool
+	Columns    []string
 
 	// Fields are the fields that the caller will read. They help to find a
 	// CSV header, and one that the header lacks is reported. Nil means that
@@ -88,6 +95,37 @@ func NewReader(source io.Reader, options Options) *Reader {
 		options.Fields = append(slices.Clip(options.Fields), options.StreamField)
 	}
 	return &Reader{source: source, options: options}
+}
+
+// NewCSVReader returns a Reader of UTF-8 text that is all there, such as a
+// message. It needs no buffers for reading, which would cost more than a few rows do.
+func NewCSVReader(content []byte, options Options) *Reader {
+	r := NewReader(nil, options)
+	r.next = func() (Row, error) {
+		whole := &text{unread: content, err: io.EOF, line: 1}
+		if bytes.IndexByte(content, '\r') >= 0 {
+			whole.unread = bytes.Clone(content)
+			whole.unread = whole.unread[:whole.unifyLineEnds(whole.unread)]
+		}
+		rows, err := openCSV(whole, r.options)
+		if err != nil {
+			return Row{}, err
+		}
+		r.next = rows.next
+		return r.next()
+	}
+	return r
+}
+
+// ParseDelimiter reads a delimiter as a user types it.
+func ParseDelimiter(value string) (byte, error) {
+	if value == "tab" || value == `\t` {
+		return '\t', nil
+	}
+	if len(value) != 1 || strings.ContainsAny(value, "\"\r\n") {
+		return 0, errors.New("give one ASCII character other than a quote, or the word tab")
+	}
+	return value[0], nil
 }
 
 // Next returns the next row, or io.EOF. A bad row comes with a Fault and

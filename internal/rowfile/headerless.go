@@ -1,0 +1,62 @@
+package rowfile
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"strconv"
+)
+
+// openHeaderless reads nothing but blank lines, and a first line that just repeats the columns' names.
+func openHeaderless(text *text, options Options) (*csvRows, error) {
+	delimiter := cmp.Or(options.Delimiter, ',')
+	rows := &csvRows{text: text, delimiter: delimiter, means: options.means(), note: options.Note, decimals: newDecimals(options, delimiter)}
+	first, end := &rows.record, 0
+	for first.blank() {
+		text.take(end)
+		var err error
+		if end, err = first.peek(text, 0, delimiter); err != nil {
+			return nil, err
+		}
+	}
+	names := options.Columns
+	if len(names) == 0 {
+		if other, found := rivalDelimiter(text.unread[:end]); found && options.Delimiter == 0 {
+			return nil, fmt.Errorf("line %d: the cells may be parted by %q rather than by commas; %s", text.line, other, settleColumns.text(rows.means))
+		}
+		for i := range first.width() {
+			names = append(names, "col"+strconv.Itoa(i))
+		}
+	} else if first.spells(names) {
+		text.take(end)
+	}
+	rows.columns = make([]column, len(names))
+	for i, name := range names {
+		rows.columns[i] = column{name: name, key: append(appendString(nil, []byte(name)), ':'), read: true, watched: true}
+	}
+	rows.minWidth, rows.maxWidth = len(names), maxRecordCells
+	return rows, nil
+}
+
+// rivalDelimiter finds one that a line has at least as often as a comma.
+func rivalDelimiter(line []byte) (delimiter byte, found bool) {
+	commas := max(bytes.Count(line, []byte{','}), 1)
+	for _, other := range []byte(delimiters) {
+		if other != ',' && bytes.Count(line, []byte{other}) >= commas {
+			return other, true
+		}
+	}
+	return 0, false
+}
+
+func (r *record) spells(names []string) bool {
+	if r.used() != len(names) {
+		return false
+	}
+	for i, name := range names {
+		if string(r.cell(i)) != name {
+			return false
+		}
+	}
+	return true
+}
