@@ -4,12 +4,14 @@
 package weirprom
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rulego/rulego/api/types"
 
 	"github.com/weirsql/weir"
+	"github.com/weirsql/weir/internal/chain"
 )
 
 // NewCollector returns a collector for the chains that are in the pool at each
@@ -23,27 +25,39 @@ func (collector) Describe(descs chan<- *prometheus.Desc) {
 	for _, f := range families {
 		descs <- f.desc
 	}
+	for _, f := range stageFamilies {
+		descs <- f.desc
+	}
 }
 
 func (c collector) Collect(series chan<- prometheus.Metric) {
 	c.pool.Range(func(_, value any) bool {
-		if chain, ok := value.(types.RuleEngine); ok {
-			collectChain(chain, series)
+		if ruleEngine, ok := value.(types.RuleEngine); ok {
+			collectChain(ruleEngine, series)
 		}
 		return true
 	})
 }
 
-func collectChain(chain types.RuleEngine, series chan<- prometheus.Metric) {
-	for _, node := range weir.Metrics(chain) {
-		for _, f := range families {
-			f.read(&node, func(value float64, more ...string) {
-				labels := append([]string{chain.Id(), node.ID}, more...)
-				for i, label := range labels {
-					labels[i] = strings.ToValidUTF8(label, "\ufffd") // or the client panics
-				}
-				series <- prometheus.MustNewConstMetric(f.desc, f.kind, value, labels...)
-			})
+func collectChain(ruleEngine types.RuleEngine, series chan<- prometheus.Metric) {
+	for _, node := range weir.Metrics(ruleEngine) {
+		collect(families, &node, series, ruleEngine.Id(), node.ID)
+	}
+	for _, decoder := range chain.Decoders(ruleEngine) {
+		for _, stage := range decoder.Stages {
+			collect(stageFamilies, &stage, series, ruleEngine.Id(), decoder.ID, stage.Name)
 		}
+	}
+}
+
+func collect[Figures any](all []family[Figures], figures *Figures, series chan<- prometheus.Metric, place ...string) {
+	for _, f := range all {
+		f.read(figures, func(value float64, more ...string) {
+			labels := slices.Concat(place, more)
+			for i, label := range labels {
+				labels[i] = strings.ToValidUTF8(label, "\ufffd") // or the client panics
+			}
+			series <- prometheus.MustNewConstMetric(f.desc, f.kind, value, labels...)
+		})
 	}
 }

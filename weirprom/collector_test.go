@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const chain = `{"metadata": {"nodes": [{"id": "q", "type": "x/streamAggregator",
+const sessions = `{"metadata": {"nodes": [{"id": "q", "type": "x/streamAggregator",
 	"configuration": {"sql": "SELECT count(*) FROM s WHERE v > 0 GROUP BY id, SessionWindow('1h')"}}]}}`
 
 func TestCollectorFollowsThePool(t *testing.T) {
@@ -25,9 +25,9 @@ func TestCollectorFollowsThePool(t *testing.T) {
 	collector := NewCollector(pool)
 	assert.Zero(t, testutil.CollectAndCount(collector))
 
-	busy, err := pool.New("busy", []byte(chain))
+	busy, err := pool.New("busy", []byte(sessions))
 	require.NoError(t, err)
-	_, err = pool.New("idle\xff", []byte(chain))
+	_, err = pool.New("idle\xff", []byte(sessions))
 	require.NoError(t, err)
 	busy.OnMsgAndWait(types.NewMsgWithJsonData(`[{"id": 1, "v": 1}, {"id": 2, "v": 1}, {"v": 0}, 7]`))
 

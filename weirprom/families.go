@@ -6,19 +6,22 @@ import (
 	"github.com/weirsql/weir/components/metrics"
 )
 
-type node = metrics.Node
+type (
+	node  = metrics.Node
+	stage = metrics.Stage
+)
 
 // sample takes one series of a node, with the values of any labels beyond chain and node.
 type sample func(value float64, labels ...string)
 
 // family is one metric, and the way to read its series from a node.
-type family struct {
+type family[Figures any] struct {
 	desc *prometheus.Desc
 	kind prometheus.ValueType
-	read func(*node, sample)
+	read func(*Figures, sample)
 }
 
-var families = []family{
+var families = []family[node]{
 	gauge("node_info", "Always 1. The label is the node's type.", func(n *node, s sample) { s(1, n.Type) }, "type"),
 
 	counter("rows_in_total", "Rows that came in: used, filtered or rejected.", func(n *node, s sample) { s(float64(n.In)) }),
@@ -51,18 +54,26 @@ var families = []family{
 	}),
 }
 
+var stageFamilies = []family[stage]{
+	counter("decode_in_total", "What came to a stage of decoding.", func(g *stage, s sample) { s(float64(g.In)) }, "stage"),
+	counter("decode_out_total", "What went on from a stage of decoding.", func(g *stage, s sample) { s(float64(g.Out)) }, "stage"),
+	counter("decode_rejected_total", "What a stage of decoding rejected, by reason.", func(g *stage, s sample) { each(g.Rejected, s) }, "stage", "reason"),
+	counter("decode_superseded_total", "What the rate limit dropped for something later.", func(g *stage, s sample) { s(float64(g.Superseded)) }, "stage"),
+	gauge("decode_held", "What the rate limit keeps now.", func(g *stage, s sample) { s(float64(g.Held)) }, "stage"),
+}
+
 func each[Label ~string](counts map[Label]int64, s sample) {
 	for label, count := range counts {
 		s(float64(count), string(label))
 	}
 }
 
-func counter(name, help string, read func(*node, sample), labels ...string) family {
-	return family{describe(name, help, labels), prometheus.CounterValue, read}
+func counter[Figures any](name, help string, read func(*Figures, sample), labels ...string) family[Figures] {
+	return family[Figures]{describe(name, help, labels), prometheus.CounterValue, read}
 }
 
-func gauge(name, help string, read func(*node, sample), labels ...string) family {
-	return family{describe(name, help, labels), prometheus.GaugeValue, read}
+func gauge[Figures any](name, help string, read func(*Figures, sample), labels ...string) family[Figures] {
+	return family[Figures]{describe(name, help, labels), prometheus.GaugeValue, read}
 }
 
 func describe(name, help string, labels []string) *prometheus.Desc {

@@ -15,6 +15,7 @@ import (
 	"github.com/rulego/rulego/endpoint/websocket"
 	"github.com/rulego/rulego/utils/reflect"
 
+	"github.com/weirsql/weir/components/streamdecode"
 	"github.com/weirsql/weir/internal/suggest"
 )
 
@@ -95,7 +96,7 @@ func (c *Chain) inspectConnections(found *findings) {
 				found.add(Error, "%s: there is no node %q%s", where, id, hint(id, ids))
 			}
 		}
-		if from, ok := c.definition.GetNode(connection.FromId); ok && isWeirNode(from.Type) {
+		if from, ok := c.definition.GetNode(connection.FromId); ok && (isWeirNode(from.Type) || from.Type == streamdecode.Type) {
 			if relations := relationsOf(from.Type); !slices.Contains(relations, connection.Type) {
 				found.add(Error, "%s: %s has no relation %q, only %s", where, from.Type, connection.Type, strings.Join(relations, ", "))
 			}

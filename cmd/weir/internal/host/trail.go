@@ -5,6 +5,7 @@ import (
 	"github.com/rulego/rulego/engine"
 
 	"github.com/weirsql/weir/components/streamaggregator"
+	"github.com/weirsql/weir/components/streamdecode"
 )
 
 // returnedKey marks a result on its way back to a flow or ref node. Several
@@ -41,6 +42,8 @@ func (t trail) after(node types.NodeCtx, message types.RuleMsg, relation string)
 	switch kind := nodeType(node); {
 	case relation == types.Failure:
 		t.result = false
+	case kind == streamdecode.Type:
+		t.result = relation == types.Success && len(message.GetBytes()) > 0
 	case passesInputOn(kind):
 		t.result = relation == streamaggregator.StreamEvent
 	case isWeirNode(kind):

@@ -1,0 +1,82 @@
+package streamdecode
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rulego/rulego/api/types"
+	rulemaps "github.com/rulego/rulego/utils/maps"
+
+	"github.com/weirsql/weir/components/internal/keys"
+)
+
+// config is the node's configuration. The form in RuleGo's editor is built from the tags.
+type config struct {
+	Interval      string `json:"interval" label:"Interval" desc:"Keeps only the latest message of each interval, such as 1s, and sends it on when the interval ends"`
+	Key           string `json:"key" label:"Key" desc:"With an interval, keeps the latest message for each key: a metadata key, a template such as ${metadata.topic}, or a field such as ${msg.device}"`
+	MergeField    string `json:"mergeField" label:"Merge field" desc:"With an interval, keeps the latest row for each value of this field, and merges those rows into one"`
+	MaxKeys       int    `json:"maxKeys" label:"Most keys" desc:"Keys that one interval may hold. Past that, a message with a new key is rejected"`
+	MaxStateBytes int64  `json:"maxStateBytes" label:"Most state, in bytes" desc:"Memory that one interval's messages may take"`
+	FlushOn       string `json:"flushOn" label:"Flush on" desc:"A message of this type ends the interval, and goes on undecoded"`
+
+	Decompress string `json:"decompress" label:"Decompress" desc:"How the payload is compressed" component:"{\"type\":\"select\",\"options\":[{\"label\":\"none\",\"value\":\"\"},{\"label\":\"gzip\",\"value\":\"gzip\"},{\"label\":\"zlib\",\"value\":\"zlib\"},{\"label\":\"flate\",\"value\":\"flate\"},{\"label\":\"zstd\",\"value\":\"zstd\"}]}"`
+	Format     string `json:"format" label:"Format" desc:"What the payload is, once decompressed" component:"{\"type\":\"select\",\"options\":[{\"label\":\"json\",\"value\":\"json\"},{\"label\":\"csv\",\"value\":\"csv\"},{\"label\":\"delimited\",\"value\":\"delimited\"},{\"label\":\"text\",\"value\":\"text\"},{\"label\":\"cbor\",\"value\":\"cbor\"},{\"label\":\"msgpack\",\"value\":\"msgpack\"},{\"label\":\"protobuf\",\"value\":\"protobuf\"},{\"label\":\"edgex\",\"value\":\"edgex\"},{\"label\":\"neuron\",\"value\":\"neuron\"}]}"`
+
+	Delimiter   string   `json:"delimiter" label:"Delimiter" desc:"csv, delimited: the character between cells, or the word tab. By default it is detected under a header, and is otherwise a comma"`
+	HasHeader   *bool    `json:"hasHeader" label:"Has a header" desc:"csv, delimited: whether a line names the columns. By default only csv has one, and only without fields"`
+	HeaderLine  int      `json:"headerLine" label:"Header line" desc:"csv, delimited: the line that names the columns, from 1. By default it is detected"`
+	Fields      []string `json:"fields" label:"Fields" desc:"csv, delimited: the names of the columns, where there is no header. text: the name of the one field"`
+	Decimal     string   `json:"decimal" label:"Decimal mark" desc:"csv, delimited: the decimal mark of numbers" component:"{\"type\":\"select\",\"options\":[{\"label\":\"detect\",\"value\":\"\"},{\"label\":\"point\",\"value\":\"point\"},{\"label\":\"comma\",\"value\":\"comma\"}]}"`
+	ProtoFile   string   `json:"protoFile" label:"Proto file" desc:"protobuf: the path of the .proto file"`
+	SchemaID    string   `json:"schemaId" label:"Proto message" desc:"protobuf: the message's name, if the file has several"`
+	ImportPaths []string `json:"importPaths" label:"Proto import paths" desc:"protobuf: the folders where imports are looked for, after the file's own"`
+	MetaFields  []string `json:"metaFields" label:"Event fields" desc:"edgex: properties of the event that become columns, such as deviceName and origin"`
+
+	Schema []map[string]any `json:"schema" label:"Schema" desc:"Fields to convert and validate. Each has a name and a type (int, float, bool, string, time, array, map or any), and may have required and default"`
+	Strict bool             `json:"strict" label:"Strict" desc:"Rejects a row with a field that the schema does not declare"`
+}
+
+func defaults() config { return config{Format: "json", MaxKeys: 200_000, MaxStateBytes: 16 << 20} }
+
+func readConfig(configuration types.Configuration, warn func(string)) (*config, error) {
+	for _, warning := range keys.UnknownToNode(configuration, keys.Of[config]()) {
+		warn(warning)
+	}
+	c := new(config)
+	if err := rulemaps.Map2Struct(configuration, c); err != nil {
+		return nil, err
+	}
+	switch {
+	case c.MaxKeys < 0 || c.MaxStateBytes < 0 || c.HeaderLine < 0:
+		return nil, errors.New("maxKeys, maxStateBytes and headerLine cannot be negative")
+	case c.Interval == "" && (c.Key != "" || c.MergeField != ""):
+		return nil, errors.New("key and mergeField need an interval")
+	case c.Strict && len(c.Schema) == 0:
+		return nil, errors.New("strict needs a schema")
+	}
+	usual := defaults()
+	c.MaxKeys, c.MaxStateBytes = cmp.Or(c.MaxKeys, usual.MaxKeys), cmp.Or(c.MaxStateBytes, usual.MaxStateBytes)
+	c.Format, c.Decompress = strings.ToLower(cmp.Or(c.Format, usual.Format)), strings.ToLower(c.Decompress)
+	c.warnOfOtherFormats(warn)
+	return c, nil
+}
+
+func (c *config) warnOfOtherFormats(warn func(string)) {
+	check := func(key string, isSet bool, formats ...string) {
+		if isSet && !slices.Contains(formats, c.Format) {
+			warn(fmt.Sprintf("%s is ignored, because the format is %s and not %s", key, c.Format, strings.Join(formats, " or ")))
+		}
+	}
+	check("delimiter", c.Delimiter != "", "csv", "delimited")
+	check("hasHeader", c.HasHeader != nil && *c.HasHeader, "csv", "delimited")
+	check("headerLine", c.HeaderLine != 0, "csv", "delimited")
+	check("decimal", c.Decimal != "", "csv", "delimited")
+	check("fields", len(c.Fields) > 0, "csv", "delimited", "text")
+	check("protoFile", c.ProtoFile != "", "protobuf")
+	check("schemaId", c.SchemaID != "", "protobuf")
+	check("importPaths", len(c.ImportPaths) > 0, "protobuf")
+	check("metaFields", len(c.MetaFields) > 0, "edgex")
+}

@@ -1,0 +1,83 @@
+package streamdecode
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/rulego/rulego/api/types"
+
+	"github.com/weirsql/weir/components/streamdecode/internal/payload"
+	"github.com/weirsql/weir/engine"
+)
+
+// messages yields what an interval's end sends. Each is made only when the one before has gone.
+func (l *limiter) messages(due []*kept, flushed bool) iter.Seq[outgoing] {
+	return func(yield func(outgoing) bool) {
+		for _, group := range byKey(due) {
+			for _, out := range l.finish(group) {
+				if flushed {
+					out.msg.Metadata.PutValue(keyFlushed, "true")
+				}
+				if !yield(out) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// byKey keeps the order within each group, and orders the groups by their latest.
+func byKey(due []*kept) (groups [][]*kept) {
+	members := map[string][]*kept{}
+	for _, k := range due {
+		members[k.key] = append(members[k.key], k)
+	}
+	for _, k := range due {
+		if group := members[k.key]; k == group[len(group)-1] {
+			groups = append(groups, group)
+		}
+	}
+	return groups
+}
+
+func (k *kept) message() types.RuleMsg { return successor(k.from, k.from.DataType, k.data) }
+
+// finish runs the stages that one key's messages have not yet been through. Only a merge has more than one.
+func (l *limiter) finish(group []*kept) []outgoing {
+	msg := group[len(group)-1].message()
+	r, refused := result{rows: msg.GetBytes()}, (*rejection)(nil)
+	switch {
+	case l.mergeField != "":
+		var err error
+		if r.rows, err = merge(group); err != nil {
+			return l.rejectEach(group, fmt.Errorf("merging by %s: %w", l.mergeField, err))
+		}
+		msg = r.onto(msg)
+		r, refused = l.stages.conform(r)
+	case !l.keepsRows():
+		r, refused = l.stages.run(msg.GetBytes())
+	}
+	switch {
+	case refused != nil:
+		return []outgoing{{msg, refused}}
+	case r.rejected != nil:
+		return []outgoing{r.rejectedMessage(msg), {msg: r.onto(msg)}}
+	}
+	return []outgoing{{msg: r.onto(msg)}}
+}
+
+func merge(group []*kept) (payload.Value, error) {
+	var row payload.Row
+	for _, k := range group {
+		row.SetAll(k.data)
+	}
+	return row.Value()
+}
+
+func (l *limiter) rejectEach(group []*kept, cause error) (messages []outgoing) {
+	refused := l.reject(stageFormat, engine.ReasonTooLarge, cause)
+	for _, k := range group {
+		messages = append(messages, outgoing{k.message(), refused})
+	}
+	return messages
+}

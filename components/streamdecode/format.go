@@ -1,0 +1,93 @@
+package streamdecode
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/weirsql/weir/components/internal/keys"
+	"github.com/weirsql/weir/components/streamdecode/internal/formats"
+	"github.com/weirsql/weir/internal/rowfile"
+)
+
+type formatMaker func(*config, *ledger) (formats.Func, error)
+
+var formatsByName = map[string]formatMaker{
+	"json":      fixed(formats.JSON),
+	"csv":       delimitedFormat,
+	"delimited": delimitedFormat,
+	"text":      textFormat,
+	"cbor":      fixed(formats.CBOR),
+	"msgpack":   fixed(formats.MessagePack),
+	"protobuf":  protobufFormat,
+	"edgex":     edgexFormat,
+	"neuron":    fixed(formats.Neuron),
+}
+
+// choose finds the value of a configuration key among its choices.
+func choose[T any](key, value string, choices map[string]T) (T, error) {
+	chosen, known := choices[value]
+	if !known {
+		return chosen, fmt.Errorf("%s is %q, which is unknown; %s", key, value, keys.Advice(value, "choices", slices.Sorted(maps.Keys(choices))))
+	}
+	return chosen, nil
+}
+
+func fixed(decode formats.Func) formatMaker {
+	return func(*config, *ledger) (formats.Func, error) { return decode, nil }
+}
+
+func delimitedFormat(c *config, l *ledger) (_ formats.Func, err error) {
+	hasHeader := c.HeaderLine != 0 || c.Format == "csv" && len(c.Fields) == 0
+	if c.HasHeader != nil {
+		hasHeader = *c.HasHeader
+	}
+	switch names := slices.Sorted(slices.Values(c.Fields)); {
+	case !hasHeader && c.HeaderLine != 0:
+		return nil, errors.New("headerLine is set, but hasHeader is false")
+	case hasHeader && len(names) > 0:
+		l.warn("fields is ignored, because the header names the columns")
+	case slices.Contains(names, "") || len(slices.Compact(names)) < len(c.Fields):
+		return nil, errors.New("fields must give each column a name of its own")
+	}
+	options := rowfile.Options{
+		Headerless: !hasHeader, Columns: c.Fields, HeaderLine: c.HeaderLine, HasKeys: true,
+		Note: func(text string) { l.note("doubts about delimited text", 1, errors.New(text)) },
+	}
+	if c.Delimiter != "" {
+		if options.Delimiter, err = rowfile.ParseDelimiter(c.Delimiter); err != nil {
+			return nil, fmt.Errorf("delimiter is %q: %w", c.Delimiter, err)
+		}
+	}
+	if c.Decimal != "" {
+		options.DecimalMark, err = choose("decimal", c.Decimal, map[string]byte{"point": '.', "comma": ','})
+	}
+	return formats.Delimited(options), err
+}
+
+func textFormat(c *config, _ *ledger) (formats.Func, error) {
+	switch len(c.Fields) {
+	case 0:
+		return formats.Text("text"), nil
+	case 1:
+		return formats.Text(c.Fields[0]), nil
+	}
+	return nil, errors.New("the format text has one field; to split a line into several, use delimited")
+}
+
+func protobufFormat(c *config, l *ledger) (formats.Func, error) {
+	if c.ProtoFile == "" {
+		return nil, errors.New("the format protobuf needs protoFile, the path of a .proto file")
+	}
+	return formats.Protobuf(formats.ProtoFile{Path: c.ProtoFile, Message: c.SchemaID, ImportPaths: c.ImportPaths, Properties: l.place.Config.Properties})
+}
+
+func edgexFormat(c *config, _ *ledger) (formats.Func, error) {
+	for _, name := range c.MetaFields {
+		if !slices.Contains(formats.EdgeXProperties, name) {
+			return nil, fmt.Errorf("metaFields has %q, which is no property of an event; %s", name, keys.Advice(name, "properties", formats.EdgeXProperties))
+		}
+	}
+	return formats.EdgeX(c.MetaFields), nil
+}

@@ -1,0 +1,40 @@
+package formats
+
+import (
+	"fmt"
+
+	"github.com/weirsql/weir/components/streamdecode/internal/payload"
+)
+
+// JSON takes an object or an array as it is, and JSON Lines as an array.
+func JSON(content []byte) (Decoded, error) {
+	text, err := unmarked(content)
+	if err != nil {
+		return Decoded{}, err
+	}
+	switch first, rest := payload.Cut(text); {
+	case len(first) == 0 && len(rest) == 0:
+		return Decoded{}, errEmpty
+	case payload.Value(first).IsObject() && payload.Value(rest).IsObject():
+		return asRows(jsonLines(text))
+	}
+	return asRows(payload.Parse(text))
+}
+
+func jsonLines(rest []byte) (payload.Value, error) {
+	var w payload.Writer
+	w.Open('[')
+	for number := 1; len(rest) > 0 && !w.Failed(); number++ {
+		var line []byte
+		line, rest = payload.Cut(rest)
+		row, err := payload.Parse(line)
+		if !payload.Value(line).IsObject() {
+			return nil, fmt.Errorf("row %d is not a JSON object", number)
+		} else if err != nil {
+			return nil, fmt.Errorf("row %d: %w", number, err)
+		}
+		w.Raw(row)
+	}
+	w.Close(']')
+	return w.Value()
+}

@@ -1,0 +1,80 @@
+package streamdecode
+
+import (
+	"strconv"
+
+	"github.com/rulego/rulego/api/types"
+
+	"github.com/weirsql/weir/components/streamdecode/internal/payload"
+	"github.com/weirsql/weir/engine"
+)
+
+// The metadata and the reasons are those of the SQL nodes.
+const (
+	keyReason        = "reason"
+	keyRejectedCount = "rejectedCount"
+	keyFlushed       = "flushed"
+
+	reasonSchema     engine.Reason = "schema"
+	reasonOverloaded engine.Reason = "overloaded"
+)
+
+// rejection is why a message leaves by Failure.
+type rejection struct {
+	reason engine.Reason
+	cause  error
+	rows   int // of an array, where the schema has counted them
+}
+
+// onto returns the message with the rejection in its metadata, which it changes.
+func (r *rejection) onto(msg types.RuleMsg) types.RuleMsg {
+	msg.Metadata.PutValue(keyReason, string(r.reason))
+	r.count(msg.Metadata)
+	return msg
+}
+
+func (r *rejection) count(metadata *types.Metadata) {
+	if r != nil && r.rows > 0 {
+		metadata.PutValue(keyRejectedCount, strconv.Itoa(r.rows))
+	}
+}
+
+func fail(ctx types.RuleContext, msg types.RuleMsg, r *rejection) {
+	ctx.TellFailure(r.onto(msg), r.cause)
+}
+
+// forget removes what an earlier node wrote, which would pass for this node's.
+func forget(msg *types.RuleMsg) {
+	if msg.Metadata == nil {
+		msg.Metadata = types.NewMetadata()
+	}
+	for _, key := range [...]string{keyReason, keyRejectedCount} {
+		if msg.Metadata.Has(key) { // Delete copies shared metadata even for a key that it lacks
+			msg.Metadata.Delete(key)
+		}
+	}
+}
+
+// result is what the stages made of a payload.
+type result struct {
+	rows     payload.Value
+	metadata map[string]string
+	// rejected is set when the schema refused some of an array's rows, which are then in rejectedRows.
+	rejected     *rejection
+	rejectedRows payload.Value
+}
+
+// onto returns the message with the rows as its data. It changes the metadata.
+func (r *result) onto(msg types.RuleMsg) types.RuleMsg {
+	for key, value := range r.metadata {
+		msg.Metadata.PutValue(key, value)
+	}
+	r.rejected.count(msg.Metadata)
+	msg.DataType, msg.Data = types.JSON, types.NewSharedDataFromBytesWithType(r.rows, types.JSON)
+	return msg
+}
+
+// successor returns a new message with the time, type and metadata of another.
+func successor(to types.RuleMsg, dataType types.DataType, data []byte) types.RuleMsg {
+	return types.NewMsgFromBytes(to.Ts, to.Type, dataType, to.Metadata.Copy(), data)
+}

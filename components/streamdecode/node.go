@@ -1,0 +1,148 @@
+// Package streamdecode registers x/streamDecode, the RuleGo node that turns
+// payloads into JSON for the SQL nodes. The package weir does not import it:
+//
+//	import _ "github.com/weirsql/weir/components/streamdecode"
+package streamdecode
+
+import (
+	"errors"
+	"reflect"
+	"time"
+
+	"github.com/rulego/rulego/api/types"
+	rulereflect "github.com/rulego/rulego/utils/reflect"
+
+	"github.com/weirsql/weir/components/internal/hosting"
+	"github.com/weirsql/weir/components/internal/order"
+	"github.com/weirsql/weir/components/streamdecode/internal/payload"
+	"github.com/weirsql/weir/engine"
+)
+
+// Type is the node's type in a chain.
+const Type = "x/streamDecode"
+
+// orderTimeout is how long the rate limit waits for an earlier message, as the SQL nodes do by default.
+const orderTimeout = time.Second
+
+func init() { hosting.Register(New()) }
+
+// New returns the node, for a component registry other than RuleGo's default one.
+func New() types.Node { return new(node) }
+
+type node struct {
+	*ledger
+	outlet  *outlet
+	stages  *stages
+	limiter *limiter // nil with no interval
+	flushOn string
+}
+
+var (
+	_ order.Node     = (*node)(nil)
+	_ hosting.Keeper = (*node)(nil)
+)
+
+func (*node) New() types.Node { return New() }
+func (*node) Type() string    { return Type }
+
+func (*node) Def() types.ComponentForm {
+	fields := rulereflect.GetFields(reflect.StructField{Type: reflect.TypeFor[config]()}, reflect.ValueOf(defaults()))
+	for i := range fields {
+		if fields[i].Name == "hasHeader" { // RuleGo gives a pointer no type
+			fields[i].Type, fields[i].DefaultValue = "bool", nil
+		}
+	}
+	return types.ComponentForm{
+		Label: "Stream decode", Category: "stream", Fields: fields,
+		Desc: "Thins out, decompresses, decodes and validates payloads for the SQL nodes. " +
+			"Success has the rows as JSON, False the input that the rate limit took, and Failure the input that was rejected.",
+		RelationTypes: &[]string{types.Success, types.False, types.Failure},
+	}
+}
+
+// Init acquires nothing, because RuleGo never destroys the nodes of a chain that fails to load.
+func (n *node) Init(ruleConfig types.Config, configuration types.Configuration) error {
+	place := hosting.NewPlace(Type, ruleConfig, configuration)
+	n.ledger = &ledger{place: place, tallies: talliesOf(place)}
+	n.outlet = &outlet{ledger: n.ledger}
+	c, err := readConfig(configuration, n.warn)
+	if err != nil {
+		return err
+	}
+	if n.stages, err = newStages(c, n.ledger); err != nil {
+		return err
+	}
+	n.flushOn = c.FlushOn
+	n.limiter, err = newLimiter(c, n.stages, n.outlet)
+	return err
+}
+
+func (n *node) OnMsg(ctx types.RuleContext, msg types.RuleMsg) { order.Deliver(n, ctx, msg) }
+
+// Ordered is what makes the latest message the last to enter the chain, and not the last to reach the node.
+func (n *node) Ordered() (time.Duration, bool) { return orderTimeout, n.limiter != nil }
+
+var (
+	errOvertaken = errors.New("an earlier message did not come in time")
+	errCrowded   = errors.New("the chain has too many messages under way")
+)
+
+func (n *node) OrderTimedOut() { n.note("messages that were not waited for", 1, errOvertaken) }
+
+func (n *node) OnMsgRefused(ctx types.RuleContext, msg types.RuleMsg) {
+	forget(&msg)
+	fail(ctx, msg, n.reject(stageInput, reasonOverloaded, errCrowded))
+}
+
+func (n *node) OnMsgInTurn(ctx types.RuleContext, msg types.RuleMsg) {
+	forget(&msg)
+	if n.flushOn != "" && msg.Type == n.flushOn {
+		n.FlushResults()
+		ctx.TellSuccess(msg)
+		return
+	}
+	if len(msg.GetBytes()) > payload.MaxBytes {
+		fail(ctx, msg, n.reject(stageInput, engine.ReasonTooLarge, payload.ErrOversized))
+		return
+	}
+	n.pass(stageInput)
+	if n.limiter != nil {
+		if refused := n.limiter.take(ctx, msg); refused != nil {
+			fail(ctx, msg, refused)
+		} else {
+			ctx.TellNext(msg, types.False)
+		}
+		return
+	}
+	result, refused := n.stages.run(msg.GetBytes())
+	if refused != nil {
+		fail(ctx, msg, refused)
+		return
+	}
+	n.outlet.sendRejectedRows(result, msg)
+	ctx.TellSuccess(result.onto(msg))
+}
+
+// FlushResults ends the interval now, and waits for what was kept to be delivered.
+func (n *node) FlushResults() {
+	if n.limiter != nil {
+		n.limiter.flush()
+	}
+	n.log.LogHeldBack()
+}
+
+// DrainResults is FlushResults, for nothing that is kept outlives a stop.
+func (n *node) DrainResults() { n.FlushResults() }
+
+func (n *node) StopKeeping() {
+	if n.limiter != nil {
+		n.limiter.stopped.Store(true)
+	}
+	n.FlushResults()
+}
+
+func (n *node) Destroy() {
+	if n.ledger != nil {
+		n.StopKeeping()
+	}
+}

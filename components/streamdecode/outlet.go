@@ -1,0 +1,110 @@
+package streamdecode
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rulego/rulego/api/types"
+
+	"github.com/weirsql/weir/components/internal/order"
+)
+
+const (
+	// shortWait is how long a flush, or a message that is being answered, waits for a branch. A running node waits longWait.
+	shortWait = 4 * time.Second
+	longWait  = 8 * shortWait
+)
+
+var errNoEnd = errors.New("a branch does not end, and is left running")
+
+// outgoing is a message that has no input to ride on. It leaves by Failure if it is rejected.
+type outgoing struct {
+	msg      types.RuleMsg
+	rejected *rejection
+}
+
+// outlet sends the node's own messages down the chain.
+type outlet struct {
+	*ledger
+	// hurrying counts the flushes under way.
+	hurrying atomic.Int32
+}
+
+// send returns a channel that is closed when the message's branch has ended.
+func (o *outlet) send(out outgoing) <-chan struct{} {
+	ended := make(chan struct{})
+	relation, cause := types.Success, error(nil)
+	failed := func(err error) { o.note("kept messages whose branch ended by Failure", 1, err) }
+	if out.rejected != nil {
+		out.msg, relation, cause = out.rejected.onto(out.msg), types.Failure, out.rejected.cause
+		failed = func(error) {} // it has been logged, and ends so when nothing takes it
+	}
+	o.place.Tell(order.Exempt(context.Background()), out.msg, relation, cause, failed, sync.OnceFunc(func() { close(ended) }))
+	return ended
+}
+
+func endsWithin(limit time.Duration, ended <-chan struct{}) bool {
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	select {
+	case <-ended:
+		return true
+	case <-timer.C:
+		return false
+	}
+}
+
+// sendInOrder waits for each branch. Once a flush has waited in vain, the rest go together.
+func (o *outlet) sendInOrder(messages iter.Seq[outgoing]) {
+	var overdue []<-chan struct{}
+	for out := range messages {
+		switch ended := o.send(out); {
+		case len(overdue) == 0 && o.await(ended):
+		case len(overdue) > 0 || o.hurrying.Load() > 0:
+			overdue = append(overdue, ended)
+		default:
+			o.noteNoEnd()
+		}
+	}
+	deadline := time.Now().Add(shortWait)
+	for _, ended := range overdue {
+		if !hasEnded(ended) && !endsWithin(time.Until(deadline), ended) {
+			o.noteNoEnd()
+		}
+	}
+}
+
+func hasEnded(ended <-chan struct{}) bool {
+	select {
+	case <-ended:
+		return true
+	default:
+		return false
+	}
+}
+
+func (o *outlet) await(ended <-chan struct{}) bool {
+	for waited := shortWait; !endsWithin(shortWait, ended); waited += shortWait {
+		if waited >= longWait || o.hurrying.Load() > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func (o *outlet) noteNoEnd() { o.note("messages that were sent but not seen to arrive", 1, errNoEnd) }
+
+// sendRejectedRows waits for their branch, so that a stop finds it under way and a slow one holds the source back.
+func (o *outlet) sendRejectedRows(r result, input types.RuleMsg) {
+	if r.rejected != nil && !endsWithin(shortWait, o.send(r.rejectedMessage(input))) {
+		o.noteNoEnd()
+	}
+}
+
+func (r *result) rejectedMessage(input types.RuleMsg) outgoing {
+	return outgoing{successor(input, types.JSON, r.rejectedRows), r.rejected}
+}
