@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/weirsql/weir/components/internal/keys"
 	"github.com/weirsql/weir/components/streamdecode/internal/formats"
+	"github.com/weirsql/weir/internal/keys"
 	"github.com/weirsql/weir/internal/rowfile"
 )
 

@@ -6,10 +6,10 @@ import (
 
 	"github.com/rulego/rulego/api/types"
 
-	"github.com/weirsql/weir/components/internal/hosting"
 	"github.com/weirsql/weir/components/metrics"
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/chain"
+	"github.com/weirsql/weir/internal/hosting"
 )
 
 // Metrics returns the figures of a chain's x/streamDecode nodes, upstream first. It never waits for a sink.

@@ -12,10 +12,10 @@ import (
 	"github.com/rulego/rulego/api/types"
 	rulereflect "github.com/rulego/rulego/utils/reflect"
 
-	"github.com/weirsql/weir/components/internal/hosting"
 	"github.com/weirsql/weir/components/internal/order"
 	"github.com/weirsql/weir/components/streamdecode/internal/payload"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/hosting"
 )
 
 // Type is the node's type in a chain.

@@ -7,8 +7,8 @@ import (
 	"github.com/rulego/rulego/api/types"
 	ruleengine "github.com/rulego/rulego/engine"
 
-	"github.com/weirsql/weir/components/internal/hosting"
 	"github.com/weirsql/weir/internal/chain"
+	"github.com/weirsql/weir/internal/hosting"
 )
 
 func init() { ruleengine.BuiltinsAspects = append(ruleengine.BuiltinsAspects, new(reloadWatch)) }

@@ -12,9 +12,9 @@ import (
 	rulemaps "github.com/rulego/rulego/utils/maps"
 	rulereflect "github.com/rulego/rulego/utils/reflect"
 
-	"github.com/weirsql/weir/components/internal/hostpath"
 	"github.com/weirsql/weir/components/internal/naming"
 	"github.com/weirsql/weir/internal/connect"
+	"github.com/weirsql/weir/internal/hostpath"
 	"github.com/weirsql/weir/internal/redisclient"
 )
 

@@ -14,11 +14,11 @@ import (
 
 	"github.com/rulego/rulego/api/types"
 
-	"github.com/weirsql/weir/components/internal/hosting"
-	"github.com/weirsql/weir/components/internal/keys"
 	"github.com/weirsql/weir/components/internal/naming"
 	"github.com/weirsql/weir/components/internal/order"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/hosting"
+	"github.com/weirsql/weir/internal/keys"
 	"github.com/weirsql/weir/internal/redisclient"
 )
 

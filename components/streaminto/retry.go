@@ -12,8 +12,8 @@ import (
 	"github.com/rulego/rulego/api/types"
 	ruleengine "github.com/rulego/rulego/engine"
 
-	"github.com/weirsql/weir/components/internal/hosting"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/hosting"
 )
 
 const (

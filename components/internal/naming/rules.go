@@ -9,7 +9,7 @@ import (
 
 	rulemaps "github.com/rulego/rulego/utils/maps"
 
-	"github.com/weirsql/weir/components/internal/keys"
+	"github.com/weirsql/weir/internal/keys"
 )
 
 // conditions are one entry of "streams". All that are given must hold.

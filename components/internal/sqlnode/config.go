@@ -15,8 +15,8 @@ import (
 	"github.com/rulego/rulego/api/types"
 	rulemaps "github.com/rulego/rulego/utils/maps"
 
-	"github.com/weirsql/weir/components/internal/keys"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/keys"
 )
 
 // config is a node's configuration. The form in RuleGo's editor is built from the tags.

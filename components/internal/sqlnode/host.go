@@ -7,7 +7,7 @@ import (
 	"github.com/rulego/rulego/api/types"
 	ruleengine "github.com/rulego/rulego/engine"
 
-	"github.com/weirsql/weir/components/internal/hosting"
+	"github.com/weirsql/weir/internal/hosting"
 )
 
 // host is a node's place in RuleGo.

@@ -8,10 +8,10 @@ import (
 
 	"github.com/rulego/rulego/api/types"
 
-	"github.com/weirsql/weir/components/internal/hosting"
 	"github.com/weirsql/weir/components/internal/naming"
 	"github.com/weirsql/weir/components/internal/tables"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/hosting"
 	"github.com/weirsql/weir/internal/statedir"
 )
 

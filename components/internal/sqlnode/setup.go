@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/weirsql/weir/components/internal/hostpath"
 	"github.com/weirsql/weir/components/internal/naming"
 	"github.com/weirsql/weir/components/internal/tables"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/hostpath"
 	"github.com/weirsql/weir/internal/statedir"
 )
 

@@ -3,8 +3,8 @@ package sqlnode
 import (
 	"time"
 
-	"github.com/weirsql/weir/components/internal/hosting"
 	"github.com/weirsql/weir/internal/chain"
+	"github.com/weirsql/weir/internal/hosting"
 )
 
 // FlushResults closes the open windows and joins, and waits for their delivery with the patience of a stop.

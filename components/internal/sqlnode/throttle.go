@@ -3,7 +3,7 @@ package sqlnode
 import (
 	"sync/atomic"
 
-	"github.com/weirsql/weir/components/internal/hosting"
+	"github.com/weirsql/weir/internal/hosting"
 )
 
 const logInterval = hosting.LogInterval

@@ -7,7 +7,7 @@ import (
 
 	"github.com/rulego/rulego/api/types"
 
-	"github.com/weirsql/weir/components/internal/hostpath"
+	"github.com/weirsql/weir/internal/hostpath"
 )
 
 // file is a table's origin on disk.

@@ -12,9 +12,9 @@ import (
 	"github.com/rulego/rulego/api/types"
 	rulemaps "github.com/rulego/rulego/utils/maps"
 
-	"github.com/weirsql/weir/components/internal/keys"
 	"github.com/weirsql/weir/components/tablesource"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/keys"
 )
 
 // config is one entry of "tables".

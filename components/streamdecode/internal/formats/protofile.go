@@ -12,8 +12,8 @@ import (
 	"github.com/rulego/rulego/api/types"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/weirsql/weir/components/internal/hostpath"
-	"github.com/weirsql/weir/components/internal/keys"
+	"github.com/weirsql/weir/internal/hostpath"
+	"github.com/weirsql/weir/internal/keys"
 	"github.com/weirsql/weir/internal/rowfile"
 )
 

@@ -12,8 +12,8 @@ import (
 	rulemaps "github.com/rulego/rulego/utils/maps"
 	"github.com/rulego/streamsql/schema"
 
-	"github.com/weirsql/weir/components/internal/keys"
 	"github.com/weirsql/weir/components/streamdecode/internal/payload"
+	"github.com/weirsql/weir/internal/keys"
 )
 
 // typesByName has StreamSQL's names, then eKuiper's.
