@@ -111,19 +111,19 @@ func TestAProgramPlugsInAStreamSQLTableSource(t *testing.T) {
 
 func TestABadTableIsRefusedAtLoad(t *testing.T) {
 	for want, bad := range map[string]node{
-		"table 1 of tables has no name":         sqlNode(transform, enriched, "tables", []keys{{"source": "inline"}}),
-		"declared twice":                        sqlNode(transform, enriched, "tables", []keys{{"name": "m"}, {"name": "m"}}),
-		`"redis" is not supported yet`:          withTable(keys{"source": "redis", "key": keys{"type": "value"}}),
-		`"sql" is not supported yet`:            withTable(keys{"source": "sql"}),
-		"did you mean file?":                    withTable(keys{"source": "files"}),
-		"path is required":                      withTable(keys{"source": "file"}),
-		"must be json or csv":                   withTable(keys{"source": "file", "path": "m", "format": "xml"}),
-		`refresh is "0s"`:                       withTable(keys{"source": "file", "path": "m", "refresh": "0s"}),
-		"must be an http:// or https:// URL":    withTable(keys{"source": "http", "path": "m.csv"}),
-		"needs a key":                           withTable(keys{"source": "stream"}),
-		"cannot have a table whose source is s": withTable(keys{"source": "stream", "key": "id"}, "mode", "batch"),
-		`no entry for "m"`:                      withTable(keys{"source": "stream", "key": "id"}, "streams", keys{"stream": keys{"type": "r"}}),
-		"JSON object":                           withTable(keys{"rows": []any{nil}}),
+		"table 1 of tables has no name":                   sqlNode(transform, enriched, "tables", []keys{{"source": "inline"}}),
+		"declared twice":                                  sqlNode(transform, enriched, "tables", []keys{{"name": "m"}, {"name": "m"}}),
+		`import _ "github.com/weirsql/weir/tables/redis"`: withTable(keys{"source": "redis", "key": keys{"type": "value"}}),
+		`import _ "github.com/weirsql/weir/tables/sql"`:   withTable(keys{"source": "sql"}),
+		"did you mean file?":                              withTable(keys{"source": "files"}),
+		"path is required":                                withTable(keys{"source": "file"}),
+		"must be json or csv":                             withTable(keys{"source": "file", "path": "m", "format": "xml"}),
+		`refresh is "0s"`:                                 withTable(keys{"source": "file", "path": "m", "refresh": "0s"}),
+		"must be an http:// or https:// URL":              withTable(keys{"source": "http", "path": "m.csv"}),
+		"needs a key":                                     withTable(keys{"source": "stream"}),
+		"cannot have a table whose source is s":           withTable(keys{"source": "stream", "key": "id"}, "mode", "batch"),
+		`no entry for "m"`:                                withTable(keys{"source": "stream", "key": "id"}, "streams", keys{"stream": keys{"type": "r"}}),
+		"JSON object":                                     withTable(keys{"rows": []any{nil}}),
 	} {
 		_, err := load(t, dsl(t, []node{bad}))
 		assert.ErrorContains(t, err, want)

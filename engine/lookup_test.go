@@ -193,7 +193,7 @@ func TestKeysFromEqualities(t *testing.T) {
 func TestARowWithNoAnswerIsNeverUnmatched(t *testing.T) {
 	const sql = "SELECT d.v FROM s LEFT JOIN d ON k = d.k"
 	rows, remote := jsonRows(`{"k":1}`), engine.WithRemoteTable("d", "")
-	want := []string{"lookup: the table d: the batch has no answer for the row's key, which may have changed since the lookup"}
+	want := []string{"lookup: the table d: the row's key was not looked up: it has changed since, or is past the limit of 100000 keys or 16 MiB at a time"}
 	assert.Equal(t, want, lookUpAndPush(t, sql, rows, func(*engine.Lookup, []string) []engine.Answer { return nil }, remote))
 
 	query, err := engine.Compile(sql, remote)
@@ -212,6 +212,16 @@ func TestARowWithNoAnswerIsNeverUnmatched(t *testing.T) {
 		_, err = other.ReadAnswers(foreign.Bytes()[:length])
 		require.Error(t, err)
 	}
+}
+
+func TestKeysPastTheLimitAreRejected(t *testing.T) {
+	large := strings.Repeat("x", 6<<20)
+	store := new(keyValueStore)
+	got := lookUpAndPush(t, "SELECT e FROM s CROSS JOIN UNNEST(list) AS u(e) LEFT JOIN d ON 1 = 1", jsonRows(`{"list":[1,2,3],"large":"`+large+`"}`),
+		store.fetch, engine.WithRemoteTable("d", "concat(large, e)"))
+	require.Len(t, got, 3)
+	assert.Equal(t, []string{`{"e":1}`, `{"e":2}`}, got[:2])
+	assert.Contains(t, got[2], "past the limit")
 }
 
 func TestStoredAnswersHoldOnlyWhatIsRead(t *testing.T) {

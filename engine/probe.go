@@ -46,7 +46,7 @@ func (p *probe) start(node *plan.Node, next flow.Operator, heads map[*plan.Input
 }
 
 func (p *probe) ask(key string) {
-	if _, found := p.asked.Places[key]; !found {
+	if _, found := p.asked.Places[key]; !found && len(p.asked.Keys) < join.MostKeys && len(p.text.Buf)+len(key) <= value.MaxBytes {
 		key = p.text.Keep(value.Text(key)).Text()
 		p.asked.Places[key], p.asked.Keys = int32(len(p.asked.Keys)), append(p.asked.Keys, key)
 	}

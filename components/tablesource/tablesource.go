@@ -11,7 +11,7 @@ import (
 	"github.com/weirsql/weir/engine"
 )
 
-// reserved are the names that Weir defines, or will.
+// reserved are the names that Weir defines.
 var reserved = []string{"inline", "file", "http", "stream", "redis", "sql"}
 
 var (

@@ -62,7 +62,7 @@ func afterACrash(t *testing.T, dir string) found {
 }
 
 func TestEveryFieldOfARecordIsKept(t *testing.T) {
-	want := &Record{Queued, -1, 2, 3, 4, 5, "a", "b", "c", "d", "e", "f", "g", "h", true, true, engine.Limits{MaxKeys: 6, MaxStateBytes: 1 << 40, JoinMaxKeys: 8, JoinMaxRows: 9}, []byte("{}"), map[string]string{"topic": "t", "empty": "", "": "x"}}
+	want := &Record{Queued, -1, 2, 3, 4, 5, "a", "b", "c", "d", "e", "f", "g", "h", true, true, engine.Limits{MaxKeys: 6, MaxStateBytes: 1 << 40, JoinMaxKeys: 8, JoinMaxRows: 9}, []byte("{}"), []byte("i"), map[string]string{"topic": "t", "empty": "", "": "x"}}
 	got, err := decode(want.appendTo(nil))
 	require.NoError(t, err)
 	assert.Equal(t, want, got)

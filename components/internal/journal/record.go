@@ -21,7 +21,7 @@ const (
 	// Begin starts a run of the node: ID is its epoch, and Limits. In a checkpoint,
 	// Sequence is that of the last result, and Number that of the last delivery to be retired.
 	Begin Kind = 3
-	// Push gives the query a message at Time: Stream, Type, Data and Meta. In a checkpoint, Rows of it have been taken.
+	// Push gives the query a message at Time: Stream, Type, Data, Meta and Answers. In a checkpoint, Rows of it have been taken.
 	Push Kind = 4
 	// Advance, Skip and Flush are the pipeline's calls of those names, at Time.
 	Advance Kind = 5
@@ -55,7 +55,7 @@ type Record struct {
 	Reason, Cause                     string
 	Flushed, OfResults                bool
 	Limits                            engine.Limits
-	Data                              []byte
+	Data, Answers                     []byte
 	Meta                              map[string]string
 }
 
@@ -82,6 +82,7 @@ func (r *Record) transfer(c *codec) {
 	text(c, 19, &r.Tables)
 	text(c, 20, &r.Data)
 	pairs(c, 21, &r.Meta)
+	text(c, 22, &r.Answers)
 }
 
 func (r *Record) appendTo(b []byte) []byte {

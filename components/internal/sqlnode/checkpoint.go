@@ -83,7 +83,7 @@ func (m *machine) load(records []*journal.Record, snapshot io.Reader) error {
 		case journal.PartialRejects:
 			m.intake.rejected = append(m.intake.rejected, rejectedRows{engine.Rejection{Reason: engine.Reason(r.Reason), Err: errors.New(r.Cause)}, rows})
 		default:
-			m.begin(recordedStep(r))
+			m.begin(m.recordedStep(r))
 		}
 	}
 	return nil

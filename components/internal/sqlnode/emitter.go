@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weirsql/weir/components/internal/order"
+	"github.com/weirsql/weir/internal/hosting"
 )
 
 const (
@@ -49,13 +50,13 @@ type branch struct {
 	attempts          int
 	resendAt, stallAt time.Time
 	lastFault         error
-	// inside counts the SQL nodes that have the message now, and absorbed is set once one with state has had it.
+	// inside counts Weir's nodes that have the message now, and absorbed is set once one with state has had it.
 	inside   int
 	absorbed bool
 	ended    bool
 }
 
-// attempt is one sending, and the value of originKey in its context.
+// attempt is one sending, and the value of hosting.SenderKey in its context.
 type attempt struct {
 	emitter *emitter
 	branch  *branch
@@ -64,13 +65,11 @@ type attempt struct {
 	failure, breakdown error
 }
 
-type originKey struct{}
-
 func attemptOf(ctx context.Context) *attempt {
 	if ctx == nil {
 		return nil
 	}
-	a, _ := ctx.Value(originKey{}).(*attempt)
+	a, _ := ctx.Value(hosting.SenderKey{}).(*attempt)
 	return a
 }
 
@@ -138,7 +137,7 @@ func (e *emitter) send(b *branch) {
 	b.attempts, b.lastFault = b.attempts+1, errNoEnd
 	a, host := &attempt{emitter: e, branch: b, holds: e.holds}, e.host
 	e.unlocked(func() {
-		origin := order.Exempt(context.WithValue(context.Background(), originKey{}, a))
+		origin := order.Exempt(context.WithValue(context.Background(), hosting.SenderKey{}, a))
 		host.tell(origin, b.delivery, func(err error) { a.fail(err, host.stopping()) }, a.complete)
 	})
 }
@@ -149,7 +148,7 @@ func (a *attempt) fail(err error, hostStopping bool) {
 	e.Lock()
 	defer e.Unlock()
 	switch sinkMayBeGone := a.holds != e.holds || e.keeps && hostStopping; {
-	case errors.As(err, new(*notNowError)):
+	case errors.As(err, new(*hosting.NotNowError)):
 		a.breakdown = err
 	case b.cause != nil: // rejected rows end so when nothing takes them
 	case sinkMayBeGone && !b.absorbed:

@@ -16,11 +16,12 @@ type feed struct {
 	lone    [1]engine.Row
 	more    func() ([]engine.Row, bool) // nil once pending is all that is left
 	taken   int
+	answers engine.Answers
 }
 
 // start passes over the rows that were taken before a checkpoint.
 func (f *feed) start(in *input, taken int) {
-	f.taken = taken
+	f.taken, f.answers = taken, in.answers
 	switch {
 	case in.elements != nil:
 		// Every feed is run to its end, unless the node stops for good: that leaves no message unfinished.
@@ -64,7 +65,7 @@ func (f *feed) into(pipeline *engine.Pipeline, now time.Time, t *intake) (done b
 		if t.failed() {
 			rows = nil
 		}
-		taken, done := pipeline.Push(engine.Batch{Now: now, Rows: rows})
+		taken, done := pipeline.Push(engine.Batch{Now: now, Rows: rows, Answers: f.answers})
 		if done || t.failed() {
 			taken = len(f.pending)
 		}

@@ -23,6 +23,8 @@ type input struct {
 	elements iter.Seq[engine.Row]
 	object   []byte
 	none     bool
+	// answers are those of the remote tables.
+	answers engine.Answers
 	// refusal rejects them all before the query sees any.
 	refusal *engine.Rejection
 }

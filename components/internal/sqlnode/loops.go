@@ -13,9 +13,7 @@ var loops sync.Mutex
 // then cannot move until the message is through. Neither emitter's lock may be held.
 func (a *attempt) enter(to *emitter) (looped bool) {
 	from := a.emitter
-	from.Lock()
-	a.branch.inside++
-	from.Unlock()
+	a.goInside()
 
 	loops.Lock()
 	defer loops.Unlock()
@@ -26,15 +24,31 @@ func (a *attempt) enter(to *emitter) (looped bool) {
 	return to.waitsFor(from, map[*emitter]bool{})
 }
 
-// leave starts the branch's timeout afresh if the node took the message: time in a SQL node is back-pressure, not a fault.
 func (a *attempt) leave(to *emitter, taken, absorbed bool) {
-	from, b := a.emitter, a.branch
+	from := a.emitter
 	loops.Lock()
 	if from.visiting[to]--; from.visiting[to] == 0 {
 		delete(from.visiting, to)
 	}
 	loops.Unlock()
+	a.comeOut(taken, absorbed)
+}
 
+// Hold is for a sink that waits for its server.
+func (a *attempt) Hold() (release func()) {
+	a.goInside()
+	return func() { a.comeOut(true, false) }
+}
+
+func (a *attempt) goInside() {
+	a.emitter.Lock()
+	defer a.emitter.Unlock()
+	a.branch.inside++
+}
+
+// comeOut starts the branch's timeout afresh if the node took the message: time in such a node is back-pressure, not a fault.
+func (a *attempt) comeOut(taken, absorbed bool) {
+	from, b := a.emitter, a.branch
 	from.Lock()
 	defer from.Unlock()
 	b.inside, b.absorbed = b.inside-1, b.absorbed || absorbed

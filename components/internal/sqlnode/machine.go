@@ -43,11 +43,12 @@ func pushStep(in input) *step {
 	return s
 }
 
-func recordedStep(r *journal.Record) *step {
+func (m *machine) recordedStep(r *journal.Record) *step {
 	s := &step{Record: *r}
 	if r.Kind == journal.Push {
 		s.in = input{msgType: r.Type, stream: r.Stream, object: r.Data, meta: r.Meta}
-		s.in.elements, _ = engine.SplitArray(r.Data) // a broken array is refused before it is logged
+		s.in.elements, _ = engine.SplitArray(r.Data)     // a broken array is refused before it is logged
+		s.in.answers, _ = m.query.ReadAnswers(r.Answers) // without them, its rows are rejected
 	}
 	return s
 }

@@ -106,7 +106,7 @@ func (r *replay) apply(record *journal.Record) {
 		if m.finish(); record.Kind == journal.Begin && r.diverged {
 			m.setLimits(record.Limits)
 		} else {
-			m.begin(recordedStep(record))
+			m.begin(m.recordedStep(record))
 			m.resume()
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/hosting"
 )
 
 // The reasons that the node adds to the engine's. Both tell a sender that the row may be sent again.
@@ -16,13 +17,8 @@ const (
 // mostWaiting bounds the goroutines that wait for room in one node's queue.
 const mostWaiting = 4096
 
-// notNowError is the cause of a refusal that will pass. A node whose result ends with it sends the result again.
-type notNowError struct{ error }
-
-func (e *notNowError) Unwrap() error { return e.error }
-
 func notNow(reason engine.Reason, cause error) *engine.Rejection {
-	return &engine.Rejection{Reason: reason, Err: &notNowError{cause}}
+	return &engine.Rejection{Reason: reason, Err: &hosting.NotNowError{Err: cause}}
 }
 
 func storageRefusal(cause error) *engine.Rejection {
@@ -52,7 +48,7 @@ func (l lease) take(in input) (outcome Outcome) {
 		h.emitter.release()
 	}
 	if in.refusal == nil {
-		in.refusal = h.awaitRoom(looped)
+		in.refusal = h.prepare(&in, looped)
 	}
 	if in.refusal == nil && l.setup.transforms != h.running.transforms {
 		in.refusal = refusedStopped
@@ -76,7 +72,7 @@ func (l lease) take(in input) (outcome Outcome) {
 }
 
 func (h *holder) refuse(in *input) Outcome {
-	if errors.As(in.refusal.Err, new(*notNowError)) || in.refusal.Reason == reasonOverloaded {
+	if errors.As(in.refusal.Err, new(*hosting.NotNowError)) || in.refusal.Reason == reasonOverloaded {
 		h.clock.wasHeld()
 	}
 	rows := countRows(in.elements)
@@ -127,7 +123,11 @@ func (h *holder) push(in *input, looped bool) Outcome {
 		return h.refuse(in)
 	}
 	s, now := pushStep(*in), h.now()
-	s.Time = now.wall
+	if s.Time = now.wall; h.store.keeps() {
+		if in.refusal = s.keepAnswers(); in.refusal != nil {
+			return h.refuse(in)
+		}
+	}
 	if err := h.store.append(&s.Record); err != nil {
 		in.refusal = storageRefusal(err)
 		return h.refuse(in)

@@ -15,6 +15,7 @@ import (
 	"github.com/weirsql/weir/components/tablesource"
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/keys"
+	"github.com/weirsql/weir/internal/remote"
 )
 
 // config is one entry of "tables".
@@ -32,7 +33,7 @@ type config struct {
 	Key     []string       `json:"key"`
 }
 
-// Set is one node's tables. It holds nothing that needs releasing until KeepFresh is called.
+// Set is one node's tables. It holds nothing that needs releasing until KeepFresh or Fetch is called.
 type Set struct {
 	// Options declare the tables to the engine.
 	Options []engine.Option
@@ -45,41 +46,52 @@ type Set struct {
 	whole    []*whole
 	programs map[string]string
 	fetched  []*fetched
+	remote   map[string]*remote.Table
 	cancel   context.CancelFunc
 }
 
 // Declare checks the entries of "tables". properties are the host's, and say which files may be read.
 func Declare(entries []map[string]any, properties types.Properties, warn func(text string)) (*Set, error) {
-	s := &Set{warn: warn, programs: map[string]string{}}
+	s := &Set{warn: warn, programs: map[string]string{}, remote: map[string]*remote.Table{}}
 	for i, entry := range entries {
-		var c config
+		var c struct{ Name, Source string }
 		err := rulemaps.Map2Struct(entry, &c)
-		if c.Name == "" {
+		switch {
+		case c.Name == "":
 			return nil, cmp.Or(err, fmt.Errorf("table %d of tables has no name", i+1))
-		}
-		if c.Source == "redis" || c.Source == "sql" {
-			err = fmt.Errorf("the source %q is not supported yet", c.Source)
-		}
-		if err == nil {
-			err = s.declare(&c, properties)
+		case err != nil:
+		case slices.Contains(s.names, c.Name):
+			err = errors.New("it is declared twice")
+		case slices.Contains(remoteSources, c.Source):
+			err = s.declareRemote(c.Name, c.Source, entry, properties)
+		default:
+			err = s.declareLocal(entry, properties)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("table %q: %w", c.Name, err)
 		}
-		for _, warning := range append(keys.Unknown(entry, keys.Of[config]()), c.idleKeys()...) {
-			s.warnOf(c.Name, warning)
-		}
+		s.names = append(s.names, c.Name)
 	}
 	return s, nil
+}
+
+func (s *Set) declareLocal(entry map[string]any, properties types.Properties) error {
+	var c config
+	if err := rulemaps.Map2Struct(entry, &c); err != nil {
+		return err
+	}
+	if err := s.declare(&c, properties); err != nil {
+		return err
+	}
+	for _, warning := range append(keys.Unknown(entry, keys.Of[config]()), c.idleKeys()...) {
+		s.warnOf(c.Name, warning)
+	}
+	return nil
 }
 
 func (s *Set) warnOf(table, text string) { s.warn(fmt.Sprintf("table %q: %s", table, text)) }
 
 func (s *Set) declare(c *config, properties types.Properties) error {
-	if slices.Contains(s.names, c.Name) {
-		return errors.New("it is declared twice")
-	}
-	s.names = append(s.names, c.Name)
 	switch c.Source = cmp.Or(c.Source, "inline"); c.Source {
 	case "inline":
 		return s.declareInline(c)
@@ -104,7 +116,7 @@ func (s *Set) declare(c *config, properties types.Properties) error {
 	}
 	registered := tablesource.Registered()
 	if registered[c.Source] == nil {
-		sources := append([]string{"inline", "file", "http", "stream"}, slices.Sorted(maps.Keys(registered))...)
+		sources := slices.Concat([]string{"inline", "file", "http", "stream"}, remoteSources, slices.Sorted(maps.Keys(registered)))
 		return fmt.Errorf("unknown source %q; %s", c.Source, keys.Advice(c.Source, "sources", sources))
 	}
 	s.programs[c.Name] = c.Source
@@ -152,6 +164,7 @@ func (s *Set) Load(query *engine.Query) error {
 	}
 	s.fetched = slices.DeleteFunc(s.fetched, func(f *fetched) bool { return !slices.Contains(used, f.name) })
 	s.whole = slices.DeleteFunc(s.whole, func(w *whole) bool { return !slices.Contains(used, w.name) })
+	maps.DeleteFunc(s.remote, func(name string, _ *remote.Table) bool { return !slices.Contains(used, name) })
 	for _, f := range s.fetched {
 		f.fields, f.allFields = query.FieldsOf(f.name), query.ReadsAllFields()
 		if err := f.load(context.Background(), Unguarded); err != nil {
@@ -173,8 +186,11 @@ func (s *Set) KeepFresh(guard Guard, failed func(table string, err error)) {
 	}
 }
 
-// Stop ends the refreshes, and abandons any that is under way.
+// Stop ends the refreshes, abandons any that is under way, and lets go of connections.
 func (s *Set) Stop() {
+	for _, table := range s.remote {
+		go table.Close() // which may wait for a silent server, and the caller has a lock
+	}
 	if s.cancel != nil {
 		s.cancel()
 	}

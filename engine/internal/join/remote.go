@@ -1,7 +1,6 @@
 package join
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/weirsql/weir/engine/internal/eval"
@@ -50,7 +49,10 @@ func (r *Remote) key(env *eval.Env) (key string, asks bool) {
 	return key, true
 }
 
-var errNotAsked = errors.New("the batch has no answer for the row's key, which may have changed since the lookup")
+// MostKeys bounds the memory of one batch's lookup.
+const MostKeys = 100_000
+
+var errNotAsked = fmt.Errorf("the row's key was not looked up: it has changed since, or is past the limit of %d keys or %d MiB at a time", MostKeys, value.MaxBytes>>20)
 
 type remoteJoin struct {
 	*tableJoin

@@ -1,0 +1,207 @@
+package sql
+
+import (
+	"encoding/base64"
+	"math"
+	"math/bits"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// column is one of the table's. sql is how a statement names it.
+type column struct {
+	name, sql, typeName string
+	class               class
+}
+
+// class is how a column's values are compared and read.
+type class uint8
+
+const (
+	text class = iota
+	paddedText
+	integer
+	unsigned
+	bitField
+	decimal
+	single
+	double
+	boolean
+	uuid
+	date
+	timestamp
+	binary
+	document
+	// dynamic columns, SQLite's, can hold a value of any type.
+	dynamic
+)
+
+// tuplesOf returns what the key columns could hold for = to find them equal to the values. A value that a column
+// cannot hold gives none: sent as it is, it would fail the statement for every other key, or be cut to fit.
+func tuplesOf(key []column, values []any) [][]any {
+	tuples := [][]any{nil}
+	for i, c := range key {
+		var longer [][]any
+		for _, form := range c.forms(values[i]) {
+			for _, tuple := range tuples {
+				longer = append(longer, append(slices.Clip(tuple), form))
+			}
+		}
+		tuples = longer
+	}
+	return tuples
+}
+
+var uuidText = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+
+func (c column) forms(value any) []any {
+	switch given, _ := value.(string); c.class {
+	case text, paddedText:
+		return asText(value)
+	case dynamic:
+		return append(asText(value), asNumber(value)...)
+	case unsigned:
+		if large, err := strconv.ParseUint(given, 10, 64); err == nil {
+			return []any{large}
+		}
+		fallthrough
+	case integer, bitField:
+		return only[int64](asNumber(value))
+	case decimal:
+		if plainNumber.MatchString(given) { // which may have more digits than a float
+			return []any{given}
+		}
+		return each(asNumber(value), asText)
+	case single, double:
+		return each(asNumber(value), c.asFloat)
+	case boolean:
+		return only[bool]([]any{value})
+	case uuid:
+		if uuidText.MatchString(given) {
+			return []any{given}
+		}
+	case date, timestamp:
+		return c.asTime(value)
+	case binary:
+		if decoded, err := base64.StdEncoding.DecodeString(given); err == nil && given != "" {
+			return []any{decoded}
+		}
+	case document:
+	}
+	return nil
+}
+
+func only[T any](values []any) []any {
+	return slices.DeleteFunc(values, func(value any) bool { _, is := value.(T); return !is })
+}
+
+func each(values []any, convert func(any) []any) (converted []any) {
+	for _, value := range values {
+		converted = append(converted, convert(value)...)
+	}
+	return converted
+}
+
+func asText(value any) []any {
+	switch value := value.(type) {
+	case string:
+		return []any{value}
+	case int64:
+		return []any{strconv.FormatInt(value, 10)}
+	case float64:
+		return []any{strconv.FormatFloat(value, 'f', -1, 64)}
+	case time.Time:
+		return []any{value.Format(time.RFC3339Nano)}
+	}
+	return nil
+}
+
+var (
+	plainNumber = regexp.MustCompile(`^-?\d{1,65}(\.\d{1,38})?$`)
+	anyNumber   = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$`)
+)
+
+// asNumber gives an int64 for any whole number that fits one.
+func asNumber(value any) []any {
+	switch value := value.(type) {
+	case int64:
+		return []any{value}
+	case float64:
+		if value == math.Trunc(value) && value >= -0x1p63 && value < 0x1p63 {
+			return []any{int64(value)}
+		}
+		return []any{value}
+	case string:
+		if value = strings.TrimSpace(value); !anyNumber.MatchString(value) {
+			return nil
+		}
+		if whole, err := strconv.ParseInt(value, 10, 64); err == nil {
+			return []any{whole}
+		}
+		if number, err := strconv.ParseFloat(value, 64); err == nil {
+			return asNumber(number)
+		}
+	}
+	return nil
+}
+
+func (c column) asFloat(number any) []any {
+	f, _ := number.(float64)
+	if whole, isWhole := number.(int64); isWhole {
+		f = float64(whole)
+	}
+	if c.class == double {
+		return []any{f}
+	}
+	if math.Abs(f) > math.MaxFloat32 {
+		return nil
+	}
+	return []any{float64(float32(f))}
+}
+
+// asTime reads text in the layout that the column's own values are given in, for no other text equals them.
+func (c column) asTime(value any) []any {
+	t, isTime := value.(time.Time)
+	if given, isText := value.(string); isText {
+		var err error
+		t, err = time.Parse(c.timeLayout(), given)
+		isTime = err == nil
+	}
+	if t = t.UTC(); !isTime || t.Year() < 1 || t.Year() > 9999 {
+		return nil
+	}
+	if c.class == date {
+		return []any{t.Format(time.DateOnly)}
+	}
+	return []any{t}
+}
+
+func (c column) timeLayout() string {
+	if c.class == date {
+		return time.DateOnly
+	}
+	return time.RFC3339Nano
+}
+
+// placeholders returns the key's columns, and a list of tuples for them. It repeats the last tuple
+// up to a power of two, so that few statements are ever prepared.
+func placeholders(key []column, tuples [][]any) (columns, list string, args []any) {
+	var names []string
+	for _, c := range key {
+		names = append(names, c.sql)
+	}
+	count := 1 << bits.Len(uint(len(tuples)-1))
+	for i := range count {
+		args = append(args, tuples[min(i, len(tuples)-1)]...)
+	}
+	tuple := "(" + strings.Repeat(",?", len(key))[1:] + ")"
+	return "(" + strings.Join(names, ", ") + ")", strings.Repeat(","+tuple, count)[1:], args
+}
+
+// tuplesWithin returns the largest power of two of tuples that has no more than so many parameters.
+func tuplesWithin(parameters, columns int) int {
+	return 1 << max(bits.Len(uint(parameters/columns))-1, 0)
+}

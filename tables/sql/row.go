@@ -1,0 +1,90 @@
+package sql
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// rowJSON keeps the columns in the table's order.
+func rowJSON(columns []column, values []any) ([]byte, error) {
+	var row bytes.Buffer
+	encoder := json.NewEncoder(&row)
+	encoder.SetEscapeHTML(false)
+	separator := byte('{')
+	for i, c := range columns {
+		value := c.jsonValue(values[i])
+		if given, isText := value.(string); isText && !utf8.ValidString(given) {
+			return nil, fmt.Errorf("the column %s is not UTF-8", c.name)
+		}
+		for _, part := range []any{c.name, value} {
+			row.WriteByte(separator)
+			if err := encoder.Encode(part); err != nil {
+				return nil, fmt.Errorf("the column %s: %w", c.name, err)
+			}
+			row.Truncate(row.Len() - len("\n"))
+			separator = ':'
+		}
+		separator = ','
+	}
+	return append(row.Bytes(), '}'), nil
+}
+
+// jsonValue turns what a driver gives into what encoding/json writes rightly. Bytes that stay bytes become base64.
+func (c column) jsonValue(value any) any {
+	switch value := value.(type) {
+	case float64:
+		if math.IsNaN(value) || math.IsInf(value, 0) {
+			return nil
+		}
+	case string:
+		if c.class == paddedText {
+			return strings.TrimRight(value, " ")
+		}
+	case time.Time:
+		if value.IsZero() { // MySQL's 0000-00-00
+			return nil
+		}
+		if c.class == timestamp {
+			value = value.UTC()
+		}
+		return value.Format(c.timeLayout())
+	case []byte:
+		return c.fromBytes(value)
+	}
+	return value
+}
+
+func (c column) fromBytes(value []byte) any {
+	switch c.class {
+	case binary, dynamic:
+		return append([]byte{}, value...)
+	case document:
+		return json.RawMessage(value)
+	case bitField:
+		var number uint64
+		for _, b := range value {
+			number = number<<8 | uint64(b)
+		}
+		return number
+	case integer, unsigned, decimal, single, double:
+		return numberOf(string(value))
+	default:
+		return string(value)
+	}
+}
+
+// numberOf drops the zeros that ZEROFILL adds, and gives NULL for NaN and infinity.
+func numberOf(digits string) any {
+	for len(digits) > 1 && digits[0] == '0' && digits[1] != '.' {
+		digits = digits[1:]
+	}
+	if !json.Valid([]byte(digits)) {
+		return nil
+	}
+	return json.Number(digits)
+}
