@@ -13,7 +13,7 @@ import (
 	"github.com/weirsql/weir/engine"
 )
 
-var seeds = flag.Int("seeds", 0, "how many scenarios the property tests of patterns and analytic functions try, if more than their own number")
+var seeds = flag.Int("seeds", 0, "how many scenarios the property tests of windows, patterns and analytic functions try, if more than their own number")
 
 func seedsOr(least int) int { return max(least, *seeds) }
 
@@ -45,9 +45,10 @@ func TestFramesAgreeWithABatchOfTheirRows(t *testing.T) {
 			}
 			taken[key] = append(taken[key], row)
 			rows := taken[key]
-			if unit == "ROWS" {
+			switch unit {
+			case "ROWS":
 				rows = rows[max(0, len(rows)-length-1):]
-			} else if unit == "RANGE" {
+			case "RANGE":
 				rows = rows[slices.IndexFunc(rows, func(r dated) bool { return r.ts >= ts-length }):]
 			}
 			for _, r := range rows {

@@ -34,6 +34,24 @@ func TestPatternsAgreeWithABacktrackingMatcher(t *testing.T) {
 	require.Greater(t, results, 5000)
 }
 
+func TestPartitionsWithTheirOwnWatermarksMayBeFarApart(t *testing.T) {
+	results := 0
+	for seed := range uint64(seedsOr(200)) {
+		s := newPatternScenario(seed)
+		if _, err := engine.Compile(s.sql()); err != nil {
+			continue
+		}
+		want := byPartition(s.run(t, straight))
+		for i, row := range s.rows {
+			s.rows[i].ts += 1000 * int(row.key[0])
+		}
+		s.perKey = true
+		require.Equal(t, want, byPartition(s.run(t, []mode{straight, restoring, pausing}[seed%3])), s.String())
+		results += len(want)
+	}
+	require.Greater(t, results, 1500)
+}
+
 // A window after a pattern counts every result at its own time, however long the match was in doubt.
 func TestNoMatchIsLateForTheWindowAfterIt(t *testing.T) {
 	results := 0
@@ -58,13 +76,13 @@ func TestNoMatchIsLateForTheWindowAfterIt(t *testing.T) {
 }
 
 type patternScenario struct {
-	seed              uint64
-	pattern           *modelPattern
-	definitions       map[string]modelDefinition
-	skip, skipTo      string
-	allRows, windowed bool
-	within, disorder  int
-	rows              []patternRow // in order of arrival
+	seed                      uint64
+	pattern                   *modelPattern
+	definitions               map[string]modelDefinition
+	skip, skipTo              string
+	allRows, windowed, perKey bool
+	within, disorder          int
+	rows                      []patternRow // in order of arrival
 }
 
 func newPatternScenario(seed uint64) *patternScenario {
@@ -117,7 +135,8 @@ func (s *patternScenario) sql() string {
 		clauses += fmt.Sprintf(" WITHIN '%dms'", s.within)
 	}
 	return fmt.Sprintf("SELECT %s FROM stream MATCH_RECOGNIZE (PARTITION BY d ORDER BY ts, seq MEASURES %s%s AFTER MATCH SKIP %s %s PATTERN %s "+
-		"SUBSET U = (A, B) DEFINE %s) %s WITH (MAXOUTOFORDERNESS='%dms')", selected, modelMeasures, clauses, s.skip, s.skipTo, s.pattern, s.defined(), grouping, s.disorder)
+		"SUBSET U = (A, B) DEFINE %s) %s WITH (MAXOUTOFORDERNESS='%dms', WATERMARK='%s')",
+		selected, modelMeasures, clauses, s.skip, s.skipTo, s.pattern, s.defined(), grouping, s.disorder, map[bool]string{false: "global", true: "per_key"}[s.perKey])
 }
 
 func (s *patternScenario) run(t *testing.T, mode mode) (events []string) {

@@ -17,14 +17,21 @@ type modelRow struct {
 }
 
 type modelGroup struct {
+	key        string
 	start, end int64
 	rows       []modelRow // in order of arrival
+	// until is the time of an early result. mean is the time-weighted one, as the rows then were.
+	until int64
+	early bool
+	mean  any
 }
 
 type modelWindow struct {
 	kind               string
 	size, slide        int64 // a session's gap, a counting window's n, or a global window's threshold
 	disorder, lateness int64
+	offset, every      int64
+	fill, weighs       bool
 }
 
 type model struct {
@@ -35,6 +42,11 @@ type model struct {
 	// windows are the results so far, and late counts the rejected rows.
 	windows [][]modelGroup
 	late    int
+	// keys are in order of first appearance. FILL emits their windows that end after fillFrom.
+	keys     []string
+	fillFrom map[string]int64
+	// changed holds the rows since the last early results, by seq.
+	changed map[int]bool
 }
 
 const modelDawn = math.MinInt64 / 2
@@ -42,7 +54,7 @@ const modelDawn = math.MinInt64 / 2
 // ends lists the tumbling or sliding windows that hold a time.
 func (m *model) ends(t int64) (ends []int64) {
 	for start := t - m.size + 1; start <= t; start++ {
-		if start%m.slide == 0 {
+		if (start-m.offset)%m.slide == 0 {
 			ends = append(ends, start+m.size)
 		}
 	}
@@ -50,13 +62,18 @@ func (m *model) ends(t int64) (ends []int64) {
 }
 
 func (m *model) groupsIn(end int64) (groups []modelGroup) {
+	for _, key := range m.keys {
+		if m.fill && end > m.fillFrom[key] {
+			groups = append(groups, modelGroup{key: key, start: end - m.size, end: end})
+		}
+	}
 	for _, row := range m.rows {
 		if row.time < end-m.size || row.time >= end {
 			continue
 		}
-		at := slices.IndexFunc(groups, func(g modelGroup) bool { return g.rows[0].key == row.key })
+		at := slices.IndexFunc(groups, func(g modelGroup) bool { return g.key == row.key })
 		if at < 0 {
-			at, groups = len(groups), append(groups, modelGroup{start: end - m.size, end: end})
+			at, groups = len(groups), append(groups, modelGroup{key: row.key, start: end - m.size, end: end})
 		}
 		groups[at].rows = append(groups[at].rows, row)
 	}
@@ -77,6 +94,7 @@ func (m *model) add(row modelRow) bool {
 	if !taken {
 		m.late++
 	}
+	m.changed[row.seq] = true
 	return taken
 }
 
@@ -86,21 +104,24 @@ func (m *model) addToWindows(row modelRow) bool {
 	if len(open) == 0 {
 		return len(ends) == 0
 	}
-	m.rows = append(m.rows, row)
+	if !slices.Contains(m.keys, row.key) {
+		m.keys, m.fillFrom[row.key] = append(m.keys, row.key), row.time
+	}
+	m.rows, m.fillFrom[row.key] = append(m.rows, row), min(m.fillFrom[row.key], row.time)
 	for _, end := range open {
 		if end <= m.watermark {
-			m.windows = append(m.windows, slices.DeleteFunc(m.groupsIn(end), func(g modelGroup) bool { return g.rows[0].key != row.key }))
+			m.emit(slices.DeleteFunc(m.groupsIn(end), func(g modelGroup) bool { return g.key != row.key })...)
 		}
 	}
 	return true
 }
 
 func (m *model) addToSession(row modelRow) bool {
-	session := &modelGroup{row.time, row.time + m.size, []modelRow{row}}
+	session := &modelGroup{key: row.key, start: row.time, end: row.time + m.size, rows: []modelRow{row}}
 	others := slices.DeleteFunc(slices.Clone(m.groups), func(g *modelGroup) bool {
 		joins := g.rows[0].key == row.key && g.end+m.lateness > m.watermark && row.time < g.end && g.start < row.time+m.size
 		if joins {
-			*session = modelGroup{min(session.start, g.start), max(session.end, g.end), append(session.rows, g.rows...)}
+			session.start, session.end, session.rows = min(session.start, g.start), max(session.end, g.end), append(session.rows, g.rows...)
 		}
 		return joins
 	})
@@ -109,7 +130,7 @@ func (m *model) addToSession(row modelRow) bool {
 	}
 	slices.SortFunc(session.rows, func(a, b modelRow) int { return a.seq - b.seq })
 	if m.groups = append(others, session); session.end <= m.watermark {
-		m.windows = append(m.windows, []modelGroup{*session})
+		m.emit(*session)
 	}
 	return true
 }
@@ -117,44 +138,114 @@ func (m *model) addToSession(row modelRow) bool {
 func (m *model) addToRun(row modelRow) {
 	at := slices.IndexFunc(m.groups, func(g *modelGroup) bool { return g.rows[0].key == row.key })
 	if at < 0 {
-		at, m.groups = len(m.groups), append(m.groups, &modelGroup{start: row.time, end: row.time})
+		at, m.groups = len(m.groups), append(m.groups, &modelGroup{key: row.key, start: row.time, end: row.time})
 	}
 	g := m.groups[at]
-	*g = modelGroup{min(g.start, row.time), max(g.end, row.time), append(g.rows, row)}
+	g.start, g.end, g.rows = min(g.start, row.time), max(g.end, row.time), append(g.rows, row)
 	if m.kind == "counting" && int64(len(g.rows)) == m.size || m.kind == "global" && total(values(g.rows)) >= float64(m.size) {
-		m.windows, m.groups = append(m.windows, []modelGroup{*g}), slices.Delete(m.groups, at, at+1)
+		m.emit(*g)
+		m.groups = slices.Delete(m.groups, at, at+1)
 	}
 }
 
-// reach fires the windows that end after the watermark and by the given time.
-func (m *model) reach(watermark int64) {
-	due := func(end int64) bool { return m.watermark < end && end <= watermark }
+func (m *model) emit(groups ...modelGroup) {
+	for i := range groups {
+		groups[i].mean = m.weigh(groups[i])
+	}
+	if len(groups) > 0 {
+		m.windows = append(m.windows, groups)
+	}
+}
+
+// weigh averages the value that holds in each millisecond.
+func (m *model) weigh(g modelGroup) any {
+	rows := slices.Concat(slices.DeleteFunc(slices.Clone(m.rows), func(r modelRow) bool { return r.key != g.key || r.time >= g.start }), g.rows)
+	rows = slices.DeleteFunc(rows, func(r modelRow) bool { return math.IsNaN(r.v) })
+	slices.SortStableFunc(rows, func(a, b modelRow) int { return cmp.Compare(a.time, b.time) })
+	if len(rows) == 0 {
+		return nil
+	}
+	end := g.end
+	if g.early {
+		end = max(g.until, rows[len(rows)-1].time)
+	}
+	var held []float64
+	for t, i := max(g.start, rows[0].time), 0; t < end; t++ {
+		for i+1 < len(rows) && rows[i+1].time <= t {
+			i++
+		}
+		held = append(held, rows[i].v)
+	}
+	if len(held) == 0 {
+		return rows[len(rows)-1].v
+	}
+	return total(held) / float64(len(held))
+}
+
+// open lists the windows that end after the watermark and hold a row or, for FILL, end by a time.
+func (m *model) open(fillTo int64) (windows [][]modelGroup) {
 	ends := map[int64]bool{}
 	for _, row := range m.rows {
 		for _, end := range m.ends(row.time) {
 			ends[end] = true
 		}
 	}
-	for _, end := range slices.Sorted(maps.Keys(ends)) {
-		if due(end) {
-			m.windows = append(m.windows, m.groupsIn(end))
+	for _, key := range m.keys {
+		for end := max(m.fillFrom[key], m.watermark) + 1; m.fill && end <= fillTo; end++ {
+			if (end-m.size-m.offset)%m.slide == 0 {
+				ends[end] = true
+			}
 		}
+	}
+	for _, end := range slices.Sorted(maps.Keys(ends)) {
+		windows = append(windows, m.groupsIn(end))
 	}
 	if m.kind == "session" {
 		slices.SortFunc(m.groups, func(a, b *modelGroup) int { return cmp.Or(cmp.Compare(a.end, b.end), a.rows[0].seq-b.rows[0].seq) })
 		for _, session := range m.groups {
-			if due(session.end) {
-				m.windows = append(m.windows, []modelGroup{*session})
-			}
+			windows = append(windows, []modelGroup{*session})
 		}
 	}
-	m.watermark = max(m.watermark, watermark)
+	return slices.DeleteFunc(windows, func(groups []modelGroup) bool { return groups[0].end <= m.watermark })
+}
+
+func (m *model) multiple(t int64) int64 { return t - (t%m.every+m.every)%m.every }
+
+// reach fires the windows that end by a watermark and, if that passes a multiple of EMITEVERY, the changed groups of the others.
+func (m *model) reach(watermark int64) {
+	if watermark <= m.watermark {
+		return
+	}
+	early := m.every > 0 && m.multiple(watermark) > m.watermark
+	for _, groups := range m.open(watermark) {
+		if groups[0].end <= watermark {
+			m.emit(groups...)
+		} else if early {
+			for i := range groups {
+				groups[i].early, groups[i].until = true, m.multiple(watermark)
+			}
+			m.emit(slices.DeleteFunc(groups, func(g modelGroup) bool {
+				return !slices.ContainsFunc(g.rows, func(r modelRow) bool { return m.weighs || m.changed[r.seq] })
+			})...)
+		}
+	}
+	if m.watermark = watermark; early {
+		clear(m.changed)
+	}
 }
 
 func (m *model) flush() {
-	watermark := m.watermark
-	m.reach(math.MaxInt64)
-	m.watermark, m.rows, m.groups = watermark, nil, nil
+	horizon := int64(modelDawn)
+	for _, row := range m.rows {
+		horizon = max(horizon, slices.Max(m.ends(row.time)))
+	}
+	for _, groups := range m.open(horizon) {
+		m.emit(groups...)
+	}
+	for key, from := range m.fillFrom {
+		m.fillFrom[key] = max(from, horizon)
+	}
+	m.rows, m.groups = nil, nil
 }
 
 func values(rows []modelRow) (list []float64) {

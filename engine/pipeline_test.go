@@ -205,6 +205,9 @@ func TestTheSteadyStateAllocatesNothing(t *testing.T) {
 		"SELECT acc_sum(v, v > 5, v < 1), max(s) OVER (PARTITION BY d ROWS 7 PRECEDING), avg(v) OVER (PARTITION BY d RANGE '3s' PRECEDING) FROM stream WHERE had_changed(true, *)",
 		"SELECT * FROM stream MATCH_RECOGNIZE (PARTITION BY d ORDER BY at MEASURES FIRST(s) AS f, avg(A.v) AS a PATTERN (A{3}) DEFINE A AS v > 1)",
 		"SELECT v, c FROM stream MATCH_RECOGNIZE (PARTITION BY d ORDER BY at MEASURES CLASSIFIER() AS c ALL ROWS PER MATCH PATTERN (A B+ C) DEFINE B AS v < PREV(v), C AS v > min(B.v) AND v >= A.v)",
+		"SELECT d, time_weighted_avg(v), time_where(v > 2) FROM stream GROUP BY d, TumblingWindow('4s') WITH (TIMEZONE='Europe/Berlin', FILL='empty', EMITEVERY='1s')",
+		"SELECT held_for(v > 1) OVER (PARTITION BY d), sustained(v > 1, '2s') OVER (PARTITION BY d), o->k[0:1] FROM stream",
+		aggregates + "TumblingWindow('1d') WITH (TIMESTAMP='at', TIMEZONE='Europe/Berlin', WATERMARK='per_key', IDLETIMEOUT='1m') UNION ALL SELECT * FROM stream",
 		aggregates + "GLOBAL WINDOW TRIGGER WHEN sum(v) > 10",
 	} {
 		batch := engine.Batch{Now: epoch}

@@ -20,7 +20,7 @@ func TestWindowsAgreeWithANaiveModel(t *testing.T) {
 	for _, kind := range []string{"tumbling", "sliding", "session", "counting", "global"} {
 		t.Run(kind, func(t *testing.T) {
 			results, late := 0, 0
-			for seed := range uint64(120) {
+			for seed := range uint64(seedsOr(120)) {
 				s := newScenario(kind, seed)
 				m := s.model()
 				got := s.run(t, straight, engine.Limits{})
@@ -34,6 +34,32 @@ func TestWindowsAgreeWithANaiveModel(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestUnderItsOwnWatermarkAKeyGivesWhatItDoesAlone(t *testing.T) {
+	registerRanges(t)
+	results := 0
+	for seed := range uint64(seedsOr(150)) {
+		s := newScenario([]string{"tumbling", "sliding", "session"}[seed%3], seed)
+		s.eventTime, s.top, s.perKey, s.ttl = true, 0, true, int64(seed%2)*200
+		together := s.run(t, straight, engine.Limits{})
+		require.Equal(t, together, s.run(t, []mode{restoring, pausing}[seed/2%2], engine.Limits{}), s.String())
+		for _, key := range []string{"a", "b", "c", "d"} {
+			alone := *s
+			alone.perKey, alone.calls = false, slices.Clone(s.calls)
+			for i, c := range alone.calls {
+				alone.calls[i].rows = slices.DeleteFunc(slices.Clone(c.rows), func(row modelRow) bool { return row.key != key })
+			}
+			want := resultsOf(key, alone.run(t, straight, engine.Limits{}))
+			require.Equal(t, want, resultsOf(key, together), "%s of %s", key, s)
+			results += len(want)
+		}
+	}
+	require.Greater(t, results, 5000)
+}
+
+func resultsOf(key string, events []string) []string {
+	return slices.DeleteFunc(slices.Clone(events), func(event string) bool { return !strings.Contains(event, `{"key":"`+key) })
 }
 
 func TestARestoredQueryRefusesTheSameRows(t *testing.T) {
@@ -54,7 +80,8 @@ type scenario struct {
 	modelWindow
 	seed       uint64
 	eventTime  bool
-	idle       int64
+	idle, ttl  int64
+	perKey     bool
 	top        int // a LIMIT after sorting by the count, or 0
 	aggregates []modelAggregate
 	calls      []call
@@ -80,12 +107,19 @@ func newScenario(kind string, seed uint64) *scenario {
 	if s.top, s.aggregates = int(sometimes(3)), constantAggregates; random.IntN(3) == 0 {
 		s.aggregates = slices.Concat(constantAggregates, keepingAggregates)
 	}
+	jump := int64(1000)
+	if kind != "counting" && kind != "global" && random.IntN(2) == 0 {
+		s.chooseGatewayOptions(random)
+	}
+	if s.fill {
+		jump = 40
+	}
 	now, seq := -random.Int64N(60), 0
 	for range 40 {
 		c := call{wait: sometimes(8), flush: random.IntN(40) == 0}
 		for range random.IntN(5) {
 			if now, seq = now+random.Int64N(3), seq+1; random.IntN(60) == 0 {
-				now += 1000
+				now += jump
 			}
 			row := modelRow{string(rune('a' + random.IntN(4))), now - sometimes(2)*random.Int64N(50) - sometimes(6), float64(random.IntN(8)), seq}
 			row.v = []float64{row.v, row.v, row.v, row.v + 0.1, math.NaN(), -1}[random.IntN(6)]
@@ -97,16 +131,28 @@ func newScenario(kind string, seed uint64) *scenario {
 	return s
 }
 
+func (s *scenario) chooseGatewayOptions(random *rand.Rand) {
+	if s.size > 1 && random.IntN(2) == 0 {
+		s.every = 1 + random.Int64N(s.size-1)
+	}
+	if s.weighs = s.slide <= s.size && random.IntN(2) == 0; s.kind != "session" {
+		s.offset, s.fill = random.Int64N(s.slide), random.IntN(2) == 0
+	}
+}
+
 func (s *scenario) String() string { return fmt.Sprintf("seed %d: %s", s.seed, s.sql()) }
 
 func (s *scenario) sql() string {
-	sql := "SELECT key, window_start() / 1000000 AS start, window_end() / 1000000 AS end, count(*) AS n, seq"
+	sql := "SELECT key, window_start() / 1000000 AS start, window_end() / 1000000 AS end, count(*) AS n, seq, window_final() AS final"
+	if s.weighs {
+		sql += ", time_weighted_avg(v) AS c"
+	}
 	for i, aggregate := range s.aggregates {
 		sql += fmt.Sprintf(", %s AS c%d", aggregate.sql, i)
 	}
 	sql += " FROM stream WHERE v IS DISTINCT FROM -1 GROUP BY key, " + map[string]string{
-		"tumbling": fmt.Sprintf("TumblingWindow('%dms')", s.size),
-		"sliding":  fmt.Sprintf("SlidingWindow('%dms', '%dms')", s.size, s.slide),
+		"tumbling": fmt.Sprintf("TumblingWindow('%dms', '%dms')", s.size, s.offset),
+		"sliding":  fmt.Sprintf("SlidingWindow('%dms', '%dms', '%dms')", s.size, s.slide, s.offset),
 		"session":  fmt.Sprintf("SessionWindow('%dms')", s.size),
 		"counting": fmt.Sprintf("CountingWindow(%d)", s.size),
 		"global":   fmt.Sprintf("GLOBAL WINDOW TRIGGER WHEN sum(v) >= %d", s.size),
@@ -114,14 +160,15 @@ func (s *scenario) sql() string {
 	if s.top > 0 {
 		sql += fmt.Sprintf(" ORDER BY n DESC LIMIT %d", s.top)
 	}
+	sql += fmt.Sprintf(" WITH (EMITEVERY='%dms', STATETTL='%dms'", s.every, s.ttl)
 	if s.eventTime {
-		sql += fmt.Sprintf(" WITH (TIMESTAMP='ts', TIMEUNIT='ms', MAXOUTOFORDERNESS='%dms', ALLOWEDLATENESS='%dms', IDLETIMEOUT='%dms')", s.disorder, s.lateness, s.idle)
+		sql += fmt.Sprintf(", TIMESTAMP='ts', TIMEUNIT='ms', MAXOUTOFORDERNESS='%dms', ALLOWEDLATENESS='%dms', IDLETIMEOUT='%dms'", s.disorder, s.lateness, s.idle)
 	}
-	return sql
+	return sql + map[bool]string{true: ", FILL='empty'"}[s.fill] + map[bool]string{true: ", WATERMARK='per_key'"}[s.perKey] + ")"
 }
 
 func (s *scenario) model() *model {
-	m := &model{modelWindow: s.modelWindow, watermark: modelDawn}
+	m := &model{modelWindow: s.modelWindow, watermark: modelDawn, fillFrom: map[string]int64{}, changed: map[int]bool{}}
 	clock, highest, silence := epoch.UnixMilli(), int64(modelDawn), int64(0)
 	streamTime := func() int64 {
 		switch {
@@ -142,6 +189,9 @@ func (s *scenario) model() *model {
 		for _, row := range c.rows {
 			if !s.eventTime {
 				row.time = clock
+			}
+			if s.every > 0 {
+				m.reach(row.time - s.disorder) // early results come before the row
 			}
 			if row.v == -1 || m.add(row) {
 				highest, silence = max(streamTime(), row.time), 0
@@ -173,8 +223,13 @@ func (s *scenario) run(t *testing.T, mode mode, limits engine.Limits) []string {
 	events := d.takeEvents()
 	rejected := int64(strings.Count("\n"+strings.Join(events, "\n"), "\n! "))
 	require.Equal(t, pushed, d.stat("Used")+d.stat("Filtered")+rejected, s.String())
-	require.Zero(t, d.stat("Keys"), s.String())
-	require.Zero(t, d.stat("StateBytes"), s.String())
+	if s.perKey && s.ttl > 0 {
+		d.advance(time.Duration(s.ttl) * time.Millisecond)
+	}
+	if s.perKey && s.ttl > 0 || !s.perKey && !s.fill {
+		require.Zero(t, d.stat("Keys"), s.String())
+		require.Zero(t, d.stat("StateBytes"), s.String())
+	}
 	return events
 }
 
@@ -204,11 +259,21 @@ func (s *scenario) compare(t *testing.T, m *model, events []string) {
 		want = append(want, "end")
 	}
 	require.Equal(t, m.late, late, s.String())
-	require.Equal(t, rounded(t, want), rounded(t, got), s.String())
+	want, got = rounded(t, want), rounded(t, got)
+	for i := range min(len(want), len(got)) {
+		require.Equal(t, want[i], got[i], "result %d of %s", i, s)
+	}
+	require.Len(t, got, len(want), s.String())
 }
 
 func (s *scenario) result(g modelGroup) map[string]any {
-	result := map[string]any{"key": g.rows[0].key, "start": g.start, "end": g.end, "n": len(g.rows), "seq": g.rows[0].seq}
+	result := map[string]any{"key": g.key, "start": g.start, "end": g.end, "n": len(g.rows), "seq": nil, "final": !g.early}
+	if len(g.rows) > 0 {
+		result["seq"] = g.rows[0].seq
+	}
+	if s.weighs {
+		result["c"] = g.mean
+	}
 	for i, aggregate := range s.aggregates {
 		name := fmt.Sprint("c", i)
 		if result[name] = nil; len(values(g.rows)) > 0 {

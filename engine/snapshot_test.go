@@ -36,7 +36,14 @@ var fixtures = map[string]string{
 	"pattern": `SELECT count(*) AS n, max(c) AS c, sum(m) AS m FROM (SELECT * EXCEPT (o) REPLACE (o->k[0:][0] AS v) FROM stream) MATCH_RECOGNIZE (PARTITION BY d ORDER BY ts, v DESC
 		MEASURES CLASSIFIER() AS c, MATCH_NUMBER() + FINAL count(U.*) AS m ALL ROWS PER MATCH AFTER MATCH SKIP TO NEXT ROW PATTERN (^? A (B | {- C -}){1,2}? $?) SUBSET U = (B, C) WITHIN '1m'
 		DEFINE B AS v > FIRST(A.v) AND v > PREV(v), C AS sum(U.v) > LAST(v, 1)) GROUP BY CountingWindow(2) WITH (MAXOUTOFORDERNESS='2s', STATETTL='1h')`,
-	"counting": "SELECT d, " + everyAggregate + " FROM stream GROUP BY d, CountingWindow(3) WITH (STATETTL='1h')",
+	"filled": `SELECT d, count(*) AS n, time_weighted_avg(v) AS a, time_where(v > 1) AS w, window_final() AS f FROM stream GROUP BY d, TumblingWindow('4s', '1s')
+		WITH (TIMESTAMP='ts', TIMEZONE='Asia/Kathmandu', FILL='empty', EMITEVERY='2s', MAXOUTOFORDERNESS='2s')`,
+	"per-key-window": `SELECT d, sum(v) AS s, time_weighted_avg(v) AS a FROM stream WHERE v > 0 GROUP BY d, SlidingWindow('8s', '4s')
+		WITH (TIMESTAMP='ts', WATERMARK='per_key', FILL='empty', IDLETIMEOUT='1m', STATETTL='1h')`,
+	"per-key-pattern": `SELECT * FROM stream MATCH_RECOGNIZE (PARTITION BY d ORDER BY ts MEASURES count(*) AS n PATTERN (A{1,2}) WITHIN '1m')
+		WITH (WATERMARK='per_key', MAXOUTOFORDERNESS='1s', IDLETIMEOUT='1m')`,
+	"sorted-join": "SELECT a.v, held_for(b.v IS NULL) AS h, deadband(a.v, 2) AS d, increase(a.v) AS i, rate(a.v) AS r FROM s a LEFT JOIN s b WITHIN 5 SECONDS ON a.d = b.d AND a.v < b.v WITH (TIMESTAMP='ts')",
+	"counting":    "SELECT d, " + everyAggregate + " FROM stream GROUP BY d, CountingWindow(3) WITH (STATETTL='1h')",
 	"global": `SELECT d, sum(v) AS s FROM stream WHERE v BETWEEN -9 AND 9 AND d NOT IN ('z') AND d LIKE '%' ESCAPE '!' AND o.k[0] IS NOT NULL
 		AND CASE v WHEN 0 THEN false ELSE TRY_CAST(v AS INT) * 2 > -INTERVAL '1' HOUR END GROUP BY d, GLOBAL WINDOW TRIGGER WHEN s > 4`,
 }
@@ -58,10 +65,11 @@ func TestStoredSnapshotsOpen(t *testing.T) {
 
 			d := newDriver(t, sql, engine.Limits{}, pausing)
 			rows := fixtureRows()
-			for ; len(d.events) == 0 || len(rows) > 6; rows = rows[1:] {
+			for len(d.events) == 0 || len(rows) > 6 {
 				d.full = false
 				d.advance(0)
-				d.pipeline.Push(engine.Batch{Now: d.now, Rows: []engine.Row{{JSON: []byte(rows[0])}}})
+				taken, _ := d.pipeline.Push(engine.Batch{Now: d.now, Rows: []engine.Row{{JSON: []byte(rows[0])}}})
+				rows = rows[taken:]
 			}
 			d.restoreStored(name)
 			d.push(rows...)

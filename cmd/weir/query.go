@@ -102,6 +102,9 @@ func (o *queryOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if keys := query.MetaKeys(); len(keys) > 0 {
+		note(cmd.ErrOrStderr(), "rows from a file have no metadata, so meta("+keys[0]+") is NULL")
+	}
 	streams, err := o.streams.files(query, paths)
 	if err != nil {
 		return usageError(cmd, err)

@@ -26,6 +26,18 @@ type Spec struct {
 // Keeps reports whether the state grows with the rows of a group.
 func (s *Spec) Keeps() bool { return s.keeps }
 
+// Growth describes how the state of a call, whose text is given, grows with the rows of a group. It is empty if it does not.
+func (s *Spec) Growth(call string) string {
+	switch {
+	case !s.keeps:
+		return ""
+	case s.sketch && !s.distinct:
+		return "the sketch of " + call + ", up to a fixed size"
+	default:
+		return "the values that " + call + " keeps"
+	}
+}
+
 // Weighs reports whether the result depends on the time between rows.
 func (s *Spec) Weighs() bool { return s.weighs }
 
@@ -37,6 +49,7 @@ type definition struct {
 	// reader, in place of a column, takes a log's values when the result is wanted.
 	reader func() reader
 	keeps  bool
+	sketch bool
 	weighs bool // by time
 	// variant tells apart the aggregates that share an accumulator.
 	variant int

@@ -11,7 +11,7 @@ import (
 )
 
 // sketching marks an aggregate whose state grows up to a bound. That is too much to hold a partial merge of for each pane or row.
-func (d definition) sketching() definition { d.keeps = true; return d }
+func (d definition) sketching() definition { d.keeps, d.sketch = true, true; return d }
 
 // Snapshots depend on these, and on the hash.
 const (

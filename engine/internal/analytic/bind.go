@@ -69,6 +69,9 @@ var builtins = func() map[string]definition {
 		"hysteresis":   define("x, enter, exit [, initial]", "True from when x reaches enter until it reaches exit", 3, 4, plain(hysteresis)),
 		"latch":        define("set, reset [, setWins]", "True from set until reset", 2, 3, bindLatch),
 		"held_for":     define("condition", "Seconds for which the condition has been true on every row", 1, 1, bindHeldFor),
+		"deadband":     define("x, band", "True on the first x, and when x is at least band from the last for which it was true", 2, 2, plain(deadband)),
+		"increase":     define("x", "How much a counter has grown since the row before; one that fell has restarted from 0", 1, 1, ordered(increase)),
+		"rate":         define("x", "The change of x per second since the row before", 1, 1, ordered(rate)),
 		"sustained":    define("condition, span", "True once, when the condition has held for span", 2, 2, bindSustained),
 	}
 	for name, noun := range map[string]string{"sum": "sum", "count": "count", "avg": "mean", "min": "minimum", "max": "maximum"} {
@@ -123,6 +126,12 @@ func Bind(call *syntax.Call, names Names) *Function {
 
 func plain(r rule) func(*Function, *syntax.Call, Names) {
 	return func(f *Function, call *syntax.Call, names Names) { f.args, f.rule = names.BindAll(call.Args), r }
+}
+
+func ordered(r rule) func(*Function, *syntax.Call, Names) {
+	return func(f *Function, call *syntax.Call, names Names) {
+		f.args, f.rule, f.Timed = names.BindAll(call.Args), r, true
+	}
 }
 
 // flag reads an argument that must be constant, so that a forgotten one is not taken for false.
@@ -249,9 +258,7 @@ func (f *Function) bindAggregate(call *syntax.Call, names Names) {
 		f.Timed, f.Growth = f.Timed || frame.Range, "the rows of a frame"
 		return
 	}
-	if f.newKeeper = func(e *environment) keeper { return newRunning(e, spec, false) }; spec.Keeps() {
-		f.Growth = "the values that " + call.Name + " keeps"
-	}
+	f.newKeeper, f.Growth = func(e *environment) keeper { return newRunning(e, spec, false) }, spec.Growth(call.Name)
 }
 
 // Call is a Function with its OVER.

@@ -36,7 +36,8 @@ func newCalls(ctx *flow.Context, spec *Spec, budget *state.Budget) []*call {
 	return calls
 }
 
-func (c *call) isOrdered() bool { return c.Order != nil || c.Timed }
+// IsOrdered reports whether the call needs its rows in order of time.
+func (c *Call) IsOrdered() bool { return c.Order != nil || c.Timed }
 
 // date sets the row's time.
 func (c *call) date(streamTime int64) (rejection *flow.Rejection) {
@@ -68,7 +69,7 @@ func (c *call) read() *flow.Rejection {
 
 // checkOrder rejects a row that is older than the last one.
 func (c *call) checkOrder(memory []byte) *flow.Rejection {
-	if last, _ := state.NextInt(memory); c.isOrdered() && len(memory) > 0 && c.in.time < last {
+	if last, _ := state.NextInt(memory); c.IsOrdered() && len(memory) > 0 && c.in.time < last {
 		return flow.TooLate(fmt.Errorf("the row's time is %s, and its partition has had one at %s", value.Time(c.in.time).Describe(), value.Time(last).Describe()))
 	}
 	return nil
@@ -76,7 +77,7 @@ func (c *call) checkOrder(memory []byte) *flow.Rejection {
 
 // try returns the result of the row last read, and sets next.
 func (c *call) try(memory []byte, s slot) (result value.Value) {
-	if c.next = value.Recycle(c.next); c.isOrdered() {
+	if c.next = value.Recycle(c.next); c.IsOrdered() {
 		_, memory = state.NextInt(memory)
 		c.next = binary.AppendVarint(c.next, c.in.time)
 	}

@@ -78,10 +78,9 @@ func remember(on bool, next []byte) (value.Value, []byte) {
 func hysteresis(in *input, memory, next []byte) (value.Value, []byte) {
 	on := len(memory) > 0 && memory[0] != 0 || len(memory) == 0 && in.env.Truth(in.optional(3)).IsTrue()
 	var numbers [3]value.Value
-	for i, v := range in.args[:len(numbers)] {
+	for i := range numbers {
 		var ok bool
-		if numbers[i], ok = v.Number(); !ok {
-			in.env.Mismatch(v, v)
+		if numbers[i], ok = in.number(i); !ok {
 			return remember(on, next)
 		}
 	}

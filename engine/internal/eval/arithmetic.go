@@ -27,7 +27,7 @@ func (b Binder) chain(e *syntax.Chain) Func {
 	}
 	bind := b.Bind
 	if movesTime(e) {
-		bind = b.moment
+		bind = b.Moment
 	}
 	terms := make([]Func, len(e.Terms))
 	for i, term := range e.Terms {

@@ -13,7 +13,7 @@ type Binder struct {
 	// Resolve sees every expression first. It must bind calls and paths
 	// without a Base, and returns nil for whatever it leaves to the Binder.
 	Resolve func(syntax.Expr) Func
-	// TimeUnit, if set, returns the TIMEUNIT of an expression that is the field which dates its rows.
+	// TimeUnit, if set, returns the unit of an expression that is known to count time: the field that dates its rows, or a window's bound.
 	TimeUnit func(syntax.Expr) time.Duration
 }
 

@@ -28,17 +28,29 @@ func (b Binder) cast(e *syntax.Cast) Func {
 		}
 		return nil, fmt.Errorf("%.40q is not a type: use INT, FLOAT, STRING, BOOLEAN or TIMESTAMP", name)
 	})
-	return Apply(b.BindAll(e.Operands()), true, func(env *Env, args []value.Value) value.Value {
+	bind := b.Bind
+	if name, _ := syntax.Constant(e.Type); isTimestamp(name.Text()) {
+		bind = b.Moment
+	}
+	return Apply([]Func{bind(e.Operands()[0]), b.Bind(e.Type)}, true, func(env *Env, args []value.Value) value.Value {
 		convert, ok := prepared(env, args[1])
 		if !ok {
 			return value.Null
 		}
 		converted := convert(env, args[0])
 		if converted.IsNull() && !e.Try {
-			env.Failf("cannot cast %s to %s", args[0].Describe(), strings.ToUpper(args[1].Text()))
+			problem := fmt.Errorf("cannot cast %s to %s", args[0].Describe(), strings.ToUpper(args[1].Text()))
+			if _, err := env.Timestamp(args[0], value.ByMagnitude); isTimestamp(args[1].Text()) {
+				problem = fmt.Errorf("%w: %w", problem, err)
+			}
+			env.Fail(problem)
 		}
 		return converted
 	})
+}
+
+func isTimestamp(name string) bool {
+	return strings.EqualFold(name, "timestamp") || strings.EqualFold(name, "datetime")
 }
 
 func toNumber(v value.Value) value.Value {

@@ -51,7 +51,7 @@ func (b Binder) compared(e syntax.Expr, against ...syntax.Expr) Func {
 	difference, ok := e.(*syntax.Chain)
 	for _, other := range against {
 		if ok && len(difference.Ops) == 1 && difference.Ops[0] == "-" && isInterval(other) && !isInterval(e) {
-			x, y := b.moment(difference.Terms[0]), b.moment(difference.Terms[1])
+			x, y := b.Moment(difference.Terms[0]), b.Moment(difference.Terms[1])
 			return func(env *Env) value.Value {
 				later, earlier := x(env), y(env)
 				if later.IsSpan() || earlier.IsSpan() {
@@ -62,7 +62,7 @@ func (b Binder) compared(e syntax.Expr, against ...syntax.Expr) Func {
 		}
 	}
 	if slices.ContainsFunc(against, movesTime) {
-		return b.moment(e)
+		return b.Moment(e)
 	}
 	return b.Bind(e)
 }
@@ -73,8 +73,8 @@ func movesTime(e syntax.Expr) bool {
 	return ok && (sum.Ops[0] == "+" || sum.Ops[0] == "-") && slices.ContainsFunc(sum.Terms, isInterval) && !isInterval(e)
 }
 
-// moment binds an operand that stands for a time. The TIMESTAMP field counts in TIMEUNIT, whatever its size suggests.
-func (b Binder) moment(e syntax.Expr) Func {
+// Moment binds an operand that stands for a time. The TIMESTAMP field counts in TIMEUNIT, whatever its size suggests.
+func (b Binder) Moment(e syntax.Expr) Func {
 	x := b.Bind(e)
 	if b.TimeUnit == nil || b.TimeUnit(e) == value.ByMagnitude {
 		return x

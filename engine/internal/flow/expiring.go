@@ -11,6 +11,8 @@ import (
 type Idleness struct {
 	TTL      time.Duration // 0 keeps keys for ever
 	Disorder time.Duration // how far the watermark trails the highest time
+	// OwnTime is set where keys do not share a time. A key is then forgotten only when its own next row finds it idle.
+	OwnTime bool
 }
 
 // Expiring is keyed state that forgets a key once it has been idle for STATETTL.
@@ -31,7 +33,7 @@ func NewExpiring[T any](ctx *Context, budget *state.Budget, idleness Idleness, r
 
 // Due returns the watermark at which the next key is forgotten, or Never.
 func (x *Expiring[T]) Due() int64 {
-	if x.TTL == 0 || x.Oldest() == nil {
+	if x.TTL == 0 || x.OwnTime || x.Oldest() == nil {
 		return Never
 	}
 	return value.AddClamped(x.Oldest().Seen(), int64(x.TTL))
@@ -47,24 +49,39 @@ func (x *Expiring[T]) Advance(now int64) {
 	if x.TTL == 0 {
 		return
 	}
-	for x.now = max(x.now, now); x.Due() <= value.AddClamped(x.now, -int64(x.Disorder)) && x.Due() != Never; x.ctx.Expired++ {
-		x.release(&x.Oldest().State)
-		x.Delete(x.Oldest())
+	for x.now = x.moved(now); x.Due() <= value.AddClamped(x.now, -int64(x.Disorder)) && x.Due() != Never; {
+		x.expire(x.Oldest())
 	}
+}
+
+func (x *Expiring[T]) moved(now int64) int64 {
+	if x.OwnTime {
+		return now
+	}
+	return max(x.now, now)
+}
+
+func (x *Expiring[T]) expire(entry *state.Entry[T]) {
+	x.release(&entry.State)
+	x.Delete(entry)
+	x.ctx.Expired++
 }
 
 // Lapses reports whether Advance(now) would forget the entry.
 func (x *Expiring[T]) Lapses(entry *state.Entry[T], now int64) bool {
-	return x.TTL != 0 && value.AddClamped(entry.Seen(), int64(x.TTL)) <= value.AddClamped(max(x.now, now), -int64(x.Disorder))
+	return x.TTL != 0 && value.AddClamped(entry.Seen(), int64(x.TTL)) <= value.AddClamped(x.moved(now), -int64(x.Disorder))
 }
 
 // Use returns the entry that Find gave, marked as in use, or a new one for key if that was nil.
 func (x *Expiring[T]) Use(entry *state.Entry[T], key []byte) *state.Entry[T] {
 	if entry == nil {
+		if x.OwnTime && x.Find(key) != nil {
+			x.expire(x.Find(key))
+		}
 		return x.Add(key, x.now)
 	}
 	if x.TTL != 0 || x.Evicts {
-		x.Touch(entry, x.now)
+		x.Touch(entry, max(x.now, entry.Seen()))
 	}
 	return entry
 }

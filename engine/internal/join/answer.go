@@ -30,6 +30,7 @@ func (r *Remote) Match(keys []string, rows [][]byte) []*flow.Answer {
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
 	s.env.Row, s.packed = append(s.env.Row[:0], make([]value.Value, r.Shape.Slots())...), value.Recycle(s.packed)
+	s.env.Calendar = r.Pairing.Calendar
 	defer clear(s.env.Row)
 	var byKey map[string][]byte
 	if r.Key == nil {

@@ -44,6 +44,9 @@ func (p *Pairing) Carry(side int, name string, read eval.Func) int {
 	return slot
 }
 
+// Layout is that of the joined row, once every column is carried.
+func (p *Pairing) Layout() *flow.Layout { return flow.NewLayout(p.columns) }
+
 // reader turns one side's row into a hash key and the bytes that are stored: its keys, then its columns.
 type reader struct {
 	key, data []byte
@@ -85,7 +88,7 @@ type joined struct {
 }
 
 func newJoined(ctx *flow.Context, next flow.Operator, p *Pairing) (joined, flow.Outlet) {
-	return joined{p, ctx, flow.Row{Values: make([]value.Value, len(p.columns))}}, flow.Outlet{Operator: next, Ctx: ctx, Layout: flow.NewLayout(p.columns)}
+	return joined{p, ctx, flow.Row{Values: make([]value.Value, len(p.columns))}}, flow.Outlet{Operator: next, Ctx: ctx, Layout: p.Layout()}
 }
 
 func (j *joined) equalKeys(a, b []byte) bool {

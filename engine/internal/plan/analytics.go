@@ -117,6 +117,20 @@ func (a *analytics) binder(plain eval.Binder) eval.Binder {
 	return binder
 }
 
+// itemBinder binds a whole item that holds an analytic call as it does the call's arguments, so that a name means one thing in it.
+func (a *analytics) itemBinder(plain eval.Binder) eval.Binder {
+	if a == nil {
+		return plain
+	}
+	others := a.binder(plain)
+	return eval.Binder{TimeUnit: plain.TimeUnit, Resolve: func(e syntax.Expr) eval.Func {
+		if a.holdsAnalytic(e) {
+			return a.names.Bind(e)
+		}
+		return others.Bind(e)
+	}}
+}
+
 func (a *analytics) noteConditions(e syntax.Expr) {
 	a.conditions[e] = true
 	chain, isChain := e.(*syntax.Chain)
@@ -150,6 +164,12 @@ func (a *analytics) result(call *syntax.Call) eval.Func {
 
 func (a *analytics) bindCall(call *syntax.Call) *analytic.Call {
 	over := cmp.Or(call.Over, &syntax.Over{Span: call.Span})
+	for _, key := range over.PartitionBy {
+		a.checkKey(key)
+	}
+	for _, key := range over.OrderBy {
+		a.checkKey(key.Expr)
+	}
 	a.reads = nil
 	planned := &analytic.Call{Partitioning: a.partitioning(over)}
 	a.reads = slices.Clone(a.spec.KeyReads[planned.Partitioning])
@@ -164,6 +184,21 @@ func (a *analytics) bindCall(call *syntax.Call) *analytic.Call {
 	a.remembers = a.remembers || planned.Irrevocable
 	planned.Reads, a.Unsaveable = a.reads, cmp.Or(a.Unsaveable, planned.Unsaveable)
 	return planned
+}
+
+// checkKey refuses a key of OVER that would be the same for every row by mistake.
+func (a *analytics) checkKey(key syntax.Expr) {
+	if v, _ := syntax.Constant(key); v.Kind() == value.KindText {
+		refuseConstant(key)
+	}
+	path, ok := fieldPath(key)
+	if !ok || a.windowed || path.Qualified || len(path.Steps) != 1 {
+		return
+	}
+	if name := path.Steps[0].Name; !reads(a.aliased(key), name) {
+		syntax.RefuseWithHint(key.Pos(), "write the expression that it stands for or, for a field of that name, put the stream's name and a dot before it",
+			"%s is an alias, and OVER reads the row before SELECT does", name)
+	}
 }
 
 func (a *analytics) partitioning(over *syntax.Over) int {
@@ -251,7 +286,7 @@ func (a *analytics) addOperator() {
 		return
 	}
 	a.requireFinal("analytic function")
-	ttl, inputs, planned, isBatch := a.options.heed(optionTTL), a.inputs, a.spec, a.Batch
+	ttl, inputs, planned, isBatch, ownTime := a.options.heed(optionTTL), a.inputs, a.spec, a.Batch, a.keysHaveOwnTime()
 	if a.spec.Idleness.TTL = ttl; ttl > 0 {
 		a.await(&a.feed, a.Span, true)
 	}
@@ -261,6 +296,7 @@ func (a *analytics) addOperator() {
 		}
 		spec := *planned
 		spec.Idleness = idleness(inputs, ttl)
+		spec.Idleness.OwnTime = ownTime
 		return analytic.NewStream(ctx, next, &spec)
 	})
 }
@@ -286,6 +322,7 @@ func (a *analytics) finish() {
 	if a == nil {
 		return
 	}
+	a.sortScattered()
 	// Users' functions run as late as they can, so that a fault in another call's row comes before they have taken it.
 	late, growth := make([]int, len(a.texts)), make([][]string, len(a.partitionTexts))
 	var columns []flow.Column
@@ -301,9 +338,26 @@ func (a *analytics) finish() {
 	slices.SortStableFunc(a.spec.Calls, func(x, y *analytic.Call) int { return late[x.Result] - late[y.Result] })
 	a.spec.Layout, a.node.Detail = flow.NewLayout(columns), strings.Join(a.texts, ", ")
 	a.spell("analytics %q %d", a.partitionTexts, a.spec.Idleness.TTL)
+	if a.keysHaveOwnTime() {
+		a.spell("own time")
+	}
 	for i, keys := range a.partitionTexts {
 		a.keeps(describePartitions(keys, a.spec.Idleness.TTL, growth[i]))
 	}
+}
+
+// sortScattered puts the rows of an outer join in order for calls that would find the unmatched ones late.
+func (a *analytics) sortScattered() {
+	if !a.scattered || !slices.ContainsFunc(a.spec.Calls, (*analytic.Call).IsOrdered) {
+		return
+	}
+	before, layout := feed{node: a.node.From[0]}, a.layout
+	a.node.From[0] = before.then("sort", "rows by time, as the watermark reaches them", func(ctx *flow.Context, next flow.Operator) flow.Operator {
+		return flow.NewInOrder(flow.Outlet{Operator: next, Ctx: ctx, Layout: layout()})
+	})
+	a.await(&a.feed, a.Span, true)
+	a.keeps("the joined rows that the watermark has not reached")
+	a.scattered = false
 }
 
 func describePartitions(keys string, ttl time.Duration, growth []string) string {

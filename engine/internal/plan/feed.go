@@ -17,6 +17,8 @@ type feed struct {
 	revised *setting
 	// grouped is set when its rows come from a window, and matched when they come from a pattern.
 	grouped, matched bool
+	// scattered is set when its rows come from an outer join, whose unmatched rows follow later ones.
+	scattered bool
 	// remembers is set when an operator may keep a row that a later one does not.
 	remembers bool
 	// keyed names the key columns of rows that come from keys with watermarks of their own, and is nil for any others.
@@ -38,6 +40,7 @@ func merge(node *Node, feeds ...feed) feed {
 	for _, f := range feeds {
 		node.From, merged.inputs = append(node.From, f.node), append(merged.inputs, f.inputs...)
 		merged.grouped, merged.followers = merged.grouped || f.grouped, append(merged.followers, f.followers...)
+		merged.scattered = merged.scattered || f.scattered
 		if merged.remembers = merged.remembers || f.remembers; f.keyed != nil {
 			merged.keyed = append(slices.Clone(f.keyed), merged.keyed...)
 		}

@@ -66,9 +66,9 @@ func (b *block) planGroups() *results {
 		g.spec.TriggerReads = len(g.spec.Aggregates)
 	}
 	a := g.analytics()
-	selecting := a.binder(g.selecting)
+	selecting := a.itemBinder(g.selecting)
 	r, inputs, planned := b.selectList(selecting), b.inputs, g.spec
-	b.grouped, b.matched, b.remembers = true, false, true
+	b.grouped, b.matched, b.scattered, b.remembers = true, false, false, true
 	node := b.then("window", "", func(ctx *flow.Context, next flow.Operator) flow.Operator {
 		spec := *planned
 		spec.Idleness = idleness(inputs, spec.Idleness.TTL)
@@ -126,6 +126,9 @@ func (g *groups) heedTimeOptions() {
 		spec.Grid = window.NewGrid(zone, spec.Slide, spec.Start(), spec.Months)
 		if fill := g.options[optionFill]; fill != nil && fill.on {
 			spec.Fill, fill.heeded = true, true
+			if ttl := spec.Idleness.TTL; ttl > 0 && ttl < spec.Slide {
+				syntax.RefuseWithHint(g.options[optionTTL].Span, "make it longer than the silence that you want to see", "STATETTL forgets a key before FILL could give it an empty window")
+			}
 		}
 		if spec.PerKey != nil && len(g.GroupBy) > 0 && (len(g.OrderBy) > 0 || g.Limit != syntax.NoLimit) {
 			syntax.RefuseWithHint(g.options[optionWatermark].Span, "remove one of them", "with a watermark for each key, each group emits by itself, so ORDER BY and LIMIT cannot compare groups")
@@ -170,7 +173,7 @@ func (g *groups) groupKey(e syntax.Expr) syntax.Expr {
 	}
 	i, isItem := g.itemNamed(path)
 	// In max(d) AS d … GROUP BY d, only the field can be meant.
-	if !isItem || hasAggregate(g.items[i].Expr) && reads(g.items[i].Expr, path.Steps[0].Name) {
+	if !isItem || (hasAggregate(g.items[i].Expr) || g.holdsAnalytic(g.items[i].Expr)) && reads(g.items[i].Expr, path.Steps[0].Name) {
 		return e
 	}
 	return g.items[i].Expr
@@ -253,11 +256,11 @@ func (g *groups) describeState() string {
 	var keeping []string
 	for i, spec := range g.spec.Aggregates {
 		if spec.Keeps() {
-			keeping = append(keeping, g.aggregateNames[i])
+			keeping = append(keeping, spec.Growth(g.aggregateNames[i]))
 		}
 	}
 	if len(keeping) == 0 {
 		return text + "; it does not grow with rows"
 	}
-	return text + "; it grows with the values kept by " + strings.Join(keeping, ", ")
+	return text + "; it grows with " + strings.Join(keeping, ", and ")
 }

@@ -143,9 +143,13 @@ func (b *block) itemAt(e syntax.Expr) int {
 	case !isLiteral:
 		return -1
 	case v.Kind() != value.KindInt:
-		syntax.RefuseWithHint(e.Pos(), "quotes make text: write a name bare, or in backticks", "a constant is the same for every row")
+		refuseConstant(e)
 	case v.Int() < 1 || v.Int() > int64(len(b.items)) || b.items[v.Int()-1].role == flow.Star:
 		syntax.Refuse(e.Pos(), "SELECT has no expression at position %d", v.Int())
 	}
 	return int(v.Int() - 1)
+}
+
+func refuseConstant(key syntax.Expr) {
+	syntax.RefuseWithHint(key.Pos(), "quotes make text: write a name bare, or in backticks", "a constant is the same for every row")
 }

@@ -42,6 +42,7 @@ func (b *block) join(clause syntax.Join) {
 // pair sets the two sides, and the relation in which a column of either is carried once something reads it.
 func (j *joining) pair(right *relation) {
 	j.sides, j.joined = [2]*relation{j.relation, right}, newRelation(j.feed)
+	j.joined.layout = j.pairing.Layout
 	for side, r := range j.sides {
 		for _, s := range r.sources {
 			carried, slots := *s, map[string]eval.Func{}
@@ -147,7 +148,7 @@ func (j *joining) planStreams() {
 		node.Detail = j.describe(j.Source.Alias)
 	} else {
 		conditions = j.bound(spec, conditions)
-		j.HasStreamJoin = true
+		j.HasStreamJoin, j.joined.scattered = true, j.joined.scattered || j.KeepLeft || j.KeepRight
 		node.Detail = j.describe(fmt.Sprintf("%s, from %s to %s after the left row,", j.Source.Alias, formatNanos(spec.Low), formatNanos(spec.High)))
 		j.keeps("the rows of each side of " + spec.Name + " for as long as they can match, with only the columns that are read")
 		j.setDefaults(time.Duration(max(spec.High, -spec.Low)))

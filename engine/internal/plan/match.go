@@ -40,6 +40,7 @@ func (b *block) planMatch() {
 	m.planInput()
 	m.nameOutput()
 	outer.From, outer.Joins = syntax.Source{Span: outer.From.Span, Alias: cmp.Or(m.Alias, outer.From.Alias)}, nil
+	outer.Walk(m.refuseSymbol)
 	outer.Where, input.Where = m.splitWhere(outer.Where)
 	syntax.Walk(input.Where, m.qualify)
 	m.heedPerKey()
@@ -122,7 +123,7 @@ func (m *matching) planInput() {
 
 func (m *matching) qualifyKey(e syntax.Expr, clause string) {
 	if _, isConstant := syntax.Constant(e); isConstant {
-		syntax.RefuseWithHint(e.Pos(), "quotes make text: write a name bare, or in backticks", "a constant is the same for every row")
+		refuseConstant(e)
 	}
 	syntax.Walk(e, func(e syntax.Expr) {
 		if path, ok := fieldPath(e); ok && len(path.Steps) > 1 && m.sets[path.Steps[0].Name] != nil && path.Steps[1].Index == nil {
@@ -130,6 +131,19 @@ func (m *matching) qualifyKey(e syntax.Expr, clause string) {
 		}
 		m.qualify(e)
 	})
+}
+
+// refuseSymbol refuses A.x in the outer query, where it would read a field named A.
+func (m *matching) refuseSymbol(e syntax.Expr) {
+	path, ok := fieldPath(e)
+	if !ok || len(path.Steps) < 2 || path.Steps[1].Index != nil {
+		return
+	}
+	name := path.Steps[0].Name
+	if owner, _ := m.owner(path); m.sets[name] != nil && owner == "" && name != m.Alias && !slices.Contains(m.names(), name) {
+		syntax.RefuseWithHint(path.Span, "put it in MEASURES with a name, and read that; for a field, write "+name+"['"+path.Steps[1].Name+"']",
+			"%s is a symbol, which only MEASURES and DEFINE can read", name)
+	}
 }
 
 // givesRows reports whether a result holds the whole of a row.
@@ -271,7 +285,7 @@ func (m *matching) addOperator(alias string) *relation {
 	m.spell("match %q %q %d", m.describe(), syntax.Format(m.Where), ttl)
 	m.keeps(m.describeState(ttl))
 	m.HasPattern, m.matched, m.grouped, m.followers = true, true, false, []*bool{&spec.Followed}
-	m.remembers = true
+	m.remembers, m.scattered = true, false
 
 	results := &source{alias: alias, timeUnit: noTime, read: m.read}
 	if !m.givesRows() {

@@ -128,6 +128,9 @@ func bindScalar(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func
 	if hint := absentFunctions[call.Name]; hint != "" {
 		syntax.RefuseWithHint(call.Span, hint, "there is no function %s", call.Name)
 	}
+	if name, isIncremental := strings.CutPrefix(call.Name, "inc_"); isIncremental && aggregate.Is(name) {
+		syntax.RefuseWithHint(call.Span, "write "+name+": every aggregate is incremental", "there is no function %s", call.Name)
+	}
 	names := slices.Clone(syntax.WindowNames)
 	for _, function := range Functions() {
 		names = append(names, function.Name)

@@ -24,6 +24,12 @@ func (b *block) heedPerKey() {
 	b.spell("per key %d %d", b.perKey.Disorder, b.perKey.Idle)
 }
 
+// keysHaveOwnTime reports whether the block's rows go to, or come from, keys with watermarks of their own.
+func (b *block) keysHaveOwnTime() bool {
+	s := b.options[optionWatermark]
+	return s != nil && s.on || b.keyed != nil
+}
+
 // followKeys is called for each window or pattern that waits for a watermark. The results of one with a watermark
 // for each key are in order only within a key, so the next must keep those keys apart, and have a watermark for each too.
 func (b *block) followKeys(keys []syntax.Expr, at syntax.Span) {

@@ -112,6 +112,10 @@ func (b *block) addDistinct(selected *flow.Layout, perWindow bool, scope string)
 	if !perWindow {
 		b.spell("distinct for %d", ttl)
 		b.keeps("one entry for each distinct row, " + describeForgetting(ttl))
+		if ttl > 0 && b.keysHaveOwnTime() {
+			syntax.RefuseWithHint(b.options[optionTTL].Span, "remove repeats with had_changed, or in a node of their own",
+				"DISTINCT forgets rows by one watermark, so with WATERMARK='per_key' a key that is ahead would make it forget the others'")
+		}
 		if ttl > 0 {
 			b.await(&b.feed, b.Span, true)
 		}

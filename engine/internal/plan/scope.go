@@ -3,6 +3,7 @@ package plan
 import (
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/weirsql/weir/engine/internal/aggregate"
 	"github.com/weirsql/weir/engine/internal/eval"
@@ -31,9 +32,19 @@ func newGroups(b *block, w *syntax.Window) *groups {
 		block: b, spec: &window.Spec{Window: w},
 		keyTypes: map[reflect.Type]bool{}, slots: map[string]int{},
 	}
-	g.selecting.Resolve = g.resolveSelected
+	g.selecting = eval.Binder{Resolve: g.resolveSelected, TimeUnit: g.unitOf}
 	return g
 }
+
+func (g *groups) unitOf(e syntax.Expr) time.Duration {
+	if t, isBound := g.bound(passedOn(e)); isBound {
+		return t.unit
+	}
+	return g.relation.unitOf(e)
+}
+
+// unitOfNamed is unitOf where a name may be an alias.
+func (g *groups) unitOfNamed(e syntax.Expr) time.Duration { return g.unitOf(g.aliased(passedOn(e))) }
 
 func (g *groups) addKey(e syntax.Expr) {
 	text := syntax.Format(e)
@@ -135,15 +146,19 @@ func (g *groups) itemsBy(binder eval.Binder) func(int) eval.Func {
 
 // analyzing binds the arguments of analytic calls. As in StreamSQL these read a window's results, so an alias wins over a field.
 func (g *groups) analyzing() eval.Binder {
-	var binder eval.Binder
+	binder := eval.Binder{TimeUnit: g.unitOfNamed}
 	bindItem := g.itemsBy(g.selecting)
 	binder.Resolve = func(e syntax.Expr) eval.Func {
 		path, isPath := fieldPath(e)
 		if !isPath {
 			return g.resolveShared(e, binder)
 		}
-		if i, isItem := g.itemNamed(prefix(path, min(1, len(path.Steps)))); isItem && g.key(e) == nil && g.items[i].role == flow.Named && !g.holdsAnalytic(g.items[i].Expr) {
+		switch i, isItem := g.itemNamed(prefix(path, min(1, len(path.Steps)))); {
+		case !isItem || g.key(e) != nil:
+		case !g.holdsAnalytic(g.items[i].Expr) && g.items[i].role == flow.Named:
 			return binder.Steps(bindItem(i), path.Steps[1:])
+		case g.holdsAnalytic(g.items[i].Expr) && !reads(g.items[i].Expr, path.Steps[0].Name):
+			syntax.RefuseWithHint(path.Span, "repeat its expression here: calls nest", "%s is itself the result of an analytic call", g.items[i].name)
 		}
 		return g.resolveSelected(e)
 	}
@@ -158,7 +173,7 @@ func (g *groups) trigger() eval.Binder {
 
 // naming returns a binder for keys, aggregates and, unless bindItem is nil, the columns of SELECT.
 func (g *groups) naming(clause string, bindItem func(int) eval.Func) eval.Binder {
-	var binder eval.Binder
+	binder := eval.Binder{TimeUnit: g.unitOfNamed}
 	binder.Resolve = func(e syntax.Expr) eval.Func {
 		path, isPath := fieldPath(e)
 		if !isPath {
@@ -166,9 +181,12 @@ func (g *groups) naming(clause string, bindItem func(int) eval.Func) eval.Binder
 		}
 		for n := len(path.Steps); n > 0; n-- {
 			named := g.key(prefix(path, n))
-			if i, isItem := g.itemNamed(prefix(path, n)); isItem && bindItem != nil {
+			if i, isItem := g.itemNamed(prefix(path, n)); isItem && bindItem != nil && (named == nil || !g.holdsAnalytic(g.items[i].Expr)) {
 				if g.items[i].role == flow.Element {
 					syntax.RefuseWithHint(path.Span, "unnest in a subquery", "%s cannot compute with the elements of unnest", clause)
+				}
+				if clause != "ORDER BY" && g.holdsAnalytic(g.items[i].Expr) {
+					syntax.RefuseWithHint(path.Span, "make this query a subquery, and filter it with WHERE", "%s is the result of an analytic call, and those run after %s", g.items[i].name, clause)
 				}
 				named = bindItem(i)
 			}

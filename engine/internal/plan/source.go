@@ -36,6 +36,8 @@ type relation struct {
 	feed
 	sources []*source
 	binder  eval.Binder
+	// layout describes a row of a join or a subquery, for a rejection.
+	layout func() *flow.Layout
 }
 
 func newRelation(f feed, sources ...*source) *relation {
@@ -45,10 +47,8 @@ func newRelation(f feed, sources ...*source) *relation {
 }
 
 func (r *relation) unitOf(e syntax.Expr) time.Duration {
-	if path, ok := fieldPath(passedOn(e)); ok {
-		if unit, dates := r.find(path.Source).timeUnit(path.Steps); dates {
-			return unit
-		}
+	if t, follows := r.trailing(passedOn(e)); follows {
+		return t.unit
 	}
 	return value.ByMagnitude
 }
@@ -125,12 +125,14 @@ func (b *block) from(from syntax.Source) *relation {
 	b.spell("from (")
 	results := b.query(from.Query, inner)
 	b.spell(")")
-	return newRelation(results.feed, &source{alias: from.Alias, read: results.read, columns: results.names(), trails: results.trails, timeUnit: func(steps []syntax.Step) (time.Duration, bool) {
+	r := newRelation(results.feed, &source{alias: from.Alias, read: results.read, columns: results.names(), trails: results.trails, timeUnit: func(steps []syntax.Step) (time.Duration, bool) {
 		if len(steps) != 1 {
 			return 0, false
 		}
 		return results.timeUnit(steps[0].Name)
 	}})
+	r.layout = func() *flow.Layout { return flow.NewLayout(results.columns) }
+	return r
 }
 
 func (b *block) stream(from syntax.Source) *relation {

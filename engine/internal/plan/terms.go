@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/weirsql/weir/engine/internal/aggregate"
@@ -81,17 +82,20 @@ func (m *matching) qualifyCall(call *syntax.Call) {
 	if call.StarOf != "" {
 		m.set(syntax.Name{Span: call.Span, Text: call.StarOf})
 	}
-	if len(call.Args) != 1 {
+	if len(call.Args) == 0 {
 		return
 	}
 	switch path, ok := fieldPath(call.Args[0]); {
 	case !ok || len(path.Steps) > 1:
-	case call.Name == "classifier":
+	case call.Name == "classifier" && len(call.Args) == 1:
 		m.set(syntax.Name{Span: path.Span, Text: path.Steps[0].Name})
 		call.StarOf, call.Args = path.Steps[0].Name, nil
 	case call.Name == "count" && m.sets[path.Steps[0].Name] != nil:
 		name := path.Steps[0].Name
 		syntax.RefuseWithHint(path.Span, "count its rows with count("+name+".*), and a field of that name with count("+name+"."+name+")", "%s is a symbol", name)
+	case (call.Name == "first" || call.Name == "last" || isAggregate(call)) && m.sets[path.Steps[0].Name] != nil:
+		name := path.Steps[0].Name
+		syntax.RefuseWithHint(path.Span, "name one of its fields, as in "+name+".x; one called "+name+" is "+name+"."+name, "%s is a symbol", name)
 	}
 }
 
@@ -102,11 +106,12 @@ func (m *matching) resemblesSymbol(name string) bool {
 	}
 	isUpper := func(s string) bool { return s != strings.ToLower(s) && s == strings.ToUpper(s) }
 	isLetter := func(s string) bool { return utf8.RuneCountInString(s) == 1 }
+	isTitle := func(s string) bool { first, _ := utf8.DecodeRuneInString(s); return unicode.IsUpper(first) }
 	if isUpper(name) {
 		return true
 	}
 	return slices.ContainsFunc(slices.Collect(maps.Keys(m.sets)), func(symbol string) bool {
-		return strings.EqualFold(symbol, name) || !isUpper(symbol) && (isLetter(symbol) && isLetter(name) || suggest.Nearest(name, []string{symbol}) != "")
+		return strings.EqualFold(symbol, name) || !isUpper(symbol) && (isLetter(symbol) && isLetter(name) || isTitle(symbol) && isTitle(name) || suggest.Nearest(name, []string{symbol}) != "")
 	})
 }
 
@@ -186,6 +191,9 @@ func (t *terms) column(fixed *syntax.Path) eval.Func {
 
 // scalar binds a function. In DEFINE one of no arguments, such as now(), is kept with the row, so that it gives the same answer each time.
 func (t *terms) scalar(call *syntax.Call, binder eval.Binder) eval.Func {
+	if isBound(call) {
+		syntax.RefuseWithHint(call.Span, "select it, with an alias, in the query that has the window", "%s needs a window's result, and this is a match", call.Name)
+	}
 	if len(call.Args) == 0 && t.defining >= 0 {
 		return t.keep(syntax.Format(call), func() eval.Func { return t.binder.Bind(call) })
 	}

@@ -86,13 +86,22 @@ func Bind(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func) eval
 	}
 	function, isUsers := Registered(name)
 	own, isNative := natives[name]
+	bindArguments := func() (args []eval.Func) {
+		if isUsers || !ReadsTime(name) || name == "from_unixtime" {
+			return binder.BindAll(call.Args)
+		}
+		for _, arg := range call.Args {
+			args = append(args, binder.Moment(arg))
+		}
+		return args
+	}
 	switch {
 	case isNative && !isUsers:
 		CheckPlain(call, own.least, own.most)
 		if call.Name == "format_time" {
 			checkSharedLayout(call.Args[1])
 		}
-		return own.bind(call, binder.BindAll(call.Args))
+		return own.bind(call, bindArguments())
 	case function == nil:
 		return nil
 	}
@@ -109,7 +118,7 @@ func Bind(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func) eval
 			syntax.RefuseWithHint(call.Span, "write the expression in SQL", "%s reads an input row, and a window's result has none", call.Name)
 		}
 	}
-	return eval.Apply(binder.BindAll(call.Args), adapter.usage != takesNull, adapter.run)
+	return eval.Apply(bindArguments(), adapter.usage != takesNull, adapter.run)
 }
 
 // CheckCall refuses a call that has the wrong number of arguments, or a part that only aggregates take.

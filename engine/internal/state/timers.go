@@ -51,6 +51,18 @@ func (t *Timers[T]) Transfer(a *Archive, timer *Timer[T]) {
 	t.Set(timer, timer.Due, timer.Order)
 }
 
+// TransferAll saves or restores timers that nothing else holds, and calls each for every owner.
+func (t *Timers[T]) TransferAll(a *Archive, each func(*T)) {
+	for i := range a.Count(len(t.heap)) {
+		timer := new(Timer[T])
+		if !a.Restoring() {
+			timer = t.heap[i]
+		}
+		t.Transfer(a, timer)
+		each(&timer.Owner)
+	}
+}
+
 type timerHeap[T any] []*Timer[T]
 
 func (h timerHeap[T]) Len() int { return len(h) }

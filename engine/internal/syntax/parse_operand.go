@@ -241,8 +241,13 @@ func (p *parser) call() *Call {
 		call.Filter = p.expr()
 		p.expect(")")
 	}
+	if p.token.is("IGNORE", "RESPECT") && p.peek().is("NULLS") {
+		RefuseWithHint(p.token.Span, "aggregates skip NULL, and lag takes ignoreNull as its fourth argument", "%s NULLS is not supported", strings.ToUpper(p.token.text))
+	}
 	if p.token.is("OVER") && p.peek().is("(") {
 		call.Over = p.over()
+	} else if next := p.peek(); p.token.is("OVER") && next.kind == tokenWord && !next.is("FROM") {
+		RefuseWithHint(p.token.Span, "write it out, as in OVER (PARTITION BY device)", "OVER cannot name a window")
 	}
 	call.Span = p.since(name.Start)
 	return call

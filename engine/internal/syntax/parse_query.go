@@ -7,6 +7,9 @@ import (
 
 func (p *parser) query() *Query {
 	q := new(Query)
+	if p.token.is("CREATE") {
+		RefuseWithHint(p.token.Span, "send rows to the node, and declare tables in its configuration", "a stream needs no declaration, and only queries run here")
+	}
 	for more := p.accept("WITH"); more; more = p.accept(",") {
 		if p.token.is("RECURSIVE") && !p.peek().is("AS") {
 			Refuse(p.token.Span, "a query on streams cannot be recursive")
@@ -141,6 +144,9 @@ func (p *parser) editList(keyword string, seen map[string]bool, entry func() (na
 }
 
 func (p *parser) itemAlias() string {
+	if p.token.is("INVISIBLE") {
+		RefuseWithHint(p.token.Span, "select it in a subquery and leave it out of the outer SELECT; for an alias, write AS invisible", "a column cannot be INVISIBLE")
+	}
 	if next := p.peek(); p.token.is("AS") && next.kind == tokenString && next.text != "" {
 		p.next()
 		return p.next().text

@@ -125,7 +125,7 @@ func (l *Layout) read(d *dateText) (wall time.Time, fits bool) {
 			d.offset()
 			d.bad = d.bad || !d.zoned
 		case part.field == weekday:
-			d.name(7, func(i int) string { return time.Weekday(i - 1).String() })
+			n[weekday] = d.name(7, func(i int) string { return time.Weekday(i - 1).String() })
 		default:
 			n[month] = d.name(12, func(i int) string { return time.Month(i).String() })
 		}
@@ -141,6 +141,7 @@ func (l *Layout) read(d *dateText) (wall time.Time, fits bool) {
 	}
 	wall = time.Date(n[year], time.Month(n[month]), n[day], n[hour], n[minute], 0, n[fraction], time.UTC)
 	d.bad = d.bad || int(wall.Month()) != n[month] || wall.Day() != n[day] || n[minute] > 59 || n[second] > 60
+	d.bad = d.bad || n[weekday] != 0 && n[weekday] != int(wall.Weekday())+1
 	return wall.Add(time.Duration(n[second]) * time.Second), true
 }
 

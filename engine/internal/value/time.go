@@ -59,14 +59,20 @@ func (c Calendar) Instant(v Value, unit time.Duration) (int64, error) {
 
 // byLayout tries whole numbers too, since 20260102 is one in JSON and in CSV.
 func (c Calendar) byLayout(v Value) (t int64, fits bool, _ error) {
-	var digits [20]byte
-	var d dateText
+	digits := [21]byte{'0'}
+	var d, padded dateText
 	if v.kind == KindText {
 		d.rest = strings.TrimSpace(v.text)
 	} else if n, isWhole := v.Whole(); isWhole {
-		d.rest = View(strconv.AppendInt(digits[:0], n, 10))
+		padded.rest = View(strconv.AppendInt(digits[:1], n, 10))
+		d.rest = padded.rest[1:]
 	}
 	wall, fits := c.Layout.read(&d)
+	if (!fits || d.bad) && padded.rest != "" { // a number has lost the 0 of 01022026
+		if whole, fitsPadded := c.Layout.read(&padded); fitsPadded && !padded.bad {
+			wall, fits, d = whole, true, padded
+		}
+	}
 	if !fits {
 		return 0, false, nil
 	}

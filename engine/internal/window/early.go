@@ -27,6 +27,17 @@ func (k *track) noteChange(t int64) bool {
 	return true
 }
 
+// noteTime marks every span as changed where time alone changes a result, and reports whether it did.
+func (w *keys) noteTime(k *track) bool {
+	if !w.table.Weighs() || w.closing {
+		return false
+	}
+	for _, s := range k.spans() {
+		k.changed = append(k.changed, s.start)
+	}
+	return len(k.changed) > 0
+}
+
 // changedWindow returns a key's first open window that has changed since its last early result, or Never.
 func (w *keys) changedWindow(k *track) int64 {
 	for done, t := range k.changed {
@@ -89,13 +100,20 @@ func (y *early) first() *state.Timer[*entry] {
 }
 
 func (y *early) step(watermark int64) {
-	timer := y.first()
-	if timer == nil {
+	if timer := y.first(); timer != nil {
+		end := timer.Due
+		y.giveEarly(timer.Owner, end, watermark)
+		if timer = y.first(); timer == nil || timer.Due != end || y.spec.Kind == syntax.Session {
+			y.endWindow()
+		}
+	}
+	if y.at != flow.Never || !y.table.Weighs() {
 		return
 	}
-	end := timer.Due
-	y.giveEarly(timer.Owner, end, watermark)
-	if timer = y.first(); timer == nil || timer.Due != end || y.spec.Kind == syntax.Session {
-		y.endWindow()
+	for e := range y.tracks.All() {
+		if y.noteTime(&e.State) {
+			y.at = y.multiple(watermark, 1)
+			y.arm(e)
+		}
 	}
 }

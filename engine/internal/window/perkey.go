@@ -180,6 +180,8 @@ func (w *perKey) work(e *entry) {
 		if end := w.changedWindow(k); end != flow.Never {
 			w.giveEarly(e, end, watermark)
 			w.endWindow()
+		} else if w.noteTime(k) {
+			k.earlyAt = w.multiple(watermark, 1)
 		}
 	}
 	w.setTimer(e)

@@ -1,0 +1,92 @@
+package flow
+
+import (
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// inOrder holds each row until the watermark reaches its time.
+type inOrder struct {
+	Outlet
+	waiting state.Timers[[]byte]
+	spare   *state.Timer[[]byte]
+	// arrivals orders the rows of one time.
+	arrivals, watermark, forwarded int64
+	flushing                       bool
+	out                            Row
+}
+
+const waitingBytes = 64
+
+// NewInOrder sorts rows by time. They must not come behind the watermark.
+func NewInOrder(next Outlet) Operator {
+	return &inOrder{Outlet: next, watermark: Dawn, forwarded: Dawn}
+}
+
+func (o *inOrder) Row(row *Row) (bool, *Rejection) {
+	if o.spare == nil {
+		o.spare = new(state.Timer[[]byte])
+	}
+	held := o.spare
+	held.Owner = value.Recycle(held.Owner)
+	for _, v := range row.Values {
+		held.Owner = state.AppendValue(held.Owner, v)
+	}
+	if err := o.Ctx.Budget.Check(0, waitingBytes+len(held.Owner)); err != nil {
+		return false, Reject(StateFull, err)
+	}
+	o.Ctx.Budget.Grow(waitingBytes + len(held.Owner))
+	o.spare, o.arrivals = nil, o.arrivals+1
+	o.waiting.Set(held, row.Time, o.arrivals)
+	return true, nil
+}
+
+func (o *inOrder) Signal(signal Signal) {
+	switch signal.Kind {
+	case Watermark:
+		o.watermark = signal.Time
+	case Flush:
+		o.flushing = true
+	case Loss:
+		o.Outlet.Signal(signal)
+	case WindowEnd:
+	}
+}
+
+func (o *inOrder) Step() bool {
+	switch first := o.waiting.First(); {
+	case first != nil && (first.Due <= o.watermark || o.flushing):
+		o.waiting.Stop(first)
+		o.Ctx.Budget.Grow(-waitingBytes - len(first.Owner))
+		o.spare, o.out.Time, o.out.Values = first, first.Due, state.Values(o.out.Values[:0], first.Owner)
+		o.Emit(&o.out)
+	case o.forwarded < o.watermark:
+		o.forwarded = o.watermark
+		o.Outlet.Signal(Signal{Kind: Watermark, Time: o.watermark})
+	case o.flushing:
+		o.flushing = false
+		o.Outlet.Signal(Signal{Kind: Flush})
+	default:
+		return false
+	}
+	return true
+}
+
+func (o *inOrder) Due() int64 {
+	if first := o.waiting.First(); first != nil {
+		return min(first.Due, o.Outlet.Due())
+	}
+	return o.Outlet.Due()
+}
+
+func (o *inOrder) Transfer(a *state.Archive) {
+	for _, n := range []*int64{&o.arrivals, &o.watermark, &o.forwarded} {
+		a.Int(n)
+	}
+	a.Bool(&o.flushing)
+	o.waiting.TransferAll(a, func(row *[]byte) {
+		if a.Bytes(row); a.Restoring() {
+			o.Ctx.Budget.Grow(waitingBytes + len(*row))
+		}
+	})
+}
