@@ -105,7 +105,7 @@ func readStrings(ctx context.Context, client goredis.UniversalClient, keys []str
 	replies, found := make([]reply, len(keys)), int64(0)
 	for i, value := range values.Val() {
 		if text, isText := value.(string); isText && i < len(replies) {
-			replies[i].rows, found = [][]byte{[]byte(text)}, found+1
+			replies[i], found = stringRows(text), found+1
 		}
 	}
 	if values.Err() != nil || existing.Err() != nil || found != existing.Val() {
@@ -122,7 +122,7 @@ func replyOf(command goredis.Cmder, lookup *engine.Lookup) (r reply) {
 	}
 	switch command := command.(type) {
 	case *goredis.StringCmd:
-		r.rows = [][]byte{[]byte(command.Val())}
+		return stringRows(command.Val())
 	case *goredis.StringSliceCmd:
 		for _, element := range command.Val() {
 			r.rows = append(r.rows, []byte(element))
@@ -131,6 +131,22 @@ func replyOf(command goredis.Cmder, lookup *engine.Lookup) (r reply) {
 		if len(command.Val()) > 0 {
 			return hashRow(command.Val(), lookup)
 		}
+	}
+	return r
+}
+
+// stringRows takes an array as rows, as a node does a message.
+func stringRows(text string) (r reply) {
+	document := []byte(text)
+	elements, err := engine.SplitArray(document)
+	switch {
+	case err != nil:
+		return reply{err: fmt.Errorf("the value cannot be read: %w", err)}
+	case elements == nil:
+		return reply{rows: [][]byte{document}}
+	}
+	for row := range elements {
+		r.rows = append(r.rows, row.JSON)
 	}
 	return r
 }

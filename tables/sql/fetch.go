@@ -5,9 +5,12 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/remote"
+	"github.com/weirsql/weir/internal/sqlclient"
 )
 
 func (s *source) Fetch(ctx context.Context, lookup *engine.Lookup, keys []string) ([]engine.Answer, error) {
@@ -28,38 +31,74 @@ func (s *source) Fetch(ctx context.Context, lookup *engine.Lookup, keys []string
 	return s.fetch(ctx, db.remember(described), keys)
 }
 
+// group is the keys of a message that are compared with the table in one way. Most messages have one.
+type group struct {
+	key    []sqlclient.Column
+	keys   []string
+	places []int
+	tuples [][]any
+}
+
 // fetch keeps all that a key may be in one statement, so that it gets no row twice.
-func (s *source) fetch(ctx context.Context, l *layout, keys []string) (answers []engine.Answer, _ error) {
-	room, most := s.maxBytes, s.dialect.mostTuples(len(l.key))
-	for len(keys) > 0 {
-		var tuples [][]any
-		count := 0
-		for ; count < len(keys); count++ {
-			more := tuplesOf(l.key, l.lookup.KeyValues(keys[count]))
-			if count > 0 && len(tuples)+len(more) > most {
-				break
-			}
-			tuples = append(tuples, more...)
+func (s *source) fetch(ctx context.Context, l *layout, keys []string) ([]engine.Answer, error) {
+	answers, most := make([]engine.Answer, len(keys)), s.dialect.mostTuples(len(l.key))
+	var groups []*group
+	for place, key := range keys {
+		values := l.lookup.KeyValues(key)
+		compared, err := s.comparedWith(l.key, values)
+		if err != nil {
+			answers[place] = engine.Unanswered(err)
+			continue
 		}
-		rows, err := s.query(ctx, l, tuples, &room)
+		tuples := tuplesOf(compared, values)
+		at := slices.IndexFunc(groups, func(g *group) bool { return len(g.tuples)+len(tuples) <= most && slices.Equal(g.key, compared) })
+		if at < 0 {
+			at, groups = len(groups), append(groups, &group{key: compared})
+		}
+		g := groups[at]
+		g.keys, g.places, g.tuples = append(g.keys, key), append(g.places, place), append(g.tuples, tuples...)
+	}
+	room := s.maxBytes
+	for _, g := range groups {
+		rows, err := s.query(ctx, l, g, &room)
 		if err != nil {
 			return nil, err
 		}
-		answers, keys = append(answers, l.lookup.Match(keys[:count], rows)...), keys[count:]
+		for i, answer := range l.lookup.Match(g.keys, rows) {
+			answers[g.places[i]] = answer
+		}
 	}
 	return answers, nil
+}
+
+// comparedWith returns the key's columns as = would read them beside these values.
+func (s *source) comparedWith(key []sqlclient.Column, values []any) ([]sqlclient.Column, error) {
+	for i, c := range key {
+		switch values[i].(type) {
+		case int64, float64:
+			if c.Class == sqlclient.Text || c.Class == sqlclient.PaddedText || c.Class == sqlclient.Dynamic { // 7 equals '007' and '7.0' too
+				key = slices.Clone(key)
+				key[i] = sqlclient.Column{SQL: s.dialect.number(c.SQL), TypeName: "FLOAT8", Class: sqlclient.Double}
+			}
+		case time.Time:
+			if c.Class != sqlclient.Date && c.Class != sqlclient.Timestamp {
+				return nil, fmt.Errorf("the key is a timestamp and the column %s is not; in ON, give the key as the text or the number that the column holds", c.Name)
+			}
+		}
+	}
+	return key, nil
 }
 
 // tooLargeError is no reason to describe the table again.
 type tooLargeError struct{ error }
 
-func (s *source) query(ctx context.Context, l *layout, tuples [][]any, room *int64) (found [][]byte, _ error) {
-	if len(tuples) == 0 {
+func (s *source) query(ctx context.Context, l *layout, g *group, room *int64) (found [][]byte, _ error) {
+	if len(g.tuples) == 0 {
 		return nil, nil
 	}
-	rows, err := s.run(ctx, l, l.key, tuples)
+	rows, err := s.run(ctx, l, g.key, g.tuples)
 	if isForeignText(err) {
-		rows, err = s.run(ctx, l, asUnicode(l.key), tuples)
+		rows, err = s.run(ctx, l, asUnicode(g.key), g.tuples)
 	}
 	if err != nil {
 		return nil, err
@@ -73,7 +112,7 @@ func (s *source) query(ctx context.Context, l *layout, tuples [][]any, room *int
 		if err := rows.Scan(targets...); err != nil {
 			return nil, err
 		}
-		row, err := rowJSON(l.columns, values)
+		row, err := sqlclient.RowJSON(l.columns, values)
 		if err != nil {
 			return nil, fmt.Errorf("a row cannot be read: %w", err)
 		}
@@ -85,7 +124,7 @@ func (s *source) query(ctx context.Context, l *layout, tuples [][]any, room *int
 	return found, rows.Err()
 }
 
-func (s *source) run(ctx context.Context, l *layout, key []column, tuples [][]any) (*sql.Rows, error) {
+func (s *source) run(ctx context.Context, l *layout, key []sqlclient.Column, tuples [][]any) (*sql.Rows, error) {
 	condition, args := s.dialect.condition(key, tuples)
 	statement, err := l.prepare(ctx, condition)
 	if err != nil {

@@ -9,43 +9,17 @@ import (
 	"strconv"
 	"strings"
 	"time"
-)
 
-// column is one of the table's. sql is how a statement names it.
-type column struct {
-	name, sql, typeName string
-	class               class
-}
-
-// class is how a column's values are compared and read.
-type class uint8
-
-const (
-	text class = iota
-	paddedText
-	integer
-	unsigned
-	bitField
-	decimal
-	single
-	double
-	boolean
-	uuid
-	date
-	timestamp
-	binary
-	document
-	// dynamic columns, SQLite's, can hold a value of any type.
-	dynamic
+	"github.com/weirsql/weir/internal/sqlclient"
 )
 
 // tuplesOf returns what the key columns could hold for = to find them equal to the values. A value that a column
 // cannot hold gives none: sent as it is, it would fail the statement for every other key, or be cut to fit.
-func tuplesOf(key []column, values []any) [][]any {
+func tuplesOf(key []sqlclient.Column, values []any) [][]any {
 	tuples := [][]any{nil}
 	for i, c := range key {
 		var longer [][]any
-		for _, form := range c.forms(values[i]) {
+		for _, form := range forms(c, values[i]) {
 			for _, tuple := range tuples {
 				longer = append(longer, append(slices.Clip(tuple), form))
 			}
@@ -57,39 +31,39 @@ func tuplesOf(key []column, values []any) [][]any {
 
 var uuidText = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 
-func (c column) forms(value any) []any {
-	switch given, _ := value.(string); c.class {
-	case text, paddedText:
+func forms(c sqlclient.Column, value any) []any {
+	switch given, _ := value.(string); c.Class {
+	case sqlclient.Text, sqlclient.PaddedText:
 		return asText(value)
-	case dynamic:
+	case sqlclient.Dynamic, sqlclient.DynamicNumber:
 		return append(asText(value), asNumber(value)...)
-	case unsigned:
+	case sqlclient.Unsigned:
 		if large, err := strconv.ParseUint(given, 10, 64); err == nil {
 			return []any{large}
 		}
 		fallthrough
-	case integer, bitField:
+	case sqlclient.Integer, sqlclient.BitField:
 		return only[int64](asNumber(value))
-	case decimal:
+	case sqlclient.Decimal:
 		if plainNumber.MatchString(given) { // which may have more digits than a float
 			return []any{given}
 		}
 		return each(asNumber(value), asText)
-	case single, double:
-		return each(asNumber(value), c.asFloat)
-	case boolean:
+	case sqlclient.Single, sqlclient.Double:
+		return each(asNumber(value), func(number any) []any { return asFloat(c, number) })
+	case sqlclient.Boolean:
 		return only[bool]([]any{value})
-	case uuid:
+	case sqlclient.UUID:
 		if uuidText.MatchString(given) {
 			return []any{given}
 		}
-	case date, timestamp:
-		return c.asTime(value)
-	case binary:
+	case sqlclient.Date, sqlclient.Timestamp:
+		return asTime(c, value)
+	case sqlclient.Binary:
 		if decoded, err := base64.StdEncoding.DecodeString(given); err == nil && given != "" {
 			return []any{decoded}
 		}
-	case document:
+	case sqlclient.Document:
 	}
 	return nil
 }
@@ -113,8 +87,6 @@ func asText(value any) []any {
 		return []any{strconv.FormatInt(value, 10)}
 	case float64:
 		return []any{strconv.FormatFloat(value, 'f', -1, 64)}
-	case time.Time:
-		return []any{value.Format(time.RFC3339Nano)}
 	}
 	return nil
 }
@@ -148,12 +120,12 @@ func asNumber(value any) []any {
 	return nil
 }
 
-func (c column) asFloat(number any) []any {
+func asFloat(c sqlclient.Column, number any) []any {
 	f, _ := number.(float64)
 	if whole, isWhole := number.(int64); isWhole {
 		f = float64(whole)
 	}
-	if c.class == double {
+	if c.Class == sqlclient.Double {
 		return []any{f}
 	}
 	if math.Abs(f) > math.MaxFloat32 {
@@ -163,35 +135,29 @@ func (c column) asFloat(number any) []any {
 }
 
 // asTime reads text in the layout that the column's own values are given in, for no other text equals them.
-func (c column) asTime(value any) []any {
+func asTime(c sqlclient.Column, value any) []any {
 	t, isTime := value.(time.Time)
 	if given, isText := value.(string); isText {
 		var err error
-		t, err = time.Parse(c.timeLayout(), given)
+		t, err = time.Parse(c.TimeLayout(), given)
 		isTime = err == nil
 	}
 	if t = t.UTC(); !isTime || t.Year() < 1 || t.Year() > 9999 {
 		return nil
 	}
-	if c.class == date {
-		return []any{t.Format(time.DateOnly)}
+	if c.Class == sqlclient.Date {
+		// The query's time zone decides which day starts at t.
+		return []any{t.Format(time.DateOnly), t.AddDate(0, 0, 1).Format(time.DateOnly)}
 	}
 	return []any{t}
 }
 
-func (c column) timeLayout() string {
-	if c.class == date {
-		return time.DateOnly
-	}
-	return time.RFC3339Nano
-}
-
 // placeholders returns the key's columns, and a list of tuples for them. It repeats the last tuple
 // up to a power of two, so that few statements are ever prepared.
-func placeholders(key []column, tuples [][]any) (columns, list string, args []any) {
+func placeholders(key []sqlclient.Column, tuples [][]any) (columns, list string, args []any) {
 	var names []string
 	for _, c := range key {
-		names = append(names, c.sql)
+		names = append(names, c.SQL)
 	}
 	count := 1 << bits.Len(uint(len(tuples)-1))
 	for i := range count {

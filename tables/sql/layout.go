@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/sqlclient"
 )
 
 // database is a pool of connections, and what is known of the table through it.
@@ -21,7 +22,7 @@ type database struct {
 // layout is the table's columns as one join uses them, and the statements that were prepared for those.
 type layout struct {
 	lookup       *engine.Lookup
-	columns, key []column
+	columns, key []sqlclient.Column
 	describedAt  time.Time
 
 	db *sql.DB
@@ -59,18 +60,15 @@ func (d *database) forget(stale *layout) {
 }
 
 func (s *source) describe(ctx context.Context, db *database, lookup *engine.Lookup) (*layout, error) {
-	all, err := s.columns(ctx, db)
+	all, err := s.client.Describe(ctx, db.DB, s.from)
 	if err != nil {
 		return nil, err
 	}
 	l := &layout{lookup: lookup, db: db.DB, describedAt: time.Now()}
 	var names, selected []string
 	for _, c := range all {
-		if slices.Contains(names, c.name) {
-			return nil, fmt.Errorf("two columns are named %s", c.name)
-		}
-		if names = append(names, c.name); lookup.Reads(c.name) {
-			l.columns, selected = append(l.columns, c), append(selected, s.dialect.selected(c))
+		if names = append(names, c.Name); lookup.Reads(c.Name) {
+			l.columns, selected = append(l.columns, c), append(selected, c.Selected)
 		}
 	}
 	for _, field := range lookup.KeyFields() {
@@ -78,33 +76,13 @@ func (s *source) describe(ctx context.Context, db *database, lookup *engine.Look
 		if at < 0 {
 			return nil, fmt.Errorf("there is no column %s; the columns are %s", field, strings.Join(names, ", "))
 		}
-		if all[at].class == document {
+		if all[at].Class == sqlclient.Document {
 			return nil, fmt.Errorf("the column %s holds JSON or an array, and cannot be a key", field)
 		}
 		l.key = append(l.key, all[at])
 	}
 	l.selection = "SELECT " + strings.Join(selected, ", ") + " FROM " + s.from + " WHERE "
 	return l, nil
-}
-
-func (s *source) columns(ctx context.Context, db *database) (columns []column, _ error) {
-	// Unprepared, PostgreSQL would run each of several statements in a query.
-	statement, err := db.PrepareContext(ctx, "SELECT * FROM "+s.from+" WHERE 1 = 0")
-	if err != nil {
-		return nil, err
-	}
-	defer statement.Close()
-	rows, err := statement.QueryContext(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	described, err := rows.ColumnTypes()
-	for _, c := range described {
-		typeName := c.DatabaseTypeName()
-		columns = append(columns, column{name: c.Name(), sql: "t." + s.dialect.quote(c.Name()), typeName: typeName, class: s.dialect.classOf(typeName)})
-	}
-	return columns, err
 }
 
 // prepare keeps the statement, since preparing is a round trip of its own.

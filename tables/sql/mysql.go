@@ -1,76 +1,25 @@
 package sql
 
 import (
-	"database/sql/driver"
 	"errors"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/go-sql-driver/mysql"
 
-	"github.com/weirsql/weir/internal/remote"
+	"github.com/weirsql/weir/internal/sqlclient"
 )
 
 type mySQL struct{}
 
-func (mySQL) connector(dsn string, entry *remote.Entry) (driver.Connector, error) {
-	config, err := mysql.ParseDSN(dsn)
-	if err != nil || !slices.Contains([]string{"tcp", "tcp4", "tcp6", "unix"}, config.Net) {
-		return nil, errors.New("dsn must have the form user:password@tcp(host:port)/database?tls=true")
-	}
-	if err := entry.TLS().Apply(config.TLS, entry.Resolve); err != nil {
-		return nil, err
-	}
-	config.ParseTime, config.Logger = true, new(mysql.NopLogger) // what it would log comes back as an error
-	config.InterpolateParams, config.MultiStatements, config.AllowAllFiles, config.ColumnsWithAlias = false, false, false, false
-	// Closing a statement takes no context.
-	config.ReadTimeout, config.WriteTimeout = entry.Timeout, entry.Timeout
-	if _, chosen := config.Params["time_zone"]; !chosen && config.Loc == time.UTC {
-		if config.Params == nil {
-			config.Params = map[string]string{}
-		}
-		config.Params["time_zone"] = "'+00:00'" // or a TIMESTAMP would come in the server's zone, and be read as UTC
-	}
-	return mysql.NewConnector(config)
+// Other text would count as 0, and without CONCAT an ENUM as its position.
+func (mySQL) number(column string) string {
+	return "CASE WHEN " + column + " REGEXP '^[[:space:]]*[-+]?[.0-9]' THEN CONCAT(" + column + ") + 0e0 END"
 }
-
-func (mySQL) quote(name string) string { return quoted(name, "`") }
-
-func (mySQL) classOf(typeName string) class {
-	switch typeName {
-	case "UNSIGNED BIGINT":
-		return unsigned
-	case "BIT":
-		return bitField
-	case "DECIMAL":
-		return decimal
-	case "FLOAT":
-		return single
-	case "DOUBLE":
-		return double
-	case "DATE":
-		return date
-	case "DATETIME", "TIMESTAMP":
-		return timestamp
-	case "JSON":
-		return document
-	}
-	switch {
-	case strings.HasSuffix(typeName, "INT"), typeName == "YEAR":
-		return integer
-	case strings.HasSuffix(typeName, "BLOB"), strings.HasSuffix(typeName, "BINARY"), typeName == "GEOMETRY", typeName == "VECTOR":
-		return binary
-	}
-	return text
-}
-
-func (mySQL) selected(c column) string { return c.sql }
 
 // The protocol counts parameters in 16 bits.
 func (mySQL) mostTuples(columns int) int { return tuplesWithin(65_535, columns) }
 
-func (mySQL) condition(key []column, tuples [][]any) (string, []any) {
+func (mySQL) condition(key []sqlclient.Column, tuples [][]any) (string, []any) {
 	columns, list, args := placeholders(key, tuples)
 	return columns + " IN (" + list + ")", args
 }
@@ -83,11 +32,11 @@ func isForeignText(err error) bool {
 }
 
 // asUnicode returns columns that can be compared with any text, though not through an index.
-func asUnicode(key []column) []column {
+func asUnicode(key []sqlclient.Column) []sqlclient.Column {
 	key = slices.Clone(key)
 	for i, c := range key {
-		if c.class == text {
-			key[i].sql = "CONVERT(" + c.sql + " USING utf8mb4) COLLATE utf8mb4_bin"
+		if c.Class == sqlclient.Text {
+			key[i].SQL = "CONVERT(" + c.SQL + " USING utf8mb4) COLLATE utf8mb4_bin"
 		}
 	}
 	return key

@@ -1,129 +1,41 @@
 package sql
 
 import (
-	"context"
-	"database/sql/driver"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"math"
-	"net"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/lib/pq"
 
-	"github.com/weirsql/weir/internal/connect"
-	"github.com/weirsql/weir/internal/remote"
+	"github.com/weirsql/weir/internal/sqlclient"
 )
 
 type postgres struct{}
 
-func (postgres) connector(dsn string, entry *remote.Entry) (driver.Connector, error) {
-	if entry.TLS() != (connect.TLSFiles{}) {
-		return nil, errors.New("PostgreSQL takes its certificates in the dsn, as sslrootcert, sslcert and sslkey")
-	}
-	config, err := pq.NewConfig(dsn)
-	if err != nil || hidesPassword(dsn) {
-		return nil, errors.New("dsn must have the form postgres://user:password@host:port/database?sslmode=verify-full, with the password percent-encoded, or be a list of key=value")
-	}
-	for name, path := range map[string]*string{"sslrootcert": &config.SSLRootCert, "sslcert": &config.SSLCert, "sslkey": &config.SSLKey, "passfile": &config.Passfile} {
-		if *path == "" || name == "sslrootcert" && *path == "system" || name != "passfile" && config.SSLInline {
-			continue
-		}
-		if *path, err = entry.Resolve(*path); err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-	}
-	connector, err := pq.NewConnectorConfig(config)
-	if err != nil {
-		return nil, err
-	}
-	connector.Dialer(&deadlineDialer{net.Dialer{Timeout: entry.Timeout}})
-	return connector, nil
+// postgresCasts are the types that a key is compared in. A column of any other is compared as its text, which no index serves.
+var postgresCasts = map[string]string{
+	"TEXT": "text", "VARCHAR": "text", "NAME": "text", "BPCHAR": "bpchar", "INT2": "int8", "INT4": "int8", "INT8": "int8",
+	"NUMERIC": "numeric", "FLOAT4": "float4", "FLOAT8": "float8", "BOOL": "bool", "UUID": "uuid", "BYTEA": "bytea",
+	"DATE": "date", "TIMESTAMP": "timestamp", "TIMESTAMPTZ": "timestamptz",
 }
 
-// hidesPassword reports whether a raw /, ? or # would make part of a URL's password pass for something that errors show.
-func hidesPassword(dsn string) bool {
-	scheme, rest, isURL := strings.Cut(dsn, "://")
-	if !isURL || strings.Contains(scheme, "=") {
-		return false
-	}
-	end := strings.IndexAny(rest, "/?#")
-	return end >= 0 && strings.Contains(rest[:end], ":") && !strings.Contains(rest[:end], "@") && strings.Contains(rest[end:], "@") && !strings.Contains(rest[end:], "user=")
-}
-
-// deadlineDialer bounds each exchange, since the driver waits on for a silent server when its context ends.
-type deadlineDialer struct{ dialer net.Dialer }
-
-func (d *deadlineDialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := d.dialer.DialContext(ctx, network, address)
-	if err != nil {
-		return nil, err
-	}
-	return deadlineConn{conn, d.dialer.Timeout}, nil
-}
-
-func (d *deadlineDialer) Dial(network, address string) (net.Conn, error) {
-	return d.DialContext(context.Background(), network, address)
-}
-
-func (d *deadlineDialer) DialTimeout(network, address string, _ time.Duration) (net.Conn, error) {
-	return d.Dial(network, address)
-}
-
-type deadlineConn struct {
-	net.Conn
-	timeout time.Duration
-}
-
-func (c deadlineConn) Write(request []byte) (int, error) {
-	if err := c.SetDeadline(time.Now().Add(c.timeout)); err != nil {
-		return 0, err
-	}
-	return c.Conn.Write(request)
-}
-
-func (postgres) quote(name string) string { return quoted(name, `"`) }
-
-// postgresTypes are those that a key is compared in. Any other is compared as its text, which no index serves.
-var postgresTypes = map[string]struct {
-	class class
-	cast  string
-}{
-	"TEXT": {text, "text"}, "VARCHAR": {text, "text"}, "NAME": {text, "text"}, "BPCHAR": {paddedText, "bpchar"},
-	"INT2": {integer, "int8"}, "INT4": {integer, "int8"}, "INT8": {integer, "int8"},
-	"NUMERIC": {decimal, "numeric"}, "FLOAT4": {single, "float4"}, "FLOAT8": {double, "float8"},
-	"BOOL": {boolean, "bool"}, "UUID": {uuid, "uuid"}, "BYTEA": {binary, "bytea"}, "JSON": {class: document}, "JSONB": {class: document},
-	"DATE": {date, "date"}, "TIMESTAMP": {timestamp, "timestamp"}, "TIMESTAMPTZ": {timestamp, "timestamptz"},
-}
-
-func (postgres) classOf(typeName string) class {
-	if strings.HasPrefix(typeName, "_") { // an array
-		return document
-	}
-	return postgresTypes[typeName].class
-}
-
-func (postgres) selected(c column) string {
-	switch {
-	case c.class == document:
-		return "to_json(" + c.sql + ")"
-	case c.typeName == "TIME" || c.typeName == "TIMETZ": // to which the driver would add a date
-		return c.sql + "::text"
-	}
-	return c.sql
+// The cast would fail for text that is no number, or is one beyond a float's range.
+func (postgres) number(column string) string {
+	const spelling = `^[[:space:]]*[-+]?([0-9]{1,100}([.][0-9]{0,100})?|[.][0-9]{1,100})([eE][-+]?0*[0-9]{1,2})?[[:space:]]*$`
+	return "CASE WHEN concat(" + column + `) COLLATE "C" ~ '` + spelling + "' THEN concat(" + column + ")::float8 END"
 }
 
 // Each column's values are one parameter, an array.
 func (postgres) mostTuples(int) int { return math.MaxInt }
 
-func (postgres) condition(key []column, tuples [][]any) (_ string, args []any) {
+func (postgres) condition(key []sqlclient.Column, tuples [][]any) (_ string, args []any) {
 	tuples = slices.DeleteFunc(slices.Clone(tuples), func(tuple []any) bool { return slices.ContainsFunc(tuple, hasNUL) })
 	var names, arrays []string
 	for i, c := range key {
-		name, cast := c.sql, postgresTypes[c.typeName].cast
+		name, cast := c.SQL, postgresCasts[c.TypeName]
 		if cast == "" {
 			name, cast = "concat("+name+")", "text" // which, unlike a cast, spells a value as a result does
 		}

@@ -4,87 +4,53 @@
 package sql
 
 import (
-	"database/sql"
-	"database/sql/driver"
-	"errors"
-	"fmt"
-	"slices"
-	"strings"
-	"time"
-
 	"github.com/weirsql/weir/internal/connect"
 	"github.com/weirsql/weir/internal/remote"
+	"github.com/weirsql/weir/internal/sqlclient"
 )
 
 func init() {
 	remote.Kinds["sql"] = remote.Kind{Keys: append([]string{"driver", "dsn", "table", "query"}, remote.TLSKeys...), New: newSource}
 }
 
-// dialect is what differs between databases.
+// dialect is how a database is asked for many keys at once.
 type dialect interface {
-	// connector checks a DSN, and connects to nothing. Its errors never quote the DSN.
-	connector(dsn string, entry *remote.Entry) (driver.Connector, error)
-	quote(name string) string
-	classOf(typeName string) class
-	// selected returns the expression that fetches a column.
-	selected(c column) string
+	// number returns the float that a column's text spells, or NULL if it spells none.
+	number(column string) string
 	// mostTuples returns how many keys of so many columns one statement takes.
 	mostTuples(columns int) int
 	// condition holds for the rows whose key is among the tuples. Its text must not vary much, for it is prepared.
-	condition(key []column, tuples [][]any) (text string, args []any)
+	condition(key []sqlclient.Column, tuples [][]any) (text string, args []any)
 }
 
-var dialects = map[string]dialect{
-	"postgres": postgres{}, "postgresql": postgres{}, "mysql": mySQL{}, "mariadb": mySQL{}, "sqlite": sqLite{}, "sqlite3": sqLite{},
-}
+var dialects = map[sqlclient.Driver]dialect{sqlclient.Postgres: postgres{}, sqlclient.MySQL: mySQL{}, sqlclient.SQLite: sqLite{}}
 
 type source struct {
-	dialect dialect
-	// from is the table or the query, named t.
+	client   *sqlclient.Client
+	dialect  dialect
 	from     string
 	maxBytes int64
 	database connect.OnDemand[*database]
 }
 
 func newSource(entry *remote.Entry) (remote.Source, error) {
-	name, dsn, table, query := entry.Text("driver"), entry.Text("dsn"), entry.Text("table"), strings.TrimRight(entry.Text("query"), "; \t\r\n")
-	s := &source{dialect: dialects[name], maxBytes: entry.MaxBytes}
-	switch entry.TLS(); {
-	case entry.Err() != nil:
+	table, query := entry.Text("table"), entry.Text("query")
+	server := sqlclient.Config{
+		Driver: entry.Text("driver"), DSN: entry.Text("dsn"), TLS: entry.TLS(), Resolve: entry.Resolve,
+		Connections: remote.Connections, Timeout: entry.Timeout,
+	}
+	if entry.Err() != nil {
 		return nil, entry.Err()
-	case s.dialect == nil:
-		return nil, errors.New("driver must be postgres, mysql or sqlite")
-	case dsn == "":
-		return nil, errors.New("dsn is required")
-	case (table == "") == (query == ""):
-		return nil, errors.New("give either table or query")
-	case query != "":
-		s.from = "(\n" + query + "\n) t" // the query may end in a comment
-	default:
-		parts := strings.Split(table, ".")
-		if slices.Contains(parts, "") || strings.Contains(table, "\x00") {
-			return nil, fmt.Errorf("table is %q, and must be a name, or a schema and a name with a dot between them", table)
-		}
-		for i, part := range parts {
-			parts[i] = s.dialect.quote(part)
-		}
-		s.from = strings.Join(parts, ".") + " t"
 	}
-	connector, err := s.dialect.connector(dsn, entry)
-	s.database.Open = func() *database {
-		db := sql.OpenDB(connector)
-		db.SetMaxOpenConns(remote.Connections)
-		db.SetMaxIdleConns(remote.Connections)
-		db.SetConnMaxLifetime(connectionLife)
-		return &database{DB: db}
+	client, err := sqlclient.New(server)
+	if err != nil {
+		return nil, err
 	}
+	s := &source{client: client, dialect: dialects[client.Driver], maxBytes: entry.MaxBytes}
+	s.database.Open = func() *database { return &database{DB: client.Open()} }
+	s.from, err = client.From(table, query)
 	return s, err
 }
 
-// connectionLife is shorter than firewalls let a connection idle, and is how soon a replaced SQLite file is seen.
-const connectionLife = 3 * time.Minute
-
 func (s *source) Key() string { return "" }
 func (s *source) Close()      { s.database.Close() }
-
-func quoted(name, mark string) string { return mark + strings.ReplaceAll(name, mark, mark+mark) + mark }

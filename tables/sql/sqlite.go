@@ -1,75 +1,18 @@
 package sql
 
-import (
-	"context"
-	"database/sql/driver"
-	"errors"
-	"fmt"
-	"net/url"
-	"os"
-	"path/filepath"
-	"strings"
-
-	"modernc.org/sqlite"
-
-	"github.com/weirsql/weir/internal/connect"
-	"github.com/weirsql/weir/internal/remote"
-)
+import "github.com/weirsql/weir/internal/sqlclient"
 
 type sqLite struct{}
 
-// sqLiteFile opens a database to read it, if the host allows the file at that time.
-type sqLiteFile struct {
-	path       string
-	resolve    connect.Resolver
-	parameters string
+// The comparison converts text only if all of it spells a number.
+func (sqLite) number(column string) string {
+	return "CASE WHEN CAST(" + column + " AS NUMERIC) = " + column + " THEN CAST(" + column + " AS REAL) END"
 }
-
-func (sqLite) connector(dsn string, entry *remote.Entry) (driver.Connector, error) {
-	path, parameters, err := dsn, "", error(nil)
-	if uri, isURI := strings.CutPrefix(dsn, "file:"); isURI {
-		path, parameters, _ = strings.Cut(uri, "?")
-		path, err = url.PathUnescape(path)
-	}
-	switch {
-	case entry.TLS() != connect.TLSFiles{}:
-		return nil, errors.New("SQLite reads a file, so it takes no certificates")
-	case err != nil || path == "" || path == ":memory:" || strings.Contains(path, "?") || parameters != "" && parameters != "mode=ro":
-		return nil, errors.New("dsn must be the path of a database file, which is only read, and takes no parameters")
-	}
-	if _, err := entry.Resolve(path); err != nil {
-		return nil, fmt.Errorf("dsn: %w", err)
-	}
-	return sqLiteFile{path, entry.Resolve, fmt.Sprintf("mode=ro&_pragma=busy_timeout(%d)", entry.Timeout.Milliseconds())}, nil
-}
-
-func (f sqLiteFile) Connect(context.Context) (driver.Conn, error) {
-	target, err := f.resolve(f.path)
-	if err != nil {
-		return nil, err
-	}
-	// SQLite would name no cause, and would wait for ever for a pipe.
-	if info, err := os.Lstat(target); err != nil {
-		return nil, err
-	} else if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", target)
-	}
-	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(target), "/"), RawQuery: f.parameters}
-	return f.Driver().Open(uri.String())
-}
-
-func (sqLiteFile) Driver() driver.Driver { return new(sqlite.Driver) }
-
-func (sqLite) quote(name string) string { return quoted(name, `"`) }
-func (sqLite) classOf(string) class     { return dynamic }
-
-// The plus hides the column's declared type, by which the driver would rewrite text as a time.
-func (sqLite) selected(c column) string { return "+" + c.sql }
 
 // SQLite takes 32,766 parameters, but the driver's time to bind them grows with their square.
 func (sqLite) mostTuples(columns int) int { return tuplesWithin(512, columns) }
 
-func (sqLite) condition(key []column, tuples [][]any) (string, []any) {
+func (sqLite) condition(key []sqlclient.Column, tuples [][]any) (string, []any) {
 	columns, list, args := placeholders(key, tuples)
 	if len(key) == 1 {
 		return columns + " IN (" + list + ")", args

@@ -1,4 +1,4 @@
-package sql
+package sqlclient
 
 import (
 	"bytes"
@@ -10,8 +10,8 @@ import (
 	"unicode/utf8"
 )
 
-// rowJSON keeps the columns in the table's order.
-func rowJSON(columns []column, values []any) ([]byte, error) {
+// RowJSON returns the object for the values that were scanned from each column's Selected, in that order.
+func RowJSON(columns []Column, values []any) ([]byte, error) {
 	var row bytes.Buffer
 	encoder := json.NewEncoder(&row)
 	encoder.SetEscapeHTML(false)
@@ -19,12 +19,12 @@ func rowJSON(columns []column, values []any) ([]byte, error) {
 	for i, c := range columns {
 		value := c.jsonValue(values[i])
 		if given, isText := value.(string); isText && !utf8.ValidString(given) {
-			return nil, fmt.Errorf("the column %s is not UTF-8", c.name)
+			return nil, fmt.Errorf("the column %s is not UTF-8", c.Name)
 		}
-		for _, part := range []any{c.name, value} {
+		for _, part := range []any{c.Name, value} {
 			row.WriteByte(separator)
 			if err := encoder.Encode(part); err != nil {
-				return nil, fmt.Errorf("the column %s: %w", c.name, err)
+				return nil, fmt.Errorf("the column %s: %w", c.Name, err)
 			}
 			row.Truncate(row.Len() - len("\n"))
 			separator = ':'
@@ -35,43 +35,43 @@ func rowJSON(columns []column, values []any) ([]byte, error) {
 }
 
 // jsonValue turns what a driver gives into what encoding/json writes rightly. Bytes that stay bytes become base64.
-func (c column) jsonValue(value any) any {
+func (c Column) jsonValue(value any) any {
 	switch value := value.(type) {
 	case float64:
 		if math.IsNaN(value) || math.IsInf(value, 0) {
 			return nil
 		}
 	case string:
-		if c.class == paddedText {
+		if c.Class == PaddedText {
 			return strings.TrimRight(value, " ")
 		}
 	case time.Time:
 		if value.IsZero() { // MySQL's 0000-00-00
 			return nil
 		}
-		if c.class == timestamp {
+		if c.Class == Timestamp {
 			value = value.UTC()
 		}
-		return value.Format(c.timeLayout())
+		return value.Format(c.TimeLayout())
 	case []byte:
 		return c.fromBytes(value)
 	}
 	return value
 }
 
-func (c column) fromBytes(value []byte) any {
-	switch c.class {
-	case binary, dynamic:
+func (c Column) fromBytes(value []byte) any {
+	switch c.Class {
+	case Binary, Dynamic, DynamicNumber:
 		return append([]byte{}, value...)
-	case document:
+	case Document:
 		return json.RawMessage(value)
-	case bitField:
+	case BitField:
 		var number uint64
 		for _, b := range value {
 			number = number<<8 | uint64(b)
 		}
 		return number
-	case integer, unsigned, decimal, single, double:
+	case Integer, Unsigned, Decimal, Single, Double:
 		return numberOf(string(value))
 	default:
 		return string(value)

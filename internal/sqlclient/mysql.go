@@ -1,0 +1,66 @@
+package sqlclient
+
+import (
+	"database/sql/driver"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+)
+
+type mySQL struct{}
+
+func (mySQL) connector(c Config) (driver.Connector, error) {
+	config, err := mysql.ParseDSN(c.DSN)
+	if err != nil || !slices.Contains([]string{"tcp", "tcp4", "tcp6", "unix"}, config.Net) {
+		return nil, errors.New("dsn must have the form user:password@tcp(host:port)/database?tls=true")
+	}
+	if err := c.TLS.Apply(config.TLS, c.Resolve); err != nil {
+		return nil, err
+	}
+	config.ParseTime, config.Logger = true, new(mysql.NopLogger) // what it would log comes back as an error
+	config.InterpolateParams, config.MultiStatements, config.AllowAllFiles, config.ColumnsWithAlias = false, false, false, false
+	// Closing a statement takes no context.
+	config.ReadTimeout, config.WriteTimeout = c.Timeout, c.Timeout
+	if _, chosen := config.Params["time_zone"]; !chosen && config.Loc == time.UTC {
+		if config.Params == nil {
+			config.Params = map[string]string{}
+		}
+		config.Params["time_zone"] = "'+00:00'" // or a TIMESTAMP would come in the server's zone, and be read as UTC
+	}
+	return mysql.NewConnector(config)
+}
+
+func (mySQL) quote(name string) string { return quoted(name, "`") }
+
+func (mySQL) classOf(typeName string) Class {
+	switch typeName {
+	case "UNSIGNED BIGINT":
+		return Unsigned
+	case "BIT":
+		return BitField
+	case "DECIMAL":
+		return Decimal
+	case "FLOAT":
+		return Single
+	case "DOUBLE":
+		return Double
+	case "DATE":
+		return Date
+	case "DATETIME", "TIMESTAMP":
+		return Timestamp
+	case "JSON":
+		return Document
+	}
+	switch {
+	case strings.HasSuffix(typeName, "INT"), typeName == "YEAR":
+		return Integer
+	case strings.HasSuffix(typeName, "BLOB"), strings.HasSuffix(typeName, "BINARY"), typeName == "GEOMETRY", typeName == "VECTOR":
+		return Binary
+	}
+	return Text
+}
+
+func (mySQL) selected(c Column) string { return c.SQL }

@@ -1,0 +1,74 @@
+package sqlclient
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"modernc.org/sqlite"
+
+	"github.com/weirsql/weir/internal/connect"
+)
+
+type sqLite struct{}
+
+// sqLiteFile opens a database to read it, if the host allows the file at that time.
+type sqLiteFile struct {
+	path       string
+	resolve    connect.Resolver
+	parameters string
+}
+
+func (sqLite) connector(c Config) (driver.Connector, error) {
+	path, parameters, err := c.DSN, "", error(nil)
+	if uri, isURI := strings.CutPrefix(c.DSN, "file:"); isURI {
+		path, parameters, _ = strings.Cut(uri, "?")
+		path, err = url.PathUnescape(path)
+	}
+	switch {
+	case c.TLS != connect.TLSFiles{}:
+		return nil, errors.New("SQLite reads a file, so it takes no certificates")
+	case err != nil || path == "" || path == ":memory:" || strings.Contains(path, "?") || parameters != "" && parameters != "mode=ro":
+		return nil, errors.New("dsn must be the path of a database file, which is only read, and takes no parameters")
+	}
+	if _, err := c.Resolve(path); err != nil {
+		return nil, fmt.Errorf("dsn: %w", err)
+	}
+	return sqLiteFile{path, c.Resolve, fmt.Sprintf("mode=ro&_pragma=busy_timeout(%d)", c.Timeout.Milliseconds())}, nil
+}
+
+func (f sqLiteFile) Connect(context.Context) (driver.Conn, error) {
+	target, err := f.resolve(f.path)
+	if err != nil {
+		return nil, err
+	}
+	// SQLite would name no cause, and would wait for ever for a pipe.
+	if info, err := os.Lstat(target); err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", target)
+	}
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(target), "/"), RawQuery: f.parameters}
+	return f.Driver().Open(uri.String())
+}
+
+func (sqLiteFile) Driver() driver.Driver { return new(sqlite.Driver) }
+
+func (sqLite) quote(name string) string { return quoted(name, `"`) }
+
+// classOf follows SQLite's rules of affinity. ANY has none in a strict table.
+func (sqLite) classOf(typeName string) Class {
+	has := func(part string) bool { return strings.Contains(strings.ToUpper(typeName), part) }
+	if !has("INT") && (typeName == "" || has("CHAR") || has("CLOB") || has("TEXT") || has("BLOB") || has("ANY")) {
+		return Dynamic
+	}
+	return DynamicNumber
+}
+
+// The plus hides the column's declared type, by which the driver would rewrite text as a time.
+func (sqLite) selected(c Column) string { return "+" + c.SQL }
