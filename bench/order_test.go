@@ -77,6 +77,11 @@ func sendInBursts(chain types.RuleEngine, rows [][]byte) {
 // compareChains runs the chains in turn, and reports the CPU time and the allocations of a message in each.
 func compareChains(b *testing.B, chains map[string]types.RuleEngine) {
 	b.Helper()
+	compareSending(b, chains, sendInBursts)
+}
+
+func compareSending(b *testing.B, chains map[string]types.RuleEngine, send func(types.RuleEngine, [][]byte)) map[string]time.Duration {
+	b.Helper()
 	rows := readings(20*devices, devices)
 	spent, allocated := map[string]time.Duration{}, map[string]uint64{}
 	for b.Loop() {
@@ -84,7 +89,7 @@ func compareChains(b *testing.B, chains map[string]types.RuleEngine) {
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
 			start := cpuTime(b)
-			sendInBursts(chain, rows)
+			send(chain, rows)
 			spent[name] += cpuTime(b) - start
 			runtime.ReadMemStats(&after)
 			allocated[name] += after.Mallocs - before.Mallocs
@@ -95,6 +100,7 @@ func compareChains(b *testing.B, chains map[string]types.RuleEngine) {
 		b.ReportMetric(float64(spent[name])/float64(b.N*len(rows)), name+"-ns/msg")
 		b.ReportMetric(float64(allocated[name])/float64(b.N*len(rows)), name+"-allocs/msg")
 	}
+	return spent
 }
 
 // BenchmarkChainWithoutWeir sets a chain with no SQL node against the same chain in a host that never imported Weir.

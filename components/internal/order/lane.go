@@ -39,7 +39,7 @@ func (l *lane) serve(node Node) {
 
 func (e *entry) arrive(t *ticket, v *visit) {
 	e.mu.Lock()
-	l := e.surveyLocked().lanes[v.node]
+	l := e.surveyLocked().laneOf(v)
 	if l == nil || t.retired || l.awaited == nil || t.number < l.awaited.number {
 		if l != nil && !t.retired && !t.timedOut && t.number >= l.firstNumber {
 			l.observed = l.expects(t).plus(once)
@@ -54,6 +54,7 @@ func (e *entry) arrive(t *ticket, v *visit) {
 	}
 	if t == l.awaited && !l.busy && !l.parked.has(t) {
 		l.busy = true
+		growStack(0)
 		l.take(t, v)
 	} else {
 		if l.parked.add(t, &parkedVisit{visit: *v, since: l.stopwatch.read()}); l.busy {

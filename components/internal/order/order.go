@@ -36,6 +36,7 @@ func Deliver(node Node, ctx types.RuleContext, msg types.RuleMsg) {
 	case c != nil && c.kind == ticketed && ordered:
 		c.ticket.entry.arrive(c.ticket, &arrival)
 	default:
+		growStack(0)
 		arrival.run()
 	}
 }
@@ -71,10 +72,10 @@ func (c *claim) Value(key any) any {
 }
 
 func claimOf(ctx context.Context) *claim {
-	if ctx == nil {
-		return nil
+	c, isClaim := ctx.(*claim)
+	if !isClaim && ctx != nil {
+		c, _ = ctx.Value(claimKey{}).(*claim)
 	}
-	c, _ := ctx.Value(claimKey{}).(*claim)
 	return c
 }
 
@@ -93,4 +94,13 @@ func (v *visit) run() {
 		}
 	}()
 	v.node.OnMsgInTurn(v.ctx, v.msg)
+}
+
+// growStack takes at once the stack that a query needs. RuleGo gives each hop a new goroutine, and
+// moving a stack costs by its frames: from inside the query, that is more than the query itself.
+//
+//go:noinline
+func growStack(at uint8) byte {
+	var frame [3 << 10]byte
+	return frame[at]
 }

@@ -1,7 +1,5 @@
 package order
 
-import "github.com/rulego/rulego/api/types"
-
 // frequency is how often one message can come to a node.
 type frequency uint8
 
@@ -29,7 +27,7 @@ type vertex struct {
 	route route
 }
 
-func (s *survey) routeFrom(start types.NodeCtx) route {
+func (s *survey) routeFrom(start place) route {
 	v := s.vertices[start]
 	if v == nil {
 		return nil

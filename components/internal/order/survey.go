@@ -26,7 +26,7 @@ type survey struct {
 	hasNodes, hadNodes bool
 
 	chains   map[*ruleengine.RuleChainCtx]bool
-	vertices map[types.NodeCtx]*vertex
+	vertices map[place]*vertex
 	ordered  []*vertex
 	lanes    map[Node]*lane
 }
@@ -48,7 +48,7 @@ func newSurvey(chain *ruleengine.RuleChainCtx) *survey {
 	s := &survey{
 		loads:    loads.Load(),
 		chains:   map[*ruleengine.RuleChainCtx]bool{},
-		vertices: map[types.NodeCtx]*vertex{},
+		vertices: map[place]*vertex{},
 		lanes:    map[Node]*lane{},
 	}
 	if s.addChain(chain); !s.hasNodes {
@@ -59,6 +59,24 @@ func newSurvey(chain *ruleengine.RuleChainCtx) *survey {
 
 func (s *survey) isCurrent() bool {
 	return s.loads == loads.Load() && !slices.ContainsFunc(s.missing, func(p pooledChain) bool { return p.find() != nil })
+}
+
+// laneOf returns nil for a node that has none. A message that was under way
+// through a reload comes to a node that has been replaced, and gets its successor's.
+func (s *survey) laneOf(v *visit) *lane {
+	if l := s.lanes[v.node]; l != nil {
+		return l
+	}
+	if chain, ok := v.ctx.RuleChain().(*ruleengine.RuleChainCtx); ok && chain != nil {
+		for _, aspect := range chain.GetAspects() {
+			if e, ok := aspect.(*entry); ok {
+				if successor := s.vertices[place{e.chain.Load(), v.ctx.GetSelfId()}]; successor != nil {
+					return s.lanes[successor.node]
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // addChain takes every node, since an endpoint can start a message at any.
@@ -79,7 +97,7 @@ func (s *survey) addNode(at place) *vertex {
 	if !ok {
 		return nil
 	}
-	if v := s.vertices[found]; v != nil {
+	if v := s.vertices[at]; v != nil {
 		return v
 	}
 	nodeCtx.RLock()
@@ -87,7 +105,7 @@ func (s *survey) addNode(at place) *vertex {
 	nodeCtx.RUnlock()
 	habits := habitsOf(node)
 	v := &vertex{place: at, habits: habits, next: map[string][]*vertex{}}
-	s.vertices[found] = v
+	s.vertices[at] = v
 	if v.node, ok = node.(Node); ok {
 		s.hasNodes = true
 		if _, ordered := v.node.Ordered(); ordered {
