@@ -12,6 +12,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	_ "github.com/weirsql/weir/all" // every node, table source and endpoint
 )
 
 const (

@@ -1,0 +1,17 @@
+// Package all links the whole of Weir into a RuleGo host: every node, table
+// source and endpoint, with the clients that they need.
+//
+//	import _ "github.com/weirsql/weir/all"
+//
+// For a smaller program, import [github.com/weirsql/weir] and only those of the
+// packages below that its chains use.
+package all
+
+// Each of these registers itself.
+import (
+	_ "github.com/weirsql/weir"
+	_ "github.com/weirsql/weir/components/streamdecode"
+	_ "github.com/weirsql/weir/components/streaminto"
+	_ "github.com/weirsql/weir/tables/redis"
+	_ "github.com/weirsql/weir/tables/sql"
+)

@@ -1,3 +1,0 @@
-package main
-
-import _ "github.com/weirsql/weir/components/streamdecode" // registers itself
