@@ -72,6 +72,10 @@ func Metrics(ruleEngine types.RuleEngine) (nodes []metrics.Node) {
 	return nodes
 }
 
+// Sources returns the figures and the health of a chain's endpoints that are Weir's own.
+// The chain must be in a pool, as it must for any endpoint to reach it.
+func Sources(ruleEngine types.RuleEngine) []metrics.Source { return chain.Sources(ruleEngine) }
+
 // RegisterTableSource lets the nodes that load from now on join a program's own
 // table, with an entry {"name": "devices", "source": name} in "tables". A
 // StreamSQL TableSource fits. The entry names the table, so source.Name is not used.

@@ -10,13 +10,14 @@ import (
 	rulemaps "github.com/rulego/rulego/utils/maps"
 
 	"github.com/weirsql/weir/internal/keys"
+	"github.com/weirsql/weir/internal/topic"
 )
 
 // conditions are one entry of "streams". All that are given must hold.
 type conditions struct {
-	Topic topicFilter `json:"topic"`
-	From  string      `json:"from"`
-	Type  string      `json:"type"`
+	Topic topic.Filter `json:"topic"`
+	From  string       `json:"from"`
+	Type  string       `json:"type"`
 }
 
 func (c conditions) count() (n int) {
@@ -34,7 +35,7 @@ type rule struct {
 }
 
 func (o origin) meets(r rule) bool {
-	return (r.From == "" || r.From == o.node) && (r.Type == "" || r.Type == o.msgType) && (r.Topic == "" || r.Topic.matches(o.topic))
+	return (r.From == "" || r.From == o.node) && (r.Type == "" || r.Type == o.msgType) && (r.Topic == "" || r.Topic.Matches(o.topic))
 }
 
 // parseRules returns the rules in the order in which to try them, the narrowest first.
@@ -61,7 +62,7 @@ func (n *Namer) parseRules(entries map[string]map[string]any, warn func(text str
 		}
 	}
 	slices.SortStableFunc(rules, func(a, b rule) int {
-		return cmp.Or(cmp.Compare(b.count(), a.count()), slices.Compare(a.Topic.breadth(), b.Topic.breadth()))
+		return cmp.Or(cmp.Compare(b.count(), a.count()), slices.Compare(a.Topic.Breadth(), b.Topic.Breadth()))
 	})
 	return rules, nil
 }
@@ -73,5 +74,5 @@ func parseConditions(entry map[string]any) (c conditions, err error) {
 	if c.count() == 0 {
 		return c, errors.New("it needs a topic, from or type")
 	}
-	return c, c.Topic.validate()
+	return c, c.Topic.Validate()
 }

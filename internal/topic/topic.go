@@ -1,14 +1,16 @@
-package naming
+// Package topic matches topics as MQTT does.
+package topic
 
 import (
 	"fmt"
 	"strings"
 )
 
-// topicFilter is an MQTT topic filter: + stands for one level, and a final # for any number, even none.
-type topicFilter string
+// Filter is an MQTT topic filter: + stands for one level, and a final # for any number, even none.
+type Filter string
 
-func (f topicFilter) validate() error {
+// Validate says what keeps f from being a filter.
+func (f Filter) Validate() error {
 	if strings.HasPrefix(string(f), "$share/") {
 		return fmt.Errorf("topic %q is a shared subscription, whose messages come without $share/GROUP/: leave that out", f)
 	}
@@ -21,7 +23,8 @@ func (f topicFilter) validate() error {
 	return nil
 }
 
-func (f topicFilter) matches(topic string) bool {
+// Matches reports whether the filter, which is not empty, takes the topic.
+func (f Filter) Matches(topic string) bool {
 	filter := string(f)
 	// A leading wildcard does not match the broker's own topics.
 	if topic == "" || topic[0] == '$' && filter[0] != '$' {
@@ -41,8 +44,8 @@ func (f topicFilter) matches(topic string) bool {
 	return true
 }
 
-// breadth ranks each level by how much it matches. No filter at all is the broadest.
-func (f topicFilter) breadth() (ranks []int) {
+// Breadth ranks each level by how much it matches. No filter at all is the broadest.
+func (f Filter) Breadth() (ranks []int) {
 	if f == "" {
 		return []int{3}
 	}

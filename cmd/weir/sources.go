@@ -1,0 +1,3 @@
+package main
+
+import _ "github.com/weirsql/weir/sources/streamsimulator" // registers itself

@@ -1,0 +1,53 @@
+package source
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/bundle"
+)
+
+// A batch is full at either of these.
+const (
+	MaxBatch      = 1024
+	MaxBatchBytes = 1 << 20
+)
+
+// Batch is the messages of one Read, in order. Its zero value is empty.
+type Batch struct {
+	entries []entry
+	bytes   int
+}
+
+// Add appends a message, even to a full batch.
+func (b *Batch) Add(m Message) {
+	if b.bytes += len(m.Data); len(m.Data) > MaxMessageBytes {
+		m.Data, m.Rejected = nil, TooLarge(int64(len(m.Data)))
+	}
+	b.entries = append(b.entries, entry{
+		Message: bundle.Message{Type: cmp.Or(m.Type, m.Topic), Topic: m.Topic, Data: m.Data, DataType: m.DataType, Metadata: m.Metadata},
+		path:    m.Path, rejected: m.Rejected,
+	})
+}
+
+// Len is the number of messages.
+func (b *Batch) Len() int { return len(b.entries) }
+
+// Full reports whether Read should return.
+func (b *Batch) Full() bool { return len(b.entries) >= MaxBatch || b.bytes >= MaxBatchBytes }
+
+func (b *Batch) reset() {
+	clear(b.entries)
+	b.entries, b.bytes = b.entries[:0], 0
+}
+
+// TooLarge rejects a message that was passed over without being kept. Add does this for one that it is given.
+func TooLarge(size int64) *engine.Rejection {
+	return &engine.Rejection{Reason: engine.ReasonTooLarge, Err: fmt.Errorf("the message has %d bytes, over the limit of %d MiB", size, MaxMessageBytes>>20)}
+}
+
+// Malformed rejects a message that the source cannot make sense of.
+func Malformed(cause error) *engine.Rejection {
+	return &engine.Rejection{Reason: engine.ReasonMalformed, Err: cause}
+}

@@ -1,0 +1,105 @@
+package source
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rulego/rulego/api/types"
+	rulemaps "github.com/rulego/rulego/utils/maps"
+	rulereflect "github.com/rulego/rulego/utils/reflect"
+
+	"github.com/weirsql/weir/internal/keys"
+)
+
+// common is the configuration that every kind has.
+type common struct {
+	Arrays               bool   `json:"arrays" label:"Always arrays" desc:"Sends JSON rows as arrays, of one row or of all that are at hand, in place of a message for each"`
+	MaxReconnectInterval string `json:"maxReconnectInterval" label:"Longest wait to reconnect" desc:"After a fault, the wait before the next attempt doubles up to this"`
+}
+
+func commonDefaults() common { return common{MaxReconnectInterval: "5s"} }
+
+// settings are what an endpoint's configuration comes to.
+type settings struct {
+	source      Source
+	arrays      bool
+	longestWait time.Duration
+	// meaning is the same for two endpoints of which one can go on for the other.
+	meaning string
+
+	eager, drains bool
+	matches       func(path, topic string) bool
+}
+
+func (k *Kind[C]) configure(configuration types.Configuration, host *Host) (*settings, error) {
+	for _, warning := range keys.UnknownToNode(configuration, slices.Concat(keys.Of[C](), keys.Of[common]())) {
+		host.Warnf("%s", warning)
+	}
+	given, config, shared := givenKeys(configuration), k.Defaults(), commonDefaults()
+	for _, into := range []any{&config, &shared} {
+		if err := rulemaps.Map2Struct(given, into); err != nil {
+			return nil, err
+		}
+	}
+	meaning, err := json.Marshal([]any{k.Type, given})
+	if err != nil {
+		return nil, err
+	}
+	s := &settings{arrays: shared.Arrays, meaning: string(meaning), eager: k.Eager, drains: k.Drains, matches: k.Matches}
+	if s.longestWait, err = shared.longestWait(); err != nil {
+		return nil, err
+	}
+	s.source, err = k.Prepare(config, host)
+	return s, err
+}
+
+// givenKeys leaves out what RuleGo adds, and nulls, which would wipe a default.
+func givenKeys(configuration types.Configuration) types.Configuration {
+	given := maps.Clone(configuration)
+	maps.DeleteFunc(given, func(key string, value any) bool { return value == nil || strings.HasPrefix(key, "$") })
+	return given
+}
+
+// longestWait reads a bare number as seconds and 0 as the default, as RuleGo's MQTT endpoint does.
+func (c common) longestWait() (time.Duration, error) {
+	text := c.MaxReconnectInterval
+	if seconds, err := strconv.ParseFloat(text, 64); text == "" || err == nil && seconds == 0 {
+		text = ""
+	} else if err == nil {
+		text += "s"
+	}
+	return Duration("maxReconnectInterval", text, commonDefaults().MaxReconnectInterval)
+}
+
+// Duration reads the value of a key that is a positive duration, or fallback if it is empty.
+func Duration(key, text, fallback string) (time.Duration, error) {
+	if text == "" {
+		text = fallback
+	}
+	duration, err := time.ParseDuration(text)
+	if err != nil || duration <= 0 {
+		return 0, fmt.Errorf("%s is %q, and must be a positive duration such as %s", key, text, fallback)
+	}
+	return duration, nil
+}
+
+func (k *Kind[C]) form() types.ComponentForm {
+	form := types.ComponentForm{
+		Label: k.Label, Category: "endpoint", Desc: k.Desc, RouterForm: &types.RouterForm{Hide: k.PathLabel == ""},
+		Fields: slices.Concat(fieldsOf(k.Defaults()), fieldsOf(commonDefaults())),
+	}
+	if k.PathLabel != "" {
+		form.RouterForm.From = &types.RouterFormField{Path: types.ComponentFormField{Name: "path", Type: "string", Label: k.PathLabel, Desc: k.PathDesc, Required: true}}
+	}
+	return form
+}
+
+func fieldsOf[C any](defaults C) []types.ComponentFormField {
+	return rulereflect.GetFields(reflect.StructField{Type: reflect.TypeFor[C]()}, reflect.ValueOf(defaults))
+}

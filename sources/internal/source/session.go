@@ -1,0 +1,107 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+)
+
+// session is one connection.
+type session struct {
+	*runner
+	ctx   context.Context
+	paths []string
+	// progressed is set once a message was committed.
+	progressed bool
+
+	// using keeps Close from the other calls when a stop abandons the session.
+	using  sync.Mutex
+	conn   Conn
+	closed bool
+}
+
+func (r *runner) newSession() *session {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.interrupt()
+	s := &session{runner: r, paths: r.wiring.Load().paths()}
+	s.ctx, r.interrupt = context.WithCancel(r.running)
+	return s
+}
+
+func (s *session) connect() error {
+	return s.use(func() error {
+		conn, err := s.settings.source.Connect(s.ctx, s.paths)
+		if err == nil {
+			s.conn = conn
+			s.status.set(connected, nil)
+		}
+		return err
+	})
+}
+
+// use turns a panic into a fault, which would otherwise end the host.
+func (s *session) use(call func() error) (err error) {
+	s.using.Lock()
+	defer s.using.Unlock()
+	if s.closed {
+		return context.Canceled
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the source panicked: %v", cause)
+		}
+	}()
+	return call()
+}
+
+func (s *session) close() {
+	err := s.use(func() error {
+		s.closed = true
+		return s.conn.Close()
+	})
+	if err != nil && !errors.Is(err, context.Canceled) {
+		s.host.Note("faults in closing", err)
+	}
+}
+
+func (s *session) run() error {
+	if len(s.paths) == 0 {
+		return ErrFinished
+	}
+	if s.conn == nil {
+		if err := s.connect(); err != nil {
+			return err
+		}
+	}
+	defer s.close()
+	defer context.AfterFunc(s.lasting, s.close)()
+	batch, courier := new(Batch), newCourier(s)
+	for s.ctx.Err() == nil || s.settings.drains && s.lasting.Err() == nil {
+		batch.reset()
+		ending := s.use(func() error { return s.conn.Read(s.ctx, batch) })
+		s.status.messages.Add(int64(batch.Len()))
+		s.status.bytes.Add(int64(batch.bytes))
+		taken := courier.deliver(batch.entries)
+		if taken > 0 || batch.Len() == 0 && (ending == nil || errors.Is(ending, ErrFinished)) {
+			err := s.use(func() error { return s.conn.Commit(s.lasting, taken) })
+			s.status.taken.Add(int64(taken))
+			if err != nil {
+				if s.ctx.Err() != nil {
+					s.host.Warnf("the last %d messages were taken, but may come again: %v", taken, err)
+				}
+				return err
+			}
+			s.progressed = s.progressed || taken > 0
+		}
+		if left := batch.Len() - taken; left > 0 {
+			s.host.Warnf("it stopped with %d messages that the chain had not taken, and did not acknowledge them", left)
+			return context.Canceled
+		}
+		if ending != nil {
+			return ending
+		}
+	}
+	return nil
+}

@@ -1,0 +1,64 @@
+package source
+
+import (
+	"cmp"
+	"maps"
+	"sync"
+	"sync/atomic"
+
+	"github.com/weirsql/weir/components/metrics"
+	"github.com/weirsql/weir/engine"
+)
+
+type phase uint8
+
+const (
+	connecting phase = iota
+	connected
+	away
+	finished
+)
+
+// status is a runner's counts and health.
+type status struct {
+	messages, bytes, taken, unrouted, retries, reconnects atomic.Int64
+
+	mu    sync.Mutex
+	phase phase
+	// fault is the connection's, and refusal the chain's.
+	fault, refusal error
+	rejected       map[engine.Reason]int64
+}
+
+func (s *status) set(p phase, fault error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.phase, s.fault = p, fault
+}
+
+func (s *status) setRefusal(refusal error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.refusal = refusal
+}
+
+func (s *status) reject(reason engine.Reason) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.rejected == nil {
+		s.rejected = map[engine.Reason]int64{}
+	}
+	s.rejected[reason]++
+}
+
+func (r *runner) Metrics() metrics.Source {
+	s := &r.status
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return metrics.Source{
+		ID: r.host.id, Type: r.host.place.Type,
+		Connected: s.phase == connected, Finished: s.phase == finished, Fault: cmp.Or(s.fault, s.refusal),
+		Taken: s.taken.Load(), Messages: s.messages.Load(), Bytes: s.bytes.Load(), Rejected: maps.Clone(s.rejected),
+		Unrouted: s.unrouted.Load(), Retries: s.retries.Load(), Reconnects: s.reconnects.Load(),
+	}
+}
