@@ -26,6 +26,14 @@ func Unanswered(cause error) Answer {
 // Known reports whether the answer says which rows the table has.
 func (a Answer) Known() bool { return a.held != nil && a.held.Err == nil }
 
+// Err returns the cause of an answer that rejects its rows.
+func (a Answer) Err() error {
+	if a.held == nil {
+		return nil
+	}
+	return a.held.Err
+}
+
 // Size estimates the bytes that the answer keeps in memory.
 func (a Answer) Size() int {
 	if a.held == nil {

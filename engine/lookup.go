@@ -45,6 +45,9 @@ func (l *Lookup) Reads(field string) bool {
 	return l.planned.Shape.ReadsWholeRow() || slices.Contains(l.planned.Shape.Fields(), field)
 }
 
+// Fields returns the top-level fields of the table's rows that the query names.
+func (l *Lookup) Fields() []string { return l.planned.Shape.Fields() }
+
 // KeyFields returns the table's side of each equality in ON, or nil if the table was declared with a key.
 func (l *Lookup) KeyFields() []string { return slices.Clone(l.planned.Fields) }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"unicode/utf8"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -37,13 +38,15 @@ func (s *source) Fetch(ctx context.Context, lookup *engine.Lookup, keys []string
 		for _, row := range r.rows {
 			size += int64(len(row))
 		}
-		switch {
-		case size > s.maxBytes:
+		if size > s.maxBytes {
 			return nil, remote.TooLarge(s.maxBytes)
-		case r.err != nil:
-			answers[i] = engine.Unanswered(fmt.Errorf("the key %.100q: %w", names[i], redisclient.Explain(client, r.err)))
-		default:
+		}
+		if r.err == nil {
 			answers[i] = lookup.Match(keys[i:i+1], r.rows)[0]
+			r.err = answers[i].Err()
+		}
+		if r.err != nil {
+			answers[i] = engine.Unanswered(fmt.Errorf("the key %.100q: %w", names[i], redisclient.Explain(client, r.err)))
 		}
 	}
 	return answers, nil
@@ -76,21 +79,14 @@ func (s *source) read(ctx context.Context, client goredis.UniversalClient, looku
 	return replies, nil
 }
 
-var errNotSent = errors.New("the command was not sent")
-
-// exec returns an error only if no command has an answer or an error of its own.
+// exec returns an error unless the server has answered a command. The others then have errors of their own.
 func exec(ctx context.Context, pipeline goredis.Pipeliner) error {
-	// When a connection's AUTH or SELECT fails, the client leaves the commands as they were, which would read as empty.
-	commands := pipeline.Cmds()
-	for _, command := range commands {
-		command.SetErr(errNotSent)
-	}
-	_, err := pipeline.Exec(ctx)
-	for _, command := range commands {
-		own := command.Err()
-		if own == nil || errors.As(own, new(goredis.Error)) { // the server has answered
-			return nil
-		}
+	commands, err := pipeline.Exec(ctx)
+	// When a connection's AUTH or SELECT fails, the client leaves every command as it was, which would read as empty.
+	ran := slices.ContainsFunc(commands, func(c goredis.Cmder) bool { return c.Err() != nil })
+	answered := slices.ContainsFunc(commands, func(c goredis.Cmder) bool { return c.Err() == nil || errors.As(c.Err(), new(goredis.Error)) })
+	if ran && answered {
+		return nil
 	}
 	return err
 }

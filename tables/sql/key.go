@@ -36,7 +36,7 @@ func forms(c sqlclient.Column, value any) []any {
 	case sqlclient.Text, sqlclient.PaddedText:
 		return asText(value)
 	case sqlclient.Dynamic, sqlclient.DynamicNumber:
-		return append(asText(value), asNumber(value)...)
+		return slices.Concat(asText(value), asNumber(value), asBytes(given))
 	case sqlclient.Unsigned:
 		if large, err := strconv.ParseUint(given, 10, 64); err == nil {
 			return []any{large}
@@ -60,9 +60,7 @@ func forms(c sqlclient.Column, value any) []any {
 	case sqlclient.Date, sqlclient.Timestamp:
 		return asTime(c, value)
 	case sqlclient.Binary:
-		if decoded, err := base64.StdEncoding.DecodeString(given); err == nil && given != "" {
-			return []any{decoded}
-		}
+		return asBytes(given)
 	case sqlclient.Document:
 	}
 	return nil
@@ -77,6 +75,14 @@ func each(values []any, convert func(any) []any) (converted []any) {
 		converted = append(converted, convert(value)...)
 	}
 	return converted
+}
+
+// asBytes reads the base64 that a row has for them.
+func asBytes(text string) []any {
+	if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && text != "" {
+		return []any{decoded}
+	}
+	return nil
 }
 
 func asText(value any) []any {

@@ -71,11 +71,13 @@ func (s *source) describe(ctx context.Context, db *database, lookup *engine.Look
 			l.columns, selected = append(l.columns, c), append(selected, c.Selected)
 		}
 	}
-	for _, field := range lookup.KeyFields() {
-		at := slices.Index(names, field)
-		if at < 0 {
+	for _, field := range append(lookup.KeyFields(), lookup.Fields()...) {
+		if !slices.Contains(names, field) { // a misspelt name would otherwise be NULL in every row
 			return nil, fmt.Errorf("there is no column %s; the columns are %s", field, strings.Join(names, ", "))
 		}
+	}
+	for _, field := range lookup.KeyFields() {
+		at := slices.Index(names, field)
 		if all[at].Class == sqlclient.Document {
 			return nil, fmt.Errorf("the column %s holds JSON or an array, and cannot be a key", field)
 		}
