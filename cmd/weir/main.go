@@ -41,10 +41,12 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		Short: "Streaming SQL for files, pipes and RuleGo rule chains",
 		Example: `  weir query "SELECT device, temperature FROM stream WHERE temperature > 70" readings.csv
   weir run chain.json --input readings.csv`,
+		Version:       versions(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newQueryCommand(), newRunCommand(), newCheckCommand(), newExplainCommand(), newFunctionsCommand())
+	root.AddCommand(newQueryCommand(), newRunCommand(), newCheckCommand(), newExplainCommand(), newFunctionsCommand(), newVersionCommand())
+	root.SetVersionTemplate("weir {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
 	root.SetArgs(args)
 	root.SetIn(stdin)

@@ -1,3 +1,0 @@
-package main
-
-import _ "github.com/weirsql/weir/sources/streamsimulator" // registers itself

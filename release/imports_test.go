@@ -1,0 +1,65 @@
+package release
+
+import (
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const module = "github.com/weirsql/weir"
+
+// goTool returns the distinct words that the go command prints.
+func goTool(t *testing.T, args ...string) []string {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), "go", args...)
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
+	require.NoError(t, err, stderr.String())
+	return slices.Compact(slices.Sorted(strings.FieldsSeq(string(stdout))))
+}
+
+func TestRootPackageLinksNoConnector(t *testing.T) {
+	modulesOf := func(packages ...string) []string {
+		return goTool(t, append([]string{"list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}"}, packages...)...)
+	}
+	// RuleGo's own nodes bring clients for MQTT, MySQL and PostgreSQL.
+	inAnyHost := modulesOf("github.com/rulego/rulego")
+	added := slices.DeleteFunc(modulesOf(module), func(path string) bool { return slices.Contains(inAnyHost, path) })
+	assert.Subset(t, []string{
+		"github.com/agnivade/levenshtein",
+		"github.com/axiomhq/hyperloglog",
+		"github.com/cespare/xxhash/v2",
+		"github.com/dgryski/go-metro",
+		"github.com/gofrs/flock",
+		"github.com/hashicorp/golang-lru/v2",
+		"github.com/influxdata/tdigest",
+		"github.com/kamstrup/intmap",
+		"github.com/rulego/streamsql",
+		module,
+		"golang.org/x/sys",
+	}, added, "a connector belongs in a package of its own; any other library, in this list")
+	for _, linked := range goTool(t, "list", "-deps", module) {
+		assert.NotRegexp(t, "^"+module+"/(sources|tables)/", linked)
+	}
+}
+
+func TestAllLinksEveryNodeTableAndSource(t *testing.T) {
+	registering := regexp.MustCompile("^" + module + `/(components|sources|tables)/\w+$`)
+	linked := goTool(t, "list", "-deps", module+"/all")
+	for _, listed := range goTool(t, "list", "-f", "{{if .GoFiles}}{{.ImportPath}}{{end}}", "../...") {
+		if registering.MatchString(listed) {
+			assert.True(t, slices.Contains(linked, listed), "add %s to all/all.go", listed)
+		}
+	}
+}
+
+// Go ignores a dependency's replace directives, so Weir would build differently for its users.
+func TestModuleReplacesNothing(t *testing.T) {
+	assert.NotContains(t, goTool(t, "mod", "edit", "-print"), "=>")
+}
