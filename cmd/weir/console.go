@@ -9,15 +9,12 @@ import (
 	"github.com/weirsql/weir/cmd/weir/internal/host"
 )
 
-// console is the output of running chains, which print from many goroutines.
-// As a Writer it is standard error.
+// console is the standard error of running chains, which print from many goroutines.
 type console struct {
-	stdout, stderr io.Writer
-	stop           func() // called when results can no longer be written
+	stderr io.Writer
 
 	mutex    sync.Mutex
 	failures int64
-	writeErr error
 	sent     int64
 	sentID   string // of the input row that is under way
 	sentLine int
@@ -27,17 +24,6 @@ func (c *console) Write(p []byte) (int, error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	return c.stderr.Write(p)
-}
-
-// printResults does not buffer, since any result may be the last for a while.
-func (c *console) printResults(lines []byte) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if c.writeErr == nil {
-		if _, c.writeErr = c.stdout.Write(lines); c.writeErr != nil {
-			c.stop()
-		}
-	}
 }
 
 // messageID names the message for the next input row, so that its failures
@@ -64,8 +50,8 @@ func (c *console) printFailure(failure host.Failure) {
 	note(c.stderr, "%s%s: %s", where, cmp.Or(failure.Reason, "failed"), describe(failure.Error, failure.Data))
 }
 
-func (c *console) outcome() (failures int64, writeErr error) {
+func (c *console) failureCount() int64 {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	return c.failures, c.writeErr
+	return c.failures
 }

@@ -57,7 +57,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	}
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
-	console := &console{stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(), stop: stop}
+	console, results := &console{stderr: cmd.ErrOrStderr()}, newPrinter(cmd.OutOrStdout(), stop)
 	hangups, release := catchHangups()
 	defer release()
 
@@ -79,7 +79,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 
 	// Nodes size their state by the limit, so it comes first.
 	limitMemory(console)
-	running := host.New(host.Outcomes{Results: console.printResults, Failure: console.printFailure}, console)
+	running := host.New(host.Outcomes{Results: results.print, Failure: console.printFailure}, console)
 	var monitor *monitor
 	if listens {
 		if monitor, err = startMonitor(ctx, o.address, running.Pool(), console); err != nil {
@@ -108,10 +108,11 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	case ctx.Err() != nil:
 		running.Stop()
 	default:
+		results.startLastFlush()
 		running.FlushAndStop()
 	}
 
-	failures, writeErr := console.outcome()
+	failures, writeErr := console.failureCount(), results.finish(ctx)
 	switch {
 	case writeErr != nil:
 		return fmt.Errorf("writing results: %w", writeErr)
@@ -163,6 +164,6 @@ func sendAll(ctx context.Context, in *input, rows *rowfile.Reader, running *host
 			console.printFailure(host.Failure{MessageID: id, Reason: string(reasonOf(row.Fault)), Error: row.Fault.Error(), Data: string(row.JSON)})
 			continue
 		}
-		running.Send(id, row.JSON)
+		running.Send(ctx, id, row.JSON)
 	}
 }

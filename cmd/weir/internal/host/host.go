@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/rulego/rulego"
 	"github.com/rulego/rulego/api/types"
@@ -71,12 +72,17 @@ func (h *Host) startEngine(id string, source []byte) error {
 	return err
 }
 
-// Send passes a row through the first chain, and waits for it. A Failure of
-// the row carries id.
-func (h *Host) Send(id string, row []byte) {
+// Send passes a row through the first chain, and waits for it until ctx ends.
+// A Failure of the row carries id.
+func (h *Host) Send(ctx context.Context, id string, row []byte) {
 	message := types.NewMsg(0, inputType, types.JSON, types.NewMetadata(), string(row))
 	message.Id = id
-	h.entry.OnMsgAndWait(message)
+	ended := make(chan struct{})
+	h.entry.OnMsg(message, types.WithOnAllNodeCompleted(sync.OnceFunc(func() { close(ended) })))
+	select {
+	case <-ended:
+	case <-ctx.Done():
+	}
 }
 
 // DropOpenWindows keeps what Stop flushes from the rest of the chains, for an
