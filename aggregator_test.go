@@ -62,6 +62,36 @@ func TestTheClockFiresResults(t *testing.T) {
 	})
 }
 
+func TestAResultSaysWhatKindOfQueryGaveIt(t *testing.T) {
+	const (
+		rising = " MATCH_RECOGNIZE (ORDER BY ts MEASURES b.v AS v PATTERN (a b) DEFINE b AS v > a.v)"
+		pairs  = "(SELECT c.v AS v, c.ts AS ts FROM cmd c JOIN ack a WITHIN 1 HOURS ON c.id = a.id)"
+		ts     = " WITH (TIMESTAMP='ts')"
+	)
+	for sql, want := range map[string]map[string]string{
+		"SELECT * FROM s" + rising + ts: {"queryType": "cep", "resultType": "pattern_matched"},
+		"SELECT * FROM s MATCH_RECOGNIZE (ORDER BY ts MEASURES last(b.v) AS v PATTERN (a b+) DEFINE b AS v >= a.v)" + ts: {
+			"queryType": "cep", "resultType": "pattern_matched", "flushed": "true",
+		},
+		"SELECT max(v) AS v FROM s" + rising + " GROUP BY TumblingWindow('1h')" + ts: {"queryType": "cep", "resultType": "window_triggered", "flushed": "true"},
+		"SELECT * FROM " + pairs + rising + ts:                                       {"queryType": "stream_join", "resultType": "pattern_matched", "flushed": "true"},
+	} {
+		h := start(t, []node{sqlNode(aggregator, sql)})
+		for id, stream := range []string{"cmd", "cmd", "ack", "ack"} {
+			h.sendAs(stream, fmt.Sprintf(`{"id":%d,"ts":%d,"v":%d}`, id%2, id*1000, min(id, 1)))
+		}
+		h.sendAs("cmd", `{"id":7,"ts":9000,"v":1}`)
+		h.sendAs("ack", `{"id":8,"ts":9000,"v":1}`)
+		weir.Flush(h)
+		results := h.take(streamEvent)
+		require.Len(t, results, 1, sql)
+		assert.Equal(t, []any{1.0}, column(t, "v", []string{results[0].data}), sql)
+		assert.NotEmpty(t, results[0].metadata["resultId"])
+		delete(results[0].metadata, "resultId")
+		assert.Equal(t, want, results[0].metadata, sql)
+	}
+}
+
 func TestRejectedRowsLeaveByFailureAndAreLogged(t *testing.T) {
 	h := start(t, []node{sqlNode(aggregator, hourly+" WITH (TIMESTAMP='ts')", "maxKeys", 1)})
 	h.send(`{"ts":"2024-01-01 10:00"}`, `{"ts":`, `{}`, `{"ts":"2024-01-01 09:59"}`, `{"ts":"2200-01-01"}`, `[{"ts":"2024-01-01 10:01"},{"ts":0}]`)
@@ -174,14 +204,16 @@ func TestASlowSinkGetsEveryResultInOrderAndSlowsTheInput(t *testing.T) {
 
 func TestStopFlushesUpstreamFirst(t *testing.T) {
 	for range 20 { // RuleGo destroys nodes in a random order
-		h := start(t, []node{
-			sqlNode(aggregator, "SELECT count(*) AS n FROM s GROUP BY id, SessionWindow('1h')"),
-			sqlNode(aggregator, "SELECT sum(n) AS n FROM s GROUP BY SessionWindow('1h')").named("last"),
-			sqlNode(transform, "SELECT n * 10 AS n FROM s").named("middle"),
-		}, "q stream_event middle", "middle Success last")
-		h.send(`{"id":1}`, `{"id":2}`, `{"id":1}`)
-		h.stop()
-		require.Equal(t, []any{30.0}, column(t, "n", h.data(streamEvent)))
+		synctest.Test(t, func(t *testing.T) {
+			h := start(t, []node{
+				sqlNode(aggregator, "SELECT count(*) AS n FROM s GROUP BY id, SessionWindow('1h')"),
+				sqlNode(aggregator, "SELECT sum(n) AS n FROM s GROUP BY SessionWindow('1h')").named("last"),
+				sqlNode(transform, "SELECT n * 10 AS n FROM s").named("middle"),
+			}, "q stream_event middle", "middle Success last")
+			h.send(`{"id":1}`, `{"id":2}`, `{"id":1}`)
+			h.stop()
+			require.Equal(t, []any{30.0}, column(t, "n", h.data(streamEvent)))
+		})
 	}
 }
 

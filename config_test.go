@@ -2,6 +2,7 @@ package weir_test
 
 import (
 	"testing"
+	"testing/synctest"
 
 	"github.com/rulego/rulego"
 	"github.com/rulego/rulego/api/types"
@@ -21,6 +22,8 @@ func TestABadNodeIsRefusedAtLoad(t *testing.T) {
 		"must be checkpoint, log or sync": sqlNode(aggregator, hourly, "durability", "fsync"),
 		`deliveryTimeout is "0s"`:         sqlNode(aggregator, hourly, "deliveryTimeout", "0s"),
 		`checkpointInterval is "10"`:      sqlNode(aggregator, hourly, "checkpointInterval", 10),
+		"a variable has no value":         sqlNode(aggregator, hourly, "stateDir", "${global.data}/weir"),
+		"only a shell expands ~":          sqlNode(aggregator, hourly, "stateDir", "~/weir"),
 		"must be stream or batch":         sqlNode(transform, hot, "mode", "bulk"),
 		"joinMaxRows cannot be negative":  sqlNode(join, acked, "joinMaxRows", -1),
 		"join query, which x/streamTransform does not run: use x/streamJoin":        sqlNode(transform, acked),
@@ -41,6 +44,28 @@ func TestAnUnknownKeyDrawsAWarning(t *testing.T) {
 
 func TestAKeyOfAnotherNodeDrawsAWarning(t *testing.T) {
 	assert.Contains(t, start(t, []node{sqlNode(transform, hot, "joinMaxRows", 5)}).log(), `key "joinMaxRows" is ignored`)
+}
+
+func TestDurabilityWithNoStateDirDrawsAWarning(t *testing.T) {
+	for key, value := range map[string]string{"durability": "sync", "checkpointInterval": "1m"} {
+		assert.Contains(t, start(t, []node{sqlNode(aggregator, hourly, key, value)}).log(), "ignored without stateDir", key)
+	}
+}
+
+func TestAFieldThatWasClearedHasItsDefault(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		t.Chdir(t.TempDir())
+		p, cleared := newPlant(t), witness("a")
+		for _, field := range rulego.Registry.GetComponentForms()[aggregator].Fields[1:] {
+			cleared.Configuration[field.Name] = ""
+		}
+		cleared.Configuration["stateDir"] = " "
+		chain := p.chain("c", []node{p.shuffle("in"), cleared}, "in Success a")
+		p.burst(chain, upTo(100))
+		assert.Equal(t, upTo(100), p.settle(chain)["a"])
+		assert.False(t, figuresOf(t, chain, "a").Durable)
+		assert.Empty(t, p.logs.log())
+	})
 }
 
 func TestEditorForms(t *testing.T) {

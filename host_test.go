@@ -72,6 +72,8 @@ type logger struct {
 	*host
 }
 
+func (logger) Printf(string, ...any) {}
+
 func (l logger) Warnf(format string, args ...any) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -90,9 +92,18 @@ func load(t *testing.T, chain []byte, options ...types.Option) (*host, error) {
 	}
 	created, err := ruleengine.NewRuleEngine("", chain, types.WithConfig(config))
 	if h.RuleEngine = created; err == nil {
-		t.Cleanup(h.stop)
+		t.Cleanup(func() { dispose(created) })
 	}
 	return h, err
+}
+
+// dispose is Stop, without the 100 ms that RuleGo takes to see that no message is under way.
+func dispose(chain *ruleengine.RuleEngine) {
+	if chain.GetActiveOperations() > 0 {
+		chain.Stop(context.Background())
+	} else {
+		chain.Stop(nil) //nolint:staticcheck // RuleGo's way to ask for a stop at once
+	}
 }
 
 func (h *host) record(ctx types.RuleContext, msg types.RuleMsg, _ error, relation string) {

@@ -173,6 +173,7 @@ func (l *lives) hear(t *testing.T, words []string) (understood bool) {
 }
 
 func TestAProcessThatIsKilledGivesTheResultsOfOneThatIsNot(t *testing.T) {
+	t.Parallel()
 	undisturbed, rows := newLives(t), 0
 	undisturbed.live(t, "log", 0, killedMessages)
 	for number := 1; number <= killedMessages; number++ {

@@ -16,6 +16,7 @@ import (
 )
 
 func TestOrderOf100000MessagesThroughAnotherNode(t *testing.T) {
+	t.Parallel()
 	const messages = 100_000
 	p := newPlant(t)
 	relay := p.step("relay", func(ctx types.RuleContext, msg types.RuleMsg, _ int) { ctx.TellSuccess(msg) })

@@ -3,9 +3,9 @@
 package sqlnode
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"runtime/debug"
 	"slices"
@@ -57,19 +57,25 @@ func defaults() config {
 }
 
 func (c *config) decode(configuration types.Configuration) error {
-	if err := rulemaps.Map2Struct(configuration, c); err != nil {
+	given := maps.Clone(configuration)
+	// An editor saves a cleared field as empty text, which RuleGo would read as false or 0.
+	maps.DeleteFunc(given, func(_ string, value any) bool {
+		text, isText := value.(string)
+		return isText && strings.TrimSpace(text) == ""
+	})
+	if err := rulemaps.Map2Struct(given, c); err != nil {
 		return err
 	}
 	switch {
-	case strings.TrimSpace(c.SQL) == "":
+	case c.SQL == "":
 		return errors.New("sql is required")
-	case c.InputFormat != "" && c.InputFormat != formatAuto && c.InputFormat != formatColumns:
+	case c.InputFormat != formatAuto && c.InputFormat != formatColumns:
 		return fmt.Errorf("inputFormat is %q, and must be %s or %s", c.InputFormat, formatAuto, formatColumns)
 	case c.QueueSize < 0 || c.MaxKeys < 0 || c.MaxStateBytes < 0 || c.JoinMaxKeys < 0 || c.JoinMaxRows < 0:
 		return errors.New("queueSize, maxKeys, maxStateBytes, joinMaxKeys and joinMaxRows cannot be negative")
-	case c.Mode != "" && c.Mode != modeStream && c.Mode != modeBatch:
+	case c.Mode != modeStream && c.Mode != modeBatch:
 		return fmt.Errorf("mode is %q, and must be %s or %s", c.Mode, modeStream, modeBatch)
-	case !slices.Contains([]durability{"", checkpointed, logged, synced}, durability(c.Durability)):
+	case !slices.Contains([]durability{checkpointed, logged, synced}, durability(c.Durability)):
 		return fmt.Errorf("durability is %q, and must be %s, %s or %s", c.Durability, checkpointed, logged, synced)
 	}
 	if c.QueueSize == 0 {
@@ -81,11 +87,10 @@ func (c *config) decode(configuration types.Configuration) error {
 	return nil
 }
 
-// positiveDuration reads the value of a key, which is fallback when left empty.
-func positiveDuration(key, text, fallback string) (time.Duration, error) {
-	duration, err := time.ParseDuration(cmp.Or(text, fallback))
+func positiveDuration(key, text, example string) (time.Duration, error) {
+	duration, err := time.ParseDuration(text)
 	if err != nil || duration <= 0 {
-		return 0, fmt.Errorf("%s is %q, and must be a positive duration such as %s", key, text, fallback)
+		return 0, fmt.Errorf("%s is %q, and must be a positive duration such as %s", key, text, example)
 	}
 	return duration, nil
 }

@@ -1,9 +1,9 @@
 package sqlnode
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/weirsql/weir/components/internal/naming"
@@ -43,8 +43,17 @@ func newSetup(host *host, role *Role, c *config, query *engine.Query, declared *
 func (c *config) store(host *host, query *engine.Query) (storeSettings, error) {
 	interval, err := positiveDuration("checkpointInterval", c.CheckpointInterval, defaults().CheckpointInterval)
 	switch {
-	case err != nil, c.StateDir == "":
+	case err != nil:
 		return storeSettings{}, err
+	case c.StateDir == "":
+		if usual := defaults(); c.Durability != usual.Durability || c.CheckpointInterval != usual.CheckpointInterval {
+			host.warn("durability and checkpointInterval are ignored without stateDir, so a crash loses the node's state")
+		}
+		return storeSettings{}, nil
+	case strings.Contains(c.StateDir, "${"): // RuleGo leaves a name that it does not know
+		return storeSettings{}, fmt.Errorf("stateDir is %q, in which a variable has no value", c.StateDir)
+	case strings.HasPrefix(c.StateDir, "~"):
+		return storeSettings{}, fmt.Errorf("stateDir is %q, but only a shell expands ~: give the whole path", c.StateDir)
 	case !query.Stateful():
 		host.warn("stateDir is ignored, because the query keeps nothing between messages")
 		return storeSettings{}, nil
@@ -57,5 +66,5 @@ func (c *config) store(host *host, query *engine.Query) (storeSettings, error) {
 		return storeSettings{}, fmt.Errorf("stateDir: %w", err)
 	}
 	path, err := allowed.Target()
-	return storeSettings{path, cmp.Or(durability(c.Durability), logged), interval}, err
+	return storeSettings{path, durability(c.Durability), interval}, err
 }
