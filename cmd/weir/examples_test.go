@@ -87,6 +87,8 @@ func TestEndpointExamples(t *testing.T) {
 		assert.Empty(t, example.stop(syscall.SIGTERM))
 	})
 
+	t.Run("redis", func(t *testing.T) { redisExamples(t, program) })
+
 	t.Run("mqtt", func(t *testing.T) {
 		address := testserver.Mosquitto(t)
 		example := startExample(t, program, "mqtt", "127.0.0.1:1883", address)

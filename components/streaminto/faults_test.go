@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 	"time"
@@ -88,6 +89,38 @@ func TestStartsBeforeItsServer(t *testing.T) {
 	server.Start()
 	chain.AwaitEndings(types.Success, 1)
 	assert.Equal(t, numberedEntries(1), entriesOf(t, testserver.RedisClient(t, server), "s"))
+}
+
+func TestResultsOutlastAnOutage(t *testing.T) {
+	t.Parallel()
+	server := testserver.Redis(t)
+	client := testserver.RedisClient(t, server)
+	window := windowOver("CountingWindow(1)")
+	maps.Copy(window.Keys, keys{"queueSize": 5, "deliveryTimeout": "20ms", "orderTimeout": "1m"})
+
+	server.Stop()
+	chain := testchain.Start(t, window, into(testserver.RedisKeys(server), "held"))
+	for n := range 50 {
+		chain.OnMsg(testchain.Message(numbered(n)))
+	}
+	chain.AwaitLog(retrying)
+	assert.Less(t, len(chain.Endings(types.Success)), 10, "input waits")
+	server.Start()
+	testchain.Await(t, func() bool {
+		return client.XLen(t.Context(), "held").Val() >= 50 || len(chain.Endings(types.Failure)) > 0
+	})
+	assert.Equal(t, numberedEntries(50), firstFields(entriesOf(t, client, "held")))
+
+	server.Stop()
+	maps.Copy(window.Keys, keys{"stateDir": t.TempDir(), "deliveryTimeout": "1m"})
+	chain = testchain.Start(t, window, into(testserver.RedisKeys(server), "kept"))
+	chain.Send(`[{"n":0},{"n":1}]`)
+	chain.AwaitLog(retrying)
+	chain.Stop(t.Context())
+	server.Start()
+	testchain.Start(t, window, into(testserver.RedisKeys(server), "kept")).Send(numbered(2))
+	testchain.Await(t, func() bool { return strings.Contains(fmt.Sprint(entriesOf(t, client, "kept")), "int:n 2") })
+	assert.Equal(t, numberedEntries(3), firstFields(entriesOf(t, client, "kept")), "a stop keeps what Redis has not taken")
 }
 
 func TestLostAnswersRepeatNothing(t *testing.T) {
