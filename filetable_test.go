@@ -56,6 +56,19 @@ func TestADoubtfulNumberInATableMattersOnlyIfItIsRead(t *testing.T) {
 	require.ErrorContains(t, err, "thousands mark")
 }
 
+func TestKeysSettleWhatATableLeavesOpen(t *testing.T) {
+	path := write(t, filepath.Join(t.TempDir(), "m.csv"), "id;site\n1;1,234\n")
+	_, err := loadFile(t, path, nil)
+	require.ErrorContains(t, err, "set decimal to comma or point")
+	h := start(t, []node{withTable(keys{"source": "file", "path": path, "decimal": "comma"})})
+	assert.Equal(t, `{"site":1.234}`, h.siteOf("1"))
+
+	path = write(t, path, "id:site\nid:site\nid:site\n1:north\n")
+	h = start(t, []node{withTable(keys{"source": "file", "path": path, "delimiter": ":", "headerLine": 3})})
+	assert.Equal(t, north, h.siteOf("1"))
+	assert.Empty(t, h.log())
+}
+
 func TestATableMayHaveNoRows(t *testing.T) {
 	for name, text := range map[string]string{"m.csv": "id,site\n", "m.json": "[]"} {
 		h, err := loadFile(t, write(t, filepath.Join(t.TempDir(), name), text), nil)

@@ -213,6 +213,9 @@ func (p *Pipeline) observe(inputs []*input) (moved bool) {
 		}
 		if !in.clock.Started() {
 			p.seedPartners(in)
+			if in.clock.MayMisread(in.row.Time) {
+				p.ctx.Guards[flow.DateAsNumber]++
+			}
 		}
 		in.clock.Observe(in.row.Time)
 		moved = p.signalWatermark(in) || moved

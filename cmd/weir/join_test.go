@@ -178,7 +178,7 @@ func TestABadTableStopsTheQuery(t *testing.T) {
 		got := weir(t, "query", withSite, data, "--table", "devices="+table)
 		assert.Equal(t, exitFailed, got.code, content)
 		assert.Contains(t, got.stderr, table+": "+want)
-		assert.NotContains(t, got.stderr, "--", "no flag applies to a table")
+		assert.NotContains(t, strings.ReplaceAll(got.stderr, "--table-", ""), "--", "the flags of the input do not apply to a table")
 		assert.Empty(t, got.stdout, content)
 	}
 }

@@ -18,6 +18,7 @@ type queryOptions struct {
 	sql         sqlSource
 	streams     streamFlags
 	layout      rowfile.Options
+	tableLayout rowfile.Options
 	output      output.Format
 	rejectsPath string
 	statePath   string
@@ -26,7 +27,7 @@ type queryOptions struct {
 }
 
 func newQueryCommand() *cobra.Command {
-	var o queryOptions
+	o := queryOptions{tableLayout: rowfile.Options{FlagPrefix: "table-"}}
 	cmd := &cobra.Command{
 		Use:   "query SQL [FILE]",
 		Short: "Run a query over a file or standard input",
@@ -73,6 +74,7 @@ usage, a file that cannot be read or written, or an interrupted replay of a file
 	flags.IntVar(&o.limits.JoinMaxKeys, "join-max-keys", 0, "evict rows when one side of a join holds more than `N` keys (default no limit)")
 	flags.IntVar(&o.limits.JoinMaxRows, "join-max-rows", 0, "evict rows when one side of a join holds more than `N` rows (default no limit)")
 	addLayoutFlags(cmd, &o.layout)
+	addLayoutFlags(cmd, &o.tableLayout)
 	return cmd
 }
 
@@ -123,7 +125,7 @@ func (o *queryOptions) run(cmd *cobra.Command, args []string) error {
 	}
 	for i, file := range o.sql.tables.files {
 		in := inputs[len(streams)+i]
-		if err := loadTable(tables[i], in, reading(rowfile.Options{}, query, query.FieldsOf(file.name)), cmd.ErrOrStderr()); err != nil {
+		if err := loadTable(tables[i], in, reading(o.tableLayout, query, query.FieldsOf(file.name)), cmd.ErrOrStderr()); err != nil {
 			return fmt.Errorf("table %s: %s: %w", file.name, in.name, err)
 		}
 	}
@@ -180,7 +182,13 @@ func (o *queryOptions) answer(cmd *cobra.Command, query *engine.Query, streams [
 	writeErr := feed.finish(readErr == nil && !o.noFlush, cmd.OutOrStdout())
 	progress.clear()
 	rejects.summarize(stderr)
-	noteLosses(stderr, feed.pipeline.Stats())
+	stats := feed.pipeline.Stats()
+	noteLosses(stderr, stats)
+	for _, source := range sources {
+		if name := source.rows.BooleanColumn(); name != "" && stats.Invalid > 0 {
+			note(stderr, "%s: in CSV, true and false are text; to test the column %q, write CAST(%[2]s AS BOOLEAN)", source.in.name, name)
+		}
+	}
 	if err := cmp.Or(writeErr, readErr); err != nil || !rejects.any() {
 		return err
 	}

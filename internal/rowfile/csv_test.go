@@ -103,7 +103,7 @@ func TestAmbiguityStopsWithTheRemedy(t *testing.T) {
 		"short file":   {input: "a\n1\n", options: Options{HeaderLine: 9}, want: `ends before line 9, which was given as its header`},
 		"letter case":  {input: "Temp,b\n1,2\n", options: Options{Fields: []string{"temp"}}, want: `reads "temp", but the header spells it "Temp"`},
 		"stream field": {input: "knd,b\nx,2\n", options: Options{StreamField: "kind"}, want: `no column "kind" to name each row's stream; did you mean "knd"`},
-		"binary":       {input: "PK\x03\x04\x00,\n\x00,\n", want: `line 1: .*not UTF-8`},
+		"binary":       {input: "\x7fELF\x00,\n\x00,\n", want: `line 1: .*not UTF-8`},
 	} {
 		got := readString(test.input, test.options)
 		require.Error(t, got.err, name)

@@ -2,6 +2,7 @@ package rowfile
 
 import (
 	"bufio"
+	"bytes"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -26,6 +27,20 @@ func openText(source io.Reader) (*text, error) {
 		return newText(Decode(&gzipMembers{source: buffered})), nil
 	}
 	return newText(Decode(buffered)), nil
+}
+
+var errWorkbook = errors.New("this is a spreadsheet workbook or a ZIP archive; save the sheet as CSV in UTF-8")
+
+// checkIsText names the cause where a file's first bytes show that no row of it can be read.
+func checkIsText(text *text) error {
+	_, _, _ = text.peekPastSpace(0) // the next read meets the same error
+	switch start := text.unread; {
+	case bytes.HasPrefix(start, []byte("PK\x03\x04")), bytes.HasPrefix(start, []byte("\xd0\xcf\x11\xe0")):
+		return errWorkbook
+	case len(start) >= 4 && (start[0] == 0) != (start[1] == 0) && bytes.IndexByte(start[2:4], 0) >= 0: // UTF-16 with no mark, or UTF-32
+		return errNotUTF8
+	}
+	return nil
 }
 
 // gzipMembers reads concatenated gzip streams. gzip.Reader does so itself, but

@@ -7,6 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
+	"strings"
 )
 
 var (
@@ -158,4 +161,19 @@ func (j *jsonRows) damagedPart(length int) int {
 		return len(first)
 	}
 	return cmp.Or(j.scanner.doubt, length)
+}
+
+// noteNearNames reports the fields that a row has only in another letter case, or with space around them.
+func noteNearNames(row Row, options Options) {
+	var members map[string]json.RawMessage
+	if len(options.Fields) == 0 || len(row.JSON) > bufferBytes || json.Unmarshal(row.JSON, &members) != nil {
+		return
+	}
+	names := slices.Sorted(maps.Keys(members))
+	for _, field := range options.Fields {
+		i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), field) })
+		if i >= 0 && members[field] == nil && !slices.Contains(options.Fields, names[i]) {
+			options.Note(fmt.Sprintf("line %d: the query reads %q, which is NULL, since the row spells it %q; letter case and spaces matter in field names", row.Line, field, names[i]))
+		}
+	}
 }

@@ -1,10 +1,15 @@
 package rowfile
 
+import "strings"
+
 // means is how a user can settle a doubt.
-type means uint8
+type means struct {
+	way        uint8
+	flagPrefix string
+}
 
 const (
-	inFile means = iota
+	inFile = iota
 	byFlag
 	byKey
 )
@@ -12,11 +17,11 @@ const (
 func (o Options) means() means {
 	switch {
 	case o.HasFlags:
-		return byFlag
+		return means{byFlag, o.FlagPrefix}
 	case o.HasKeys:
-		return byKey
+		return means{way: byKey}
 	}
-	return inFile
+	return means{way: inFile}
 }
 
 // remedy is what to do about a doubt, by each means.
@@ -36,7 +41,7 @@ var (
 	addHeader = remedy{
 		inFile: "add a line of column names",
 		byFlag: "add a line of column names, or name the header's line with --header-line",
-		byKey:  "name the columns in fields if there is no header, or else set headerLine",
+		byKey:  "add a line of column names, or set headerLine; x/streamDecode can also name the columns in fields",
 	}
 	settleLayout = remedy{
 		inFile: "start the file with its header, and part the cells with commas",
@@ -55,4 +60,4 @@ var (
 	}
 )
 
-func (r remedy) text(by means) string { return r[by] }
+func (r remedy) text(by means) string { return strings.ReplaceAll(r[by.way], "--", "--"+by.flagPrefix) }

@@ -46,6 +46,8 @@ type Options struct {
 	// HasFlags says that the command's flags can set the four options above for
 	// this file, so that messages may name them.
 	HasFlags bool
+	// FlagPrefix stands before the names of those flags, as in --table-delimiter.
+	FlagPrefix string
 	// HasKeys says the same of a node's configuration keys.
 	HasKeys bool
 
@@ -84,6 +86,7 @@ type Reader struct {
 	source  io.Reader
 	options Options
 	next    func() (Row, error)
+	csv     *csvRows // once a CSV file is open
 }
 
 // NewReader returns a Reader of source. It reads nothing until Next is called.
@@ -128,6 +131,15 @@ func ParseDelimiter(value string) (byte, error) {
 	return value[0], nil
 }
 
+// ParseDecimal reads the name of a decimal mark.
+func ParseDecimal(value string) (byte, error) {
+	mark, known := map[string]byte{"point": '.', "comma": ','}[value]
+	if !known {
+		return 0, errors.New("give comma or point")
+	}
+	return mark, nil
+}
+
 // Next returns the next row, or io.EOF. A bad row comes with a Fault and
 // reading goes on; any error ends the file.
 func (r *Reader) Next() (Row, error) {
@@ -144,6 +156,9 @@ func (r *Reader) open() error {
 	if err != nil {
 		return err
 	}
+	if err := checkIsText(text); err != nil {
+		return err
+	}
 	format := r.options.impliedFormat()
 	guessed := format == ""
 	if guessed {
@@ -152,7 +167,13 @@ func (r *Reader) open() error {
 		}
 	}
 	if format == JSON {
-		r.next = (&jsonRows{text: text}).next
+		rows := &jsonRows{text: text}
+		r.next = func() (Row, error) {
+			r.next = rows.next
+			first, err := rows.next()
+			noteNearNames(first, r.options)
+			return first, err
+		}
 		return nil
 	}
 	rows, err := openCSV(text, r.options)
@@ -160,8 +181,21 @@ func (r *Reader) open() error {
 		return err
 	}
 	rows.formatGuessed = guessed
-	r.next = rows.next
+	r.csv, r.next = rows, rows.next
 	return nil
+}
+
+// BooleanColumn returns a CSV column that is read and whose first text was true or false, or "".
+// Such cells stay text, which explains a condition that fails on them.
+func (r *Reader) BooleanColumn() string {
+	if r.csv != nil {
+		for i := range r.csv.columns {
+			if column := &r.csv.columns[i]; strings.EqualFold(column.text, `"true"`) || strings.EqualFold(column.text, `"false"`) {
+				return column.name
+			}
+		}
+	}
+	return ""
 }
 
 func (o Options) extension() string {

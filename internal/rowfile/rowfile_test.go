@@ -216,3 +216,22 @@ func BenchmarkNext(b *testing.B) {
 		})
 	}
 }
+
+func TestAFileThatIsNoTextSaysWhy(t *testing.T) {
+	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
+		unmarked, err := unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder().String(`{"a":1}`)
+		require.NoError(t, err)
+		require.ErrorIs(t, readString(unmarked, Options{Name: "a.jsonl"}).err, errNotUTF8)
+	}
+	require.ErrorIs(t, readString("PK\x03\x04\x14\x00", Options{}).err, errWorkbook)
+	// A power cut leaves NULs in a log, and costs only their line.
+	assert.Equal(t, []string{"1!", `2 {"a":1}`}, readString("\x00\x00\x00\x00\n{\"a\":1}\n", Options{Format: JSON}).rows)
+}
+
+func TestAJSONNameThatNearlyMatchesIsNoted(t *testing.T) {
+	got := readString(`{"Temp":1," id ":2,"v":3,"V":4,"w":5}`, Options{Fields: []string{"temp", "id", "v", "w", "W", "absent"}})
+	assert.Len(t, got.bare, 1)
+	assert.Equal(t, 2, strings.Count(got.notes, "\n"), got.notes)
+	assert.Contains(t, got.notes, `reads "temp", which is NULL, since the row spells it "Temp"`)
+	assert.Contains(t, got.notes, `spells it " id "`)
+}

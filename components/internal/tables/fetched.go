@@ -32,7 +32,7 @@ type fetched struct {
 	name      string
 	table     *whole
 	origin    origin
-	format    rowfile.Format
+	layout    rowfile.Options
 	fields    []string
 	allFields bool
 	maxBytes  int64
@@ -47,11 +47,11 @@ func (s *Set) declareFetched(c *config, from origin) (err error) {
 	name := c.Name
 	f := &fetched{
 		name: name, table: s.newTable(name), origin: from,
-		format: rowfile.Format(c.Format), maxBytes: cmp.Or(c.MaxBytes, defaultMaxBytes),
-		warn: func(text string) { s.warnOf(name, text) },
+		maxBytes: cmp.Or(c.MaxBytes, defaultMaxBytes),
+		warn:     func(text string) { s.warnOf(name, text) },
 	}
-	if f.format != "" && f.format != rowfile.JSON && f.format != rowfile.CSV {
-		return fmt.Errorf("format is %q, and must be %s or %s", c.Format, rowfile.JSON, rowfile.CSV)
+	if f.layout, err = c.layout(); err != nil {
+		return err
 	}
 	if f.maxBytes < 0 {
 		return errors.New("maxBytes cannot be negative")
@@ -61,6 +61,27 @@ func (s *Set) declareFetched(c *config, from origin) (err error) {
 	}
 	s.fetched = append(s.fetched, f)
 	return nil
+}
+
+func (c *config) layout() (layout rowfile.Options, err error) {
+	layout = rowfile.Options{Format: rowfile.Format(c.Format), HeaderLine: c.HeaderLine, HasKeys: true}
+	if layout.Format != "" && layout.Format != rowfile.JSON && layout.Format != rowfile.CSV {
+		return layout, fmt.Errorf("format is %q, and must be %s or %s", c.Format, rowfile.JSON, rowfile.CSV)
+	}
+	if c.HeaderLine < 0 {
+		return layout, errors.New("headerLine counts from 1")
+	}
+	if c.Delimiter != "" {
+		if layout.Delimiter, err = rowfile.ParseDelimiter(c.Delimiter); err != nil {
+			return layout, fmt.Errorf("delimiter is %q: %w", c.Delimiter, err)
+		}
+	}
+	if c.Decimal != "" {
+		if layout.DecimalMark, err = rowfile.ParseDecimal(c.Decimal); err != nil {
+			return layout, fmt.Errorf("decimal is %q: %w", c.Decimal, err)
+		}
+	}
+	return layout, nil
 }
 
 func parseInterval(key, text string) (time.Duration, error) {
@@ -74,8 +95,10 @@ func parseInterval(key, text string) (time.Duration, error) {
 // load replaces the table's rows, or else leaves them as they are.
 func (f *fetched) load(ctx context.Context, guard Guard) error {
 	var rows contents
+	layout := f.layout
+	layout.Name, layout.Fields, layout.AllFields = f.origin.String(), f.fields, f.allFields
 	err := f.origin.read(ctx, func(text io.Reader) error {
-		return rows.read(text, rowfile.Options{Name: f.origin.String(), Format: f.format, Fields: f.fields, AllFields: f.allFields}, f.maxBytes)
+		return rows.read(text, layout, f.maxBytes)
 	})
 	if err = cmp.Or(err, ctx.Err()); err == nil {
 		err = f.table.update(rows.all, guard)

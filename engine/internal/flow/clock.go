@@ -71,7 +71,7 @@ func (c *Timing) Read(env *eval.Env, now int64) (int64, *Rejection) {
 	switch {
 	case c.tooFar(t, now):
 		return 0, Reject(Future, fmt.Errorf("%s is %s, which is more than MAXFUTURE (%s) ahead of the clock (%s); "+
-			"check the sender's clock, TIMEUNIT, and the TIMEZONE of text without an offset, which is read as %s",
+			"check the sender's clock, TIMEUNIT, TIMEFORMAT, and the TIMEZONE of text without an offset, which is read as %s",
 			c.Field, v.Describe(), syntax.FormatDuration(c.MaxFuture), value.Time(now).Describe(), c.Zone))
 	case err == nil:
 		return t, nil
@@ -80,6 +80,11 @@ func (c *Timing) Read(env *eval.Env, now int64) (int64, *Rejection) {
 	default:
 		return 0, Reject(NoTimestamp, fmt.Errorf("%s is %s, which is not a usable time: %w", c.Field, v.Describe(), err))
 	}
+}
+
+// MayMisread reports whether a row's time may come from a date that was taken for milliseconds.
+func (c *Timing) MayMisread(t int64) bool {
+	return c.Timestamp != nil && c.Unit == value.ByMagnitude && c.Layout == nil && value.ResemblesDate(t)
 }
 
 // TooFar reports whether a time is further ahead of the clock than MAXFUTURE.

@@ -126,6 +126,7 @@ const (
 	CrowdedPartition
 	StuckSkip
 	LongGap
+	DateAsNumber
 	GuardCount
 )
 

@@ -13,6 +13,9 @@ type Layout struct {
 	parts []layoutPart
 }
 
+// serialLayout names the dates of spreadsheets, which count days from 30 December 1899 on the local clock.
+const serialLayout = "excel"
+
 // layoutPart is a field, or literal text.
 type layoutPart struct {
 	field        dateField
@@ -46,6 +49,9 @@ var fieldNames = [fieldCount]string{"", "year (yyyy)", "month (MM)", "day (dd)",
 
 // ParseLayout reads a layout such as dd/MM/yyyy HH:mm, and refuses one that cannot give a time.
 func ParseLayout(text string) (*Layout, error) {
+	if strings.EqualFold(text, serialLayout) {
+		return &Layout{text: serialLayout}, nil
+	}
 	l := &Layout{text: text}
 	var has [fieldCount]bool
 	for rest := text; rest != ""; {

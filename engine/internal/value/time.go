@@ -59,6 +59,9 @@ func (c Calendar) Instant(v Value, unit time.Duration) (int64, error) {
 
 // byLayout tries whole numbers too, since 20260102 is one in JSON and in CSV.
 func (c Calendar) byLayout(v Value) (t int64, fits bool, _ error) {
+	if c.Layout.text == serialLayout {
+		return c.bySerial(v)
+	}
 	digits := [21]byte{'0'}
 	var d, padded dateText
 	if v.kind == KindText {
@@ -81,6 +84,29 @@ func (c Calendar) byLayout(v Value) (t int64, fits bool, _ error) {
 	}
 	t, err := c.place(wall, &d)
 	return t, true, err
+}
+
+// bySerial rounds to milliseconds, since the digits that a spreadsheet saves can fall just short of a window's edge.
+func (c Calendar) bySerial(v Value) (t int64, fits bool, err error) {
+	const serialOf1970, beyondAnySerial, millisPerDay = 25569, 1e6, 24 * 60 * 60 * 1000
+	n, isNumber := v.Number()
+	if !isNumber || math.Abs(n.Float()) >= beyondAnySerial {
+		return 0, false, nil
+	}
+	t, err = c.place(time.UnixMilli(int64(math.Round((n.Float()-serialOf1970)*millisPerDay))), new(dateText))
+	return t, true, err
+}
+
+// ResemblesDate reports whether t, if it came from a number that was read by its magnitude, may instead
+// have been a date from 2000 to 2049: a spreadsheet's 45717.33, or the digits 20250301 or 202503010800.
+func ResemblesDate(t int64) bool {
+	const serialOf2000, serialOf2050 = 36526, 54789
+	spellsDay := func(n int64) bool {
+		year, month, day := n/10000, n/100%100, n%100
+		return year >= 2000 && year < 2050 && month >= 1 && month <= 12 && day >= 1 && day <= 31
+	}
+	n := t / int64(time.Millisecond)
+	return n >= serialOf2000 && n < serialOf2050 || spellsDay(n) || spellsDay(n/10000)
 }
 
 func (c Calendar) place(wall time.Time, d *dateText) (int64, error) {

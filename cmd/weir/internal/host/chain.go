@@ -37,6 +37,10 @@ func Load(path string) (*Chain, error) {
 		return nil, err
 	}
 	chain := &Chain{Path: path, source: source}
+	// encoding/json would take such text, and change the names and literals in it.
+	if !utf8.Valid(source) || bytes.IndexByte(source, 0) >= 0 {
+		return nil, fmt.Errorf("%s: the text is not UTF-8; save the file in UTF-8", path)
+	}
 	if err := json.Unmarshal(source, &chain.definition); err != nil {
 		return nil, chain.locate(err)
 	}

@@ -2,22 +2,21 @@ package output
 
 import (
 	"bufio"
-	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 type csvPrinter struct {
-	out     *bufio.Writer
-	records *csv.Writer
-	width   int // of the header, once it is printed
+	out   *bufio.Writer
+	width int // of the header, once it is printed
 }
 
 func newCSV(out *bufio.Writer) *csvPrinter {
-	// csv.NewWriter adopts out as its buffer, so the two stay in order.
-	return &csvPrinter{out: out, records: csv.NewWriter(out)}
+	return &csvPrinter{out: out}
 }
 
 func (c *csvPrinter) printPage(columns []string, rows [][]cell) error {
@@ -46,20 +45,28 @@ func (c *csvPrinter) printPage(columns []string, rows [][]cell) error {
 	return nil
 }
 
+// print quotes more than csv.Writer would: a spreadsheet may also part cells at semicolons and tabs,
+// and so find a formula in the middle of one; readers drop space around a cell, and skip an empty line.
 func (c *csvPrinter) print(record []string) error {
-	if len(record) == 1 && record[0] == "" {
-		// csv.Writer would print an empty line, which readers skip.
-		_, err := c.out.WriteString("\"\"\n")
-		return err
+	line := c.out.AvailableBuffer()
+	for i, text := range record {
+		if i > 0 {
+			line = append(line, ',')
+		}
+		if strings.ContainsAny(text, ",;\t\"\r\n") || strings.TrimSpace(text) != text || len(record) == 1 && text == "" {
+			text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+		}
+		line = append(line, text...)
 	}
-	return c.records.Write(record)
+	_, err := c.out.Write(append(line, '\n'))
+	return err
 }
 
-// defuse puts an apostrophe before text that a spreadsheet would run as a
-// formula. A negative number is none.
+// defuse puts an apostrophe before text that a spreadsheet would run as a formula, which
+// East Asian ones also start with a full-width sign. A negative number is none.
 func defuse(s string) string {
-	start := strings.TrimLeft(s, " ")
-	if start == "" || !strings.ContainsAny(start[:1], "=+-@\t\r\n") || s[0] == '-' && json.Valid([]byte(s)) {
+	first, _ := utf8.DecodeRuneInString(strings.TrimLeftFunc(s, func(r rune) bool { return unicode.Is(unicode.Zs, r) || r == 0 }))
+	if !strings.ContainsRune("=+-@＝＋－＠\t\r\n", first) || s[0] == '-' && json.Valid([]byte(s)) {
 		return s
 	}
 	return "'" + s

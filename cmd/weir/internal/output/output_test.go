@@ -30,13 +30,14 @@ func TestCSV(t *testing.T) {
 		columns, rows []string
 		want          string
 	}{
-		"values":    {nil, []string{`{"a":-1.5,"b":"x,\"y","c":null,"d":[1,2],"e":true}`}, "a,b,c,d,e\n-1.5,\"x,\"\"y\",,\"[1,2]\",true\n"},
-		"formulas":  {nil, []string{`{"=a":"=1+1","b":"@x","c":"-1+2","d":"-7","e":" +x"}`}, "'=a,b,c,d,e\n'=1+1,'@x,'-1+2,-7,' +x\n"},
-		"shapes":    {nil, []string{`{"a":1}`, `{"b":2,"a":3}`, flush, `{"b":4}`}, "a,b\n1,\n3,2\n,4\n"},
-		"nested":    {nil, []string{`{ "a:\"" : {"x":"},"} , "b":"\\" }`, `{}`}, "\"a:\"\"\",b\n\"{\"\"x\"\":\"\"},\"\"}\",\\\n,\n"},
-		"no rows":   {[]string{"a", "b"}, nil, "a,b\n"},
-		"nothing":   {nil, nil, ""},
-		"lone NULL": {nil, []string{`{"a":1}`, `{"a":null}`, `{"a":2}`}, "a\n1\n\"\"\n2\n"},
+		"values":          {nil, []string{`{"a":-1.5,"b":"x,\"y","c":null,"d":[1,2],"e":true}`}, "a,b,c,d,e\n-1.5,\"x,\"\"y\",,\"[1,2]\",true\n"},
+		"formulas":        {nil, []string{`{"=a":"=1+1","b":"@x","c":"-1+2","d":"-7","e":" +x"}`}, "'=a,b,c,d,e\n'=1+1,'@x,'-1+2,-7,' +x\n"},
+		"hidden formulas": {nil, []string{`{"a":"x;=1","b":"x\t=1","c":"＝1","d":"\u00a0=1","e":"x "}`}, "a,b,c,d,e\n\"x;=1\",\"x\t=1\",'＝1,'\u00a0=1,\"x \"\n"},
+		"shapes":          {nil, []string{`{"a":1}`, `{"b":2,"a":3}`, flush, `{"b":4}`}, "a,b\n1,\n3,2\n,4\n"},
+		"nested":          {nil, []string{`{ "a:\"" : {"x":"},"} , "b":"\\" }`, `{}`}, "\"a:\"\"\",b\n\"{\"\"x\"\":\"\"},\"\"}\",\\\n,\n"},
+		"no rows":         {[]string{"a", "b"}, nil, "a,b\n"},
+		"nothing":         {nil, nil, ""},
+		"lone NULL":       {nil, []string{`{"a":1}`, `{"a":null}`, `{"a":2}`}, "a\n1\n\"\"\n2\n"},
 	} {
 		got, err := printed(CSV, test.columns, test.rows...)
 		require.NoError(t, err, name)

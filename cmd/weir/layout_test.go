@@ -1,0 +1,33 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestADoubtInATableNamesTheFlagThatSettlesIt(t *testing.T) {
+	args := []string{
+		"query", "SELECT m.gain FROM s JOIN m ON id = m.id", writeFile(t, "s.csv", "id\n1\n"),
+		"--table", "m=" + writeFile(t, "m.csv", "id;gain\n1;1,234\n"),
+	}
+	got := weir(t, args...)
+	assert.Equal(t, exitFailed, got.code)
+	assert.Contains(t, got.stderr, "give --table-decimal comma or --table-decimal point")
+	assert.Equal(t, outcome{stdout: `{"gain":1.234}` + "\n"}, weir(t, append(args, "--table-decimal", "comma")...))
+	assert.Equal(t, outcome{stdout: `{"gain":1234}` + "\n"}, weir(t, append(args, "--table-decimal", "point")...))
+}
+
+func TestBooleansInCSVAreExplainedOnlyWhereTheyFail(t *testing.T) {
+	rows := writeFile(t, "s.csv", "id,on\n1,TRUE\n2,FALSE\n")
+	assert.Contains(t, weir(t, "query", "SELECT id FROM s WHERE on = true", rows).stderr, "write CAST(on AS BOOLEAN)")
+	assert.Equal(t, outcome{stdout: `{"id":1}` + "\n"}, weir(t, "query", "SELECT id FROM s WHERE CAST(on AS BOOLEAN)", rows))
+}
+
+func TestAChainInAnotherEncodingIsRefused(t *testing.T) {
+	latin1 := chainFile(t, "latin", node("unit", transform, "SELECT a FROM stream WHERE unit = '#C'"), "")
+	got := weir(t, "check", writeFile(t, "chain.json", strings.Replace(readFile(t, latin1), "#", "\xb0", 1)))
+	assert.Equal(t, exitFailed, got.code)
+	assert.Contains(t, got.stderr, "not UTF-8")
+}
