@@ -27,6 +27,13 @@ func TestWeirAgreesWithStreamSQLWhereThatIsRight(t *testing.T) {
 		"SELECT deviceId, sum(battery) AS s FROM stream WHERE online = true GROUP BY deviceId, CountingWindow(4)",
 		"SELECT deviceId, count(*) AS n, max(temperature) AS hottest FROM stream GROUP BY deviceId, GLOBAL WINDOW TRIGGER WHEN max(temperature) > 33",
 	} {
-		t.Run(sql, func(t *testing.T) { requireAgreement(t, sql, rows) })
+		t.Run(sql, func(t *testing.T) { requireAgreement(t, sql, rows, startStreamSQL) })
 	}
+}
+
+func TestTheContestantsAgree(t *testing.T) {
+	for _, c := range contests {
+		t.Run(c.name, func(t *testing.T) { requireAgreement(t, c.sql, c.readings(3), byHand(c.byHand), startStreamSQL) })
+	}
+	requireAgreement(t, streamJoin, pairedReadings(3), byHand(streamJoinByHand))
 }

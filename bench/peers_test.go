@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -19,26 +18,6 @@ import (
 	"github.com/weirsql/weir/engine"
 )
 
-const (
-	devices   = 1000
-	firstTime = 1735689600000 // 2025, in milliseconds
-)
-
-// reading returns about 150 bytes with nine fields. Each device reports once a second.
-func reading(random *rand.Rand, i, devices int) []byte {
-	return fmt.Appendf(nil, `{"deviceId":"dev-%04d","site":"site-%d","ts":%d,"temperature":%.2f,"humidity":%.1f,"pressure":%.1f,"battery":%d,"status":%q,"online":%t}`,
-		i%devices, i%devices%7, firstTime+int64(i)*1000/int64(devices), 15+20*random.Float64(), 30+40*random.Float64(), 990+40*random.Float64(),
-		random.IntN(100), []string{"ok", "ok", "warn", "fault"}[random.IntN(4)], random.IntN(10) > 0)
-}
-
-func readings(count, devices int) [][]byte {
-	random, rows := rand.New(rand.NewPCG(1, 1)), make([][]byte, count)
-	for i := range rows {
-		rows[i] = reading(random, i, devices)
-	}
-	return rows
-}
-
 // peer runs one query from JSON bytes to JSON bytes.
 type peer interface {
 	push(row []byte)
@@ -50,13 +29,27 @@ type peer interface {
 type weirPeer struct {
 	pipeline *engine.Pipeline
 	batch    engine.Batch
+	// streams take the rows in turn.
+	streams []string
+	turn    int
 }
 
 func startWeir(tb testing.TB, sql string, sink func([]byte)) peer {
 	tb.Helper()
-	query, err := engine.Compile(sql)
+	var options []engine.Option
+	if strings.Contains(sql, "JOIN rooms") {
+		table := engine.NewTable("rooms")
+		var rows []engine.Row
+		for _, row := range rooms() {
+			rows = append(rows, engine.Row{Map: row})
+		}
+		require.NoError(tb, table.Replace(slices.Values(rows)))
+		options = append(options, engine.WithTable(table))
+	}
+	query, err := engine.Compile(sql, options...)
 	require.NoError(tb, err)
 	return &weirPeer{
+		streams: query.Streams(),
 		pipeline: query.Start(engine.Sink{
 			Result: func(r engine.Result) { sink(r.JSON) },
 			Reject: func(r engine.Rejection) { tb.Error(r) },
@@ -66,7 +59,10 @@ func startWeir(tb testing.TB, sql string, sink func([]byte)) peer {
 }
 
 func (w *weirPeer) push(row []byte) {
-	w.batch.Rows[0].JSON = row
+	if w.turn++; w.turn > len(w.streams) {
+		w.turn = 1
+	}
+	w.batch.Rows[0].JSON, w.batch.Rows[0].Stream = row, w.streams[w.turn-1]
 	w.pipeline.Push(w.batch)
 }
 
@@ -77,6 +73,7 @@ type streamSQLPeer struct {
 	tb      testing.TB
 	stream  *streamsql.Streamsql
 	sink    func([]byte)
+	async   bool
 	mu      sync.Mutex
 	results int
 	more    chan struct{}
@@ -91,7 +88,11 @@ func startStreamSQL(tb testing.TB, sql string, sink func([]byte)) peer {
 	s := &streamSQLPeer{tb: tb, sink: sink, more: make(chan struct{}, 1)}
 	s.stream = streamsql.New(streamsql.WithLogger(logger.NewDiscardLogger()), streamsql.WithCustomPerformance(config))
 	require.NoError(tb, s.stream.Execute(sql))
-	if s.stream.IsAggregationQuery() {
+	if strings.Contains(sql, "JOIN rooms") {
+		_, err := s.stream.RegisterTable("rooms", rooms())
+		require.NoError(tb, err)
+	}
+	if s.async = s.stream.IsAggregationQuery() || s.stream.IsCEPQuery(); s.async {
 		s.stream.AddSyncSink(s.deliver)
 	}
 	return s
@@ -126,7 +127,7 @@ func (s *streamSQLPeer) push(row []byte) {
 	if err := json.Unmarshal(row, &decoded); err != nil {
 		s.tb.Fatal(err)
 	}
-	if s.stream.IsAggregationQuery() {
+	if s.async {
 		s.stream.Emit(decoded)
 	} else if result, err := s.stream.EmitSync(decoded); err != nil {
 		s.tb.Fatal(err)
@@ -136,7 +137,7 @@ func (s *streamSQLPeer) push(row []byte) {
 }
 
 func (s *streamSQLPeer) await(results int) {
-	for giveUp := time.After(time.Minute); s.stream.IsAggregationQuery(); {
+	for giveUp := time.After(2 * time.Minute); s.async; {
 		s.mu.Lock()
 		got := s.results
 		s.mu.Unlock()
@@ -156,7 +157,7 @@ func (s *streamSQLPeer) stop() { s.stream.Stop() }
 type starter func(tb testing.TB, sql string, sink func([]byte)) peer
 
 // resultsOf returns a peer's results in a form that ignores their order, and the last digits of floats.
-func resultsOf(tb testing.TB, start starter, sql string, rows [][]byte, expected int) (results []string) {
+func resultsOf(tb testing.TB, start starter, sql string, rows [][]byte, expected int) []string {
 	tb.Helper()
 	var texts []string
 	p := start(tb, sql, func(result []byte) { texts = append(texts, string(result)) })
@@ -165,6 +166,11 @@ func resultsOf(tb testing.TB, start starter, sql string, rows [][]byte, expected
 	}
 	p.await(expected)
 	p.stop()
+	return normalized(tb, texts)
+}
+
+func normalized(tb testing.TB, texts []string) (results []string) {
+	tb.Helper()
 	for _, text := range texts {
 		var columns map[string]any
 		require.NoError(tb, json.NewDecoder(strings.NewReader(text)).Decode(&columns))
@@ -179,11 +185,23 @@ func resultsOf(tb testing.TB, start starter, sql string, rows [][]byte, expected
 	return results
 }
 
-// requireAgreement returns how many results both engines gave.
-func requireAgreement(tb testing.TB, sql string, rows [][]byte) int {
+// requireAgreement returns Weir's results, once each of the others has given the same.
+func requireAgreement(tb testing.TB, sql string, rows [][]byte, others ...starter) []string {
 	tb.Helper()
 	ours := resultsOf(tb, startWeir, sql, rows, 0)
 	require.NotEmpty(tb, ours)
-	require.Equal(tb, resultsOf(tb, startStreamSQL, sql, rows, len(ours)), ours)
-	return len(ours)
+	for _, other := range others {
+		requireSame(tb, ours, resultsOf(tb, other, sql, rows, len(ours)))
+	}
+	return ours
+}
+
+// requireSame reports the first difference alone: a diff of all would take minutes.
+func requireSame(tb testing.TB, ours, theirs []string) {
+	tb.Helper()
+	for i := range min(len(ours), len(theirs)) {
+		require.Equal(tb, ours[i], theirs[i])
+	}
+	require.Empty(tb, theirs[min(len(ours), len(theirs)):])
+	require.Empty(tb, ours[min(len(ours), len(theirs)):])
 }

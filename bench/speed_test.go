@@ -3,44 +3,86 @@
 package bench
 
 import (
+	"cmp"
+	"fmt"
+	"os"
 	"runtime"
+	"slices"
 	"syscall"
 	"testing"
+	"text/tabwriter"
 	"time"
 
 	"github.com/stretchr/testify/require"
 )
 
-func BenchmarkFilter(b *testing.B)   { race(b, filter) }
-func BenchmarkTumbling(b *testing.B) { race(b, tumbling) }
-
-// race runs both engines in turn on one core, after checking that they agree.
-func race(b *testing.B, sql string) {
-	b.Helper()
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	rows := readings(200*devices+1, devices) // the last row closes the last window
-	results := requireAgreement(b, sql, rows)
-	var weir, streamSQL time.Duration
-	var allocations uint64
-	for b.Loop() {
-		spent, allocated := measure(b, startWeir, sql, rows, results)
-		weir, allocations = weir+spent, allocations+allocated
-		spent, _ = measure(b, startStreamSQL, sql, rows, results)
-		streamSQL += spent
+// BenchmarkRace prints the CPU time of Weir, StreamSQL and a loop written by hand, from JSON bytes to JSON bytes.
+// They run in turn on one core, once their results have been found equal.
+func BenchmarkRace(b *testing.B) {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
+	defer table.Flush()
+	fmt.Fprint(table, "\nns a row\tWeir\tStreamSQL\tby hand\ttimes StreamSQL\tfloor\tof hand speed\tallocations\t\n")
+	for _, c := range contests {
+		rows := c.readings(devices)
+		run(b, c.name, func(b *testing.B) {
+			results := len(requireAgreement(b, c.sql, rows, byHand(c.byHand), startStreamSQL))
+			costs := race(b, c.sql, rows, results, startWeir, startStreamSQL, byHand(c.byHand))
+			weir, streamSQL, hand := costs[0].nanos, costs[1].nanos, costs[2].nanos
+			fmt.Fprintf(table, "%s\t%.0f\t%.0f\t%.0f\t%.1f\t%.0f\t%.0f%%\t%d\t\n", c.name, weir, streamSQL, hand, streamSQL/weir, c.floor, 100*hand/weir, costs[0].allocations)
+		})
 	}
-	count := float64(b.N * len(rows))
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(weir)/count, "weir-ns/row")
-	b.ReportMetric(float64(streamSQL)/count, "streamsql-ns/row")
-	b.ReportMetric(float64(streamSQL)/float64(weir), "times-as-fast")
-	b.ReportMetric(float64(allocations)/float64(b.N), "weir-steady-allocs")
+	run(b, "stream-join", func(b *testing.B) {
+		rows := pairedReadings(devices)
+		costs := race(b, streamJoin, rows, len(requireAgreement(b, streamJoin, rows, byHand(streamJoinByHand))), startWeir, byHand(streamJoinByHand))
+		weir, hand := costs[0].nanos, costs[1].nanos
+		fmt.Fprintf(table, "stream-join\t%.0f\t\t%.0f\t\t\t%.0f%%\t%d\t\n", weir, hand, 100*hand/weir, costs[0].allocations)
+	})
 }
 
-// measure returns the CPU time for all rows, so that StreamSQL's waits for its
-// own timers do not count against it, and the allocations during the second half.
-func measure(b *testing.B, start starter, sql string, rows [][]byte, results int) (time.Duration, uint64) {
+// BenchmarkWeir runs Weir alone, for profiles.
+func BenchmarkWeir(b *testing.B) {
+	for _, c := range contests {
+		run(b, c.name, func(b *testing.B) { race(b, c.sql, c.readings(devices), 0, startWeir) })
+	}
+	run(b, "stream-join", func(b *testing.B) { race(b, streamJoin, pairedReadings(devices), 0, startWeir) })
+}
+
+// run is b.Run on one core, which b.Run would otherwise undo.
+func run(b *testing.B, name string, benchmark func(*testing.B)) {
 	b.Helper()
-	p := start(b, sql, func([]byte) {})
+	b.Run(name, func(b *testing.B) {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+		benchmark(b)
+	})
+}
+
+type cost struct {
+	nanos float64 // a row
+	// allocations are those during the second half of the rows.
+	allocations uint64
+}
+
+// race returns each contestant's median cost.
+func race(b *testing.B, sql string, rows [][]byte, results int, contestants ...starter) (medians []cost) {
+	b.Helper()
+	costs := make([][]cost, len(contestants))
+	for b.Loop() {
+		for i, start := range contestants {
+			costs[i] = append(costs[i], measure(b, start(b, sql, func([]byte) {}), rows, results))
+		}
+	}
+	for _, runs := range costs {
+		slices.SortFunc(runs, func(x, y cost) int { return cmp.Compare(x.nanos, y.nanos) })
+		medians = append(medians, runs[len(runs)/2])
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(medians[0].nanos, "ns/row")
+	return medians
+}
+
+// measure takes CPU time, so that StreamSQL's waits for its own timers do not count against it.
+func measure(b *testing.B, p peer, rows [][]byte, results int) cost {
+	b.Helper()
 	defer p.stop()
 	var halfway, end runtime.MemStats
 	runtime.GC()
@@ -52,7 +94,7 @@ func measure(b *testing.B, start starter, sql string, rows [][]byte, results int
 	}
 	p.await(results)
 	runtime.ReadMemStats(&end)
-	return cpuTime(b) - before, end.Mallocs - halfway.Mallocs
+	return cost{float64(cpuTime(b)-before) / float64(len(rows)), end.Mallocs - halfway.Mallocs}
 }
 
 func cpuTime(b *testing.B) time.Duration {

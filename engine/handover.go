@@ -14,6 +14,7 @@ func (q *Query) Fingerprint() string { return hex.EncodeToString(q.plan.Fingerpr
 func (p *Pipeline) SetLimits(limits Limits) {
 	p.ctx.Budget.MaxKeys, p.ctx.Budget.MaxBytes = limits.MaxKeys, limits.MaxStateBytes
 	p.ctx.JoinKeys, p.ctx.JoinRows = limits.JoinMaxKeys, limits.JoinMaxRows
+	p.drained = false
 }
 
 // Watermark returns the event time up to which every stream is taken to be

@@ -17,6 +17,7 @@ import (
 // input is where one reading of a stream enters the operators.
 type input struct {
 	*plan.Input
+	decoder   jsonrow.Decoder
 	head      flow.Operator
 	clock     *flow.Clock
 	watermark int64 // the last one signalled
@@ -44,17 +45,18 @@ func metaSlots(shape *jsonrow.Shape) (slots []metaSlot) {
 
 func newInput(planned *plan.Input, head flow.Operator) *input {
 	return &input{
-		Input: planned, head: head, clock: flow.NewClock(planned.Timing), watermark: flow.Dawn, meta: metaSlots(planned.Shape),
+		Input: planned, decoder: jsonrow.Decoder{Shape: planned.Shape}, head: head,
+		clock: flow.NewClock(planned.Timing), watermark: flow.Dawn, meta: metaSlots(planned.Shape),
 		row: flow.Row{Values: make([]value.Value, planned.Shape.Slots())},
 	}
 }
 
-func decode(row *Row, shape *jsonrow.Shape, slots []value.Value, env *eval.Env) *flow.Rejection {
+func decode(row *Row, decoder *jsonrow.Decoder, slots []value.Value, env *eval.Env) *flow.Rejection {
 	var err error
 	if env.Row = slots; row.Map != nil {
-		err = shape.DecodeMap(row.Map, slots, &env.Arena)
+		err = decoder.DecodeMap(row.Map, slots, &env.Arena)
 	} else {
-		err = shape.Decode(row.JSON, slots, &env.Arena)
+		err = decoder.Decode(row.JSON, slots, &env.Arena)
 	}
 	if err != nil {
 		return unreadable(err)
@@ -70,7 +72,7 @@ func (in *input) read(row *Row, env *eval.Env) (rejection *flow.Rejection) {
 }
 
 func (in *input) fill(row *Row, env *eval.Env) *flow.Rejection {
-	if rejection := decode(row, in.Shape, in.row.Values, env); rejection != nil {
+	if rejection := decode(row, &in.decoder, in.row.Values, env); rejection != nil {
 		return rejection
 	}
 	for _, m := range in.meta {
@@ -86,8 +88,10 @@ type router struct {
 	query  *Query
 	byName map[string][]*input
 	// only holds the inputs of a query of one stream, whose name does not matter.
-	only  []*input
-	slots []value.Value
+	only []*input
+	// These read the field that names a row's stream.
+	decoder jsonrow.Decoder
+	slots   []value.Value
 }
 
 func newRouter(query *Query, inputs []*input) router {
@@ -104,7 +108,7 @@ func newRouter(query *Query, inputs []*input) router {
 		r.only = r.byName[streams[0]]
 	}
 	if query.streamShape != nil {
-		r.slots = make([]value.Value, query.streamShape.Slots())
+		r.decoder.Shape, r.slots = query.streamShape, make([]value.Value, query.streamShape.Slots())
 	}
 	return r
 }
@@ -115,7 +119,7 @@ func (r *router) route(row *Row, env *eval.Env) ([]*input, *flow.Rejection) {
 	}
 	name := row.Stream
 	if name == "" && r.slots != nil {
-		if rejection := decode(row, r.query.streamShape, r.slots, env); rejection != nil {
+		if rejection := decode(row, &r.decoder, r.slots, env); rejection != nil {
 			return nil, rejection
 		}
 		if v := r.query.streamField(env); !v.IsNull() {

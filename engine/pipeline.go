@@ -30,6 +30,7 @@ type Pipeline struct {
 	clocked   []flow.Clocked
 
 	paused   bool
+	drained  bool // the last drain ran to its end
 	flushing bool
 	inWindow bool // a result has gone out since the last end of a window
 	stats    Stats
@@ -110,13 +111,15 @@ func (p *Pipeline) Advance(now time.Time) (done bool) {
 	}
 	p.ctx.Env.Now = reading
 	for _, in := range p.inputs {
-		in.clock.Tick(reading)
-		p.signalWatermark(in)
+		if in.clock.Tick(reading); p.signalWatermark(in) {
+			p.drained = false
+		}
 	}
 	for _, clocked := range p.clocked {
 		clocked.Tick(reading)
+		p.drained = false
 	}
-	return p.drain()
+	return p.drained && !p.full() || p.drain()
 }
 
 // Skip tells the pipeline that the time up to now was not silence, for
@@ -167,27 +170,39 @@ func (p *Pipeline) Flush(now time.Time) (done bool) {
 
 // nanos reads a clock that is out of range, such as the zero Time, as 1970.
 func nanos(now time.Time) int64 {
-	instant, _ := value.GoTime(now)
-	return instant.Int()
+	reading, _ := value.Nanos(now)
+	return reading
 }
 
 // drain steps the operators until none has work, and returns false if the sink filled first.
 func (p *Pipeline) drain() bool {
 	for {
-		if p.paused = p.sink.Full != nil && p.sink.Full(); p.paused {
+		if p.paused = p.full(); p.paused {
+			p.drained = false
 			return false
 		}
-		if !slices.ContainsFunc(p.steppers, flow.Stepper.Step) && !p.evict() {
+		if !p.step() && (len(p.evictors) == 0 || !p.evict()) {
 			p.endWindow()
-			p.flushing = false
+			p.flushing, p.drained = false, true
 			return true
 		}
 	}
 }
 
+func (p *Pipeline) full() bool { return p.sink.Full != nil && p.sink.Full() }
+
+func (p *Pipeline) step() bool {
+	for _, stepper := range p.steppers {
+		if stepper.Step() {
+			return true
+		}
+	}
+	return false
+}
+
 // evict gives up the least recently used state if the budget is exceeded, once all that was due has gone.
 func (p *Pipeline) evict() bool {
-	if len(p.evictors) == 0 || !p.ctx.Budget.Over(&p.ctx.Evictable) {
+	if !p.ctx.Budget.Over(&p.ctx.Evictable) {
 		return false
 	}
 	oldest := slices.MinFunc(p.evictors, func(a, b flow.Evictor) int { return cmp.Compare(a.LastUse(), b.LastUse()) })

@@ -48,10 +48,22 @@ type accumulatorOf[T any] interface {
 	accumulator
 }
 
-type slab[T any, P accumulatorOf[T]] []T
+// slab grows a page at a time, so it copies nothing and has little room to spare. Its first page starts small.
+type slab[T any, P accumulatorOf[T]] [][]T
 
-func (s *slab[T, P]) at(cell Cell) accumulator { return P(&(*s)[cell]) }
-func (s *slab[T, P]) extend()                  { *s = append(*s, *new(T)) }
+const pageCells = 512
+
+func (s *slab[T, P]) at(cell Cell) accumulator {
+	return P(&(*s)[uint32(cell)/pageCells][uint32(cell)%pageCells])
+}
+
+func (s *slab[T, P]) extend() {
+	if pages := len(*s); pages == 0 || len((*s)[pages-1]) == pageCells {
+		*s = append(*s, make([]T, 0, min(pages, 1)*pageCells))
+	}
+	last := &(*s)[len(*s)-1]
+	*last = append(*last, *new(T))
+}
 
 func columnOf[T any, P accumulatorOf[T]]() column { return new(slab[T, P]) }
 

@@ -96,7 +96,7 @@ func (r *Remote) Stored(packed []byte) *flow.Answer {
 	for key, data := []byte(nil), []byte(nil); len(packed) > 0; {
 		data, packed = state.NextBytes(packed)
 		key = r.appendHashKey(key[:0], &keyer, data)
-		answer.ByHash[hashOf(key)] = append(answer.ByHash[hashOf(key)], data)
+		answer.ByHash[state.Hash(key)] = append(answer.ByHash[state.Hash(key)], data)
 	}
 	return answer
 }

@@ -2,12 +2,12 @@ package join
 
 import (
 	"fmt"
-	"hash/maphash"
 	"sync/atomic"
 
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/state"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -51,10 +51,6 @@ type indexed struct {
 	unkeyed error
 }
 
-var seed = maphash.MakeSeed()
-
-func hashOf(key []byte) uint32 { return uint32(maphash.Bytes(seed, key)) }
-
 // Replace indexes rows, which must be valid JSON objects, in place of the earlier ones.
 func (x *Index) Replace(rows *Packed) {
 	table := &indexed{first: map[uint32]int32{}, next: make([]int32, 0, rows.Len())}
@@ -67,7 +63,7 @@ func (x *Index) Replace(rows *Packed) {
 		if err := env.TakeErr(); err != nil {
 			table.unkeyed = fmt.Errorf("there is no match, but row %d of the table %s has no key: %w", i+1, x.Name, err)
 		} else if !r.null {
-			hash := hashOf(r.key)
+			hash := state.Hash(r.key)
 			table.rows.Add(r.data)
 			table.next, table.first[hash] = append(table.next, table.first[hash]), int32(table.rows.Len())
 		}
@@ -80,7 +76,7 @@ func NewIndexed(ctx *flow.Context, next flow.Operator, x *Index) flow.Operator {
 	t := newTableJoin(ctx, next, x.Pairing)
 	t.find = func() *flow.Rejection {
 		table := x.current.Load()
-		for n := table.first[hashOf(t.row.key)]; n > 0; n = table.next[n-1] {
+		for n := table.first[state.Hash(t.row.key)]; n > 0; n = table.next[n-1] {
 			t.offer(table.rows.at(int(n - 1)))
 		}
 		if t.matched {

@@ -55,6 +55,13 @@ type reader struct {
 }
 
 func (r *reader) read(p *Pairing, side int, env *eval.Env) {
+	r.readKeys(p, side, env)
+	for _, column := range p.carried[side] {
+		r.data = state.AppendValue(r.data, column.read(env))
+	}
+}
+
+func (r *reader) readKeys(p *Pairing, side int, env *eval.Env) {
 	r.key, r.data, r.null = value.Recycle(r.key), value.Recycle(r.data), false
 	for _, key := range p.Keys[side] {
 		v := key(env)
@@ -62,9 +69,6 @@ func (r *reader) read(p *Pairing, side int, env *eval.Env) {
 	}
 	if r.null {
 		r.key = state.AppendValue(r.key[:0], value.Null)
-	}
-	for _, column := range p.carried[side] {
-		r.data = state.AppendValue(r.data, column.read(env))
 	}
 }
 

@@ -83,7 +83,7 @@ func (j *remoteJoin) offerAnswer() *flow.Rejection {
 	case answer.Err != nil:
 		return flow.Reject(flow.Lookup, fmt.Errorf("the table %s: %w", j.remote.Name, answer.Err))
 	case answer.ByHash != nil:
-		for _, data := range answer.ByHash[hashOf(j.row.key)] {
+		for _, data := range answer.ByHash[state.Hash(j.row.key)] {
 			j.offer(data)
 		}
 	default:

@@ -1,8 +1,6 @@
 package join
 
 import (
-	"container/heap"
-	"slices"
 	"sort"
 
 	"github.com/weirsql/weir/engine/internal/state"
@@ -64,8 +62,7 @@ func (s *store) add(key []byte, row stored) {
 func (s *store) count(e *entry, row *stored) {
 	s.rows++
 	s.budget.Grow(rowBytes + len(row.data))
-	s.ages = append(s.ages, ticket{row.time, row.seq, e})
-	heap.Fix(&s.ages, len(s.ages)-1)
+	s.ages.add(ticket{row.time, row.seq, e})
 }
 
 // after returns the index of the first row later than t.
@@ -83,22 +80,24 @@ func (s *store) between(key []byte, low, high int64) []stored {
 		return nil
 	}
 	rows := e.State.All()
-	rows = rows[:after(rows, high)]
+	if rows = rows[:after(rows, high)]; len(rows) == 0 || rows[0].time >= low {
+		return rows
+	}
 	return rows[sort.Search(len(rows), func(i int) bool { return rows[i].time >= low }):]
 }
 
 // oldest returns the ticket of the earliest row, which is the first of its key. There must be a row.
 func (s *store) oldest() ticket {
-	for len(s.ages) > s.rows && s.ages[0].stale() {
+	for s.ages.len() > s.rows && s.ages.first().stale() {
 		s.ages.dropFirst()
 	}
-	return s.ages[0]
+	return s.ages.first()
 }
 
 // removeFirst drops a key's first row, and the key with its last.
 func (s *store) removeFirst(e *entry) {
 	row := e.State.All()[0]
-	if s.ages[0].seq == row.seq {
+	if s.ages.first().seq == row.seq {
 		s.ages.dropFirst()
 	}
 	s.rows--
@@ -111,10 +110,9 @@ func (s *store) removeFirst(e *entry) {
 	switch {
 	case s.rows == 0 && len(s.spare) > worthFreeing:
 		s.keys.Shrink()
-		s.ages, s.spare = nil, nil
-	case len(s.ages) > 2*s.rows+worthFreeing:
-		s.ages = slices.DeleteFunc(s.ages, ticket.stale)
-		heap.Init(&s.ages)
+		s.ages, s.spare = ages{}, nil
+	case s.ages.len() > 2*s.rows+worthFreeing:
+		s.ages.dropStale()
 	}
 }
 
@@ -129,42 +127,4 @@ func (s *store) transferRows(a *state.Archive) {
 			}
 		})
 	})
-}
-
-// ticket repeats a row's place in time, so that ordering tickets touches no row.
-type ticket struct {
-	time, seq int64
-	entry     *entry
-}
-
-// stale reports whether the ticket's row is gone. Its entry may belong to another key by now.
-func (t ticket) stale() bool {
-	rows := t.entry.State.All()
-	i := sort.Search(len(rows), func(i int) bool { return !(ticket{time: rows[i].time, seq: rows[i].seq}).before(t) })
-	return i == len(rows) || rows[i].seq != t.seq
-}
-
-func (t ticket) before(other ticket) bool {
-	return t.time < other.time || t.time == other.time && t.seq < other.seq
-}
-
-// ages is a container/heap of tickets. It changes through heap.Fix, since Push and Pop would allocate.
-type ages []ticket
-
-func (h ages) Len() int           { return len(h) }
-func (h ages) Less(i, j int) bool { return h[i].before(h[j]) }
-func (h ages) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *ages) Push(x any)        { *h = append(*h, x.(ticket)) }
-
-func (h *ages) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
-}
-
-func (h *ages) dropFirst() {
-	last := len(*h) - 1
-	if (*h)[0], *h = (*h)[last], (*h)[:last]; last > 0 {
-		heap.Fix(h, 0)
-	}
 }

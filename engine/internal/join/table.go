@@ -1,6 +1,8 @@
 package join
 
 import (
+	"bytes"
+
 	"github.com/weirsql/weir/engine/internal/flow"
 )
 
@@ -22,12 +24,13 @@ func newTableJoin(ctx *flow.Context, next flow.Operator, pairing *Pairing) *tabl
 
 func (t *tableJoin) Row(row *flow.Row) (bool, *flow.Rejection) {
 	t.ctx.Env.Row = row.Values
-	t.row.read(t.Pairing, Left, &t.ctx.Env)
+	t.row.readKeys(t.Pairing, Left, &t.ctx.Env)
+	t.copy(Left, row.Values)
 	if rejection := t.ctx.Failed(); rejection != nil {
 		return false, rejection
 	}
 	t.out.Time, t.matched = row.Time, false
-	if t.load(Left, t.row.data); !t.row.null {
+	if !t.row.null {
 		if rejection := t.find(); rejection != nil {
 			return false, rejection
 		}
@@ -41,7 +44,7 @@ func (t *tableJoin) Row(row *flow.Row) (bool, *flow.Rejection) {
 
 // offer takes a table's row, as its reader stored it.
 func (t *tableJoin) offer(data []byte) {
-	if t.equalKeys(t.row.data, data) {
+	if bytes.HasPrefix(data, t.row.data) || t.equalKeys(t.row.data, data) {
 		t.load(Right, data)
 		t.pair()
 	}

@@ -18,6 +18,8 @@ import (
 )
 
 var seeds = []string{
+	`{"z":1,"a":-20.50,"twelve bytes":"ok","nineteen bytes long":true,"b":{"a":0,"c":null,"y":false},"a":10,"last":7}`,
+	`{"a": "x", "b": {"c": 0.25, "a": 1}, "c": {"a": 2}, "name": 100000000000000000, "end": 0}`,
 	`{"a":1,"b":{"c":[1,2.50,-0,1e3,1E-7,{"d":null}],"c":"twice"},"a":true}`,
 	` { "\u0061" : "\ud83d\ude00\ud800\u0000\/\b\f\n\r\t\"\\ é" , "b" : { "c" : false } } `,
 	`{"a":9223372036854775807,"b":{"c":-9223372036854775809},"z":[0.000001,0.0000001,123456789012345.6,1e999]}`,
@@ -57,7 +59,7 @@ func withNumbers(decoded any) any {
 	return decoded
 }
 
-func checkAgainstEncodingJSON(t *testing.T, text []byte) (valid bool) {
+func checkAgainstEncodingJSON(t *testing.T, before, text []byte) (valid bool) {
 	t.Helper()
 	var arena value.Arena
 	parsed, err := jsonrow.Parse(string(text), &arena)
@@ -69,7 +71,16 @@ func checkAgainstEncodingJSON(t *testing.T, text []byte) (valid bool) {
 	shape := jsonrow.NewShape()
 	a, bc := shape.Slot("a"), shape.Slot("b", "c")
 	slots := make([]value.Value, shape.Slots())
-	require.Equal(t, parsed.Kind() == value.KindObject && err == nil, shape.Decode(text, slots, &arena) == nil, "%q", text)
+	decoded := shape.Decode(text, slots, &arena)
+	require.Equal(t, parsed.Kind() == value.KindObject && err == nil, decoded == nil, "%q", text)
+	// What a Decoder has seen before must change nothing.
+	decoder, again := jsonrow.Decoder{Shape: shape}, make([]value.Value, shape.Slots())
+	for _, earlier := range [][]byte{before, text} {
+		_ = decoder.Decode(earlier, again, &arena)
+		if require.Equal(t, decoded, decoder.Decode(text, again, &arena), "%q after %q", text, earlier); decoded == nil {
+			require.Equal(t, slots, again, "%q after %q", text, earlier)
+		}
+	}
 	if err != nil {
 		return false
 	}
@@ -89,19 +100,20 @@ func checkAgainstEncodingJSON(t *testing.T, text []byte) (valid bool) {
 
 func FuzzAgainstEncodingJSON(f *testing.F) {
 	for _, seed := range seeds {
-		f.Add([]byte(seed))
+		f.Add([]byte(seed), []byte(seed))
 	}
-	f.Fuzz(func(t *testing.T, text []byte) { checkAgainstEncodingJSON(t, text) })
+	f.Fuzz(func(t *testing.T, before, text []byte) { checkAgainstEncodingJSON(t, before, text) })
 }
 
 func TestMutatedRowsAgreeWithEncodingJSON(t *testing.T) {
 	const alphabet = "{}[]\",:\\u0123456789.eE-+ tfn\n\x00\x1f\x7f\x80\xc3\xff"
 	random, valid := rand.New(rand.NewPCG(1, 2)), 0
 	for range 20_000 {
-		text := []byte(seeds[random.IntN(5)])
+		seed := []byte(seeds[random.IntN(7)])
+		text := seed
 		at, with := random.IntN(len(text)), alphabet[random.IntN(len(alphabet))]
 		text = [][]byte{text[:at], fmt.Appendf(nil, "%s%s%s", text[:at], []byte{with}, text[at+random.IntN(2):])}[min(1, random.IntN(9))]
-		if checkAgainstEncodingJSON(t, text) {
+		if checkAgainstEncodingJSON(t, seed, text) {
 			valid++
 		}
 	}

@@ -44,32 +44,61 @@ const exactDigits = 15
 
 var powersOfTen = [exactDigits]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14}
 
-// number converts a validated JSON number. Short ones, which readings
-// nearly always are, need one correctly rounded division at most.
-func number(text string) value.Value {
-	digits, sign := text, int64(1)
-	if text[0] == '-' {
-		digits, sign = text[1:], -1
+func (s *scanner) number(start int) (value.Value, int) {
+	if mantissa, decimals, end := shortNumber(s.data, start); end != failed {
+		return decimal(mantissa, decimals, value.View(s.data[start:end])), end
+	}
+	end := s.skipNumber(start)
+	if end == failed {
+		return value.Null, failed
+	}
+	v, _ := value.ParseNumber(value.View(s.data[start:end])) // NULL when it overflows
+	return v, end
+}
+
+// shortNumber reads, without its sign, a number that has no exponent and few digits, as nearly all readings do. For any other text, end is failed.
+func shortNumber(data []byte, first int) (mantissa int64, decimals, end int) {
+	if uint(first) < uint(len(data)) && data[first] == '-' {
+		first++
 	}
 	const longestInt = 18
-	mantissa, point, short := int64(0), -1, len(digits) <= longestInt
-	for i := 0; short && i < len(digits); i++ {
-		if c := digits[i]; c-'0' <= 9 {
-			mantissa = mantissa*10 + int64(c-'0')
-		} else {
-			point, short = i, c == '.' && len(digits)-1 <= exactDigits
+	mantissa, end = appendDigits(0, data, first)
+	whole := end - first
+	if whole == 0 || whole > longestInt || data[first] == '0' && whole > 1 {
+		return 0, 0, failed
+	}
+	if point := end; uint(point) < uint(len(data)) && data[point] == '.' {
+		mantissa, end = appendDigits(mantissa, data, point+1)
+		if decimals = end - point - 1; decimals == 0 || whole+decimals > exactDigits {
+			return 0, 0, failed
 		}
 	}
-	if !short {
-		v, _ := value.ParseNumber(text) // NULL when it overflows
-		return v
+	if uint(end) < uint(len(data)) && data[end]|0x20 == 'e' {
+		return 0, 0, failed
 	}
-	if point < 0 {
+	return mantissa, decimals, end
+}
+
+// decimal returns the value of a short number, which takes one correctly rounded division at most.
+func decimal(mantissa int64, decimals int, text string) value.Value {
+	sign := int64(1)
+	if text[0] == '-' {
+		sign = -1
+	}
+	if decimals == 0 {
 		return value.Int(sign * mantissa)
 	}
-	size := float64(mantissa) / powersOfTen[len(digits)-1-point]
-	if digits[len(digits)-1] == '0' || size < 1e-6 {
-		return value.Float(float64(sign) * size)
+	size := float64(mantissa) / powersOfTen[decimals]
+	if text[len(text)-1] == '0' || size < 1e-6 {
+		text = ""
 	}
 	return value.SpelledFloat(float64(sign)*size, text)
+}
+
+// appendDigits continues n with the digits from i on, and returns where they end. It may overflow.
+func appendDigits(n int64, data []byte, i int) (int64, int) {
+	for ; uint(i) < uint(len(data)) && data[i]-'0' <= 9; i++ {
+		n = n*10 + int64(data[i]-'0')
+	}
+	return n, i
 }

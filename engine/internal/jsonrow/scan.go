@@ -2,11 +2,11 @@
 package jsonrow
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"math/bits"
 	"strconv"
+	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -34,6 +34,11 @@ type scanner struct {
 	data  []byte
 	arena *value.Arena // receives text that had escapes
 	err   error
+
+	// For a Decoder: what it expects, and how many members have been read.
+	leads  []lead
+	member int
+	learns bool
 }
 
 func (s *scanner) fail(i int, want string) int {
@@ -71,52 +76,52 @@ func (s *scanner) finish(i int) error {
 }
 
 func (s *scanner) skip(i, depth int) int {
-	switch s.at(i) {
-	case '"':
+	switch c := s.at(i); {
+	case c == '"':
 		end, _ := s.skipText(i)
 		return end
-	case '{':
-		return s.object(i, depth, nil, nil)
-	case '[':
-		return s.array(i, depth)
-	case 't':
-		return s.literal(i, "true")
-	case 'f':
-		return s.literal(i, "false")
-	case 'n':
-		return s.literal(i, "null")
-	default:
+	case c <= '9':
 		return s.skipNumber(i)
+	default:
+		_, end := s.value(i, depth)
+		return end
 	}
 }
 
-func (s *scanner) value(i, depth int) (value.Value, int) {
-	c := s.at(i)
-	if c == '"' {
+func (s *scanner) value(i, depth int) (v value.Value, end int) {
+	switch c := s.at(i); {
+	case c == '"':
 		text, end := s.text(i)
 		return value.Text(text), end
-	}
-	end := s.skip(i, depth)
-	switch {
-	case end == failed || c == 'n':
-		return value.Null, end
+	case c <= '9':
+		return s.number(i)
 	case c == '{':
-		return value.Object(value.View(s.data[i:end])), end
+		if end = s.object(i, depth, nil, nil); end != failed {
+			v = value.Object(value.View(s.data[i:end]))
+		}
 	case c == '[':
-		return value.Array(value.View(s.data[i:end])), end
-	case c == 't' || c == 'f':
-		return value.Bool(c == 't'), end
+		if end = s.array(i, depth); end != failed {
+			v = value.Array(value.View(s.data[i:end]))
+		}
 	default:
-		return number(value.View(s.data[i:end])), end
+		if v, end = literal(s.data, i); end == failed {
+			s.fail(i, "a value")
+		}
 	}
+	return v, end
 }
 
-func (s *scanner) literal(i int, word string) int {
-	end := i + len(word)
-	if end > len(s.data) || string(s.data[i:end]) != word {
-		return s.fail(i, "a value")
+func literal(data []byte, i int) (v value.Value, end int) {
+	switch rest := value.View(data[i:]); {
+	case strings.HasPrefix(rest, "true"):
+		return value.Bool(true), i + len("true")
+	case strings.HasPrefix(rest, "false"):
+		return value.Bool(false), i + len("false")
+	case strings.HasPrefix(rest, "null"):
+		return value.Null, i + len("null")
+	default:
+		return value.Null, failed
 	}
-	return end
 }
 
 // object fills the slots that shape names. A nil shape only validates.
@@ -125,45 +130,59 @@ func (s *scanner) object(i, depth int, shape *Shape, slots []value.Value) int {
 		s.err = ErrTooDeep
 		return failed
 	}
-	if i = s.space(i + 1); s.at(i) == '}' {
-		return i + 1
-	}
-	for {
-		if s.at(i) != '"' {
-			return s.fail(i, "a quoted name")
-		}
-		end, escaped := s.skipText(i)
-		if end == failed {
-			return failed
-		}
-		var field *Shape
+	for opens := true; i != failed; opens = false {
 		if shape != nil {
-			name := s.data[i+1 : end-1]
-			if escaped {
-				name = value.Bytes(s.unescape(name))
-			}
-			field = shape.find(value.View(name))
+			end := s.familiar(i, shape, opens, slots)
+			i, opens = end, opens && end == i
 		}
-		if i = s.space(end); s.at(i) != ':' {
-			return s.fail(i, "a colon")
-		}
-		if i = s.space(i + 1); field == nil {
-			i = s.skip(i, depth+1)
-		} else {
-			i = s.field(i, depth+1, field, slots)
-		}
-		if i == failed {
-			return failed
-		}
-		switch i = s.space(i); s.at(i) {
-		case ',':
-			i = s.space(i + 1)
-		case '}':
+		if s.at(i) == '}' {
 			return i + 1
+		}
+		field, start, ended := s.name(i, shape, opens)
+		switch {
+		case ended:
+			return start
+		case field == nil:
+			i = s.skip(start, depth+1)
 		default:
-			return s.fail(i, "a comma or }")
+			i = s.field(start, depth+1, field, slots)
 		}
 	}
+	return failed
+}
+
+// name reads from an object's brace, or the end of a value, up to the next value. It reports whether the object ended instead, or failed.
+func (s *scanner) name(start int, object *Shape, opens bool) (field *Shape, end int, ended bool) {
+	i := s.space(start)
+	switch {
+	case s.at(i) == '}':
+		return nil, i + 1, true
+	case !opens && s.at(i) != ',':
+		return nil, s.fail(i, "a comma or }"), true
+	}
+	if i = s.space(i + 1); opens && s.at(i) == '}' {
+		return nil, i + 1, true
+	}
+	if s.at(i) != '"' {
+		return nil, s.fail(i, "a quoted name"), true
+	}
+	end, escaped := s.skipText(i)
+	if end == failed {
+		return nil, failed, true
+	}
+	if name := s.data[i+1 : end-1]; object != nil {
+		if escaped {
+			name = value.Bytes(s.unescape(name))
+		}
+		field = object.find(value.View(name))
+	}
+	if i = s.space(end); s.at(i) != ':' {
+		return nil, s.fail(i, "a colon"), true
+	}
+	if i = s.space(i + 1); s.learns && object != nil {
+		s.learn(start, i, object, field, opens)
+	}
+	return field, i, false
 }
 
 func (s *scanner) field(i, depth int, shape *Shape, slots []value.Value) (end int) {
@@ -210,9 +229,9 @@ func (s *scanner) array(i, depth int) int {
 // character or non-ASCII byte from i on, testing eight bytes at a time.
 func plainRun(data []byte, i int) int {
 	const ones, tops = 0x0101010101010101, 0x8080808080808080
-	for ; i+8 <= len(data); i += 8 {
-		word := binary.LittleEndian.Uint64(data[i:])
-		special := (word | (word - ones*' ') | ((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones)) & tops
+	for ; i+word <= len(data); i += word {
+		w := wordAt(data, i)
+		special := (w | (w - ones*' ') | ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones)) & tops
 		if special != 0 {
 			return i + bits.TrailingZeros64(special)>>3
 		}

@@ -82,21 +82,24 @@ func (s *Shape) find(name string) *Shape {
 
 // Decode validates one JSON object and fills slots, which then borrow from row and arena.
 func (s *Shape) Decode(row []byte, slots []value.Value, arena *value.Arena) error {
-	if len(row) > value.MaxBytes {
+	return s.decode(&scanner{data: row, arena: arena}, slots)
+}
+
+func (s *Shape) decode(scan *scanner, slots []value.Value) error {
+	if len(scan.data) > value.MaxBytes {
 		return ErrTooLarge
 	}
 	clear(slots)
-	scan := scanner{data: row, arena: arena}
 	start := scan.space(0)
 	if scan.at(start) != '{' {
-		return notAnObject(&scan, start)
+		return notAnObject(scan, start)
 	}
 	end := scan.object(start, 0, s, slots)
 	if err := scan.finish(end); err != nil {
 		return err
 	}
 	if s.slot != noSlot {
-		slots[s.slot] = value.Object(value.View(row[start:end]))
+		slots[s.slot] = value.Object(value.View(scan.data[start:end]))
 	}
 	return nil
 }

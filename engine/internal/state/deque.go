@@ -11,10 +11,17 @@ type Deque[T any] struct {
 // All returns the elements, which are valid until the next change.
 func (d *Deque[T]) All() []T { return d.items[d.head:] }
 
+// Append adds an element at the end.
+func (d *Deque[T]) Append(element T) { d.items = append(d.items, element) }
+
 // Insert adds an element at an index of All.
 func (d *Deque[T]) Insert(at int, element T) {
 	const fewEnoughToMove = 64
 	length := len(d.All())
+	if at == length {
+		d.Append(element)
+		return
+	}
 	if length < fewEnoughToMove || at > length/2 {
 		d.items = slices.Insert(d.items, d.head+at, element)
 		return
@@ -34,8 +41,11 @@ func (d *Deque[T]) Remove(at int) {
 		d.items = slices.Delete(d.items, d.head+at, d.head+at+1)
 		return
 	}
-	clear(d.items[d.head : d.head+1])
-	if d.head++; d.head >= len(d.All()) {
+	var gone T
+	d.items[d.head] = gone
+	if d.head++; d.head == len(d.items) {
+		d.items, d.head = d.items[:0], 0
+	} else if d.head >= len(d.All()) {
 		d.items, d.head = slices.Delete(d.items, 0, d.head), 0
 	}
 	const keptElements = 256

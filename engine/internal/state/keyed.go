@@ -1,12 +1,11 @@
 package state
 
 import (
+	"hash/maphash"
 	"iter"
-
-	"github.com/weirsql/weir/engine/internal/value"
 )
 
-// KeyBytes is what a key is charged beyond its own bytes: its entry and its place in the map.
+// KeyBytes is what a key is charged beyond its own bytes: its entry and its bucket.
 const KeyBytes = 160
 
 // Entry is the state of one key.
@@ -17,6 +16,9 @@ type Entry[T any] struct {
 	key          []byte
 	seen         int64
 	older, newer *Entry[T]
+	// An entry knows its hash and chains to the next in its bucket, so it leaves without a lookup. With a Go map, keys that come and go cost twice as much.
+	hash  uint32
+	chain *Entry[T]
 }
 
 // Key returns the encoded key, which is valid until the entry is deleted.
@@ -29,18 +31,38 @@ func (e *Entry[T]) Seen() int64 { return e.seen }
 // Deleted entries are reused, so that keys which come and go cost no allocation.
 type Keyed[T any] struct {
 	budget         *Budget
-	entries        map[string]*Entry[T]
+	buckets        []*Entry[T] // a power of two, and no fewer than the keys
+	count          int
 	oldest, newest *Entry[T]
 	spare          *Entry[T]
 }
 
 // NewKeyed returns an empty Keyed.
 func NewKeyed[T any](budget *Budget) *Keyed[T] {
-	return &Keyed[T]{budget: budget, entries: map[string]*Entry[T]{}}
+	return &Keyed[T]{budget: budget, buckets: make([]*Entry[T], 1)}
 }
 
 // Find returns the entry for key, or nil.
-func (k *Keyed[T]) Find(key []byte) *Entry[T] { return k.entries[string(key)] }
+func (k *Keyed[T]) Find(key []byte) *Entry[T] {
+	hash := Hash(key)
+	e := *k.bucket(hash)
+	for e != nil && (e.hash != hash || string(e.key) != string(key)) {
+		e = e.chain
+	}
+	return e
+}
+
+var seed = maphash.MakeSeed()
+
+// Hash returns a hash of key that differs from process to process, so that no sender can choose keys that collide.
+func Hash(key []byte) uint32 { return uint32(maphash.Bytes(seed, key)) }
+
+func (k *Keyed[T]) bucket(hash uint32) **Entry[T] { return &k.buckets[hash&uint32(len(k.buckets)-1)] }
+
+func (k *Keyed[T]) place(e *Entry[T]) {
+	first := k.bucket(e.hash)
+	e.chain, *first = *first, e
+}
 
 // Add copies a key that is not present, and makes it the newest.
 func (k *Keyed[T]) Add(key []byte, now int64) *Entry[T] {
@@ -49,8 +71,14 @@ func (k *Keyed[T]) Add(key []byte, now int64) *Entry[T] {
 		e = new(Entry[T])
 	}
 	k.spare = e.older
-	e.key = append(e.key[:0], key...)
-	k.entries[value.View(e.key)] = e
+	e.key, e.hash = append(e.key[:0], key...), Hash(key)
+	if k.count++; k.count > len(k.buckets) {
+		k.buckets = make([]*Entry[T], 2*len(k.buckets))
+		for other := range k.All() {
+			k.place(other)
+		}
+	}
+	k.place(e)
 	k.link(e, now)
 	k.budget.Keys++
 	k.budget.Grow(KeyBytes + len(key))
@@ -65,7 +93,12 @@ func (k *Keyed[T]) Touch(e *Entry[T], now int64) {
 
 // Delete removes e.
 func (k *Keyed[T]) Delete(e *Entry[T]) {
-	delete(k.entries, value.View(e.key))
+	link := k.bucket(e.hash)
+	for *link != e {
+		link = &(*link).chain
+	}
+	*link, e.chain = e.chain, nil
+	k.count--
 	k.unlink(e)
 	k.budget.Keys--
 	k.budget.Grow(-KeyBytes - len(e.key))
@@ -76,10 +109,10 @@ func (k *Keyed[T]) Delete(e *Entry[T]) {
 }
 
 // Len returns the number of keys.
-func (k *Keyed[T]) Len() int { return len(k.entries) }
+func (k *Keyed[T]) Len() int { return k.count }
 
 // Shrink lets go of the room of deleted keys. There must be no others.
-func (k *Keyed[T]) Shrink() { k.entries, k.spare = map[string]*Entry[T]{}, nil }
+func (k *Keyed[T]) Shrink() { k.buckets, k.spare = make([]*Entry[T], 1), nil }
 
 // Oldest returns the least recently used entry, or nil.
 func (k *Keyed[T]) Oldest() *Entry[T] { return k.oldest }
@@ -123,7 +156,7 @@ func (k *Keyed[T]) unlink(e *Entry[T]) {
 // Transfer saves or restores every key, and calls each for its state.
 func (k *Keyed[T]) Transfer(a *Archive, each func(*Entry[T])) {
 	e := k.oldest
-	for range a.Count(len(k.entries)) {
+	for range a.Count(k.count) {
 		if a.Restoring() {
 			var key []byte
 			a.Bytes(&key)

@@ -6,85 +6,120 @@ import "container/heap"
 type Timer[T any] struct {
 	Owner      T
 	Due, Order int64
-	position   int // in the heap, plus one; 0 while it is not set
+	position   int32 // in the heap, plus one; 0 while it is not there
+	isSet      bool
 }
 
 // IsSet reports whether the timer is among Timers.
-func (t *Timer[T]) IsSet() bool { return t.position > 0 }
+func (t *Timer[T]) IsSet() bool { return t.isSet }
 
 // Timers gives the timer that is due first. The zero Timers is empty.
-type Timers[T any] struct{ heap timerHeap[T] }
+type Timers[T any] struct {
+	heap timerHeap[T]
+	// urgent was set earlier than all in the heap, where it may keep its old place. That spares the
+	// heap the commonest moves: a row makes its key due at once, and then due as it was before.
+	urgent *Timer[T]
+}
 
 // First returns that timer, or nil.
 func (t *Timers[T]) First() *Timer[T] {
-	if len(t.heap) == 0 {
-		return nil
+	if len(t.heap) == 0 || t.urgent != nil && t.urgent.place().before(t.heap[0]) {
+		return t.urgent
 	}
-	return t.heap[0]
+	return t.heap[0].timer
 }
 
 // Set adds a timer, or moves it.
 func (t *Timers[T]) Set(timer *Timer[T], due, order int64) {
-	moves := timer.Due != due || timer.Order != order
-	if timer.Due, timer.Order = due, order; !timer.IsSet() {
-		heap.Push(&t.heap, timer)
-	} else if moves {
-		heap.Fix(&t.heap, timer.position-1)
+	if timer.Due, timer.Order, timer.isSet = due, order, true; t.urgent == timer {
+		t.urgent = nil
+	}
+	if len(t.heap) == 0 || timer.place().before(t.heap[0]) {
+		timer, t.urgent = t.urgent, timer
+	}
+	if timer != nil {
+		t.heap.put(timer)
 	}
 }
 
 // Stop removes a timer, if it is set.
 func (t *Timers[T]) Stop(timer *Timer[T]) {
-	if timer.IsSet() {
-		heap.Remove(&t.heap, timer.position-1)
+	if timer.isSet = false; t.urgent == timer {
+		t.urgent = nil
+	}
+	if timer.position > 0 {
+		heap.Remove(&t.heap, int(timer.position-1))
 	}
 }
 
 // Transfer saves or restores one timer.
 func (t *Timers[T]) Transfer(a *Archive, timer *Timer[T]) {
-	isSet := timer.IsSet()
+	isSet := timer.isSet
 	if a.Bool(&isSet); !isSet {
 		return
 	}
 	a.Int(&timer.Due)
-	a.Int(&timer.Order)
-	t.Set(timer, timer.Due, timer.Order)
+	if a.Int(&timer.Order); a.Restoring() {
+		t.Set(timer, timer.Due, timer.Order)
+	}
 }
 
 // TransferAll saves or restores timers that nothing else holds, and calls each for every owner.
 func (t *Timers[T]) TransferAll(a *Archive, each func(*T)) {
+	if t.urgent != nil {
+		t.heap.put(t.urgent)
+		t.urgent = nil
+	}
 	for i := range a.Count(len(t.heap)) {
 		timer := new(Timer[T])
 		if !a.Restoring() {
-			timer = t.heap[i]
+			timer = t.heap[i].timer
 		}
 		t.Transfer(a, timer)
 		each(&timer.Owner)
 	}
 }
 
-type timerHeap[T any] []*Timer[T]
-
-func (h timerHeap[T]) Len() int { return len(h) }
-
-func (h timerHeap[T]) Less(i, j int) bool {
-	return h[i].Due < h[j].Due || h[i].Due == h[j].Due && h[i].Order < h[j].Order
+// timerPlace repeats a timer's time, so that ordering places touches no timer.
+type timerPlace[T any] struct {
+	due, order int64
+	timer      *Timer[T]
 }
+
+func (t *Timer[T]) place() timerPlace[T] { return timerPlace[T]{t.Due, t.Order, t} }
+
+func (p timerPlace[T]) before(other timerPlace[T]) bool {
+	return p.due < other.due || p.due == other.due && p.order < other.order
+}
+
+type timerHeap[T any] []timerPlace[T]
+
+func (h *timerHeap[T]) put(timer *Timer[T]) {
+	if at := int(timer.position - 1); at < 0 {
+		heap.Push(h, timer)
+	} else if (*h)[at] != timer.place() {
+		(*h)[at] = timer.place()
+		heap.Fix(h, at)
+	}
+}
+
+func (h timerHeap[T]) Len() int           { return len(h) }
+func (h timerHeap[T]) Less(i, j int) bool { return h[i].before(h[j]) }
 
 func (h timerHeap[T]) Swap(i, j int) {
 	h[i], h[j] = h[j], h[i]
-	h[i].position, h[j].position = i+1, j+1
+	h[i].timer.position, h[j].timer.position = int32(i+1), int32(j+1)
 }
 
 func (h *timerHeap[T]) Push(x any) {
 	timer := x.(*Timer[T])
-	*h = append(*h, timer)
-	timer.position = len(*h)
+	*h = append(*h, timer.place())
+	timer.position = int32(len(*h))
 }
 
 func (h *timerHeap[T]) Pop() any {
 	last := len(*h) - 1
-	timer := (*h)[last]
-	(*h)[last], *h, timer.position = nil, (*h)[:last], 0
+	timer := (*h)[last].timer
+	(*h)[last], *h, timer.position = timerPlace[T]{}, (*h)[:last], 0
 	return timer
 }

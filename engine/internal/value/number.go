@@ -99,12 +99,28 @@ func appendFloat(dst []byte, f float64) []byte {
 	if size < 1<<53 && f == float64(int64(f)) {
 		return strconv.AppendInt(dst, int64(f), 10)
 	}
+	// Up to 15 digits, no two decimals give one float. So a short one that gives f is its shortest form.
+	if millionths := int64(size*1e6 + 0.5); size < 1e9 && float64(millionths)/1e6 == size {
+		return appendMillionths(dst, f < 0, uint64(millionths))
+	}
 	if size >= 1e-6 && size < 1e21 {
 		return strconv.AppendFloat(dst, f, 'f', -1, 64)
 	}
 	dst = strconv.AppendFloat(dst, f, 'e', -1, 64)
 	if n := len(dst); dst[n-3] == '-' && dst[n-2] == '0' {
 		return append(dst[:n-2], dst[n-1])
+	}
+	return dst
+}
+
+// appendMillionths writes a number that is not whole.
+func appendMillionths(dst []byte, negative bool, n uint64) []byte {
+	if negative {
+		dst = append(dst, '-')
+	}
+	dst = append(strconv.AppendUint(dst, n/1e6, 10), '.')
+	for rest := uint32(n % 1e6); rest > 0; rest = rest % 1e5 * 10 {
+		dst = append(dst, '0'+byte(rest/1e5))
 	}
 	return dst
 }

@@ -70,7 +70,7 @@ func Float(f float64) Value {
 	return Value{kind: KindFloat, bits: math.Float64bits(f)}
 }
 
-// SpelledFloat returns a finite f whose shortest form is known, which spares formatting it again.
+// SpelledFloat returns a finite f with its shortest form, which spares formatting it again, or with none.
 func SpelledFloat(f float64, shortest string) Value {
 	return Value{kind: KindFloat, bits: math.Float64bits(f), text: shortest}
 }
@@ -107,11 +107,20 @@ func (v Value) Plain() Value {
 
 // GoTime returns t as a Value; ok is false outside the years 1678 to 2262.
 func GoTime(t time.Time) (v Value, ok bool) {
-	if s := t.Unix(); s < -maxSeconds || s > maxSeconds {
+	nanos, ok := Nanos(t)
+	if !ok {
 		return Value{}, false
 	}
 	_, offset := t.Zone()
-	return ZonedTime(t.UnixNano(), Zone(offset)), true
+	return ZonedTime(nanos, Zone(offset)), true
+}
+
+// Nanos is GoTime without the zone.
+func Nanos(t time.Time) (nanos int64, ok bool) {
+	if s := t.Unix(); s < -maxSeconds || s > maxSeconds {
+		return 0, false
+	}
+	return t.UnixNano(), true
 }
 
 // Array returns the array that validJSON spells.

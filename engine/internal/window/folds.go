@@ -31,21 +31,21 @@ func (g *panes) fold(k *track, end int64) (before, after aggregate.Cell) {
 	if f.boundary != boundary {
 		*f = folds{boundary, boundary, boundary}
 	}
-	spans, first, middle, last := k.spans(), k.endingAfter(start), k.endingAfter(boundary), k.endingAfter(end)-1
-	foldOf := func(i int, inRange bool) aggregate.Cell {
-		if inRange {
+	spans, first, last := k.spans(), k.endingAfter(start), k.endingAfter(end)-1
+	foldOf := func(i int, beforeBoundary bool) aggregate.Cell {
+		if 0 <= i && i < len(spans) && spans[i].end <= boundary == beforeBoundary {
 			return spans[i].fold
 		}
 		return aggregate.Empty
 	}
 	for i := k.endingAfter(f.from) - 1; i >= first; i-- {
-		g.setFold(&spans[i], spans[i].cell, foldOf(i+1, i+1 < middle))
+		g.setFold(&spans[i], spans[i].cell, foldOf(i+1, true))
 	}
 	for i := k.endingAfter(f.to); i <= last; i++ {
-		g.setFold(&spans[i], foldOf(i-1, i > middle), spans[i].cell)
+		g.setFold(&spans[i], foldOf(i-1, false), spans[i].cell)
 	}
 	f.from, f.to = min(f.from, start), max(f.to, end)
-	return foldOf(first, first < middle), foldOf(last, last >= middle)
+	return foldOf(first, true), foldOf(last, false)
 }
 
 func (g *panes) setFold(s *span, earlier, later aggregate.Cell) {

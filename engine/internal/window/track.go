@@ -74,8 +74,13 @@ func (k *track) spans() []span { return k.All() }
 func (k *track) endingAfter(t int64) int {
 	spans := k.spans()
 	low, high := 0, len(spans)
-	if high > 1 && spans[high-2].end <= t {
-		low = high - 1 // rows in order land here
+	switch {
+	case high == 0 || spans[0].end > t: // windows start here
+		return 0
+	case high > 1 && spans[high-2].end <= t: // and rows in order land here
+		low = high - 1
+	case high > 2 && spans[high-3].end <= t: // as does the end of a window that the next pane has closed
+		return high - 2
 	}
 	for low < high {
 		if middle := int(uint(low+high) >> 1); spans[middle].end > t {

@@ -1,0 +1,85 @@
+package join
+
+import (
+	"container/heap"
+	"slices"
+	"sort"
+
+	"github.com/weirsql/weir/engine/internal/state"
+)
+
+// ticket repeats a row's place in time, so that ordering tickets touches no row.
+type ticket struct {
+	time, seq int64
+	entry     *entry
+}
+
+// stale reports whether the ticket's row is gone. Its entry may belong to another key by now.
+func (t ticket) stale() bool {
+	rows := t.entry.State.All()
+	i := sort.Search(len(rows), func(i int) bool { return !(ticket{time: rows[i].time, seq: rows[i].seq}).before(t) })
+	return i == len(rows) || rows[i].seq != t.seq
+}
+
+func (t ticket) before(other ticket) bool {
+	return t.time < other.time || t.time == other.time && t.seq < other.seq
+}
+
+// ages gives the earliest ticket. Those that come in order, as nearly all do, pass the heap by.
+type ages struct {
+	inOrder state.Deque[ticket]
+	others  ticketHeap
+}
+
+func (a *ages) len() int { return len(a.inOrder.All()) + len(a.others) }
+
+func (a *ages) add(t ticket) {
+	if all := a.inOrder.All(); len(all) == 0 || all[len(all)-1].before(t) {
+		a.inOrder.Append(t)
+		return
+	}
+	a.others = append(a.others, t)
+	heap.Fix(&a.others, len(a.others)-1)
+}
+
+func (a *ages) firstIsInOrder() bool {
+	return len(a.others) == 0 || len(a.inOrder.All()) > 0 && a.inOrder.All()[0].before(a.others[0])
+}
+
+func (a *ages) first() ticket {
+	if a.firstIsInOrder() {
+		return a.inOrder.All()[0]
+	}
+	return a.others[0]
+}
+
+func (a *ages) dropFirst() {
+	if a.firstIsInOrder() {
+		a.inOrder.Remove(0)
+		return
+	}
+	last := len(a.others) - 1
+	if a.others[0], a.others = a.others[last], a.others[:last]; last > 0 {
+		heap.Fix(&a.others, 0)
+	}
+}
+
+func (a *ages) dropStale() {
+	a.inOrder.Truncate(len(slices.DeleteFunc(a.inOrder.All(), ticket.stale)))
+	a.others = slices.DeleteFunc(a.others, ticket.stale)
+	heap.Init(&a.others)
+}
+
+// ticketHeap is a container/heap. It changes through heap.Fix, since Push and Pop would allocate.
+type ticketHeap []ticket
+
+func (h ticketHeap) Len() int           { return len(h) }
+func (h ticketHeap) Less(i, j int) bool { return h[i].before(h[j]) }
+func (h ticketHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *ticketHeap) Push(x any)        { *h = append(*h, x.(ticket)) }
+
+func (h *ticketHeap) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}
