@@ -256,3 +256,30 @@ func FuzzQuery(f *testing.F) {
 		require.NotEmpty(t, d.query.Explain())
 	})
 }
+
+func TestAQueryCannotMultiplyItsOwnCost(t *testing.T) {
+	sum := strings.Repeat("v + ", 50_000) + "v"
+	columns := make([]string, 1000)
+	for i := range columns {
+		columns[i] = fmt.Sprint("a", i)
+	}
+	for want, sqls := range map[string][]string{
+		"level of its nesting, passes the limit of 16 MiB": {"SELECT " + strings.Repeat("lag(", 190) + sum + strings.Repeat(")", 190) + " FROM s"},
+		"limit of 256 KiB": {
+			"WITH c AS (SELECT '" + sum + "' AS x FROM s) SELECT x FROM c UNION ALL SELECT x FROM c UNION ALL SELECT x FROM c",
+			strings.Repeat("SELECT * FROM (", 30) + "SELECT " + strings.Join(columns, ", ") + " FROM s" + strings.Repeat(")", 30),
+		},
+		"limit of 64 KiB":           {"SELECT v LIKE '" + strings.Repeat("a_", 40_000) + "' FROM s"},
+		"limit of 10000 characters": {"SELECT regexp_extract(v, '" + strings.Repeat("(a{10}){100}", 11) + "') FROM s"},
+		"limit of 256 bytes":        {"SELECT v FROM s WITH (TIMESTAMP='ts', TIMEFORMAT='yyyyMMdd" + strings.Repeat("-", 300) + "')"},
+		"there is no function":      {"SELECT " + strings.Repeat("x", 100_000) + "(v) FROM s"},
+	} {
+		for _, sql := range sqls {
+			_, err := engine.Compile(sql)
+			require.ErrorContains(t, err, want)
+			assert.Less(t, len(err.Error()), 2000, want)
+		}
+	}
+	checkEvents(t, "", []string{`< {"r":true}`, "! function limit of 10000"},
+		results(t, "SELECT 'aa' MATCHES p AS r FROM s", `{"p":"^a{1,1000}$"}`, `{"p":"`+strings.Repeat("a{1000}", 500)+`"}`))
+}

@@ -37,9 +37,18 @@ func newSQLError(sql string, refusal *syntax.Error) *SQLError {
 	marked := min(len(rest), refusal.End-refusal.Start)
 	return &SQLError{
 		Line: 1 + strings.Count(before, "\n"), Column: 1 + utf8.RuneCountInString(before[lineStart:]),
-		Message: refusal.Message, Hint: refusal.Hint,
+		Message: shorten(refusal.Message), Hint: shorten(refusal.Hint),
 		excerpt: excerpt([]rune(before[lineStart:]), []rune(rest), utf8.RuneCountInString(rest[:marked])),
 	}
+}
+
+// shorten cuts the middle out of a message that quotes a very long name.
+func shorten(text string) string {
+	const kept = 500
+	if len(text) <= 2*kept {
+		return text
+	}
+	return strings.ToValidUTF8(text[:kept]+"…"+text[len(text)-kept:], "")
 }
 
 // excerpt shows the line around the fault, and under it a caret for each marked character of after.

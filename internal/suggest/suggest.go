@@ -12,6 +12,10 @@ import (
 // none is close enough to be a typing mistake. Ties go to the longer one,
 // since leaving a letter out is the commoner slip.
 func Nearest(word string, candidates []string) string {
+	const longestTyped = 256 // the distance costs the square of the length
+	if len(word) > longestTyped {
+		return ""
+	}
 	word = strings.ToLower(word)
 	best, bestDistance := "", len(word)/3+2
 	if len(word) < 4 {

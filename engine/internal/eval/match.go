@@ -32,7 +32,7 @@ func matching(x, pattern Func, prepared func(*Env, value.Value) (matcher, bool))
 }
 
 func compileMatches(pattern string) (matcher, error) {
-	re, err := regexp.Compile(pattern)
+	re, err := CompileRegexp(pattern)
 	if err != nil {
 		return nil, err
 	}

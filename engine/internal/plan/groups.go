@@ -50,11 +50,11 @@ func (b *block) window() *syntax.Window {
 func (b *block) planGroups() *results {
 	g := newGroups(b, b.window())
 	g.heedOptions()
-	added := map[syntax.Expr]bool{}
+	added := map[string]bool{}
 	for _, written := range b.GroupBy {
-		if key := g.groupKey(written); !added[key] {
-			added[key] = true
-			g.addKey(key)
+		if text := syntax.Format(written); !added[text] {
+			added[text] = true
+			g.addKey(g.groupKey(written))
 		}
 	}
 	if g.spec.Batch = b.Batch; g.spec.Kind <= syntax.Session {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/weirsql/weir/engine/internal/eval"
@@ -23,6 +24,8 @@ type matching struct {
 	columns, passed map[string]int
 	// output is the keys, then the measures.
 	output []flow.Column
+	// named and keyTexts hold places in output, by a column's name and by a key's canonical text.
+	named, keyTexts map[string]int
 }
 
 // planMatch plans FROM with its MATCH_RECOGNIZE, and leaves the block a query of the results.
@@ -168,18 +171,26 @@ func (m *matching) nameOutput() {
 		taken[column.Name], m.output = true, append(m.output, column)
 	}
 	m.output = append(m.output, measures...)
+	m.named, m.keyTexts = map[string]int{}, map[string]int{}
+	for i, column := range slices.Backward(m.output) {
+		if column.Role == flow.Named {
+			m.named[column.Name] = i
+		}
+		if i < len(m.PartitionBy) {
+			m.keyTexts[syntax.Format(m.PartitionBy[i])] = i
+		}
+	}
 }
 
 // outputColumn finds the key or measure that a path of names starts with, and returns how many of them that takes.
 func (m *matching) outputColumn(names []string) (index, length int) {
 	for length = len(names); length > 0; length-- {
 		path := pathOf(names[:length])
-		name := m.columnName(path, syntax.Span{})
-		if index = slices.IndexFunc(m.output, func(c flow.Column) bool { return c.Name == name && c.Role == flow.Named }); index >= 0 {
+		if index, found := m.named[m.columnName(path, syntax.Span{})]; found {
 			return index, length
 		}
 		m.qualify(path)
-		if index = slices.IndexFunc(m.PartitionBy, func(key syntax.Expr) bool { return syntax.Format(key) == syntax.Format(path) }); index >= 0 {
+		if index, found := m.keyTexts[syntax.Format(path)]; found {
 			return index, length
 		}
 	}
@@ -366,36 +377,37 @@ func (m *matching) wholeResult() eval.Func {
 }
 
 func (m *matching) describe() string {
-	text := syntax.FormatPattern(m.Pattern)
+	var text strings.Builder
+	text.WriteString(syntax.FormatPattern(m.Pattern))
 	if m.Within != syntax.NoSpan {
-		text += " within " + syntax.FormatDuration(m.Within)
+		text.WriteString(" within " + syntax.FormatDuration(m.Within))
 	}
 	if m.PartitionBy != nil {
-		text += ", by " + syntax.FormatList(m.PartitionBy)
+		text.WriteString(", by " + syntax.FormatList(m.PartitionBy))
 	}
-	text += ", in order of " + syntax.FormatOrder(m.Match.OrderBy)
-	text += [...]string{"", ", resuming at the next row", ", resuming at the first ", ", resuming at the last "}[m.Skip.Kind] + m.Skip.Symbol.Text
+	text.WriteString(", in order of " + syntax.FormatOrder(m.Match.OrderBy))
+	text.WriteString([...]string{"", ", resuming at the next row", ", resuming at the first ", ", resuming at the last "}[m.Skip.Kind] + m.Skip.Symbol.Text)
 	for _, subset := range m.Subsets {
-		text += "; " + syntax.FormatName(subset.Name.Text) + " is any of"
+		text.WriteString("; " + syntax.FormatName(subset.Name.Text) + " is any of")
 		for _, member := range subset.Members {
-			text += " " + syntax.FormatName(member.Text)
+			text.WriteString(" " + syntax.FormatName(member.Text))
 		}
 	}
 	for _, definition := range m.Definitions {
-		text += "; " + syntax.FormatName(definition.Symbol.Text) + " when " + syntax.Format(definition.Condition)
+		text.WriteString("; " + syntax.FormatName(definition.Symbol.Text) + " when " + syntax.Format(definition.Condition))
 	}
 	switch {
 	case m.Unmatched:
-		text += "; gives every row"
+		text.WriteString("; gives every row")
 	case m.AllRows:
-		text += "; gives each row of a match"
+		text.WriteString("; gives each row of a match")
 	default:
-		text += "; gives a row for each match"
+		text.WriteString("; gives a row for each match")
 	}
 	for i, measure := range m.Measures {
-		text += ", " + syntax.Format(measure.Expr) + " AS " + syntax.FormatName(m.output[len(m.PartitionBy)+i].Name)
+		text.WriteString(", " + syntax.Format(measure.Expr) + " AS " + syntax.FormatName(m.output[len(m.PartitionBy)+i].Name))
 	}
-	return text
+	return text.String()
 }
 
 func (m *matching) describeState(ttl time.Duration) string {

@@ -23,6 +23,7 @@ type common struct {
 	query *syntax.Query
 	// named holds the earlier ones, which it may use.
 	named map[string]*common
+	size  int
 	used  bool
 }
 
@@ -69,7 +70,7 @@ func (p *planner) query(q *syntax.Query, around surroundings) *rows {
 		if declared[named.Name] != nil {
 			syntax.Refuse(named.Span, "%s is defined twice", named.Name)
 		}
-		declared[named.Name] = &common{query: named.Query, named: around.named}
+		declared[named.Name] = &common{query: named.Query, named: around.named, size: named.Size}
 		around.named = map[string]*common{}
 		maps.Copy(around.named, declared[named.Name].named)
 		around.named[named.Name] = declared[named.Name]
@@ -91,9 +92,9 @@ func (p *planner) query(q *syntax.Query, around surroundings) *rows {
 // checkUnused refuses the faults of a common table expression that nothing reads.
 func (p *planner) checkUnused(c *common) {
 	trial := newPlanner(p.sql, p.Settings)
-	trial.sourceCount = p.sourceCount
+	trial.sourceCount, trial.repeated = p.sourceCount, p.repeated
 	trial.query(c.query, surroundings{named: c.named, options: options{optionTimestamp: {path: FieldPath("unknown")}}})
-	p.sourceCount = trial.sourceCount
+	p.sourceCount, p.repeated = trial.sourceCount, trial.repeated
 }
 
 func (p *planner) union(branches []*syntax.Select, around surroundings) *rows {

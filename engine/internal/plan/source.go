@@ -104,6 +104,15 @@ func (p *planner) countSource(at syntax.Span) {
 	}
 }
 
+// repeat counts text that is written once and planned again, which could multiply the cost of a query by that of its sources.
+func (p *planner) repeat(bytes int, at syntax.Span) {
+	const most = 256 << 10
+	if p.repeated += bytes; p.repeated > most {
+		syntax.RefuseWithHint(at, "select fewer columns, or split the query between nodes",
+			"what the query repeats, through * and common table expressions, passes the limit of %d KiB", most>>10)
+	}
+}
+
 // table returns the declared table that an entry of FROM names. A common table expression hides one.
 func (b *block) table(from syntax.Source) (Table, bool) {
 	table, declared := b.Settings.Tables[from.Name]
@@ -114,6 +123,9 @@ func (b *block) table(from syntax.Source) (Table, bool) {
 func (b *block) from(from syntax.Source) *relation {
 	inner := surroundings{named: b.around.named, options: b.options}
 	if c := b.around.named[from.Name]; c != nil {
+		if c.used {
+			b.repeat(c.size, from.Span)
+		}
 		c.used, inner.named, from.Query = true, c.named, c.query
 	}
 	if _, isTable := b.table(from); isTable {

@@ -12,6 +12,7 @@ import (
 func (b *block) expandStar(star syntax.Item, written map[string]bool) {
 	var items []item
 	add := func(s *source, name string, role flow.Role, steps ...syntax.Step) {
+		b.repeat(len(name)+len(" AS , "), star.Span)
 		path := &syntax.Path{Span: star.Span, Steps: steps, Source: b.sourceName(s.alias), Qualified: true, Resolved: true}
 		items = append(items, item{Item: syntax.Item{Span: star.Span, Expr: path}, name: name, role: role})
 	}

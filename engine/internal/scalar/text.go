@@ -29,10 +29,10 @@ var textFunctions = map[string]native{
 	"replace":      {Doc{"s, old, new", "Text with every old replaced"}, 3, 3, strict(replace)},
 	"from_json":    {Doc{"s", "The value that JSON text spells"}, 1, 1, strict(fromJSON)},
 
-	"regexp_matches":   {Doc{"s, pattern", "Whether a regular expression matches anywhere in text"}, 2, 2, prepared(1, regexp.Compile, regexpMatches)},
-	"regexp_substring": {Doc{"s, pattern", "The first match, or empty text"}, 2, 2, prepared(1, regexp.Compile, regexpSubstring)},
-	"regexp_extract":   {Doc{"s, pattern [, group]", "The first match, or that group of it, or NULL"}, 2, 3, prepared(1, regexp.Compile, regexpExtract)},
-	"regexp_replace":   {Doc{"s, pattern, new", "Text with every match replaced; $1 stands for a group"}, 3, 3, prepared(1, regexp.Compile, regexpReplace)},
+	"regexp_matches":   {Doc{"s, pattern", "Whether a regular expression matches anywhere in text"}, 2, 2, prepared(1, eval.CompileRegexp, regexpMatches)},
+	"regexp_substring": {Doc{"s, pattern", "The first match, or empty text"}, 2, 2, prepared(1, eval.CompileRegexp, regexpSubstring)},
+	"regexp_extract":   {Doc{"s, pattern [, group]", "The first match, or that group of it, or NULL"}, 2, 3, prepared(1, eval.CompileRegexp, regexpExtract)},
+	"regexp_replace":   {Doc{"s, pattern, new", "Text with every match replaced; $1 stands for a group"}, 3, 3, prepared(1, eval.CompileRegexp, regexpReplace)},
 
 	syntax.StandardSubstring: {Doc{}, 2, 3, strict(cut(fromOne))},
 }

@@ -18,6 +18,8 @@ type Named struct {
 	Span
 	Name  string
 	Query *Query
+	// Size is the length of the query's text, or more if that is deeply nested.
+	Size int
 }
 
 // Source is a stream, table or common table expression by Name, a subquery, or UNNEST of an array.

@@ -17,7 +17,9 @@ func (p *parser) query() *Query {
 		named := Named{Name: p.name("a name")}
 		named.Span = p.previous.Span
 		p.expect("AS")
+		start, weight := p.token.Start, p.weight
 		named.Query = p.subquery()
+		named.Size = max(p.previous.End-start, (p.weight-weight)/(maxWeight/MaxBytes))
 		q.With = append(q.With, named)
 	}
 	for more := true; more; more = p.accept("UNION") {

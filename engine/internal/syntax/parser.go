@@ -10,6 +10,8 @@ import (
 const (
 	MaxBytes = 1 << 20
 	MaxDepth = 200
+	// maxWeight bounds the bytes of the tokens, each counted once for every level that it is nested, since planning may read it at each.
+	maxWeight = 16 * MaxBytes
 )
 
 // reserved words are the only ones that cannot be bare names.
@@ -60,6 +62,7 @@ type parser struct {
 	previous token
 	token    token
 	depth    int
+	weight   int
 	// implicitAlias is the latest word that was taken as an alias without AS.
 	implicitAlias Span
 	// inMatch holds inside MATCH_RECOGNIZE, and inPattern inside its PATTERN.
@@ -69,6 +72,10 @@ type parser struct {
 func newParser(sql string) *parser { return &parser{sql: sql, token: lex(sql, 0)} }
 
 func (p *parser) next() token {
+	if p.weight += p.depth * (p.token.End - p.token.Start); p.weight > maxWeight {
+		RefuseWithHint(p.token.Span, "move the long part out of the nesting, into a subquery or a table",
+			"the text, counted once for each level of its nesting, passes the limit of %d MiB", maxWeight>>20)
+	}
 	p.previous, p.token = p.token, lex(p.sql, p.token.End)
 	return p.previous
 }

@@ -13,6 +13,8 @@ type Layout struct {
 	parts []layoutPart
 }
 
+const longestLayout = 256
+
 // serialLayout names the dates of spreadsheets, which count days from 30 December 1899 on the local clock.
 const serialLayout = "excel"
 
@@ -51,6 +53,9 @@ var fieldNames = [fieldCount]string{"", "year (yyyy)", "month (MM)", "day (dd)",
 func ParseLayout(text string) (*Layout, error) {
 	if strings.EqualFold(text, serialLayout) {
 		return &Layout{text: serialLayout}, nil
+	}
+	if len(text) > longestLayout {
+		return nil, fmt.Errorf("it is longer than the limit of %d bytes", longestLayout)
 	}
 	l := &Layout{text: text}
 	var has [fieldCount]bool
