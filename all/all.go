@@ -12,6 +12,7 @@ import (
 	_ "github.com/weirsql/weir"
 	_ "github.com/weirsql/weir/components/streamdecode"
 	_ "github.com/weirsql/weir/components/streaminto"
+	_ "github.com/weirsql/weir/sources/streammqtt"
 	_ "github.com/weirsql/weir/sources/streamsimulator"
 	_ "github.com/weirsql/weir/tables/redis"
 	_ "github.com/weirsql/weir/tables/sql"

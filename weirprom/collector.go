@@ -28,6 +28,9 @@ func (collector) Describe(descs chan<- *prometheus.Desc) {
 	for _, f := range stageFamilies {
 		descs <- f.desc
 	}
+	for _, f := range sourceFamilies {
+		descs <- f.desc
+	}
 }
 
 func (c collector) Collect(series chan<- prometheus.Metric) {
@@ -42,6 +45,9 @@ func (c collector) Collect(series chan<- prometheus.Metric) {
 func collectChain(ruleEngine types.RuleEngine, series chan<- prometheus.Metric) {
 	for _, node := range weir.Metrics(ruleEngine) {
 		collect(families, &node, series, ruleEngine.Id(), node.ID)
+	}
+	for _, source := range weir.Sources(ruleEngine) {
+		collect(sourceFamilies, &source, series, ruleEngine.Id(), source.ID)
 	}
 	for _, decoder := range chain.Decoders(ruleEngine) {
 		for _, stage := range decoder.Stages {

@@ -7,8 +7,9 @@ import (
 )
 
 type (
-	node  = metrics.Node
-	stage = metrics.Stage
+	node   = metrics.Node
+	stage  = metrics.Stage
+	source = metrics.Source
 )
 
 // sample takes one series of a node, with the values of any labels beyond chain and node.
@@ -60,6 +61,27 @@ var stageFamilies = []family[stage]{
 	counter("decode_rejected_total", "What a stage of decoding rejected, by reason.", func(g *stage, s sample) { each(g.Rejected, s) }, "stage", "reason"),
 	counter("decode_superseded_total", "What the rate limit dropped for something later.", func(g *stage, s sample) { s(float64(g.Superseded)) }, "stage"),
 	gauge("decode_held", "What the rate limit keeps now.", func(g *stage, s sample) { s(float64(g.Held)) }, "stage"),
+}
+
+var sourceFamilies = []family[source]{
+	gauge("source_info", "Always 1. The label is the endpoint's type.", func(e *source, s sample) { s(1, e.Type) }, "type"),
+	gauge("source_up", "0 while a source is away, or its chain refuses its messages.", func(e *source, s sample) { s(oneIf(e.Fault == nil)) }),
+	gauge("source_finished", "1 once a source has nothing more to give.", func(e *source, s sample) { s(oneIf(e.Finished)) }),
+
+	counter("source_messages_total", "Messages that a source read.", func(e *source, s sample) { s(float64(e.Messages)) }),
+	counter("source_bytes_total", "The size of the messages that a source read.", func(e *source, s sample) { s(float64(e.Bytes)) }),
+	counter("source_taken_total", "Messages that the chain is done with.", func(e *source, s sample) { s(float64(e.Taken)) }),
+	counter("source_rejected_total", "Messages that a source sent down Failure, by reason.", func(e *source, s sample) { each(e.Rejected, s) }, "reason"),
+	counter("source_unrouted_total", "Messages that no router wanted.", func(e *source, s sample) { s(float64(e.Unrouted)) }),
+	counter("source_retries_total", "Times that a source sent a message again.", func(e *source, s sample) { s(float64(e.Retries)) }),
+	counter("source_reconnects_total", "Attempts to connect after a fault.", func(e *source, s sample) { s(float64(e.Reconnects)) }),
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 func each[Label ~string](counts map[Label]int64, s sample) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -28,7 +29,7 @@ Exits 0 if there are no errors, with or without warnings, and 2 otherwise.`,
 func check(cmd *cobra.Command, paths []string) error {
 	chains, ok := loadChains(paths, cmd.ErrOrStderr())
 	for _, chain := range chains {
-		if !report(cmd.ErrOrStderr(), chain, append(chain.Inspect(chains), chain.TryNodes()...), host.Error) {
+		if !report(cmd.ErrOrStderr(), chain, slices.Concat(chain.Inspect(chains), chain.TryNodes(), chain.TrySources()), host.Error) {
 			ok = false
 		} else if _, err := fmt.Fprintf(cmd.OutOrStdout(), "%s: ok\n", chain.Path); err != nil {
 			return err

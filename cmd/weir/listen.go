@@ -15,8 +15,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-	"github.com/rulego/rulego/api/types"
 
+	"github.com/weirsql/weir/cmd/weir/internal/host"
 	"github.com/weirsql/weir/weirprom"
 )
 
@@ -24,6 +24,7 @@ import (
 type monitor struct {
 	server  *http.Server
 	running atomic.Bool
+	host    *host.Host
 }
 
 // onLoopback gives the loopback host to an address that has none, such as :9100 or 9100.
@@ -41,7 +42,7 @@ func onLoopback(address string) (string, error) {
 	return net.JoinHostPort(host, port), nil
 }
 
-func startMonitor(ctx context.Context, address string, chains types.RuleEnginePool, stderr io.Writer) (*monitor, error) {
+func startMonitor(ctx context.Context, address string, chains *host.Host, stderr io.Writer) (*monitor, error) {
 	address, err := onLoopback(address)
 	if err != nil {
 		return nil, err
@@ -51,9 +52,9 @@ func startMonitor(ctx context.Context, address string, chains types.RuleEnginePo
 		return nil, err
 	}
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(weirprom.NewCollector(chains), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(weirprom.NewCollector(chains.Pool()), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
-	m, routes, errorLog := new(monitor), http.NewServeMux(), log.New(stderr, "weir: --listen: ", 0)
+	m, routes, errorLog := &monitor{host: chains}, http.NewServeMux(), log.New(stderr, "weir: --listen: ", 0)
 	// A compressor would take a megabyte for each scrape.
 	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorLog: errorLog, MaxRequestsInFlight: 4, DisableCompression: true}))
 	routes.HandleFunc("GET /healthz", m.health)
@@ -68,10 +69,12 @@ func startMonitor(ctx context.Context, address string, chains types.RuleEnginePo
 }
 
 func (m *monitor) health(w http.ResponseWriter, _ *http.Request) {
-	if m.running.Load() {
-		_, _ = io.WriteString(w, "ok\n") // the client has gone
-	} else {
+	if !m.running.Load() {
 		http.Error(w, "starting or stopping", http.StatusServiceUnavailable)
+	} else if faults := m.host.Faults(); len(faults) > 0 {
+		http.Error(w, strings.Join(faults, "\n"), http.StatusServiceUnavailable)
+	} else {
+		_, _ = io.WriteString(w, "ok\n") // the client has gone
 	}
 }
 

@@ -82,7 +82,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	running := host.New(host.Outcomes{Results: results.print, Failure: console.printFailure}, console)
 	var monitor *monitor
 	if listens {
-		if monitor, err = startMonitor(ctx, o.address, running.Pool(), console); err != nil {
+		if monitor, err = startMonitor(ctx, o.address, running, console); err != nil {
 			return fmt.Errorf("--listen: %w", err)
 		}
 	}

@@ -6,6 +6,8 @@
 package bundle
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"sync/atomic"
 
@@ -36,6 +38,20 @@ func (m *Message) Meta(key string) (value string, ok bool) {
 	}
 	value, ok = m.Metadata[key]
 	return value, ok
+}
+
+// NewMetadata returns all of it.
+func (m *Message) NewMetadata() *types.Metadata {
+	metadata := types.BuildMetadata(m.Metadata)
+	if m.Topic != "" {
+		metadata.PutValue(KeyTopic, m.Topic)
+	}
+	return metadata
+}
+
+// RuleMsg returns a message that owns its bytes, since nodes may keep them.
+func (m *Message) RuleMsg() types.RuleMsg {
+	return types.NewMsgFromBytes(0, m.Type, cmp.Or(m.DataType, types.JSON), m.NewMetadata(), bytes.Clone(m.Data))
 }
 
 // Taker is a node that takes bundles.

@@ -69,8 +69,16 @@ func (s *Server) launch() (await func()) {
 // Stop ends the server and its connections, whatever they are doing.
 func (s *Server) Stop() {
 	if s.running != nil {
-		_ = s.running.Process.Signal(s.halt) // it may have ended by itself
-		_ = s.running.Wait()
+		process, ended := s.running, make(chan error, 1)
+		go func() { ended <- process.Wait() }()
+		for waiting := true; waiting; {
+			_ = process.Process.Signal(s.halt) // it may have ended by itself
+			select {
+			case <-ended:
+				waiting = false
+			case <-time.After(250 * time.Millisecond): // Mosquitto misses a signal that comes as it starts
+			}
+		}
 		s.running = nil
 	}
 }

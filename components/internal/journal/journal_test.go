@@ -62,8 +62,15 @@ func afterACrash(t *testing.T, dir string) found {
 }
 
 func TestEveryFieldOfARecordIsKept(t *testing.T) {
-	want := &Record{Queued, -1, 2, 3, 4, 5, "a", "b", "c", "d", "e", "f", "g", "h", true, true, engine.Limits{MaxKeys: 6, MaxStateBytes: 1 << 40, JoinMaxKeys: 8, JoinMaxRows: 9}, []byte("{}"), []byte("i"), map[string]string{"topic": "t", "empty": "", "": "x"}}
+	want := &Record{Queued, -1, 2, 3, 4, 5, "a", "b", "c", "d", "e", "f", "g", "h", true, true, engine.Limits{MaxKeys: 6, MaxStateBytes: 1 << 40, JoinMaxKeys: 8, JoinMaxRows: 9}, []byte("{}"), []byte("i"), map[string]string{"topic": "t", "empty": "", "": "x"},
+		[]Message{{"j", "k", []byte("[]"), map[string]string{"l": "m"}}, {}, {Data: []byte("n")}}, 2}
 	got, err := decode(want.appendTo(nil))
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
+
+	stored, err := os.ReadFile("testdata/record1.bin")
+	require.NoError(t, err)
+	got, err = decode(stored)
 	require.NoError(t, err)
 	assert.Equal(t, want, got)
 }

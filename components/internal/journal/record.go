@@ -21,7 +21,8 @@ const (
 	// Begin starts a run of the node: ID is its epoch, and Limits. In a checkpoint,
 	// Sequence is that of the last result, and Number that of the last delivery to be retired.
 	Begin Kind = 3
-	// Push gives the query a message at Time: Stream, Type, Data, Meta and Answers. In a checkpoint, Rows of it have been taken.
+	// Push gives the query a message at Time: Stream, Type, Data, Meta and Answers, and then those in More, which share the Answers.
+	// In a checkpoint, Done of the messages are done, and Rows of the next have been taken.
 	Push Kind = 4
 	// Advance, Skip and Flush are the pipeline's calls of those names, at Time.
 	Advance Kind = 5
@@ -57,6 +58,15 @@ type Record struct {
 	Limits                            engine.Limits
 	Data, Answers                     []byte
 	Meta                              map[string]string
+	More                              []Message
+	Done                              int
+}
+
+// Message is one that follows the first of a Push.
+type Message struct {
+	Stream, Type string
+	Data         []byte
+	Meta         map[string]string
 }
 
 // transfer lists the fields for both directions. A new field takes the next tag, and a tag is never used again.
@@ -83,6 +93,26 @@ func (r *Record) transfer(c *codec) {
 	text(c, 20, &r.Data)
 	pairs(c, 21, &r.Meta)
 	text(c, 22, &r.Answers)
+	integer(c, 23, &r.Done)
+	messages(c, &r.More)
+}
+
+// messages repeats its fields. Each message starts with a flag, since all else may be left out.
+func messages(c *codec, field *[]Message) {
+	for i := 0; ; i++ {
+		follows := i < len(*field)
+		if flag(c, 24, &follows); !follows {
+			return
+		}
+		if c.decoding {
+			*field = append(*field, Message{})
+		}
+		m := &(*field)[i]
+		text(c, 25, &m.Stream)
+		text(c, 26, &m.Type)
+		text(c, 27, &m.Data)
+		pairs(c, 28, &m.Meta)
+	}
 }
 
 func (r *Record) appendTo(b []byte) []byte {
@@ -99,6 +129,9 @@ func decode(content []byte) (*Record, error) {
 	r, c := &Record{Kind: Kind(content[0])}, codec{bytes: content[1:], decoding: true}
 	if r.transfer(&c); len(c.bytes) > 0 {
 		return nil, fmt.Errorf("%w: a record has an unknown field", ErrNewer)
+	}
+	if r.Done < 0 || r.Done > len(r.More) {
+		return nil, fmt.Errorf("%w: a record is past its last message", ErrDamaged)
 	}
 	return r, nil
 }

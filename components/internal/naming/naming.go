@@ -53,6 +53,12 @@ func hasRule(config Config, stream string) bool {
 	return listed
 }
 
+// Chooses is false if Name gives every message the stream "".
+func (n *Namer) Chooses() bool { return !n.leftToEngine }
+
+// Evaluates reports whether Name reads more of a message than its type and metadata.
+func (n *Namer) Evaluates() bool { return n.key != nil && n.key.evaluates }
+
 // Name returns the Stream of the message's rows, or says why it belongs to none.
 func (n *Namer) Name(ctx types.RuleContext, msg types.RuleMsg) (string, error) {
 	switch {

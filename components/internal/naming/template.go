@@ -27,6 +27,8 @@ func Field(streamKey string) (path string, ok bool) {
 type Template struct {
 	text  string
 	parts []part
+	// evaluates is set if a part is more than a metadata key.
+	evaluates bool
 }
 
 type part func(ctx types.RuleContext, msg types.RuleMsg) (string, error)
@@ -50,7 +52,9 @@ func ParseTemplate(key, text string) (*Template, error) {
 		if !closed {
 			return nil, fmt.Errorf("%s %s has a ${ with no }", key, text)
 		}
-		parsed, err := parseExpression(strings.TrimSpace(expression))
+		expression = strings.TrimSpace(expression)
+		t.evaluates = t.evaluates || !metadataKey.MatchString(expression)
+		parsed, err := parseExpression(expression)
 		if err != nil {
 			return nil, fmt.Errorf("%s %s: %w", key, text, err)
 		}

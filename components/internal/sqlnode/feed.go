@@ -21,7 +21,7 @@ type feed struct {
 
 // start passes over the rows that were taken before a checkpoint.
 func (f *feed) start(in *input, taken int) {
-	f.taken, f.answers = taken, in.answers
+	*f = feed{taken: taken, answers: in.answers}
 	switch {
 	case in.elements != nil:
 		// Every feed is run to its end, unless the node stops for good: that leaves no message unfinished.

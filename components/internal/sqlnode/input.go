@@ -27,10 +27,18 @@ type input struct {
 	answers engine.Answers
 	// refusal rejects them all before the query sees any.
 	refusal *engine.Rejection
+	// more is nil for a message that comes alone.
+	more *followers
 }
 
 func readInput(msg *types.RuleMsg, columns bool) input {
-	in := input{msgType: msg.Type, metadata: msg.Metadata, object: msg.GetBytes()}
+	in := readData(msg.Type, msg.GetBytes(), columns)
+	in.metadata = msg.Metadata
+	return in
+}
+
+func readData(msgType string, data []byte, columns bool) input {
+	in := input{msgType: msgType, object: data}
 	var err error
 	if in.elements, err = engine.SplitArray(in.object); err != nil {
 		in.refusal = new(engine.Rejection)

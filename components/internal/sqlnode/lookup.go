@@ -25,15 +25,22 @@ func (h *holder) prepare(in *input, looped bool) *engine.Rejection {
 
 // rows yields them as the query gets them.
 func (in *input) rows(yield func(engine.Row) bool) {
+	goesOn := in.ownRows(yield)
+	for i := 0; goesOn && in.more != nil && i < len(in.more.inputs); i++ {
+		goesOn = in.more.inputs[i].ownRows(yield)
+	}
+}
+
+func (in *input) ownRows(yield func(engine.Row) bool) bool {
 	if in.elements == nil {
-		yield(engine.Row{Stream: in.stream, JSON: in.object, Meta: in.meta})
-		return
+		return yield(engine.Row{Stream: in.stream, JSON: in.object, Meta: in.meta})
 	}
 	for row := range in.elements {
 		if row.Stream, row.Meta = in.stream, in.meta; !yield(row) {
-			return
+			return false
 		}
 	}
+	return true
 }
 
 // keepAnswers puts them in the step's record, so that a recovery gives the same results and asks no server.

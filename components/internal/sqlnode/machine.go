@@ -36,19 +36,19 @@ type step struct {
 }
 
 func pushStep(in input) *step {
-	s := &step{Record: journal.Record{Kind: journal.Push, Stream: in.stream, Data: in.object, Meta: in.meta}, in: in}
-	if in.elements != nil { // only an array's rejected rows need it
-		s.Type = in.msgType
-	}
-	return s
+	m := in.recorded()
+	return &step{Record: journal.Record{Kind: journal.Push, Stream: m.Stream, Type: m.Type, Data: m.Data, Meta: m.Meta}, in: in}
 }
 
 func (m *machine) recordedStep(r *journal.Record) *step {
 	s := &step{Record: *r}
 	if r.Kind == journal.Push {
-		s.in = input{msgType: r.Type, stream: r.Stream, object: r.Data, meta: r.Meta}
-		s.in.elements, _ = engine.SplitArray(r.Data)     // a broken array is refused before it is logged
+		s.in = recordedInput(journal.Message{Stream: r.Stream, Type: r.Type, Data: r.Data, Meta: r.Meta})
 		s.in.answers, _ = m.query.ReadAnswers(r.Answers) // without them, its rows are rejected
+		s.in.more = new(followers)
+		for _, follower := range r.More {
+			s.in.more.inputs = append(s.in.more.inputs, recordedInput(follower))
+		}
 	}
 	return s
 }
@@ -92,11 +92,16 @@ func (m *machine) setLimits(limits engine.Limits) {
 
 // begin needs the last step to be done. Call resume next.
 func (m *machine) begin(s *step) {
-	if m.step = s; s.Kind != journal.Push {
-		return
+	if m.step = s; s.Kind == journal.Push {
+		m.beginMessage(s)
 	}
-	s.feed.start(&s.in, int(s.Rows))
-	if s.in.elements != nil && m.query.Kind() == engine.KindRow { // no other answer has counts
+}
+
+func (m *machine) beginMessage(s *step) {
+	in := s.current()
+	in.answers, s.before = s.in.answers, nil
+	s.feed.start(in, int(s.Rows))
+	if in.elements != nil && m.query.Kind() == engine.KindRow { // no other answer has counts
 		before := m.pipeline.Stats()
 		s.before = &before
 	}
@@ -139,15 +144,18 @@ func (m *machine) run(s *step) (done bool) {
 	case journal.Flush:
 		return m.pipeline.Flush(now)
 	case journal.Push:
-		if !s.feed.into(m.pipeline, now, &m.intake) {
-			return false
+		for s.feed.into(m.pipeline, now, &m.intake) {
+			if !s.next(m.settle(s)) {
+				return true
+			}
+			m.beginMessage(s)
 		}
-		m.settle(s)
+		return false
 	}
 	return true
 }
 
-func (m *machine) settle(s *step) {
+func (m *machine) settle(s *step) Outcome {
 	var counted counts
 	if s.before != nil {
 		counted.add(m.pipeline.Stats(), 1)
@@ -158,5 +166,5 @@ func (m *machine) settle(s *step) {
 	if m.intake.failed() {
 		m.intake.ledger.void(&counted, m.intake.failure.Reason, s.feed.taken)
 	}
-	s.outcome = m.intake.settle(&s.in, s.feed.taken, counted.Used)
+	return m.intake.settle(s.current(), s.feed.taken, counted.Used)
 }

@@ -4,12 +4,18 @@ import (
 	"github.com/rulego/rulego/api/types"
 
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/bundle"
 )
 
 // OnMsgInTurn gives a message's rows to the query, and answers it once.
 func (n *node) OnMsgInTurn(ctx types.RuleContext, msg types.RuleMsg) {
 	if msg.Metadata == nil {
 		msg.Metadata = types.NewMetadata()
+	}
+	trip := bundle.Arrive(ctx.GetContext(), n)
+	if trip != nil && trip.Answer != nil {
+		trip.Answer(ctx, msg)
+		return
 	}
 	if n.flushOn != "" && msg.Type == n.flushOn {
 		n.role.forget(msg.Metadata)
@@ -28,14 +34,26 @@ func (n *node) OnMsgInTurn(ctx types.RuleContext, msg types.RuleMsg) {
 		in.refusal = &engine.Rejection{Reason: engine.ReasonUnknownStream, Err: unknown}
 	}
 	n.role.forget(msg.Metadata) // only now, for a stream's name may come from it
+	if trip != nil && len(trip.More) > 0 && n.takesBundles && in.refusal == nil && !in.none {
+		in.more = n.readFollowers(ctx, trip.More)
+	}
 	outcome := n.holder.take(in)
-	if outcome.Results == 1 && !outcome.IsArray && !n.alwaysArray {
-		outcome.Output = outcome.Output[1 : len(outcome.Output)-1]
+	if trip != nil {
+		trip.Answers = n.answers(outcome, in.more)
+	}
+	if in.more != nil {
+		in.more.recycle()
 	}
 	n.answer(ctx, msg, outcome)
 }
 
 func (n *node) answer(ctx types.RuleContext, msg types.RuleMsg, outcome Outcome) {
+	if outcome.Results == 1 && !outcome.IsArray && !n.alwaysArray {
+		outcome.Output = outcome.Output[1 : len(outcome.Output)-1]
+	}
+	if outcome.mayPass() {
+		bundle.AskAgain(ctx.GetContext(), outcome.failure)
+	}
 	n.role.annotate(msg.Metadata, outcome)
 	switch {
 	case outcome.failure != nil:

@@ -33,6 +33,8 @@ type node struct {
 	metaKeys  []string
 	// alwaysArray is set for a query that gives any number of rows even for one.
 	alwaysArray bool
+	// takesBundles is false for a batch query, whose every message has a pipeline of its own.
+	takesBundles bool
 }
 
 func (n *node) New() types.Node          { return New(n.role) }
@@ -83,6 +85,7 @@ func (n *node) configure(configuration types.Configuration) error {
 	n.flushOn, n.columns = config.FlushOn, config.InputFormat == formatColumns
 	n.metaKeys = query.MetaKeys()
 	n.alwaysArray = query.Unnests() || query.Kind() == engine.KindBatch
+	n.takesBundles = query.Kind() != engine.KindBatch
 	n.holder, err = n.lease(wanted)
 	return err
 }

@@ -124,6 +124,7 @@ func (h *holder) push(in *input, looped bool) Outcome {
 	}
 	s, now := pushStep(*in), h.now()
 	if s.Time = now.wall; h.store.keeps() {
+		s.More = in.more.recorded()
 		if in.refusal = s.keepAnswers(); in.refusal != nil {
 			return h.refuse(in)
 		}

@@ -1,23 +1,10 @@
 package source
 
 import (
-	"bytes"
-	"cmp"
 	"net/textproto"
 
 	"github.com/rulego/rulego/api/types"
-
-	"github.com/weirsql/weir/internal/bundle"
 )
-
-// ruleMsg returns a message that owns its bytes, since nodes may keep them.
-func ruleMsg(m *bundle.Message) types.RuleMsg {
-	metadata := types.BuildMetadata(m.Metadata)
-	if m.Topic != "" {
-		metadata.PutValue(bundle.KeyTopic, m.Topic)
-	}
-	return types.NewMsgFromBytes(0, m.Type, cmp.Or(m.DataType, types.JSON), metadata, bytes.Clone(m.Data))
-}
 
 // parcel is either side of an exchange, as a router's processors see it.
 type parcel struct {

@@ -23,7 +23,7 @@ const (
 // send delivers the first of the messages, and as many more as its node takes along with it.
 // It returns how many the chain is done with, and false if it gave up on the next.
 func (c *courier) send(l *lane, messages []*bundle.Message) (done int, ok bool) {
-	first := &errand{route: l.route, msg: ruleMsg(messages[0]), ctx: context.Background()}
+	first := &errand{route: l.route, msg: messages[0].RuleMsg(), ctx: context.Background()}
 	if l.plain {
 		first.more = messages[1:]
 	} else if !c.process(first, messages[0]) {
@@ -34,7 +34,7 @@ func (c *courier) send(l *lane, messages []*bundle.Message) (done int, ok bool) 
 	}
 	for done = 1; done < len(first.answers); done++ {
 		if answer := first.answers[done]; answer != nil {
-			next := &errand{route: l.route, msg: ruleMsg(messages[done]), ctx: context.Background(), answer: answer}
+			next := &errand{route: l.route, msg: messages[done].RuleMsg(), ctx: context.Background(), answer: answer}
 			if !c.insist(next, next.run) {
 				return done, false
 			}
@@ -48,7 +48,7 @@ func (c *courier) reject(r *route, e *entry) bool {
 	if !r.toChain {
 		return true
 	}
-	rejected := &errand{route: r, msg: ruleMsg(&e.Message)}
+	rejected := &errand{route: r, msg: e.RuleMsg()}
 	rejected.msg.Metadata.PutValue(keyReason, string(e.rejected.Reason))
 	return c.insist(rejected, func(t target) error {
 		place := hosting.Place{Config: t.chain.Config(), Chain: t.chain, ID: t.node.GetNodeId().Id}

@@ -70,6 +70,7 @@ type Chain struct {
 	mu              sync.Mutex
 	taken, failures []Message
 	refusal         string
+	gate            sync.RWMutex
 	log             strings.Builder
 }
 
@@ -125,6 +126,12 @@ func (c *Chain) Refuse(reason string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.refusal = reason
+}
+
+// Hold keeps each message waiting at the recorder, as a slow sink would, until release is called.
+func (c *Chain) Hold() (release func()) {
+	c.gate.Lock()
+	return c.gate.Unlock
 }
 
 // Taken returns what the recorder has taken so far.
@@ -236,7 +243,9 @@ func (r *recorder) Init(config types.Config, _ types.Configuration) error {
 
 func (r *recorder) OnMsg(ctx types.RuleContext, msg types.RuleMsg) {
 	c := r.chain
+	c.gate.RLock()
 	c.mu.Lock()
+	c.gate.RUnlock()
 	reason := c.refusal
 	if reason == "" {
 		c.taken = append(c.taken, record(msg))

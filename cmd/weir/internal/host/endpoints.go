@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/rulego/rulego/api/types"
+
+	rulechain "github.com/weirsql/weir/internal/chain"
 )
 
 // endpointPart is one endpoint of a chain, which runs in a rule engine of its own.
@@ -43,16 +45,23 @@ func (c *Chain) endpoints() (parts []endpointPart) {
 	if c.sharesEndpoints() {
 		return nil
 	}
-	for _, e := range c.definition.Metadata.Endpoints {
+	for i, given := range c.definition.Metadata.Endpoints {
+		e := *given
+		e.Id = c.endpointID(i)
 		// It keeps the chain's id, to which RuleGo sends a route that names none.
-		alone := types.RuleChain{RuleChain: c.definition.RuleChain, Metadata: types.RuleMetadata{Endpoints: []*types.EndpointDsl{e}}}
+		alone := types.RuleChain{RuleChain: c.definition.RuleChain, Metadata: types.RuleMetadata{Endpoints: []*types.EndpointDsl{&e}}}
 		alone.RuleChain.ID = c.id()
-		settings := *e
+		settings := e
 		settings.AdditionalInfo = nil // its place in the editor
 		meaning := encode([]any{settings, c.definition.RuleChain.Configuration[types.Secrets]})
 		parts = append(parts, endpointPart{c.id(), encode(alone), c.expand(string(meaning))})
 	}
 	return parts
+}
+
+// endpointID is the one that the endpoint would have among the others, in any host.
+func (c *Chain) endpointID(index int) string {
+	return rulechain.EndpointID(c.definition.Metadata.Endpoints, index)
 }
 
 func encode(decoded any) []byte {

@@ -60,6 +60,7 @@ func (h *Host) Start(chains []*Chain) (err error) {
 			return fmt.Errorf("%s: %w", chain.Path, err)
 		}
 	}
+	h.awaitSources()
 	return nil
 }
 

@@ -45,6 +45,7 @@ func (h *Host) Reload() []Reloaded {
 			}
 		}
 	}
+	h.awaitSources()
 	return r.reports
 }
 

@@ -1,0 +1,87 @@
+package host
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rulego/rulego"
+	"github.com/rulego/rulego/api/types"
+	endpointapi "github.com/rulego/rulego/api/types/endpoint"
+	"github.com/rulego/rulego/endpoint"
+
+	"github.com/weirsql/weir"
+	"github.com/weirsql/weir/components/metrics"
+)
+
+// sourcePrefix starts the types of Weir's own endpoints, which acquire nothing until they start.
+const sourcePrefix = types.EndpointTypePrefix + "stream"
+
+// TrySources initialises each of Weir's endpoints with its routers' paths, and returns their errors and warnings.
+func (c *Chain) TrySources() []Finding {
+	var found findings
+	config := rulego.NewConfig(types.WithLogger(&findingLogger{found: &found}))
+	known := endpoint.Registry.GetComponents()
+	for i, e := range c.definition.Metadata.Endpoints {
+		if !strings.HasPrefix(e.Type, sourcePrefix) || known[e.Type] == nil {
+			continue
+		}
+		// Inspect reports what is wrong with the rest.
+		bare := types.EndpointDsl{RuleNode: types.RuleNode{Id: c.endpointID(i), Type: e.Type, Configuration: e.Configuration.Copy()}}
+		for key, value := range bare.Configuration {
+			if text, ok := value.(string); ok {
+				bare.Configuration[key] = c.expand(text)
+			}
+		}
+		for _, router := range e.Routers {
+			bare.Routers = append(bare.Routers, &types.RouterDsl{From: types.FromDsl{Path: c.expand(router.From.Path)}})
+		}
+		if len(bare.Routers) == 0 {
+			found.add(Warning, "%s: it has no routers, so it reads nothing", describeEndpoint(e))
+		}
+		alone := &types.RuleChain{RuleChain: c.definition.RuleChain, Metadata: types.RuleMetadata{Endpoints: []*types.EndpointDsl{&bare}}}
+		options := endpointapi.DynamicEndpointOptions
+		if _, err := endpoint.NewFromDef(bare, options.WithConfig(config), options.WithRuleChain(alone)); err != nil {
+			found.add(Error, "%v", err)
+		}
+	}
+	return found
+}
+
+func (h *Host) eachSource(yield func(chain string, source metrics.Source) bool) {
+	h.pool.Range(func(_, value any) bool {
+		running := value.(types.RuleEngine)
+		for _, source := range weir.Sources(running) {
+			if !yield(running.Id(), source) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// Faults has a line for each source from which no message can flow. It may be called at any time.
+func (h *Host) Faults() (lines []string) {
+	for chain, source := range h.eachSource {
+		if source.Fault != nil {
+			lines = append(lines, fmt.Sprintf("%s %s/%s: %v", source.Type, chain, source.ID, source.Fault))
+		}
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+// awaitSources gives each its first attempt to connect, so that what is published once the host is running is heard.
+func (h *Host) awaitSources() {
+	const longest, glance = 2 * time.Second, 5 * time.Millisecond
+	for began, waiting := time.Now(), true; waiting && time.Since(began) < longest; {
+		waiting = false
+		for _, source := range h.eachSource {
+			waiting = waiting || !source.Connected && !source.Finished && source.Reconnects == 0
+		}
+		if waiting {
+			time.Sleep(glance)
+		}
+	}
+}

@@ -1,0 +1,49 @@
+package streammqtt
+
+import (
+	"net"
+	"os"
+	"time"
+)
+
+const (
+	// linger is the least time between two reads of a busy socket. To wake for each publish would cost more than all else.
+	linger      = 2 * time.Millisecond
+	bufferBytes = 128 << 10
+)
+
+// socket is a connection that is read in few large pieces. It lies under TLS, which reads a record at a time.
+type socket struct {
+	net.Conn
+	buffer, unread []byte
+	// lingers is set while nothing is lost by a wait, and atHand while Read must not wait at all.
+	lingers, atHand bool
+	// drainedAt is when a read last left the socket empty.
+	drainedAt time.Time
+}
+
+func newSocket(conn net.Conn) *socket { return &socket{Conn: conn, buffer: make([]byte, bufferBytes)} }
+
+func (s *socket) Read(into []byte) (int, error) {
+	if len(s.unread) == 0 {
+		if s.atHand {
+			return 0, os.ErrDeadlineExceeded // the one error that TLS goes on after
+		}
+		if wait := linger - time.Since(s.drainedAt); s.lingers && wait > 0 {
+			s.doze(wait)
+		}
+		n, err := s.Conn.Read(s.buffer)
+		if n == 0 {
+			return 0, err
+		}
+		// After a large piece more is likely to be waiting, for room in the system's buffer.
+		if s.unread = s.buffer[:n]; n < bufferBytes/4 {
+			s.drainedAt = time.Now()
+		}
+	}
+	n := copy(into, s.unread)
+	s.unread = s.unread[n:]
+	return n, nil
+}
+
+func (s *socket) doze(wait time.Duration) { time.Sleep(wait) }

@@ -1,0 +1,154 @@
+package streammqtt
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/eclipse/paho.mqtt.golang/packets"
+)
+
+const (
+	// keepAlive is promised to the broker, and is also how long it may be silent.
+	keepAlive = 30 * time.Second
+	// patience is how long a broker may take to accept a connection or a write.
+	patience = 10 * time.Second
+)
+
+var errProtocol = errors.New("the server does not speak MQTT 3.1.1")
+
+// wire splits a connection into packets. Paho's reader would allocate whatever size a packet
+// claims, and copy each several times, so Paho only encodes, and decodes what is rare.
+type wire struct {
+	conn   net.Conn
+	socket *socket // nil for a WebSocket
+	// unread is a part of buffer.
+	buffer, unread []byte
+	writing        sync.Mutex
+}
+
+func newWire(conn net.Conn, s *socket) *wire {
+	return &wire{conn: conn, socket: s, buffer: make([]byte, bufferBytes)}
+}
+
+// header is the start of a packet.
+type header struct {
+	kind, qos byte
+	// size is its own, and rest that of what follows.
+	size, rest int
+}
+
+// peek returns the next header. Its size is 0 if it has not all come.
+func (w *wire) peek() (header, error) {
+	if len(w.unread) < 2 {
+		return header{}, nil
+	}
+	const longest = 4
+	digits := w.unread[1:min(len(w.unread), 1+longest)]
+	rest, n := binary.Uvarint(digits)
+	if n == 0 && len(digits) == longest {
+		return header{}, errProtocol
+	} else if n == 0 {
+		return header{}, nil
+	}
+	return header{kind: w.unread[0] >> 4, qos: w.unread[0] >> 1 & 3, size: 1 + n, rest: int(rest)}, nil
+}
+
+// await returns the next header once it has come.
+func (w *wire) await(ctx context.Context) (h header, err error) {
+	for h, err = w.peek(); err == nil && h.size == 0; h, err = w.peek() {
+		if err = w.fill(ctx, len(w.unread)+1); err != nil {
+			break
+		}
+	}
+	return h, err
+}
+
+// fill waits for at least so many unread bytes, and adds any that are at hand. It spoils what take has returned.
+func (w *wire) fill(ctx context.Context, least int) error {
+	if len(w.unread) >= least {
+		return nil
+	}
+	if size := max(least, bufferBytes); size != len(w.buffer) {
+		w.buffer = make([]byte, size)
+	}
+	w.unread = w.buffer[:copy(w.buffer, w.unread)]
+	for len(w.unread) < least {
+		// The context comes second, since its end sets a deadline too.
+		if err := errors.Join(w.conn.SetReadDeadline(time.Now().Add(keepAlive)), ctx.Err()); err != nil {
+			return err
+		}
+		if err := w.read(); err != nil && len(w.unread) < least {
+			return err
+		}
+	}
+	if w.socket != nil {
+		w.socket.atHand = true
+		for len(w.unread) < len(w.buffer) && w.read() == nil { // a lasting error comes again
+		}
+		w.socket.atHand = false
+	}
+	return nil
+}
+
+func (w *wire) read() error {
+	n, err := w.conn.Read(w.buffer[len(w.unread):])
+	w.unread = w.buffer[:len(w.unread)+n]
+	return err
+}
+
+func (w *wire) take(n int) (taken []byte) {
+	taken, w.unread = w.unread[:n:n], w.unread[n:]
+	return taken
+}
+
+// skip passes over bytes without keeping them.
+func (w *wire) skip(ctx context.Context, n int) error {
+	for n > 0 {
+		if err := w.fill(ctx, 1); err != nil {
+			return err
+		}
+		n -= len(w.take(min(n, len(w.unread))))
+	}
+	return nil
+}
+
+// control returns the packet of a header that is not a publish's.
+func (w *wire) control(ctx context.Context, h header) (packets.ControlPacket, error) {
+	if h.size+h.rest > bufferBytes {
+		return nil, errProtocol
+	}
+	if err := w.fill(ctx, h.size+h.rest); err != nil {
+		return nil, err
+	}
+	packet, err := packets.ReadPacket(bytes.NewReader(w.take(h.size + h.rest)))
+	if err != nil {
+		return nil, errProtocol
+	}
+	return packet, nil
+}
+
+// Write is safe for concurrent use. Paho gives it each packet whole.
+func (w *wire) Write(whole []byte) (int, error) {
+	w.writing.Lock()
+	defer w.writing.Unlock()
+	if err := w.conn.SetWriteDeadline(time.Now().Add(patience)); err != nil {
+		return 0, err
+	}
+	return w.conn.Write(whole)
+}
+
+// interrupt ends a read, and leaves writing possible.
+func (w *wire) interrupt() { _ = w.conn.SetReadDeadline(time.Unix(1, 0)) } // a closed connection needs none
+
+// hangUp lets the broker close first. To close on unread bytes would reset the connection, and could undo the last acknowledgements.
+func (w *wire) hangUp() {
+	if packets.NewControlPacket(packets.Disconnect).Write(w) == nil && w.conn.SetReadDeadline(time.Now().Add(time.Second)) == nil {
+		_, _ = io.Copy(io.Discard, w.conn) // any end will do
+	}
+}
