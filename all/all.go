@@ -13,7 +13,9 @@ import (
 	_ "github.com/weirsql/weir/components/streamdecode"
 	_ "github.com/weirsql/weir/components/streaminto"
 	_ "github.com/weirsql/weir/sources/streammqtt"
+	_ "github.com/weirsql/weir/sources/streamneuron"
 	_ "github.com/weirsql/weir/sources/streamsimulator"
+	_ "github.com/weirsql/weir/sources/streamzmq"
 	_ "github.com/weirsql/weir/tables/redis"
 	_ "github.com/weirsql/weir/tables/sql"
 )

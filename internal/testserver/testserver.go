@@ -64,12 +64,17 @@ func find(tb testing.TB, name, install string) string {
 			return program
 		}
 	}
-	missing := tb.Skipf
-	if os.Getenv("CI") == "true" {
-		missing = tb.Fatalf
-	}
-	missing("%s is not installed; try: %s", name, install)
+	missing(tb, name, install)
 	return ""
+}
+
+func missing(tb testing.TB, name, install string) {
+	tb.Helper()
+	report := tb.Skipf
+	if os.Getenv("CI") == "true" {
+		report = tb.Fatalf
+	}
+	report("%s is not installed; try: %s", name, install)
 }
 
 func writeFile(tb testing.TB, folder, name, content string) string {
