@@ -1,10 +1,13 @@
 package main
 
 import (
+	"io"
 	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/weirsql/weir/cmd/weir/internal/host"
 )
 
 func TestAnAddressWithNoHostIsOnLoopback(t *testing.T) {
@@ -18,7 +21,7 @@ func TestAnAddressWithNoHostIsOnLoopback(t *testing.T) {
 }
 
 func TestHealthFollowsTheChains(t *testing.T) {
-	var m monitor
+	m := monitor{host: host.New(host.Outcomes{}, io.Discard)}
 	assert.HTTPStatusCode(t, m.health, http.MethodGet, "/healthz", nil, http.StatusServiceUnavailable)
 	m.setRunning(true)
 	assert.HTTPSuccess(t, m.health, http.MethodGet, "/healthz", nil)
