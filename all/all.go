@@ -14,6 +14,7 @@ import (
 	_ "github.com/weirsql/weir/components/streaminto"
 	_ "github.com/weirsql/weir/sources/streammqtt"
 	_ "github.com/weirsql/weir/sources/streamneuron"
+	_ "github.com/weirsql/weir/sources/streamredis"
 	_ "github.com/weirsql/weir/sources/streamsimulator"
 	_ "github.com/weirsql/weir/sources/streamzmq"
 	_ "github.com/weirsql/weir/tables/redis"

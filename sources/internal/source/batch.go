@@ -42,6 +42,11 @@ func (b *Batch) reset() {
 	b.entries, b.bytes = b.entries[:0], 0
 }
 
+// PageFor returns how many messages to ask a server for, up to most, to fill a batch with ones like the last: so many, of so many bytes.
+func PageFor(count, bytes, most int) int {
+	return min(max(MaxBatchBytes/(1+bytes/count), 1), most)
+}
+
 // TooLarge rejects a message that was passed over without being kept. Add does this for one that it is given.
 func TooLarge(size int64) *engine.Rejection {
 	return &engine.Rejection{Reason: engine.ReasonTooLarge, Err: fmt.Errorf("the message has %d bytes, over the limit of %d MiB", size, MaxMessageBytes>>20)}

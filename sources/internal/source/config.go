@@ -43,8 +43,10 @@ func (k *Kind[C]) configure(configuration types.Configuration, host *Host) (*set
 	}
 	given, config, shared := givenKeys(configuration), k.Defaults(), commonDefaults()
 	for _, into := range []any{&config, &shared} {
-		if err := rulemaps.Map2Struct(given, into); err != nil {
-			return nil, err
+		for _, key := range slices.Sorted(maps.Keys(given)) {
+			if rulemaps.Map2Struct(types.Configuration{key: given[key]}, into) != nil { // its error would quote a password
+				return nil, fmt.Errorf("%s has a value of the wrong type", key)
+			}
 		}
 	}
 	meaning, err := json.Marshal([]any{k.Type, given})
