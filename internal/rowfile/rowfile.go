@@ -29,6 +29,8 @@ type Format string
 const (
 	JSON Format = "json" // JSON Lines, arrays of objects, or indented objects
 	CSV  Format = "csv"  // with any delimiter, so TSV too
+	// Lines is never detected. Each line that is not blank is a row, and Row.JSON holds it as it is.
+	Lines Format = "lines"
 )
 
 // Options settle what a file leaves open. The zero value detects everything.
@@ -85,6 +87,7 @@ type Row struct {
 type Reader struct {
 	source  io.Reader
 	options Options
+	text    *text
 	next    func() (Row, error)
 	csv     *csvRows // once a CSV file is open
 }
@@ -151,6 +154,11 @@ func (r *Reader) Next() (Row, error) {
 	return r.next()
 }
 
+// Holds reports whether text has been read that no row has come of yet. The source may call it from its Read.
+func (r *Reader) Holds() bool {
+	return r.text == nil || len(bytes.TrimSpace(r.text.unread)) > 0
+}
+
 func (r *Reader) open() error {
 	text, err := openText(r.source)
 	if err != nil {
@@ -159,12 +167,17 @@ func (r *Reader) open() error {
 	if err := checkIsText(text); err != nil {
 		return err
 	}
+	r.text = text
 	format := r.options.impliedFormat()
 	guessed := format == ""
 	if guessed {
 		if format, err = sniff(text); err != nil {
 			return err
 		}
+	}
+	if format == Lines {
+		r.next = text.takeFilledLine
+		return nil
 	}
 	if format == JSON {
 		rows := &jsonRows{text: text}

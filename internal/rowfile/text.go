@@ -163,6 +163,15 @@ func (t *text) takeLine() (Row, error) {
 	}
 }
 
+// takeFilledLine is takeLine for the next line that is not blank.
+func (t *text) takeFilledLine() (Row, error) {
+	for {
+		if row, err := t.takeLine(); err != nil || row.Fault != nil || len(bytes.TrimSpace(row.JSON)) > 0 {
+			return row, err
+		}
+	}
+}
+
 // rejectLine consumes the rest of the line as a row with a fault.
 func (t *text) rejectLine(fault error) (Row, error) {
 	row, err := t.takeLine()

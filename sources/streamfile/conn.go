@@ -1,0 +1,219 @@
+package streamfile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/weirsql/weir/sources/internal/source"
+)
+
+const (
+	// maxOpen bounds descriptors and buffers. A file that was closed is parsed from its start when it next grows.
+	maxOpen = 64
+	// rotationGrace is how long a writer may be silent and still add to a file that was rotated.
+	rotationGrace = 30 * time.Second
+	// fragmentPatience is how long half a row waits before the log says so.
+	fragmentPatience = 10 * time.Second
+)
+
+// conn reads in rounds: it looks at the folder, then reads each file as far as it went at that moment.
+type conn struct {
+	*settings
+	position *source.Position[[]mark]
+	saved    []mark
+	pacer    *pacer
+	sums     tailSums
+
+	dir      string
+	files    []*file
+	opened   []*file // may hold some that have been closed since
+	lookedAt time.Time
+	round    []*file
+	reading  *file // the first of the round, once its cursor is ready
+	// unsettled says that files moved under this round, and unreadable why one was passed over.
+	unsettled  bool
+	unreadable error
+
+	waiting *delivery // read, but not yet due
+	batch   []delivery
+	data    []byte
+}
+
+func (s *settings) Connect(context.Context, []string) (source.Conn, error) {
+	position, marks, err := source.OpenPosition[[]mark](s.host, s.stateDir, s.path)
+	if err != nil {
+		return nil, err
+	}
+	c := &conn{settings: s, position: position, saved: marks, pacer: s.pace.start()}
+	for _, m := range marks {
+		c.files = append(c.files, fileOf(m))
+	}
+	if err := c.startRound(); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	if len(c.files) == 0 && !c.follow && !c.unsettled {
+		c.host.Warnf("%s has no files to read", c.path)
+	}
+	return c, nil
+}
+
+func (c *conn) startRound() error {
+	folder := c.look()
+	c.dir, c.lookedAt, c.unreadable = folder.dir, time.Now(), nil
+	files, err := folder.update(c.files, &c.sums)
+	if c.unsettled = errors.Is(err, errMoving); c.unsettled {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	c.files = files[:0]
+	for _, f := range files {
+		quiet := time.Since(f.changedAt)
+		switch {
+		case f.rest != givenUp && (f.rest == unknown || f.info.Size() > f.Read.Bytes || f.rest == fragment && c.isWhole(f)):
+			c.round = append(c.round, f)
+		case f.rotated() && quiet >= rotationGrace:
+			if f.close(); f.gone {
+				continue
+			}
+		case f.rest == fragment && quiet >= fragmentPatience && !f.warned && c.closeAfter == 0:
+			f.warned = true
+			c.host.Note("files with text that waits", fmt.Errorf(
+				"what follows line %d of %s is not yet a row; if files end with no line end, set closeAfter", f.sent.Line, f.name()))
+		}
+		c.files = append(c.files, f)
+	}
+	return nil
+}
+
+// isWhole reports whether a file's last line counts even with no line end.
+func (c *conn) isWhole(f *file) bool {
+	quiet := time.Since(f.changedAt)
+	return !c.follow || f.succeeded || f.rotated() && quiet >= rotationGrace || c.closeAfter > 0 && quiet >= c.closeAfter
+}
+
+func (c *conn) Read(ctx context.Context, batch *source.Batch) error {
+	c.batch, c.data = c.batch[:0], c.data[:0]
+	if cap(c.data) > 2*source.MaxBatchBytes {
+		c.data = nil
+	}
+	if len(c.round) == 0 && (c.follow || c.unsettled) {
+		if err := waitUntil(ctx, c.lookedAt.Add(c.poll)); err != nil {
+			return err
+		}
+		if err := c.startRound(); err != nil {
+			return err
+		}
+	}
+	for len(c.round) > 0 {
+		if batch.Full() {
+			return nil
+		}
+		next, ok, err := c.nextDelivery(ctx, c.round[0])
+		if err != nil {
+			return err
+		} else if !ok {
+			c.round = c.round[1:]
+			continue
+		}
+		if !next.due.IsZero() && time.Until(next.due) > 0 {
+			if batch.Len() > 0 {
+				early := next
+				c.waiting = &early
+				return nil
+			}
+			if pause := time.Until(next.due); c.pace.speed != 0 && pause > time.Minute {
+				c.host.Note("long pauses", fmt.Errorf("line %d of %s is due in %s", next.at.Line, next.file.name(), pause.Round(time.Second)))
+			}
+			if err := waitUntil(ctx, next.due); err != nil {
+				return err
+			}
+		}
+		c.add(batch, next)
+	}
+	switch {
+	case c.unreadable != nil && (!c.follow || len(c.files) == 1):
+		return c.unreadable
+	case c.unreadable != nil:
+		c.host.Note("files that cannot be read", c.unreadable)
+	case !c.follow && !c.unsettled:
+		return source.ErrFinished
+	}
+	return nil
+}
+
+// openCursor readies a file for this round.
+func (c *conn) openCursor(f *file) error {
+	if f.cursor == nil {
+		if f.evicted && f.Read.Bytes > source.MaxBatchBytes {
+			c.host.Note("files that were parsed again", fmt.Errorf("%s had been closed, since only %d stay open; give each endpoint fewer files that grow", f.name(), maxOpen))
+		}
+		c.makeRoom()
+		handle, err := c.open(filepath.Join(c.dir, f.name()), f.ID)
+		if err != nil {
+			return err
+		}
+		// The file may have been truncated since the look, and then its lines are not those that were taken.
+		if same, err := c.sums.starts(handle, f.Read); !same {
+			f.info = nil
+			return errors.Join(cmp.Or(err, errMoving), handle.Close())
+		}
+		layout := c.layout
+		layout.Name = f.Name
+		layout.Note = func(text string) {
+			if !f.sent.after(f.cursor.at) {
+				c.host.Warnf("%s: %s", f.name(), text)
+			}
+		}
+		f.cursor = newCursor(handle, layout, &c.sums)
+		c.opened = append(c.opened, f)
+	}
+	f.cursor.limit, f.cursor.final = f.info.Size(), c.isWhole(f)
+	f.rest, f.warned = unknown, false
+	return nil
+}
+
+// makeRoom closes the file that has been quiet the longest.
+func (c *conn) makeRoom() {
+	if c.opened = slices.DeleteFunc(c.opened, func(f *file) bool { return f.cursor == nil }); len(c.opened) >= maxOpen {
+		quietest := slices.MinFunc(c.opened, func(a, b *file) int { return a.changedAt.Compare(b.changedAt) })
+		quietest.close()
+		quietest.evicted = true
+	}
+}
+
+func (c *conn) Commit(_ context.Context, n int) error {
+	for _, taken := range c.batch[:n] {
+		taken.file.Taken = taken.at
+	}
+	marks := make([]mark, len(c.files))
+	for i, f := range c.files {
+		marks[i] = f.saved()
+	}
+	if slices.Equal(marks, c.saved) {
+		return nil
+	}
+	c.saved = marks
+	return c.position.Save(marks)
+}
+
+func (c *conn) Close() error {
+	for _, f := range c.files {
+		f.close()
+	}
+	return c.position.Close()
+}
+
+func waitUntil(ctx context.Context, t time.Time) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(time.Until(t)):
+		return nil
+	}
+}

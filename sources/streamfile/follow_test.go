@@ -1,0 +1,198 @@
+package streamfile
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestHalfARowWaitsForItsOtherHalf(t *testing.T) {
+	for name, halves := range map[string][2]string{
+		"a.jsonl": {lines(1, 1) + `{"n"`, ":2}\n"},
+		"a.json":  {`[{"n":1},{"n"`, ":2}"},
+		"a.csv":   {"n\r\n1\r\n\"", "2\"\r\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.write(name, halves[0])
+			chain := s.start(name, following)
+			s.expect(chain, 1, 1)
+			s.append(name, halves[1])
+			s.expect(chain, 1, 2)
+			assert.Empty(t, chain.Failures())
+		})
+	}
+}
+
+func TestCloseAfterEndsALastLine(t *testing.T) {
+	s := newSite(t)
+	s.write("a.csv", "n\n1\n2")
+	chain := s.start("", following, keys{"closeAfter": "10ms"})
+	s.expect(chain, 1, 2)
+	s.append("a.csv", "\n3")
+	s.expect(chain, 1, 3)
+}
+
+// rotations end app.log with a row that has not been read, and start another.
+var rotations = map[string]func(s site, last, next string){
+	"rename": func(s site, last, next string) {
+		s.append("app.log", last)
+		s.rename("app.log", "app.log.1")
+		s.write("app.log", next)
+	},
+	"rename with a date, and a late writer": func(s site, last, next string) {
+		s.rename("app.log", "app.log-20250301")
+		s.append("app.log-20250301", last)
+		s.write("app.log", next)
+	},
+	"copy and truncate": func(s site, last, next string) {
+		s.append("app.log", last)
+		content, err := os.ReadFile(s.path("app.log"))
+		require.NoError(s, err)
+		s.write("app.log.1", string(content))
+		s.write("app.log", next)
+	},
+}
+
+func TestRotationLosesAndRepeatsNothing(t *testing.T) {
+	for how, rotate := range rotations {
+		for _, path := range []string{"app.log", "*"} {
+			for _, stopped := range []bool{false, true} {
+				t.Run(fmt.Sprintf("%s/%s/stopped=%t", how, path, stopped), func(t *testing.T) {
+					s := newSite(t)
+					s.write("app.log", "n\n1\n2\n")
+					chain, first := s.start(path, following), 1
+					s.expect(chain, 1, 2)
+					if stopped {
+						chain.Close()
+					}
+					rotate(s, "3\n", "n\n4\n5\n6\n7\n")
+					if stopped {
+						chain, first = s.start(path, following), 3
+					}
+					s.expect(chain, first, 7)
+					s.write("app.log.2.gz", gzipped("n\n1\n2\n3\n"))
+					for n := 8; n <= 9; n++ {
+						s.append("app.log", fmt.Sprintln(n))
+						s.expect(chain, first, n)
+					}
+					assert.Empty(t, chain.Log())
+				})
+			}
+		}
+	}
+}
+
+func TestSeveralRotationsDuringAStop(t *testing.T) {
+	s := newSite(t)
+	s.write("app.log.4", lines(0, 0))
+	s.write("app.log", lines(1, 1))
+	chain := s.start("app.log", following)
+	s.expect(chain, 1, 1)
+	chain.Close()
+	s.append("app.log", `{"n":2}`)
+	for n := 3; n <= 5; n++ {
+		s.rename("app.log", fmt.Sprintf("app.log.%d", 6-n))
+		s.write("app.log", lines(n, n))
+	}
+	s.expect(s.start("app.log", following), 2, 5)
+}
+
+func TestAFileThatCameAndWasRotatedDuringAStop(t *testing.T) {
+	s := newSite(t)
+	s.write("app.log", lines(1, 1))
+	chain := s.start("app.log", following)
+	s.expect(chain, 1, 1)
+	s.rename("app.log", "app.log-20250301")
+	s.append("app.log-20250301", lines(2, 2))
+	s.expect(chain, 1, 2)
+	chain.Close()
+	s.write("app.log-20250302", lines(3, 3))
+	s.write("app.log", lines(4, 4))
+	s.expect(s.start("app.log", following), 3, 4)
+}
+
+func TestADeletedFileIsReadToItsEnd(t *testing.T) {
+	s := newSite(t)
+	s.write("app.log", lines(1, 1))
+	chain := s.start("app.log", following)
+	s.expect(chain, 1, 1)
+	writer, err := os.OpenFile(s.path("app.log"), os.O_APPEND|os.O_WRONLY, 0)
+	require.NoError(t, err)
+	defer writer.Close()
+	require.NoError(t, os.Remove(s.path("app.log")))
+	_, err = writer.WriteString(lines(2, 2))
+	require.NoError(t, err)
+	s.write("app.log", lines(3, 3))
+	s.expect(chain, 1, 3)
+}
+
+func TestATruncatedFileIsReadAgainAndReported(t *testing.T) {
+	s := newSite(t)
+	s.write("app.log", lines(1, 2))
+	chain := s.start("app.log", following)
+	s.expect(chain, 1, 2)
+	s.write("app.log", lines(3, 5))
+	s.expect(chain, 1, 5)
+	assert.Contains(t, chain.Log(), "app.log is read again from its start")
+}
+
+func TestALongerCopyPutInItsPlaceGoesOn(t *testing.T) {
+	s := newSite(t)
+	s.write("a.jsonl", lines(1, 2))
+	chain := s.start("", following)
+	s.expect(chain, 1, 2)
+	s.write(".a.jsonl.x1", lines(1, 3))
+	s.rename(".a.jsonl.x1", "a.jsonl")
+	s.expect(chain, 1, 3)
+}
+
+func TestMoreFilesThanStayOpen(t *testing.T) {
+	s := newSite(t)
+	const files = maxOpen + 6
+	chain := s.start("", following, keys{"stateDir": ""})
+	for round := range 3 {
+		for i := range files {
+			s.append(fmt.Sprintf("%d.jsonl", i), lines(round*files+i, round*files+i))
+		}
+		chain.Await((round + 1) * files)
+	}
+	assert.ElementsMatch(t, rows(0, 3*files-1), data(chain))
+}
+
+// A writer tears its rows and rotates as it likes, while the reader is stopped and started.
+func TestRandomWritesRotationsAndRestarts(t *testing.T) {
+	for seed := range uint64(6) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			s, random := newSite(t), rand.New(rand.NewPCG(seed, 1))
+			s.write("app.log", lines(1, 1))
+			chain, written := s.start("app.log", following), 1
+			s.expect(chain, 1, 1)
+			var got []string
+			for step := range 60 {
+				count := 1 + random.IntN(20)
+				text := lines(written+1, written+count)
+				torn := random.IntN(len(text))
+				s.append("app.log", text[:torn])
+				switch random.IntN(6) {
+				case 0:
+					chain.Close()
+					got, chain = append(got, data(chain)...), s.start("app.log", following)
+				case 1, 2:
+					chain.Await(written - len(got))
+				}
+				s.append("app.log", text[torn:])
+				if written += count; random.IntN(5) == 0 {
+					s.rename("app.log", fmt.Sprintf("app.log-%d", 20250300+step))
+				}
+			}
+			s.append("app.log", "")
+			chain.Await(written - len(got))
+			assert.Equal(t, rows(1, written), append(got, data(chain)...))
+		})
+	}
+}
