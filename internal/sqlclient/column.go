@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -73,4 +74,23 @@ func (c *Client) Describe(ctx context.Context, db *sql.DB, from string) (columns
 		columns = append(columns, column)
 	}
 	return columns, err
+}
+
+// PrimaryKey returns the names of a table's, and none for a view or a table that has none.
+func (c *Client) PrimaryKey(ctx context.Context, db *sql.DB, table string) (names []string, _ error) {
+	parts := append([]string{""}, strings.Split(table, ".")...)
+	text, args := c.dialect.primaryKey(parts[len(parts)-2], parts[len(parts)-1])
+	rows, err := db.QueryContext(ctx, text, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		names = append(names, name)
+	}
+	return names, rows.Err()
 }

@@ -64,3 +64,7 @@ func (mySQL) classOf(typeName string) Class {
 }
 
 func (mySQL) selected(c Column) string { return c.SQL }
+
+func (mySQL) primaryKey(schema, table string) (string, []any) {
+	return "SELECT column_name FROM information_schema.statistics WHERE index_name = 'PRIMARY' AND table_schema = COALESCE(NULLIF(?, ''), DATABASE()) AND table_name = ?", []any{schema, table}
+}

@@ -104,3 +104,10 @@ func (postgres) selected(c Column) string {
 	}
 	return c.SQL
 }
+
+func (p postgres) primaryKey(schema, table string) (string, []any) {
+	if table = p.quote(table); schema != "" {
+		table = p.quote(schema) + "." + table
+	}
+	return "SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY(indkey) WHERE indisprimary AND indrelid = $1::regclass", []any{table}
+}

@@ -34,6 +34,8 @@ type dialect interface {
 	quote(name string) string
 	classOf(typeName string) Class
 	selected(Column) string
+	// primaryKey returns the statement that lists its columns. The schema may be empty.
+	primaryKey(schema, table string) (text string, args []any)
 }
 
 // Config is where a node's configuration says that a database is.

@@ -72,3 +72,7 @@ func (sqLite) classOf(typeName string) Class {
 
 // The plus hides the column's declared type, by which the driver would rewrite text as a time.
 func (sqLite) selected(c Column) string { return "+" + c.SQL }
+
+func (sqLite) primaryKey(_, table string) (string, []any) {
+	return "SELECT name FROM pragma_table_info(?) WHERE pk > 0", []any{table}
+}
