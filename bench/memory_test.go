@@ -3,13 +3,11 @@ package bench
 import (
 	"math/rand/v2"
 	"runtime"
-	"strings"
 	"testing"
 )
 
 // BenchmarkOpenWindow measures the heap that a million rows hold in a window that has not fired.
 func BenchmarkOpenWindow(b *testing.B) {
-	sql := strings.Replace(tumbling, "'10s'", "'1h'", 1)
 	for _, c := range []struct {
 		name  string
 		start starter
@@ -19,7 +17,7 @@ func BenchmarkOpenWindow(b *testing.B) {
 			var held int64
 			for b.Loop() {
 				before, random := liveHeap(), rand.New(rand.NewPCG(1, 1))
-				p := c.start(b, sql, func([]byte) { b.Error("the window fired") })
+				p := c.start(b, longWindow, func([]byte) { b.Error("the window fired") })
 				for i := range 1_000_000 {
 					p.push(reading(random, i, c.keys))
 				}

@@ -17,8 +17,9 @@ const (
 
 	fiveAggregates = `SELECT deviceId, count(*) AS n, sum(humidity) AS humidity, avg(temperature) AS mean, min(temperature) AS low, max(temperature) AS high
 		FROM stream GROUP BY deviceId, `
-	tumbling = fiveAggregates + "TumblingWindow('10s')" + eventTime
-	session  = fiveAggregates + "SessionWindow('5s')" + eventTime
+	tumbling   = fiveAggregates + "TumblingWindow('10s')" + eventTime
+	longWindow = fiveAggregates + "TumblingWindow('1h')" + eventTime
+	session    = fiveAggregates + "SessionWindow('5s')" + eventTime
 	// StreamSQL leaves out the windows that begin before its first row, so only full ones are compared.
 	sliding = fiveAggregates + "SlidingWindow('60s', '1s') HAVING n = 60" + eventTime
 )

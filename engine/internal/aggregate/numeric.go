@@ -70,6 +70,10 @@ func (s *sum) addFloat(f float64) {
 
 func (s *sum) merge(_ *call, other accumulator) {
 	o := other.(*sum)
+	if s.n == 0 {
+		*s = *o
+		return
+	}
 	s.n += o.n
 	s.addWhole(o.whole)
 	s.addFloat(o.float)

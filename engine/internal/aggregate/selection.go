@@ -37,7 +37,7 @@ func (e *extreme) size() int                          { return e.best.Get().Size
 func (e *extreme) transfer(_ *call, a *state.Archive) { a.Held(&e.best) }
 
 func (e *extreme) offer(c *call, v value.Value) {
-	if preference(c, v, e.best.Get()) > 0 {
+	if best := e.best.Get(); best.IsNull() || preference(c, v, best) > 0 {
 		e.best.Set(v)
 	}
 }

@@ -262,6 +262,24 @@ func (t *Table) Merge(into, from Cell) {
 	}
 }
 
+// Combine makes into a copy of the rows of a and then b, without charging them.
+func (t *Table) Combine(into, a, b Cell) {
+	if t.first[a] == 0 || t.first[b] == 0 {
+		t.Clear(into)
+		t.Merge(into, a)
+		t.Merge(into, b)
+		return
+	}
+	t.first[into] = min(t.first[a], t.first[b])
+	for i := range t.calls {
+		c := &t.calls[i]
+		both, first, second := c.cells.at(into), c.cells.at(a), c.cells.at(b)
+		both.reset()
+		both.merge(c, first)
+		both.merge(c, second)
+	}
+}
+
 // Unite replaces two cells that rows were added to by one, and returns it.
 func (t *Table) Unite(a, b Cell) Cell {
 	if t.Size(a) < t.Size(b) {

@@ -2,6 +2,7 @@
 package join
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/weirsql/weir/engine/internal/eval"
@@ -106,13 +107,32 @@ func (j *joined) equalKeys(a, b []byte) bool {
 	return true
 }
 
-// load sets one side's columns from stored bytes.
-func (j *joined) load(side int, data []byte) {
+// load sets one side's columns from stored bytes, and returns the bytes of its keys.
+func (j *joined) load(side int, data []byte) (keys []byte) {
+	columns := data
 	for range j.Keys[side] {
-		_, data = state.NextValue(data)
+		_, columns = state.NextValue(columns)
 	}
+	j.loadColumns(side, columns)
+	return data[:len(data)-len(columns)]
+}
+
+// loadIfEqual is load for a row whose keys equal these. Most often they are the same bytes.
+func (j *joined) loadIfEqual(side int, data, keys []byte) bool {
+	switch {
+	case bytes.HasPrefix(data, keys):
+		j.loadColumns(side, data[len(keys):])
+	case j.equalKeys(keys, data):
+		j.load(side, data)
+	default:
+		return false
+	}
+	return true
+}
+
+func (j *joined) loadColumns(side int, columns []byte) {
 	for _, column := range j.carried[side] {
-		j.out.Values[column.slot], data = state.NextValue(data)
+		j.out.Values[column.slot], columns = state.NextValue(columns)
 	}
 }
 

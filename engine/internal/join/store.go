@@ -24,6 +24,8 @@ type store struct {
 	budget *state.Budget
 	keys   *state.Keyed[state.Deque[stored]]
 	rows   int
+	// earliest is the time of the oldest row, if there is one.
+	earliest int64
 	// ages has a ticket for each row. Those of evicted rows stay until they are met, or outnumber the rest.
 	ages  ages
 	spare [][]byte
@@ -44,12 +46,7 @@ func reusable(data []byte) []byte {
 
 // add stores a copy of row.
 func (s *store) add(key []byte, row stored) {
-	e := s.keys.Find(key)
-	if e == nil {
-		e = s.keys.Add(key, row.seq)
-	} else {
-		s.keys.Touch(e, row.seq)
-	}
+	e := s.keys.Use(key, row.seq)
 	var buffer []byte
 	if last := len(s.spare) - 1; last >= 0 {
 		buffer, s.spare = s.spare[last], s.spare[:last]
@@ -60,7 +57,9 @@ func (s *store) add(key []byte, row stored) {
 }
 
 func (s *store) count(e *entry, row *stored) {
-	s.rows++
+	if s.rows++; s.rows == 1 || row.time < s.earliest {
+		s.earliest = row.time
+	}
 	s.budget.Grow(rowBytes + len(row.data))
 	s.ages.add(ticket{row.time, row.seq, e})
 }
@@ -105,6 +104,9 @@ func (s *store) removeFirst(e *entry) {
 	s.spare = append(s.spare, reusable(row.data))
 	if e.State.Remove(0); len(e.State.All()) == 0 {
 		s.keys.Delete(e)
+	}
+	if s.rows > 0 {
+		s.earliest = s.oldest().time
 	}
 	const worthFreeing = 1024
 	switch {

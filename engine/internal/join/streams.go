@@ -111,22 +111,22 @@ func (s *side) candidates(key []byte, row *stored) []stored {
 }
 
 // matches loads a candidate beside the row that is loaded already, and tests the pair.
-func (s *side) matches(row, candidate *stored) (bool, *flow.Rejection) {
-	if !s.join.equalKeys(row.data, candidate.data) {
+func (s *side) matches(row, candidate *stored, keys []byte) (bool, *flow.Rejection) {
+	if !s.join.loadIfEqual(s.other.index, candidate.data, keys) {
 		return false, nil
 	}
-	s.join.load(s.other.index, candidate.data)
 	s.join.out.Time = max(row.time, candidate.time)
 	return s.join.holds()
 }
 
 func (s *side) pairWithAll(key []byte, row *stored) {
 	candidates := s.candidates(key, row)
-	if len(candidates) > 0 {
-		s.join.load(s.index, row.data)
+	if len(candidates) == 0 {
+		return
 	}
+	keys := s.join.load(s.index, row.data)
 	for i := range candidates {
-		if matches, rejection := s.matches(row, &candidates[i]); matches {
+		if matches, rejection := s.matches(row, &candidates[i], keys); matches {
 			row.matched, candidates[i].matched = true, true
 			s.join.sendPair(rejection)
 		}
@@ -135,10 +135,10 @@ func (s *side) pairWithAll(key []byte, row *stored) {
 
 // pairWithLatest settles a left row of ASOF that has a match.
 func (s *side) pairWithLatest(key []byte, row *stored) {
-	s.join.load(s.index, row.data)
+	keys := s.join.load(s.index, row.data)
 	candidates := s.candidates(key, row)
 	for i := range slices.Backward(candidates) {
-		if matches, rejection := s.matches(row, &candidates[i]); matches {
+		if matches, rejection := s.matches(row, &candidates[i], keys); matches {
 			if row.matched = true; s.other.losses.since(key, candidates[i].time) {
 				s.lose(row, "a later match for this row may have been evicted")
 			} else {
@@ -169,7 +169,7 @@ func (s *side) expiry() int64 {
 	if s.rows == 0 {
 		return flow.Never
 	}
-	return value.AddClamped(s.oldest().time, s.reach+1)
+	return value.AddClamped(s.earliest, s.reach+1)
 }
 
 // horizon is the watermark that this side's rows wait for. Under ASOF, left rows that still wait may need a right one.
@@ -200,7 +200,7 @@ func (s *side) Due() int64 {
 func (j *Streams) Step() bool {
 	left, right := j.sides[Left], j.sides[Right]
 	flushing := left.Flushed && right.Flushed
-	for _, s := range j.sides {
+	for _, s := range &j.sides {
 		if s.rows > 0 && (flushing || s.expiry() <= s.horizon()) {
 			s.expire(s.oldest().entry)
 			return true

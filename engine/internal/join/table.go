@@ -1,10 +1,6 @@
 package join
 
-import (
-	"bytes"
-
-	"github.com/weirsql/weir/engine/internal/flow"
-)
+import "github.com/weirsql/weir/engine/internal/flow"
 
 // tableJoin pairs each row with the rows that a table has for its key.
 type tableJoin struct {
@@ -44,8 +40,7 @@ func (t *tableJoin) Row(row *flow.Row) (bool, *flow.Rejection) {
 
 // offer takes a table's row, as its reader stored it.
 func (t *tableJoin) offer(data []byte) {
-	if bytes.HasPrefix(data, t.row.data) || t.equalKeys(t.row.data, data) {
-		t.load(Right, data)
+	if t.loadIfEqual(Right, data, t.row.data) {
 		t.pair()
 	}
 }

@@ -43,8 +43,20 @@ func NewKeyed[T any](budget *Budget) *Keyed[T] {
 }
 
 // Find returns the entry for key, or nil.
-func (k *Keyed[T]) Find(key []byte) *Entry[T] {
+func (k *Keyed[T]) Find(key []byte) *Entry[T] { return k.find(key, Hash(key)) }
+
+// Use returns the entry for key, which it adds if need be, and makes it the newest.
+func (k *Keyed[T]) Use(key []byte, now int64) *Entry[T] {
 	hash := Hash(key)
+	e := k.find(key, hash)
+	if e == nil {
+		return k.add(key, hash, now)
+	}
+	k.Touch(e, now)
+	return e
+}
+
+func (k *Keyed[T]) find(key []byte, hash uint32) *Entry[T] {
 	e := *k.bucket(hash)
 	for e != nil && (e.hash != hash || string(e.key) != string(key)) {
 		e = e.chain
@@ -65,13 +77,15 @@ func (k *Keyed[T]) place(e *Entry[T]) {
 }
 
 // Add copies a key that is not present, and makes it the newest.
-func (k *Keyed[T]) Add(key []byte, now int64) *Entry[T] {
+func (k *Keyed[T]) Add(key []byte, now int64) *Entry[T] { return k.add(key, Hash(key), now) }
+
+func (k *Keyed[T]) add(key []byte, hash uint32, now int64) *Entry[T] {
 	e := k.spare
 	if e == nil {
 		e = new(Entry[T])
 	}
 	k.spare = e.older
-	e.key, e.hash = append(e.key[:0], key...), Hash(key)
+	e.key, e.hash = append(e.key[:0], key...), hash
 	if k.count++; k.count > len(k.buckets) {
 		k.buckets = make([]*Entry[T], 2*len(k.buckets))
 		for other := range k.All() {

@@ -52,7 +52,5 @@ func (g *panes) setFold(s *span, earlier, later aggregate.Cell) {
 	if s.fold == aggregate.Empty {
 		s.fold = g.table.New()
 	}
-	g.table.Clear(s.fold)
-	g.table.Merge(s.fold, earlier)
-	g.table.Merge(s.fold, later)
+	g.table.Combine(s.fold, earlier, later)
 }

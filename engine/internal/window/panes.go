@@ -151,12 +151,11 @@ func (g *panes) contents(k *track, end int64) (int64, aggregate.Cell) {
 	case 1:
 		return end - g.size, spans[0].cell
 	}
-	g.table.Clear(g.merged)
 	if g.folded {
 		before, after := g.fold(k, end)
-		g.table.Merge(g.merged, before)
-		g.table.Merge(g.merged, after)
+		g.table.Combine(g.merged, before, after)
 	} else {
+		g.table.Clear(g.merged)
 		for _, s := range spans {
 			g.table.Merge(g.merged, s.cell)
 		}
