@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"io"
 	"net/http"
 	"os"
@@ -88,6 +89,25 @@ func TestEndpointExamples(t *testing.T) {
 	})
 
 	t.Run("redis", func(t *testing.T) { redisExamples(t, program) })
+
+	t.Run("live", func(t *testing.T) {
+		hurried := strings.NewReplacer(`"rate": 20`, `"rate": 500`, "'1s'", "'40ms'").Replace(readFile(t, examples+"live/chain.json"))
+		example := startProgram(t, program, "run", writeFile(t, "chain.json", hurried))
+		states := map[string][]bool{}
+		for ended := false; !ended; {
+			var change struct {
+				DeviceID string
+				Mean     float64
+				Alarm    bool
+			}
+			require.NoError(t, json.Unmarshal([]byte(example.nextResult()[0]), &change))
+			assert.True(t, change.Alarm && change.Mean >= 80 || !change.Alarm && change.Mean <= 75, change)
+			if states[change.DeviceID], ended = append(states[change.DeviceID], change.Alarm), !change.Alarm; ended {
+				assert.Equal(t, []bool{true, false}, states[change.DeviceID])
+			}
+		}
+		example.stop(os.Interrupt)
+	})
 
 	t.Run("mqtt", func(t *testing.T) {
 		address := testserver.Mosquitto(t)

@@ -77,6 +77,8 @@ func TestProcess(t *testing.T) {
 		"a broken file changes nothing":           checkBrokenReloads,
 		"only changed endpoints restart":          checkEndpointReloads,
 		"a reload loses no MQTT message":          checkReloadUnderMQTT,
+		"no MQTT row is missing after a fault":    checkNoMQTTRowIsMissing,
+		"health follows the broker":               checkHealthFollowsTheBroker,
 		"metrics and health":                      checkListen,
 		"run saves or flushes at a signal":        checkRunAtASignal,
 		"query saves at a signal, under its lock": checkQueryAtASignal,

@@ -1,0 +1,130 @@
+//go:build unix
+
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weirsql/weir/internal/testchain"
+	"github.com/weirsql/weir/internal/testserver"
+)
+
+func lastingMQTT(broker string) string {
+	return fmt.Sprintf(`{"id": "in", "type": "endpoint/streamMqtt",
+		"configuration": {"server": %q, "qos": 1, "clientId": "gateway", "maxReconnectInterval": "100ms"},
+		"routers": [{"from": {"path": "rows/#"}, "to": {"path": "c:q"}}]}`, broker)
+}
+
+func checkHealthFollowsTheBroker(t *testing.T, program string) {
+	t.Helper()
+	broker := testserver.MosquittoWith(t)
+	broker.Stop()
+	run := startProgram(t, program, "run", chainWithEndpoints(t, "c", lastingMQTT(broker.Address), node("q", aggregator, perThree)), "--listen", ":0")
+	url := regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(run.awaitLog("running"))
+	awaitHealth := func(status int, text string) {
+		t.Helper()
+		testchain.Await(t, func() bool {
+			got, body := get(t, url+"/healthz")
+			return got == status && strings.Contains(body, text)
+		}, "/healthz to say %d %s", status, text)
+	}
+	for range 2 {
+		awaitHealth(http.StatusServiceUnavailable, "endpoint/streamMqtt c/in: the broker at "+broker.Address)
+		_, series := get(t, url+"/metrics")
+		assert.Contains(t, series, `weir_source_up{chain="c",node="in"} 0`+"\n")
+
+		broker.Start()
+		awaitHealth(http.StatusOK, "ok\n")
+		testserver.NewPublisher(t, broker.Address).Publish("rows", 1, `{"v": 1}`, `{"v":`, `{"v": 2}`, "\xff", `{"v": 4}`)
+		assert.Equal(t, []string{`{"total":7}`}, run.nextResult())
+		testchain.Await(t, func() bool {
+			_, series = get(t, url+"/metrics")
+			return regexp.MustCompile(`weir_source_taken_total\S+ (5|10)\n`).MatchString(series)
+		})
+		broker.Stop()
+	}
+	assert.Empty(t, run.stop(syscall.SIGTERM))
+}
+
+// Each fault comes while rows flow: Weir cannot print a round's results before they are read.
+func checkNoMQTTRowIsMissing(t *testing.T, program string) {
+	t.Helper()
+	const perRound = 2000
+	broker := testserver.MosquittoWith(t)
+	sql := "SELECT collect(n) AS ns, collect(padding) AS padding FROM stream GROUP BY CountingWindow(7)"
+	kept := strings.Replace(durableNode("q", sql, t.TempDir()), `"sql"`, `"queueSize": 8, "checkpointInterval": "20ms", "sql"`, 1)
+	chain := chainWithEndpoints(t, "c", lastingMQTT(broker.Address), kept)
+	run := startProgram(t, program, "run", chain)
+	run.awaitLog("running")
+
+	published, seen := 0, map[int]bool{}
+	publish := func(count int) {
+		publisher := testserver.NewPublisher(t, broker.Address)
+		for range count {
+			publisher.Add(fmt.Sprint("rows/", published%5), 1, fmt.Appendf(nil, `{"n": %d, "padding": "%0200d"}`, published, 0))
+			published++
+		}
+		publisher.Flush()
+	}
+	// A kill can cut the last line short.
+	readResult := func() bool {
+		line, err := run.stdout.ReadBytes('\n')
+		var result struct{ Ns []int }
+		if err == nil {
+			require.NoError(t, json.Unmarshal(line, &result), "%s", line)
+		}
+		for _, n := range result.Ns {
+			seen[n] = true
+		}
+		return err == nil
+	}
+	readPast := func(n int) {
+		for !seen[n] {
+			if !readResult() {
+				log, _ := io.ReadAll(run.stderr)
+				require.FailNow(t, "a row never came", "row %d\n%s", n, log)
+			}
+		}
+	}
+	restartAfter := func(signal syscall.Signal) func() {
+		return func() {
+			require.NoError(t, run.process.Process.Signal(signal))
+			for readResult() {
+			}
+			assert.Equal(t, signal == syscall.SIGKILL, run.process.Wait() != nil)
+			publish(100)
+			run = startProgram(t, program, "run", chain)
+		}
+	}
+	reloadWith := func(old, replacement string) func() {
+		return func() {
+			edit(t, chain, old, replacement)
+			require.NoError(t, run.process.Process.Signal(syscall.SIGHUP))
+		}
+	}
+	for _, fault := range []func(){
+		restartAfter(syscall.SIGKILL), broker.Restart, reloadWith(`"queueSize": 8`, `"queueSize": 9`),
+		restartAfter(syscall.SIGTERM), reloadWith(`"100ms"`, `"90ms"`), restartAfter(syscall.SIGKILL),
+	} {
+		publish(perRound)
+		readPast(published - perRound + 100)
+		fault()
+	}
+	checked := published
+	publish(7) // to close the last window
+	for n := range checked {
+		readPast(n)
+	}
+	require.NoError(t, run.process.Process.Kill())
+	require.Error(t, run.process.Wait())
+}
