@@ -17,6 +17,7 @@ import (
 	_ "github.com/weirsql/weir/components/streamtransform"  // registers itself
 	"github.com/weirsql/weir/components/tablesource"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/bus"
 	"github.com/weirsql/weir/internal/chain"
 )
 
@@ -24,12 +25,10 @@ import (
 // returns once their results and rejected rows are delivered. It waits for as
 // long as branches keep ending, and a few seconds for those that do not. A node with
 // a stateDir keeps what is then left; any other abandons it, and logs the count.
-// Messages that are under way in the chain come first, for as long as they keep ending.
+// Messages that are under way in the chain, or queued for it on a topic, come first, for as long as they keep ending.
 func Flush(ruleEngine types.RuleEngine) {
-	awaitMessages(ruleEngine)
-	for _, node := range nodesOf[interface{ FlushResults() }](ruleEngine) {
-		node.FlushResults()
-	}
+	type flusher interface{ FlushResults() }
+	empty(ruleEngine, flusher.FlushResults)
 }
 
 // Drain readies a chain for Stop. It flushes the nodes that have no stateDir, as
@@ -37,28 +36,27 @@ func Flush(ruleEngine types.RuleEngine) {
 //
 // Stop flushes too, but RuleGo destroys nodes in any order, so those results may find their sink gone.
 func Drain(ruleEngine types.RuleEngine) {
-	awaitMessages(ruleEngine)
-	for _, node := range nodesOf[interface{ DrainResults() }](ruleEngine) {
-		node.DrainResults()
-	}
+	type drainer interface{ DrainResults() }
+	empty(ruleEngine, drainer.DrainResults)
 }
 
-func awaitMessages(ruleEngine types.RuleEngine) {
-	if root, ok := ruleEngine.RootRuleChainCtx().(*ruleengine.RuleChainCtx); ok && ruleEngine.Initialized() {
-		for _, aspect := range root.GetAspects() {
-			if entry, ok := aspect.(interface{ AwaitMessages() }); ok {
-				entry.AwaitMessages()
-			}
+// empty calls do for the chain's nodes that are a T, upstream first, each after what is on its way there.
+func empty[T any](ruleEngine types.RuleEngine, do func(T)) {
+	root, ok := ruleEngine.RootRuleChainCtx().(*ruleengine.RuleChainCtx)
+	if !ok || !ruleEngine.Initialized() {
+		return
+	}
+	awaitTopics := func() { bus.AwaitTaken(root.GetRuleEnginePool(), ruleEngine.Id()) }
+	for _, aspect := range root.GetAspects() {
+		if entry, ok := aspect.(interface{ AwaitMessages() }); ok {
+			entry.AwaitMessages()
 		}
 	}
-}
-
-// nodesOf returns the chain's nodes that are a T, upstream first.
-func nodesOf[T any](ruleEngine types.RuleEngine) []T {
-	if !ruleEngine.Initialized() {
-		return nil
+	awaitTopics()
+	for _, node := range chain.UpstreamFirst[T](root) {
+		do(node)
+		awaitTopics()
 	}
-	return chain.UpstreamFirst[T](ruleEngine.RootRuleChainCtx())
 }
 
 // Metrics returns the figures of a chain's Weir nodes, upstream first. It never waits for a sink.
@@ -75,6 +73,14 @@ func Metrics(ruleEngine types.RuleEngine) (nodes []metrics.Node) {
 // Sources returns the figures and the health of a chain's endpoints that are Weir's own.
 // The chain must be in a pool, as it must for any endpoint to reach it.
 func Sources(ruleEngine types.RuleEngine) []metrics.Source { return chain.Sources(ruleEngine) }
+
+// Publishers returns the figures of a chain's x/streamPublish nodes.
+func Publishers(ruleEngine types.RuleEngine) (nodes []metrics.Publisher) {
+	for _, node := range chain.Publishers(ruleEngine) {
+		nodes = append(nodes, node.PublisherMetrics())
+	}
+	return nodes
+}
 
 // RegisterTableSource lets the nodes that load from now on join a program's own
 // table, with an entry {"name": "devices", "source": name} in "tables". A

@@ -28,6 +28,9 @@ func (collector) Describe(descs chan<- *prometheus.Desc) {
 	for _, f := range stageFamilies {
 		descs <- f.desc
 	}
+	for _, f := range publisherFamilies {
+		descs <- f.desc
+	}
 	for _, f := range sourceFamilies {
 		descs <- f.desc
 	}
@@ -48,6 +51,9 @@ func collectChain(ruleEngine types.RuleEngine, series chan<- prometheus.Metric) 
 	}
 	for _, source := range weir.Sources(ruleEngine) {
 		collect(sourceFamilies, &source, series, ruleEngine.Id(), source.ID)
+	}
+	for _, node := range weir.Publishers(ruleEngine) {
+		collect(publisherFamilies, &node, series, ruleEngine.Id(), node.ID)
 	}
 	for _, decoder := range chain.Decoders(ruleEngine) {
 		for _, stage := range decoder.Stages {

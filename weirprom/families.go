@@ -7,9 +7,10 @@ import (
 )
 
 type (
-	node   = metrics.Node
-	stage  = metrics.Stage
-	source = metrics.Source
+	node      = metrics.Node
+	stage     = metrics.Stage
+	source    = metrics.Source
+	publisher = metrics.Publisher
 )
 
 // sample takes one series of a node, with the values of any labels beyond chain and node.
@@ -67,6 +68,7 @@ var sourceFamilies = []family[source]{
 	gauge("source_info", "Always 1. The label is the endpoint's type.", func(e *source, s sample) { s(1, e.Type) }, "type"),
 	gauge("source_up", "0 while a source is away, or its chain refuses its messages.", func(e *source, s sample) { s(oneIf(e.Fault == nil)) }),
 	gauge("source_finished", "1 once a source has nothing more to give.", func(e *source, s sample) { s(oneIf(e.Finished)) }),
+	gauge("source_queue_rows", "Published rows that a subscriber's chain has yet to take.", func(e *source, s sample) { s(float64(e.QueueDepth)) }),
 
 	counter("source_messages_total", "Messages that a source read.", func(e *source, s sample) { s(float64(e.Messages)) }),
 	counter("source_bytes_total", "The size of the messages that a source read.", func(e *source, s sample) { s(float64(e.Bytes)) }),
@@ -75,6 +77,12 @@ var sourceFamilies = []family[source]{
 	counter("source_unrouted_total", "Messages that no router wanted.", func(e *source, s sample) { s(float64(e.Unrouted)) }),
 	counter("source_retries_total", "Times that a source sent a message again.", func(e *source, s sample) { s(float64(e.Retries)) }),
 	counter("source_reconnects_total", "Attempts to connect after a fault.", func(e *source, s sample) { s(float64(e.Reconnects)) }),
+}
+
+var publisherFamilies = []family[publisher]{
+	counter("publish_rows_total", "Rows that went to at least one subscriber.", func(p *publisher, s sample) { s(float64(p.Published)) }),
+	counter("publish_unheard_total", "Rows whose topic had no subscriber.", func(p *publisher, s sample) { s(float64(p.Unheard)) }),
+	counter("publish_rejected_total", "Rows that were not published, by reason.", func(p *publisher, s sample) { each(p.Rejected, s) }, "reason"),
 }
 
 func oneIf(condition bool) float64 {

@@ -23,4 +23,6 @@ type Source struct {
 	Unrouted int64
 	// Retries counts the times that a message was sent again, and Reconnects the attempts to connect after a fault.
 	Retries, Reconnects int64
+	// QueueDepth counts the rows that have been published to an endpoint/streamMemory, and that its chain has yet to take.
+	QueueDepth int
 }

@@ -20,9 +20,9 @@ func Node(chain types.ChainCtx, id string) types.Node {
 	return node.Node
 }
 
-// UpstreamFirst returns the chain's nodes that are a T, each before those that it feeds.
+// UpstreamFirst returns the chain's nodes that are a T, each before those that it feeds, even by a topic.
 func UpstreamFirst[T any](chain types.ChainCtx) (nodes []T) {
-	for _, id := range sorted(chain.Definition().Metadata) {
+	for _, id := range sorted(chain) {
 		if node, ok := Node(chain, id).(T); ok {
 			nodes = append(nodes, node)
 		}
@@ -30,7 +30,9 @@ func UpstreamFirst[T any](chain types.ChainCtx) (nodes []T) {
 	return nodes
 }
 
-func sorted(graph types.RuleMetadata) (order []string) {
+func sorted(chain types.ChainCtx) (order []string) {
+	definition := chain.Definition()
+	graph := definition.Metadata
 	successors, visited := map[string][]string{}, map[string]bool{}
 	for _, connection := range graph.Connections {
 		successors[connection.FromId] = append(successors[connection.FromId], connection.ToId)
@@ -41,7 +43,7 @@ func sorted(graph types.RuleMetadata) (order []string) {
 			return
 		}
 		visited[id] = true
-		for _, next := range successors[id] {
+		for _, next := range slices.Concat(successors[id], subscribedTo(chain, definition, id)) {
 			visit(next)
 		}
 		order = append(order, id)

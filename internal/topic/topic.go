@@ -54,3 +54,18 @@ func (f Filter) Breadth() (ranks []int) {
 	}
 	return ranks
 }
+
+// MatchesUnder reports whether the filter may take a topic that starts with prefix.
+func (f Filter) MatchesUnder(prefix string) bool {
+	for want := range strings.SplitSeq(string(f), "/") {
+		level, rest, whole := strings.Cut(prefix, "/")
+		if want == "#" || !whole {
+			return want == "#" || want == "+" || strings.HasPrefix(want, level)
+		}
+		if want != "+" && want != level {
+			return false
+		}
+		prefix = rest
+	}
+	return false
+}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/rulego/rulego/api/types"
 	ruleengine "github.com/rulego/rulego/engine"
+
+	"github.com/weirsql/weir/internal/chain"
 )
 
 func init() { ruleengine.BuiltinsAspects = append(ruleengine.BuiltinsAspects, new(entry)) }
@@ -48,6 +50,26 @@ func (e *entry) OnCreated(chain types.NodeCtx) error {
 }
 
 func (e *entry) OnReload(chain, _ types.NodeCtx) error { return e.OnCreated(chain) }
+
+// Running returns the node that runs under an id in the rule engine of a chain, which may still be loading, or nil.
+func Running(loading *ruleengine.RuleChainCtx, id string) types.Node {
+	if root := rootOf(loading); root != nil {
+		return chain.Node(root, id)
+	}
+	return nil
+}
+
+// rootOf returns the context that every load of the chain's rule engine is copied into, or nil.
+func rootOf(loaded *ruleengine.RuleChainCtx) *ruleengine.RuleChainCtx {
+	if loaded != nil {
+		for _, aspect := range loaded.GetAspects() {
+			if e, ok := aspect.(*entry); ok {
+				return e.chain.Load()
+			}
+		}
+	}
+	return nil
+}
 
 // Start runs on the sender's goroutine.
 func (e *entry) Start(ctx types.RuleContext, msg types.RuleMsg) (types.RuleMsg, error) {

@@ -67,14 +67,9 @@ func (s *survey) laneOf(v *visit) *lane {
 	if l := s.lanes[v.node]; l != nil {
 		return l
 	}
-	if chain, ok := v.ctx.RuleChain().(*ruleengine.RuleChainCtx); ok && chain != nil {
-		for _, aspect := range chain.GetAspects() {
-			if e, ok := aspect.(*entry); ok {
-				if successor := s.vertices[place{e.chain.Load(), v.ctx.GetSelfId()}]; successor != nil {
-					return s.lanes[successor.node]
-				}
-			}
-		}
+	chain, _ := v.ctx.RuleChain().(*ruleengine.RuleChainCtx)
+	if successor := s.vertices[place{rootOf(chain), v.ctx.GetSelfId()}]; successor != nil {
+		return s.lanes[successor.node]
 	}
 	return nil
 }

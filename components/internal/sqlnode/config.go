@@ -5,15 +5,12 @@ package sqlnode
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/rulego/rulego/api/types"
-	rulemaps "github.com/rulego/rulego/utils/maps"
 
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/keys"
@@ -57,13 +54,7 @@ func defaults() config {
 }
 
 func (c *config) decode(configuration types.Configuration) error {
-	given := maps.Clone(configuration)
-	// An editor saves a cleared field as empty text, which RuleGo would read as false or 0.
-	maps.DeleteFunc(given, func(_ string, value any) bool {
-		text, isText := value.(string)
-		return isText && strings.TrimSpace(text) == ""
-	})
-	if err := rulemaps.Map2Struct(given, c); err != nil {
+	if err := keys.Decode(configuration, c); err != nil {
 		return err
 	}
 	switch {
@@ -87,14 +78,6 @@ func (c *config) decode(configuration types.Configuration) error {
 	return nil
 }
 
-func positiveDuration(key, text, example string) (time.Duration, error) {
-	duration, err := time.ParseDuration(text)
-	if err != nil || duration <= 0 {
-		return 0, fmt.Errorf("%s is %q, and must be a positive duration such as %s", key, text, example)
-	}
-	return duration, nil
-}
-
 // orderSettings say whether a node waits for earlier messages, and for how long.
 type orderSettings struct {
 	on      bool
@@ -102,7 +85,7 @@ type orderSettings struct {
 }
 
 func (c *config) order(query *engine.Query) (orderSettings, error) {
-	timeout, err := positiveDuration("orderTimeout", c.OrderTimeout, defaults().OrderTimeout)
+	timeout, err := keys.Duration("orderTimeout", c.OrderTimeout, defaults().OrderTimeout)
 	return orderSettings{on: c.Ordered && query.Stateful(), timeout: timeout}, err
 }
 

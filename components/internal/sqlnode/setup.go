@@ -10,6 +10,7 @@ import (
 	"github.com/weirsql/weir/components/internal/tables"
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/hostpath"
+	"github.com/weirsql/weir/internal/keys"
 	"github.com/weirsql/weir/internal/statedir"
 )
 
@@ -31,7 +32,7 @@ type setup struct {
 func newSetup(host *host, role *Role, c *config, query *engine.Query, declared *tables.Set) (s *setup, err error) {
 	s = &setup{host: host, query: query, tables: declared, transforms: role.transforms(), limits: c.limits(), queueSize: c.QueueSize}
 	s.streamField, _ = naming.Field(c.StreamKey)
-	if s.deliveryTimeout, err = positiveDuration("deliveryTimeout", c.DeliveryTimeout, defaults().DeliveryTimeout); err != nil {
+	if s.deliveryTimeout, err = keys.Duration("deliveryTimeout", c.DeliveryTimeout, defaults().DeliveryTimeout); err != nil {
 		return nil, err
 	}
 	// Doubled often enough, a longer one would overflow.
@@ -41,7 +42,7 @@ func newSetup(host *host, role *Role, c *config, query *engine.Query, declared *
 }
 
 func (c *config) store(host *host, query *engine.Query) (storeSettings, error) {
-	interval, err := positiveDuration("checkpointInterval", c.CheckpointInterval, defaults().CheckpointInterval)
+	interval, err := keys.Duration("checkpointInterval", c.CheckpointInterval, defaults().CheckpointInterval)
 	switch {
 	case err != nil:
 		return storeSettings{}, err

@@ -33,8 +33,8 @@ type settings struct {
 	// meaning is the same for two endpoints of which one can go on for the other.
 	meaning string
 
-	eager, drains bool
-	matches       func(path, topic string) bool
+	drains  bool
+	matches func(path, topic string) bool
 }
 
 func (k *Kind[C]) configure(configuration types.Configuration, host *Host) (*settings, error) {
@@ -53,7 +53,7 @@ func (k *Kind[C]) configure(configuration types.Configuration, host *Host) (*set
 	if err != nil {
 		return nil, err
 	}
-	s := &settings{arrays: shared.Arrays, meaning: string(meaning), eager: k.Eager, drains: k.Drains, matches: k.Matches}
+	s := &settings{arrays: shared.Arrays, meaning: string(meaning), drains: k.Drains, matches: k.Matches}
 	if s.longestWait, err = shared.longestWait(); err != nil {
 		return nil, err
 	}

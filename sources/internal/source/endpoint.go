@@ -144,7 +144,7 @@ func (e *instance[C]) rewire() {
 }
 
 // Start does not wait for a server, so a chain loads while that is down.
-func (e *instance[C]) Start() (err error) {
+func (e *instance[C]) Start() error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.runner != nil {
@@ -153,9 +153,7 @@ func (e *instance[C]) Start() (err error) {
 	if e.wiring.definition != nil && len(e.wiring.routes) == 0 {
 		e.host.Warnf("it has no routers, so it reads nothing")
 	}
-	if e.runner, err = adoptOrStart(e.host, e.settings, e.wiring); err != nil {
-		return e.describe(err)
-	}
+	e.runner = adoptOrStart(e.host, e.settings, e.wiring)
 	return nil
 }
 

@@ -75,10 +75,10 @@ func (o *orphan) settle() {
 	close(o.settled)
 }
 
-func adoptOrStart(host *Host, s *settings, w wiring) (*runner, error) {
+func adoptOrStart(host *Host, s *settings, w wiring) *runner {
 	adopted, predecessors := adopt(host, s, w)
 	if adopted != nil {
-		return adopted, nil
+		return adopted
 	}
 	return start(host, s, w, predecessors)
 }

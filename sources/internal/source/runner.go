@@ -42,22 +42,17 @@ type runner struct {
 	interrupt context.CancelFunc
 }
 
-func start(host *Host, s *settings, w wiring, predecessors []<-chan struct{}) (*runner, error) {
+func start(host *Host, s *settings, w wiring, predecessors []<-chan struct{}) *runner {
 	r := &runner{host: host, settings: s, ended: make(chan struct{}), interrupt: func() {}}
 	r.wiring.Store(&w)
 	r.status.set(connecting, errors.New("it has not connected yet"))
 	r.lasting, r.abandon = context.WithCancel(context.Background())
 	r.running, r.halt = context.WithCancel(r.lasting)
 	first := r.newSession()
-	if s.eager && len(first.paths) > 0 {
-		if err := first.connect(); err != nil {
-			r.abandon()
-			return nil, err
-		}
-	}
+	r.subscribe()
 	r.unlist = chain.AddSource(r)
 	go r.run(first, predecessors)
-	return r, nil
+	return r
 }
 
 func (r *runner) Owner() types.RuleEngine { return r.wiring.Load().owner() }
@@ -69,10 +64,12 @@ func (r *runner) rewire(w wiring) {
 	if was := r.wiring.Swap(&w); !slices.Equal(was.paths(), w.paths()) {
 		r.interrupt()
 	}
+	r.subscribe()
 }
 
 // stop returns once the source is closed, even if the chain never ends a message.
 func (r *runner) stop() {
+	r.mute()
 	r.halt()
 	select {
 	case <-r.ended:
@@ -85,17 +82,18 @@ func (r *runner) stop() {
 		}
 	}
 	r.abandon()
+	r.unsubscribe()
 	r.unlist()
 	r.host.throttle.LogHeldBack()
 }
 
 func (r *runner) run(s *session, predecessors []<-chan struct{}) {
 	defer close(r.ended)
-	if s.conn == nil && !r.awaitTurn(predecessors) {
+	if !r.awaitTurn(predecessors) {
 		return
 	}
 	waits := backoff{longest: r.settings.longestWait}
-	for ; s.conn != nil || r.running.Err() == nil; s = r.newSession() {
+	for ; r.running.Err() == nil; s = r.newSession() {
 		began := time.Now()
 		switch err := s.run(); {
 		case errors.Is(err, ErrFinished):
@@ -129,6 +127,7 @@ func (r *runner) awaitTurn(predecessors []<-chan struct{}) bool {
 		}
 		if time.Since(began) > longestLoad && !r.orphaned.Load() {
 			r.host.Warnf("it reads nothing, because its chain failed to load or is in no pool")
+			r.unsubscribe()
 			r.unlist()
 			break
 		}

@@ -70,10 +70,8 @@ func (s *session) run() error {
 	if len(s.paths) == 0 {
 		return ErrFinished
 	}
-	if s.conn == nil {
-		if err := s.connect(); err != nil {
-			return err
-		}
+	if err := s.connect(); err != nil {
+		return err
 	}
 	defer s.close()
 	defer context.AfterFunc(s.lasting, s.close)()

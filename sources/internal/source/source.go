@@ -30,8 +30,6 @@ type Kind[C any] struct {
 	// Matches, if set, chooses the routers of a message that has no Path. Otherwise it goes to all of them.
 	Matches func(path, topic string) bool
 
-	// Eager makes the endpoint connect before its Start returns, and fail to start if it cannot. It is for what is in the process.
-	Eager bool
 	// Drains makes a stop go on reading, with a context that is done, until Read returns an error.
 	// It is for a source that holds messages which nobody would send again.
 	Drains bool

@@ -42,6 +42,13 @@ func (s *status) setRefusal(refusal error) {
 	s.refusal = refusal
 }
 
+// flows reports whether the chain takes what it is sent.
+func (s *status) flows() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.refusal == nil
+}
+
 func (s *status) reject(reason engine.Reason) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -52,13 +59,16 @@ func (s *status) reject(reason engine.Reason) {
 }
 
 func (r *runner) Metrics() metrics.Source {
-	s := &r.status
+	s, queued := &r.status, 0
+	if subscription := r.subscription(); subscription != nil {
+		queued = subscription.Queued()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return metrics.Source{
 		ID: r.host.id, Type: r.host.place.Type,
 		Connected: s.phase == connected, Finished: s.phase == finished, Fault: cmp.Or(s.fault, s.refusal),
 		Taken: s.taken.Load(), Messages: s.messages.Load(), Bytes: s.bytes.Load(), Rejected: maps.Clone(s.rejected),
-		Unrouted: s.unrouted.Load(), Retries: s.retries.Load(), Reconnects: s.reconnects.Load(),
+		Unrouted: s.unrouted.Load(), Retries: s.retries.Load(), Reconnects: s.reconnects.Load(), QueueDepth: queued,
 	}
 }

@@ -74,6 +74,11 @@ func (c *Chain) expand(text string) string {
 
 // calledFirst orders chains so that each comes after those it calls.
 func calledFirst(chains []*Chain) []*Chain {
+	return downstreamFirst(chains, func(*Chain) []string { return nil })
+}
+
+// downstreamFirst also puts each after the others that it feeds.
+func downstreamFirst(chains []*Chain, fedBy func(*Chain) (ids []string)) []*Chain {
 	var ordered []*Chain
 	visited := map[*Chain]bool{}
 	var visit func(*Chain)
@@ -84,6 +89,9 @@ func calledFirst(chains []*Chain) []*Chain {
 		visited[chain] = true
 		for _, call := range chain.calls() {
 			visit(find(chains, call.chain))
+		}
+		for _, id := range fedBy(chain) {
+			visit(find(chains, id))
 		}
 		ordered = append(ordered, chain)
 	}

@@ -19,7 +19,8 @@ type endpointPart struct {
 	chain  string
 	source []byte
 	// meaning differs between two parts that would behave differently.
-	meaning string
+	meaning    string
+	subscribes bool
 }
 
 type runningEndpoint struct {
@@ -54,7 +55,7 @@ func (c *Chain) endpoints() (parts []endpointPart) {
 		settings := e
 		settings.AdditionalInfo = nil // its place in the editor
 		meaning := encode([]any{settings, c.definition.RuleChain.Configuration[types.Secrets]})
-		parts = append(parts, endpointPart{c.id(), encode(alone), c.expand(string(meaning))})
+		parts = append(parts, endpointPart{c.id(), encode(alone), c.expand(string(meaning)), e.Type == subscriberType})
 	}
 	return parts
 }
@@ -70,7 +71,7 @@ func encode(decoded any) []byte {
 }
 
 func (h *Host) startEndpoints(parts []endpointPart) error {
-	for _, part := range parts {
+	for _, part := range slices.Concat(only(parts, subscribes), only(parts, bringsInput)) {
 		h.started++
 		id := fmt.Sprintf("%s#endpoint%d", part.chain, h.started)
 		if err := h.startEngine(id, part.source); err != nil {
@@ -107,14 +108,17 @@ func (h *Host) endpointsOf(chain *Chain) (parts []endpointPart) {
 func (h *Host) reloadEndpoints(chain *Chain) (changed bool, err error) {
 	old, wanted := h.endpointsOf(chain), chain.endpoints()
 	added := slices.DeleteFunc(slices.Clone(wanted), among(old))
-	removed := h.stopEndpoints(among(slices.DeleteFunc(old, among(wanted))))
+	unwanted := slices.DeleteFunc(old, among(wanted))
+	removed := h.stopEndpoints(among(only(unwanted, bringsInput)))
 	if err = h.startEndpoints(added); err != nil {
 		h.stopEndpoints(among(added))
 		if lost := h.startEndpoints(removed); lost != nil {
 			err = errors.Join(err, fmt.Errorf("the old endpoint did not start again, and is down until the next reload: %w", lost))
 		}
+	} else {
+		h.stopEndpoints(among(unwanted)) // subscribers, whose successors now have their queues
 	}
-	return len(added)+len(removed) > 0, err
+	return len(added)+len(unwanted) > 0, err
 }
 
 func among(parts []endpointPart) func(endpointPart) bool {

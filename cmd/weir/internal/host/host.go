@@ -55,9 +55,11 @@ func (h *Host) Start(chains []*Chain) (err error) {
 		}
 	}
 	h.entry, _ = h.pool.Get(chains[0].id())
-	for _, chain := range chains {
-		if err := h.startEndpoints(chain.endpoints()); err != nil {
-			return fmt.Errorf("%s: %w", chain.Path, err)
+	for _, now := range []func(endpointPart) bool{subscribes, bringsInput} {
+		for _, chain := range chains {
+			if err := h.startEndpoints(only(chain.endpoints(), now)); err != nil {
+				return fmt.Errorf("%s: %w", chain.Path, err)
+			}
 		}
 	}
 	h.awaitSources()
@@ -96,10 +98,11 @@ func (h *Host) Stop() { h.stop(weir.Drain) }
 // FlushAndStop is Stop after the end of all input, when every node is flushed.
 func (h *Host) FlushAndStop() { h.stop(weir.Flush) }
 
-// stop ends the input first, and then each chain before those that it calls, so that what it still holds finds them running.
+// stop ends the input first, and then each chain before those that it calls or publishes to, so that what it still holds finds them running.
 func (h *Host) stop(empty func(types.RuleEngine)) {
-	h.stopEndpoints(func(endpointPart) bool { return true })
-	for _, chain := range slices.Backward(calledFirst(h.chains)) {
+	h.stopEndpoints(bringsInput)
+	defer h.stopEndpoints(subscribes)
+	for _, chain := range slices.Backward(downstreamFirst(h.chains, h.subscribersOf)) {
 		if running, ok := h.pool.Get(chain.id()); ok {
 			empty(running)
 			h.pool.Del(chain.id())

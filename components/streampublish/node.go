@@ -1,0 +1,151 @@
+// Package streampublish registers x/streamPublish, the RuleGo node that publishes to other chains
+// of its pool. [github.com/weirsql/weir/sources/streammemory] has their endpoint, and imports this.
+package streampublish
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rulego/rulego/api/types"
+	ruleengine "github.com/rulego/rulego/engine"
+
+	"github.com/weirsql/weir/components/internal/naming"
+	"github.com/weirsql/weir/components/internal/order"
+	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/bus"
+	"github.com/weirsql/weir/internal/hosting"
+	"github.com/weirsql/weir/internal/keys"
+	"github.com/weirsql/weir/internal/topic"
+)
+
+// Type is the node's type in a chain.
+const Type = "x/streamPublish"
+
+func init() { hosting.Register(New()) }
+
+// New returns the node, for a component registry other than RuleGo's default one.
+func New() types.Node { return new(node) }
+
+const reasonOverloaded engine.Reason = "overloaded"
+
+type node struct {
+	place *hosting.Place
+	log   hosting.Throttle
+	tally *tally
+
+	topic                 string
+	template              *naming.Template // nil if topic is the name itself
+	ordered               bool
+	timeout, orderTimeout time.Duration
+}
+
+func (n *node) New() types.Node { return New() }
+func (n *node) Type() string    { return Type }
+
+func (n *node) Init(ruleConfig types.Config, configuration types.Configuration) error {
+	n.place, n.tally = hosting.NewPlace(Type, ruleConfig, configuration), new(tally)
+	if former, ok := order.Running(n.place.Chain, n.place.ID).(*node); ok {
+		n.tally = former.tally
+	}
+	for _, warning := range keys.UnknownToNode(configuration, keys.Of[config]()) {
+		n.place.Warnf("%s", warning)
+	}
+	return n.configure(configuration)
+}
+
+// Destroy leaves the node working, for what a stop flushes afterwards.
+func (n *node) Destroy() { n.log.LogHeldBack() }
+
+func (n *node) OnMsg(ctx types.RuleContext, msg types.RuleMsg) { order.Deliver(n, ctx, msg) }
+
+func (n *node) Ordered() (time.Duration, bool) { return n.orderTimeout, n.ordered }
+
+func (n *node) OrderTimedOut() {
+	n.log.Note(n.place, "messages that stopped waiting for an earlier one", 1, errors.New("a branch before this node took longer than orderTimeout"))
+}
+
+func (n *node) OnMsgRefused(ctx types.RuleContext, msg types.RuleMsg) {
+	n.reject(ctx, msg, &engine.Rejection{Reason: reasonOverloaded, Err: errors.New("the chain has too many messages under way")})
+}
+
+func (n *node) OnMsgInTurn(ctx types.RuleContext, msg types.RuleMsg) {
+	if msg.Metadata == nil {
+		msg.Metadata = types.NewMetadata()
+	}
+	subscribers, rejection := n.publish(ctx, msg)
+	if rejection != nil {
+		n.reject(ctx, msg, rejection)
+		return
+	}
+	msg.Metadata.PutValue(keySubscribers, strconv.Itoa(subscribers))
+	ctx.TellSuccess(msg)
+}
+
+const (
+	keySubscribers = "subscribers"
+	keyReason      = "reason"
+)
+
+func (n *node) publish(ctx types.RuleContext, msg types.RuleMsg) (subscribers int, _ *engine.Rejection) {
+	name, data, err := n.topic, msg.GetBytes(), error(nil)
+	if len(data) > engine.MaxMessageBytes {
+		return 0, &engine.Rejection{Reason: engine.ReasonTooLarge, Err: fmt.Errorf("the message has %d bytes, over the limit of %d MiB", len(data), engine.MaxMessageBytes>>20)}
+	}
+	if n.template != nil {
+		if name, err = n.template.ExpandWhole(ctx, msg); err != nil {
+			return 0, &engine.Rejection{Reason: engine.ReasonUnknownStream, Err: fmt.Errorf("topic: %w", err)}
+		}
+	}
+	// Some endpoints use a payload's buffer again.
+	m := &bus.Message{Topic: name, Data: bytes.Clone(data), DataType: msg.DataType, Metadata: msg.Metadata.Values(), Rows: countRows(data)}
+	origin := ctx.GetContext()
+	if origin == nil {
+		origin = context.Background()
+	}
+	if subscribers, err = bus.Publish(origin, n.pool(), m, n.timeout); err != nil {
+		return 0, &engine.Rejection{Reason: reasonOverloaded, Err: &hosting.NotNowError{Err: err}}
+	}
+	if n.tally.publish(m.Rows, subscribers); subscribers == 0 {
+		n.log.Note(n.place, "rows that had no subscriber", m.Rows, fmt.Errorf("the topic is %.100q", name))
+	}
+	return subscribers, nil
+}
+
+// countRows takes whatever is not a JSON array of rows for one.
+func countRows(data []byte) (rows int) {
+	if elements, _ := engine.SplitArray(data); elements != nil {
+		for range elements {
+			rows++
+		}
+	}
+	return max(rows, 1)
+}
+
+func (n *node) pool() types.RuleEnginePool {
+	if n.place.Chain == nil {
+		return ruleengine.DefaultPool
+	}
+	return n.place.Chain.GetRuleEnginePool()
+}
+
+func (n *node) reject(ctx types.RuleContext, msg types.RuleMsg, rejection *engine.Rejection) {
+	if msg.Metadata == nil {
+		msg.Metadata = types.NewMetadata()
+	}
+	rows := countRows(msg.GetBytes())
+	n.tally.reject(rows, rejection.Reason)
+	n.log.Note(n.place, "rows rejected as "+string(rejection.Reason), rows, rejection.Err)
+	msg.Metadata.PutValue(keyReason, string(rejection.Reason))
+	ctx.TellFailure(msg, rejection.Err)
+}
+
+// Targets makes the node a [chain.Publisher].
+func (n *node) Targets() []bus.Target {
+	prefix, _, varies := strings.Cut(n.topic, "${")
+	return bus.Targets(n.pool(), func(f topic.Filter) bool { return varies && f.MatchesUnder(prefix) || !varies && f.Matches(prefix) })
+}

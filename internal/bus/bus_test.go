@@ -1,0 +1,132 @@
+package bus
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weirsql/weir/internal/topic"
+)
+
+const timeout = time.Second
+
+func subscribe(t *testing.T, id string, filter topic.Filter) *Subscriber {
+	s := new(Subscriber)
+	s.Listen(Name{Chain: "c", Endpoint: id}, []Route{{Filter: filter}})
+	t.Cleanup(func() { s.Leave() })
+	return s
+}
+
+func publish(name string, rows int) error {
+	_, err := Publish(context.Background(), nil, &Message{Topic: name, Rows: rows}, timeout)
+	return err
+}
+
+// begin returns once the publisher waits or is done.
+func begin(name string, rows int) <-chan error {
+	done := make(chan error, 1)
+	go func() { done <- publish(name, rows) }()
+	synctest.Wait()
+	return done
+}
+
+// takeAll returns the rows of each queued message.
+func takeAll(t *testing.T, s *Subscriber) (rows []int) {
+	require.NoError(t, s.Next(t.Context(), func(m *Message) bool { rows = append(rows, m.Rows); return true }))
+	s.Take(len(rows))
+	return rows
+}
+
+func TestAllGetItOrNone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slow, quick := subscribe(t, "slow", "a/#"), subscribe(t, "quick", "+/x")
+		require.NoError(t, publish("a/y", MaxRows-1))
+		began := time.Now()
+		require.ErrorContains(t, publish("a/x", 2), "c/slow has had no room for 1s")
+		assert.Equal(t, timeout, time.Since(began))
+		assert.Zero(t, quick.Queued())
+
+		require.ErrorContains(t, publish("a/x", 2), "c/slow is full, and its chain takes nothing")
+		assert.Equal(t, timeout, time.Since(began), "a dead subscriber costs one timeout")
+		require.NoError(t, publish("b/x", MaxRows), "nothing stays reserved")
+		takeAll(t, quick)
+
+		require.NoError(t, publish("a/x", 1))
+		assert.Equal(t, []int{MaxRows - 1, 1}, takeAll(t, slow))
+		assert.Equal(t, []int{1}, takeAll(t, quick))
+	})
+}
+
+func TestAnEmptyQueueTakesAnySizeAndSmallMessagesDoNotStarveIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := subscribe(t, "s", "t")
+		require.NoError(t, publish("t", 1))
+		large, small := begin("t", 10*MaxRows), begin("t", 2)
+		assert.Equal(t, []int{1}, takeAll(t, s))
+		require.NoError(t, <-large)
+		assert.Equal(t, []int{10 * MaxRows}, takeAll(t, s))
+		require.NoError(t, <-small)
+		assert.Equal(t, []int{2}, takeAll(t, s))
+	})
+}
+
+func TestAReservationHoldsOnlyItsOwnRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		full, free := subscribe(t, "full", "a/+"), subscribe(t, "free", "+/x")
+		require.NoError(t, publish("a/y", MaxRows))
+		both := begin("a/x", 96)
+		require.NoError(t, publish("b/x", 4000))
+		over := begin("b/x", 1)
+		assert.Empty(t, over)
+
+		assert.Equal(t, MaxRows, full.Leave(), "a subscriber that goes frees its publishers")
+		require.NoError(t, <-both)
+		assert.Equal(t, []int{4000, 96}, takeAll(t, free))
+		require.NoError(t, <-over)
+	})
+}
+
+func TestLargeRowsFillAQueueSooner(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		subscribe(t, "s", "t")
+		data := make([]byte, MaxBytes/2+1)
+		for _, fits := range []bool{true, false} {
+			_, err := Publish(t.Context(), nil, &Message{Topic: "t", Data: data, Rows: 1}, timeout)
+			assert.Equal(t, fits, err == nil)
+		}
+	})
+}
+
+func TestASuccessorGoesOnAfterTheBatchUnderWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		former := subscribe(t, "s", "old")
+		require.NoError(t, publish("old", 1))
+		require.NoError(t, publish("old", 2))
+		require.NoError(t, former.Next(t.Context(), func(*Message) bool { return false }))
+
+		successor, got := subscribe(t, "s", "new"), make(chan []int, 1)
+		require.NoError(t, publish("old", 3))
+		require.NoError(t, publish("new", 4))
+		go func() { got <- takeAll(t, successor) }()
+		synctest.Wait()
+		assert.Empty(t, got)
+		former.Take(1)
+		assert.Zero(t, former.Leave())
+		assert.Equal(t, []int{2, 4}, <-got)
+	})
+}
+
+func TestAWaitEndsWhenTheQueueStandsStill(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		subscribe(t, "s", "t")
+		require.NoError(t, publish("t", 1))
+		began := time.Now()
+		AwaitTaken(nil, "c")
+		AwaitTaken(nil, "c")
+		assert.Equal(t, patience, time.Since(began))
+	})
+}

@@ -1,0 +1,118 @@
+package bus
+
+import (
+	"context"
+	"slices"
+)
+
+// Subscriber is one endpoint's use of a queue. Its zero value is in none.
+// One that joins under the name of another takes over its queue, so a reload neither loses nor repeats a message.
+type Subscriber struct {
+	queue   *queue
+	routes  []Route
+	leaving bool
+}
+
+// Listen joins the name's queue, or changes the routes if it has.
+func (s *Subscriber) Listen(name Name, routes []Route) {
+	mu.Lock()
+	defer mu.Unlock()
+	if s.queue == nil {
+		at := slices.IndexFunc(queues, func(q *queue) bool { return name.Chain != "" && q.name == name })
+		if at < 0 {
+			at, queues = len(queues), append(queues, new(queue))
+		}
+		s.queue = queues[at]
+		s.queue.members = append(s.queue.members, s)
+	}
+	s.queue.name, s.routes = name, routes
+	s.queue.signal()
+	settle()
+}
+
+// Next waits for messages, and adds the first of them to a batch until add returns false. They keep their room until Take.
+func (s *Subscriber) Next(ctx context.Context, add func(*Message) (more bool)) error {
+	mu.Lock()
+	defer mu.Unlock()
+	for !s.mayRead() {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		var changed <-chan struct{}
+		if s.queue != nil {
+			changed = s.queue.nextChange()
+		}
+		mu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+		mu.Lock()
+	}
+	s.queue.reader = s
+	for _, m := range s.queue.messages {
+		if !add(m) {
+			break
+		}
+	}
+	return nil
+}
+
+func (s *Subscriber) mayRead() bool {
+	q := s.queue
+	return q != nil && len(q.messages) > 0 && q.reader == nil && (q.inCharge() == s || q.inCharge() == nil)
+}
+
+// Take removes the first n of the messages from Next. The rest come again.
+func (s *Subscriber) Take(n int) {
+	mu.Lock()
+	defer mu.Unlock()
+	if q := s.queue; q != nil && q.reader == s {
+		q.pop(n)
+		q.reader = nil
+		q.signal()
+		settle()
+	}
+}
+
+// Queued returns the rows that the chain has yet to take.
+func (s *Subscriber) Queued() (rows int) {
+	mu.Lock()
+	defer mu.Unlock()
+	if s.queue == nil {
+		return 0
+	}
+	return s.queue.held.rows
+}
+
+// Mute takes no more messages. Unless another goes on with the queue, it waits while the chain keeps taking what is left, and is willing.
+func (s *Subscriber) Mute(willing func() bool) {
+	mu.Lock()
+	defer mu.Unlock()
+	if q := s.queue; q != nil {
+		s.leaving = true
+		q.signal()
+		settle()
+		q.awaitTaken(func() bool { return q.inCharge() == nil && willing() })
+	}
+}
+
+// Leave returns the rows that nobody will now take.
+func (s *Subscriber) Leave() (lost int) {
+	mu.Lock()
+	defer mu.Unlock()
+	q := s.queue
+	if q == nil {
+		return 0
+	}
+	if s.queue = nil; q.reader == s {
+		q.reader = nil
+	}
+	if q.members = slices.DeleteFunc(q.members, func(other *Subscriber) bool { return other == s }); len(q.members) == 0 {
+		lost, queues = q.held.rows, slices.DeleteFunc(queues, func(other *queue) bool { return other == q })
+		q.pop(len(q.messages))
+	}
+	q.signal()
+	settle()
+	return lost
+}

@@ -1,0 +1,69 @@
+// Package streammemory registers endpoint/streamMemory, which subscribes to
+// the topics that x/streamPublish nodes publish on, and that node too.
+//
+//	import _ "github.com/weirsql/weir/sources/streammemory"
+package streammemory
+
+import (
+	"context"
+	"time"
+
+	_ "github.com/weirsql/weir/components/streampublish" // registers itself
+	"github.com/weirsql/weir/internal/bus"
+	"github.com/weirsql/weir/internal/topic"
+	"github.com/weirsql/weir/sources/internal/source"
+)
+
+// Type is the endpoint's in a chain's DSL.
+const Type = "endpoint/streamMemory"
+
+func init() {
+	source.Register(source.Kind[struct{}]{
+		Type: Type, Label: "Stream from a topic",
+		Desc:      "Takes what x/streamPublish nodes publish in this host, in order, and slows them down when its chain is slow.",
+		PathLabel: "Topic", PathDesc: "A topic, in which + stands for one level and a final # for any number, as in plant/+/readings",
+		Defaults:  func() struct{} { return struct{}{} },
+		Prepare:   func(struct{}, *source.Host) (source.Source, error) { return &inbox{stride: 1}, nil },
+		CheckPath: func(path string) error { return topic.Filter(path).Validate() },
+		Matches:   func(path, name string) bool { return topic.Filter(path).Matches(name) },
+	})
+}
+
+// inbox is its own connection, since it has nothing to open.
+type inbox struct {
+	bus.Subscriber
+	// A batch frees its room only as a whole, so stride keeps it to what the chain takes in about a lap.
+	stride int
+	readAt time.Time
+}
+
+const lap = 20 * time.Millisecond
+
+func (i *inbox) Subscription() *bus.Subscriber { return &i.Subscriber }
+
+func (i *inbox) Connect(context.Context, []string) (source.Conn, error) { return i, nil }
+
+func (i *inbox) Read(ctx context.Context, batch *source.Batch) error {
+	err := i.Next(ctx, func(m *bus.Message) bool {
+		batch.Add(source.Message{Topic: m.Topic, Data: m.Data, DataType: m.DataType, Metadata: m.Metadata})
+		return batch.Len() < i.stride && !batch.Full()
+	})
+	i.readAt = time.Now()
+	return err
+}
+
+func (i *inbox) Commit(_ context.Context, n int) error {
+	i.Take(n)
+	switch spent := time.Since(i.readAt); {
+	case spent > lap:
+		i.stride = max(1, int(time.Duration(n)*lap/spent))
+	case n == i.stride:
+		i.stride = min(2*n, source.MaxBatch)
+	}
+	return nil
+}
+
+func (i *inbox) Close() error {
+	i.Take(0)
+	return nil
+}
