@@ -4,6 +4,7 @@ package bench
 
 import (
 	"encoding/json"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -15,12 +16,13 @@ import (
 // Weir's time includes writing each result as JSON, where StreamSQL returns a map.
 func BenchmarkMaps(b *testing.B) {
 	var rows []map[string]any
-	for _, text := range readings(20_000, devices) {
+	for _, text := range readings(devices, devices) {
 		var row map[string]any
 		require.NoError(b, json.Unmarshal(text, &row))
 		rows = append(rows, row)
 	}
-	for _, c := range contests[:3] {
+	rows = slices.Repeat(rows, 50) // few enough to stay in the processor's cache, as a map that was just made is
+	for _, c := range append([]contest{{name: "filter-that-passes-all", sql: "SELECT deviceId, temperature FROM stream WHERE temperature > 10"}}, contests[:3]...) {
 		run(b, c.name, func(b *testing.B) {
 			var ours, theirs []float64
 			for b.Loop() {

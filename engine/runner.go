@@ -2,7 +2,6 @@ package engine
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"io"
 	"sync"
@@ -60,13 +59,16 @@ func NewRunner(pipeline *Pipeline) *Runner {
 			sink.Reject(rejection)
 		}
 	}
-	_ = r.turn(pipeline.Skip) // a new runner is open
+	r.whileOpen(pipeline.Skip)
 	return r
 }
 
 // Push takes rows in order. Its error joins a [Rejection] for each row that was rejected; the others were taken.
 func (r *Runner) Push(rows ...Row) error {
-	return r.pushing(func(now time.Time) { r.pipeline.Push(Batch{Now: now, Rows: rows}) })
+	return r.turn(func(now time.Time) error {
+		r.pipeline.Push(Batch{Now: now, Rows: rows})
+		return r.takeRejected()
+	})
 }
 
 // PushMap is Push for one row of Go values.
@@ -83,33 +85,34 @@ func (r *Runner) PushJSON(message []byte) error {
 	if elements == nil || err != nil {
 		return r.Push(Row{JSON: message}) // which rejects and counts a broken array
 	}
-	return r.pushing(func(now time.Time) {
+	return r.turn(func(now time.Time) error {
 		for row := range elements {
 			r.pipeline.Push(Batch{Now: now, Rows: []Row{row}})
 			r.position++
 		}
+		return r.takeRejected()
 	})
 }
 
-func (r *Runner) pushing(push func(now time.Time)) (rejected error) {
-	closed := r.turn(func(now time.Time) {
-		push(now)
-		rejected, r.rejected, r.position = errors.Join(r.rejected...), nil, 0
-	})
-	return cmp.Or(closed, rejected)
+// takeRejected ends a push.
+func (r *Runner) takeRejected() (rejected error) {
+	if r.position = 0; r.rejected != nil {
+		rejected, r.rejected = errors.Join(r.rejected...), nil
+	}
+	return rejected
 }
 
 // Flush closes the open windows, as [Pipeline.Flush] does, and returns once the sink has their results.
-func (r *Runner) Flush() { _ = r.turn(func(now time.Time) { r.pipeline.Flush(now) }) } // nothing to do once closed
+func (r *Runner) Flush() { r.whileOpen(func(now time.Time) { r.pipeline.Flush(now) }) }
 
 // Snapshot writes the state, as [Pipeline.Snapshot] does. It works after Close too.
 func (r *Runner) Snapshot(w io.Writer) (err error) {
-	closed := r.turn(func(now time.Time) {
+	open := r.whileOpen(func(now time.Time) {
 		r.stopTimer()
 		r.pipeline.Advance(now)
 		err, r.held = r.pipeline.Snapshot(w), true
 	})
-	if closed == nil {
+	if open {
 		return err
 	}
 	r.mu.Lock()
@@ -140,21 +143,30 @@ func (r *Runner) stopTimer() {
 }
 
 // turn gives work the pipeline and the time, then makes sure that the timer is early enough.
-func (r *Runner) turn(work func(now time.Time)) error {
+func (r *Runner) turn(work func(now time.Time) error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.closed {
 		return ErrClosed
 	}
+	if r.pipeline.plan.Clockless { // reading the clock would be a quarter of a filter's time
+		return work(time.Time{})
+	}
 	now := r.now()
-	if work(now); r.held && r.pipeline.plan.Timed {
+	err := work(now)
+	if r.held && r.pipeline.plan.Timed {
 		now, r.held = r.now(), false
 		r.pipeline.Skip(now)
 	}
 	if deadline, ok := r.pipeline.Deadline(); ok && (r.wakeAt.IsZero() || deadline.Before(r.wakeAt)) {
 		r.setTimer(now, deadline)
 	}
-	return nil
+	return err
+}
+
+// whileOpen takes a turn that cannot fail, unless the runner is closed.
+func (r *Runner) whileOpen(work func(now time.Time)) (open bool) {
+	return r.turn(func(now time.Time) error { work(now); return nil }) == nil
 }
 
 func readClocks() (wall, steady time.Time) {
@@ -187,7 +199,7 @@ func (r *Runner) setTimer(now, deadline time.Time) {
 }
 
 func (r *Runner) wake() {
-	_ = r.turn(func(now time.Time) { // nothing to do once closed
+	r.whileOpen(func(now time.Time) {
 		r.wakeAt = time.Time{}
 		r.pipeline.Advance(now)
 	})

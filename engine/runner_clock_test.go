@@ -25,3 +25,23 @@ func TestAStepOfTheClockIsNotSilenceToARunner(t *testing.T) {
 		})
 	}
 }
+
+func TestARunnerGivesTheTimeToEveryQueryThatCanUseIt(t *testing.T) {
+	for sql, expected := range map[string]string{
+		"SELECT extract('year', now()) AS v FROM s":                             `{"v":2000}`,
+		"SELECT current_date AS v FROM s":                                       `{"v":"2000-01-01"}`,
+		"SELECT v FROM (SELECT unix_timestamp() AS v FROM s)":                   `{"v":946684800}`,
+		"SELECT 1 AS v FROM s WHERE extract('year', current_timestamp) = 2000":  `{"v":1}`,
+		"SELECT 1 AS v FROM s WHERE false UNION ALL SELECT cur_date() v FROM s": `{"v":"2000-01-01"}`,
+		"SELECT e AS v FROM s CROSS JOIN unnest(split(current_date, ' ')) AS e": `{"v":"2000-01-01"}`,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var got string
+			runner, err := Run(sql, func(r Result) { got = r.String() })
+			require.NoError(t, err, sql)
+			defer runner.Close()
+			require.NoError(t, runner.PushMap(nil))
+			assert.JSONEq(t, expected, got, sql)
+		})
+	}
+}

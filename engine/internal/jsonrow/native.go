@@ -30,24 +30,35 @@ func FromGo(native any, arena *value.Arena) (value.Value, error) {
 	}
 }
 
-func leafFromGo(native any) (value.Value, error) {
+// plainFromGo converts the commonest values, which cannot fail.
+func plainFromGo(native any) (_ value.Value, isPlain bool) {
 	switch v := native.(type) {
-	case nil:
-		return value.Null, nil
-	case bool:
-		return value.Bool(v), nil
+	case float64:
+		return value.Float(v), true
 	case string:
-		return value.Text(v), nil
+		return value.Text(v), len(v) <= value.MaxBytes
+	case int:
+		return value.Int(int64(v)), true
+	case int64:
+		return value.Int(v), true
+	case bool:
+		return value.Bool(v), true
+	default:
+		return value.Null, native == nil
+	}
+}
+
+func leafFromGo(native any) (value.Value, error) {
+	if v, isPlain := plainFromGo(native); isPlain {
+		return v, nil
+	}
+	switch v := native.(type) {
+	case string:
+		return value.Text(v), nil // too long, which the caller judges
 	case []byte:
 		return value.Text(string(v)), nil
-	case int:
-		return value.Int(int64(v)), nil
 	case int32:
 		return value.Int(int64(v)), nil
-	case int64:
-		return value.Int(v), nil
-	case float64:
-		return value.Float(v), nil
 	case float32:
 		if f := float64(v); math.IsNaN(f) || math.IsInf(f, 0) {
 			return value.Null, nil

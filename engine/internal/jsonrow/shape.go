@@ -117,8 +117,10 @@ func notAnObject(scan *scanner, start int) error {
 
 // DecodeMap fills slots from a row of Go values.
 func (s *Shape) DecodeMap(row map[string]any, slots []value.Value, arena *value.Arena) error {
-	clear(slots)
-	return s.fill(row, slots, arena)
+	if clear(slots); s.slot != noSlot {
+		return s.fill(row, slots, arena)
+	}
+	return s.fillFields(row, slots, arena)
 }
 
 func (s *Shape) fill(native any, slots []value.Value, arena *value.Arena) error {
@@ -139,11 +141,21 @@ func (s *Shape) fill(native any, slots []value.Value, arena *value.Arena) error 
 			scan.object(0, trusted, s, slots)
 		}
 	}
+	if !isMap {
+		return nil
+	}
+	return s.fillFields(object, slots, arena)
+}
+
+func (s *Shape) fillFields(object map[string]any, slots []value.Value, arena *value.Arena) error {
 	for i, name := range s.names {
-		if field := object[name]; field != nil {
-			if err := s.fields[i].fill(field, slots, arena); err != nil {
-				return fmt.Errorf("field %s: %w", name, err)
+		field, native := s.fields[i], object[name]
+		if v, isPlain := plainFromGo(native); isPlain {
+			if field.slot != noSlot {
+				slots[field.slot] = v
 			}
+		} else if err := field.fill(native, slots, arena); err != nil {
+			return fmt.Errorf("field %s: %w", name, err)
 		}
 	}
 	return nil

@@ -56,6 +56,8 @@ type Plan struct {
 	Unsaveable error
 	// Timed is set when an operator waits for watermarks.
 	Timed bool
+	// Clockless is set when the clock's reading can change no result.
+	Clockless bool
 
 	// Calendar is that of every operator, unless MixesCalendars.
 	Calendar       value.Calendar
@@ -119,6 +121,7 @@ func Build(sql string, settings Settings) *Plan {
 		p.Calendar = slices.Collect(maps.Keys(p.calendars))[0]
 	}
 	p.fingerprint()
+	p.Clockless = !p.mayReadClock()
 	planned := p.Plan // a copy, which keeps neither the planner nor the syntax tree alive
 	return &planned
 }
@@ -132,6 +135,12 @@ func newPlanner(sql string, settings Settings) *planner {
 
 // Stateful reports whether any operator remembers rows.
 func (p *Plan) Stateful() bool { return len(p.state) > 0 }
+
+// mayReadClock errs towards yes. Every function that reads the clock takes no arguments.
+func (p *planner) mayReadClock() bool {
+	onEventTime := func(input *Input) bool { return input.Timing.Timestamp != nil }
+	return p.Batch || p.Timed || p.Stateful() || slices.ContainsFunc(p.Inputs, onEventTime) || strings.Contains(p.canonical.String(), "()")
+}
 
 // Streams returns the names of the streams, without those that fill tables.
 func (p *Plan) Streams() (names []string) {
