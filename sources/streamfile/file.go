@@ -12,6 +12,8 @@ type mark struct {
 	Name      string `json:"name"`
 	RenamedTo string `json:"renamedTo,omitempty"`
 	ID        string `json:"id"`
+	// Since is the file's time when it was first seen, in Unix nanoseconds.
+	Since int64 `json:"since"`
 	// Read runs ahead of Taken, which is the last row that the chain took.
 	Read  extent `json:"read"`
 	Taken place  `json:"taken"`

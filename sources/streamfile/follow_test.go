@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -114,6 +115,30 @@ func TestAFileThatCameAndWasRotatedDuringAStop(t *testing.T) {
 	s.write("app.log-20250302", lines(3, 3))
 	s.write("app.log", lines(4, 4))
 	s.expect(s.start("app.log", following), 3, 4)
+}
+
+func TestAnEmptyFileIsFilledCopiedAndTruncatedUnseen(t *testing.T) {
+	for _, truncated := range []bool{true, false} {
+		t.Run(fmt.Sprint(truncated), func(t *testing.T) {
+			s := newSite(t)
+			s.write("app.log.9", lines(0, 0))
+			s.write("app.log", "")
+			for _, name := range []string{"app.log.9", "app.log"} {
+				require.NoError(t, os.Chtimes(s.path(name), time.Time{}, time.Unix(1_700_000_000, 0)))
+			}
+			assert.Empty(t, data(s.once("app.log")))
+			s.write("app.log.1", lines(1, 2))
+			if truncated {
+				s.write("app.log", lines(3, 3))
+			} else {
+				s.write("app.log", lines(1, 3))
+			}
+			chain := s.start("app.log", following)
+			s.expect(chain, 1, 3)
+			s.append("app.log", lines(4, 4))
+			s.expect(chain, 1, 4)
+		})
+	}
 }
 
 func TestADeletedFileIsReadToItsEnd(t *testing.T) {

@@ -123,7 +123,12 @@ func (s *survey) itself(f *file) (*entry, error) {
 	if f.unchanged(e) {
 		return e, nil
 	}
-	same, err := s.continues(e, f)
+	if s.follow && f.Read.Bytes == 0 && e.name == f.Name {
+		if copied, err := s.copyOfUnread(f, e); copied != nil || errors.Is(err, errMoving) {
+			return copied, err
+		}
+	}
+	same, err := s.continues(e, f.Read)
 	if err != nil && !errors.Is(err, errMoving) {
 		return e, nil // reading it will report that
 	} else if !same {
@@ -149,13 +154,37 @@ func (s *survey) copyOf(f *file) (*entry, error) {
 	candidates = slices.DeleteFunc(candidates, func(e *entry) bool { return e == nil || s.claimed[e.id] })
 	slices.SortStableFunc(candidates, func(a, b *entry) int { return b.info.ModTime().Compare(a.info.ModTime()) })
 	for _, e := range candidates {
-		if same, err := s.continues(e, f); errors.Is(err, errMoving) {
+		if same, err := s.continues(e, f.Read); errors.Is(err, errMoving) {
 			return nil, err
 		} else if same {
 			return e, nil
 		}
 	}
 	return nil, nil
+}
+
+// copyOfUnread finds where the rows went that a file gained, and lost by truncation, before any was read.
+func (s *survey) copyOfUnread(f *file, live *entry) (*entry, error) {
+	copies := slices.DeleteFunc(s.filter(func(name string) bool { return isRotated(name, f.Name) }), func(e *entry) bool {
+		return s.claimed[e.id] || e.info.Size() == 0 || e.info.ModTime().UnixNano() <= f.Since
+	})
+	if len(copies) == 0 {
+		return nil, nil
+	}
+	first := slices.MinFunc(copies, byAge)
+	handle, err := s.open(filepath.Join(s.dir, first.name), first.id)
+	if err != nil {
+		return nil, err
+	}
+	defer handle.Close()
+	copied, err := s.sums.extentOf(handle, first.info.Size())
+	if err != nil {
+		return nil, err
+	}
+	if notYetTruncated, err := s.continues(live, copied); notYetTruncated || err != nil {
+		return nil, err
+	}
+	return first, nil
 }
 
 // leftOpen finds a file that has left the folder, but can still be read.
@@ -173,13 +202,13 @@ func (s *survey) leftOpen(f *file) (*entry, error) {
 	return &entry{id: f.ID, info: info}, nil
 }
 
-func (s *survey) continues(e *entry, f *file) (bool, error) {
+func (s *survey) continues(e *entry, read extent) (bool, error) {
 	handle, err := s.open(filepath.Join(s.dir, e.name), e.id)
 	if err != nil {
 		return false, err
 	}
 	defer handle.Close()
-	return s.sums.starts(handle, f.Read)
+	return s.sums.starts(handle, read)
 }
 
 // missedARename looks again for each file that seems to have left, since a listing is not one moment's.
@@ -210,7 +239,7 @@ func (s *survey) adopt(entries []*entry, origin string, now time.Time) (files []
 	for _, e := range entries {
 		if !s.claimed[e.id] {
 			s.claimed[e.id] = true
-			f := &file{mark: mark{Name: cmp.Or(origin, e.name)}, rest: nothing, succeeded: origin != ""}
+			f := &file{mark: mark{Name: cmp.Or(origin, e.name), Since: e.info.ModTime().UnixNano()}, rest: nothing, succeeded: origin != ""}
 			f.moveTo(e, now)
 			files = append(files, f)
 		}
