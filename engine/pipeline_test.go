@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -231,32 +232,6 @@ func TestTheSteadyStateAllocatesNothing(t *testing.T) {
 	}
 }
 
-// FuzzQuery holds that any text is refused with a place or runs, gives valid JSON, and survives a snapshot.
-func FuzzQuery(f *testing.F) {
-	for _, sql := range fixtures {
-		f.Add(strings.NewReplacer("replayed_range", "deduplicate", "mergeable_range", "merge_agg", "saved_history", "collect").Replace(sql))
-	}
-	f.Add("SELECT *, unnest(o.k) u, -v << 2, substring(d FROM 1 FOR ts), lpad(d, v, o), date_trunc('week', ts + INTERVAL 1 DAY) FROM s x WHERE d MATCHES d;")
-	f.Add("SELECT *, b.* FROM s a ASOF LEFT JOIN (SELECT *, unnest(o.k) e FROM s LIMIT 9) b ON a.d = b.d AND b.ts >= a.ts - INTERVAL 5 SECOND GROUP BY b.e, 1 + a.v WITH (TIMESTAMP='ts')")
-	f.Fuzz(func(t *testing.T, sql string) {
-		if _, err := engine.Compile(sql); err != nil {
-			var refusal *engine.SQLError
-			require.ErrorAs(t, err, &refusal)
-			require.Positive(t, refusal.Column)
-			return
-		}
-		d := newDriver(t, sql, engine.Limits{}, restoring)
-		d.push(fixtureRows()...)
-		d.flush()
-		for _, event := range d.events {
-			if verb, result, _ := strings.Cut(event, " "); verb[0] == '<' {
-				require.True(t, json.Valid([]byte(result)), result)
-			}
-		}
-		require.NotEmpty(t, d.query.Explain())
-	})
-}
-
 func TestAQueryCannotMultiplyItsOwnCost(t *testing.T) {
 	sum := strings.Repeat("v + ", 50_000) + "v"
 	columns := make([]string, 1000)
@@ -269,10 +244,11 @@ func TestAQueryCannotMultiplyItsOwnCost(t *testing.T) {
 			"WITH c AS (SELECT '" + sum + "' AS x FROM s) SELECT x FROM c UNION ALL SELECT x FROM c UNION ALL SELECT x FROM c",
 			strings.Repeat("SELECT * FROM (", 30) + "SELECT " + strings.Join(columns, ", ") + " FROM s" + strings.Repeat(")", 30),
 		},
-		"limit of 64 KiB":           {"SELECT v LIKE '" + strings.Repeat("a_", 40_000) + "' FROM s"},
-		"limit of 10000 characters": {"SELECT regexp_extract(v, '" + strings.Repeat("(a{10}){100}", 11) + "') FROM s"},
-		"limit of 256 bytes":        {"SELECT v FROM s WITH (TIMESTAMP='ts', TIMEFORMAT='yyyyMMdd" + strings.Repeat("-", 300) + "')"},
-		"there is no function":      {"SELECT " + strings.Repeat("x", 100_000) + "(v) FROM s"},
+		"limit of 64 KiB":            {"SELECT v LIKE '" + strings.Repeat("a_", 40_000) + "' FROM s"},
+		"limit of 10000 characters":  {"SELECT regexp_extract(v, '" + strings.Repeat("(a{10}){100}", 11) + "') FROM s"},
+		"limit of 100000 characters": {"SELECT " + strings.Repeat("v MATCHES 'a{999}' OR regexp_matches(v, 'b{999}') OR ", 60) + "true FROM s"},
+		"limit of 256 bytes":         {"SELECT v FROM s WITH (TIMESTAMP='ts', TIMEFORMAT='yyyyMMdd" + strings.Repeat("-", 300) + "')"},
+		"there is no function":       {"SELECT " + strings.Repeat("x", 100_000) + "(v) FROM s"},
 	} {
 		for _, sql := range sqls {
 			_, err := engine.Compile(sql)
@@ -282,4 +258,26 @@ func TestAQueryCannotMultiplyItsOwnCost(t *testing.T) {
 	}
 	checkEvents(t, "", []string{`< {"r":true}`, "! function limit of 10000"},
 		results(t, "SELECT 'aa' MATCHES p AS r FROM s", `{"p":"^a{1,1000}$"}`, `{"p":"`+strings.Repeat("a{1000}", 500)+`"}`))
+}
+
+func TestLongRunsOfTextAreJoinedWithoutCopying(t *testing.T) {
+	const terms = 5000
+	for _, e := range []string{
+		strings.Repeat("v || ", terms-1) + "v",
+		strings.Repeat("upper(s) + ", terms-1) + "s",
+		"concat(" + strings.Repeat("v, ", terms-1) + "v)",
+	} {
+		d := newDriver(t, "SELECT length("+e+") AS r FROM s", engine.Limits{}, straight)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		d.push(`{"v":1234,"s":"abcd"}`)
+		runtime.ReadMemStats(&after)
+		assert.Equal(t, []string{`< {"r":20000}`}, d.events)
+		assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(8<<20))
+	}
+	long := strings.Repeat("'' || ", 20)
+	assert.Equal(t, []string{`< {"a":"1true","b":null,"c":null}`},
+		results(t, "SELECT "+long+"1 || true AS a, "+long+"x AS b, "+long+"[1] AS c FROM s", `{}`))
+	checkEvents(t, "", []string{"! function limit of 32 MiB"},
+		results(t, "SELECT greatest("+strings.Repeat("s || s, ", 20)+"s) FROM s", `{"s":"`+strings.Repeat("a", 1<<20)+`"}`))
 }

@@ -65,11 +65,10 @@ func (c *csvRows) next() (Row, error) {
 		if row.Fault != nil {
 			return row, nil
 		}
-		if err := c.encode(row.Line); err != nil {
-			return Row{}, err
-		}
-		if len(c.object) > MaxRowBytes {
+		if err := c.encode(row.Line); errors.Is(err, ErrTooLarge) || err == nil && len(c.object) > MaxRowBytes {
 			return Row{Line: row.Line, Fault: ErrTooLarge}, nil
+		} else if err != nil {
+			return Row{}, err
 		}
 		c.lastLabel, c.lastLine = append(c.lastLabel[:0], c.record.cell(0)...), row.Line
 		row.JSON = c.object
@@ -122,6 +121,8 @@ func (c *csvRows) encode(line int) error {
 			return fmt.Errorf("line %d: in column %q, %w; %s", line, column.name, err, settleMark.text(c.means))
 		case number != nil:
 			object = append(object, number...)
+		case len(object)+6*len(cell) > MaxRowBytes && len(object)+escapedLength(cell) > MaxRowBytes:
+			return ErrTooLarge
 		default:
 			object = appendString(object, cell)
 		}
@@ -201,6 +202,19 @@ func (c *csvRows) noteTotals() {
 		c.note(fmt.Sprintf("line %d: the last row starts with %q and is read like any other; remove it if it sums the rows above", c.lastLine, c.lastLabel))
 	}
 	c.lastLabel = nil
+}
+
+// escapedLength is what appendString writes between the quotes: up to six bytes for one.
+func escapedLength(s []byte) int {
+	n := len(s)
+	for _, c := range s {
+		if c < ' ' {
+			n += len("u0000")
+		} else if c == '"' || c == '\\' {
+			n++
+		}
+	}
+	return n
 }
 
 // appendString appends valid UTF-8 as a JSON string.

@@ -235,3 +235,12 @@ func FuzzCSVGivesValidJSON(f *testing.F) {
 		}
 	})
 }
+
+func TestNordicNumbers(t *testing.T) {
+	reader := NewCSVReader([]byte("v;phone\n\u22123,5;555 123\n1\u00a0300;\u2212\n\u22122;\u2212x\n"), Options{})
+	for _, want := range []string{`{"v":-3.5,"phone":"555 123"}`, `{"v":1300,"phone":"−"}`, `{"v":-2,"phone":"−x"}`} {
+		row, err := reader.Next()
+		require.NoError(t, err)
+		assert.JSONEq(t, want, string(row.JSON))
+	}
+}

@@ -67,9 +67,17 @@ func bestLayout(sample []byte, options Options) layout {
 	case options.extension() == ".tsv":
 		usual = '\t'
 	}
-	best := readLayout(sample, usual, options)
+	byUsual := readLayout(sample, usual, options)
+	best := byUsual
 	for _, delimiter := range slices.Backward([]byte(candidates)) {
-		if l := readLayout(sample, delimiter, options); l.isTable() && !best.beats(l) {
+		if bytes.IndexByte(sample, delimiter) < 0 {
+			continue
+		}
+		l := byUsual
+		if delimiter != usual {
+			l = readLayout(sample, delimiter, options)
+		}
+		if l.isTable() && !best.beats(l) {
 			best = l
 		}
 	}

@@ -15,7 +15,11 @@ import (
 var (
 	pointNumber = regexp.MustCompile(`^-?(0|[1-9]\d*|[1-9]\d{0,2}([,'’ \x{a0}\x{202f}]\d{3})+)(\.\d+)?([eE][-+]?\d+)?$`)
 	commaNumber = regexp.MustCompile(`^-?((0|[1-9]\d*|[1-9]\d{0,2}(['’ \x{a0}\x{202f}]\d{3})+|[1-9]\d{0,2}(\.\d{3}){1,2})(,\d+)?|[1-9]\d{0,2}(\.\d{3})+,\d+)([eE][-+]?\d+)?$`)
+	spacedWhole = regexp.MustCompile(`^-?[1-9]\d{0,2}(['’ \x{a0}\x{202f}]\d{3})+$`)
 )
+
+// minusSign is how spreadsheets write a negative number in Swedish, Norwegian and Finnish.
+const minusSign = "\u2212"
 
 // errMarkInDoubt is a doubt that later cells of the column may settle.
 var errMarkInDoubt = errors.New("may have a decimal mark or a thousands mark")
@@ -40,6 +44,9 @@ func newDecimals(options Options, delimiter byte) decimals {
 
 // number returns the cell as a JSON number, borrowed, or nil if it is text.
 func (d *decimals) number(cell []byte, column *column) ([]byte, error) {
+	if digits, found := bytes.CutPrefix(cell, []byte(minusSign)); found {
+		cell = append([]byte{'-'}, digits...)
+	}
 	plain := isJSONNumber(cell)
 	switch {
 	case plain && (d.mark != ',' && !d.inferred || d.sawPoint || bytes.IndexByte(cell, '.') < 0):
@@ -79,6 +86,8 @@ func (d *decimals) infer(cell []byte, column *column) ([]byte, error) {
 		return nil, fmt.Errorf("a decimal point has turned up, so the %q further up may have been no number", d.takenComma)
 	case asPoint && !asComma:
 		return d.rewrite(cell, '.'), nil
+	case column.sawComma && !d.sawPoint && !plain && spacedWhole.Match(cell):
+		return d.rewrite(cell, ','), nil
 	case !asComma, d.sawPoint:
 		return nil, nil
 	case plain && !column.read:

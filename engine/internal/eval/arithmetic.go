@@ -21,6 +21,9 @@ var operators = map[string]operator{
 	"||": concatenate,
 }
 
+// A longer chain computes its terms first. Text that is computed between two joins makes the second copy all that went before.
+const shortChain = 16
+
 func (b Binder) chain(e *syntax.Chain) Func {
 	if e.Ops[0] == "AND" || e.Ops[0] == "OR" {
 		return junction(b.BindAll(e.Terms), e.Ops[0] == "OR")
@@ -36,6 +39,19 @@ func (b Binder) chain(e *syntax.Chain) Func {
 	first, rest, ops := terms[0], terms[1:], make([]operator, len(e.Ops))
 	for i, op := range e.Ops {
 		ops[i] = operators[op]
+	}
+	if len(terms) > shortChain {
+		joinsText := e.Ops[0] == "||"
+		return Apply(terms, false, func(env *Env, terms []value.Value) value.Value {
+			if joinsText {
+				env.Spell(terms)
+			}
+			result := terms[0]
+			for i, term := range terms[1:] {
+				result = ops[i](env, result, term)
+			}
+			return result
+		})
 	}
 	return func(env *Env) value.Value {
 		result := first(env)

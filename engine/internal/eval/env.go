@@ -43,6 +43,10 @@ type Env struct {
 // ErrTooLong is the error of an expression whose result outgrows a message.
 var ErrTooLong = fmt.Errorf("the result is longer than the limit of %d MiB", value.MaxBytes>>20)
 
+const mostComputed = 2 * value.MaxBytes
+
+var errArgumentsTooLong = fmt.Errorf("the text computed for one call passes the limit of %d MiB", mostComputed>>20)
+
 // Fail records the row's first error.
 func (e *Env) Fail(err error) value.Value {
 	if e.err == nil {
@@ -101,6 +105,15 @@ func (e *Env) Text(v value.Value) string {
 	return e.Arena.Since(mark)
 }
 
+// Spell turns numbers, booleans and times into text, so that joining them copies each once.
+func (e *Env) Spell(values []value.Value) {
+	for i, v := range values {
+		if !v.IsNull() && !v.IsCompound() {
+			values[i] = value.Text(e.Text(v))
+		}
+	}
+}
+
 // Join returns left + right as text.
 func (e *Env) Join(left, right string) value.Value {
 	if len(left)+len(right) > value.MaxBytes {
@@ -124,8 +137,12 @@ func Slot(index int) Func { return func(env *Env) value.Value { return env.Row[i
 // must not keep the slice. When strict, a NULL argument gives NULL without running it.
 func Apply(args []Func, strict bool, run func(*Env, []value.Value) value.Value) Func {
 	return func(env *Env) (result value.Value) {
-		base, skip := len(env.stack), false
+		base, mark, skip := len(env.stack), env.Arena.Mark(), false
 		for _, arg := range args {
+			if env.Arena.Mark()-mark > mostComputed {
+				env.Fail(errArgumentsTooLong)
+				break
+			}
 			v := arg(env)
 			env.stack, skip = append(env.stack, v), skip || strict && v.IsNull()
 		}

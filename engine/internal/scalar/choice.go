@@ -12,6 +12,24 @@ var choiceFunctions = map[string]native{
 	"nullif":   {Doc{"x, y", "NULL if x = y, otherwise x"}, 2, 2, nullif},
 	"greatest": {Doc{"x, …", "The largest argument"}, 1, Variadic, strict(extreme(1))},
 	"least":    {Doc{"x, …", "The smallest argument"}, 1, Variadic, strict(extreme(-1))},
+
+	"is_null":     {Doc{"x", "Whether x is NULL"}, 1, 1, test(value.Value.IsNull)},
+	"is_not_null": {Doc{"x", "Whether x is not NULL"}, 1, 1, test(func(v value.Value) bool { return !v.IsNull() })},
+	"is_numeric":  {Doc{"x", "Whether x is a number"}, 1, 1, test(value.Value.IsNumber)},
+	"is_string":   {Doc{"x", "Whether x is text"}, 1, 1, testKind(value.KindText)},
+	"is_bool":     {Doc{"x", "Whether x is a boolean"}, 1, 1, testKind(value.KindBool)},
+	"is_array":    {Doc{"x", "Whether x is an array"}, 1, 1, testKind(value.KindArray)},
+	"is_object":   {Doc{"x", "Whether x is an object"}, 1, 1, testKind(value.KindObject)},
+}
+
+func test(holds func(value.Value) bool) binding {
+	return func(_ *syntax.Call, args []eval.Func) eval.Func {
+		return func(env *eval.Env) value.Value { return value.Bool(holds(args[0](env))) }
+	}
+}
+
+func testKind(kind value.Kind) binding {
+	return test(func(v value.Value) bool { return v.Kind() == kind })
 }
 
 // coalesce stops at the first value, so a later argument cannot reject the row.

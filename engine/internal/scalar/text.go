@@ -23,6 +23,7 @@ var textFunctions = map[string]native{
 	"indexof":      {Doc{"s, part", "Position of part, from 0, or -1"}, 2, 2, strict(indexOf)},
 	"substring":    {Doc{"s, start [, n]", "Part of text, counting from 0, or from the end when negative; SUBSTRING(s FROM a FOR n) counts from 1"}, 2, 3, strict(cut(fromZero))},
 	"substr":       {Doc{"s, start [, n]", "Part of text, counting from 1, or from the end when negative"}, 2, 3, strict(cut(fromOneOrEnd))},
+	"split":        {Doc{"s, separator", "Array of the parts of text"}, 2, 2, strict(split)},
 	"split_part":   {Doc{"s, separator, n", "Part n of text, from 1, or from the end when negative"}, 3, 3, strict(splitPart)},
 	"lpad":         {Doc{"s, length [, pad]", "Text padded on the left to at least length"}, 2, 3, strict(pad(true))},
 	"rpad":         {Doc{"s, length [, pad]", "Text padded on the right to at least length"}, 2, 3, strict(pad(false))},
@@ -50,11 +51,16 @@ func integer(env *eval.Env, args []value.Value, index int, absent int64) int64 {
 }
 
 func concat(env *eval.Env, args []value.Value) value.Value {
+	size := 0
+	for i, arg := range args {
+		args[i] = value.Text(env.Text(arg)) // all before the first join, which then copies each once
+		if size += args[i].Size(); size > value.MaxBytes {
+			return env.Fail(eval.ErrTooLong)
+		}
+	}
 	result := value.Text("")
 	for _, arg := range args {
-		if result = env.Join(result.Text(), env.Text(arg)); result.IsNull() {
-			break
-		}
+		result = env.Join(result.Text(), arg.Text())
 	}
 	return result
 }
@@ -125,6 +131,26 @@ func cut(position func(s string, start int64) int64) body {
 		end := start + max(0, integer(env, args, 2, 2*math.MaxInt32))
 		return value.Text(s[offset(s, start):offset(s, end)])
 	}
+}
+
+func split(env *eval.Env, args []value.Value) value.Value {
+	for _, arg := range args {
+		if arg.IsCompound() {
+			return env.Failf("split: %s is not text", arg.Describe())
+		}
+	}
+	s, separator := env.Text(args[0]), env.Text(args[1])
+	if len(s)+strings.Count(s, separator)*(len(`","`)-len(separator)) > value.MaxBytes {
+		return env.Fail(eval.ErrTooLong)
+	}
+	mark, out := env.Arena.Mark(), append(env.Arena.Buf, '[')
+	for part := range strings.SplitSeq(s, separator) {
+		if out = append(jsonrow.AppendText(out, part), ','); len(out)-mark > value.MaxBytes {
+			return env.Fail(eval.ErrTooLong)
+		}
+	}
+	env.Arena.Buf = jsonrow.CloseList(out, ']')
+	return value.Array(env.Arena.Since(mark))
 }
 
 func splitPart(env *eval.Env, args []value.Value) value.Value {

@@ -54,7 +54,13 @@ func Save(w io.Writer, transfer func(*Archive)) error {
 }
 
 // Restore reads exactly one snapshot from r through transfer.
-func Restore(r io.Reader, transfer func(*Archive)) error {
+func Restore(r io.Reader, transfer func(*Archive)) (err error) {
+	// Stored values are decoded without checks of their own, so bad content under a good checksum runs out of bounds.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v", ErrDamaged, cause)
+		}
+	}()
 	a := &Archive{reader: r, buffer: make([]byte, frameBytes+8)}
 	header := a.buffer[:len(magic)+1]
 	switch a.receive(header); {

@@ -153,6 +153,9 @@ func (p *parser) wordPredicate(start int, x Expr) Expr {
 		return like
 	case p.accept("CONTAINS", "MATCHES"):
 		y := p.operand()
+		if op.is("MATCHES") {
+			p.countRepeats(y)
+		}
 		return &Comparison{p.since(start), strings.ToUpper(op.text), x, y}
 	}
 	p.unexpected("IN, BETWEEN, LIKE, ILIKE, CONTAINS or MATCHES")

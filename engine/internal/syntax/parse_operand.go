@@ -236,6 +236,9 @@ func (p *parser) call() *Call {
 	if !p.accept(")") {
 		p.unexpected("a comma or )")
 	}
+	if strings.HasPrefix(call.Name, "regexp_") && len(call.Args) > 1 {
+		p.countRepeats(call.Args[1])
+	}
 	if p.token.is("FILTER") && p.peek().is("(") {
 		p.expect("FILTER", "(", "WHERE")
 		call.Filter = p.expr()

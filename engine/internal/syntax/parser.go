@@ -63,6 +63,7 @@ type parser struct {
 	token    token
 	depth    int
 	weight   int
+	repeats  int
 	// implicitAlias is the latest word that was taken as an alias without AS.
 	implicitAlias Span
 	// inMatch holds inside MATCH_RECOGNIZE, and inPattern inside its PATTERN.

@@ -1,0 +1,43 @@
+package journal
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// FuzzRecord holds that any content is refused, or gives a record that is stored and read back as itself.
+func FuzzRecord(f *testing.F) {
+	f.Add((&Record{Kind: Push, Time: -1, ID: "a", Flushed: true, Data: []byte("{}"), Meta: map[string]string{"k": "v"}}).appendTo(nil))
+	f.Fuzz(func(t *testing.T, content []byte) {
+		record, err := decode(content)
+		if err != nil {
+			require.ErrorIs(t, err, ErrNewer)
+			return
+		}
+		again, err := decode(record.appendTo(nil))
+		require.NoError(t, err)
+		require.Equal(t, string(record.Data), string(again.Data))
+		require.Equal(t, string(record.Answers), string(again.Answers))
+		again.Data, again.Answers = record.Data, record.Answers // empty and nil are one
+		require.Equal(t, record, again)
+	})
+}
+
+// FuzzLog holds that whatever a segment holds, the journal opens and goes on.
+func FuzzLog(f *testing.F) {
+	dir := f.TempDir()
+	j, err := Open(dir)
+	require.NoError(f, err)
+	require.NoError(f, j.Recover(Recovery{Fingerprint: "query"}))
+	for number := range int64(3) {
+		require.NoError(f, j.Append(&Record{Kind: Push, Number: number}, false))
+	}
+	require.NoError(f, j.Close())
+	segment, err := os.ReadFile(filepath.Join(dir, segmentName(0)))
+	require.NoError(f, err)
+	f.Add(segment)
+	f.Fuzz(func(t *testing.T, segment []byte) { recoverLog(t, segment) })
+}
