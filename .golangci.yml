@@ -56,6 +56,7 @@ linters:
           files: ["${base-path}/sources/**", "!$test"]
           allow:
             - github.com/weirsql/weir/components/metrics
+            - github.com/weirsql/weir/components/streampublish # the memory source is of no use without it
             - github.com/weirsql/weir/engine
             - github.com/weirsql/weir/internal/
             - github.com/weirsql/weir/sources/internal/
