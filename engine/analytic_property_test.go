@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -13,17 +12,13 @@ import (
 	"github.com/weirsql/weir/engine"
 )
 
-var seeds = flag.Int("seeds", 0, "how many scenarios the property tests of windows, patterns and analytic functions try, if more than their own number")
-
-func seedsOr(least int) int { return max(least, *seeds) }
-
 // An aggregate with OVER gives what the same aggregate gives as a batch query over the frame's rows.
 // Rows that are rejected, before the call or after it, are in no frame.
 func TestFramesAgreeWithABatchOfTheirRows(t *testing.T) {
 	registerRanges(t)
 	aggregates := strings.Split("count(*); sum(v); avg(v); min(v); max(s); first_value(s); last_value(v); nth_value(v, 2); arg_max(s, v); bool_and(v > 0); "+
 		"median(v); percentile(v, 0.8); collect(v); count(DISTINCT v); sum(DISTINCT v); sum(v) FILTER (WHERE s > 'b'); replayed_range(v); mergeable_range(v)", "; ")
-	for seed := range uint64(seedsOr(108)) {
+	for seed := range seedsOr(t, 108) {
 		random := rand.New(rand.NewPCG(seed, 5))
 		aggregate, unit, length := aggregates[int(seed)%len(aggregates)], pick(random, "ROWS", "RANGE", "RANGE", ""), random.IntN(9)
 		frame := map[string]string{"ROWS": fmt.Sprintf("ROWS %d PRECEDING", length), "RANGE": fmt.Sprintf("RANGE '%dms' PRECEDING", length)}[unit]

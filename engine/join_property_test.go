@@ -222,7 +222,7 @@ func (s *joinScenario) got(t *testing.T, events []string) (results [][]int) {
 
 func TestJoinsAgreeWithANestedLoop(t *testing.T) {
 	results, late := 0, 0
-	for seed := range uint64(400) {
+	for seed := range seedsOr(t, 400) {
 		s := newJoinScenario(seed)
 		events, accepted := s.run(t, straight, engine.Limits{})
 		require.NotContains(t, strings.Join(events, "\n"), "!r", s.String())
@@ -242,7 +242,7 @@ func TestJoinsAgreeWithANestedLoop(t *testing.T) {
 
 func TestEvictionNeverGivesAFalseResult(t *testing.T) {
 	reported, results := 0, 0
-	for seed := range uint64(400) {
+	for seed := range seedsOr(t, 400) {
 		s := newJoinScenario(seed)
 		s.counted = false
 		limits := []engine.Limits{{JoinMaxKeys: 2}, {JoinMaxRows: 5}, {MaxKeys: 5}, {MaxStateBytes: 2000}}[seed/4%4]

@@ -15,7 +15,7 @@ import (
 
 func TestPatternsAgreeWithABacktrackingMatcher(t *testing.T) {
 	compared, results := 0, 0
-	for seed := range uint64(seedsOr(700)) {
+	for seed := range seedsOr(t, 700) {
 		s := newPatternScenario(seed)
 		want, decided := s.model()
 		if _, err := engine.Compile(s.sql()); err != nil {
@@ -36,7 +36,7 @@ func TestPatternsAgreeWithABacktrackingMatcher(t *testing.T) {
 
 func TestPartitionsWithTheirOwnWatermarksMayBeFarApart(t *testing.T) {
 	results := 0
-	for seed := range uint64(seedsOr(200)) {
+	for seed := range seedsOr(t, 200) {
 		s := newPatternScenario(seed)
 		if _, err := engine.Compile(s.sql()); err != nil {
 			continue
@@ -55,7 +55,7 @@ func TestPartitionsWithTheirOwnWatermarksMayBeFarApart(t *testing.T) {
 // A window after a pattern counts every result at its own time, however long the match was in doubt.
 func TestNoMatchIsLateForTheWindowAfterIt(t *testing.T) {
 	results := 0
-	for seed := range uint64(seedsOr(300)) {
+	for seed := range seedsOr(t, 300) {
 		s := newPatternScenario(seed)
 		if _, err := engine.Compile(s.sql()); err != nil {
 			continue

@@ -20,7 +20,7 @@ func TestWindowsAgreeWithANaiveModel(t *testing.T) {
 	for _, kind := range []string{"tumbling", "sliding", "session", "counting", "global"} {
 		t.Run(kind, func(t *testing.T) {
 			results, late := 0, 0
-			for seed := range uint64(seedsOr(120)) {
+			for seed := range seedsOr(t, 120) {
 				s := newScenario(kind, seed)
 				m := s.model()
 				got := s.run(t, straight, engine.Limits{})
@@ -39,7 +39,7 @@ func TestWindowsAgreeWithANaiveModel(t *testing.T) {
 func TestUnderItsOwnWatermarkAKeyGivesWhatItDoesAlone(t *testing.T) {
 	registerRanges(t)
 	results := 0
-	for seed := range uint64(seedsOr(150)) {
+	for seed := range seedsOr(t, 150) {
 		s := newScenario([]string{"tumbling", "sliding", "session"}[seed%3], seed)
 		s.eventTime, s.top, s.perKey, s.ttl = true, 0, true, int64(seed%2)*200
 		together := s.run(t, straight, engine.Limits{})
@@ -65,7 +65,7 @@ func resultsOf(key string, events []string) []string {
 func TestARestoredQueryRefusesTheSameRows(t *testing.T) {
 	registerRanges(t)
 	refused := 0
-	for seed := range uint64(100) {
+	for seed := range seedsOr(t, 100) {
 		s := newScenario([]string{"tumbling", "sliding", "session", "counting"}[seed%4], seed)
 		limits := engine.Limits{MaxKeys: 3, MaxStateBytes: int64(1000 + 50*seed)}
 		got := s.run(t, straight, limits)

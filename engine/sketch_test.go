@@ -39,6 +39,7 @@ func sketchResults[T any](t *testing.T, sql string, rows []string) (all []T) {
 }
 
 func TestSketchesStayCloseToTheExactAnswers(t *testing.T) {
+	onOneGoroutine(t)
 	readings := map[string]func(*rand.Rand, int) any{
 		"pressure":    pressure,
 		"around zero": func(r *rand.Rand, _ int) any { return r.NormFloat64() },
@@ -82,6 +83,7 @@ func TestARepeatedReadingIsNotBlendedWithItsNeighbours(t *testing.T) {
 const bothSketches = "approx_count_distinct(v) AS n, approx_percentile(v, 0.9) AS p"
 
 func TestARestoreChangesNoSketch(t *testing.T) {
+	onOneGoroutine(t)
 	// The rows of the middle come last, and unite two sessions.
 	rows := sketchRows(6000, pressure)
 	rows = append(append(rows[:2500:2500], rows[3000:]...), rows[2500:3000]...)
@@ -103,6 +105,7 @@ func TestARestoreChangesNoSketch(t *testing.T) {
 }
 
 func TestASketchIsTheSameInAWindowWithOverAndInAPattern(t *testing.T) {
+	onOneGoroutine(t)
 	rows := sketchRows(2200, pressure)
 	type result struct{ N, P float64 }
 	want := sketchResults[result](t, "SELECT "+bothSketches+" FROM s", rows)

@@ -1,0 +1,25 @@
+package engine_test
+
+import (
+	"flag"
+	"runtime/debug"
+	"slices"
+	"testing"
+)
+
+var seeds = flag.Int("seeds", 0, "how many scenarios each property test tries, if more than its own number")
+
+// seedsOr returns how many scenarios a property test tries.
+func seedsOr(t *testing.T, usual int) uint64 {
+	t.Helper()
+	onOneGoroutine(t)
+	return uint64(max(usual, *seeds))
+}
+
+// onOneGoroutine leaves a long test to the run without the race detector, which could only slow it.
+func onOneGoroutine(t *testing.T) {
+	t.Helper()
+	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("it starts no goroutine")
+	}
+}
