@@ -16,6 +16,7 @@ require (
 	github.com/influxdata/tdigest v0.0.1
 	github.com/klauspost/compress v1.20.5
 	github.com/lib/pq v1.12.3
+	github.com/pierrec/lz4/v4 v4.1.26
 	github.com/prometheus/client_golang v1.24.1
 	github.com/redis/go-redis/v9 v9.22.0
 	github.com/rulego/rulego v0.37.0
@@ -23,6 +24,8 @@ require (
 	github.com/spf13/cobra v1.10.2
 	github.com/stretchr/testify v1.11.1
 	github.com/tinylib/msgp v1.6.5
+	github.com/twmb/franz-go v1.21.7
+	github.com/twmb/franz-go/pkg/kmsg v1.13.1
 	go.nanomsg.org/mangos/v3 v3.4.2
 	golang.org/x/sync v0.22.0
 	golang.org/x/term v0.45.0

@@ -13,6 +13,7 @@ import (
 	_ "github.com/weirsql/weir/components/streamdecode"
 	_ "github.com/weirsql/weir/components/streaminto"
 	_ "github.com/weirsql/weir/sources/streamfile"
+	_ "github.com/weirsql/weir/sources/streamkafka"
 	_ "github.com/weirsql/weir/sources/streammemory"
 	_ "github.com/weirsql/weir/sources/streammqtt"
 	_ "github.com/weirsql/weir/sources/streamneuron"

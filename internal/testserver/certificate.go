@@ -19,6 +19,12 @@ import (
 // Certificate is the files of one for 127.0.0.1. It is its own authority, and serves clients too.
 type Certificate struct{ File, KeyFile string }
 
+// NewCertificate is for a server that runs in the test's own process.
+func NewCertificate(tb testing.TB) Certificate {
+	tb.Helper()
+	return newCertificate(tb, tb.TempDir())
+}
+
 func newCertificate(tb testing.TB, folder string) Certificate {
 	tb.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)

@@ -1,6 +1,8 @@
 package source
 
 import (
+	"sync/atomic"
+
 	"github.com/rulego/rulego/api/types"
 
 	"github.com/weirsql/weir/internal/hosting"
@@ -17,6 +19,9 @@ type Host struct {
 	throttle    hosting.Throttle
 	// position is kept here when there is no stateDir.
 	position storedPosition
+	trouble  atomic.Pointer[Trouble]
+	// redials counts the reports of being away.
+	redials atomic.Int64
 }
 
 // Name returns the ids of the chain and the endpoint, which stay the same through restarts. Call it from Connect on.
@@ -32,5 +37,22 @@ func (h *Host) setName(chainID, id string) {
 	h.chainID, h.id, h.place.ID = chainID, id, id
 	if chainID != "" {
 		h.place.ID = chainID + "/" + id
+	}
+}
+
+// Trouble is a fault that leaves a Conn open, because its client mends what it can by itself.
+type Trouble struct {
+	Fault error
+	// Away is set if an attempt to reach the server has just failed.
+	Away bool
+}
+
+// Report logs the trouble, and shows it in the endpoint's health until the next report. The zero Trouble is none.
+func (h *Host) Report(t Trouble) {
+	if h.trouble.Store(&t); t.Fault != nil {
+		h.Note("faults, after which it keeps trying", t.Fault)
+	}
+	if t.Away {
+		h.redials.Add(1)
 	}
 }

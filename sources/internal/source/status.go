@@ -65,10 +65,11 @@ func (r *runner) Metrics() metrics.Source {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	trouble := cmp.Or(r.host.trouble.Load(), &Trouble{})
 	return metrics.Source{
 		ID: r.host.id, Type: r.host.place.Type,
-		Connected: s.phase == connected, Finished: s.phase == finished, Fault: cmp.Or(s.fault, s.refusal),
+		Connected: s.phase == connected && !trouble.Away, Finished: s.phase == finished, Fault: cmp.Or(s.fault, trouble.Fault, s.refusal),
 		Taken: s.taken.Load(), Messages: s.messages.Load(), Bytes: s.bytes.Load(), Rejected: maps.Clone(s.rejected),
-		Unrouted: s.unrouted.Load(), Retries: s.retries.Load(), Reconnects: s.reconnects.Load(), QueueDepth: queued,
+		Unrouted: s.unrouted.Load(), Retries: s.retries.Load(), Reconnects: s.reconnects.Load() + r.host.redials.Load(), QueueDepth: queued,
 	}
 }

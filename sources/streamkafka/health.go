@@ -1,0 +1,171 @@
+package streamkafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirsql/weir/sources/internal/source"
+)
+
+const (
+	// The cluster is asked how it is at most and at least this often.
+	shortestRest, longestRest = time.Second, 5 * time.Second
+	// complaintLife outlasts the client's longest backoff, so a lasting fault is renewed in time.
+	complaintLife = 10 * time.Second
+)
+
+// health brings to light the faults that the client would retry in silence.
+type health struct {
+	host   *source.Host
+	topics []string
+	wake   chan struct{}
+
+	mu sync.Mutex
+	// complaints has the latest for each broker's address, and under "" the latest that is about none.
+	complaints map[string]complaint
+	stopped    bool
+}
+
+type complaint struct {
+	cause error
+	at    time.Time
+}
+
+func newHealth(host *source.Host, topics []string) *health {
+	return &health{host: host, topics: topics, wake: make(chan struct{}, 1), complaints: map[string]complaint{}}
+}
+
+func (h *health) complain(cause error) { h.record("", cause) }
+
+func (h *health) record(about string, cause error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if cause == nil {
+		delete(h.complaints, about)
+		return
+	}
+	h.complaints[about] = complaint{cause, time.Now()}
+	select {
+	case h.wake <- struct{}{}:
+	default:
+	}
+}
+
+// newest returns the latest complaint that still holds.
+func (h *health) newest() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	newest := complaint{at: time.Now().Add(-complaintLife)}
+	for _, c := range h.complaints {
+		if c.at.After(newest.at) {
+			newest = c
+		}
+	}
+	return newest.cause
+}
+
+func addressOf(broker kgo.BrokerMetadata) string {
+	return net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port)))
+}
+
+func (h *health) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
+	switch seed := broker.NodeID < 0; {
+	case errors.Is(err, context.Canceled):
+	case err == nil:
+		h.record(addressOf(broker), nil)
+	case !seed: // one seed that answers is enough
+		h.record(addressOf(broker), fmt.Errorf("broker %d, which the cluster advertises as %s: %w", broker.NodeID, addressOf(broker), err))
+	}
+}
+
+// OnBrokerRead sees a response that is too large, which the client would ask for again for ever.
+func (h *health) OnBrokerRead(broker kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, err error) {
+	if err != nil && key == kmsg.Fetch.Int16() && strings.Contains(err.Error(), "invalid large response size") {
+		h.complain(fmt.Errorf("broker %d: %w", broker.NodeID, errBatchTooLarge))
+	}
+}
+
+func (*health) Level() kgo.LogLevel { return kgo.LogLevelInfo }
+
+// Log picks out the client's only sign that records were deleted before they were read.
+func (h *health) Log(_ kgo.LogLevel, message string, details ...any) {
+	if strings.Contains(message, kerr.OffsetOutOfRange.Message) {
+		h.host.Note("positions that Kafka no longer holds, so records may have been deleted unread", fmt.Errorf("%v", details))
+	}
+}
+
+// askForTopics returns why a topic cannot be read, or else why the cluster does not answer.
+func (h *health) askForTopics(ctx context.Context, client *kgo.Client) (unreadable, away error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	request := kmsg.NewPtrMetadataRequest()
+	for _, topic := range h.topics {
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &topic})
+	}
+	// Ping, unlike a request, does not retry.
+	if err := client.Ping(ctx); errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("the broker hung up, as it does when it stops or if TLS or SASL is not as it expects: %w", err)
+	} else if err != nil {
+		return nil, fmt.Errorf("no broker answers: %w", err)
+	}
+	response, err := request.RequestWith(ctx, client)
+	if err != nil {
+		return nil, cmp.Or(h.newest(), fmt.Errorf("no broker answers: %w", err))
+	}
+	for _, topic := range response.Topics {
+		if err := kerr.ErrorForCode(topic.ErrorCode); err != nil && topic.Topic != nil {
+			return fmt.Errorf("topic %s: %w", *topic.Topic, err), nil
+		}
+	}
+	return nil, nil
+}
+
+func (h *health) watch(ctx context.Context, client *kgo.Client) {
+	for wasUnreadable := false; ctx.Err() == nil; {
+		unreadable, away := h.askForTopics(ctx, client)
+		if wasUnreadable && away == nil {
+			client.ForceMetadataRefresh() // by itself, it may take minutes to notice a new topic
+		}
+		wasUnreadable = unreadable != nil || wasUnreadable && away != nil
+		fault := cmp.Or(away, unreadable, h.newest())
+		h.report(source.Trouble{Fault: fault, Away: away != nil})
+		if rest(ctx, shortestRest, nil); fault == nil {
+			rest(ctx, longestRest-shortestRest, h.wake)
+		}
+	}
+}
+
+func (h *health) report(trouble source.Trouble) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.stopped {
+		h.host.Report(trouble)
+	}
+}
+
+func (h *health) stop() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.stopped = true
+	h.host.Report(source.Trouble{})
+}
+
+func rest(ctx context.Context, wait time.Duration, wake <-chan struct{}) {
+	select {
+	case <-ctx.Done():
+	case <-wake:
+	case <-time.After(wait):
+	}
+}
