@@ -189,6 +189,18 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	}
 }
 
+var ownImport = regexp.MustCompile(`"github\.com/weirsql/weir(/[^"]*)?"`)
+
+func TestTheManualsImportsExist(t *testing.T) {
+	for from, page := range manualPages(t) {
+		for _, found := range ownImport.FindAllStringSubmatch(page, -1) {
+			files, err := filepath.Glob(filepath.Join(projectRoot, found[1], "*.go"))
+			require.NoError(t, err)
+			assert.NotEmpty(t, files, "%s imports %s", from, found[0])
+		}
+	}
+}
+
 func TestTheManualsTranscriptsAreTrue(t *testing.T) {
 	blocks, count := manualBlocks(t), 0
 	for i, b := range blocks {
@@ -243,23 +255,26 @@ type jsonObject = map[string]any
 
 // chainsOf returns the chains that a JSON example can stand for, and none for one of data.
 func chainsOf(example jsonObject) (chains []jsonObject) {
-	chainOf := func(list string, part jsonObject) jsonObject {
+	chainOf := func(part jsonObject) jsonObject {
 		part["id"] = cmp.Or(part["id"], "example")
-		return jsonObject{"ruleChain": jsonObject{"id": "manual"}, "metadata": jsonObject{list: []jsonObject{part}}}
+		return jsonObject{"ruleChain": jsonObject{"id": "manual"}, "metadata": jsonObject{"nodes": []jsonObject{part}}}
 	}
 	switch kind, _ := example["type"].(string); {
 	case example["ruleChain"] != nil:
 		return []jsonObject{example}
 	case strings.HasPrefix(kind, "endpoint/"):
-		return []jsonObject{chainOf("endpoints", example)}
+		example["id"] = cmp.Or(example["id"], "example")
+		return []jsonObject{{"ruleChain": jsonObject{"id": "manual", "root": true}, "metadata": jsonObject{
+			"endpoints": []jsonObject{example}, "nodes": []jsonObject{{"id": "last", "type": "end"}},
+		}}}
 	case example["configuration"] != nil:
-		return []jsonObject{chainOf("nodes", example)}
+		return []jsonObject{chainOf(example)}
 	case example["sql"] != nil:
 		if example["sql"] == "…" {
 			example["sql"] = "SELECT count(*) FROM stream"
 		}
 		for _, node := range []string{"x/streamTransform", "x/streamAggregator"} {
-			chains = append(chains, chainOf("nodes", jsonObject{"type": node, "configuration": example}))
+			chains = append(chains, chainOf(jsonObject{"type": node, "configuration": example}))
 		}
 	}
 	return chains
