@@ -77,6 +77,8 @@ func (b backend) redisTypes(t *testing.T, client redis.UniversalClient) {
 		{"HSET", "hash:p1", "id", "p1", "site", "north", "limit", "80", "image", "\xff"},
 		{"HSET", "hash:p2", "id", "p2", "site", "\xff"},
 		{"SET", "it's all", "[" + p1North + `,{"id":"p2","site":"south","serial":9007199254740993}]`},
+		{"SET", "dev:marked", "\ufeff" + `{"id":"marked","site":"file"}`},
+		{"HSET", "hash:keyed", "site", "north"},
 		{"SET", "dev:broken", `{"id":`},
 		{"SET", "dev:empty", ""},
 		{"RPUSH", "dev:listed", p1North},
@@ -99,6 +101,16 @@ func (b backend) redisTypes(t *testing.T, client redis.UniversalClient) {
 
 		chain = testchain.Start(t, transform("SELECT t - d.`limit` AS excess, d.`limit` FROM stream JOIN d ON 1 = 1 WHERE t > d.`limit`", table))
 		assert.Equal(t, `[{"excess":20,"limit":"80"}]`, chain.Send(`[{"id":"p1","t":9},{"id":"p1","t":100}]`).Data)
+	})
+
+	t.Run("a field of ON that is only in the key", func(t *testing.T) {
+		chain := testchain.Start(t, transform(siteOfEach, with(b.table, "type", "Hash", "key", expr("concat('hash:', id)"))))
+		chain.Send(`{"id":"keyed"}`)
+		assert.Contains(t, chain.Log(), `the row at the key "hash:keyed" has no id,`)
+
+		chain = testchain.Start(t, transform(siteOfEach, b.table))
+		assert.Equal(t, `{"id":"marked","site":"file"}`, chain.Send(`{"id":"marked"}`).Data)
+		assert.Empty(t, chain.Log())
 	})
 
 	t.Run("a fixed key that holds an array", func(t *testing.T) {

@@ -60,8 +60,24 @@ func readConfig(configuration types.Configuration, warn func(string)) (*config, 
 	usual := defaults()
 	c.MaxKeys, c.MaxStateBytes = cmp.Or(c.MaxKeys, usual.MaxKeys), cmp.Or(c.MaxStateBytes, usual.MaxStateBytes)
 	c.Format, c.Decompress = strings.ToLower(cmp.Or(c.Format, usual.Format)), strings.ToLower(c.Decompress)
+	if c.Decompress == "none" { // as the editor shows it
+		c.Decompress = ""
+	}
+	c.Fields, c.MetaFields = listed(configuration["fields"], c.Fields), listed(configuration["metaFields"], c.MetaFields)
 	c.warnOfOtherFormats(warn)
 	return c, nil
+}
+
+// listed splits names that were given as one text, "id, celsius", which RuleGo makes a list of one.
+func listed(given any, decoded []string) (names []string) {
+	text, isText := given.(string)
+	if !isText {
+		return decoded
+	}
+	for name := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
+		names = append(names, strings.TrimSpace(name))
+	}
+	return names
 }
 
 func (c *config) warnOfOtherFormats(warn func(string)) {

@@ -91,6 +91,8 @@ func TestDelimitedTextWithNoHeader(t *testing.T) {
 	named.rejects(t, "a;1", "malformed", "check delimiter and fields")
 	named.rejects(t, "a,1,2", "malformed", "2 columns and this row has 3 cells")
 
+	start(t, keys{"format": "delimited", "fields": "id, v", "decompress": "none"}).decodes(t, "a,1", `{"id":"a","v":1}`)
+
 	unnamed := start(t, keys{"format": "delimited"})
 	unnamed.decodes(t, "a,,3", `{"col0":"a","col1":null,"col2":3}`)
 	unnamed.rejects(t, "a;1,5", "malformed", "parted by ';'")
@@ -110,11 +112,13 @@ func TestCBOR(t *testing.T) {
 		"c48221196ab3": "27315e-2", "d9d9f7 d820 6161": `"a"`,
 		"4401020304": `"AQIDBA=="`, "5f42010243030405ff": `"AQIDBAU="`, "7f657374726561646d696e67ff": `"streaming"`,
 		"9f018202039f0405ffff": "[1,[2,3],[4,5]]", "a3 6162 01 20 02 f5 03": `{"b":1,"-1":2,"true":3}`, "bf6161a0ff": `{"a":{}}`,
+		"a2 416b 01 41ff 02": `{"k":1,"/w==":2}`, "d81c 07": "7",
 	} {
 		h.decodes(t, fromHex(t, "82"+digits+"00"), "["+want+",0]")
 	}
 	for digits, cause := range map[string]string{
 		"": "empty", "01": "an object or an array", "a0 00": "extraneous", "a1 80 00": "cannot name a field", "81 61ff": "not UTF-8",
+		"d90100 82 63616263 d819 00": "refers to an earlier value", "82 d81c a0 d81d 00": "refers to an earlier value",
 		"9a7fffffff": "EOF", "81 5b00000000 7fffffff": "EOF", "81 c1 6161": "invalid", "81 c2 58ff" + strings.Repeat("01", 255): "longer than",
 	} {
 		h.rejects(t, fromHex(t, digits), "malformed", cause)
@@ -128,12 +132,14 @@ func TestMessagePack(t *testing.T) {
 		"ff": "-1", "ccc8": "200", "ca41aa6666": "21.3", "cb4000000000000000": "2.0", "cb7ff0000000000000": "null",
 		"c0": "null", "c3": "true", "a2c3a9": `"é"`, "c4020102": `"AQI="`, "82 a162 90 07 80": `{"b":[],"7":{}}`,
 		"d6ff514b67b0": `"2013-03-21T20:04:00Z"`, "d7ff00000004514b67b0": `"2013-03-21T20:04:00.000000001Z"`,
+		"82 c4016b 01 c401ff 02":         `{"k":1,"/w==":2}`,
 		"c70cff00000000ffffffffffffffff": `"1969-12-31T23:59:59Z"`,
 	} {
 		h.decodes(t, fromHex(t, "91"+digits), "["+want+"]")
 	}
 	for digits, cause := range map[string]string{
 		"": "empty", "01": "an object or an array", "80 00": "more bytes", "91 c1": "no known type", "91 d40700": "extension",
+		"81": "too few bytes", "81 c405 6b": "too few bytes",
 		"ddffffffff": "too few bytes", "dfffffffff": "too few bytes", "91 db7fffffff": "too few bytes", "91 c67fffffff": "too few bytes",
 	} {
 		h.rejects(t, fromHex(t, digits), "malformed", cause)

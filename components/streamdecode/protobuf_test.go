@@ -24,6 +24,8 @@ func TestProtobuf(t *testing.T) {
 		`{"device_id":"p1","count":9223372036854775807,"celsius":21.3,"state":"RUNNING","samples":[-1,2],"labels":{"a":1,"b":2},`+
 			`"at":"2013-03-21T20:04:00Z","spare":0,"raw":"AQI=","place":{"site":"n"},"total":18446744073709551615,"level":7}`)
 	h.rejects(t, "\x0a\x05p", "malformed", "wire-format")
+	h.rejects(t, fromHex(t, "0a027031 19cdcccccccc4c3540"), "malformed", "plant.v1.Reading.celsius was not sent as the float")
+	h.rejects(t, fromHex(t, "0a027031 52020807"), "malformed", "site was not sent as the string")
 	h.rejects(t, "\xf8\x01\x01", "malformed", "none of the fields of plant.v1.Reading")
 	h.rejects(t, string(protowire.AppendBytes([]byte{0x2a}, make([]byte, 600_000))), "too_large", "32 MiB")
 }

@@ -78,3 +78,7 @@ func TestAnEarlierNodesReasonIsForgotten(t *testing.T) {
 	h := startChain(t, []node{{"json", "x/streamDecode", nil}, decoder(keys{"format": "text"})}, "json Failure d")
 	assert.False(t, h.decodes(t, "plain", `{"text":"plain"}`).Metadata.Has("reason"))
 }
+
+func TestANestedNameDrawsAWarning(t *testing.T) {
+	assert.Contains(t, start(t, keys{"schema": []keys{{"name": "place.x", "type": "int"}}}).log(), "inside an object are not converted")
+}

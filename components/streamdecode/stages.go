@@ -54,6 +54,9 @@ func (s *stages) decode(content []byte) (result, *rejection) {
 	workers <- struct{}{}
 	defer func() { <-workers }()
 	if s.unpack != nil {
+		if len(content) == 0 {
+			return result{}, s.reject(stageDecompress, engine.ReasonMalformed, fmt.Errorf("decompress %s: the payload is empty", s.unpackName))
+		}
 		var err error
 		if content, err = guarded(s.unpack, content); err != nil {
 			return result{}, s.reject(stageDecompress, reasonOf(err, engine.ReasonMalformed), fmt.Errorf("decompress %s: %w", s.unpackName, err))

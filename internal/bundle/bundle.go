@@ -77,8 +77,9 @@ type Trip struct {
 	// One of More has nil if nothing comes of it. A message that may be sent again was not taken.
 	Answers []Answer
 
-	arrived atomic.Bool
-	again   atomic.Pointer[error]
+	arrived       atomic.Bool
+	again         atomic.Pointer[error]
+	lookupIsFinal atomic.Bool
 }
 
 type tripKey struct{}
@@ -126,3 +127,18 @@ func (t *Trip) Again() error {
 func Passes(reason string) bool {
 	return reason == "overloaded" || reason == "storage" || reason == "lookup"
 }
+
+// Passes is the function of that name, but for what [MarkLookupFinal] has said.
+func (t *Trip) Passes(reason string) bool {
+	return Passes(reason) && (reason != "lookup" || !t.lookupIsFinal.Load())
+}
+
+// MarkLookupFinal tells a message's source that its lookup failed on the data, and would fail again.
+func MarkLookupFinal(ctx context.Context) {
+	if t := tripOf(ctx); t != nil {
+		t.lookupIsFinal.Store(true)
+	}
+}
+
+// HasSource reports whether [AskAgain] would be heard.
+func HasSource(ctx context.Context) bool { return tripOf(ctx) != nil }

@@ -42,6 +42,8 @@ type Entry struct {
 	Timeout time.Duration
 	// MaxBytes bounds the rows of one Fetch.
 	MaxBytes int64
+	// Warn logs a line that names the table, at any time.
+	Warn func(text string)
 
 	err error
 }
@@ -79,7 +81,17 @@ var TLSKeys = []string{"caFile", "certFile", "certKeyFile"}
 // Err never quotes a value, which may be a secret.
 func (e *Entry) Err() error { return e.err }
 
+// DataError is a fault in the rows that were asked for. Unlike one of the server, it does not pass with time.
+type DataError struct {
+	Err error
+	// OfAllKeys is set if it failed a whole Fetch, so that fewer keys may succeed.
+	OfAllKeys bool
+}
+
+func (e *DataError) Error() string { return e.Err.Error() }
+func (e *DataError) Unwrap() error { return e.Err }
+
 // TooLarge returns the error of a Fetch that has passed MaxBytes.
 func TooLarge(limit int64) error {
-	return fmt.Errorf("the rows for one message are larger than maxBytes, which is %d", limit)
+	return &DataError{fmt.Errorf("the rows for one message are larger than maxBytes, which is %d", limit), true}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -20,6 +21,8 @@ import (
 type reply struct {
 	rows [][]byte
 	err  error
+	// unanswered is set if err is not about what the key holds.
+	unanswered bool
 }
 
 func (s *source) Fetch(ctx context.Context, lookup *engine.Lookup, keys []string) ([]engine.Answer, error) {
@@ -45,11 +48,28 @@ func (s *source) Fetch(ctx context.Context, lookup *engine.Lookup, keys []string
 			answers[i] = lookup.Match(keys[i:i+1], r.rows)[0]
 			r.err = answers[i].Err()
 		}
-		if r.err != nil {
+		switch {
+		case r.unanswered:
 			answers[i] = engine.Unanswered(fmt.Errorf("the key %.100q: %w", names[i], redisclient.Explain(client, r.err)))
+		case r.err != nil:
+			answers[i] = engine.Unanswered(&remote.DataError{Err: fmt.Errorf("the key %.100q: %w", names[i], r.err)})
+		case len(r.rows) > 0:
+			s.checkFields(lookup, names[i], r.rows[0])
 		}
 	}
 	return answers, nil
+}
+
+// checkFields looks at the first row of each join. A field of ON that is only in the key would make every row "no match" in silence.
+func (s *source) checkFields(lookup *engine.Lookup, key string, row []byte) {
+	if _, checked := s.checked.LoadOrStore(lookup, true); checked {
+		return
+	}
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(row, &fields) // the engine has read it
+	if missing := slices.DeleteFunc(slices.Clone(lookup.Fields()), func(name string) bool { return fields[name] != nil }); len(missing) > 0 {
+		s.warn(fmt.Sprintf("the row at the key %.100q has no %s, which the query reads as NULL. The key is not a column; where it alone decides, write ON 1 = 1", key, strings.Join(missing, ", ")))
+	}
 }
 
 func (s *source) read(ctx context.Context, client goredis.UniversalClient, lookup *engine.Lookup, keys []string) ([]reply, error) {
@@ -114,14 +134,14 @@ func replyOf(command goredis.Cmder, lookup *engine.Lookup) (r reply) {
 	if err := command.Err(); errors.Is(err, goredis.Nil) {
 		return r
 	} else if err != nil {
-		return reply{err: err}
+		return reply{err: err, unanswered: !goredis.HasErrorPrefix(err, "WRONGTYPE")}
 	}
 	switch command := command.(type) {
 	case *goredis.StringCmd:
 		return stringRows(command.Val())
 	case *goredis.StringSliceCmd:
 		for _, element := range command.Val() {
-			r.rows = append(r.rows, []byte(element))
+			r.rows = append(r.rows, documentOf(element))
 		}
 	case *goredis.MapStringStringCmd:
 		if len(command.Val()) > 0 {
@@ -131,9 +151,12 @@ func replyOf(command goredis.Cmder, lookup *engine.Lookup) (r reply) {
 	return r
 }
 
+// documentOf drops the byte-order mark of a file that was stored as it is.
+func documentOf(text string) []byte { return []byte(strings.TrimPrefix(text, "\ufeff")) }
+
 // stringRows takes an array as rows, as a node does a message.
 func stringRows(text string) (r reply) {
-	document := []byte(text)
+	document := documentOf(text)
 	elements, err := engine.SplitArray(document)
 	switch {
 	case err != nil:
@@ -155,5 +178,5 @@ func hashRow(fields map[string]string, lookup *engine.Lookup) reply {
 		}
 	}
 	row, err := json.Marshal(fields)
-	return reply{[][]byte{row}, err}
+	return reply{rows: [][]byte{row}, err: err}
 }

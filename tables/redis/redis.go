@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/weirsql/weir/internal/redisclient"
 	"github.com/weirsql/weir/internal/remote"
@@ -30,10 +31,12 @@ type source struct {
 	// key is the SQL that gives a row's key. If fixed is set, that is the key, whatever the SQL gives.
 	key, fixed string
 	maxBytes   int64
+	warn       func(text string)
+	checked    sync.Map // of *engine.Lookup
 }
 
 func newSource(entry *remote.Entry) (_ remote.Source, err error) {
-	s := &source{dataType: cmp.Or(entry.Text("type"), typeString), maxBytes: entry.MaxBytes}
+	s := &source{dataType: cmp.Or(strings.ToLower(entry.Text("type")), typeString), maxBytes: entry.MaxBytes, warn: entry.Warn}
 	server := redisclient.Config{
 		URL: entry.Value("url"), URLs: entry.Value("urls"), TLS: entry.TLS(), Resolve: entry.Resolve,
 		Connections: remote.Connections, Timeout: entry.Timeout,

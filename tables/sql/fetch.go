@@ -19,7 +19,7 @@ func (s *source) Fetch(ctx context.Context, lookup *engine.Lookup, keys []string
 	// The table may have been altered since it was described, so a failure is worth one more try.
 	if known := db.layoutOf(lookup); known != nil {
 		answers, err := s.fetch(ctx, known, keys)
-		if err == nil || ctx.Err() != nil || errors.As(err, new(tooLargeError)) {
+		if err == nil || ctx.Err() != nil || errors.As(err, new(*remote.DataError)) {
 			return answers, err
 		}
 		db.forget(known)
@@ -47,7 +47,7 @@ func (s *source) fetch(ctx context.Context, l *layout, keys []string) ([]engine.
 		values := l.lookup.KeyValues(key)
 		compared, err := s.comparedWith(l.key, values)
 		if err != nil {
-			answers[place] = engine.Unanswered(err)
+			answers[place] = engine.Unanswered(&remote.DataError{Err: err})
 			continue
 		}
 		tuples := tuplesOf(compared, values)
@@ -65,6 +65,9 @@ func (s *source) fetch(ctx context.Context, l *layout, keys []string) ([]engine.
 			return nil, err
 		}
 		for i, answer := range l.lookup.Match(g.keys, rows) {
+			if err := answer.Err(); err != nil {
+				answer = engine.Unanswered(&remote.DataError{Err: err})
+			}
 			answers[g.places[i]] = answer
 		}
 	}
@@ -89,9 +92,6 @@ func (s *source) comparedWith(key []sqlclient.Column, values []any) ([]sqlclient
 	return key, nil
 }
 
-// tooLargeError is no reason to describe the table again.
-type tooLargeError struct{ error }
-
 func (s *source) query(ctx context.Context, l *layout, g *group, room *int64) (found [][]byte, _ error) {
 	if len(g.tuples) == 0 {
 		return nil, nil
@@ -114,10 +114,10 @@ func (s *source) query(ctx context.Context, l *layout, g *group, room *int64) (f
 		}
 		row, err := sqlclient.RowJSON(l.columns, values)
 		if err != nil {
-			return nil, fmt.Errorf("a row cannot be read: %w", err)
+			return nil, &remote.DataError{Err: fmt.Errorf("a row cannot be read: %w", err), OfAllKeys: true}
 		}
 		if *room -= int64(len(row)); *room < 0 {
-			return nil, tooLargeError{remote.TooLarge(s.maxBytes)}
+			return nil, remote.TooLarge(s.maxBytes)
 		}
 		found = append(found, row)
 	}

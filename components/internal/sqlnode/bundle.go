@@ -118,7 +118,12 @@ func (n *node) repeatable(outcome Outcome) bundle.Answer {
 }
 
 // mayPass reports whether the message was rejected for a reason that sending it again can cure.
-func (o *Outcome) mayPass() bool { return o.failure != nil && bundle.Passes(string(o.failure.Reason)) }
+func (o *Outcome) mayPass() bool { return o.endsBundle() && dataError(o.failure.Err) == nil }
+
+// endsBundle goes by the reason alone, since a recovery must stop at the same message and has only the text of a cause.
+func (o *Outcome) endsBundle() bool {
+	return o.failure != nil && bundle.Passes(string(o.failure.Reason))
+}
 
 // PassesInputOn makes the node a [bundle.Taker].
 func (n *node) PassesInputOn() bool { return n.role.transforms() || n.host.leadsOn(types.Success) }
@@ -182,7 +187,7 @@ func (s *step) next(outcome Outcome) bool {
 	} else {
 		more.outcomes = append(more.outcomes, outcome)
 	}
-	if more == nil || s.Done == len(more.inputs) || outcome.mayPass() {
+	if more == nil || s.Done == len(more.inputs) || outcome.endsBundle() {
 		return false
 	}
 	s.Done, s.Rows = s.Done+1, 0

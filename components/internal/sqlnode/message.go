@@ -53,6 +53,8 @@ func (n *node) answer(ctx types.RuleContext, msg types.RuleMsg, outcome Outcome)
 	}
 	if outcome.mayPass() {
 		bundle.AskAgain(ctx.GetContext(), outcome.failure)
+	} else if outcome.endsBundle() {
+		bundle.MarkLookupFinal(ctx.GetContext())
 	}
 	n.role.annotate(msg.Metadata, outcome)
 	switch {

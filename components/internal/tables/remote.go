@@ -42,7 +42,10 @@ func (s *Set) declareRemote(name, sourceName string, values map[string]any, prop
 	if err != nil {
 		return err
 	}
-	source, err := kind.New(&remote.Entry{Values: values, Resolve: hostpath.Resolver(properties), Timeout: settings.Timeout, MaxBytes: cmp.Or(c.MaxBytes, engine.MaxMessageBytes)})
+	source, err := kind.New(&remote.Entry{
+		Values: values, Resolve: hostpath.Resolver(properties), Timeout: settings.Timeout, MaxBytes: cmp.Or(c.MaxBytes, engine.MaxMessageBytes),
+		Warn: func(text string) { s.warnOf(name, text) },
+	})
 	if err != nil {
 		return err
 	}

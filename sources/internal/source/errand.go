@@ -57,7 +57,7 @@ func (e *errand) run(t target) error {
 	}, types.WithOnEnd(func(ctx types.RuleContext, msg types.RuleMsg, err error, _ string) {
 		if ctx == nil || ctx == root && err != nil { // it never got to a node
 			bundle.AskAgain(trip, err)
-		} else if cause := e.passingFault(t, msg, err); cause != nil {
+		} else if cause := e.passingFault(t, trip, msg, err); cause != nil {
 			bundle.AskAgain(trip, cause)
 		}
 		e.respond(msg, err)
@@ -70,7 +70,7 @@ func (e *errand) run(t target) error {
 }
 
 // passingFault reads the end of a branch, which may be that of a Failure branch that handled the fault.
-func (e *errand) passingFault(t target, end types.RuleMsg, err error) error {
+func (e *errand) passingFault(t target, trip *bundle.Trip, end types.RuleMsg, err error) error {
 	if errors.As(err, new(*hosting.NotNowError)) || errors.Is(err, context.Canceled) && isStopping(t.engine) {
 		return err
 	}
@@ -78,7 +78,7 @@ func (e *errand) passingFault(t target, end types.RuleMsg, err error) error {
 		return nil
 	}
 	reason, text := end.Metadata.GetValue(keyReason), end.Metadata.GetValue(types.KeyErrorMsg)
-	if bundle.Passes(reason) && text != "" && reason != e.msg.Metadata.GetValue(keyReason) {
+	if trip.Passes(reason) && text != "" && reason != e.msg.Metadata.GetValue(keyReason) {
 		return errors.New(reason + ": " + text)
 	}
 	return nil

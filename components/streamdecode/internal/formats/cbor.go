@@ -22,6 +22,7 @@ const (
 	cborIndefinite, cborBreak    = 31, 0xff
 	tagEpoch, tagDecimalFraction = 1, 4
 	tagBignum, tagNegativeBignum = 2, 3
+	tagStringRef, tagSharedRef   = 25, 29
 )
 
 // mostNumberBytes bounds a tagged number, since writing it in decimal takes more than linear time.
@@ -92,13 +93,22 @@ func (r *cborReader) item() {
 		r.Close(']')
 	case cborMap:
 		r.Open('{')
-		r.repeat(info, argument, func() { r.NameBy(r.item); r.item() })
+		r.repeat(info, argument, func() { r.name(); r.item() })
 		r.Close('}')
 	case cborTag:
 		r.tagged(argument, whole)
 	case cborSimple:
 		r.simple(info, whole)
 	}
+}
+
+func (r *cborReader) name() {
+	if r.rest[0]>>5 != cborBytes {
+		r.NameBy(r.item)
+		return
+	}
+	_, info, length := r.head()
+	nameByBytes(&r.Writer, r.content(info, length))
 }
 
 func (r *cborReader) repeat(info byte, count uint64, read func()) {
@@ -161,6 +171,8 @@ func (r *cborReader) tagged(tag uint64, whole []byte) {
 		}
 		r.number(r.rest, &fraction)
 		r.Raw(fmt.Appendf(nil, "%se%d", &fraction.Mantissa, fraction.Exponent))
+	case tagStringRef, tagSharedRef: // whose content is an index, which would pass for the value
+		r.Fail(fmt.Errorf("the tag %d refers to an earlier value; encode the payload without string references or shared values", tag))
 	default:
 		r.item()
 	}

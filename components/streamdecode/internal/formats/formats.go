@@ -54,3 +54,14 @@ func plainText(content []byte) ([]byte, error) {
 	}
 	return text, err
 }
+
+// nameByBytes reads a map's key as text where it can, since some languages have one type for text and bytes.
+func nameByBytes(w *payload.Writer, key []byte) {
+	w.NameBy(func() {
+		if utf8.Valid(key) {
+			w.Text(key)
+		} else {
+			w.Bytes(key)
+		}
+	})
+}

@@ -73,7 +73,7 @@ func (r *msgpackReader) value() {
 	case msgp.MapType:
 		r.Open('{')
 		for left := read(r, msgp.ReadMapHeaderBytes); left > 0 && !r.Failed(); left-- {
-			r.NameBy(r.value)
+			r.name()
 			r.value()
 		}
 		r.Close('}')
@@ -81,6 +81,14 @@ func (r *msgpackReader) value() {
 		r.timestamp()
 	default:
 		r.Fail(errMsgpackType)
+	}
+}
+
+func (r *msgpackReader) name() {
+	if msgp.NextType(r.rest) == msgp.BinType {
+		nameByBytes(&r.Writer, read(r, msgp.ReadBytesZC))
+	} else {
+		r.NameBy(r.value)
 	}
 }
 

@@ -37,6 +37,9 @@ func (c *protoCost) addMessage(wire []byte, message protoreflect.MessageDescript
 			break
 		}
 		if field := message.Fields().ByNumber(number); field != nil {
+			if !fitsWireType(field, kind) { // the library would pass over it, and leave a zero that looks like a reading
+				return fmt.Errorf("the field %s was not sent as the %s that the .proto file declares", field.FullName(), field.Kind())
+			}
 			if err := c.addField(wire[tagLength:tagLength+length], kind, field, depth); err != nil {
 				return err
 			}
@@ -83,4 +86,22 @@ func packedCount(wire []byte, kind protoreflect.Kind) (count int) {
 		}
 	}
 	return count
+}
+
+func fitsWireType(field protoreflect.FieldDescriptor, kind protowire.Type) bool {
+	if field.IsList() && kind == protowire.BytesType && field.Kind() != protoreflect.GroupKind { // packed
+		return true
+	}
+	switch field.Kind() {
+	case protoreflect.StringKind, protoreflect.BytesKind, protoreflect.MessageKind:
+		return kind == protowire.BytesType
+	case protoreflect.FloatKind, protoreflect.Fixed32Kind, protoreflect.Sfixed32Kind:
+		return kind == protowire.Fixed32Type
+	case protoreflect.DoubleKind, protoreflect.Fixed64Kind, protoreflect.Sfixed64Kind:
+		return kind == protowire.Fixed64Type
+	case protoreflect.GroupKind:
+		return kind == protowire.StartGroupType
+	default:
+		return kind == protowire.VarintType
+	}
 }

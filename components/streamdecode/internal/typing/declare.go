@@ -58,6 +58,9 @@ func Declare(name string, entries []map[string]any, strict bool, warn func(strin
 		for _, warning := range keys.Unknown(entry, keys.Of[declaration]()) {
 			warn(fmt.Sprintf("schema, field %q: %s", f.Name, warning))
 		}
+		if strings.Contains(f.Name, ".") {
+			warn(fmt.Sprintf("schema, field %q: this is a top-level field with a dot in its name; fields inside an object are not converted or checked", f.Name))
+		}
 		s.fields, s.validator.Fields = append(s.fields, f), append(s.validator.Fields, f.FieldDef)
 	}
 	return s, nil
