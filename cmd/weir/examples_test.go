@@ -89,6 +89,7 @@ func TestEndpointExamples(t *testing.T) {
 	})
 
 	t.Run("redis", func(t *testing.T) { redisExamples(t, program) })
+	t.Run("stock sources", func(t *testing.T) { stockSourceExamples(t, program) })
 
 	t.Run("live", func(t *testing.T) {
 		hurried := strings.NewReplacer(`"rate": 20`, `"rate": 500`, "'1s'", "'40ms'").Replace(readFile(t, examples+"live/chain.json"))
