@@ -8,6 +8,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -52,7 +53,8 @@ func startMonitor(ctx context.Context, address string, chains *host.Host, stderr
 		return nil, err
 	}
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(weirprom.NewCollector(chains.Pool()), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	liveHeap := collectors.WithGoCollectorRuntimeMetrics(collectors.GoRuntimeMetricsRule{Matcher: regexp.MustCompile("^/gc/heap/live:bytes$")})
+	registry.MustRegister(weirprom.NewCollector(chains.Pool()), collectors.NewGoCollector(liveHeap), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
 	m, routes, errorLog := &monitor{host: chains}, http.NewServeMux(), log.New(stderr, "weir: --listen: ", 0)
 	// A compressor would take a megabyte for each scrape.

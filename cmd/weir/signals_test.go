@@ -185,7 +185,7 @@ func checkListen(t *testing.T, program string) {
 	assert.Equal(t, []any{http.StatusOK, "ok\n"}, []any{status, body})
 	_, body = get(t, url+"/metrics")
 	assert.Contains(t, body, `weir_rows_used_total{chain="c",node="sum"} 3`+"\n")
-	assert.Contains(t, body, "go_goroutines")
+	assert.Contains(t, body, "go_gc_heap_live_bytes")
 	status, _ = get(t, url+"/other")
 	assert.Equal(t, http.StatusNotFound, status)
 

@@ -45,5 +45,3 @@ func (s *socket) Read(into []byte) (int, error) {
 	s.unread = s.unread[n:]
 	return n, nil
 }
-
-func (s *socket) doze(wait time.Duration) { time.Sleep(wait) }
