@@ -46,11 +46,11 @@ func (a *ages) firstIsInOrder() bool {
 	return len(a.others) == 0 || len(a.inOrder.All()) > 0 && a.inOrder.All()[0].before(a.others[0])
 }
 
-func (a *ages) first() ticket {
+func (a *ages) first() *ticket {
 	if a.firstIsInOrder() {
-		return a.inOrder.All()[0]
+		return &a.inOrder.All()[0]
 	}
-	return a.others[0]
+	return &a.others[0]
 }
 
 func (a *ages) dropFirst() {

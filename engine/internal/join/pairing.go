@@ -65,12 +65,21 @@ func (r *reader) read(p *Pairing, side int, env *eval.Env) {
 func (r *reader) readKeys(p *Pairing, side int, env *eval.Env) {
 	r.key, r.data, r.null = value.Recycle(r.key), value.Recycle(r.data), false
 	for _, key := range p.Keys[side] {
-		v := key(env)
-		r.key, r.data, r.null = env.Keyer.Append(r.key, p.hashed(v)), state.AppendValue(r.data, v), r.null || v.IsNull()
+		v, start := key(env), len(r.data)
+		if r.data = state.AppendValue(r.data, v); p.isWord(v) {
+			r.key = append(r.key, r.data[start:]...)
+		} else {
+			r.key, r.null = env.Keyer.Append(r.key, p.hashed(v)), r.null || v.IsNull()
+		}
 	}
 	if r.null {
 		r.key = state.AppendValue(r.key[:0], value.Null)
 	}
+}
+
+// isWord picks out, at a glance, most text that equals nothing but itself: no number or date begins with a letter.
+func (p *Pairing) isWord(v value.Value) bool {
+	return v.Kind() == value.KindText && v.Text() != "" && v.Text()[0]|0x20-'a' < 26 && p.Calendar.Layout == nil
 }
 
 // hashed gives the same for any two values that = can find equal: 1 and '1', or a timestamp

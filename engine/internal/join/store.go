@@ -45,15 +45,19 @@ func reusable(data []byte) []byte {
 }
 
 // add stores a copy of row.
-func (s *store) add(key []byte, row stored) {
+func (s *store) add(key state.Key, row *stored) {
 	e := s.keys.Use(key, row.seq)
 	var buffer []byte
 	if last := len(s.spare) - 1; last >= 0 {
 		buffer, s.spare = s.spare[last], s.spare[:last]
 	}
 	row.data = append(buffer, row.data...)
-	e.State.Insert(after(e.State.All(), row.time), row)
-	s.count(e, &row)
+	if rows := e.State.All(); len(rows) == 0 || rows[len(rows)-1].time <= row.time {
+		e.State.Append(*row)
+	} else {
+		e.State.Insert(after(rows, row.time), *row)
+	}
+	s.count(e, row)
 }
 
 func (s *store) count(e *entry, row *stored) {
@@ -73,8 +77,8 @@ func after(rows []stored, t int64) int {
 }
 
 // between returns the rows of a key whose times lie from low to high.
-func (s *store) between(key []byte, low, high int64) []stored {
-	e := s.keys.Find(key)
+func (s *store) between(key state.Key, low, high int64) []stored {
+	e := s.keys.Get(key)
 	if e == nil {
 		return nil
 	}
@@ -86,7 +90,7 @@ func (s *store) between(key []byte, low, high int64) []stored {
 }
 
 // oldest returns the ticket of the earliest row, which is the first of its key. There must be a row.
-func (s *store) oldest() ticket {
+func (s *store) oldest() *ticket {
 	for s.ages.len() > s.rows && s.ages.first().stale() {
 		s.ages.dropFirst()
 	}
@@ -95,7 +99,7 @@ func (s *store) oldest() ticket {
 
 // removeFirst drops a key's first row, and the key with its last.
 func (s *store) removeFirst(e *entry) {
-	row := e.State.All()[0]
+	row := &e.State.All()[0]
 	if s.ages.first().seq == row.seq {
 		s.ages.dropFirst()
 	}

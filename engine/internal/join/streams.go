@@ -93,18 +93,19 @@ func (s *side) Row(row *flow.Row) (bool, *flow.Rejection) {
 	}
 	j.ctx.Sequence++
 	arrived := stored{time: row.Time, seq: j.ctx.Sequence, data: j.incoming.data}
+	key := state.KeyOf(j.incoming.key)
 	if !j.spec.AsOf {
-		s.pairWithAll(j.incoming.key, &arrived)
+		s.pairWithAll(key, &arrived)
 	}
-	s.add(j.incoming.key, arrived)
+	s.add(key, &arrived)
 	return true, nil
 }
 
 func isNullKey(key []byte) bool { return len(key) > 0 && value.Kind(key[0]) == value.KindNull }
 
 // candidates returns the other side's rows that have a row's hash key and are near enough in time.
-func (s *side) candidates(key []byte, row *stored) []stored {
-	if isNullKey(key) {
+func (s *side) candidates(key state.Key, row *stored) []stored {
+	if isNullKey(key.Bytes) {
 		return nil
 	}
 	return s.other.between(key, value.AddClamped(row.time, s.from), value.AddClamped(row.time, s.reach))
@@ -119,7 +120,7 @@ func (s *side) matches(row, candidate *stored, keys []byte) (bool, *flow.Rejecti
 	return s.join.holds()
 }
 
-func (s *side) pairWithAll(key []byte, row *stored) {
+func (s *side) pairWithAll(key state.Key, row *stored) {
 	candidates := s.candidates(key, row)
 	if len(candidates) == 0 {
 		return
@@ -136,7 +137,7 @@ func (s *side) pairWithAll(key []byte, row *stored) {
 // pairWithLatest settles a left row of ASOF that has a match.
 func (s *side) pairWithLatest(key []byte, row *stored) {
 	keys := s.join.load(s.index, row.data)
-	candidates := s.candidates(key, row)
+	candidates := s.candidates(state.KeyOf(key), row)
 	for i := range slices.Backward(candidates) {
 		if matches, rejection := s.matches(row, &candidates[i], keys); matches {
 			if row.matched = true; s.other.losses.since(key, candidates[i].time) {

@@ -43,22 +43,31 @@ func NewKeyed[T any](budget *Budget) *Keyed[T] {
 }
 
 // Find returns the entry for key, or nil.
-func (k *Keyed[T]) Find(key []byte) *Entry[T] { return k.find(key, Hash(key)) }
+func (k *Keyed[T]) Find(key []byte) *Entry[T] { return k.Get(KeyOf(key)) }
+
+// Key is an encoded key with its hash, for one that is looked up more than once.
+type Key struct {
+	Bytes []byte
+	hash  uint32
+}
+
+// KeyOf borrows key.
+func KeyOf(key []byte) Key { return Key{key, Hash(key)} }
 
 // Use returns the entry for key, which it adds if need be, and makes it the newest.
-func (k *Keyed[T]) Use(key []byte, now int64) *Entry[T] {
-	hash := Hash(key)
-	e := k.find(key, hash)
+func (k *Keyed[T]) Use(key Key, now int64) *Entry[T] {
+	e := k.Get(key)
 	if e == nil {
-		return k.add(key, hash, now)
+		return k.add(key.Bytes, key.hash, now)
 	}
 	k.Touch(e, now)
 	return e
 }
 
-func (k *Keyed[T]) find(key []byte, hash uint32) *Entry[T] {
-	e := *k.bucket(hash)
-	for e != nil && (e.hash != hash || string(e.key) != string(key)) {
+// Get is Find for a Key.
+func (k *Keyed[T]) Get(key Key) *Entry[T] {
+	e := *k.bucket(key.hash)
+	for e != nil && (e.hash != key.hash || string(e.key) != string(key.Bytes)) {
 		e = e.chain
 	}
 	return e
