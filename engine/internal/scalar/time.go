@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,8 +17,8 @@ var timeFunctions = map[string]native{
 	"now":            {Doc{"", "The time at which the row is processed"}, 0, 0, strict(now)},
 	"current_date":   {Doc{"", "The date of now(), as text"}, 0, 0, strict(nowAs(time.DateOnly))},
 	"current_time":   {Doc{"", "The time of day of now(), as text"}, 0, 0, strict(nowAs(time.TimeOnly))},
-	"unix_timestamp": {Doc{"[t]", "Whole seconds since 1970 of a time, or of now(); a number is taken as seconds"}, 0, 1, strict(unixSeconds)},
-	"to_seconds":     {Doc{"t", "Whole seconds since 1970 of a time; a number is taken as seconds"}, 1, 1, strict(unixSeconds)},
+	"unix_timestamp": {Doc{"[t]", "Whole seconds since 1970 of a time, or of now(); a number below 1e11 is seconds already"}, 0, 1, strict(unixSeconds)},
+	"to_seconds":     {Doc{"t", "Whole seconds since 1970 of a time; a number below 1e11 is seconds already"}, 1, 1, strict(unixSeconds)},
 	"from_unixtime":  {Doc{"seconds", "Seconds since 1970 as text"}, 1, 1, strict(fromSeconds)},
 	"convert_tz":     {Doc{"t, zone", "The same instant, shown in a zone such as 'Asia/Shanghai'"}, 2, 2, prepared(1, value.LoadZone, convertZone)},
 	"date_trunc":     {Doc{"unit, t", "The start of the year, quarter, month, week, day, hour, minute or second that holds t"}, 2, 2, prepared(0, parseUnit, dateTrunc)},
@@ -27,7 +26,7 @@ var timeFunctions = map[string]native{
 	"date_add":       {Doc{"t, n, unit", "A time plus n of date_diff's units, as text; a timestamp in a zone stays one"}, 3, 3, prepared(2, parseUnit, dateShift(1))},
 	"date_sub":       {Doc{"t, n, unit", "A time minus n of date_diff's units, as text; a timestamp in a zone stays one"}, 3, 3, prepared(2, parseUnit, dateShift(-1))},
 	"extract":        {Doc{"part, t", "The year, quarter, month, week, day, hour, minute, second, weekday, yearday or epoch; also EXTRACT(part FROM t)"}, 2, 2, prepared(0, parsePart, extract)},
-	"date_format":    {Doc{"t, layout", "A time as text, in a layout of YYYY, YY, MM, DD, HH, mm, ss and SSS"}, 2, 2, prepared(1, parseLayout, dateFormat)},
+	"date_format":    {Doc{"t, layout", "A time as text, in a layout such as 'yyyy-MM-dd HH:mm:ss.SSS'"}, 2, 2, prepared(1, parseLayout, dateFormat)},
 }
 
 // timestamp reads a function's argument as TIMESTAMP reads a field.
@@ -72,7 +71,8 @@ func unixSeconds(env *eval.Env, args []value.Value) value.Value {
 	if len(args) == 0 {
 		return value.Int(time.Unix(0, env.Now).Unix())
 	}
-	if n, ok := args[0].Number(); ok {
+	const leastMilliseconds = 1e11
+	if n, ok := args[0].Number(); ok && n.Float() < leastMilliseconds {
 		return trunc(env, append(args[:0], n))
 	}
 	return value.Int(goTime(env, args[0]).Unix())
@@ -207,43 +207,4 @@ func dateDiff(env *eval.Env, u unit, args []value.Value) value.Value {
 		months--
 	}
 	return value.Int(direction * int64(months/u.months))
-}
-
-// milliseconds has a point, because time.Format knows no fraction without one.
-const milliseconds = ".000"
-
-// layoutPart is literal text, then a field in the notation of time.Format.
-type layoutPart struct{ text, field string }
-
-var (
-	layoutFields = map[string]string{
-		"YYYY": "2006", "yyyy": "2006", "YY": "06", "yy": "06", "MM": "01", "DD": "02", "dd": "02", "HH": "15", "hh": "15",
-		"mm": "04", "MI": "04", "mi": "04", "SS": "05", "ss": "05", "SSS": milliseconds,
-	}
-	layoutField = regexp.MustCompile(`SSS|YYYY|yyyy|YY|yy|MM|DD|dd|HH|hh|mm|MI|mi|SS|ss`)
-)
-
-// parseLayout keeps other text apart from the fields. StreamSQL hands it all to
-// time.Format, which rewrites any digit. A layout with no field of ours is Go's own, as there.
-func parseLayout(layout string) (pieces []layoutPart, _ error) {
-	end := 0
-	for _, match := range layoutField.FindAllStringIndex(layout, -1) {
-		pieces, end = append(pieces, layoutPart{layout[end:match[0]], layoutFields[layout[match[0]:match[1]]]}), match[1]
-	}
-	if pieces == nil {
-		return []layoutPart{{field: layout}}, nil
-	}
-	return append(pieces, layoutPart{text: layout[end:]}), nil
-}
-
-func dateFormat(env *eval.Env, layout []layoutPart, args []value.Value) value.Value {
-	t, mark := goTime(env, args[0]), env.Arena.Mark()
-	for _, part := range layout {
-		out := t.AppendFormat(append(env.Arena.Buf, part.text...), part.field)
-		if point := len(out) - len(milliseconds); part.field == milliseconds {
-			out = slices.Delete(out, point, point+1)
-		}
-		env.Arena.Buf = out
-	}
-	return value.Text(env.Arena.Since(mark))
 }

@@ -43,6 +43,8 @@ func ParseDuration(text string, at Span) (total time.Duration) {
 		unit := part[2]
 		if rest = rest[len(part[0]):]; unit == "" && first && rest == "" {
 			unit = "s"
+		} else if unit == "" {
+			RefuseWithHint(at, durationHint, "%.40q is not a duration: %.20s has no unit", text, part[1])
 		}
 		if total += durationOf(part[1], unit, at); total > maxDuration {
 			refuseLongDuration(at)

@@ -22,11 +22,26 @@ func (p *parser) postfix() Expr {
 	}
 	depth := p.depth
 	for p.token.is(".", "[", "->") {
-		path.Steps = append(path.Steps, p.step())
+		step := p.step()
+		if last := len(path.Steps) - 1; last >= 0 && isSlice(path.Steps[last]) && isMember(step) {
+			RefuseWithHint(step.Span, "for that field of each element, write json_path_query(a[1:3], '$[*].b')", "a slice is an array, which has no fields")
+		}
+		path.Steps = append(path.Steps, step)
 		p.deeper()
 	}
 	p.depth, path.Span = depth, p.since(start)
 	return path
+}
+
+func isSlice(step Step) bool {
+	_, ok := step.Index.(*Slice)
+	return ok
+}
+
+func isMember(step Step) bool {
+	index, _ := Constant(step.Index)
+	_, isNumber := index.Number()
+	return step.Index == nil || index.Kind() == value.KindText && !isNumber
 }
 
 func (p *parser) step() (step Step) {
@@ -266,9 +281,13 @@ func (p *parser) arguments(call *Call) {
 		return
 	}
 	for p.accept(",") {
-		if p.accept("*") {
+		switch {
+		case p.accept("*"):
 			call.Args = append(call.Args, &Star{p.previous.Span})
-		} else {
+		case call.Name == "sustained" && p.token.kind == tokenNumber && isUnit(p.peek()):
+			text, at := p.durationText()
+			call.Args = append(call.Args, &Interval{at, ParseDuration(text, at)})
+		default:
 			call.Args = append(call.Args, p.expr())
 		}
 	}

@@ -96,7 +96,7 @@ func (p *parser) accept(spellings ...string) bool {
 func (p *parser) expect(spellings ...string) {
 	for _, spelling := range spellings {
 		if !p.accept(spelling) {
-			p.unexpected(spelling)
+			p.unexpected(strings.Replace(spelling, ",", "a comma", 1))
 		}
 	}
 }
@@ -118,6 +118,7 @@ func (p *parser) name(what string) string {
 // unexpected refuses the current token. A mistyped keyword is often taken for
 // an alias, so that the fault shows one token later: both are suspects.
 func (p *parser) unexpected(want string) {
+	p.refuseForeign()
 	if p.previous.kind == tokenWord && p.previous.End == p.token.Start && p.token.kind == tokenNumber {
 		p.unexpectedWithHint(want, "put a name with a dot in backticks")
 	}
