@@ -39,7 +39,9 @@ func (p *Pipeline) transfer(a *state.Archive) {
 	random, err := p.ctx.Env.Random.MarshalBinary()
 	a.Fail(err)
 	a.Bytes(&random)
-	a.Fail(p.ctx.Env.Random.UnmarshalBinary(random))
+	if p.ctx.Env.Random.UnmarshalBinary(random) != nil {
+		a.Fail(ErrSnapshotDamaged)
+	}
 	a.Int(&p.ctx.Env.Now)
 	a.Int(&p.ctx.Sequence)
 	a.Bool(&p.paused)

@@ -31,3 +31,19 @@ func TestAChainInAnotherEncodingIsRefused(t *testing.T) {
 	assert.Equal(t, exitFailed, got.code)
 	assert.Contains(t, got.stderr, "not UTF-8")
 }
+
+func TestASlipInAChainIsNamed(t *testing.T) {
+	for source, want := range map[string]string{
+		"":                                  "the file is empty",
+		"// mine\n{}":                       "line 1, column 1: invalid character '/' looking for beginning of value; JSON has no comments",
+		"```json\n{}\n```":                  "backticks",
+		"{\"ruleChain\": {},\r\n}":          "remove the comma",
+		"{“ruleChain”: {}}":                 "plain double quotes",
+		"{\"sql\": \"SELECT *\n FROM s\"}":  "cannot hold a line break",
+		"{\"ruleChain\": {\"id\": \"a\"}\n": "unexpected end of JSON input\n",
+	} {
+		got := weir(t, "check", writeFile(t, "chain.json", source))
+		assert.Equal(t, 2, got.code, source)
+		assert.Contains(t, got.stderr, want)
+	}
+}
