@@ -13,6 +13,7 @@ import (
 
 	"github.com/rulego/rulego"
 	"github.com/rulego/rulego/api/types"
+	"github.com/rulego/streamsql/functions"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -173,6 +174,49 @@ func TestKeptStateGetsTheNewTablesAndLimits(t *testing.T) {
 		assert.Empty(t, h.take(streamEvent))
 		assert.Equal(t, []any{"north", "south"}, h.flushed(t, "site"))
 		accounted(t, h, 2, 0, reasons{"state_full": 1})
+	})
+}
+
+func TestKeptStateGetsTheNewFunctions(t *testing.T) {
+	// The one is called by its name, and the other by eKuiper's for it.
+	for registered, called := range map[string]string{"scaled": "scaled", "octet_length": "numbytes"} {
+		eitherReload(t, func(t *testing.T, reload reloader) {
+			t.Helper()
+			giving := func(n int) {
+				functions.Unregister(registered)
+				require.NoError(t, functions.RegisterCustomFunction(registered, functions.TypeCustom, "test", "", 1, 1,
+					func(*functions.FunctionContext, []any) (any, error) { return n, nil }))
+			}
+			defer functions.Unregister(registered)
+			nodes := []node{sqlNode(aggregator, "SELECT sum(v) AS total FROM (SELECT "+called+"(id) AS v FROM s) GROUP BY TumblingWindow('1h')")}
+			giving(10)
+			h := start(t, nodes)
+			h.sendIDs(1)
+			giving(200)
+			require.NoError(t, reload(h, nodes))
+			h.sendIDs(1)
+			assert.Equal(t, []any{210.0}, h.flushed(t, "total"))
+		})
+	}
+}
+
+func TestAReloadDoesNotCopyTheStateOfAPlainQuery(t *testing.T) {
+	const groups = 20_000
+	nodes := []node{sqlNode(aggregator, "SELECT count(*) AS n FROM s GROUP BY id, TumblingWindow('1h')")}
+	eitherReload(t, func(t *testing.T, reload reloader) {
+		t.Helper()
+		h, rows := start(t, nodes), make([]string, groups)
+		for i := range rows {
+			rows[i] = fmt.Sprintf(`{"id":%d}`, i)
+		}
+		h.send("[" + strings.Join(rows, ",") + "]")
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		require.NoError(t, reload(h, nodes))
+		runtime.ReadMemStats(&after)
+		figures := weir.Metrics(h.RuleEngine)[0]
+		assert.EqualValues(t, groups, figures.Keys)
+		assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(figures.StateBytes)/4)
 	})
 }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/hex"
+	"slices"
 	"time"
 
 	"github.com/weirsql/weir/engine/internal/flow"
@@ -9,6 +10,14 @@ import (
 
 // Fingerprint is the same for two queries if, and only if, one can restore the other's snapshots.
 func (q *Query) Fingerprint() string { return hex.EncodeToString(q.plan.Fingerprint[:]) }
+
+// Interchangeable reports whether a pipeline of q does just what one of other would, so that it needs no
+// snapshot to go on for it. It is false if either has a table or a user's function, which may have changed.
+func (q *Query) Interchangeable(other *Query) bool {
+	selfContained := func(q *Query) bool { return len(q.plan.Tables)+len(q.streamTables) == 0 && !q.plan.CallsUsers }
+	return selfContained(q) && selfContained(other) && q.plan.Fingerprint == other.plan.Fingerprint &&
+		q.streamPath == other.streamPath && slices.Equal(q.Streams(), other.Streams())
+}
 
 // SetLimits changes the limits from the next call on. State that is past them stays, or is evicted, as [Limits] says.
 func (p *Pipeline) SetLimits(limits Limits) {

@@ -21,7 +21,7 @@ import (
 
 var (
 	soakLength = flag.Duration("soak", 10*time.Minute, "how long BenchmarkSoak publishes")
-	soakLimit  = flag.String("soak-limit", "90MiB", "the GOMEMLIMIT of BenchmarkSoak")
+	soakLimit  = flag.String("soak-limit", "85MiB", "the GOMEMLIMIT of BenchmarkSoak")
 )
 
 const (
@@ -140,7 +140,12 @@ func BenchmarkSoak(b *testing.B) {
 	var heaps []float64 // one for each second
 	pace(devices.publisher, soakRate, count, func(number int) {
 		if number%soakRate == 0 {
-			heaps = append(heaps, weir.scrape().sum("go_gc_heap_live_bytes", "")/mebibyte)
+			now := weir.scrape()
+			heaps = append(heaps, now.sum("go_gc_heap_live_bytes", "")/mebibyte)
+			if testing.Verbose() {
+				b.Logf("%3d s: %3.0f MiB resident, %3.0f at most, %3.0f of live heap, %3.0f of state; %.0f readings behind", number/soakRate, weir.memory("VmRSS"), weir.memory("VmHWM"),
+					heaps[len(heaps)-1], now.sum("weir_state_bytes", "")/mebibyte, float64(number)-now.sum("weir_rows_in_total", `node="window"`))
+			}
 		}
 		// One that has not ended would read the next file too.
 		if due := (reloads + 1) * int(reloadEvery.Seconds()) * soakRate; number >= due && strings.Count(weir.String(), "SIGHUP") == reloads {

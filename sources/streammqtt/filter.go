@@ -12,7 +12,7 @@ import (
 
 // split parts a subscription into what makes it a shared one, if it is, and its filter.
 func split(path string) (share string, filter topic.Filter) {
-	rest := path
+	var rest string
 	if group, isShared := strings.CutPrefix(path, "$share/"); isShared {
 		_, rest, _ = strings.Cut(group, "/")
 	} else {

@@ -18,7 +18,7 @@ type keys = sourcetest.Keys
 func run(t *testing.T, config keys) []sourcetest.Message {
 	t.Helper()
 	chain := sourcetest.Start(t, sourcetest.Setup{Type: Type, Keys: config})
-	assert.NoError(t, chain.AwaitSource(sourcetest.Finished).Fault)
+	require.NoError(t, chain.AwaitSource(sourcetest.Finished).Fault)
 	assert.Empty(t, chain.Log())
 	return chain.Taken()
 }

@@ -75,6 +75,10 @@ func (h *holder) carryOver(former, next *setup) bool {
 	if m.query.Fingerprint() != next.query.Fingerprint() {
 		return false
 	}
+	if m.query.Interchangeable(next.query) { // a copy would take twice the memory
+		m.setLimits(next.limits)
+		return true
+	}
 	// By way of a snapshot, the new query runs with its own tables and functions.
 	var snapshot bytes.Buffer
 	last := m.pipeline.Stats()

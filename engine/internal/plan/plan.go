@@ -11,6 +11,7 @@ import (
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/join"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/scalar"
 	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/value"
 )
@@ -52,6 +53,8 @@ type Plan struct {
 	HasWindow, HasPattern, HasStreamJoin, Unnests bool
 	// Windowed and Matched say whether its results come from a window or from a pattern.
 	Windowed, Matched bool
+	// CallsUsers is set when it runs a function that a user registered.
+	CallsUsers bool
 	// Unsaveable says why the state has no snapshot, if it has none.
 	Unsaveable error
 	// Timed is set when an operator waits for watermarks.
@@ -110,7 +113,9 @@ type planner struct {
 // Build plans a query, or refuses it through syntax.Refuse.
 func Build(sql string, settings Settings) *Plan {
 	p := newPlanner(sql, settings)
-	results := p.query(syntax.Parse(sql), surroundings{outermost: true})
+	tree := syntax.Parse(sql)
+	results := p.query(tree, surroundings{outermost: true})
+	p.CallsUsers = slices.ContainsFunc(tree.Called, scalar.IsUsers)
 	p.checkEffects()
 	p.checkLookups()
 	layout := flow.NewLayout(results.columns)

@@ -77,6 +77,13 @@ func Registered(name string) (functions.Function, bool) {
 	return function, isCustom || implementation.PkgPath() != reflect.TypeFor[functions.CustomFunction]().PkgPath()
 }
 
+// IsUsers reports whether a call of name runs a function that a user registered.
+func IsUsers(name string) bool {
+	_, byName := Registered(name)
+	_, byAlias := Registered(ekuiperNames[name])
+	return byName || byAlias
+}
+
 // Bind returns the Func for a call, or nil if no scalar function has its name.
 // wholeRow binds the input row for the functions that StreamSQL hands it to; it is nil where there is none.
 func Bind(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func) eval.Func {

@@ -11,6 +11,8 @@ import (
 type Query struct {
 	With     []Named
 	Branches []*Select
+	// Called has, for the outermost query, the name in each call of the whole text.
+	Called []string
 }
 
 // Named is a common table expression.

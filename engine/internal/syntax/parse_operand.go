@@ -122,7 +122,7 @@ func (p *parser) wordForm() Expr {
 		call.Start, call.View = view.Start, strings.ToUpper(view.text)
 		return call
 	case t.is(clockWords...):
-		return &Call{Span: t.Span, Name: strings.ToLower(p.next().text)}
+		return &Call{Span: t.Span, Name: p.functionName(p.next())}
 	case t.is("INTERVAL") && (next.kind == tokenString || next.kind == tokenNumber || next.is("-") && p.atNegativeInterval(next)):
 		text, at := p.durationText()
 		if _, isBare := value.ParseNumber(text); isBare && p.atName() && !p.token.is(keywords...) && !p.token.is(infixWords...) {
@@ -228,10 +228,16 @@ func (p *parser) cast() Expr {
 	return e
 }
 
+func (p *parser) functionName(t token) string {
+	name := strings.ToLower(t.text)
+	p.called = append(p.called, name)
+	return name
+}
+
 func (p *parser) call() *Call {
 	name := p.next()
 	p.expect("(")
-	call := &Call{Name: strings.ToLower(name.text), Distinct: p.accept("DISTINCT")}
+	call := &Call{Name: p.functionName(name), Distinct: p.accept("DISTINCT")}
 	if !call.Distinct && p.token.is("ALL") && p.startsOperand(p.token) {
 		p.next()
 	}

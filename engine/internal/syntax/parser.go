@@ -40,6 +40,7 @@ func Parse(sql string) *Query {
 	if p.token.kind != tokenEnd {
 		p.unexpected("the end of the query")
 	}
+	query.Called = p.called
 	return query
 }
 
@@ -64,6 +65,7 @@ type parser struct {
 	depth    int
 	weight   int
 	repeats  int
+	called   []string
 	// implicitAlias is the latest word that was taken as an alias without AS.
 	implicitAlias Span
 	// inMatch holds inside MATCH_RECOGNIZE, and inPattern inside its PATTERN.
