@@ -139,7 +139,7 @@ func (d database) readsTypes(t *testing.T, types []typed) {
 			require.Contains(t, want.Data, `"v":`+c.want)
 			got := testchain.Start(t, transform(sql, with(d.table, "table", "typed")))
 			assert.Equal(t, want.Data, got.Send(asked).Data, "%s: %s", c.column, got.Log())
-			got.Stop(t.Context())
+			testchain.StopSoon(got.RuleEngine)
 		}
 	})
 }

@@ -65,6 +65,9 @@ type logger struct {
 	chain *Chain
 }
 
+// Printf drops what RuleGo says of each stop.
+func (logger) Printf(string, ...any) {}
+
 func (l logger) Warnf(format string, args ...any) {
 	l.chain.mu.Lock()
 	defer l.chain.mu.Unlock()
@@ -86,9 +89,20 @@ func Load(tb testing.TB, dsl []byte, properties map[string]string) (*Chain, erro
 	}
 	created, err := ruleengine.NewRuleEngine("test", dsl, types.WithConfig(config))
 	if c.RuleEngine = created; err == nil {
-		tb.Cleanup(func() { c.Stop(context.Background()) })
+		tb.Cleanup(func() { StopSoon(created) })
 	}
 	return c, err
+}
+
+// StopSoon spares an idle chain the 100 ms that RuleGo waits before it first looks for messages under way.
+func StopSoon(chain types.RuleEngine) {
+	ctx := context.Background()
+	if running, ok := chain.(*ruleengine.RuleEngine); ok && running.GetActiveOperations() == 0 && !running.IsShuttingDown() {
+		var cancel func()
+		ctx, cancel = context.WithTimeout(ctx, 0)
+		defer cancel()
+	}
+	chain.Stop(ctx)
 }
 
 // Start runs a line of nodes.

@@ -103,7 +103,12 @@ func LoadDSL(tb testing.TB, dsl []byte, properties map[string]string) (c *Chain,
 			c.failures = append(c.failures, record(msg))
 		}
 	}
-	tb.Cleanup(c.Pool.Stop)
+	tb.Cleanup(func() {
+		if running, ok := c.Pool.Get("test"); ok {
+			testchain.StopSoon(running)
+		}
+		c.Pool.Stop()
+	})
 	c.RuleEngine, err = c.Pool.New("test", dsl, rulego.WithConfig(config))
 	return c, err
 }
@@ -218,6 +223,9 @@ type logger struct {
 	types.Logger
 	chain *Chain
 }
+
+// Printf drops what RuleGo says of each stop.
+func (logger) Printf(string, ...any) {}
 
 func (l logger) Warnf(format string, args ...any) {
 	l.chain.mu.Lock()
