@@ -84,7 +84,7 @@ linters:
         # Test helpers stay out of what is shipped.
         product:
           list-mode: lax
-          files: ["$all", "!$test", "!**/testchain/*", "!**/testserver/*", "!**/sourcetest/*"]
+          files: ["$all", "!$test", "!**/testchain/*", "!**/testserver/**", "!**/sourcetest/*"]
           deny:
             - {pkg: github.com/stretchr/testify, desc: it is for tests}
             - {pkg: github.com/weirsql/weir/internal/test, desc: it is for tests}

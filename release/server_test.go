@@ -42,7 +42,7 @@ func newUser(t *testing.T, dataDir string) *user {
 			return
 		}
 		var rows []struct{ Total json.Number }
-		assert.NoError(t, json.Unmarshal(msg.GetBytes(), &rows))
+		assert.NoError(t, json.Unmarshal(msg.GetBytes(), &rows)) //nolint:testifylint // this is not the test's goroutine
 		u.mu.Lock()
 		defer u.mu.Unlock()
 		for _, row := range rows {
