@@ -73,10 +73,22 @@ func TestEveryFigureHasOneSeries(t *testing.T) {
 }
 
 func TestEveryMetricIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../docs/metrics.md")
-	require.NoError(t, err)
-	for _, f := range families {
-		assert.Contains(t, string(page), "`"+regexp.MustCompile(`weir_\w+`).FindString(f.desc.String())+"`")
+	assertDocumented(t, families, "metrics.md")
+	assertDocumented(t, stageFamilies, "decode.md")
+	assertDocumented(t, sourceFamilies, "sources.md", "sources/memory.md")
+	assertDocumented(t, publisherFamilies, "sources/memory.md")
+}
+
+func assertDocumented[T any](t *testing.T, all []family[T], pages ...string) {
+	t.Helper()
+	var text []byte
+	for _, name := range pages {
+		page, err := os.ReadFile("../docs/" + name)
+		require.NoError(t, err)
+		text = append(text, page...)
+	}
+	for _, f := range all {
+		assert.Contains(t, string(text), "`"+regexp.MustCompile(`weir_\w+`).FindString(f.desc.String())+"`")
 	}
 }
 

@@ -1,9 +1,7 @@
 package weirprom
 
 import (
-	"os"
 	"os/exec"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -42,14 +40,6 @@ func TestCollectorReportsEachStageOfDecoding(t *testing.T) {
 	problems, err := testutil.CollectAndLint(collector)
 	require.NoError(t, err)
 	assert.Empty(t, problems)
-}
-
-func TestEveryMetricOfDecodingIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../docs/decode.md")
-	require.NoError(t, err)
-	for _, f := range stageFamilies {
-		assert.Contains(t, string(page), "`"+regexp.MustCompile(`weir_\w+`).FindString(f.desc.String())+"`")
-	}
 }
 
 func TestNeitherTheCollectorNorTheRootPackageLinksTheDecoder(t *testing.T) {
