@@ -215,7 +215,7 @@ func TestAReloadDoesNotCopyTheStateOfAPlainQuery(t *testing.T) {
 		require.NoError(t, reload(h, nodes))
 		runtime.ReadMemStats(&after)
 		figures := weir.Metrics(h.RuleEngine)[0]
-		assert.EqualValues(t, groups, figures.Keys)
+		assert.Equal(t, groups, figures.Keys)
 		assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(figures.StateBytes)/4)
 	})
 }

@@ -29,7 +29,8 @@ func BenchmarkQueryCommand(b *testing.B) {
 		c.rounds = 500
 		rows := c.readings(devices)
 		file := saveRows(b, len(rows), func(i int) []byte { return rows[i] })
-		run(b, c.name, func(b *testing.B) {
+		b.Run(c.name, func(b *testing.B) {
+			useOneCore(b)
 			results := resultsOf(b, startWeir, c.sql, rows, 0)
 			printed, err := query(b, program, c.sql, file, "--no-flush").Output()
 			require.NoError(b, err)

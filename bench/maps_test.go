@@ -23,7 +23,8 @@ func BenchmarkMaps(b *testing.B) {
 	}
 	rows = slices.Repeat(rows, 50) // few enough to stay in the processor's cache, as a map that was just made is
 	for _, c := range append([]contest{{name: "filter-that-passes-all", sql: "SELECT deviceId, temperature FROM stream WHERE temperature > 10"}}, contests[:3]...) {
-		run(b, c.name, func(b *testing.B) {
+		b.Run(c.name, func(b *testing.B) {
+			useOneCore(b)
 			var ours, theirs []float64
 			for b.Loop() {
 				results := 0

@@ -27,7 +27,8 @@ func BenchmarkTenfold(b *testing.B) {
 		}},
 		{"message-size", func(times int) (string, [][]byte) { return sumOfEach(2), wideRows(1000*times, 200) }},
 	} {
-		run(b, c.name, func(b *testing.B) {
+		b.Run(c.name, func(b *testing.B) {
+			useOneCore(b)
 			var nanos, heap [2][]float64
 			for b.Loop() {
 				for i, times := range []int{1, 10} {

@@ -24,14 +24,16 @@ func BenchmarkRace(b *testing.B) {
 	fmt.Fprint(table, "\nns a row\tWeir\tStreamSQL\tby hand\ttimes StreamSQL\tfloor\tof hand speed\tallocations\t\n")
 	for _, c := range contests {
 		rows := c.readings(devices)
-		run(b, c.name, func(b *testing.B) {
+		b.Run(c.name, func(b *testing.B) {
+			useOneCore(b)
 			results := len(requireAgreement(b, c.sql, rows, byHand(c.byHand), startStreamSQL))
 			costs := race(b, c.sql, rows, results, startWeir, startStreamSQL, byHand(c.byHand))
 			weir, streamSQL, hand := costs[0].nanos, costs[1].nanos, costs[2].nanos
 			fmt.Fprintf(table, "%s\t%.0f\t%.0f\t%.0f\t%.1f\t%.0f\t%.0f%%\t%d\t\n", c.name, weir, streamSQL, hand, streamSQL/weir, c.floor, 100*hand/weir, costs[0].allocations)
 		})
 	}
-	run(b, "stream-join", func(b *testing.B) {
+	b.Run("stream-join", func(b *testing.B) {
+		useOneCore(b)
 		rows := pairedReadings(devices)
 		costs := race(b, streamJoin, rows, len(requireAgreement(b, streamJoin, rows, byHand(streamJoinByHand))), startWeir, byHand(streamJoinByHand))
 		weir, hand := costs[0].nanos, costs[1].nanos
@@ -42,18 +44,22 @@ func BenchmarkRace(b *testing.B) {
 // BenchmarkWeir runs Weir alone, for profiles.
 func BenchmarkWeir(b *testing.B) {
 	for _, c := range contests {
-		run(b, c.name, func(b *testing.B) { race(b, c.sql, c.readings(devices), 0, startWeir) })
+		b.Run(c.name, func(b *testing.B) {
+			useOneCore(b)
+			race(b, c.sql, c.readings(devices), 0, startWeir)
+		})
 	}
-	run(b, "stream-join", func(b *testing.B) { race(b, streamJoin, pairedReadings(devices), 0, startWeir) })
+	b.Run("stream-join", func(b *testing.B) {
+		useOneCore(b)
+		race(b, streamJoin, pairedReadings(devices), 0, startWeir)
+	})
 }
 
-// run is b.Run on one core, which b.Run would otherwise undo.
-func run(b *testing.B, name string, benchmark func(*testing.B)) {
+// useOneCore must be called inside b.Run, which sets the number of cores anew.
+func useOneCore(b *testing.B) {
 	b.Helper()
-	b.Run(name, func(b *testing.B) {
-		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-		benchmark(b)
-	})
+	before := runtime.GOMAXPROCS(1)
+	b.Cleanup(func() { runtime.GOMAXPROCS(before) })
 }
 
 type cost struct {

@@ -24,7 +24,7 @@ func newProbe(q *Query, lookup *plan.Lookup) *probe {
 	p.ctx.RejectResult = func(*flow.Rejection, []byte) {} // the pipeline will report it
 	heads := map[*plan.Input]flow.Operator{}
 	asker := join.NewAsker(&p.ctx, lookup.Remote, p.ask)
-	p.start(lookup.Feed, flow.InCalendar{Operator: asker, Ctx: &p.ctx, Calendar: lookup.Remote.Pairing.Calendar}, heads)
+	p.start(lookup.Feed, flow.InCalendar{Operator: asker, Ctx: &p.ctx, Calendar: lookup.Pairing.Calendar}, heads)
 	for _, planned := range q.plan.Inputs {
 		p.inputs = append(p.inputs, newInput(planned, heads[planned]))
 	}

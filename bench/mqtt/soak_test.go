@@ -129,10 +129,11 @@ func BenchmarkSoak(b *testing.B) {
 	var got totals
 	weir := start(b, program, soakChain(broker, stateDir, 0), func(line []byte) {
 		var result totals
-		assert.NoError(b, json.Unmarshal(line, &result))
-		mu.Lock()
-		defer mu.Unlock()
-		got.add(result)
+		if assert.NoError(b, json.Unmarshal(line, &result)) {
+			mu.Lock()
+			defer mu.Unlock()
+			got.add(result)
+		}
 	}, "GOMEMLIMIT="+*soakLimit)
 
 	devices := &plant{publisher: testserver.NewPublisher(b, broker), rows: map[string]int{}}

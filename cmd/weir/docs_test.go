@@ -177,7 +177,8 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 		for _, found := range link.FindAllStringSubmatch(code.ReplaceAllString(blockPattern.ReplaceAllString(page, ""), ""), -1) {
 			to, anchor := path.Join(path.Dir(from), cmp.Or(found[1], path.Base(from))), found[2]
 			_, err := os.Stat(filepath.Join(projectRoot, to))
-			if !assert.NoError(t, err, from) || anchor == "" {
+			require.NoError(t, err, from)
+			if anchor == "" {
 				continue
 			}
 			var anchors []string

@@ -15,6 +15,7 @@ import (
 const timeout = time.Second
 
 func subscribe(t *testing.T, id string, filter topic.Filter) *Subscriber {
+	t.Helper()
 	s := new(Subscriber)
 	s.Listen(Name{Chain: "c", Endpoint: id}, []Route{{Filter: filter}})
 	t.Cleanup(func() { s.Leave() })
@@ -36,6 +37,7 @@ func begin(name string, rows int) <-chan error {
 
 // takeAll returns the rows of each queued message.
 func takeAll(t *testing.T, s *Subscriber) (rows []int) {
+	t.Helper()
 	require.NoError(t, s.Next(t.Context(), func(m *Message) bool { rows = append(rows, m.Rows); return true }))
 	s.Take(len(rows))
 	return rows
@@ -111,7 +113,11 @@ func TestASuccessorGoesOnAfterTheBatchUnderWay(t *testing.T) {
 		successor, got := subscribe(t, "s", "new"), make(chan []int, 1)
 		require.NoError(t, publish("old", 3))
 		require.NoError(t, publish("new", 4))
-		go func() { got <- takeAll(t, successor) }()
+		go func() {
+			var rows []int
+			assert.NoError(t, successor.Next(t.Context(), func(m *Message) bool { rows = append(rows, m.Rows); return true }))
+			got <- rows
+		}()
 		synctest.Wait()
 		assert.Empty(t, got)
 		former.Take(1)

@@ -30,6 +30,7 @@ func subscriber(paths ...string) sourcetest.Setup { return sourcetest.Setup{Type
 type publisher struct{ types.RuleEngine }
 
 func publisherDSL(t *testing.T, config keys) []byte {
+	t.Helper()
 	dsl := testchain.DSL(t, testchain.Node{Type: streampublish.Type, Keys: config})
 	return []byte(strings.Replace(string(dsl), `"test"`, `"publisher"`, 1))
 }
@@ -162,7 +163,7 @@ func TestAFlushFollowsATopicWithinAChain(t *testing.T) {
 func TestRefusedAtLoad(t *testing.T) {
 	for path, want := range map[string]string{"": "needs a from.path: its topic", "a/#/b": "# must come last"} {
 		_, err := sourcetest.Load(t, subscriber(path))
-		assert.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, want)
 	}
 	for want, config := range map[string]keys{
 		"topic is required":   {},

@@ -79,7 +79,8 @@ func (o *operator) Row(row *flow.Row) (bool, *flow.Rejection) {
 	}
 	e, highest := o.partitions.Find(o.key), max(o.highest, time)
 	if e != nil && o.lapse(e) <= value.AddClamped(highest, -int64(o.spec.Idleness.Disorder)) {
-		e = o.retireNow(e)
+		o.retireNow(e)
+		e = nil
 	}
 	if rejection := o.admit(e, time); rejection != nil {
 		return false, rejection
@@ -238,11 +239,12 @@ func (o *operator) earliestResult(p *partition) int64 {
 	}
 	earliest := p.fed
 	for _, t := range p.attempts.All() {
-		if t.end != noMatch {
+		switch {
+		case t.end != noMatch:
 			earliest = min(earliest, t.end-1)
-		} else if o.endsAtAnchor {
+		case o.endsAtAnchor:
 			earliest = min(earliest, max(p.head, t.at-1))
-		} else {
+		default:
 			earliest = min(earliest, t.at)
 		}
 	}
@@ -268,12 +270,11 @@ func (o *operator) retire(e *entry) (more bool) {
 	return false
 }
 
-// retireNow retires a partition that a row has found idle, and returns the entry that it then has.
-func (o *operator) retireNow(e *entry) *entry {
+// retireNow retires a partition that a row has found idle.
+func (o *operator) retireNow(e *entry) {
 	for more := true; more; {
 		more = o.retire(e)
 	}
-	return nil
 }
 
 func (o *operator) forget(e *entry) {

@@ -21,7 +21,8 @@ func (o perKey) Row(row *flow.Row) (used bool, _ *flow.Rejection) {
 	e := o.partitions.Find(o.key)
 	if ttl := o.spec.Idleness.TTL; rejection == nil && e != nil && ttl > 0 &&
 		value.AddClamped(e.State.clock.Highest, int64(ttl)) <= value.AddClamped(time, -int64(o.clocks.Disorder)) {
-		e = o.retireNow(e)
+		o.retireNow(e)
+		e = nil
 	}
 	if rejection == nil && used {
 		rejection = o.admit(e, time)

@@ -84,7 +84,7 @@ func (j *joining) refuseChance(key syntax.Expr) {
 	syntax.Walk(key, visit)
 	walkSource(j.From, j.around.named, map[*syntax.Query]bool{}, visit)
 	for _, earlier := range j.Joins {
-		if earlier.Start <= j.Join.Start {
+		if earlier.Start <= j.Start {
 			syntax.Walk(earlier.On, visit)
 			syntax.Walk(earlier.Source.Unnest, visit)
 		}

@@ -102,14 +102,14 @@ func (m *matching) set(name syntax.Name) match.Set {
 // planInput plans the sources. A lone stream with no TIMESTAMP takes its time from ORDER BY.
 func (m *matching) planInput() {
 	m.checkAliases()
-	m.block.Walk(m.qualify)
+	m.Walk(m.qualify)
 	for _, e := range m.PartitionBy {
 		m.qualifyKey(e, "PARTITION BY")
 	}
-	for _, key := range m.Match.OrderBy {
+	for _, key := range m.OrderBy {
 		m.qualifyKey(key.Expr, "ORDER BY")
 	}
-	key := m.Match.OrderBy[0]
+	key := m.OrderBy[0]
 	if key.Descending {
 		syntax.RefuseWithHint(key.Expr.Pos(), "write the pattern in the order in which rows happen", "the first key of ORDER BY is the time, and cannot be descending")
 	}
@@ -285,7 +285,7 @@ func (m *matching) order() {
 func (m *matching) addOperator(alias string) *relation {
 	m.requireFinal("pattern")
 	m.order()
-	m.await(&m.feed, m.Match.Span, true)
+	m.await(&m.feed, m.Span, true)
 	ttl, inputs, spec := m.options.heed(optionTTL), m.inputs, m.spec
 	spec.Layout, spec.PerKey = flow.NewLayout(m.output), m.perKey
 	m.then("match", m.describe()+m.describePerKey(), func(ctx *flow.Context, next flow.Operator) flow.Operator {
@@ -385,7 +385,7 @@ func (m *matching) describe() string {
 	if m.PartitionBy != nil {
 		text.WriteString(", by " + syntax.FormatList(m.PartitionBy))
 	}
-	text.WriteString(", in order of " + syntax.FormatOrder(m.Match.OrderBy))
+	text.WriteString(", in order of " + syntax.FormatOrder(m.OrderBy))
 	text.WriteString([...]string{"", ", resuming at the next row", ", resuming at the first ", ", resuming at the last "}[m.Skip.Kind] + m.Skip.Symbol.Text)
 	for _, subset := range m.Subsets {
 		text.WriteString("; " + syntax.FormatName(subset.Name.Text) + " is any of")

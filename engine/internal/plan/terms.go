@@ -30,7 +30,7 @@ type terms struct {
 
 func (m *matching) bindClauses() {
 	m.spec.PartitionBy = m.binder.BindAll(m.PartitionBy)
-	for _, key := range m.Match.OrderBy[1:] {
+	for _, key := range m.OrderBy[1:] {
 		m.spec.Columns = append(m.spec.Columns, m.binder.Bind(key.Expr))
 		m.spec.Ties = append(m.spec.Ties, flow.SortKey{Descending: key.Descending, NullsFirst: key.NullsFirst})
 	}
