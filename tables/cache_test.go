@@ -87,6 +87,7 @@ func TestMessagesThatWaitForASilentServerShareOneTimeout(t *testing.T) {
 			messages.Go(func() { assert.ErrorContains(t, ask("a")[0].Err(), "within the timeout of 1s") })
 		}
 		messages.Wait()
+		synctest.Wait() // for the fetches, which their messages did not wait for
 		assert.Equal(t, time.Second, time.Since(began))
 		assert.Len(t, source.asked, remote.Connections)
 	})

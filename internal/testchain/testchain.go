@@ -17,6 +17,13 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// RuleGo's metrics aspect makes its counters at first use, with no lock, so the first chains of parallel tests would race.
+func init() {
+	for _, aspect := range ruleengine.BuiltinsAspects {
+		aspect.New()
+	}
+}
+
 // Keys is a configuration, or a part of one.
 type Keys = map[string]any
 
