@@ -54,6 +54,8 @@ func BenchmarkInChain(b *testing.B) {
 			for _, name := range []string{"filter", "window"} {
 				b.ReportMetric(float64(spent[name])/float64(spent["nothing"]), name+"/nothing")
 			}
+			// Go sizes a new goroutine's stack by the others in the process. From 4 KiB, a node that does nothing never has to grow it.
+			b.ReportMetric(float64(runtimeFigure("/gc/stack/starting-size:bytes")), "first-stack-B")
 			requireAllUsed(b, chains["window"])
 		})
 	}

@@ -34,6 +34,7 @@ func BenchmarkOpenWindow(b *testing.B) {
 func liveHeap() int64 {
 	var stats runtime.MemStats
 	runtime.GC()
+	runtime.GC() // a sync.Pool lets go only at the second
 	runtime.ReadMemStats(&stats)
 	return int64(stats.HeapAlloc)
 }

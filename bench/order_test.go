@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"runtime"
+	"runtime/metrics"
 	"slices"
 	"strings"
 	"sync"
@@ -80,19 +81,22 @@ func compareChains(b *testing.B, chains map[string]types.RuleEngine) {
 	compareSending(b, chains, sendInBursts)
 }
 
+func runtimeFigure(name string) uint64 {
+	sample := []metrics.Sample{{Name: name}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
+
 func compareSending(b *testing.B, chains map[string]types.RuleEngine, send func(types.RuleEngine, [][]byte)) map[string]time.Duration {
 	b.Helper()
 	rows := readings(20*devices, devices)
 	spent, allocated := map[string]time.Duration{}, map[string]uint64{}
 	for b.Loop() {
 		for name, chain := range chains {
-			var before, after runtime.MemStats
-			runtime.ReadMemStats(&before)
-			start := cpuTime(b)
+			before, start := runtimeFigure("/gc/heap/allocs:objects"), cpuTime(b)
 			send(chain, rows)
 			spent[name] += cpuTime(b) - start
-			runtime.ReadMemStats(&after)
-			allocated[name] += after.Mallocs - before.Mallocs
+			allocated[name] += runtimeFigure("/gc/heap/allocs:objects") - before
 		}
 	}
 	b.ReportMetric(0, "ns/op")

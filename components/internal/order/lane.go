@@ -54,7 +54,6 @@ func (e *entry) arrive(t *ticket, v *visit) {
 	}
 	if t == l.awaited && !l.busy && !l.parked.has(t) {
 		l.busy = true
-		growStack(0)
 		l.take(t, v)
 	} else {
 		if l.parked.add(t, &parkedVisit{visit: *v, since: l.stopwatch.read()}); l.busy {

@@ -36,7 +36,6 @@ func Deliver(node Node, ctx types.RuleContext, msg types.RuleMsg) {
 	case c != nil && c.kind == ticketed && ordered:
 		c.ticket.entry.arrive(c.ticket, &arrival)
 	default:
-		growStack(0)
 		arrival.run()
 	}
 }
@@ -94,13 +93,4 @@ func (v *visit) run() {
 		}
 	}()
 	v.node.OnMsgInTurn(v.ctx, v.msg)
-}
-
-// growStack takes at once the stack that a query needs. RuleGo gives each hop a new goroutine, and
-// moving a stack costs by its frames: from inside the query, that is more than the query itself.
-//
-//go:noinline
-func growStack(at uint8) byte {
-	var frame [3 << 10]byte
-	return frame[at]
 }

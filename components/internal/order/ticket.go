@@ -23,7 +23,7 @@ func (e *entry) issue(start types.NodeCtx) *ticket {
 	s := e.surveyLocked()
 	e.issued++
 	t := &ticket{entry: e, number: e.issued, earlier: e.newest, runs: 1, takesRoom: true}
-	if start != nil { // found by its id, since a reload may have replaced it while the sender waited
+	if start != nil && len(s.ordered) > 0 { // found by its id, since a reload may have replaced it while the sender waited
 		t.route = s.routeFrom(place{e.chain.Load(), start.GetNodeId().Id})
 	}
 	if e.newest == nil {

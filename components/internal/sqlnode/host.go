@@ -24,6 +24,7 @@ func newHost(nodeType string, config types.Config, configuration types.Configura
 	h := &host{config: config, chain: place.Chain, id: place.ID, nodeType: nodeType}
 	if h.chain != nil {
 		h.roster = enlist(h.chain)
+		watchHops(h.chain.GetAspects())
 	}
 	return h
 }

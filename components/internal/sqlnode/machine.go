@@ -17,8 +17,8 @@ type machine struct {
 	outbox   *outbox
 	intake   intake
 	results  resultMessages
-	// step is the one under way, or nil.
-	step *step
+	// step is the one under way, and spare a blank one. Either may be nil.
+	step, spare *step
 	// pressing, if set, keeps a full outbox from pausing the step for as long as it returns true.
 	pressing func() bool
 }
@@ -35,9 +35,20 @@ type step struct {
 	outcome Outcome
 }
 
-func pushStep(in input) *step {
-	m := in.recorded()
-	return &step{Record: journal.Record{Kind: journal.Push, Stream: m.Stream, Type: m.Type, Data: m.Data, Meta: m.Meta}, in: in}
+func (m *machine) pushStep(in *input) *step {
+	s, message := m.spare, in.recorded()
+	if m.spare = nil; s == nil {
+		s = new(step)
+	}
+	s.Kind, s.Stream, s.Type, s.Data, s.Meta, s.in = journal.Push, message.Stream, message.Type, message.Data, message.Meta, *in
+	return s
+}
+
+// recycle takes a step that is done. One that was paused may still be waited for.
+func (m *machine) recycle(s *step) {
+	if !s.wasPaused {
+		*s, m.spare = step{}, s
+	}
 }
 
 func (m *machine) recordedStep(r *journal.Record) *step {

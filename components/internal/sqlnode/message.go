@@ -37,7 +37,7 @@ func (n *node) OnMsgInTurn(ctx types.RuleContext, msg types.RuleMsg) {
 	if trip != nil && len(trip.More) > 0 && n.takesBundles && in.refusal == nil && !in.none {
 		in.more = n.readFollowers(ctx, trip.More)
 	}
-	outcome := n.holder.take(in)
+	outcome := n.holder.take(&in)
 	if trip != nil {
 		trip.Answers = n.answers(outcome, in.more)
 	}
@@ -46,6 +46,9 @@ func (n *node) OnMsgInTurn(ctx types.RuleContext, msg types.RuleMsg) {
 	}
 	n.answer(ctx, msg, outcome)
 }
+
+// byFalse saves an allocation for each filtered message.
+var byFalse = []string{types.False}
 
 func (n *node) answer(ctx types.RuleContext, msg types.RuleMsg, outcome Outcome) {
 	if outcome.Results == 1 && !outcome.IsArray && !n.alwaysArray {
@@ -56,14 +59,14 @@ func (n *node) answer(ctx types.RuleContext, msg types.RuleMsg, outcome Outcome)
 	} else if outcome.endsBundle() {
 		bundle.MarkLookupFinal(ctx.GetContext())
 	}
-	n.role.annotate(msg.Metadata, outcome)
+	n.role.annotate(msg.Metadata, &outcome)
 	switch {
 	case outcome.failure != nil:
 		ctx.TellFailure(msg, outcome.failure.Err)
 	case !n.role.transforms():
 		ctx.TellSuccess(msg)
 	case outcome.Results == 0:
-		ctx.TellNext(msg, types.False)
+		ctx.TellNext(msg, byFalse...)
 	default:
 		msg.DataType, msg.Data = types.JSON, types.NewSharedDataFromBytesWithType(outcome.Output, types.JSON)
 		ctx.TellSuccess(msg)

@@ -21,6 +21,9 @@ func putCount(metadata *types.Metadata, key string, n int) { metadata.PutValue(k
 
 // forget removes what an earlier node wrote under the role's keys, which would pass for this node's.
 func (r *Role) forget(metadata *types.Metadata) {
+	if metadata.Len() == 0 {
+		return
+	}
 	remove(metadata, keyReason, keyRejectedCount)
 	if r.transforms() {
 		remove(metadata, keyMatch, keyOriginalCount, keyTransformedCount, keyFailedCount)
@@ -35,7 +38,7 @@ func remove(metadata *types.Metadata, keys ...string) {
 	}
 }
 
-func (r *Role) annotate(metadata *types.Metadata, outcome Outcome) {
+func (r *Role) annotate(metadata *types.Metadata, outcome *Outcome) {
 	if outcome.failure != nil {
 		metadata.PutValue(keyReason, string(outcome.failure.Reason))
 	}

@@ -20,7 +20,7 @@ func (n *node) OnMsgRefused(ctx types.RuleContext, msg types.RuleMsg) {
 	in := readInput(&msg, n.columns)
 	in.refusal = &engine.Rejection{Reason: reasonOverloaded, Err: errors.New("the chain has too many messages under way")}
 	n.role.forget(msg.Metadata)
-	n.answer(ctx, msg, n.holder.take(in))
+	n.answer(ctx, msg, n.holder.take(&in))
 }
 
 func (n *node) Ordered() (time.Duration, bool) { return n.order.timeout, n.order.on }

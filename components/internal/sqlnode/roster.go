@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -44,7 +43,6 @@ var (
 	_ types.OnNodeBeforeInitAspect  = (*roster)(nil)
 	_ types.OnCreatedAspect         = (*roster)(nil)
 	_ types.OnReloadAspect          = (*roster)(nil)
-	_ types.AfterAspect             = panicWatch{}
 )
 
 // Order is after the endpoints, whose failure would leave open whatever had been opened.
@@ -53,19 +51,14 @@ func (*roster) New() types.Aspect { return new(roster) }
 
 // enlist returns the roster of a chain that has a SQL node, or nil if it is in no rule engine.
 func enlist(in *ruleengine.RuleChainCtx) *roster {
-	aspects := in.GetAspects()
-	for i, aspect := range aspects {
+	for _, aspect := range in.GetAspects() {
 		if r, ok := aspect.(*roster); ok {
-			// The engine shares this list. Only now does it pay for an aspect on every hop.
-			aspects[i] = panicWatch{r}
-		}
-		if watch, ok := aspects[i].(panicWatch); ok {
-			watch.mu.Lock()
-			defer watch.mu.Unlock()
-			if watch.definition.Value() == in.Definition() {
-				watch.loading = weak.Make(in)
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			if r.definition.Value() == in.Definition() {
+				r.loading = weak.Make(in)
 			}
-			return watch.roster
+			return r
 		}
 	}
 	return nil
@@ -191,20 +184,4 @@ func (r *roster) install(root types.NodeCtx) (err error) {
 		}
 	}
 	return err
-}
-
-// panicWatch tells an emitter of a panic in its branch, which RuleGo swallows, and ends as if all were well.
-type panicWatch struct{ *roster }
-
-func (panicWatch) PointCut(types.RuleContext, types.RuleMsg, string) bool { return true }
-
-// After gets an error that is not the context's own only from RuleGo's recover, whose errors are pointers.
-func (panicWatch) After(ctx types.RuleContext, msg types.RuleMsg, err error, _ string) types.RuleMsg {
-	if err == nil || reflect.TypeOf(err).Kind() != reflect.Pointer || errors.Is(ctx.GetErr(), err) {
-		return msg
-	}
-	if a := attemptOf(ctx.GetContext()); a != nil {
-		a.panicked(fmt.Errorf("a node of its branch panicked: %w", err))
-	}
-	return msg
 }

@@ -32,7 +32,7 @@ var (
 )
 
 // take gives a message to the query once there is room for its results.
-func (l lease) take(in input) (outcome Outcome) {
+func (l lease) take(in *input) (outcome Outcome) {
 	h, looped, stateful := l.holder, false, false
 	origin := attemptOf(in.context)
 	if origin != nil {
@@ -48,13 +48,13 @@ func (l lease) take(in input) (outcome Outcome) {
 		h.emitter.release()
 	}
 	if in.refusal == nil {
-		in.refusal = h.prepare(&in, looped)
+		in.refusal = h.prepare(in, looped)
 	}
 	if in.refusal == nil && l.setup.transforms != h.running.transforms {
 		in.refusal = refusedStopped
 	}
 	if in.refusal != nil {
-		return h.refuse(&in)
+		return h.refuse(in)
 	}
 	if h.running == h.wanted && !h.running.tables.Started() {
 		h.running.tables.KeepFresh(h.guardRefreshes(h.running), h.refreshFailed)
@@ -64,11 +64,11 @@ func (l lease) take(in input) (outcome Outcome) {
 	}
 	switch {
 	case h.batches != nil:
-		return h.runBatch(&in)
+		return h.runBatch(in)
 	case in.none:
 		return Outcome{}
 	}
-	return h.push(&in, looped)
+	return h.push(in, looped)
 }
 
 func (h *holder) refuse(in *input) Outcome {
@@ -122,7 +122,7 @@ func (h *holder) push(in *input, looped bool) Outcome {
 		in.refusal = storageRefusal(err)
 		return h.refuse(in)
 	}
-	s, now := pushStep(*in), h.now()
+	s, now := h.machine.pushStep(in), h.now()
 	if s.Time = now.wall; h.store.keeps() {
 		s.More = in.more.recorded()
 		if in.refusal = s.keepAnswers(); in.refusal != nil {
@@ -147,7 +147,9 @@ func (h *holder) push(in *input, looped bool) Outcome {
 			h.wait(never)
 		}
 	}
-	return s.outcome
+	outcome := s.outcome
+	h.machine.recycle(s)
+	return outcome
 }
 
 func (h *holder) runBatch(in *input) Outcome {
