@@ -26,7 +26,8 @@ func BenchmarkQueryCommand(b *testing.B) {
 		if !c.fromFile {
 			continue
 		}
-		c.rounds = 500
+		fewer := c.readings(devices) // StreamSQL has no start to spread over its rows
+		c.rounds = 1000
 		rows := c.readings(devices)
 		file := saveRows(b, len(rows), func(i int) []byte { return rows[i] })
 		b.Run(c.name, func(b *testing.B) {
@@ -37,11 +38,12 @@ func BenchmarkQueryCommand(b *testing.B) {
 			requireSame(b, results, normalized(b, strings.Split(strings.TrimSpace(string(printed)), "\n")))
 
 			var ours, theirs []float64
+			due := len(resultsOf(b, startWeir, c.sql, fewer, 0))
 			for b.Loop() {
 				command := query(b, program, c.sql, file, "--no-flush")
 				require.NoError(b, command.Run())
 				ours = append(ours, float64(command.ProcessState.UserTime()+command.ProcessState.SystemTime())/float64(len(rows)))
-				theirs = append(theirs, measure(b, startStreamSQL(b, c.sql, func([]byte) {}), rows, len(results)).nanos)
+				theirs = append(theirs, measure(b, startStreamSQL(b, c.sql, func([]byte) {}), fewer, due).nanos)
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(median(ours), "ns/row")
@@ -96,7 +98,9 @@ func peakResident(b *testing.B, command *exec.Cmd) (mebibytes float64, lines int
 func buildCommand(b *testing.B) string {
 	b.Helper()
 	program := filepath.Join(b.TempDir(), "weir")
-	log, err := exec.CommandContext(b.Context(), "go", "build", "-o", program, "../cmd/weir").CombinedOutput()
+	build := exec.CommandContext(b.Context(), "go", "build", "-o", program, "../cmd/weir")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as in the archives
+	log, err := build.CombinedOutput()
 	require.NoError(b, err, "%s", log)
 	return program
 }

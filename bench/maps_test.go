@@ -21,7 +21,7 @@ func BenchmarkMaps(b *testing.B) {
 		require.NoError(b, json.Unmarshal(text, &row))
 		rows = append(rows, row)
 	}
-	rows = slices.Repeat(rows, 50) // few enough to stay in the processor's cache, as a map that was just made is
+	rows = slices.Repeat(rows, 20) // few enough to stay in the processor's cache, as a map that was just made is
 	for _, c := range append([]contest{{name: "filter-that-passes-all", sql: "SELECT deviceId, temperature FROM stream WHERE temperature > 10"}}, contests[:3]...) {
 		b.Run(c.name, func(b *testing.B) {
 			useOneCore(b)

@@ -40,7 +40,7 @@ const forGood = math.MaxInt
 
 var contests = []contest{
 	{"filter", filter, 8, 200, forGood, filterByHand, true},
-	{"arithmetic", arithmetic, 9, 200, forGood, arithmeticByHand, true},
+	{"arithmetic", arithmetic, 9, 20, forGood, arithmeticByHand, true}, // StreamSQL takes 0.2 s for each round
 	{"lag", previous, 10, 200, forGood, previousByHand, true},
 	{"tumbling", tumbling, 14, 200, forGood, tumblingByHand, true},
 	{"table-join", tableJoin, 8, 200, forGood, tableJoinByHand, false},

@@ -30,6 +30,22 @@ type jsonRows struct {
 	cut         bool // an element was cut short, which explains an array that is not closed
 }
 
+// lineAtHand is next for the usual row: an object that fills a line which has been read. It returns nil for any other.
+func (j *jsonRows) lineAtHand() []byte {
+	t := j.text
+	if j.inArray || j.lastLine == t.line {
+		return nil
+	}
+	end := bytes.IndexByte(t.unread[:min(len(t.unread), MaxRowBytes)], '\n')
+	if end < 1 || t.unread[0] != '{' || !fillsLine(t.unread[:end]) {
+		return nil
+	}
+	line := t.unread[:end]
+	j.lastLine = t.line
+	t.takePeekedLine(end + 1)
+	return line
+}
+
 func (j *jsonRows) next() (Row, error) {
 	for {
 		c, err := j.text.skipSpace()

@@ -89,7 +89,8 @@ type Reader struct {
 	options Options
 	text    *text
 	next    func() (Row, error)
-	csv     *csvRows // once a CSV file is open
+	csv     *csvRows  // once a CSV file is open
+	json    *jsonRows // once a JSON file has given a row
 }
 
 // NewReader returns a Reader of source. It reads nothing until Next is called.
@@ -146,6 +147,11 @@ func ParseDecimal(value string) (byte, error) {
 // Next returns the next row, or io.EOF. A bad row comes with a Fault and
 // reading goes on; any error ends the file.
 func (r *Reader) Next() (Row, error) {
+	if r.json != nil {
+		if line := r.json.lineAtHand(); line != nil {
+			return Row{JSON: line, Line: r.json.lastLine}, nil
+		}
+	}
 	if r.next == nil {
 		if err := r.open(); err != nil {
 			return Row{}, err
@@ -182,7 +188,7 @@ func (r *Reader) open() error {
 	if format == JSON {
 		rows := &jsonRows{text: text}
 		r.next = func() (Row, error) {
-			r.next = rows.next
+			r.json, r.next = rows, rows.next
 			first, err := rows.next()
 			noteNearNames(first, r.options)
 			return first, err

@@ -144,7 +144,10 @@ func (t *Table) Read(time int64) {
 		if c.skip = c.filter != nil && !c.filter(c.env); c.skip || c.x == nil {
 			continue
 		}
-		c.in.x = c.admit(c.x(c.env), c.accepts)
+		if c.in.x = c.x(c.env); c.in.x.IsNumber() && c.by == nil && c.accepts != booleans {
+			continue
+		}
+		c.in.x = c.admit(c.in.x, c.accepts)
 		if c.by != nil {
 			c.in.by = c.admit(c.by(c.env), ordered)
 		}
