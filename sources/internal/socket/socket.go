@@ -55,12 +55,21 @@ func Dial(ctx context.Context, to Address, protocol Protocol) (source.Conn, erro
 	if err != nil {
 		return nil, err
 	}
+	s, err := Open(ctx, conn, protocol)
+	if err != nil {
+		return nil, fmt.Errorf("handshake with %s: %w", address, err)
+	}
+	return s, nil
+}
+
+// Open is Dial for a connection that has been made.
+func Open(ctx context.Context, conn net.Conn, protocol Protocol) (source.Conn, error) {
 	s := &Socket{conn: conn, protocol: protocol, buffer: make([]byte, bufferBytes)}
 	s.unread, s.unwatch = s.buffer[:0], context.AfterFunc(ctx, func() { _ = conn.Close() })
 	_ = conn.SetReadDeadline(time.Now().Add(patience)) // it fails only if the next read does
 	if err := protocol.Handshake(s); err != nil {
 		_ = s.Close()
-		return nil, fmt.Errorf("handshake with %s: %w", address, err)
+		return nil, err
 	}
 	_ = conn.SetReadDeadline(time.Time{})
 	return s, nil

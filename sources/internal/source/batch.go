@@ -34,6 +34,9 @@ func (b *Batch) Add(m Message) {
 // Len is the number of messages.
 func (b *Batch) Len() int { return len(b.entries) }
 
+// Bytes is the size of the messages.
+func (b *Batch) Bytes() int { return b.bytes }
+
 // Full reports whether Read should return.
 func (b *Batch) Full() bool { return len(b.entries) >= MaxBatch || b.bytes >= MaxBatchBytes }
 

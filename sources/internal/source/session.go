@@ -80,7 +80,7 @@ func (s *session) run() error {
 		batch.reset()
 		ending := s.use(func() error { return s.conn.Read(s.ctx, batch) })
 		s.status.messages.Add(int64(batch.Len()))
-		s.status.bytes.Add(int64(batch.bytes))
+		s.status.bytes.Add(int64(batch.Bytes()))
 		taken := courier.deliver(batch.entries)
 		if taken > 0 || batch.Len() == 0 && (ending == nil || errors.Is(ending, ErrFinished)) {
 			err := s.use(func() error { return s.conn.Commit(s.lasting, taken) })
