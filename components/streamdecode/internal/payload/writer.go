@@ -204,10 +204,3 @@ func (w *Writer) Text(content []byte) {
 }
 
 var escapes = [256]byte{'"': '"', '\\': '\\', '\n': 'n', '\r': 'r', '\t': 't'}
-
-// Build returns the value that write writes.
-func Build(write func(*Writer)) (Value, error) {
-	var w Writer
-	write(&w)
-	return w.Value()
-}
