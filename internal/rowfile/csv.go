@@ -26,7 +26,9 @@ type csvRows struct {
 	means         means
 	note          func(string)
 
-	headerLine         int // 0 with no header
+	headerLine         int    // 0 with no header
+	headerText         []byte // nil where a row could be the same
+	repeatNoted        bool
 	columns            []column
 	minWidth, maxWidth int
 	decimals           decimals
@@ -54,7 +56,7 @@ func (c *csvRows) next() (Row, error) {
 		source := c.text.take(next)
 		row.JSON = bytes.TrimSuffix(source, []byte{'\n'})
 		// In a file of one column, "" is how a NULL differs from an empty line.
-		if c.record.blank() && (len(c.columns) > 1 || string(bytes.TrimSpace(source)) != `""`) {
+		if c.record.blank() && (len(c.columns) > 1 || string(bytes.TrimSpace(source)) != `""`) || c.repeatsHeader(row) {
 			c.guess.add(source)
 			continue
 		}
@@ -74,6 +76,18 @@ func (c *csvRows) next() (Row, error) {
 		row.JSON = c.object
 		return row, nil
 	}
+}
+
+// repeatsHeader finds the header again, as where files were joined or a logger restarted.
+func (c *csvRows) repeatsHeader(row Row) bool {
+	if c.headerText == nil || !bytes.Equal(bytes.TrimPrefix(row.JSON, byteOrderMark), c.headerText) {
+		return false
+	}
+	if !c.repeatNoted {
+		c.repeatNoted = true
+		c.note(fmt.Sprintf("line %d repeats the header, so it is skipped, as is any later one that does", row.Line))
+	}
+	return true
 }
 
 func (c *csvRows) fault(source []byte) error {
@@ -130,7 +144,7 @@ func (c *csvRows) encode(line int) error {
 			c.watch(column, cell, number != nil, line)
 		}
 		if column.read && !column.numberNoted && number != nil {
-			c.watchNumber(column, number, line)
+			c.watchNumber(column, cell, number, line)
 		}
 	}
 	object = append(object, '}')
@@ -161,13 +175,15 @@ func (c *csvRows) learnMarks(row *record) {
 }
 
 // watchNumber notes, once per column, a number that may not be what the cell meant.
-func (c *csvRows) watchNumber(column *column, number []byte, line int) {
+func (c *csvRows) watchNumber(column *column, cell, number []byte, line int) {
 	problem := loss(number)
 	switch d := &c.decimals; {
 	case problem != "":
 		problem += "; if the column holds ids, give them a letter in front, or use JSON strings"
 	case d.sawComma && !d.sawPoint && d.takenPoint == string(number):
 		problem = "is read with a decimal point, though another column has decimal commas; " + settleMark.text(c.means)
+	case d.mark == ',' && bytes.Equal(cell, number) && bytes.IndexByte(cell, '.') >= 0:
+		problem = "has a decimal point, though the mark was given as a comma, so one such as 1.234 is read as 1234; " + settleMark.text(c.means)
 	default:
 		return
 	}
@@ -183,7 +199,7 @@ func (c *csvRows) watch(column *column, cell []byte, isNumber bool, line int) {
 		column.numberLine = cmp.Or(column.numberLine, line)
 	case column.textLine == 0:
 		column.textLine, column.text = line, fmt.Sprintf("%.40q", cell)
-		if c.decimals.mark == 0 && (commaNumber.Match(cell) || pointNumber.Match(cell)) {
+		if bare := unpadded(cell); c.decimals.mark == 0 && (commaNumber.Match(bare) || pointNumber.Match(bare)) {
 			column.watched = false
 			c.note(fmt.Sprintf("line %d: %s in column %q is read as text; to read it as a number, %s",
 				line, column.text, column.name, settleMark.text(c.means)))

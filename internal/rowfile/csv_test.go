@@ -1,8 +1,10 @@
 package rowfile
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -242,5 +244,53 @@ func TestNordicNumbers(t *testing.T) {
 		row, err := reader.Next()
 		require.NoError(t, err)
 		assert.JSONEq(t, want, string(row.JSON))
+	}
+}
+
+func TestSignedAndPaddedDecimalCommas(t *testing.T) {
+	const padded = "k;v\na;+021,5\nb;-03,25\nc;,5\nd;+1.234,5\ne;+00,5\nf;+49 170\ng;007\nh;+1,5 V\n"
+	want := []string{
+		`{"k":"a","v":21.5}`, `{"k":"b","v":-3.25}`, `{"k":"c","v":0.5}`, `{"k":"d","v":1234.5}`, `{"k":"e","v":0.5}`,
+		`{"k":"f","v":"+49 170"}`, `{"k":"g","v":"007"}`, `{"k":"h","v":"+1,5 V"}`,
+	}
+	assert.Equal(t, want, readString(padded, Options{DecimalMark: ','}).bare)
+	assert.Equal(t, append(want, `{"k":"i","v":-2.5}`), readString(padded+"i;-2,5\n", Options{}).bare)
+	assert.Contains(t, readString(padded, Options{HasFlags: true}).notes, `"+021,5" in column "v" is read as text; to read it as a number, give --decimal`)
+}
+
+func TestAPointAgainstTheGivenCommaIsNoted(t *testing.T) {
+	assert.Contains(t, readString("k;v\na;1.234\nb;1.5\n", Options{DecimalMark: ','}).notes, `line 3: 1.5 in column "v" has a decimal point`)
+}
+
+func TestJoinedFilesReadAsOne(t *testing.T) {
+	const row = `{"k":"a","v":"b"}`
+	for file, notes := range map[string]int{"k,v\r\na,b\r\n": 1, "\ufeff\"k\";\"v\"\na;b\n": 1, "\ufeff" + row + "\n": 0, "\ufeff[" + row + "]": 0} {
+		joined := strings.Repeat(file, 3)
+		got := readString(joined, Options{})
+		assert.Equal(t, []string{row, row, row}, got.bare, file)
+		assert.Empty(t, got.faults, file)
+		assert.Equal(t, notes, strings.Count(got.notes, "repeats the header"), file)
+		assert.Equal(t, got, read(iotest.OneByteReader(strings.NewReader(joined)), Options{}), file)
+	}
+	assert.Len(t, readString("state\nstate\n", Options{}).bare, 1)
+	assert.Len(t, readString("a,1\na,1\n", Options{HeaderLine: 1}).bare, 1)
+}
+
+func TestAClosingQuoteIsNotSoughtTwice(t *testing.T) {
+	source := &text{unread: []byte(strings.Repeat(`x","y`+"\n", 50) + "1,2\nz,\"two\nlines\"\n"), err: io.EOF, line: 1}
+	var r record
+	for line := 1; line <= 50; line++ {
+		next, err := r.peek(source, 0, ',')
+		require.NoError(t, err)
+		require.ErrorIs(t, r.fault, errAfterQuote)
+		assert.Equal(t, line == 1, bytes.Contains(r.content, []byte("\n")), "line %d", line)
+		source.take(next)
+	}
+	for _, want := range []string{"12", "ztwo\nlines"} {
+		next, err := r.peek(source, 0, ',')
+		require.NoError(t, err)
+		require.NoError(t, r.fault)
+		assert.Equal(t, want, string(r.content))
+		source.take(next)
 	}
 }

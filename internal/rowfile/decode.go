@@ -12,6 +12,9 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// byteOrderMark also stands in the middle of files that were joined.
+var byteOrderMark = []byte("\ufeff")
+
 // Decode returns the text of source as UTF-8, without its byte-order mark.
 func Decode(source io.Reader) io.Reader {
 	return transform.NewReader(source, unicode.BOMOverride(transform.Nop))

@@ -89,7 +89,10 @@ func openCSV(text *text, options Options) (*csvRows, error) {
 		return nil, err
 	}
 	rows.learnFrom(layout.records[layout.header+1:])
-	text.take(header.end - header.start)
+	source := text.take(header.end - header.start)
+	if _, numbers := header.census(); header.used() > 1 && numbers == 0 {
+		rows.headerText = bytes.Clone(bytes.TrimSuffix(source, []byte{'\n'}))
+	}
 	return rows, nil
 }
 

@@ -57,6 +57,9 @@ func (j *jsonRows) next() (Row, error) {
 		if err != nil {
 			return Row{}, err
 		}
+		if c == byteOrderMark[0] && !j.inArray && j.text.skipMark() {
+			continue
+		}
 		first, sharesLine := j.lastLine == 0, j.lastLine == j.text.line
 		j.lastLine = j.text.line
 		switch {

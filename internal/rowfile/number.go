@@ -13,9 +13,10 @@ import (
 // other mark, an apostrophe or a space. Four groups parted by points and
 // nothing more are an IP address.
 var (
-	pointNumber = regexp.MustCompile(`^-?(0|[1-9]\d*|[1-9]\d{0,2}([,'’ \x{a0}\x{202f}]\d{3})+)(\.\d+)?([eE][-+]?\d+)?$`)
-	commaNumber = regexp.MustCompile(`^-?((0|[1-9]\d*|[1-9]\d{0,2}(['’ \x{a0}\x{202f}]\d{3})+|[1-9]\d{0,2}(\.\d{3}){1,2})(,\d+)?|[1-9]\d{0,2}(\.\d{3})+,\d+)([eE][-+]?\d+)?$`)
-	spacedWhole = regexp.MustCompile(`^-?[1-9]\d{0,2}(['’ \x{a0}\x{202f}]\d{3})+$`)
+	pointNumber  = regexp.MustCompile(`^-?(0|[1-9]\d*|[1-9]\d{0,2}([,'’ \x{a0}\x{202f}]\d{3})+)(\.\d+)?([eE][-+]?\d+)?$`)
+	commaNumber  = regexp.MustCompile(`^-?((0|[1-9]\d*|[1-9]\d{0,2}(['’ \x{a0}\x{202f}]\d{3})+|[1-9]\d{0,2}(\.\d{3}){1,2})(,\d+)?|[1-9]\d{0,2}(\.\d{3})+,\d+)([eE][-+]?\d+)?$`)
+	paddedNumber = regexp.MustCompile(`^[-+]?(\d[\d.'’ \x{a0}\x{202f}]*)?,\d`)
+	spacedWhole  = regexp.MustCompile(`^-?[1-9]\d{0,2}(['’ \x{a0}\x{202f}]\d{3})+$`)
 )
 
 // minusSign is how spreadsheets write a negative number in Swedish, Norwegian and Finnish.
@@ -47,6 +48,9 @@ func (d *decimals) number(cell []byte, column *column) ([]byte, error) {
 	if digits, found := bytes.CutPrefix(cell, []byte(minusSign)); found {
 		cell = append([]byte{'-'}, digits...)
 	}
+	if d.mark != 0 || column.sawComma && !d.sawPoint {
+		cell = unpadded(cell)
+	}
 	plain := isJSONNumber(cell)
 	switch {
 	case plain && (d.mark != ',' && !d.inferred || d.sawPoint || bytes.IndexByte(cell, '.') < 0):
@@ -63,6 +67,21 @@ func (d *decimals) number(cell []byte, column *column) ([]byte, error) {
 		return nil, nil
 	}
 	return d.infer(cell, column)
+}
+
+// unpadded turns an instrument's +021,5 or ,5 into 21,5 or 0,5. With a point, such text acts as a number as it is.
+func unpadded(cell []byte) []byte {
+	digits, negative := bytes.CutPrefix(cell, []byte{'-'})
+	if len(digits) < 2 || digits[0] != '+' && digits[0] != ',' && (digits[0] != '0' || digits[1] == ',') || !paddedNumber.Match(cell) {
+		return cell
+	}
+	if digits = bytes.TrimLeft(digits, "+0"); digits[0] == ',' {
+		digits = append([]byte{'0'}, digits...)
+	}
+	if negative {
+		return append([]byte{'-'}, digits...)
+	}
+	return digits
 }
 
 // swapComma rewrites a number that differs from JSON's only by its comma,

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 )
 
 // These bound the search for a closing quote, and the memory for a line of
@@ -26,6 +27,11 @@ type record struct {
 	content []byte // of all cells, one after the other
 	ends    []int
 	fault   error
+
+	// A quote that opens above futileLine meets futileFault, as an earlier one did.
+	// Searching again for each such line would take quadratic time.
+	futileLine  int
+	futileFault error
 }
 
 func (r *record) width() int { return len(r.ends) }
@@ -57,7 +63,12 @@ func (r *record) peek(text *text, at int, delimiter byte) (next int, err error) 
 		return at, err
 	}
 	next = second
-	for lines, open := 1, r.split(line, delimiter, false); open; lines++ {
+	lines, open := 1, r.split(line, delimiter, false)
+	if open && at == 0 && text.line < r.futileLine {
+		r.fault = r.futileFault
+		return second, nil
+	}
+	for ; open; lines++ {
 		line, next, err = text.peekLine(next)
 		if lines == maxRecordLines || errors.Is(err, io.EOF) || errors.Is(err, ErrTooLarge) {
 			r.fault = errOpenQuote
@@ -66,10 +77,17 @@ func (r *record) peek(text *text, at int, delimiter byte) (next int, err error) 
 		if err != nil {
 			return at, err
 		}
+		if cap(r.content)-len(r.content) <= len(line) {
+			// The small steps of append would leave five times the cell as garbage.
+			r.content = slices.Grow(r.content, max(len(line)+1, min(3*len(r.content), MaxRowBytes-len(r.content))))
+		}
 		r.content = append(r.content, '\n')
 		open = r.split(line, delimiter, true)
 	}
 	if r.fault != nil {
+		if at == 0 && lines > 1 {
+			r.futileLine, r.futileFault = text.line+lines-1, r.fault
+		}
 		return second, nil
 	}
 	return next, nil

@@ -121,6 +121,18 @@ func (t *text) skipSpace() (byte, error) {
 	}
 }
 
+// skipMark takes a byte-order mark, which fills no column, and reports whether there was one.
+func (t *text) skipMark() bool {
+	for len(t.unread) < len(byteOrderMark) {
+		if t.fill() != nil { // the next read meets the same error
+			return false
+		}
+	}
+	var found bool
+	t.unread, found = bytes.CutPrefix(t.unread, byteOrderMark)
+	return found
+}
+
 // take consumes n bytes and returns them.
 func (t *text) take(n int) []byte {
 	taken := t.unread[:n]
