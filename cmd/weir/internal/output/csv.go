@@ -62,11 +62,36 @@ func (c *csvPrinter) print(record []string) error {
 	return err
 }
 
-// defuse puts an apostrophe before text that a spreadsheet would run as a formula, which
-// East Asian ones also start with a full-width sign. A negative number is none.
+// defuse puts an apostrophe wherever a spreadsheet could start a formula. One that parts cells at
+// semicolons or tabs heeds no quote in the middle of a line, so a cell also starts after those, and after a line end.
 func defuse(s string) string {
-	first, _ := utf8.DecodeRuneInString(strings.TrimLeftFunc(s, func(r rune) bool { return unicode.Is(unicode.Zs, r) || r == 0 }))
-	if !strings.ContainsRune("=+-@＝＋－＠\t\r\n", first) || s[0] == '-' && json.Valid([]byte(s)) {
+	if !strings.ContainsAny(s, breaks) {
+		return defusePart(s, "")
+	}
+	var safe strings.Builder
+	if strings.ContainsAny(s[:1], "\t\r\n") {
+		safe.WriteByte('\'')
+	}
+	for quote := ""; ; quote = `"` {
+		end := strings.IndexAny(s, breaks)
+		if end < 0 {
+			return safe.String() + defusePart(s, quote)
+		}
+		safe.WriteString(defusePart(s[:end], quote))
+		safe.WriteByte(s[end])
+		s = s[end+1:]
+	}
+}
+
+const breaks = ";\t\r\n"
+
+// defusePart looks past space and the characters of ignored. East Asian spreadsheets also start
+// a formula with a full-width sign. A negative number is none.
+func defusePart(s, ignored string) string {
+	first, _ := utf8.DecodeRuneInString(strings.TrimLeftFunc(s, func(r rune) bool {
+		return unicode.IsSpace(r) || r == 0 || strings.ContainsRune(ignored, r)
+	}))
+	if !strings.ContainsRune("=+-@＝＋－＠", first) || s[0] == '-' && json.Valid([]byte(s)) {
 		return s
 	}
 	return "'" + s

@@ -32,7 +32,8 @@ func TestCSV(t *testing.T) {
 	}{
 		"values":          {nil, []string{`{"a":-1.5,"b":"x,\"y","c":null,"d":[1,2],"e":true}`}, "a,b,c,d,e\n-1.5,\"x,\"\"y\",,\"[1,2]\",true\n"},
 		"formulas":        {nil, []string{`{"=a":"=1+1","b":"@x","c":"-1+2","d":"-7","e":" +x"}`}, "'=a,b,c,d,e\n'=1+1,'@x,'-1+2,-7,' +x\n"},
-		"hidden formulas": {nil, []string{`{"a":"x;=1","b":"x\t=1","c":"＝1","d":"\u00a0=1","e":"x "}`}, "a,b,c,d,e\n\"x;=1\",\"x\t=1\",'＝1,'\u00a0=1,\"x \"\n"},
+		"hidden formulas": {nil, []string{`{"a":"x;=1","b":"x\t=1","c":"＝1","d":"\u00a0=1","e":"x "}`}, "a,b,c,d,e\n\"x;'=1\",\"x\t'=1\",'＝1,'\u00a0=1,\"x \"\n"},
+		"inner formulas":  {nil, []string{`{"a":"=1;-2;-A1;b","b":"x\r\n@y","c":"x;\"=1","d":"\tx"}`}, "a,b,c,d\n\"'=1;-2;'-A1;b\",\"x\r\n'@y\",\"x;'\"\"=1\",\"'\tx\"\n"},
 		"shapes":          {nil, []string{`{"a":1}`, `{"b":2,"a":3}`, flush, `{"b":4}`}, "a,b\n1,\n3,2\n,4\n"},
 		"nested":          {nil, []string{`{ "a:\"" : {"x":"},"} , "b":"\\" }`, `{}`}, "\"a:\"\"\",b\n\"{\"\"x\"\":\"\"},\"\"}\",\\\n,\n"},
 		"no rows":         {[]string{"a", "b"}, nil, "a,b\n"},
