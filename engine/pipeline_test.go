@@ -242,11 +242,17 @@ func TestAQueryCannotMultiplyItsOwnCost(t *testing.T) {
 		"level of its nesting, passes the limit of 16 MiB": {"SELECT " + strings.Repeat("lag(", 190) + sum + strings.Repeat(")", 190) + " FROM s"},
 		"limit of 256 KiB": {
 			"WITH c AS (SELECT '" + sum + "' AS x FROM s) SELECT x FROM c UNION ALL SELECT x FROM c UNION ALL SELECT x FROM c",
+			"WITH c AS (SELECT " + strings.Repeat("v MATCHES 'a{999}' OR ", 90) + "true AS x FROM s) SELECT x FROM c" + strings.Repeat(" UNION ALL SELECT x FROM c", 4),
 			strings.Repeat("SELECT * FROM (", 30) + "SELECT " + strings.Join(columns, ", ") + " FROM s" + strings.Repeat(")", 30),
 		},
-		"limit of 64 KiB":            {"SELECT v LIKE '" + strings.Repeat("a_", 40_000) + "' FROM s"},
-		"limit of 10000 characters":  {"SELECT regexp_extract(v, '" + strings.Repeat("(a{10}){100}", 11) + "') FROM s"},
-		"limit of 100000 characters": {"SELECT " + strings.Repeat("v MATCHES 'a{999}' OR regexp_matches(v, 'b{999}') OR ", 60) + "true FROM s"},
+		"limit of 64 KiB":                {"SELECT v LIKE '" + strings.Repeat("a_", 40_000) + "' FROM s"},
+		"limit of 10000 characters":      {"SELECT regexp_extract(v, '" + strings.Repeat("(a{10}){100}", 11) + "') FROM s"},
+		"limit of 100000 characters":     {"SELECT " + strings.Repeat("v MATCHES 'a{999}' OR regexp_matches(v, 'b{999}') OR ", 60) + "true FROM s"},
+		"Unicode classes of the pattern": {"SELECT v MATCHES '" + strings.Repeat(`\pL`, 400) + "' FROM s", `SELECT v MATCHES '^\pL{900}$' FROM s`},
+		"Unicode classes of the query's": {"SELECT " + strings.Repeat(`v MATCHES '\pL\PN' OR `, 2000) + "true FROM s"},
+		// The text after these is never read.
+		"limit of 10000 states":      {"SELECT * FROM s MATCH_RECOGNIZE (ORDER BY ts PATTERN (" + strings.Repeat("A ", 300_000) + "#"},
+		"panes, more than the limit": {"SELECT count(*) FROM s GROUP BY SlidingWindow('2d', '1s') HAVING"},
 		"limit of 256 bytes":         {"SELECT v FROM s WITH (TIMESTAMP='ts', TIMEFORMAT='yyyyMMdd" + strings.Repeat("-", 300) + "')"},
 		"there is no function":       {"SELECT " + strings.Repeat("x", 100_000) + "(v) FROM s"},
 	} {
@@ -256,6 +262,7 @@ func TestAQueryCannotMultiplyItsOwnCost(t *testing.T) {
 			assert.Less(t, len(err.Error()), 2000, want)
 		}
 	}
+	assert.Equal(t, []string{`< {"r":true}`}, results(t, `SELECT v MATCHES '^[\pL\pN]{1,255}$' AS r FROM s`, `{"v":"泵1"}`))
 	checkEvents(t, "", []string{`< {"r":true}`, "! function limit of 10000"},
 		results(t, "SELECT 'aa' MATCHES p AS r FROM s", `{"p":"^a{1,1000}$"}`, `{"p":"`+strings.Repeat("a{1000}", 500)+`"}`))
 }

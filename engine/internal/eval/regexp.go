@@ -16,7 +16,7 @@ func CompileRegexp(pattern string) (*regexp.Regexp, error) {
 		return nil, fmt.Errorf("the pattern is longer than the limit of %d KiB", syntax.MaxPattern>>10)
 	}
 	if syntax.Repeats(pattern) > mostCopies {
-		return nil, fmt.Errorf("the counted repeats of the pattern pass the limit of %d characters", mostCopies)
+		return nil, fmt.Errorf("the counted repeats and Unicode classes of the pattern pass the limit of %d characters", mostCopies)
 	}
 	return regexp.Compile(pattern)
 }

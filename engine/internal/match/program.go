@@ -9,11 +9,8 @@ import (
 
 // The limits on a pattern and on its matches.
 const (
-	mostStates  = 10_000
 	mostRows    = 10_000
 	mostThreads = 10_000
-	// mostParts bounds the work on a pattern whose parts, such as (), have no states.
-	mostParts = 20 * mostStates
 )
 
 type operation uint8
@@ -80,9 +77,8 @@ func (c *compiler) add(op operation) int32 {
 }
 
 func (c *compiler) compile(n *syntax.Pattern) {
-	if c.parts++; c.parts > mostParts || c.places > mostParts*2 || n.Kind == syntax.Symbol && c.states == mostStates {
-		syntax.RefuseWithHint(c.whole, "{n} makes n copies of what it repeats, and PERMUTE one for each order; count rows in DEFINE instead, as in count(A.*) <= n",
-			"the pattern passes the limit of %d states", mostStates)
+	if c.parts++; c.parts > syntax.MaxParts || c.places > syntax.MaxParts*2 || n.Kind == syntax.Symbol && c.states == syntax.MaxStates {
+		syntax.RefuseLargePattern(c.whole)
 	}
 	switch n.Kind {
 	case syntax.Symbol:

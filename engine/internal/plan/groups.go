@@ -40,9 +40,6 @@ func (b *block) window() *syntax.Window {
 		return &syntax.Window{Span: b.Span, Size: 1, Slide: 1}
 	case w == nil:
 		return &syntax.Window{Span: b.Span, Size: defaultWindow, Slide: defaultWindow}
-	case w.Kind == syntax.Sliding && window.Panes(w) > window.MaxPanes:
-		syntax.RefuseWithHint(w.Span, "use a longer slide, and one that divides the size",
-			"this window has %d panes, more than the limit of %d", window.Panes(w), window.MaxPanes)
 	}
 	return b.Window
 }
@@ -244,7 +241,7 @@ func (g *groups) describeState() string {
 	case syntax.Tumbling:
 		text = "one group for each key and open window"
 	case syntax.Sliding:
-		text = fmt.Sprintf("one group for each key and pane with rows, of which a window has %d", window.Panes(w))
+		text = fmt.Sprintf("one group for each key and pane with rows, of which a window has %d", w.Panes())
 	case syntax.Session:
 		text = "one group for each open session"
 	default:

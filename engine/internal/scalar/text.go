@@ -33,7 +33,7 @@ var textFunctions = map[string]native{
 	"regexp_matches":   {Doc{"s, pattern", "Whether a regular expression matches anywhere in text"}, 2, 2, prepared(1, eval.CompileRegexp, regexpMatches)},
 	"regexp_substring": {Doc{"s, pattern", "The first match, or empty text"}, 2, 2, prepared(1, eval.CompileRegexp, regexpSubstring)},
 	"regexp_extract":   {Doc{"s, pattern [, group]", "The first match, or that group of it, or NULL"}, 2, 3, prepared(1, eval.CompileRegexp, regexpExtract)},
-	"regexp_replace":   {Doc{"s, pattern, new", "Text with every match replaced; $1 stands for a group"}, 3, 3, prepared(1, eval.CompileRegexp, regexpReplace)},
+	"regexp_replace":   {Doc{"s, pattern, new", "Text with every match replaced; $1 stands for a group, and must be ${1} before a letter, a digit or _"}, 3, 3, prepared(1, eval.CompileRegexp, regexpReplace)},
 
 	syntax.StandardSubstring: {Doc{}, 2, 3, strict(cut(fromOne))},
 }

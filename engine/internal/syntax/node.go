@@ -20,7 +20,7 @@ type Named struct {
 	Span
 	Name  string
 	Query *Query
-	// Size is the length of the query's text, or more if that is deeply nested.
+	// Size is the length of the query's text, or more if that is deeply nested or its regular expressions grow.
 	Size int
 }
 

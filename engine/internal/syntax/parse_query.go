@@ -17,9 +17,9 @@ func (p *parser) query() *Query {
 		named := Named{Name: p.name("a name")}
 		named.Span = p.previous.Span
 		p.expect("AS")
-		start, weight := p.token.Start, p.weight
+		start, weight, repeats := p.token.Start, p.weight, p.repeats
 		named.Query = p.subquery()
-		named.Size = max(p.previous.End-start, (p.weight-weight)/(maxWeight/MaxBytes))
+		named.Size = max(p.previous.End-start, (p.weight-weight)/(maxWeight/MaxBytes)) + p.repeats - repeats
 		q.With = append(q.With, named)
 	}
 	for more := true; more; more = p.accept("UNION") {

@@ -70,6 +70,7 @@ type parser struct {
 	implicitAlias Span
 	// inMatch holds inside MATCH_RECOGNIZE, and inPattern inside its PATTERN.
 	inMatch, inPattern bool
+	patternParts       int
 }
 
 func newParser(sql string) *parser { return &parser{sql: sql, token: lex(sql, 0)} }

@@ -31,6 +31,18 @@ type Pattern struct {
 	Reluctant   bool
 }
 
+// The limits on a pattern. MaxParts bounds the work on one whose parts, such as (), have no states.
+const (
+	MaxStates = 10_000
+	MaxParts  = 20 * MaxStates
+)
+
+// RefuseLargePattern refuses a pattern that passes either limit.
+func RefuseLargePattern(at Span) {
+	RefuseWithHint(at, "{n} makes n copies of what it repeats, and PERMUTE one for each order; count rows in DEFINE instead, as in count(A.*) <= n",
+		"the pattern passes the limit of %d states", MaxStates)
+}
+
 // Walk visits the pattern and all its parts, from left to right.
 func (n *Pattern) Walk(visit func(*Pattern)) {
 	visit(n)
@@ -41,7 +53,7 @@ func (n *Pattern) Walk(visit func(*Pattern)) {
 
 func (p *parser) pattern() *Pattern {
 	start := p.token.Start
-	p.inPattern = true
+	p.inPattern, p.patternParts = true, 0
 	p.expect("(")
 	pattern := p.alternatives()
 	p.closePattern(")")
@@ -85,6 +97,9 @@ func (p *parser) simplest(n *Pattern, start int) *Pattern {
 }
 
 func (p *parser) patternPrimary() *Pattern {
+	if p.patternParts++; p.patternParts > MaxParts {
+		RefuseLargePattern(p.token.Span)
+	}
 	start, n := p.token.Start, new(Pattern)
 	switch {
 	case p.accept("^"):

@@ -10,28 +10,38 @@ import (
 // MaxPattern is the size of the longest regular expression.
 const MaxPattern = 64 << 10
 
-// maxRepeats bounds what the counted repeats of all a query's regular expressions add.
-const maxRepeats = 100_000
+const (
+	// maxRepeats bounds what the counted repeats and Unicode classes of all a query's regular expressions add.
+	maxRepeats = 100_000
+	// classWeight is what a class such as \pL counts for: each copy holds kilobytes of ranges.
+	classWeight = 30
+)
 
 // countRepeats takes an operand that is used as a regular expression.
 func (p *parser) countRepeats(pattern Expr) {
 	if v, ok := Constant(pattern); ok && v.Kind() == value.KindText {
 		if p.repeats += Repeats(v.Text()); p.repeats > maxRepeats {
-			Refuse(pattern.Pos(), "the counted repeats of the query's patterns pass the limit of %d characters", maxRepeats)
+			Refuse(pattern.Pos(), "the counted repeats and Unicode classes of the query's patterns pass the limit of %d characters", maxRepeats)
 		}
 	}
 }
 
-// Repeats returns the number of characters that counted repeats, such as a{9}, add to a regular expression.
+// Repeats returns the number of characters that counted repeats, such as a{9}, and Unicode classes add to a regular expression.
 func Repeats(pattern string) int {
-	if !strings.Contains(pattern, "{") || len(pattern) > MaxPattern {
+	if len(pattern) > MaxPattern {
 		return 0
+	}
+	// The classes are counted in the text, since parsing them is what takes the memory.
+	bare := strings.ReplaceAll(pattern, `\\`, "")
+	classes := classWeight * (strings.Count(bare, `\p`) + strings.Count(bare, `\P`))
+	if !strings.Contains(pattern, "{") || classes > maxRepeats {
+		return classes
 	}
 	tree, err := syntax.Parse(pattern, syntax.Perl)
 	if err != nil {
 		return 0
 	}
-	return copies(tree, 1)
+	return classes + copies(tree, 1)
 }
 
 // copies cannot overflow, since the parser keeps the product of nested counts within 1,000.
@@ -39,6 +49,8 @@ func copies(tree *syntax.Regexp, times int) (n int) {
 	switch {
 	case tree.Op == syntax.OpLiteral:
 		return (times - 1) * len(tree.Rune)
+	case tree.Op == syntax.OpCharClass && len(tree.Rune) > 200:
+		return (times - 1) * classWeight
 	case len(tree.Sub) == 0:
 		return times - 1
 	case tree.Op == syntax.OpRepeat:

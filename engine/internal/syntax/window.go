@@ -44,6 +44,17 @@ func (w *Window) Start() time.Duration {
 	return w.Offset
 }
 
+const maxPanes = 100_000
+
+// Panes returns how many panes make up a tumbling or sliding window. No window's edge cuts a pane.
+func (w *Window) Panes() int64 {
+	a, b := w.Size, w.Slide
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return int64(w.Size / a)
+}
+
 // WindowNames are the windows that are written as calls, in the order of their WindowKind.
 var WindowNames = []string{"TumblingWindow", "SlidingWindow", "SessionWindow", "CountingWindow"}
 
@@ -78,6 +89,9 @@ func (p *parser) window() *Window {
 	p.expect(")")
 	if w.Span = p.since(name.Start); p.token.is("OVER", "FILTER") {
 		RefuseWithHint(p.token.Span, "choose its rows with WHERE, and its results with HAVING", "a window takes no %s", strings.ToUpper(p.token.text))
+	}
+	if w.Kind == Sliding && w.Panes() > maxPanes {
+		RefuseWithHint(w.Span, "use a longer slide, and one that divides the size", "this window has %d panes, more than the limit of %d", w.Panes(), maxPanes)
 	}
 	return w
 }

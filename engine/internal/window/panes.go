@@ -3,21 +3,8 @@ package window
 import (
 	"github.com/weirsql/weir/engine/internal/aggregate"
 	"github.com/weirsql/weir/engine/internal/flow"
-	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/value"
 )
-
-// MaxPanes is how many panes a sliding window may have.
-const MaxPanes = 100_000
-
-// Panes returns how many panes make up a tumbling or sliding window. No window's edge cuts a pane.
-func Panes(w *syntax.Window) int64 {
-	a, b := w.Size, w.Slide
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return int64(w.Size / a)
-}
 
 // panes is the geometry of tumbling and sliding windows: a row goes into one
 // pane, however many windows hold it, and a window merges its panes.
@@ -35,7 +22,7 @@ type panes struct {
 type placement struct{ start, end, first, last int64 }
 
 func newPanes(w *keys) geometry {
-	count := Panes(w.spec.Window)
+	count := w.spec.Window.Panes()
 	const fewEnoughToMerge = 4
 	g := &panes{
 		keys: w, size: int64(w.spec.Size), slide: int64(w.spec.Slide), length: int64(w.spec.Size) / count,
