@@ -58,6 +58,21 @@ func TestCheckPassesAChainWithWarnings(t *testing.T) {
 	assert.Regexp(t, `warning: .*"elsewhere"`, got.stderr)
 }
 
+func TestKeysThatRuleGoDropsDrawAWarning(t *testing.T) {
+	chain := writeFile(t, "c.json", `{
+		"RuleChain": {"id": "c", "additionalInfo": {"any": 1}}, "connections": [],
+		"metadata": {"connection": [], "nodes": [
+			{"type": "x/streamTransform", "stateDir": "state", "configuration": {"sql": "SELECT a FROM stream"}}]}}`)
+	for _, args := range [][]string{{"check", chain}, {"run", chain, "--input", writeFile(t, "in.jsonl", "")}} {
+		got := weir(t, args...)
+		assert.Equal(t, exitOK, got.code)
+		assert.Contains(t, got.stderr, `the top level: unknown key "connections" is ignored; the keys are ruleChain, metadata`)
+		assert.Contains(t, got.stderr, `metadata: unknown key "connection" is ignored; did you mean connections?`)
+		assert.Contains(t, got.stderr, `metadata.nodes[0]: unknown key "stateDir" is ignored`)
+		assert.Equal(t, 3, strings.Count(got.stderr, "warning: "), got.stderr)
+	}
+}
+
 func TestCheckNeitherConnectsNorListens(t *testing.T) {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)

@@ -22,7 +22,7 @@ type panes struct {
 type placement struct{ start, end, first, last int64 }
 
 func newPanes(w *keys) geometry {
-	count := w.spec.Window.Panes()
+	count := w.spec.Panes()
 	const fewEnoughToMerge = 4
 	g := &panes{
 		keys: w, size: int64(w.spec.Size), slide: int64(w.spec.Slide), length: int64(w.spec.Size) / count,

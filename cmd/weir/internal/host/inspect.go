@@ -62,6 +62,7 @@ func (c *Chain) Inspect(all []*Chain) []Finding {
 	case first < 0 || first > 0 && first >= len(metadata.Nodes):
 		found.add(Error, "firstNodeIndex %d names no node", first)
 	}
+	c.inspectKeys(&found)
 	c.inspectNodes(&found)
 	c.inspectConnections(&found)
 	c.inspectEndpoints(&found)
