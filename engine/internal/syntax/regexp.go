@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"regexp"
 	"regexp/syntax"
 	"strings"
 
@@ -15,7 +16,11 @@ const (
 	maxRepeats = 100_000
 	// classWeight is what a class such as \pL counts for: each copy holds kilobytes of ranges.
 	classWeight = 30
+	// foldedWeight is that of a range beyond Latin-1 where case is ignored: it is folded a letter at a time, in milliseconds.
+	foldedWeight = 300
 )
+
+var ignoresCase, wideRange = regexp.MustCompile(`\(\?[msU]*i`), regexp.MustCompile(`-(\\x\{|[^\x00-\xff])`)
 
 // countRepeats takes an operand that is used as a regular expression.
 func (p *parser) countRepeats(pattern Expr) {
@@ -34,6 +39,9 @@ func Repeats(pattern string) int {
 	// The classes are counted in the text, since parsing them is what takes the memory.
 	bare := strings.ReplaceAll(pattern, `\\`, "")
 	classes := classWeight * (strings.Count(bare, `\p`) + strings.Count(bare, `\P`))
+	if strings.Contains(bare, "(?") && ignoresCase.MatchString(bare) {
+		classes += foldedWeight * len(wideRange.FindAllStringIndex(bare, -1))
+	}
 	if !strings.Contains(pattern, "{") || classes > maxRepeats {
 		return classes
 	}

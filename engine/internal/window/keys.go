@@ -269,7 +269,7 @@ func (w *keys) transfer(a *state.Archive, restored func(*entry)) {
 			if a.Restoring() {
 				w.equip(e)
 			}
-			e.State.extras.transfer(a, w.table)
+			e.State.transfer(a, w.table)
 		}
 		if a.Restoring() && !a.Failed() {
 			w.ctx.Budget.Grow(len(e.State.spans()) * w.spanBytes)

@@ -162,7 +162,7 @@ func (w *timed) fireNext() {
 
 func (w *timed) forget(e *entry) {
 	if w.early != nil {
-		w.early.timers.Stop(&e.State.extras.timer)
+		w.early.timers.Stop(&e.State.timer)
 	}
 	w.remove(e)
 }
