@@ -2,9 +2,10 @@ package source
 
 import (
 	"bytes"
-	"encoding/json"
 	"maps"
+	"slices"
 
+	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/bundle"
 )
 
@@ -13,15 +14,15 @@ import (
 func intoArrays(messages []*bundle.Message) (joined []*bundle.Message, counts []int) {
 	var open *bundle.Message
 	for i, m := range messages {
-		rows, ok := rowsOf(m.Data)
-		if ok && open != nil && alike(open, m) && len(open.Data)+len(rows) < MaxBatchBytes {
+		data := arrayOf(m.Data)
+		if data != nil && open != nil && alike(open, m) && len(open.Data)+len(data) < MaxBatchBytes {
 			open.Data[len(open.Data)-1] = ','
-			open.Data = append(append(open.Data, rows...), ']')
+			open.Data = append(open.Data, data[1:]...)
 			continue
 		}
-		if open = nil; ok {
+		if open = nil; data != nil {
 			array := *m
-			array.Data = append(append([]byte{'['}, rows...), ']')
+			array.Data = data
 			open, m = &array, &array
 		}
 		joined, counts = append(joined, m), append(counts, i)
@@ -29,16 +30,31 @@ func intoArrays(messages []*bundle.Message) (joined []*bundle.Message, counts []
 	return joined, append(counts, len(messages))
 }
 
-// rowsOf returns an object, or what is between the brackets of an array that is not empty.
-func rowsOf(data []byte) (rows []byte, ok bool) {
-	if !json.Valid(data) {
-		return nil, false
+// arrayOf returns a new array of a message's rows, or nil if it has none. It judges them
+// as a SQL node does, which would reject a whole array for one row that it cannot read.
+func arrayOf(data []byte) []byte {
+	const space = " \t\r\n"
+	rows := bytes.Trim(data, space)
+	isObject := bytes.HasPrefix(rows, []byte("{"))
+	if !isObject {
+		if len(rows) < 2 || rows[0] != '[' || rows[len(rows)-1] != ']' {
+			return nil
+		}
+		rows = bytes.Trim(rows[1:len(rows)-1], space)
 	}
-	if rows = bytes.TrimSpace(data); rows[0] == '[' {
-		rows = bytes.TrimSpace(rows[1 : len(rows)-1])
-		return rows, len(rows) > 0
+	array := slices.Concat([]byte("["), rows, []byte("]"))
+	elements, err := engine.SplitArray(array)
+	if err != nil {
+		return nil
 	}
-	return rows, rows[0] == '{'
+	count := 0
+	for range elements {
+		count++
+	}
+	if count == 0 || isObject && count > 1 {
+		return nil
+	}
+	return array
 }
 
 func alike(a, b *bundle.Message) bool {

@@ -116,6 +116,22 @@ func TestArrays(t *testing.T) {
 	assert.Equal(t, []string{`[{"n":1},{"n":2},{"n":3}]`, `{"n":`, `[{"n":4}]`, "7", `[{"n":5}]`, `[{"n":6}]`}, sourcetest.Data(chain.Taken()))
 }
 
+func TestArraysLeaveOutWhatANodeCannotRead(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	var want []string
+	for _, bad := range []string{
+		"{\"n\":\"\xff\"}", "[{\"n\":\"\xff\"}]", `{"n":` + strings.Repeat("[", 200) + strings.Repeat("]", 200) + "}",
+		`{"n":1},{"n":2}`, `[{"n":1}],[{"n":2}]`, "\v{}", "[ ]", "[", "",
+	} {
+		s.publish("t", "{}", bad)
+		want = append(want, "[{}]", bad)
+	}
+	chain := sourcetest.Start(t, s.setup(keys{"arrays": true}))
+	chain.AwaitSource(taken(int64(len(want))))
+	assert.Equal(t, want, sourcetest.Data(chain.Taken()))
+}
+
 func TestReconnects(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
