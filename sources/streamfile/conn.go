@@ -78,9 +78,7 @@ func (c *conn) startRound() error {
 		case f.rest != givenUp && (f.rest == unknown || f.info.Size() > f.Read.Bytes || f.rest == fragment && c.isWhole(f)):
 			c.round = append(c.round, f)
 		case f.rotated() && quiet >= rotationGrace:
-			if f.close(); f.gone {
-				continue
-			}
+			f.close() // if it is gone, the next look finds its compressed form or drops it
 		case f.rest == fragment && quiet >= fragmentPatience && !f.warned && c.closeAfter == 0:
 			f.warned = true
 			c.host.Note("files with text that waits", fmt.Errorf(

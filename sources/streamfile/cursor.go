@@ -1,6 +1,7 @@
 package streamfile
 
 import (
+	"bytes"
 	"errors"
 	"hash/crc32"
 	"io"
@@ -24,10 +25,10 @@ type extent struct {
 type tailSums [tailBytes]byte
 
 // extentOf fails with io.EOF if the file is shorter.
-func (t *tailSums) extentOf(file *os.File, bytes int64) (extent, error) {
-	tail := t[:min(bytes, tailBytes)]
-	_, err := file.ReadAt(tail, bytes-int64(len(tail)))
-	return extent{bytes, crc32.ChecksumIEEE(tail)}, err
+func (t *tailSums) extentOf(file *os.File, size int64) (extent, error) {
+	tail := t[:min(size, tailBytes)]
+	_, err := file.ReadAt(tail, size-int64(len(tail)))
+	return extent{size, crc32.ChecksumIEEE(tail)}, err
 }
 
 // starts reports whether a file starts as the one that was read did.
@@ -66,6 +67,7 @@ type cursor struct {
 	final  bool  // the limit is the file's end
 	read   extent
 	at     place
+	inHole bool
 
 	rows  *rowfile.Reader
 	sums  *tailSums
@@ -110,12 +112,30 @@ func (c *cursor) Read(p []byte) (int, error) {
 		}
 		n, pause := c.fetch(p)
 		if pause == nil {
-			return n, nil
-		}
-		if !c.yield(rowfile.Row{}, pause) {
+			if n = c.skipHole(p[:n]); n > 0 {
+				return n, nil
+			}
+		} else if !c.yield(rowfile.Row{}, pause) {
 			return 0, io.ErrClosedPipe
 		}
 	}
+}
+
+// shortestHole is longer than the zeros with which text in any encoding starts.
+const shortestHole = "\x00\x00\x00\x00"
+
+// skipHole removes the zeros before a file's first row, and returns how many bytes are left.
+// A writer that does not append, as with a shell's >, leaves them once its file is truncated.
+func (c *cursor) skipHole(fetched []byte) int {
+	if isStart := c.read.Bytes == int64(len(fetched)); isStart {
+		c.inHole = bytes.HasPrefix(fetched, []byte(shortestHole))
+	}
+	if !c.inHole {
+		return len(fetched)
+	}
+	n := copy(fetched, bytes.TrimLeft(fetched, "\x00"))
+	c.inHole = n == 0
+	return n
 }
 
 func (c *cursor) fetch(p []byte) (n int, err error) {

@@ -41,7 +41,7 @@ type file struct {
 
 	info      os.FileInfo // as last seen, or nil if the content is to be checked
 	changedAt time.Time
-	// gone is for a file that was deleted or has left the folder, and is still open.
+	// gone is for a file that was deleted or has left the folder, and was still open at the last look.
 	gone bool
 	// succeeded says that the writer has gone on to a new file of this one's name.
 	succeeded bool
@@ -61,6 +61,9 @@ func fileOf(m mark) *file {
 func (f *file) name() string { return cmp.Or(f.RenamedTo, f.Name) }
 
 func (f *file) rotated() bool { return f.gone || f.RenamedTo != "" }
+
+// rowless reports whether no more than a header has been read, which a later file may start with too.
+func (f *file) rowless() bool { return f.sent == place{} }
 
 func (f *file) saved() mark {
 	m := f.mark

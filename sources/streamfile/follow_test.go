@@ -5,10 +5,12 @@ import (
 	"math/rand/v2"
 	"os"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/weirsql/weir/components/metrics"
+	"github.com/weirsql/weir/sources/internal/source"
 )
 
 func TestHalfARowWaitsForItsOtherHalf(t *testing.T) {
@@ -117,15 +119,33 @@ func TestAFileThatCameAndWasRotatedDuringAStop(t *testing.T) {
 	s.expect(s.start("app.log", following), 3, 4)
 }
 
+func TestARotationDuringABacklogKeepsTheOrder(t *testing.T) {
+	s := newSite(t)
+	s.write("app.log", lines(1, 1))
+	s.once("app.log")
+	const last = 3 * source.MaxBatch
+	s.append("app.log", lines(2, last))
+	s.rename("app.log", "app.log.2")
+	s.write("app.log.1", lines(last+1, last+1))
+	s.write("app.log", lines(last+2, last+2))
+	s.age("app.log.2")
+
+	chain := s.start("app.log", following)
+	chain.Refuse("storage")
+	chain.AwaitSource(func(figures metrics.Source) bool { return figures.Retries > 0 || figures.Taken > last })
+	s.rename("app.log.2", "app.log.3")
+	s.rename("app.log.1", "app.log.2")
+	chain.Refuse("")
+	s.expect(chain, 2, last+2)
+}
+
 func TestAnEmptyFileIsFilledCopiedAndTruncatedUnseen(t *testing.T) {
 	for _, truncated := range []bool{true, false} {
 		t.Run(fmt.Sprint(truncated), func(t *testing.T) {
 			s := newSite(t)
 			s.write("app.log.9", lines(0, 0))
 			s.write("app.log", "")
-			for _, name := range []string{"app.log.9", "app.log"} {
-				require.NoError(t, os.Chtimes(s.path(name), time.Time{}, time.Unix(1_700_000_000, 0)))
-			}
+			s.age("app.log.9", "app.log")
 			assert.Empty(t, data(s.once("app.log")))
 			s.write("app.log.1", lines(1, 2))
 			if truncated {
@@ -139,6 +159,35 @@ func TestAnEmptyFileIsFilledCopiedAndTruncatedUnseen(t *testing.T) {
 			s.expect(chain, 1, 4)
 		})
 	}
+}
+
+func TestAFileWithOnlyAHeaderIsFilledCopiedAndTruncatedUnseen(t *testing.T) {
+	s := newSite(t)
+	s.write("a.csv.9", "n\n0\n")
+	s.write("a.csv", "n\n")
+	s.age("a.csv.9", "a.csv")
+	assert.Empty(t, data(s.once("a.csv")))
+	s.write("a.csv.1", "n\n1\n")
+	s.write("a.csv", "n\n2\n")
+	s.expect(s.start("a.csv", following), 1, 2)
+}
+
+func TestAWriterThatDoesNotAppendLeavesZerosAfterATruncation(t *testing.T) {
+	s := newSite(t)
+	writer, err := os.Create(s.path("app.log"))
+	require.NoError(t, err)
+	defer writer.Close()
+	const before = 20_000 // for a hole of several reads
+	_, err = writer.WriteString(lines(1, before))
+	require.NoError(t, err)
+	chain := s.start("app.log", following)
+	s.expect(chain, 1, before)
+	s.write("app.log.1", lines(1, before))
+	require.NoError(t, os.Truncate(s.path("app.log"), 0))
+	_, err = writer.WriteString(lines(before+1, before+2))
+	require.NoError(t, err)
+	s.expect(chain, 1, before+2)
+	assert.Empty(t, chain.Log())
 }
 
 func TestADeletedFileIsReadToItsEnd(t *testing.T) {

@@ -24,6 +24,18 @@ func TestASecondRunReadsOnlyWhatIsNew(t *testing.T) {
 	assert.Equal(t, rows(1, 4), data(s.once("", keys{"stateDir": ""})))
 }
 
+func TestASecondRunRepeatsNothingAfterARotation(t *testing.T) {
+	for how, rotate := range rotations {
+		t.Run(how, func(t *testing.T) {
+			s := newSite(t)
+			s.write("app.log", lines(1, 2))
+			assert.Equal(t, rows(1, 2), data(s.once("")))
+			rotate(s, lines(3, 3), lines(4, 4))
+			assert.Equal(t, rows(3, 4), data(s.once("")))
+		})
+	}
+}
+
 func TestAStopResumesWithinALineOfAPackedFile(t *testing.T) {
 	s := newSite(t)
 	s.write("a.json.gz", gzipped(`[{"n":1},{"n":2},{"n":3}]`))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -15,6 +16,8 @@ type survey struct {
 	sums    *tailSums
 	homes   map[*file]*entry
 	claimed map[string]bool // by id
+	// afresh are the files whose home has other bytes than were read, with any rows in the same places.
+	afresh map[*file]bool
 }
 
 // update returns the files to keep track of, in the order in which to read them. After an error nothing has changed.
@@ -26,8 +29,8 @@ func (f *folder) update(known []*file, sums *tailSums) ([]*file, error) {
 	if len(matching) > maxFiles {
 		return nil, fmt.Errorf("%s has %d files, over the limit of %d", f.path, len(matching), maxFiles)
 	}
-	s := &survey{folder: f, sums: sums, homes: map[*file]*entry{}, claimed: map[string]bool{}}
-	for _, find := range []func(*file) (*entry, error){s.itself, s.copyOf, s.leftOpen} {
+	s := &survey{folder: f, sums: sums, homes: map[*file]*entry{}, claimed: map[string]bool{}, afresh: map[*file]bool{}}
+	for _, find := range []func(*file) (*entry, error){s.itself, s.copyOf, s.leftOpen, s.packedFormOf} {
 		for _, file := range known {
 			if s.homes[file] != nil {
 				continue
@@ -38,6 +41,9 @@ func (f *folder) update(known []*file, sums *tailSums) ([]*file, error) {
 				s.homes[file], s.claimed[home.id] = home, true
 			}
 		}
+	}
+	if err := s.traceRowless(known); err != nil {
+		return nil, err
 	}
 	if s.missedARename(known) {
 		return nil, errMoving
@@ -52,6 +58,10 @@ func (f *folder) update(known []*file, sums *tailSums) ([]*file, error) {
 			s.drop(file)
 			continue
 		}
+		if s.afresh[file] {
+			file.close()
+			file.Read = extent{}
+		}
 		file.moveTo(home, now)
 		if next := f.entry(file.Name); file.rotated() && next != nil && next.info.Size() > 0 {
 			file.succeeded = true
@@ -60,7 +70,7 @@ func (f *folder) update(known []*file, sums *tailSums) ([]*file, error) {
 	}
 	for _, file := range files {
 		if f.follow && file.rotated() && latest[file.Name] == file {
-			later := s.adopt(s.rotatedAfter(file.Name, s.homes[file]), file.Name, now)
+			later := s.adopt(s.rotatedAfter(file, known), file.Name, now)
 			between, file.succeeded = append(between, later...), file.succeeded || len(later) > 0
 		}
 	}
@@ -73,12 +83,14 @@ func (s *survey) newcomers(matching []*entry, known []*file) []*entry {
 	if len(matching) == 0 {
 		return nil
 	}
-	followed, fresh := map[string]bool{}, map[string]bool{}
+	followed, packed, fresh := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, f := range known {
-		followed[f.Name] = s.follow
+		if followed[f.Name] = s.follow; s.homes[f] != nil {
+			packed[f.name()+packedSuffix] = true
+		}
 	}
 	// A copy or a compressed form of a followed file holds rows that are read under that file's name.
-	matching = slices.DeleteFunc(matching, func(e *entry) bool { return followed[originOf(e.name)] })
+	matching = slices.DeleteFunc(matching, func(e *entry) bool { return followed[originOf(e.name)] || packed[e.name] })
 	for _, e := range matching {
 		fresh[e.name] = true
 	}
@@ -117,16 +129,11 @@ func (s *survey) itself(f *file) (*entry, error) {
 	}
 	e := s.find(f.ID, f.name())
 	// An id is used again once its file is deleted, and with nothing read there is no content to tell by.
-	if e == nil || f.cursor == nil && f.Read.Bytes == 0 && e.name != f.name() && !isRotated(e.name, f.Name) {
+	if e == nil || f.cursor == nil && f.Read.Bytes == 0 && e.name != f.name() && !isRotated(strings.TrimSuffix(e.name, packedSuffix), f.Name) {
 		return nil, nil
 	}
 	if f.unchanged(e) {
 		return e, nil
-	}
-	if s.follow && f.Read.Bytes == 0 && e.name == f.Name {
-		if copied, err := s.copyOfUnread(f, e); copied != nil || errors.Is(err, errMoving) {
-			return copied, err
-		}
 	}
 	same, err := s.continues(e, f.Read)
 	if err != nil && !errors.Is(err, errMoving) {
@@ -140,16 +147,13 @@ func (s *survey) itself(f *file) (*entry, error) {
 // copyOf finds the same content in another file: the copy made before a truncation, one that
 // an editor or rsync has put in its place, or itself on a file system that gives out new ids.
 func (s *survey) copyOf(f *file) (*entry, error) {
-	if f.gone || f.Read.Bytes == 0 {
+	if f.gone || f.Read.Bytes == 0 || f.rowless() && f.rotated() {
 		return nil, nil
 	}
 	if open, _ := s.leftOpen(f); open != nil && open.info.Size() > f.Read.Bytes {
 		return nil, nil // a new file may start with the same header, but lacks these rows
 	}
-	candidates := []*entry{s.entry(f.name())}
-	if s.follow {
-		candidates = append(candidates, s.filter(func(name string) bool { return isRotated(name, f.Name) })...)
-	}
+	candidates := append([]*entry{s.entry(f.name())}, s.filter(func(name string) bool { return !f.rowless() && isRotated(name, f.Name) })...)
 	// Of copies that start alike, the latest is the one that was just made.
 	candidates = slices.DeleteFunc(candidates, func(e *entry) bool { return e == nil || s.claimed[e.id] })
 	slices.SortStableFunc(candidates, func(a, b *entry) int { return b.info.ModTime().Compare(a.info.ModTime()) })
@@ -163,28 +167,82 @@ func (s *survey) copyOf(f *file) (*entry, error) {
 	return nil, nil
 }
 
-// copyOfUnread finds where the rows went that a file gained, and lost by truncation, before any was read.
-func (s *survey) copyOfUnread(f *file, live *entry) (*entry, error) {
-	copies := slices.DeleteFunc(s.filter(func(name string) bool { return isRotated(name, f.Name) }), func(e *entry) bool {
-		return s.claimed[e.id] || e.info.Size() == 0 || e.info.ModTime().UnixNano() <= f.Since
-	})
-	if len(copies) == 0 {
-		return nil, nil
+// traceRowless finds where the rows went that a file gained before any was read. It has no content
+// to tell it by, so a later file can pass for it: the one that was truncated, or one that has its id.
+func (s *survey) traceRowless(known []*file) error {
+	latest := map[string]*file{}
+	for _, f := range known {
+		latest[f.Name] = f
 	}
-	first := slices.MinFunc(copies, byAge)
-	handle, err := s.open(filepath.Join(s.dir, first.name), first.id)
+	for _, f := range known {
+		home := s.homes[f]
+		if !s.follow || latest[f.Name] != f || !f.rowless() || home != nil && (home.name == "" || f.unchanged(home)) {
+			continue
+		}
+		first, err := s.firstFormSince(f, known)
+		if errors.Is(err, errMoving) {
+			return err
+		} else if first == nil {
+			continue
+		}
+		if home != nil {
+			s.claimed[home.id] = false
+		}
+		s.homes[f], s.claimed[first.id], s.afresh[f] = first, true, true
+	}
+	// One that seems younger than its successor has only the id of a younger one, which is then found in its turn.
+	for _, f := range known {
+		home, next := s.homes[f], s.homes[latest[f.Name]]
+		if s.follow && f.rowless() && f.cursor == nil && home != nil && next != nil && next.name != f.Name && byAge(home, next) > 0 {
+			s.homes[f], s.claimed[home.id] = nil, false
+		}
+	}
+	return nil
+}
+
+// firstFormSince returns the oldest rotated form that has changed since a file was first seen, unless its home will do.
+func (s *survey) firstFormSince(f *file, known []*file) (*entry, error) {
+	home := s.homes[f]
+	forms := slices.DeleteFunc(s.formsOf(f.Name), func(e *entry) bool {
+		return s.claimed[e.id] || e.info.ModTime().UnixNano() <= f.Since || home != nil && home.name != f.Name && byAge(e, home) > 0
+	})
+	slices.SortFunc(forms, byAge)
+	for _, e := range forms {
+		if held, err := s.isHeld(e, f, known); err != nil {
+			return nil, err
+		} else if !held {
+			return e, nil
+		}
+	}
+	return nil, nil
+}
+
+// isHeld reports whether a rotated form's rows are in another place too: a deleted file that is still open, or one that is yet to be truncated.
+func (s *survey) isHeld(form *entry, f *file, known []*file) (bool, error) {
+	if isPacked(form.name) {
+		for _, other := range known {
+			if home := s.homes[other]; other.Name == f.Name && home != nil && home.name == "" && !other.rowless() {
+				if same, err := s.unpacksTo(form, other.Read); same || errors.Is(err, errMoving) {
+					return same, err
+				}
+			}
+		}
+		return false, nil
+	}
+	live := s.homes[f]
+	if live == nil || live.name != f.Name {
+		return false, nil
+	}
+	handle, err := s.open(filepath.Join(s.dir, form.name), form.id)
 	if err != nil {
-		return nil, err
+		return false, err
 	}
 	defer handle.Close()
-	copied, err := s.sums.extentOf(handle, first.info.Size())
+	copied, err := s.sums.extentOf(handle, form.info.Size())
 	if err != nil {
-		return nil, err
+		return false, err
 	}
-	if notYetTruncated, err := s.continues(live, copied); notYetTruncated || err != nil {
-		return nil, err
-	}
-	return first, nil
+	return s.continues(live, copied)
 }
 
 // leftOpen finds a file that has left the folder, but can still be read.
@@ -226,12 +284,27 @@ func (s *survey) missedARename(known []*file) bool {
 }
 
 // rotatedAfter returns the files that had a name after the one that has lost it, and have lost it too.
-func (s *survey) rotatedAfter(name string, rotated *entry) []*entry {
-	later := slices.DeleteFunc(s.filter(func(other string) bool { return isRotated(other, name) }), func(e *entry) bool {
-		return s.claimed[e.id] || byAge(e, rotated) < 0
+func (s *survey) rotatedAfter(f *file, known []*file) []*entry {
+	home := s.homes[f]
+	later := slices.DeleteFunc(s.formsOf(f.Name), func(e *entry) bool {
+		switch {
+		case s.claimed[e.id] || byAge(e, home) < 0:
+			return true
+		case !isPacked(e.name) || isPacked(home.name):
+			return false
+		case !f.gone || e.info.ModTime().Equal(home.info.ModTime()): // rotation compresses the oldest first
+			return true
+		}
+		held, err := s.isHeld(e, f, known)
+		return held || err != nil
 	})
 	slices.SortFunc(later, byAge)
 	return later
+}
+
+// formsOf returns what rotation has made of the files with a name.
+func (s *survey) formsOf(origin string) []*entry {
+	return s.filter(func(name string) bool { return isRotated(name, origin) || s.isPackedRotation(name, origin) })
 }
 
 // adopt starts to keep track of the entries that are not claimed. origin is the name that they had, if another.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -39,7 +40,7 @@ func (c *conn) nextDelivery(ctx context.Context, f *file) (_ delivery, ok bool, 
 	}
 	if c.reading != f {
 		if err := c.openCursor(f); errors.Is(err, errMoving) {
-			c.unsettled = true
+			c.putOff(f)
 			return delivery{}, false, nil
 		} else if err != nil {
 			c.unreadable = fmt.Errorf("%s: %w", f.name(), err)
@@ -64,6 +65,12 @@ func (c *conn) nextDelivery(ctx context.Context, f *file) (_ delivery, ok bool, 
 	return delivery{}, false, ctx.Err()
 }
 
+// putOff leaves the round's first file, which has moved, to the next look. Those that had its name after it must not overtake it.
+func (c *conn) putOff(f *file) {
+	later := slices.DeleteFunc(c.round[1:], func(other *file) bool { return other.Name == f.Name })
+	c.round, c.unsettled = c.round[:1+len(later)], true
+}
+
 // endTurn deals with why a cursor gave no row. There is a last delivery if the rest of the file cannot be parsed.
 func (c *conn) endTurn(f *file, why error) (last delivery, ok bool) {
 	switch {
@@ -73,7 +80,8 @@ func (c *conn) endTurn(f *file, why error) (last delivery, ok bool) {
 		}
 		return last, false
 	case errors.Is(why, errRewritten):
-		f.info, c.unsettled = nil, true
+		f.info = nil
+		c.putOff(f)
 	case errors.As(why, new(ioError)):
 		c.unreadable = why
 	case errors.Is(why, io.EOF):

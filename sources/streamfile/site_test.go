@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -49,6 +50,26 @@ func (s site) append(name, text string) {
 func (s site) rename(from, to string) {
 	s.Helper()
 	require.NoError(s, os.Rename(s.path(from), s.path(to)))
+}
+
+// age makes files older than any that is written next, however coarse the clock.
+func (s site) age(names ...string) {
+	s.Helper()
+	for _, name := range names {
+		require.NoError(s, os.Chtimes(s.path(name), time.Time{}, time.Unix(1_700_000_000, 0)))
+	}
+}
+
+// pack does as gzip does.
+func (s site) pack(name string) {
+	s.Helper()
+	text, err := os.ReadFile(s.path(name))
+	require.NoError(s, err)
+	info, err := os.Stat(s.path(name))
+	require.NoError(s, err)
+	s.write(name+".gz", gzipped(string(text)))
+	require.NoError(s, os.Chtimes(s.path(name+".gz"), time.Time{}, info.ModTime()))
+	require.NoError(s, os.Remove(s.path(name)))
 }
 
 func (s site) start(name string, more ...keys) *sourcetest.Chain {
