@@ -79,8 +79,7 @@ func (b *broker) dial(ctx context.Context) (*wire, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	if b.websocket != "" {
-		conn, err := paho.NewWebsocket(b.websocket, config, patience, nil, nil)
-		return newWire(conn, nil), err
+		return b.dialWebsocket(ctx, config)
 	}
 	conn, err := new(net.Dialer).DialContext(ctx, b.network, b.address)
 	if err != nil {
@@ -95,4 +94,27 @@ func (b *broker) dial(ctx context.Context) (*wire, error) {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return newWire(secure, s), nil
+}
+
+// dialWebsocket leaves Paho's dial behind when ctx is done, since that takes no context and would hold up a stop.
+func (b *broker) dialWebsocket(ctx context.Context, config *tls.Config) (*wire, error) {
+	var conn net.Conn
+	dialled := make(chan error)
+	go func() {
+		var err error
+		conn, err = paho.NewWebsocket(b.websocket, config, patience, nil, nil)
+		select {
+		case dialled <- err:
+		case <-ctx.Done():
+			if err == nil {
+				_ = conn.Close() // nothing was sent
+			}
+		}
+	}()
+	select {
+	case err := <-dialled:
+		return newWire(conn, nil), err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }

@@ -1,6 +1,7 @@
 package streammqtt
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -258,6 +259,20 @@ func TestAServerThatBreaksTheProtocol(t *testing.T) {
 		chain.AwaitLog(want)
 		require.NoError(t, listener.Close())
 		assert.Empty(t, chain.Taken())
+	}
+}
+
+func TestAStopDoesNotWaitForASilentServer(t *testing.T) {
+	t.Parallel()
+	for _, scheme := range []string{"tcp://", "ssl://", "ws://"} {
+		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+		require.NoError(t, err)
+		chain := sourcetest.Start(t, setup(scheme+listener.Addr().String(), nil, "t"))
+		conn, err := listener.Accept()
+		require.NoError(t, err)
+		chain.Close()
+		assert.Empty(t, chain.Log(), scheme)
+		require.NoError(t, errors.Join(conn.Close(), listener.Close()))
 	}
 }
 
