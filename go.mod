@@ -16,7 +16,7 @@ require (
 	github.com/influxdata/tdigest v0.0.1
 	github.com/klauspost/compress v1.20.5
 	github.com/lib/pq v1.12.3
-	github.com/pierrec/lz4/v4 v4.1.26
+	github.com/pierrec/lz4/v4 v4.1.35
 	github.com/prometheus/client_golang v1.24.1
 	github.com/redis/go-redis/v9 v9.22.0
 	github.com/rulego/rulego v0.37.0
