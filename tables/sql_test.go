@@ -160,5 +160,8 @@ func TestRefusesBadSQLTables(t *testing.T) {
 	} {
 		assertRefused(t, transform(siteOfEach, table), want)
 	}
+	for _, dsn := range []any{good["dsn"], "u:" + testserver.Password + "@tcp(" + address + ")/db", "u:" + testserver.Password + "@/db", "host=h password=" + testserver.Password} {
+		assertRefused(t, transform(siteOfEach, with(good, "driver", "sqlite", "dsn", dsn)), "dsn is that of a server")
+	}
 	assertRefused(t, transform("SELECT d.site FROM stream s JOIN d ON s.id = lower(d.id)", good), "one of them alone on one side")
 }

@@ -16,7 +16,7 @@ const (
 )
 
 var (
-	errOpenQuote    = fmt.Errorf("a quoted cell is not closed within %d lines", maxRecordLines)
+	errOpenQuote    = fmt.Errorf("a quoted cell is not closed before the input ends, or within %d lines", maxRecordLines)
 	errAfterQuote   = errors.New(`a quoted cell goes on after its closing quote; inside a cell, write a quote as ""`)
 	errTooManyCells = fmt.Errorf("the row is over the limit of %d cells", maxRecordCells)
 )

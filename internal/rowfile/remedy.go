@@ -41,7 +41,7 @@ var (
 	addHeader = remedy{
 		inFile: "add a line of column names",
 		byFlag: "add a line of column names, or name the header's line with --header-line",
-		byKey:  "add a line of column names, or set headerLine; x/streamDecode can also name the columns in fields",
+		byKey:  "add a line of column names, or set headerLine; x/streamDecode and endpoint/streamFile can also name the columns in fields",
 	}
 	settleLayout = remedy{
 		inFile: "start the file with its header, and part the cells with commas",

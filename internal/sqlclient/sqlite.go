@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"modernc.org/sqlite"
@@ -24,6 +25,9 @@ type sqLiteFile struct {
 	parameters string
 }
 
+// serverDSN matches the forms of the other drivers. Taken for a path, one would show its password in every error.
+var serverDSN = regexp.MustCompile(`(?i)^\w{2,}://|^[^/\\]*:[^/\\]*@|@\w*\(|\bpassword\s*=`)
+
 func (sqLite) connector(c Config) (driver.Connector, error) {
 	path, parameters, err := c.DSN, "", error(nil)
 	if uri, isURI := strings.CutPrefix(c.DSN, "file:"); isURI {
@@ -33,6 +37,8 @@ func (sqLite) connector(c Config) (driver.Connector, error) {
 	switch {
 	case c.TLS != connect.TLSFiles{}:
 		return nil, errors.New("SQLite reads a file, so it takes no certificates")
+	case serverDSN.MatchString(path):
+		return nil, errors.New("dsn is that of a server, and with the driver sqlite it must be the path of a database file")
 	case err != nil || path == "" || path == ":memory:" || strings.Contains(path, "?") || parameters != "" && parameters != "mode=ro":
 		return nil, errors.New("dsn must be the path of a database file, which is only read, and takes no parameters")
 	}
