@@ -14,7 +14,7 @@ func runOfA(t *testing.T, clauses string, rows int) (*driver, map[engine.Guard]i
 	t.Helper()
 	d := newDriver(t, "SELECT * FROM s MATCH_RECOGNIZE (ORDER BY ts MEASURES count(*) AS n, FIRST(ts) AS first "+clauses+")", engine.Limits{}, straight)
 	for i := range rows {
-		d.push(fmt.Sprintf(`{"ts":%d,"v":%d}`, i, 1<<(i%40)))
+		d.push(fmt.Sprintf(`{"ts":%d,"v":%d}`, i, int64(1)<<(i%40)))
 	}
 	d.push(fmt.Sprintf(`{"ts":%d,"v":0}`, rows))
 	return d, d.pipeline.Stats().Guards
