@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -83,8 +84,8 @@ type streamSQLPeer struct {
 // startStreamSQL sets it up to block under load, where by default it would drop rows and seem faster.
 func startStreamSQL(tb testing.TB, sql string, sink func([]byte)) peer {
 	tb.Helper()
-	if bits.UintSize == 32 && (strings.Contains(sql, "GLOBAL WINDOW") || strings.Contains(sql, "SessionWindow")) {
-		tb.Skip("StreamSQL's global and session windows panic on 32-bit machines, on a misaligned counter")
+	if bits.UintSize == 32 && regexp.MustCompile("GLOBAL WINDOW|SessionWindow|SlidingWindow").MatchString(sql) {
+		tb.Skip("StreamSQL's global, session and sliding windows panic on 32-bit machines, on a misaligned counter")
 	}
 	config := streamtypes.DefaultPerformanceConfig()
 	config.OverflowConfig.Strategy, config.OverflowConfig.BlockTimeout, config.OverflowConfig.AllowDataLoss = "block", time.Hour, false

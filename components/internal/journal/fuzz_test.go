@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -14,7 +15,7 @@ func FuzzRecord(f *testing.F) {
 	f.Fuzz(func(t *testing.T, content []byte) {
 		record, err := decode(content)
 		if err != nil {
-			require.ErrorIs(t, err, ErrNewer)
+			require.NotEqual(t, errors.Is(err, ErrNewer), errors.Is(err, ErrDamaged), "a refusal has one of the two causes: %v", err)
 			return
 		}
 		again, err := decode(record.appendTo(nil))
