@@ -60,8 +60,13 @@ func (cl *client) Connect(ctx context.Context, paths []string) (source.Conn, err
 	}
 	pinging, stopPinging := context.WithCancel(context.Background())
 	go c.ping(pinging)
-	disarm = context.AfterFunc(ctx, w.interrupt)
-	c.release = func() { disarm(); stopPinging() }
+	interrupted := make(chan struct{})
+	disarm = context.AfterFunc(ctx, func() { w.interrupt(); close(interrupted) })
+	c.release = func() {
+		if stopPinging(); !disarm() {
+			<-interrupted // or it could cut short the wait in hangUp
+		}
+	}
 	return c, nil
 }
 

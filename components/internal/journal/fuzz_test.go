@@ -2,6 +2,7 @@ package journal
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -20,10 +21,7 @@ func FuzzRecord(f *testing.F) {
 		}
 		again, err := decode(record.appendTo(nil))
 		require.NoError(t, err)
-		require.Equal(t, string(record.Data), string(again.Data))
-		require.Equal(t, string(record.Answers), string(again.Answers))
-		again.Data, again.Answers = record.Data, record.Answers // empty and nil are one
-		require.Equal(t, record, again)
+		require.Equal(t, fmt.Sprintf("%+v", record), fmt.Sprintf("%+v", again)) // in which empty and nil are one
 	})
 }
 
