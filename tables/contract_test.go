@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -247,16 +246,14 @@ func (b backend) overNetwork(t *testing.T) {
 		chain := testchain.Start(t, transform(siteOfEach, table))
 		message := readings(1000, 1000)
 		chain.Send(message) // which connects and prepares
-		// The relay counts too many if the server begins to answer before the request has all passed, but never too few.
-		var counts []int64
-		for range 5 {
-			before := relay.RoundTrips()
-			got := chain.Send(message)
-			counts = append(counts, relay.RoundTrips()-before)
-			assert.Equal(t, "1000", got.Metadata["transformedCount"])
-			assert.Contains(t, got.Data, p1North)
-		}
-		assert.EqualValues(t, 1, slices.Min(counts))
+		sent := relay.Sent()
+		chain.Send(message)
+		relay.Gather(relay.Sent() - sent)
+		before := relay.RoundTrips()
+		got := chain.Send(message)
+		assert.EqualValues(t, 1, relay.RoundTrips()-before)
+		assert.Equal(t, "1000", got.Metadata["transformedCount"])
+		assert.Contains(t, got.Data, p1North)
 	})
 
 	t.Run("a silent server", func(t *testing.T) {

@@ -16,6 +16,8 @@ type Relay struct {
 	trips  atomic.Int64
 	silent atomic.Bool
 	cuts   atomic.Int64
+	// sent counts the bytes from clients, and gatherTo is the count up to which they are held.
+	sent, gatherTo atomic.Int64
 }
 
 // NewRelay passes connections on to the server at target, for as long as the test lasts.
@@ -40,6 +42,13 @@ func NewRelay(tb testing.TB, target string) *Relay {
 // RoundTrips counts the times that the server has begun to answer.
 func (r *Relay) RoundTrips() int64 { return r.trips.Load() }
 
+// Sent counts the bytes that clients have sent.
+func (r *Relay) Sent() int64 { return r.sent.Load() }
+
+// Gather passes on the next so many bytes from a client in one piece. Otherwise a server may answer between two
+// writes of one request, which looks like a second round trip. A client that does need an answer sooner gets none.
+func (r *Relay) Gather(bytes int64) { r.gatherTo.Store(r.sent.Load() + bytes) }
+
 // Silence drops the server's answers while it is on, and leaves the connections open.
 func (r *Relay) Silence(on bool) { r.silent.Store(on) }
 
@@ -54,7 +63,7 @@ func (r *Relay) serve(client net.Conn, target string) {
 	}
 	var asked atomic.Bool
 	var both sync.WaitGroup
-	pump := func(from, to net.Conn, passes func() bool) {
+	pump := func(from, to net.Conn, pass func(piece []byte) []byte) {
 		defer from.Close()
 		defer to.Close()
 		for buffer := make([]byte, 1<<20); ; {
@@ -62,20 +71,33 @@ func (r *Relay) serve(client net.Conn, target string) {
 			if err != nil {
 				return
 			}
-			if passes() {
-				_, _ = to.Write(buffer[:n]) // the other direction sees the end
+			if piece := pass(buffer[:n]); len(piece) > 0 {
+				_, _ = to.Write(piece) // the other direction sees the end
 			}
 		}
 	}
-	both.Go(func() { pump(client, server, func() bool { asked.Store(true); return true }) })
-	pump(server, client, func() bool {
+	var held []byte
+	both.Go(func() {
+		pump(client, server, func(piece []byte) []byte {
+			if held = append(held, piece...); r.sent.Add(int64(len(piece))) < r.gatherTo.Load() {
+				return nil
+			}
+			asked.Store(true)
+			piece, held = held, held[:0]
+			return piece
+		})
+	})
+	pump(server, client, func(piece []byte) []byte {
 		if asked.Swap(false) {
 			r.trips.Add(1)
 		}
 		if r.cuts.Add(-1) >= 0 {
 			_ = client.Close()
 		}
-		return !r.silent.Load()
+		if r.silent.Load() {
+			return nil
+		}
+		return piece
 	})
 	both.Wait()
 }
