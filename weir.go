@@ -18,7 +18,7 @@ import (
 	"github.com/weirsql/weir/components/tablesource"
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/bus"
-	"github.com/weirsql/weir/internal/chain"
+	"github.com/weirsql/weir/internal/rulehost/chain"
 )
 
 // Flush closes the open windows and joins of a chain's Weir nodes, upstream first, and

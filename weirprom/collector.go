@@ -11,7 +11,7 @@ import (
 	"github.com/rulego/rulego/api/types"
 
 	"github.com/weirsql/weir"
-	"github.com/weirsql/weir/internal/chain"
+	"github.com/weirsql/weir/internal/rulehost/chain"
 )
 
 // NewCollector returns a collector for the chains that are in the pool at each

@@ -8,8 +8,8 @@ import (
 
 	"github.com/weirsql/weir/components/metrics"
 	"github.com/weirsql/weir/engine"
-	"github.com/weirsql/weir/internal/chain"
-	"github.com/weirsql/weir/internal/hosting"
+	"github.com/weirsql/weir/internal/rulehost"
+	"github.com/weirsql/weir/internal/rulehost/chain"
 )
 
 // Metrics returns the figures of a chain's x/streamDecode nodes, upstream first. It never waits for a sink.
@@ -62,8 +62,8 @@ func (t *tallies) read(at stage) metrics.Stage {
 // ledger accounts for what a node does, in its counts and in the log.
 type ledger struct {
 	*tallies
-	place *hosting.Place
-	log   hosting.Throttle
+	place *rulehost.Place
+	log   rulehost.Throttle
 }
 
 func (l *ledger) warn(text string) { l.place.Warnf("%s", text) }

@@ -12,10 +12,10 @@ import (
 	"github.com/rulego/rulego/api/types"
 	rulereflect "github.com/rulego/rulego/utils/reflect"
 
-	"github.com/weirsql/weir/components/internal/order"
 	"github.com/weirsql/weir/components/streamdecode/internal/payload"
 	"github.com/weirsql/weir/engine"
-	"github.com/weirsql/weir/internal/hosting"
+	"github.com/weirsql/weir/internal/rulehost"
+	"github.com/weirsql/weir/internal/rulehost/order"
 )
 
 // Type is the node's type in a chain.
@@ -24,7 +24,7 @@ const Type = "x/streamDecode"
 // orderTimeout is how long the rate limit waits for an earlier message, as the SQL nodes do by default.
 const orderTimeout = time.Second
 
-func init() { hosting.Register(New()) }
+func init() { rulehost.Register(New()) }
 
 // New returns the node, for a component registry other than RuleGo's default one.
 func New() types.Node { return new(node) }
@@ -38,8 +38,8 @@ type node struct {
 }
 
 var (
-	_ order.Node     = (*node)(nil)
-	_ hosting.Keeper = (*node)(nil)
+	_ order.Node      = (*node)(nil)
+	_ rulehost.Keeper = (*node)(nil)
 )
 
 func (*node) New() types.Node { return New() }
@@ -62,7 +62,7 @@ func (*node) Def() types.ComponentForm {
 
 // Init acquires nothing, because RuleGo never destroys the nodes of a chain that fails to load.
 func (n *node) Init(ruleConfig types.Config, configuration types.Configuration) error {
-	place := hosting.NewPlace(Type, ruleConfig, configuration)
+	place := rulehost.NewPlace(Type, ruleConfig, configuration)
 	n.ledger = &ledger{place: place, tallies: talliesOf(place)}
 	n.outlet = &outlet{ledger: n.ledger}
 	c, err := readConfig(configuration, n.warn)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/rulego/rulego/api/types"
 
-	"github.com/weirsql/weir/components/internal/order"
+	"github.com/weirsql/weir/internal/rulehost/order"
 )
 
 const (

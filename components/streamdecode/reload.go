@@ -7,8 +7,8 @@ import (
 	"github.com/rulego/rulego/api/types"
 	ruleengine "github.com/rulego/rulego/engine"
 
-	"github.com/weirsql/weir/internal/chain"
-	"github.com/weirsql/weir/internal/hosting"
+	"github.com/weirsql/weir/internal/rulehost"
+	"github.com/weirsql/weir/internal/rulehost/chain"
 )
 
 func init() { ruleengine.BuiltinsAspects = append(ruleengine.BuiltinsAspects, new(reloadWatch)) }
@@ -46,7 +46,7 @@ func (w *reloadWatch) OnChainBeforeInit(types.Config, *types.RuleChain) error {
 }
 
 // talliesOf returns those of the node that now runs at a place, or new ones.
-func talliesOf(place *hosting.Place) *tallies {
+func talliesOf(place *rulehost.Place) *tallies {
 	if place.Chain == nil {
 		return new(tallies)
 	}

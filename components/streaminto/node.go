@@ -15,17 +15,17 @@ import (
 	"github.com/rulego/rulego/api/types"
 
 	"github.com/weirsql/weir/components/internal/naming"
-	"github.com/weirsql/weir/components/internal/order"
 	"github.com/weirsql/weir/engine"
-	"github.com/weirsql/weir/internal/hosting"
 	"github.com/weirsql/weir/internal/keys"
 	"github.com/weirsql/weir/internal/redisclient"
+	"github.com/weirsql/weir/internal/rulehost"
+	"github.com/weirsql/weir/internal/rulehost/order"
 )
 
 // Type is the node's type in a chain.
 const Type = "x/streamInto"
 
-func init() { hosting.Register(New()) }
+func init() { rulehost.Register(New()) }
 
 // New returns the node, for a component registry other than RuleGo's default one.
 func New() types.Node { return new(node) }
@@ -37,8 +37,8 @@ const (
 )
 
 type node struct {
-	place *hosting.Place
-	log   hosting.Throttle
+	place *rulehost.Place
+	log   rulehost.Throttle
 
 	client                *redisclient.Client
 	stream                string
@@ -60,7 +60,7 @@ func (n *node) Type() string    { return Type }
 
 // Init connects to nothing, so a chain can start before its server.
 func (n *node) Init(ruleConfig types.Config, configuration types.Configuration) error {
-	n.place = hosting.NewPlace(Type, ruleConfig, configuration)
+	n.place = rulehost.NewPlace(Type, ruleConfig, configuration)
 	n.life, n.end = context.WithCancel(context.Background())
 	n.turn, n.writer.id = make(chan struct{}, 1), rand.Text()
 	for _, warning := range keys.UnknownToNode(configuration, keys.Of[config]()) {

@@ -13,7 +13,7 @@ import (
 	ruleengine "github.com/rulego/rulego/engine"
 
 	"github.com/weirsql/weir/engine"
-	"github.com/weirsql/weir/internal/hosting"
+	"github.com/weirsql/weir/internal/rulehost"
 )
 
 const (
@@ -34,7 +34,7 @@ type writer struct {
 
 // deliver returns once Redis has the entries, has refused them, or the chain has stopped.
 func (n *node) deliver(ctx types.RuleContext, w *write) (receipt, *engine.Rejection) {
-	defer hosting.HoldSender(ctx.GetContext())()
+	defer rulehost.HoldSender(ctx.GetContext())()
 	n.turn <- struct{}{}
 	defer func() { <-n.turn }()
 	if w.mark.name == "" {
@@ -96,7 +96,7 @@ func (n *node) current(ctx types.RuleContext) *node {
 }
 
 func abandoned(fault error) *engine.Rejection {
-	return &engine.Rejection{Reason: reasonOverloaded, Err: &hosting.NotNowError{Err: fmt.Errorf("the node stopped waiting for Redis: %w", fault)}}
+	return &engine.Rejection{Reason: reasonOverloaded, Err: &rulehost.NotNowError{Err: fmt.Errorf("the node stopped waiting for Redis: %w", fault)}}
 }
 
 // Redis tells its errors apart only by a word, which before version 7 follows the script's name.
@@ -111,7 +111,7 @@ func refusal(err error) *engine.Rejection {
 	case !errors.As(err, new(redis.Error)):
 		return nil
 	case misconfigured.MatchString(err.Error()): // no message can be written, so a result is better kept
-		return &engine.Rejection{Reason: reasonStorage, Err: &hosting.NotNowError{Err: err}}
+		return &engine.Rejection{Reason: reasonStorage, Err: &rulehost.NotNowError{Err: err}}
 	case passing.MatchString(err.Error()):
 		return nil
 	}

@@ -15,18 +15,18 @@ import (
 	ruleengine "github.com/rulego/rulego/engine"
 
 	"github.com/weirsql/weir/components/internal/naming"
-	"github.com/weirsql/weir/components/internal/order"
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/bus"
-	"github.com/weirsql/weir/internal/hosting"
 	"github.com/weirsql/weir/internal/keys"
+	"github.com/weirsql/weir/internal/rulehost"
+	"github.com/weirsql/weir/internal/rulehost/order"
 	"github.com/weirsql/weir/internal/topic"
 )
 
 // Type is the node's type in a chain.
 const Type = "x/streamPublish"
 
-func init() { hosting.Register(New()) }
+func init() { rulehost.Register(New()) }
 
 // New returns the node, for a component registry other than RuleGo's default one.
 func New() types.Node { return new(node) }
@@ -34,8 +34,8 @@ func New() types.Node { return new(node) }
 const reasonOverloaded engine.Reason = "overloaded"
 
 type node struct {
-	place *hosting.Place
-	log   hosting.Throttle
+	place *rulehost.Place
+	log   rulehost.Throttle
 	tally *tally
 
 	topic                 string
@@ -48,7 +48,7 @@ func (n *node) New() types.Node { return New() }
 func (n *node) Type() string    { return Type }
 
 func (n *node) Init(ruleConfig types.Config, configuration types.Configuration) error {
-	n.place, n.tally = hosting.NewPlace(Type, ruleConfig, configuration), new(tally)
+	n.place, n.tally = rulehost.NewPlace(Type, ruleConfig, configuration), new(tally)
 	if former, ok := order.Running(n.place.Chain, n.place.ID).(*node); ok {
 		n.tally = former.tally
 	}
@@ -108,7 +108,7 @@ func (n *node) publish(ctx types.RuleContext, msg types.RuleMsg) (subscribers in
 		origin = context.Background()
 	}
 	if subscribers, err = bus.Publish(origin, n.pool(), m, n.timeout); err != nil {
-		return 0, &engine.Rejection{Reason: reasonOverloaded, Err: &hosting.NotNowError{Err: err}}
+		return 0, &engine.Rejection{Reason: reasonOverloaded, Err: &rulehost.NotNowError{Err: err}}
 	}
 	if n.tally.publish(m.Rows, subscribers); subscribers == 0 {
 		n.log.Note(n.place, "rows that had no subscriber", m.Rows, fmt.Errorf("the topic is %.100q", name))

@@ -8,7 +8,7 @@ import (
 
 	"github.com/rulego/rulego/api/types"
 
-	"github.com/weirsql/weir/internal/hosting"
+	"github.com/weirsql/weir/internal/rulehost"
 )
 
 // offer is a message on its way into the queues.
@@ -48,7 +48,7 @@ func Publish(ctx context.Context, pool types.RuleEnginePool, m *Message, timeout
 }
 
 func (o *offer) await(ctx context.Context, timeout time.Duration) (subscribers int, err error) {
-	defer hosting.HoldSender(ctx)()
+	defer rulehost.HoldSender(ctx)()
 	select {
 	case <-o.committed:
 	case <-ctx.Done():

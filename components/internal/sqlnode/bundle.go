@@ -6,9 +6,9 @@ import (
 
 	"github.com/rulego/rulego/api/types"
 
-	"github.com/weirsql/weir/components/internal/journal"
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/bundle"
+	"github.com/weirsql/weir/internal/stream/journal"
 )
 
 // followers are the messages that a source hands over along with one. All make one

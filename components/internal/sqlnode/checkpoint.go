@@ -4,8 +4,8 @@ import (
 	"errors"
 	"io"
 
-	"github.com/weirsql/weir/components/internal/journal"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/stream/journal"
 )
 
 // checkpoint is valid between any two calls, even while a step is paused.

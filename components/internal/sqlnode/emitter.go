@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/weirsql/weir/components/internal/order"
-	"github.com/weirsql/weir/internal/hosting"
+	"github.com/weirsql/weir/internal/rulehost"
+	"github.com/weirsql/weir/internal/rulehost/order"
 )
 
 const (
@@ -56,7 +56,7 @@ type branch struct {
 	ended    bool
 }
 
-// attempt is one sending, and the value of hosting.SenderKey in its context.
+// attempt is one sending, and the value of rulehost.SenderKey in its context.
 type attempt struct {
 	emitter *emitter
 	branch  *branch
@@ -69,7 +69,7 @@ func attemptOf(ctx context.Context) *attempt {
 	if ctx == nil {
 		return nil
 	}
-	a, _ := ctx.Value(hosting.SenderKey{}).(*attempt)
+	a, _ := ctx.Value(rulehost.SenderKey{}).(*attempt)
 	return a
 }
 
@@ -137,7 +137,7 @@ func (e *emitter) send(b *branch) {
 	b.attempts, b.lastFault = b.attempts+1, errNoEnd
 	a, host := &attempt{emitter: e, branch: b, holds: e.holds}, e.host
 	e.unlocked(func() {
-		origin := order.Exempt(context.WithValue(context.Background(), hosting.SenderKey{}, a))
+		origin := order.Exempt(context.WithValue(context.Background(), rulehost.SenderKey{}, a))
 		host.tell(origin, b.delivery, func(err error) { a.fail(err, host.stopping()) }, a.complete)
 	})
 }
@@ -148,7 +148,7 @@ func (a *attempt) fail(err error, hostStopping bool) {
 	e.Lock()
 	defer e.Unlock()
 	switch sinkMayBeGone := a.holds != e.holds || e.keeps && hostStopping; {
-	case errors.As(err, new(*hosting.NotNowError)):
+	case errors.As(err, new(*rulehost.NotNowError)):
 		a.breakdown = err
 	case b.cause != nil: // rejected rows end so when nothing takes them
 	case sinkMayBeGone && !b.absorbed:

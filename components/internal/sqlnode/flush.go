@@ -3,8 +3,8 @@ package sqlnode
 import (
 	"time"
 
-	"github.com/weirsql/weir/components/internal/journal"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/stream/journal"
 )
 
 // mostSilence is how long a hurried caller waits for a node that keeps its results, while no branch ends.

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/weirsql/weir/components/internal/journal"
 	"github.com/weirsql/weir/components/internal/tables"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/stream/journal"
 )
 
 // longestSleep bounds the wait for a window: timers follow the steady clock, and windows the wall clock, which may step.

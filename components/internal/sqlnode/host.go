@@ -7,7 +7,7 @@ import (
 	"github.com/rulego/rulego/api/types"
 	ruleengine "github.com/rulego/rulego/engine"
 
-	"github.com/weirsql/weir/internal/hosting"
+	"github.com/weirsql/weir/internal/rulehost"
 )
 
 // host is a node's place in RuleGo.
@@ -20,7 +20,7 @@ type host struct {
 }
 
 func newHost(nodeType string, config types.Config, configuration types.Configuration) *host {
-	place := hosting.NewPlace(nodeType, config, configuration)
+	place := rulehost.NewPlace(nodeType, config, configuration)
 	h := &host{config: config, chain: place.Chain, id: place.ID, nodeType: nodeType}
 	if h.chain != nil {
 		h.roster = enlist(h.chain)
@@ -46,8 +46,8 @@ func (h *host) stopping() bool {
 	return ok && found.IsShuttingDown() && found.RootRuleChainCtx() == types.ChainCtx(h.roster.running())
 }
 
-func (h *host) place() *hosting.Place {
-	return &hosting.Place{Config: h.config, Chain: h.chain, ID: h.id, Type: h.nodeType}
+func (h *host) place() *rulehost.Place {
+	return &rulehost.Place{Config: h.config, Chain: h.chain, ID: h.id, Type: h.nodeType}
 }
 
 func (h *host) warnf(format string, args ...any) { h.place().Warnf(format, args...) }

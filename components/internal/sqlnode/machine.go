@@ -4,8 +4,8 @@ import (
 	"io"
 	"time"
 
-	"github.com/weirsql/weir/components/internal/journal"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/stream/journal"
 )
 
 // machine turns steps into deliveries. The same steps give the same deliveries

@@ -11,12 +11,12 @@ import (
 	"github.com/weirsql/weir/components/internal/naming"
 	"github.com/weirsql/weir/components/internal/tables"
 	"github.com/weirsql/weir/engine"
-	"github.com/weirsql/weir/internal/hosting"
+	"github.com/weirsql/weir/internal/rulehost"
 	"github.com/weirsql/weir/internal/statedir"
 )
 
 // Register adds a node to RuleGo's registry, in place of any other of its type.
-func Register(node types.Node) { hosting.Register(node) }
+func Register(node types.Node) { rulehost.Register(node) }
 
 // New returns a SQL node that is not yet configured.
 func New(role *Role) types.Node { return &node{role: role} }

@@ -6,8 +6,8 @@ import (
 
 	"github.com/rulego/rulego/api/types"
 
-	"github.com/weirsql/weir/components/internal/order"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/rulehost/order"
 )
 
 // OnMsg takes a message, after those that entered the chain before it if the query has state.

@@ -5,9 +5,9 @@ import (
 	"io"
 	"time"
 
-	"github.com/weirsql/weir/components/internal/journal"
 	"github.com/weirsql/weir/components/internal/tables"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/stream/journal"
 )
 
 // startUpHold gives a host time to load the chains that restored results may call.

@@ -12,7 +12,7 @@ import (
 	"github.com/rulego/rulego/api/types"
 	ruleengine "github.com/rulego/rulego/engine"
 
-	"github.com/weirsql/weir/internal/chain"
+	"github.com/weirsql/weir/internal/rulehost/chain"
 )
 
 const (

@@ -3,8 +3,8 @@ package sqlnode
 import (
 	"time"
 
-	"github.com/weirsql/weir/internal/chain"
-	"github.com/weirsql/weir/internal/hosting"
+	"github.com/weirsql/weir/internal/rulehost"
+	"github.com/weirsql/weir/internal/rulehost/chain"
 )
 
 // FlushResults closes the open windows and joins, and waits for their delivery with the patience of a stop.
@@ -78,15 +78,15 @@ func (n *node) peers() []*node {
 	return chain.UpstreamFirst[*node](n.host.chain)
 }
 
-func (n *node) keepers() []hosting.Keeper {
+func (n *node) keepers() []rulehost.Keeper {
 	if n.host.chain == nil {
 		return nil
 	}
-	return chain.UpstreamFirst[hosting.Keeper](n.host.chain)
+	return chain.UpstreamFirst[rulehost.Keeper](n.host.chain)
 }
 
 // stop lets the keepers flush into the nodes first.
-func stop(nodes []*node, keepers ...hosting.Keeper) {
+func stop(nodes []*node, keepers ...rulehost.Keeper) {
 	for _, each := range nodes {
 		each.holder.park()
 	}

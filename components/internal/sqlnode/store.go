@@ -4,8 +4,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/weirsql/weir/components/internal/journal"
 	"github.com/weirsql/weir/components/internal/tables"
+	"github.com/weirsql/weir/internal/stream/journal"
 )
 
 type durability string

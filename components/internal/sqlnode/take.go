@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/weirsql/weir/engine"
-	"github.com/weirsql/weir/internal/hosting"
+	"github.com/weirsql/weir/internal/rulehost"
 )
 
 // The reasons that the node adds to the engine's. Both tell a sender that the row may be sent again.
@@ -18,7 +18,7 @@ const (
 const mostWaiting = 4096
 
 func notNow(reason engine.Reason, cause error) *engine.Rejection {
-	return &engine.Rejection{Reason: reason, Err: &hosting.NotNowError{Err: cause}}
+	return &engine.Rejection{Reason: reason, Err: &rulehost.NotNowError{Err: cause}}
 }
 
 func storageRefusal(cause error) *engine.Rejection {
@@ -72,7 +72,7 @@ func (l lease) take(in *input) (outcome Outcome) {
 }
 
 func (h *holder) refuse(in *input) Outcome {
-	if errors.As(in.refusal.Err, new(*hosting.NotNowError)) || in.refusal.Reason == reasonOverloaded {
+	if errors.As(in.refusal.Err, new(*rulehost.NotNowError)) || in.refusal.Reason == reasonOverloaded {
 		h.clock.wasHeld()
 	}
 	rows := countRows(in.elements)

@@ -3,15 +3,15 @@ package sqlnode
 import (
 	"sync/atomic"
 
-	"github.com/weirsql/weir/internal/hosting"
+	"github.com/weirsql/weir/internal/rulehost"
 )
 
-const logInterval = hosting.LogInterval
+const logInterval = rulehost.LogInterval
 
 // throttle is the log of a holder, which says nothing until it has a host.
 type throttle struct {
 	host   atomic.Pointer[host]
-	topics hosting.Throttle
+	topics rulehost.Throttle
 }
 
 // warnf is not throttled.

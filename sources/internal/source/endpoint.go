@@ -14,8 +14,8 @@ import (
 	endpointapi "github.com/rulego/rulego/api/types/endpoint"
 	"github.com/rulego/rulego/endpoint"
 
-	"github.com/weirsql/weir/internal/chain"
-	"github.com/weirsql/weir/internal/hosting"
+	"github.com/weirsql/weir/internal/rulehost"
+	"github.com/weirsql/weir/internal/rulehost/chain"
 )
 
 // Register adds a kind to RuleGo's registry of endpoints, in place of any other of its type.
@@ -56,7 +56,7 @@ func (e *instance[C]) OnMsg(ctx types.RuleContext, msg types.RuleMsg) {
 // Init acquires nothing, because RuleGo never destroys an endpoint whose routers it refuses.
 func (e *instance[C]) Init(config types.Config, configuration types.Configuration) (err error) {
 	e.wiring.definition, _ = configuration[types.NodeConfigurationKeyRuleChainDefinition].(*types.RuleChain)
-	e.host = &Host{Properties: config.Properties, place: hosting.Place{Config: config, Type: e.kind.Type}}
+	e.host = &Host{Properties: config.Properties, place: rulehost.Place{Config: config, Type: e.kind.Type}}
 	e.host.setName("", strings.TrimPrefix(e.kind.Type, types.EndpointTypePrefix))
 	given := givenKeys(configuration)
 	e.identify(func(dsl *types.EndpointDsl) bool {

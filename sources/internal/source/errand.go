@@ -9,7 +9,7 @@ import (
 	endpointapi "github.com/rulego/rulego/api/types/endpoint"
 
 	"github.com/weirsql/weir/internal/bundle"
-	"github.com/weirsql/weir/internal/hosting"
+	"github.com/weirsql/weir/internal/rulehost"
 )
 
 // errand is one message for a chain, through however many attempts.
@@ -71,7 +71,7 @@ func (e *errand) run(t target) error {
 
 // passingFault reads the end of a branch, which may be that of a Failure branch that handled the fault.
 func (e *errand) passingFault(t target, trip *bundle.Trip, end types.RuleMsg, err error) error {
-	if errors.As(err, new(*hosting.NotNowError)) || errors.Is(err, context.Canceled) && isStopping(t.engine) {
+	if errors.As(err, new(*rulehost.NotNowError)) || errors.Is(err, context.Canceled) && isStopping(t.engine) {
 		return err
 	}
 	if end.Metadata == nil {

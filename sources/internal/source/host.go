@@ -5,7 +5,7 @@ import (
 
 	"github.com/rulego/rulego/api/types"
 
-	"github.com/weirsql/weir/internal/hosting"
+	"github.com/weirsql/weir/internal/rulehost"
 )
 
 // Host is where a source runs. It is safe for concurrent use.
@@ -15,8 +15,8 @@ type Host struct {
 
 	// chainID and id are final once the endpoint has a router.
 	chainID, id string
-	place       hosting.Place
-	throttle    hosting.Throttle
+	place       rulehost.Place
+	throttle    rulehost.Throttle
 	// position is kept here when there is no stateDir.
 	position storedPosition
 	trouble  atomic.Pointer[Trouble]

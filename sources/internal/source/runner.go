@@ -11,7 +11,7 @@ import (
 
 	"github.com/rulego/rulego/api/types"
 
-	"github.com/weirsql/weir/internal/chain"
+	"github.com/weirsql/weir/internal/rulehost/chain"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	endpointapi "github.com/rulego/rulego/api/types/endpoint"
 
 	"github.com/weirsql/weir/internal/bundle"
-	"github.com/weirsql/weir/internal/hosting"
+	"github.com/weirsql/weir/internal/rulehost"
 )
 
 const (
@@ -51,7 +51,7 @@ func (c *courier) reject(r *route, e *entry) bool {
 	rejected := &errand{route: r, msg: e.RuleMsg()}
 	rejected.msg.Metadata.PutValue(keyReason, string(e.rejected.Reason))
 	return c.insist(rejected, func(t target) error {
-		place := hosting.Place{Config: t.chain.Config(), Chain: t.chain, ID: t.node.GetNodeId().Id}
+		place := rulehost.Place{Config: t.chain.Config(), Chain: t.chain, ID: t.node.GetNodeId().Id}
 		ended := make(chan struct{})
 		place.Tell(context.Background(), rejected.msg, types.Failure, e.rejected.Err, func(error) {}, func() { close(ended) })
 		<-ended

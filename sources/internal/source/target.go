@@ -9,7 +9,7 @@ import (
 	ruleengine "github.com/rulego/rulego/engine"
 
 	"github.com/weirsql/weir/internal/bundle"
-	"github.com/weirsql/weir/internal/chain"
+	"github.com/weirsql/weir/internal/rulehost/chain"
 )
 
 var errReloading = errors.New("the chain is reloading")

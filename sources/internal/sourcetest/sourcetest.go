@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weirsql/weir/components/metrics"
-	"github.com/weirsql/weir/internal/chain"
-	"github.com/weirsql/weir/internal/hosting"
+	"github.com/weirsql/weir/internal/rulehost"
+	"github.com/weirsql/weir/internal/rulehost/chain"
 	"github.com/weirsql/weir/internal/testchain"
 )
 
@@ -236,7 +236,7 @@ func (l logger) Warnf(format string, args ...any) {
 // RecorderType is that of the node which records.
 const RecorderType = "test/recorder"
 
-func init() { hosting.Register(new(recorder)) }
+func init() { rulehost.Register(new(recorder)) }
 
 type recorder struct{ chain *Chain }
 

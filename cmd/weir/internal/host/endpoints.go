@@ -9,7 +9,7 @@ import (
 
 	"github.com/rulego/rulego/api/types"
 
-	rulechain "github.com/weirsql/weir/internal/chain"
+	rulechain "github.com/weirsql/weir/internal/rulehost/chain"
 )
 
 // endpointPart is one endpoint of a chain, which runs in a rule engine of its own.

@@ -3,7 +3,7 @@ package host
 import (
 	"slices"
 
-	rulechain "github.com/weirsql/weir/internal/chain"
+	rulechain "github.com/weirsql/weir/internal/rulehost/chain"
 )
 
 // subscriberType is the endpoint that reads what the chains themselves publish. It starts before the others, and stops after the chains.

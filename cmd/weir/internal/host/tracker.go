@@ -7,7 +7,7 @@ import (
 	"github.com/rulego/rulego/api/types"
 	"github.com/rulego/rulego/engine"
 
-	"github.com/weirsql/weir/internal/hosting"
+	"github.com/weirsql/weir/internal/rulehost"
 )
 
 // tracker follows each message from node to node, and reports how it ends.
@@ -69,7 +69,7 @@ func (k *tracker) onEnd(ctx types.RuleContext, message types.RuleMsg, err error,
 
 func (k *tracker) report(ctx types.RuleContext, t trail, message types.RuleMsg, relation string) {
 	if t.result && relation != types.False && !k.drops(ctx.Self(), message) {
-		defer hosting.HoldSender(ctx.GetContext())() // or a reader that pauses would get the result twice
+		defer rulehost.HoldSender(ctx.GetContext())() // or a reader that pauses would get the result twice
 		k.outcomes.Results(jsonLines(message.GetBytes()))
 	}
 }
