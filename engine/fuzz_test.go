@@ -80,7 +80,7 @@ func FuzzPathsAndTimes(f *testing.F) {
 
 // FuzzRestore holds that any bytes, even under a good checksum, open or are refused with a documented error.
 func FuzzRestore(f *testing.F) {
-	const header, frameEnds = "WEIR\x01", 4
+	const header, frameEnds = "WEIR\x02", 4
 	var queries []*engine.Query
 	for i, name := range slices.Sorted(maps.Keys(fixtures)) {
 		query, err := engine.Compile(withoutUserFunctions.Replace(fixtures[name]))
@@ -97,7 +97,7 @@ func FuzzRestore(f *testing.F) {
 		queries = append(queries, query)
 	}
 	f.Fuzz(func(t *testing.T, which uint8, content []byte) {
-		for _, file := range [][]byte{content, seal(header, content)} {
+		for _, file := range [][]byte{content, seal(format1, content), seal(header, content)} {
 			pipeline, err := queries[int(which)%len(queries)].Restore(bytes.NewReader(file), engine.Sink{}, engine.Limits{})
 			require.Equal(t, err == nil, pipeline != nil)
 			if err != nil && !errors.Is(err, engine.ErrSnapshotForeign) && !errors.Is(err, engine.ErrSnapshotNewer) {
@@ -107,9 +107,14 @@ func FuzzRestore(f *testing.F) {
 	})
 }
 
+const format1 = "WEIR\x01"
+
 // seal returns a snapshot of one frame.
 func seal(header string, content []byte) []byte {
 	file, sum := []byte(header), uint32(0)
+	if header != format1 {
+		sum = crc32.ChecksumIEEE(file)
+	}
 	for _, body := range [][]byte{content, nil} {
 		frame := append(binary.LittleEndian.AppendUint32(nil, uint32(len(body))), body...)
 		sum = crc32.Update(sum, crc32.IEEETable, frame)

@@ -14,7 +14,7 @@ import (
 // Pipeline is one running instance of a Query. It starts no goroutine, reads
 // no clock, and is not safe for concurrent use.
 //
-// Push, Advance and Flush report whether they are done, which they always are
+// Push, Advance, Flush and FlushPartial report whether they are done, which they always are
 // unless [Sink.Full] paused them. Call again when there is room: each first
 // finishes whatever was paused, and does nothing else until then. A pause is not silence.
 type Pipeline struct {
@@ -154,14 +154,28 @@ func (p *Pipeline) Deadline() (time.Time, bool) {
 // rows of outer joins, and finishes the matches that can end there, from upstream down.
 // Unfinished counting and global windows are dropped, and counted in
 // [Stats.Unfinished]. The pipeline goes on: later rows start their windows afresh.
-func (p *Pipeline) Flush(now time.Time) (done bool) {
+func (p *Pipeline) Flush(now time.Time) (done bool) { return p.flush(now, false) }
+
+// FlushPartial is Flush for a stop with nowhere to save the state, where the input has not
+// ended but is cut off. What was due by now comes out as usual. After that:
+//
+//   - window_final() is false in every window's result.
+//   - An outer or ASOF row that still waits for its match is rejected with [ReasonInterrupted].
+//   - So is each match, or unmatched row, that a pattern would give at a flush, since later rows
+//     could have changed it. Partial matches that cannot end there are dropped, as by Flush.
+//   - So is a row whose analytic function needs one of those first.
+//
+// A flush that was paused goes on as the kind that it began as, whichever method resumes it.
+func (p *Pipeline) FlushPartial(now time.Time) (done bool) { return p.flush(now, true) }
+
+func (p *Pipeline) flush(now time.Time, partial bool) (done bool) {
 	if p.flushing {
 		return p.drain()
 	}
 	if !p.Advance(now) {
 		return false
 	}
-	p.flushing = true
+	p.flushing, p.ctx.Stopping = true, partial
 	for _, in := range p.inputs {
 		in.head.Signal(flow.Signal{Kind: flow.Flush})
 	}
@@ -184,6 +198,7 @@ func (p *Pipeline) drain() bool {
 		if !p.step() && (len(p.evictors) == 0 || !p.evict()) {
 			p.endWindow()
 			p.flushing, p.drained = false, true
+			p.ctx.Stopping, p.ctx.Interrupted = false, false
 			return true
 		}
 	}

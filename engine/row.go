@@ -103,6 +103,9 @@ const (
 	// ReasonStateFull is a row that needs more state than the Limits allow, or
 	// an outer row of a join whose result is unknown because a row was evicted.
 	ReasonStateFull = Reason(flow.StateFull)
+	// ReasonInterrupted is a result that was still undecided at [Pipeline.FlushPartial],
+	// such as an outer row of a join that waited for its match.
+	ReasonInterrupted = Reason(flow.Interrupted)
 )
 
 // Rejection is a row that was not taken, or a result of rows that were which could not go on.

@@ -105,6 +105,9 @@ func (r *Runner) takeRejected() (rejected error) {
 // Flush closes the open windows, as [Pipeline.Flush] does, and returns once the sink has their results.
 func (r *Runner) Flush() { r.whileOpen(func(now time.Time) { r.pipeline.Flush(now) }) }
 
+// FlushPartial is Flush for a stop with nowhere to save the state, as [Pipeline.FlushPartial] is.
+func (r *Runner) FlushPartial() { r.whileOpen(func(now time.Time) { r.pipeline.FlushPartial(now) }) }
+
 // Snapshot writes the state, as [Pipeline.Snapshot] does. It works after Close too.
 func (r *Runner) Snapshot(w io.Writer) (err error) {
 	open := r.whileOpen(func(now time.Time) {

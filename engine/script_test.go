@@ -111,6 +111,8 @@ func (d *driver) play(step step) {
 		d.push(step.text)
 	case "flush":
 		d.flush()
+	case "stop":
+		d.stop()
 	case "advance":
 		require.NoError(d.t, durationErr, step.place)
 		d.advance(duration)
@@ -228,6 +230,7 @@ func (d *driver) sink() engine.Sink {
 		Reject: func(r engine.Rejection) {
 			d.events = append(d.events, fmt.Sprint(map[bool]string{false: "! ", true: "!r "}[r.Index < 0], r.Reason, " ", r.Err))
 			if r.Index < 0 {
+				d.full = d.mode == pausing
 				d.events[len(d.events)-1] += " " + string(r.Row)
 			}
 		},
@@ -250,7 +253,7 @@ func (d *driver) restore() {
 	restored, err := d.query.Restore(&snapshot, d.sink(), d.limits)
 	require.NoError(d.t, err)
 	require.Equal(d.t, before.Keys, restored.Stats().Keys)
-	require.Equal(d.t, before.StateBytes, restored.Stats().StateBytes)
+	require.Equal(d.t, before.StateBytes, restored.StateBytes())
 	d.pipeline, d.earlier = restored, append(d.earlier, before)
 }
 
@@ -284,6 +287,8 @@ func (d *driver) advance(by time.Duration) {
 }
 
 func (d *driver) flush() { d.repeat(func() bool { return d.pipeline.Flush(d.now) }) }
+
+func (d *driver) stop() { d.repeat(func() bool { return d.pipeline.FlushPartial(d.now) }) }
 
 func (d *driver) takeEvents() (events []string) {
 	events, d.events = d.events, nil

@@ -128,12 +128,15 @@ func TestSketchesStartSmallAndStopGrowing(t *testing.T) {
 }
 
 func TestAStoredSnapshotOfSketchesOpens(t *testing.T) {
-	const sql = "SELECT " + bothSketches + " FROM s GROUP BY ts % 1000 = 0"
-	rows := sketchRows(3000, func(r *rand.Rand, _ int) any { return float64(r.IntN(1e6)) / 8 })
-	d := newDriver(t, sql, engine.Limits{}, straight)
-	d.push(rows[:2500]...)
-	d.restoreStored("sketches")
-	d.push(rows[2000:]...) // the repeats count again if the hash has changed
-	d.flush()
-	assert.Equal(t, results(t, sql, append(rows[:2500:2500], rows[2000:]...)...), d.events)
+	inEachFormat(t, "sketches", func(t *testing.T, path string) {
+		t.Helper()
+		const sql = "SELECT " + bothSketches + " FROM s GROUP BY ts % 1000 = 0"
+		rows := sketchRows(3000, func(r *rand.Rand, _ int) any { return float64(r.IntN(1e6)) / 8 })
+		d := newDriver(t, sql, engine.Limits{}, straight)
+		d.push(rows[:2500]...)
+		d.restoreStored(path)
+		d.push(rows[2000:]...) // the repeats count again if the hash has changed
+		d.flush()
+		assert.Equal(t, results(t, sql, append(rows[:2500:2500], rows[2000:]...)...), d.events)
+	})
 }

@@ -47,6 +47,10 @@ func (p *Pipeline) transfer(a *state.Archive) {
 	a.Bool(&p.paused)
 	a.Bool(&p.flushing)
 	a.Bool(&p.inWindow)
+	if a.Version() >= 2 {
+		a.Bool(&p.ctx.Stopping)
+		a.Bool(&p.ctx.Interrupted)
+	}
 	for _, in := range p.inputs {
 		a.Int(&in.watermark)
 		in.clock.Transfer(a)

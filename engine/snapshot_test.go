@@ -59,7 +59,8 @@ func TestStoredSnapshotsOpen(t *testing.T) {
 	registerRanges(t)
 	registerHistories(t)
 	for name, sql := range fixtures {
-		t.Run(name, func(t *testing.T) {
+		inEachFormat(t, name, func(t *testing.T, path string) {
+			t.Helper()
 			want := results(t, sql, fixtureRows()...)
 			require.Greater(t, len(want), 2)
 
@@ -71,7 +72,7 @@ func TestStoredSnapshotsOpen(t *testing.T) {
 				taken, _ := d.pipeline.Push(engine.Batch{Now: d.now, Rows: []engine.Row{{JSON: []byte(rows[0])}}})
 				rows = rows[taken:]
 			}
-			d.restoreStored(name)
+			d.restoreStored(path)
 			d.push(rows...)
 			d.flush()
 			assert.Equal(t, want, d.events)
@@ -87,16 +88,37 @@ func snapshot(t *testing.T, pipeline *engine.Pipeline) []byte {
 }
 
 func TestAStoredTableAndTheMemoryOfEvictionsOpen(t *testing.T) {
-	d := newDriver(t, "SELECT a.k, m.v FROM a LEFT JOIN b WITHIN 1 SECOND ON a.k = b.k LEFT JOIN m ON a.k = m.k",
-		engine.Limits{JoinMaxRows: 2}, straight, engine.WithStreamTable("m", "k"))
-	d.push(`@m {"k":9,"v":"kept"}`, `@b {"k":1}`, `@b {"k":2}`, `@b {"k":3}`, `@a {"k":1}`, `@a {"k":9}`)
-	d.restoreStored("evictions")
-	d.flush()
-	checkEvents(t, "", []string{"!r state_full may have been evicted", `<f {"k":9,"v":"kept"}`}, d.events)
+	inEachFormat(t, "evictions", func(t *testing.T, path string) {
+		t.Helper()
+		d := newDriver(t, "SELECT a.k, m.v FROM a LEFT JOIN b WITHIN 1 SECOND ON a.k = b.k LEFT JOIN m ON a.k = m.k",
+			engine.Limits{JoinMaxRows: 2}, straight, engine.WithStreamTable("m", "k"))
+		d.push(`@m {"k":9,"v":"kept"}`, `@b {"k":1}`, `@b {"k":2}`, `@b {"k":3}`, `@a {"k":1}`, `@a {"k":9}`)
+		d.restoreStored(path)
+		d.flush()
+		checkEvents(t, "", []string{"!r state_full may have been evicted", `<f {"k":9,"v":"kept"}`}, d.events)
+	})
 }
 
-func (d *driver) restoreStored(name string) {
-	path := "../testdata/snapshots/format1/" + name + ".bin"
+const latestFormat = 2
+
+// inEachFormat runs a test for the fixture of the latest format, and for each that an earlier format has.
+func inEachFormat(t *testing.T, name string, test func(t *testing.T, path string)) {
+	t.Helper()
+	for format := 1; format <= latestFormat; format++ {
+		path := fmt.Sprintf("../testdata/snapshots/format%d/%s.bin", format, name)
+		if _, err := os.Stat(path); err == nil || format == latestFormat {
+			t.Run(fmt.Sprintf("%s/format%d", name, format), func(t *testing.T) { test(t, path) })
+		}
+	}
+}
+
+func TestNoFixtureOfFormat1IsMissing(t *testing.T) {
+	files, err := os.ReadDir("../testdata/snapshots/format1")
+	require.NoError(t, err)
+	assert.Len(t, files, 15)
+}
+
+func (d *driver) restoreStored(path string) {
 	if _, err := os.Stat(path); err != nil && *addFixtures {
 		require.NoError(d.t, os.WriteFile(path, snapshot(d.t, d.pipeline), 0o644))
 	}
@@ -117,6 +139,9 @@ func TestADamagedSnapshotIsNeverHalfRead(t *testing.T) {
 	}
 	require.NoError(t, open(saved))
 	const versionAt = 4
+	older := bytes.Clone(saved)
+	older[versionAt] = 1
+	require.ErrorIs(t, open(older), engine.ErrSnapshotDamaged)
 	for i := range saved {
 		require.ErrorIs(t, open(saved[:i]), engine.ErrSnapshotDamaged, "cut at %d", i)
 		changed := bytes.Clone(saved)

@@ -59,12 +59,15 @@ type JoinSide struct {
 	Unmatched, Evicted int64
 }
 
+// StateBytes returns [Stats.StateBytes] alone. It allocates nothing, and is cheap enough to call for every batch.
+func (p *Pipeline) StateBytes() int64 { return p.ctx.Budget.Bytes + p.ctx.Evictable.Bytes }
+
 // Stats returns the counts so far.
 func (p *Pipeline) Stats() Stats {
 	stats := p.stats
 	stats.Rejected = maps.Clone(stats.Rejected)
 	stats.Invalid, stats.Unfinished, stats.Expired = p.ctx.Env.Invalid, p.ctx.Unfinished, p.ctx.Expired
-	stats.Keys, stats.StateBytes = p.ctx.Budget.Keys+p.ctx.Evictable.Keys, p.ctx.Budget.Bytes+p.ctx.Evictable.Bytes
+	stats.Keys, stats.StateBytes = p.ctx.Budget.Keys+p.ctx.Evictable.Keys, p.StateBytes()
 	for guard, count := range p.ctx.Guards {
 		if count > 0 {
 			if stats.Guards == nil {

@@ -1,6 +1,8 @@
 package flow
 
 import (
+	"errors"
+
 	"github.com/weirsql/weir/engine/internal/state"
 	"github.com/weirsql/weir/engine/internal/value"
 )
@@ -59,7 +61,7 @@ func (o *inOrder) Step() bool {
 		o.waiting.Stop(first)
 		o.Ctx.Budget.Grow(-waitingBytes - len(first.Owner))
 		o.spare, o.out.Time, o.out.Values = first, first.Due, state.Values(o.out.Values[:0], first.Owner)
-		o.Emit(&o.out)
+		o.release(&o.out)
 	case o.forwarded < o.watermark:
 		o.forwarded = o.watermark
 		o.Outlet.Signal(Signal{Kind: Watermark, Time: o.watermark})
@@ -70,6 +72,16 @@ func (o *inOrder) Step() bool {
 		return false
 	}
 	return true
+}
+
+var errOrderUnknown = errors.New("the query stopped while this row waited for earlier ones, which an analytic function needs first")
+
+func (o *inOrder) release(row *Row) {
+	if o.Ctx.Interrupted {
+		o.Report(row, o.Ctx.Interrupt(errOrderUnknown))
+	} else {
+		o.Emit(row)
+	}
 }
 
 func (o *inOrder) Due() int64 {

@@ -94,6 +94,7 @@ const (
 	UnknownStream Reason = "unknown_stream"
 	Lookup        Reason = "lookup"
 	StateFull     Reason = "state_full"
+	Interrupted   Reason = "interrupted"
 )
 
 // Rejection says why a row was not taken.
@@ -148,6 +149,11 @@ type Context struct {
 	Guards [GuardCount]int64
 	// Answered holds, for the length of a push, the answers to each join with a remote table.
 	Answered []Answered
+	// Stopping is set during a partial flush, in which the input has not ended but was cut off.
+	// An operator then gives nothing that only later rows could confirm, unless it marks that as partial.
+	Stopping bool
+	// Interrupted is set once that flush has rejected a result, which later operators therefore lack.
+	Interrupted bool
 	// While MayDefer holds, the operator that takes the input row may Defer it. Deferred says that it has.
 	MayDefer, Deferred bool
 	// elements counts those that the row under way has been unnested into.
@@ -167,6 +173,12 @@ var errDeferred = errors.New("the row waits for the results that come before it"
 func (c *Context) Defer() *Rejection {
 	c.Deferred, c.deferral = true, Rejection{Reason: StateFull, Err: errDeferred}
 	return &c.deferral
+}
+
+// Interrupt returns the rejection of a result that a partial flush leaves undecided.
+func (c *Context) Interrupt(err error) *Rejection {
+	c.Interrupted = true
+	return Reject(Interrupted, err)
 }
 
 // Failed returns the rejection for an error in the expressions evaluated since the last call.

@@ -229,6 +229,12 @@ func (j *Streams) Step() bool {
 // expire settles the first row of a key.
 func (s *side) expire(e *entry) {
 	j, row := s.join, &e.State.All()[0]
+	if j.ctx.Stopping && s.owesResult(row) && !isNullKey(e.Key()) {
+		err := fmt.Errorf("%s: the query stopped while this row waited for its match", j.spec.Name)
+		j.ctx.RejectResult(j.ctx.Interrupt(err), j.describe(s.index, row.data))
+		s.removeFirst(e)
+		return
+	}
 	if s.awaitsLatest() {
 		s.pairWithLatest(e.Key(), row)
 	}

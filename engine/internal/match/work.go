@@ -2,6 +2,7 @@ package match
 
 import (
 	"bytes"
+	"errors"
 
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/state"
@@ -267,6 +268,9 @@ func (o *operator) dropRows(p *partition, until int64) {
 	}
 }
 
+// A result that was certain has gone out before a flush. Any other could still have grown, or given way to another match.
+var errUndecided = errors.New("the query stopped while the pattern waited for the rows that decide this result")
+
 // emit sends the result that a row stands for. An unmatched row has no symbol, and no measures.
 func (o *operator) emit(p *partition, position int64, symbol int32) {
 	env := &o.Ctx.Env
@@ -284,9 +288,12 @@ func (o *operator) emit(p *partition, position int64, symbol int32) {
 	if o.out.Time = p.row(position).time; o.spec.Batch {
 		o.out.Time = 0
 	}
-	if rejection := o.Ctx.Failed(); rejection != nil {
+	switch rejection := o.Ctx.Failed(); {
+	case rejection != nil:
 		o.Report(&o.out, rejection)
-	} else {
+	case o.Ctx.Stopping:
+		o.Report(&o.out, o.Ctx.Interrupt(errUndecided))
+	default:
 		o.Emit(&o.out)
 	}
 }

@@ -171,7 +171,7 @@ func Functions() []Function {
 	add("pattern", match.Docs)
 	add("window", map[string]scalar.Doc{
 		"window_start": {Description: "Start of the window, in nanoseconds since 1970"},
-		"window_final": {Description: "False in an early result of EMITEVERY, and true in any other"},
+		"window_final": {Description: "False in an early result of EMITEVERY and in a window that a stop cut short, and true in any other"},
 		"window_end":   {Description: "End of the window, in nanoseconds since 1970"},
 	})
 	for name := range functions.ListAll() {

@@ -16,9 +16,10 @@ import (
 // A snapshot is the magic, a version byte, and frames. A frame is a length
 // (4 bytes, little-endian), that many bytes, and the CRC-32 of all frames so
 // far; an empty frame ends it. No byte is decoded before its frame is verified.
+// From format 2 on, the checksum also covers the magic and the version.
 const (
 	magic      = "WEIR"
-	version    = 1
+	version    = 2
 	frameBytes = 32 << 10
 )
 
@@ -38,13 +39,15 @@ type Archive struct {
 	buffer []byte
 	held   []byte
 	crc    uint32
+	format int
 	err    error
 }
 
 // Save streams to w whatever transfer passes to the archive.
 func Save(w io.Writer, transfer func(*Archive)) error {
-	a := &Archive{writer: w}
-	_, a.err = w.Write(append([]byte(magic), version))
+	header := append([]byte(magic), version)
+	a := &Archive{writer: w, format: version, crc: crc32.ChecksumIEEE(header)}
+	_, a.err = w.Write(header)
 	transfer(a)
 	if len(a.frame) > 0 {
 		a.sendFrame()
@@ -71,6 +74,10 @@ func Restore(r io.Reader, transfer func(*Archive)) (err error) {
 	case header[len(magic)] > version:
 		return fmt.Errorf("%w (format %d)", ErrNewer, header[len(magic)])
 	}
+	a.format = int(header[len(magic)])
+	if a.format >= 2 {
+		a.crc = crc32.ChecksumIEEE(header)
+	}
 	transfer(a)
 	if len(a.frame) > 0 || a.receiveFrame() {
 		a.Fail(fmt.Errorf("%w: it holds more than the query's state", ErrDamaged))
@@ -80,6 +87,11 @@ func Restore(r io.Reader, transfer func(*Archive)) (err error) {
 
 // Restoring reports whether the archive sets variables rather than saves them.
 func (a *Archive) Restoring() bool { return a.reader != nil }
+
+// Version returns the format of the snapshot. It is the latest one when saving,
+// so a Transfer method guards what format 2 added with Version() >= 2.
+// What a Packer packs has no version of its own, and always counts as the latest.
+func (a *Archive) Version() int { return a.format }
 
 // Fail stops the transfer with err, unless that is nil or it has already failed.
 func (a *Archive) Fail(err error) {

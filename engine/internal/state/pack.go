@@ -12,7 +12,7 @@ type Packer struct {
 // Packing returns an archive whose content Packed appends to dst.
 func (p *Packer) Packing(dst []byte) *Archive {
 	p.packed = dst
-	p.archive = Archive{writer: (*unframed)(p), frame: p.scratch[:0], buffer: p.archive.buffer, held: p.archive.held}
+	p.archive = Archive{writer: (*unframed)(p), format: version, frame: p.scratch[:0], buffer: p.archive.buffer, held: p.archive.held}
 	return &p.archive
 }
 
@@ -24,7 +24,7 @@ func (p *Packer) Packed() ([]byte, error) {
 
 // Unpacking returns an archive that restores from what Packed gave.
 func (p *Packer) Unpacking(packed []byte) *Archive {
-	p.archive = Archive{reader: &p.nothing, frame: packed, buffer: p.archive.buffer, held: p.archive.held}
+	p.archive = Archive{reader: &p.nothing, format: version, frame: packed, buffer: p.archive.buffer, held: p.archive.held}
 	return &p.archive
 }
 

@@ -48,7 +48,7 @@ type Spec struct {
 func New(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
 	g := &grouper{ctx: ctx, next: next, spec: spec, table: aggregate.NewTable(spec.Aggregates, &ctx.Env, &ctx.Budget)}
 	g.out.Values = make([]value.Value, FirstKeySlot+len(spec.Keys)+len(spec.Aggregates))
-	switch g.out.Values[FinalSlot] = value.Bool(true); {
+	switch {
 	case spec.Kind > syntax.Session:
 		return newTriggered(g)
 	case spec.PerKey != nil:
@@ -66,6 +66,8 @@ type grouper struct {
 	table *aggregate.Table
 	key   []byte // of the row last read
 	out   flow.Row
+	// isEarly is set while the result under way is one of EMITEVERY.
+	isEarly bool
 }
 
 // read evaluates everything that a row contributes before any of it is stored.
@@ -105,6 +107,7 @@ func (g *grouper) admit(newKey bool, fixed int, cell aggregate.Cell) (growth int
 // fill sets the result row, with as many aggregates as asked for.
 func (g *grouper) fill(key []byte, cell aggregate.Cell, start, end int64, aggregates int) {
 	values := g.out.Values
+	values[FinalSlot] = value.Bool(!g.isEarly && !g.ctx.Stopping)
 	values[StartSlot], values[EndSlot] = value.Int(start), value.Int(end)
 	for i := range g.spec.Keys {
 		values[FirstKeySlot+i], key = state.NextValue(key)

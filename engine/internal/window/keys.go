@@ -218,7 +218,7 @@ func (w *keys) give(e *entry, position, until int64) {
 	if w.table.Weighs() {
 		w.table.Bound(start, min(end, until), w.carryInto(&e.State, first))
 	}
-	w.out.Values[FinalSlot] = value.Bool(until == flow.Never)
+	w.isEarly = until != flow.Never
 	w.emit(e.Key(), cell, start, end, end-1)
 }
 
