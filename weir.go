@@ -9,63 +9,46 @@ package weir
 
 import (
 	"github.com/rulego/rulego/api/types"
-	ruleengine "github.com/rulego/rulego/engine"
 
 	"github.com/weirsql/weir/components/metrics"
-	_ "github.com/weirsql/weir/components/streamaggregator" // registers itself
-	_ "github.com/weirsql/weir/components/streamjoin"       // registers itself
-	_ "github.com/weirsql/weir/components/streamtransform"  // registers itself
+	_ "github.com/weirsql/weir/components/streamaggregator" // registers the node
+	_ "github.com/weirsql/weir/components/streamjoin"       // registers the node
+	_ "github.com/weirsql/weir/components/streamtransform"  // registers the node
 	"github.com/weirsql/weir/components/tablesource"
 	"github.com/weirsql/weir/engine"
-	"github.com/weirsql/weir/internal/bus"
+	"github.com/weirsql/weir/internal/rulehost"
 	"github.com/weirsql/weir/internal/rulehost/chain"
 )
 
-// Flush closes the open windows and joins of a chain's Weir nodes, upstream first, and
-// returns once their results and rejected rows are delivered. It waits for as
-// long as branches keep ending, and a few seconds for those that do not. A node with
-// a stateDir keeps what is then left; any other abandons it, and logs the count.
-// Messages that are under way in the chain, or queued for it on a topic, come first, for as long as they keep ending.
-func Flush(ruleEngine types.RuleEngine) {
-	type flusher interface{ FlushResults() }
-	empty(ruleEngine, flusher.FlushResults)
-}
-
-// Drain readies a chain for Stop. It flushes the nodes that have no stateDir, as
-// [Flush] does. The others keep their open windows, and only deliver what is due.
-//
-// Stop flushes too, but RuleGo destroys nodes in any order, so those results may find their sink gone.
-func Drain(ruleEngine types.RuleEngine) {
-	type drainer interface{ DrainResults() }
-	empty(ruleEngine, drainer.DrainResults)
-}
-
-// empty calls do for the chain's nodes that are a T, upstream first, each after what is on its way there.
-func empty[T any](ruleEngine types.RuleEngine, do func(T)) {
-	root, ok := ruleEngine.RootRuleChainCtx().(*ruleengine.RuleChainCtx)
-	if !ok || !ruleEngine.Initialized() {
-		return
-	}
-	awaitTopics := func() { bus.AwaitTaken(root.GetRuleEnginePool(), ruleEngine.Id()) }
-	for _, aspect := range root.GetAspects() {
-		if entry, ok := aspect.(interface{ AwaitMessages() }); ok {
-			entry.AwaitMessages()
+// WithDataDir gives a host a place for data. Its chains' nodes and sources then keep their state
+// there, each chain under its id, unless they name a stateDir or have the durability none.
+// A host that sets RuleGo's workDir property, as RuleGo-Server does, has such a place already.
+func WithDataDir(path string) types.Option {
+	return func(config *types.Config) error {
+		if config.Properties == nil {
+			config.Properties = types.NewProperties()
 		}
-	}
-	awaitTopics()
-	for _, node := range chain.UpstreamFirst[T](root) {
-		do(node)
-		awaitTopics()
-	}
-}
-
-// Metrics returns the figures of a chain's Weir nodes, upstream first. It never waits for a sink.
-func Metrics(ruleEngine types.RuleEngine) (nodes []metrics.Node) {
-	if !ruleEngine.Initialized() {
+		config.Properties.PutValue(rulehost.DataDirProperty, path)
 		return nil
 	}
-	for _, node := range chain.UpstreamFirst[interface{ Metrics() metrics.Node }](ruleEngine.RootRuleChainCtx()) {
-		nodes = append(nodes, node.Metrics())
+}
+
+// Flush closes the open windows and joins of a chain's Weir nodes, upstream first, as at the end of their input.
+// It returns once their results and rejected rows are delivered. It waits for as long as that makes progress,
+// and a few seconds when it does not. Results for a sink that is away then stay in its backlog.
+// Messages that are under way in the chain, or queued for it on a topic, come first, for as long as they keep ending.
+func Flush(ruleEngine types.RuleEngine) { rulehost.Flush(ruleEngine) }
+
+// Drain readies a chain for Stop. Nodes that keep their state keep their open windows, and only deliver
+// what is due. The others close theirs, and the results are marked as partial.
+//
+// Stop does that too, but RuleGo destroys nodes in any order, so those results may find their sink gone.
+func Drain(ruleEngine types.RuleEngine) { rulehost.Drain(ruleEngine) }
+
+// Metrics returns the figures and the health of a chain's Weir nodes, upstream first. It never waits for a sink.
+func Metrics(ruleEngine types.RuleEngine) (nodes []metrics.Node) {
+	for _, b := range rulehost.BindingsIn(rulehost.RootOf(ruleEngine)) {
+		nodes = append(nodes, b.Metrics())
 	}
 	return nodes
 }

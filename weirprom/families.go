@@ -25,6 +25,7 @@ type family[Figures any] struct {
 
 var families = []family[node]{
 	gauge("node_info", "Always 1. The label is the node's type.", func(n *node, s sample) { s(1, n.Type) }, "type"),
+	gauge("node_up", "0 while a sink is away, the state cannot be kept, or rejections go on.", func(n *node, s sample) { s(oneIf(n.Fault == nil)) }),
 
 	counter("rows_in_total", "Rows that came in: used, filtered or rejected.", func(n *node, s sample) { s(float64(n.In)) }),
 	counter("rows_used_total", "Rows that the query used.", func(n *node, s sample) { s(float64(n.Used)) }),
@@ -35,15 +36,26 @@ var families = []family[node]{
 	counter("rows_evicted_total", "Rows that joins dropped at a limit.", func(n *node, s sample) { s(float64(n.Evicted)) }),
 	counter("guards_total", "Partitions and partial matches that a guard ended.", func(n *node, s sample) { each(n.Guards, s) }, "guard"),
 
-	counter("deliveries_failed_total", "Result messages whose branch ended by Failure.", func(n *node, s sample) { s(float64(n.DeliveriesFailed)) }),
+	counter("deliveries_failed_total", "Messages that went to a backlog because a node failed them.", func(n *node, s sample) { s(float64(n.DeliveriesFailed)) }),
 	counter("deliveries_repeated_total", "Times that a message was sent again.", func(n *node, s sample) { s(float64(n.DeliveriesRepeated)) }),
-	counter("rows_abandoned_total", "Rows whose branch a stop or a flush gave up waiting for.", func(n *node, s sample) { s(float64(n.Abandoned)) }),
+	counter("dead_letters_total", "Messages that became dead letters.", func(n *node, s sample) { s(float64(n.DeadLettered)) }),
+	counter("repeats_total", "Messages that came again, and were passed over.", func(n *node, s sample) { s(float64(n.Repeats)) }),
+	counter("rows_abandoned_total", "Rows that a stop or a flush gave up on.", func(n *node, s sample) { s(float64(n.Abandoned)) }),
 	counter("table_refreshes_failed_total", "Failed refreshes of tables.", func(n *node, s sample) { s(float64(n.RefreshesFailed)) }),
 	counter("order_timeouts_total", "Earlier messages that the node stopped waiting for.", func(n *node, s sample) { s(float64(n.OrderTimeouts)) }),
 
 	gauge("keys", "Keys in the node's state.", func(n *node, s sample) { s(float64(n.Keys)) }),
 	gauge("state_bytes", "Estimated size of the node's state.", func(n *node, s sample) { s(float64(n.StateBytes)) }),
-	gauge("queue_rows", "Rows that await delivery.", func(n *node, s sample) { s(float64(n.QueueDepth)) }),
+	gauge("state_limit_bytes", "What the node's state may grow to now.", func(n *node, s sample) {
+		if n.StateLimit > 0 {
+			s(float64(n.StateLimit))
+		}
+	}),
+	gauge("queue_rows", "Rows that await delivery, with those in backlogs.", func(n *node, s sample) { s(float64(n.QueueDepth)) }),
+	gauge("backlog_rows", "Rows that wait for a node which has failed.", func(n *node, s sample) { s(float64(n.BacklogRows)) }),
+	gauge("backlog_bytes", "The size of the backlogs.", func(n *node, s sample) { s(float64(n.BacklogBytes)) }),
+	gauge("backlog_age_seconds", "How long the oldest message in a backlog has waited.", func(n *node, s sample) { s(n.BacklogAge.Seconds()) }),
+	gauge("dead_letters", "Dead letters that are kept now.", func(n *node, s sample) { s(float64(n.DeadLetters)) }),
 	gauge("watermark_lag_seconds", "How far the slowest stream's event time is behind the clock.", func(n *node, s sample) {
 		if n.HasWatermark {
 			s(n.WatermarkLag.Seconds())
@@ -75,6 +87,7 @@ var sourceFamilies = []family[source]{
 	counter("source_taken_total", "Messages that the chain is done with.", func(e *source, s sample) { s(float64(e.Taken)) }),
 	counter("source_rejected_total", "Messages that a source sent down Failure, by reason.", func(e *source, s sample) { each(e.Rejected, s) }, "reason"),
 	counter("source_unrouted_total", "Messages that no router wanted.", func(e *source, s sample) { s(float64(e.Unrouted)) }),
+	counter("source_repeats_total", "Messages that a server sent again, and a source passed over.", func(e *source, s sample) { s(float64(e.Repeats)) }),
 	counter("source_retries_total", "Times that a source sent a message again.", func(e *source, s sample) { s(float64(e.Retries)) }),
 	counter("source_reconnects_total", "Attempts to connect after a fault.", func(e *source, s sample) { s(float64(e.Reconnects)) }),
 }

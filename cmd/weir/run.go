@@ -16,6 +16,7 @@ import (
 type runOptions struct {
 	inputPath string
 	address   string
+	data      string
 	layout    rowfile.Options
 }
 
@@ -25,15 +26,18 @@ func newRunCommand() *cobra.Command {
 		Use:   "run CHAIN.json...",
 		Short: "Host rule chains in a stock RuleGo engine",
 		Long: `Host rule chains in a stock RuleGo engine, until SIGINT or SIGTERM, or until
---input ends. At a signal, nodes with a stateDir save their open windows, and
-the others are flushed. SIGHUP reloads the files that have changed.
+--input ends. SIGHUP reloads the files that have changed.
+
+Open windows, sources' positions and undelivered results are kept in the place
+for data, and a restart goes on from them. A chain that is fed only by --input,
+a simulator or a file read once stays in memory.
 
 Each result row that reaches the end of a chain is printed as a JSON line.
 Failures and RuleGo's log go to standard error.
 
 Exits 0 after a clean stop, 1 if there were failures with --input, and 2 for a
-bad chain, bad usage, a file that cannot be read or written, or an interrupted
-replay of a file.`,
+bad chain, bad usage, a file that cannot be read or written, an interrupted
+replay of a file, or a stop that could not save or deliver all that it had.`,
 		Example: `  weir run chain.json --input readings.csv
   weir run chain.json endpoint.json --listen :9100`,
 		Args:              chainArgs,
@@ -43,14 +47,17 @@ replay of a file.`,
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&o.inputPath, "input", "", "send each row of `FILE` (- for standard input) to the first chain, then flush and exit")
 	cmd.Flags().StringVar(&o.address, "listen", "", "serve /metrics and /healthz at `ADDR`; one with no host, such as :9100, is on loopback")
+	addDataFlag(cmd, &o.data)
 	addLayoutFlags(cmd, &o.layout)
 	return cmd
 }
 
 func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	listens, flagCount := cmd.Flags().Changed("listen"), cmd.Flags().NFlag()
-	if listens {
-		flagCount--
+	for _, name := range []string{"listen", "data"} {
+		if cmd.Flags().Changed(name) {
+			flagCount--
+		}
 	}
 	if !cmd.Flags().Changed("input") && flagCount > 0 {
 		return usageError(cmd, errors.New("the flags that describe a file need --input"))
@@ -70,6 +77,9 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 		if !chains[0].HasNodes() {
 			return fmt.Errorf("--input feeds the first chain, but %s has no nodes", chains[0].Path)
 		}
+		if err := isolate(chains, console); err != nil {
+			return err
+		}
 		if in, err = openInput(ctx, o.inputPath, cmd.InOrStdin()); err != nil {
 			return err
 		}
@@ -77,9 +87,19 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 		o.layout.Fields, o.layout.AllFields = chains[0].EntryFields()
 	}
 
+	var data string
+	if in == nil && host.NeedsData(chains) {
+		data, err = writableDataDir(o.data, console)
+		if err != nil {
+			return err
+		}
+	} else if in == nil { // a reload may bring a chain that needs it
+		data, _ = dataDir(o.data)
+	}
+
 	// Nodes size their state by the limit, so it comes first.
 	limitMemory(console)
-	running := host.New(host.Outcomes{Results: results.print, Failure: console.printFailure}, console)
+	running := host.New(host.Outcomes{Results: results.print, Failure: console.printFailure}, console, data)
 	var monitor *monitor
 	if listens {
 		if monitor, err = startMonitor(ctx, o.address, running, console); err != nil {
@@ -101,23 +121,26 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	}
 	monitor.setRunning(false)
 	stopReloading()
+	var stopErr error
 	switch {
 	case readErr != nil:
 		running.DropOpenWindows()
-		running.Stop()
+		stopErr = running.Stop()
 	case ctx.Err() != nil:
-		running.Stop()
+		stopErr = running.Stop()
 	default:
 		results.startLastFlush()
-		running.FlushAndStop()
+		stopErr = running.FlushAndStop(ctx)
 	}
 
-	failures, writeErr := console.failureCount(), results.finish(ctx)
+	failures, writeErr := console.failureCount()+running.DeadLettered(), results.finish(ctx)
 	switch {
 	case writeErr != nil:
 		return fmt.Errorf("writing results: %w", writeErr)
 	case readErr != nil:
 		return readErr
+	case stopErr != nil:
+		return fmt.Errorf("the stop was not clean: %w", stopErr)
 	case in != nil && failures > 0:
 		note(console, "%s", counted(failures, "failure"))
 		return errRejected
@@ -137,6 +160,19 @@ func loadRunnable(paths []string, stderr io.Writer) ([]*host.Chain, error) {
 		return nil, errReported
 	}
 	return chains, nil
+}
+
+func isolate(chains []*host.Chain, stderr io.Writer) error {
+	for _, chain := range chains {
+		left, err := chain.Isolate()
+		if err != nil {
+			return err
+		}
+		for _, endpoint := range left {
+			note(stderr, "%s: %s is not started, since --input takes no messages from a server", chain.Path, endpoint)
+		}
+	}
+	return nil
 }
 
 // limitMemory leaves a GOMEMLIMIT that is already set as it is.

@@ -22,7 +22,7 @@ func openState(path string, query *engine.Query) (*savedState, error) {
 	if err := query.CheckSnapshot(); err != nil {
 		return nil, fmt.Errorf("--state: %w", err)
 	}
-	dir, err := statedir.Open(path)
+	dir, err := statedir.Open(statedir.System, path)
 	if err != nil {
 		return nil, fmt.Errorf("--state: %w", err)
 	}

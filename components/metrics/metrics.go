@@ -23,10 +23,14 @@ type Node struct {
 	// Guards counts how often each guard has cut something short.
 	Guards map[engine.Guard]int64
 
-	// DeliveriesFailed counts the result messages whose branch ended by Failure,
-	// and DeliveriesRepeated the times that a message was sent again.
+	// Repeats counts the messages that came again, and were known and passed over. In does not count their rows.
+	Repeats int64
+	// DeliveriesFailed counts the messages that went to a backlog because a node failed them,
+	// and DeliveriesRepeated the times that a message was sent from one.
 	DeliveriesFailed, DeliveriesRepeated int64
-	// Abandoned counts the rows of messages whose branch a stop or a flush gave up waiting for.
+	// DeadLettered counts the messages that have become dead letters.
+	DeadLettered int64
+	// Abandoned counts the rows of messages that a stop or a flush gave up on.
 	Abandoned int64
 	// RefreshesFailed counts the failed refreshes of tables.
 	RefreshesFailed int64
@@ -36,14 +40,24 @@ type Node struct {
 	// Keys and StateBytes are the state held now. The bytes are an estimate.
 	Keys       int
 	StateBytes int64
-	// QueueDepth counts the rows that await delivery.
+	// StateLimit is what StateBytes may grow to now: maxStateBytes, or the node's part of the process's memory.
+	StateLimit int64
+	// QueueDepth counts the rows that await delivery, with those in backlogs.
 	QueueDepth int
+	// BacklogRows and BacklogBytes are what waits for nodes that have failed, and BacklogAge is how long the oldest of it has.
+	BacklogRows  int
+	BacklogBytes int64
+	BacklogAge   time.Duration
+	// DeadLetters counts those that are kept now.
+	DeadLetters int
+	// Fault says what is wrong: a sink that is away, a full disk, or rejections that go on. It is nil for a healthy node.
+	Fault error
 	// WatermarkLag is how far the slowest stream's event time is behind the clock.
 	// HasWatermark is false on arrival time, and until every stream has had a row.
 	WatermarkLag time.Duration
 	HasWatermark bool
 	// CheckpointAge is the time since the last checkpoint, or since the state was opened if
-	// it has none. It grows on an idle node, which writes nothing. Durable is false without a stateDir.
+	// it has none. It grows on an idle node, which writes nothing. Durable is false for state that is only in memory.
 	CheckpointAge time.Duration
 	Durable       bool
 }

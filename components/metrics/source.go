@@ -21,6 +21,8 @@ type Source struct {
 	// and Unrouted those that no router wanted.
 	Rejected map[engine.Reason]int64
 	Unrouted int64
+	// Repeats counts those that a server sent again, and that the source knew the chain to have had.
+	Repeats int64
 	// Retries counts the times that a message was sent again, and Reconnects the attempts to connect after a fault.
 	Retries, Reconnects int64
 	// QueueDepth counts the rows that have been published to an endpoint/streamMemory, and that its chain has yet to take.

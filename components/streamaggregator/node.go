@@ -20,9 +20,9 @@ func init() { sqlnode.Register(New()) }
 func New() types.Node { return sqlnode.New(role) }
 
 var role = &sqlnode.Role{
-	Type:    Type,
-	Label:   "Stream aggregator",
-	Desc:    "Aggregates rows in windows with SQL, such as SELECT id, avg(t) AS t FROM stream GROUP BY id, TumblingWindow('1m'), and finds patterns with MATCH_RECOGNIZE.",
-	Kinds:   []engine.Kind{engine.KindWindow, engine.KindPattern, engine.KindJoin},
-	Options: []engine.Option{engine.WithWindowColumns()},
+	Type:          Type,
+	Label:         "Stream aggregator",
+	Desc:          "Aggregates rows in windows with SQL, such as SELECT id, avg(t) AS t FROM stream GROUP BY id, TumblingWindow('1m'), and finds patterns with MATCH_RECOGNIZE.",
+	Kinds:         []engine.Kind{engine.KindWindow, engine.KindPattern, engine.KindJoin},
+	WindowColumns: true,
 }

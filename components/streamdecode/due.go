@@ -8,6 +8,7 @@ import (
 
 	"github.com/weirsql/weir/components/streamdecode/internal/payload"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/stream"
 )
 
 // messages yields what an interval's end sends. Each is made only when the one before has gone.
@@ -16,7 +17,7 @@ func (l *limiter) messages(due []*kept, flushed bool) iter.Seq[outgoing] {
 		for _, group := range byKey(due) {
 			for _, out := range l.finish(group) {
 				if flushed {
-					out.msg.Metadata.PutValue(keyFlushed, "true")
+					out.msg.Metadata.PutValue(stream.KeyFlushed, "true")
 				}
 				if !yield(out) {
 					return
@@ -49,7 +50,8 @@ func (l *limiter) finish(group []*kept) []outgoing {
 	switch {
 	case l.mergeField != "":
 		var err error
-		if r.rows, err = merge(group); err != nil {
+		r.rows, err = merge(group)
+		if err != nil {
 			return l.rejectEach(group, fmt.Errorf("merging by %s: %w", l.mergeField, err))
 		}
 		msg = r.onto(msg)

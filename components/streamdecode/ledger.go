@@ -10,6 +10,7 @@ import (
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/rulehost"
 	"github.com/weirsql/weir/internal/rulehost/chain"
+	"github.com/weirsql/weir/internal/stream"
 )
 
 // Metrics returns the figures of a chain's x/streamDecode nodes, upstream first. It never waits for a sink.
@@ -63,12 +64,12 @@ func (t *tallies) read(at stage) metrics.Stage {
 type ledger struct {
 	*tallies
 	place *rulehost.Place
-	log   rulehost.Throttle
+	log   *stream.Log
 }
 
-func (l *ledger) warn(text string) { l.place.Warnf("%s", text) }
+func (l *ledger) warn(text string) { l.place.Warn(text) }
 
-func (l *ledger) note(topic string, count int, cause error) { l.log.Note(l.place, topic, count, cause) }
+func (l *ledger) note(topic string, count int, cause error) { l.log.Note(topic, count, cause) }
 
 // reject accounts for one message.
 func (l *ledger) reject(at stage, reason engine.Reason, cause error) *rejection {

@@ -16,6 +16,7 @@ import (
 	"github.com/weirsql/weir/components/internal/naming"
 	"github.com/weirsql/weir/components/streamdecode/internal/payload"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/stream"
 )
 
 // limiter is the rate limit. It has a timer only while it keeps something, and a goroutine only while it sends.
@@ -122,7 +123,7 @@ func (l *limiter) takeRows(at slot, from types.RuleMsg) *rejection {
 		}
 	}
 	if refused = l.keep(rows, latest.oldestFirst()...); refused == nil {
-		l.outlet.sendRejectedRows(r, from)
+		l.outlet.sendRejectedRows(r, from, stream.Position{})
 	}
 	return refused
 }

@@ -7,17 +7,11 @@ import (
 
 	"github.com/weirsql/weir/components/streamdecode/internal/payload"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/rulehost"
+	"github.com/weirsql/weir/internal/stream"
 )
 
-// The metadata and the reasons are those of the SQL nodes.
-const (
-	keyReason        = "reason"
-	keyRejectedCount = "rejectedCount"
-	keyFlushed       = "flushed"
-
-	reasonSchema     engine.Reason = "schema"
-	reasonOverloaded engine.Reason = "overloaded"
-)
+const reasonSchema engine.Reason = "schema"
 
 // rejection is why a message leaves by Failure.
 type rejection struct {
@@ -28,31 +22,19 @@ type rejection struct {
 
 // onto returns the message with the rejection in its metadata, which it changes.
 func (r *rejection) onto(msg types.RuleMsg) types.RuleMsg {
-	msg.Metadata.PutValue(keyReason, string(r.reason))
+	msg.Metadata.PutValue(stream.KeyReason, string(r.reason))
 	r.count(msg.Metadata)
 	return msg
 }
 
 func (r *rejection) count(metadata *types.Metadata) {
 	if r != nil && r.rows > 0 {
-		metadata.PutValue(keyRejectedCount, strconv.Itoa(r.rows))
+		metadata.PutValue(stream.KeyRejectedCount, strconv.Itoa(r.rows))
 	}
 }
 
 func fail(ctx types.RuleContext, msg types.RuleMsg, r *rejection) {
-	ctx.TellFailure(r.onto(msg), r.cause)
-}
-
-// forget removes what an earlier node wrote, which would pass for this node's.
-func forget(msg *types.RuleMsg) {
-	if msg.Metadata == nil {
-		msg.Metadata = types.NewMetadata()
-	}
-	for _, key := range [...]string{keyReason, keyRejectedCount} {
-		if msg.Metadata.Has(key) { // Delete copies shared metadata even for a key that it lacks
-			msg.Metadata.Delete(key)
-		}
-	}
+	rulehost.Reject(ctx, r.onto(msg), r.cause)
 }
 
 // result is what the stages made of a payload.

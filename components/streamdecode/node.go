@@ -16,6 +16,7 @@ import (
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/rulehost"
 	"github.com/weirsql/weir/internal/rulehost/order"
+	"github.com/weirsql/weir/internal/stream"
 )
 
 // Type is the node's type in a chain.
@@ -40,6 +41,7 @@ type node struct {
 var (
 	_ order.Node      = (*node)(nil)
 	_ rulehost.Keeper = (*node)(nil)
+	_ rulehost.Stage  = (*node)(nil)
 )
 
 func (*node) New() types.Node { return New() }
@@ -63,13 +65,17 @@ func (*node) Def() types.ComponentForm {
 // Init acquires nothing, because RuleGo never destroys the nodes of a chain that fails to load.
 func (n *node) Init(ruleConfig types.Config, configuration types.Configuration) error {
 	place := rulehost.NewPlace(Type, ruleConfig, configuration)
-	n.ledger = &ledger{place: place, tallies: talliesOf(place)}
+	n.ledger = &ledger{place: place, log: place.NewLog(), tallies: new(tallies)}
+	if former, ok := rulehost.Predecessor(place).(*node); ok {
+		n.tallies = former.tallies
+	}
 	n.outlet = &outlet{ledger: n.ledger}
 	c, err := readConfig(configuration, n.warn)
 	if err != nil {
 		return err
 	}
-	if n.stages, err = newStages(c, n.ledger); err != nil {
+	n.stages, err = newStages(c, n.ledger)
+	if err != nil {
 		return err
 	}
 	n.flushOn = c.FlushOn
@@ -84,20 +90,23 @@ func (n *node) Ordered() (time.Duration, bool) { return orderTimeout, n.limiter 
 
 var (
 	errOvertaken = errors.New("an earlier message did not come in time")
-	errCrowded   = errors.New("the chain has too many messages under way")
+	errCrowded   = &stream.NotNowError{Err: errors.New("the chain has too many messages under way")}
 )
 
 func (n *node) OrderTimedOut() { n.note("messages that were not waited for", 1, errOvertaken) }
 
 func (n *node) OnMsgRefused(ctx types.RuleContext, msg types.RuleMsg) {
-	forget(&msg)
-	fail(ctx, msg, n.reject(stageInput, reasonOverloaded, errCrowded))
+	rulehost.ForgetVerdict(&msg, false)
+	refused := n.reject(stageInput, stream.ReasonOverloaded, errCrowded)
+	rulehost.Defer(ctx, refused.onto(msg), refused.cause)
 }
 
 func (n *node) OnMsgInTurn(ctx types.RuleContext, msg types.RuleMsg) {
-	forget(&msg)
+	rulehost.ForgetVerdict(&msg, false)
 	if n.flushOn != "" && msg.Type == n.flushOn {
+		release := rulehost.Hold(ctx)
 		n.FlushResults()
+		release()
 		ctx.TellSuccess(msg)
 		return
 	}
@@ -119,7 +128,7 @@ func (n *node) OnMsgInTurn(ctx types.RuleContext, msg types.RuleMsg) {
 		fail(ctx, msg, refused)
 		return
 	}
-	n.outlet.sendRejectedRows(result, msg)
+	n.outlet.sendRejectedRows(result, msg, rulehost.PositionOf(ctx))
 	ctx.TellSuccess(result.onto(msg))
 }
 
@@ -128,11 +137,8 @@ func (n *node) FlushResults() {
 	if n.limiter != nil {
 		n.limiter.flush()
 	}
-	n.log.LogHeldBack()
+	n.log.WriteHeldBack()
 }
-
-// DrainResults is FlushResults, for nothing that is kept outlives a stop.
-func (n *node) DrainResults() { n.FlushResults() }
 
 func (n *node) StopKeeping() {
 	if n.limiter != nil {

@@ -1,16 +1,15 @@
 package streamdecode
 
 import (
-	"context"
+	"crypto/rand"
 	"errors"
 	"iter"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/rulego/rulego/api/types"
 
-	"github.com/weirsql/weir/internal/rulehost/order"
+	"github.com/weirsql/weir/internal/stream"
 )
 
 const (
@@ -18,6 +17,9 @@ const (
 	shortWait = 4 * time.Second
 	longWait  = 8 * shortWait
 )
+
+// rejectedRowsStep tells the rejected rows of an array from the rest of it.
+var rejectedRowsStep = stream.StepOf("rejected rows")
 
 var errNoEnd = errors.New("a branch does not end, and is left running")
 
@@ -32,19 +34,44 @@ type outlet struct {
 	*ledger
 	// hurrying counts the flushes under way.
 	hurrying atomic.Int32
+	// last is the position of the last kept message. The limiter's turn guards it.
+	last stream.Position
 }
 
-// send returns a channel that is closed when the message's branch has ended.
-func (o *outlet) send(out outgoing) <-chan struct{} {
-	ended := make(chan struct{})
+// send returns a channel that is closed when the message's branch has ended. A message that a SQL
+// node refuses for now is sent again, at the same position, until the node takes it or a flush wants it gone.
+func (o *outlet) send(out outgoing, at stream.Position) <-chan struct{} {
 	relation, cause := types.Success, error(nil)
-	failed := func(err error) { o.note("kept messages whose branch ended by Failure", 1, err) }
 	if out.rejected != nil {
 		out.msg, relation, cause = out.rejected.onto(out.msg), types.Failure, out.rejected.cause
-		failed = func(error) {} // it has been logged, and ends so when nothing takes it
 	}
-	o.place.Tell(order.Exempt(context.Background()), out.msg, relation, cause, failed, sync.OnceFunc(func() { close(ended) }))
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		pauses := stream.Backoff{Longest: time.Second}
+		for {
+			err := <-o.place.Send(out.msg.Copy(), relation, cause, at)
+			if err == nil {
+				return
+			}
+			if o.hurrying.Load() > 0 || errors.Is(err, stream.ErrStopped) {
+				o.note("kept messages that a node did not take", 1, err)
+				return
+			}
+			time.Sleep(pauses.Next())
+			at.Run = stream.NewRun()
+		}
+	}()
 	return ended
+}
+
+// nextPosition returns that of the next kept message.
+func (o *outlet) nextPosition() stream.Position {
+	if !o.last.Known() {
+		o.last = stream.Position{Origin: stream.OriginOf(rand.Text()), Run: stream.NewRun()}
+	}
+	o.last.Offset.Minor++
+	return o.last
 }
 
 func endsWithin(limit time.Duration, ended <-chan struct{}) bool {
@@ -62,7 +89,7 @@ func endsWithin(limit time.Duration, ended <-chan struct{}) bool {
 func (o *outlet) sendInOrder(messages iter.Seq[outgoing]) {
 	var overdue []<-chan struct{}
 	for out := range messages {
-		switch ended := o.send(out); {
+		switch ended := o.send(out, o.nextPosition()); {
 		case len(overdue) == 0 && o.await(ended):
 		case len(overdue) > 0 || o.hurrying.Load() > 0:
 			overdue = append(overdue, ended)
@@ -99,8 +126,8 @@ func (o *outlet) await(ended <-chan struct{}) bool {
 func (o *outlet) noteNoEnd() { o.note("messages that were sent but not seen to arrive", 1, errNoEnd) }
 
 // sendRejectedRows waits for their branch, so that a stop finds it under way and a slow one holds the source back.
-func (o *outlet) sendRejectedRows(r result, input types.RuleMsg) {
-	if r.rejected != nil && !endsWithin(shortWait, o.send(r.rejectedMessage(input))) {
+func (o *outlet) sendRejectedRows(r result, input types.RuleMsg, at stream.Position) {
+	if r.rejected != nil && !endsWithin(shortWait, o.send(r.rejectedMessage(input), at.Via(rejectedRowsStep))) {
 		o.noteNoEnd()
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/weirsql/weir/internal/redisclient"
 	"github.com/weirsql/weir/internal/rulehost"
 	"github.com/weirsql/weir/internal/rulehost/order"
+	"github.com/weirsql/weir/internal/stream"
 )
 
 // Type is the node's type in a chain.
@@ -30,15 +31,9 @@ func init() { rulehost.Register(New()) }
 // New returns the node, for a component registry other than RuleGo's default one.
 func New() types.Node { return new(node) }
 
-// The reasons that the node adds to the engine's.
-const (
-	reasonOverloaded engine.Reason = "overloaded"
-	reasonStorage    engine.Reason = "storage"
-)
-
 type node struct {
 	place *rulehost.Place
-	log   rulehost.Throttle
+	log   *stream.Log
 
 	client                *redisclient.Client
 	stream                string
@@ -61,6 +56,7 @@ func (n *node) Type() string    { return Type }
 // Init connects to nothing, so a chain can start before its server.
 func (n *node) Init(ruleConfig types.Config, configuration types.Configuration) error {
 	n.place = rulehost.NewPlace(Type, ruleConfig, configuration)
+	n.log = n.place.NewLog()
 	n.life, n.end = context.WithCancel(context.Background())
 	n.turn, n.writer.id = make(chan struct{}, 1), rand.Text()
 	for _, warning := range keys.UnknownToNode(configuration, keys.Of[config]()) {
@@ -74,7 +70,7 @@ func (n *node) Destroy() {
 	if n.client != nil {
 		n.end()
 		n.client.Close()
-		n.log.LogHeldBack()
+		n.log.WriteHeldBack()
 	}
 }
 
@@ -83,11 +79,11 @@ func (n *node) OnMsg(ctx types.RuleContext, msg types.RuleMsg) { order.Deliver(n
 func (n *node) Ordered() (time.Duration, bool) { return n.orderTimeout, n.ordered }
 
 func (n *node) OrderTimedOut() {
-	n.log.Note(n.place, "messages that stopped waiting for an earlier one", 1, errors.New("a branch before this node took longer than orderTimeout"))
+	n.log.Note("messages that stopped waiting for an earlier one", 1, errors.New("a branch before this node took longer than orderTimeout"))
 }
 
 func (n *node) OnMsgRefused(ctx types.RuleContext, msg types.RuleMsg) {
-	n.fail(ctx, msg, &engine.Rejection{Reason: reasonOverloaded, Err: errors.New("the chain has too many messages under way")})
+	n.fail(ctx, msg, &engine.Rejection{Reason: stream.ReasonOverloaded, Err: &stream.NotNowError{Err: errors.New("the chain has too many messages under way")}})
 }
 
 func (n *node) OnMsgInTurn(ctx types.RuleContext, msg types.RuleMsg) {
@@ -101,7 +97,7 @@ func (n *node) OnMsgInTurn(ctx types.RuleContext, msg types.RuleMsg) {
 	}
 	answer, _ := json.Marshal(done) // text and a number cannot fail
 	msg.DataType, msg.Data = types.JSON, types.NewSharedDataFromBytesWithType(answer, types.JSON)
-	msg.Metadata.Delete(keyReason)
+	msg.Metadata.Delete(stream.KeyReason)
 	msg.Metadata.PutValue("stream", done.Stream)
 	msg.Metadata.PutValue("firstId", done.FirstID)
 	msg.Metadata.PutValue("lastId", done.LastID)
@@ -117,26 +113,27 @@ func (n *node) take(ctx types.RuleContext, msg types.RuleMsg) (receipt, *engine.
 	w := write{stream: n.stream, entries: entries}
 	if n.template != nil {
 		var err error
-		if w.stream, err = n.template.ExpandWhole(ctx, msg); err != nil && entries.count > 0 {
+		w.stream, err = n.template.ExpandWhole(ctx, msg)
+		if err != nil && entries.count > 0 {
 			return receipt{}, &engine.Rejection{Reason: engine.ReasonUnknownStream, Err: fmt.Errorf("stream: %w", err)}
 		}
 	}
 	if entries.count == 0 {
 		return receipt{Stream: w.stream}, nil
 	}
-	if id := msg.Metadata.GetValue("resultId"); id != "" {
+	if id := msg.Metadata.GetValue(stream.KeyResultID); id != "" {
 		w.mark = resultMark(id, msg.GetBytes())
+	} else if at := rulehost.PositionOf(ctx); at.Known() {
+		w.mark = resultMark(fmt.Sprint(at.Origin, at.Offset, at.Part), msg.GetBytes())
 	}
 	return n.deliver(ctx, &w)
 }
-
-const keyReason = "reason"
 
 func (n *node) fail(ctx types.RuleContext, msg types.RuleMsg, rejection *engine.Rejection) {
 	if msg.Metadata == nil {
 		msg.Metadata = types.NewMetadata()
 	}
-	n.log.Note(n.place, "messages rejected as "+string(rejection.Reason), 1, rejection.Err)
-	msg.Metadata.PutValue(keyReason, string(rejection.Reason))
+	n.log.Note("messages rejected as "+string(rejection.Reason), 1, rejection.Err)
+	msg.Metadata.PutValue(stream.KeyReason, string(rejection.Reason))
 	ctx.TellFailure(msg, rejection.Err)
 }

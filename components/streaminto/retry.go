@@ -14,6 +14,7 @@ import (
 
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/rulehost"
+	"github.com/weirsql/weir/internal/stream"
 )
 
 const (
@@ -27,6 +28,8 @@ type writer struct {
 	// id and written mark the messages that have no resultId. They are written in turn, so one mark serves them all.
 	id      string
 	written int64
+	// doublings of the timeout follow attempts that ran out of time.
+	doublings int
 	// abandonedAt is when a message was last given up, for fault.
 	abandonedAt time.Time
 	fault       error
@@ -34,7 +37,9 @@ type writer struct {
 
 // deliver returns once Redis has the entries, has refused them, or the chain has stopped.
 func (n *node) deliver(ctx types.RuleContext, w *write) (receipt, *engine.Rejection) {
-	defer rulehost.HoldSender(ctx.GetContext())()
+	// A backlog can do the waiting if the next attempt will have the same mark.
+	leavesWaiting := w.mark.name != "" && rulehost.WillRetry(ctx)
+	defer rulehost.Hold(ctx)()
 	n.turn <- struct{}{}
 	defer func() { <-n.turn }()
 	if w.mark.name == "" {
@@ -45,30 +50,35 @@ func (n *node) deliver(ctx types.RuleContext, w *write) (receipt, *engine.Reject
 	if message == nil {
 		message = context.Background()
 	}
-	target, doublings := n.current(ctx), 0
+	target := n.current(ctx)
 	ended := func() bool { return target.life.Err() != nil || message.Err() != nil }
 	if ended() && time.Since(n.writer.abandonedAt) < longestPause { // or a stop would wait for each message in line
 		return receipt{}, abandoned(n.writer.fault)
 	}
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		done, err := target.attempt(w, target.timeout<<doublings)
+		done, err := target.attempt(w, target.timeout<<n.writer.doublings)
 		if err == nil {
+			n.writer.doublings = 0
 			return done, nil
 		}
 		if rejection := refusal(err); rejection != nil {
 			return receipt{}, rejection
 		}
 		if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded) {
-			doublings = min(doublings+1, mostDoublings)
+			n.writer.doublings = min(n.writer.doublings+1, mostDoublings)
 		}
-		n.log.Note(n.place, "writes that failed, and are tried again", 1, err)
+		if leavesWaiting {
+			return receipt{}, &engine.Rejection{Reason: stream.ReasonOverloaded, Err: &stream.NotNowError{Err: fmt.Errorf("Redis is away: %w", err)}} //nolint:staticcheck // a name
+		}
+		n.log.Note("writes that failed, and are tried again", 1, err)
 		select {
 		case <-time.After(pause):
 		case <-target.life.Done():
 			time.Sleep(reloadGap)
 		case <-message.Done():
 		}
-		if target = n.current(ctx); ended() {
+		target = n.current(ctx)
+		if ended() {
 			n.writer.abandonedAt, n.writer.fault = time.Now(), err
 			return receipt{}, abandoned(err)
 		}
@@ -96,7 +106,7 @@ func (n *node) current(ctx types.RuleContext) *node {
 }
 
 func abandoned(fault error) *engine.Rejection {
-	return &engine.Rejection{Reason: reasonOverloaded, Err: &rulehost.NotNowError{Err: fmt.Errorf("the node stopped waiting for Redis: %w", fault)}}
+	return &engine.Rejection{Reason: stream.ReasonOverloaded, Err: &stream.NotNowError{Err: fmt.Errorf("the node stopped waiting for Redis: %w", fault)}}
 }
 
 // Redis tells its errors apart only by a word, which before version 7 follows the script's name.
@@ -111,9 +121,9 @@ func refusal(err error) *engine.Rejection {
 	case !errors.As(err, new(redis.Error)):
 		return nil
 	case misconfigured.MatchString(err.Error()): // no message can be written, so a result is better kept
-		return &engine.Rejection{Reason: reasonStorage, Err: &rulehost.NotNowError{Err: err}}
+		return &engine.Rejection{Reason: stream.ReasonStorage, Err: &stream.NotNowError{Err: err}}
 	case passing.MatchString(err.Error()):
 		return nil
 	}
-	return &engine.Rejection{Reason: reasonStorage, Err: err}
+	return &engine.Rejection{Reason: stream.ReasonStorage, Err: err}
 }

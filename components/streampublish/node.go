@@ -7,8 +7,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/rulego/rulego/api/types"
@@ -20,6 +22,7 @@ import (
 	"github.com/weirsql/weir/internal/keys"
 	"github.com/weirsql/weir/internal/rulehost"
 	"github.com/weirsql/weir/internal/rulehost/order"
+	"github.com/weirsql/weir/internal/stream"
 	"github.com/weirsql/weir/internal/topic"
 )
 
@@ -31,12 +34,12 @@ func init() { rulehost.Register(New()) }
 // New returns the node, for a component registry other than RuleGo's default one.
 func New() types.Node { return new(node) }
 
-const reasonOverloaded engine.Reason = "overloaded"
-
 type node struct {
 	place *rulehost.Place
-	log   rulehost.Throttle
+	log   *stream.Log
 	tally *tally
+	// durable caches feedsDurableNode.
+	durable atomic.Pointer[durableFeed]
 
 	topic                 string
 	template              *naming.Template // nil if topic is the name itself
@@ -49,7 +52,8 @@ func (n *node) Type() string    { return Type }
 
 func (n *node) Init(ruleConfig types.Config, configuration types.Configuration) error {
 	n.place, n.tally = rulehost.NewPlace(Type, ruleConfig, configuration), new(tally)
-	if former, ok := order.Running(n.place.Chain, n.place.ID).(*node); ok {
+	n.log = n.place.NewLog()
+	if former, ok := rulehost.Predecessor(n.place).(*node); ok {
 		n.tally = former.tally
 	}
 	for _, warning := range keys.UnknownToNode(configuration, keys.Of[config]()) {
@@ -59,18 +63,18 @@ func (n *node) Init(ruleConfig types.Config, configuration types.Configuration) 
 }
 
 // Destroy leaves the node working, for what a stop flushes afterwards.
-func (n *node) Destroy() { n.log.LogHeldBack() }
+func (n *node) Destroy() { n.log.WriteHeldBack() }
 
 func (n *node) OnMsg(ctx types.RuleContext, msg types.RuleMsg) { order.Deliver(n, ctx, msg) }
 
 func (n *node) Ordered() (time.Duration, bool) { return n.orderTimeout, n.ordered }
 
 func (n *node) OrderTimedOut() {
-	n.log.Note(n.place, "messages that stopped waiting for an earlier one", 1, errors.New("a branch before this node took longer than orderTimeout"))
+	n.log.Note("messages that stopped waiting for an earlier one", 1, errors.New("a branch before this node took longer than orderTimeout"))
 }
 
 func (n *node) OnMsgRefused(ctx types.RuleContext, msg types.RuleMsg) {
-	n.reject(ctx, msg, &engine.Rejection{Reason: reasonOverloaded, Err: errors.New("the chain has too many messages under way")})
+	n.reject(ctx, msg, &engine.Rejection{Reason: stream.ReasonOverloaded, Err: &stream.NotNowError{Err: errors.New("the chain has too many messages under way")}})
 }
 
 func (n *node) OnMsgInTurn(ctx types.RuleContext, msg types.RuleMsg) {
@@ -86,10 +90,7 @@ func (n *node) OnMsgInTurn(ctx types.RuleContext, msg types.RuleMsg) {
 	ctx.TellSuccess(msg)
 }
 
-const (
-	keySubscribers = "subscribers"
-	keyReason      = "reason"
-)
+const keySubscribers = "subscribers"
 
 func (n *node) publish(ctx types.RuleContext, msg types.RuleMsg) (subscribers int, _ *engine.Rejection) {
 	name, data, err := n.topic, msg.GetBytes(), error(nil)
@@ -97,33 +98,32 @@ func (n *node) publish(ctx types.RuleContext, msg types.RuleMsg) (subscribers in
 		return 0, &engine.Rejection{Reason: engine.ReasonTooLarge, Err: fmt.Errorf("the message has %d bytes, over the limit of %d MiB", len(data), engine.MaxMessageBytes>>20)}
 	}
 	if n.template != nil {
-		if name, err = n.template.ExpandWhole(ctx, msg); err != nil {
+		name, err = n.template.ExpandWhole(ctx, msg)
+		if err != nil {
 			return 0, &engine.Rejection{Reason: engine.ReasonUnknownStream, Err: fmt.Errorf("topic: %w", err)}
 		}
 	}
 	// Some endpoints use a payload's buffer again.
-	m := &bus.Message{Topic: name, Data: bytes.Clone(data), DataType: msg.DataType, Metadata: msg.Metadata.Values(), Rows: countRows(data)}
+	m := &bus.Message{Topic: name, Data: bytes.Clone(data), DataType: msg.DataType, Metadata: msg.Metadata.Values(), Rows: rulehost.CountRows(data)}
 	origin := ctx.GetContext()
 	if origin == nil {
 		origin = context.Background()
 	}
-	if subscribers, err = bus.Publish(origin, n.pool(), m, n.timeout); err != nil {
-		return 0, &engine.Rejection{Reason: reasonOverloaded, Err: &rulehost.NotNowError{Err: err}}
+	m.Position = rulehost.PositionOf(ctx)
+	defer rulehost.Hold(ctx)()
+	subscribers, err = bus.Publish(origin, n.pool(), m, n.timeout)
+	if err != nil {
+		return 0, &engine.Rejection{Reason: stream.ReasonOverloaded, Err: &stream.NotNowError{Err: err}}
 	}
-	if n.tally.publish(m.Rows, subscribers); subscribers == 0 {
-		n.log.Note(n.place, "rows that had no subscriber", m.Rows, fmt.Errorf("the topic is %.100q", name))
+	if m.Position.Known() && n.feedsDurableNode() {
+		// The queues are in memory, so the message's sender must not forget it before the subscribers have it.
+		m.AwaitTaken(n.timeout)
+	}
+	n.tally.publish(m.Rows, subscribers)
+	if subscribers == 0 {
+		n.log.Note("rows that had no subscriber", m.Rows, fmt.Errorf("the topic is %.100q", name))
 	}
 	return subscribers, nil
-}
-
-// countRows takes whatever is not a JSON array of rows for one.
-func countRows(data []byte) (rows int) {
-	if elements, _ := engine.SplitArray(data); elements != nil {
-		for range elements {
-			rows++
-		}
-	}
-	return max(rows, 1)
 }
 
 func (n *node) pool() types.RuleEnginePool {
@@ -137,10 +137,10 @@ func (n *node) reject(ctx types.RuleContext, msg types.RuleMsg, rejection *engin
 	if msg.Metadata == nil {
 		msg.Metadata = types.NewMetadata()
 	}
-	rows := countRows(msg.GetBytes())
+	rows := rulehost.CountRows(msg.GetBytes())
 	n.tally.reject(rows, rejection.Reason)
-	n.log.Note(n.place, "rows rejected as "+string(rejection.Reason), rows, rejection.Err)
-	msg.Metadata.PutValue(keyReason, string(rejection.Reason))
+	n.log.Note("rows rejected as "+string(rejection.Reason), rows, rejection.Err)
+	msg.Metadata.PutValue(stream.KeyReason, string(rejection.Reason))
 	ctx.TellFailure(msg, rejection.Err)
 }
 
@@ -148,4 +148,29 @@ func (n *node) reject(ctx types.RuleContext, msg types.RuleMsg, rejection *engin
 func (n *node) Targets() []bus.Target {
 	prefix, _, varies := strings.Cut(n.topic, "${")
 	return bus.Targets(n.pool(), func(f topic.Filter) bool { return varies && f.MatchesUnder(prefix) || !varies && f.Matches(prefix) })
+}
+
+type durableFeed struct {
+	loads uint64
+	feeds bool
+}
+
+// feedsDurableNode reports whether a subscriber may lead to a SQL node that keeps its state or its backlog on disk.
+func (n *node) feedsDurableNode() bool {
+	loads := order.Loads()
+	if known := n.durable.Load(); known != nil && known.loads == loads {
+		return known.feeds
+	}
+	feeds := slices.ContainsFunc(n.Targets(), func(target bus.Target) bool {
+		inlet, err := rulehost.FindInlet(n.pool(), target.Chain+":"+target.Node)
+		if err != nil {
+			return rulehost.IsReloading(err)
+		}
+		return slices.ContainsFunc(inlet.Bindings(), func(b *rulehost.Binding) bool {
+			folder, _ := b.Folder()
+			return folder != ""
+		})
+	})
+	n.durable.Store(&durableFeed{loads, feeds})
+	return feeds
 }

@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/rulego/rulego/api/types"
-
-	"github.com/weirsql/weir/internal/rulehost"
 )
 
 // offer is a message on its way into the queues.
@@ -48,7 +46,6 @@ func Publish(ctx context.Context, pool types.RuleEnginePool, m *Message, timeout
 }
 
 func (o *offer) await(ctx context.Context, timeout time.Duration) (subscribers int, err error) {
-	defer rulehost.HoldSender(ctx)()
 	select {
 	case <-o.committed:
 	case <-ctx.Done():
@@ -104,4 +101,24 @@ func settle() {
 		}
 		return committed
 	})
+}
+
+// AwaitTaken returns once every subscriber has taken a message with a position that has been published.
+// It does not wait for one whose queue has stood still for the timeout, since that may be waiting for the publisher.
+func (m *Message) AwaitTaken(timeout time.Duration) {
+	mu.Lock()
+	defer mu.Unlock()
+	for _, place := range m.queuedIn {
+		q := place.queue
+		for q.taken < place.taken && time.Since(q.moved) < timeout {
+			changed, still := q.nextChange(), time.NewTimer(timeout-time.Since(q.moved))
+			mu.Unlock()
+			select {
+			case <-changed:
+			case <-still.C:
+			}
+			still.Stop()
+			mu.Lock()
+		}
+	}
 }

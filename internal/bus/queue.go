@@ -8,6 +8,7 @@ import (
 
 	"github.com/rulego/rulego/api/types"
 
+	"github.com/weirsql/weir/internal/stream"
 	"github.com/weirsql/weir/internal/topic"
 )
 
@@ -25,8 +26,17 @@ type Message struct {
 	Metadata map[string]string
 	// Rows is at least 1.
 	Rows int
+	// Position is the one that it had at its publisher.
+	Position stream.Position
 
 	bytes int
+	// queuedIn are the queues that got it, each with the count of messages that it will have taken by then.
+	queuedIn []placeInQueue
+}
+
+type placeInQueue struct {
+	queue *queue
+	taken uint64
 }
 
 // Route leads the messages that match a filter to a node.
@@ -112,6 +122,9 @@ func (q *queue) push(m *Message) {
 	}
 	q.messages = append(q.messages, m)
 	q.held.add(m, 1)
+	if m.Position.Known() {
+		m.queuedIn = append(m.queuedIn, placeInQueue{q, q.taken + uint64(len(q.messages))})
+	}
 	q.signal()
 }
 

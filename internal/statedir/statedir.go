@@ -12,64 +12,106 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/spf13/afero"
 )
 
-// ErrLocked is the error of Open for a directory that has an owner.
-var ErrLocked = errors.New("the state is in use by another process, or by another node of this one")
+// File is an open file of a directory.
+type File = afero.File
 
-// Dir is a locked directory.
+// Dir is a directory of state files.
 type Dir struct {
-	path string
-	lock *flock.Flock
+	disk   Disk
+	path   string
+	unlock func() error // nil unless Open made it
 }
 
 // Open creates the directory if need be, and locks it until Close or the end of the process.
-func Open(path string) (*Dir, error) {
-	if err := create(filepath.Clean(path)); err != nil {
+func Open(disk Disk, path string) (*Dir, error) {
+	d := At(disk, path)
+	err := d.Create()
+	if err != nil {
 		return nil, err
 	}
-	d := &Dir{path: path}
-	d.lock = flock.New(d.Path("lock"))
-	switch locked, err := d.lock.TryLock(); {
-	case err != nil:
+	d.unlock, err = disk.Lock(d.Path("lock"))
+	if err != nil {
 		return nil, err
-	case !locked:
-		return nil, fmt.Errorf("%s: %w", path, ErrLocked)
 	}
 	return d, nil
 }
 
-// create is os.MkdirAll, for directories that must outlast a power cut.
-func create(path string) error {
-	parent := filepath.Dir(path)
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) || parent == path {
+// At returns a directory without creating or locking it.
+func At(disk Disk, path string) *Dir { return &Dir{disk: disk, path: filepath.Clean(path)} }
+
+// Sub returns a directory inside this one, which its lock covers. It may not exist yet.
+func (d *Dir) Sub(name string) *Dir { return At(d.disk, d.Path(name)) }
+
+// Create makes the directory and those above it, so that they outlast a power cut.
+func (d *Dir) Create() error {
+	parent := At(d.disk, filepath.Dir(d.path))
+	_, err := d.disk.Stat(d.path)
+	if !errors.Is(err, fs.ErrNotExist) || parent.path == d.path {
 		return err
 	}
-	if err := create(parent); err != nil {
+	if err := parent.Create(); err != nil {
 		return err
 	}
-	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := d.disk.Mkdir(d.path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	syncDirectory(parent)
+	parent.Sync()
 	return nil
 }
 
 // Close releases the lock.
-func (d *Dir) Close() error { return d.lock.Unlock() }
+func (d *Dir) Close() error {
+	if d.unlock == nil {
+		return nil
+	}
+	return d.unlock()
+}
 
 // Path returns the path of a file in the directory.
 func (d *Dir) Path(name string) string { return filepath.Join(d.path, name) }
 
-// Sync makes the names of the directory's files outlast a power cut, where the file system can.
-func (d *Dir) Sync() { syncDirectory(d.path) }
+// Spare returns how many bytes a backlog may still write in the directory.
+func (d *Dir) Spare() int64 { return d.disk.Spare(d.path) }
 
-func syncDirectory(path string) {
+// Names lists the directory in order. One that does not exist is empty.
+func (d *Dir) Names() ([]string, error) {
+	entries, err := afero.ReadDir(d.disk, d.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names, err
+}
+
+// OpenFile opens a file with the flags of [os.OpenFile]. Only its owner can read one that it creates.
+func (d *Dir) OpenFile(name string, flags int) (File, error) {
+	return d.disk.OpenFile(d.Path(name), flags, 0o600)
+}
+
+// Size returns the length of a file, and false if there is no such file.
+func (d *Dir) Size(name string) (size int64, exists bool) {
+	info, err := d.disk.Stat(d.Path(name))
+	if err != nil {
+		return 0, false
+	}
+	return info.Size(), true
+}
+
+// Remove deletes a file, or an empty directory.
+func (d *Dir) Remove(name string) error { return d.disk.Remove(d.Path(name)) }
+
+// Sync makes the names of the directory's files outlast a power cut, where the file system can.
+func (d *Dir) Sync() {
 	if runtime.GOOS == "windows" {
 		return
 	}
-	if directory, err := os.Open(path); err == nil {
+	if directory, err := d.disk.Open(d.path); err == nil {
 		_ = directory.Sync() // some file systems cannot, and have no other way
 		_ = directory.Close()
 	}
@@ -87,28 +129,37 @@ func (e *SetAsideError) Error() string {
 
 func (e *SetAsideError) Unwrap() error { return e.Cause }
 
+// IsSetAside reports whether err is a [*SetAsideError].
+func IsSetAside(err error) bool { return errors.As(err, new(*SetAsideError)) }
+
+// Read gives a file to read, and changes nothing. A missing file is no error.
+func (d *Dir) Read(name string, read func(io.Reader) error) (found bool, err error) {
+	file, err := d.OpenFile(name, os.O_RDONLY)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	return true, read(bufio.NewReader(file))
+}
+
 // Load gives a file to read, and reports whether that succeeded. A missing file is no error.
 // A file for which read fails is set aside, and the error is then a [*SetAsideError]:
 // report it, and go on without the file. After any other error, do not go on.
 func (d *Dir) Load(name string, read func(io.Reader) error) (loaded bool, err error) {
-	file, err := os.Open(d.Path(name))
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	} else if err != nil {
-		return false, err
-	}
-	err = read(bufio.NewReader(file))
-	_ = file.Close() // it was only read
-	if err != nil {
+	found, err := d.Read(name, read)
+	if found && err != nil {
 		return false, d.SetAside(name, err)
 	}
-	return true, nil
+	return found, err
 }
 
 // SetAside gives a file a name that nothing reads or replaces. It returns a [*SetAsideError] if it could.
 func (d *Dir) SetAside(name string, cause error) error {
 	aside := d.Path(d.AsideName(name))
-	if err := os.Rename(d.Path(name), aside); err != nil {
+	if err := d.disk.Rename(d.Path(name), aside); err != nil {
 		return fmt.Errorf("%s cannot be used (%w), or set aside: %w", d.Path(name), cause, err)
 	}
 	d.Sync()
@@ -118,9 +169,11 @@ func (d *Dir) SetAside(name string, cause error) error {
 // AsideName returns an unused name under which to keep a file, or a part of one.
 func (d *Dir) AsideName(name string) string {
 	stem := name + ".set-aside-" + time.Now().UTC().Format("20060102T150405Z")
-	for aside, n := stem, 2; ; aside, n = fmt.Sprintf("%s-%d", stem, n), n+1 {
-		if _, err := os.Lstat(d.Path(aside)); err != nil {
+	aside := stem
+	for n := 2; ; n++ {
+		if _, taken := d.Size(aside); !taken {
 			return aside
 		}
+		aside = fmt.Sprintf("%s-%d", stem, n)
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 func open(t *testing.T) *Dir {
 	t.Helper()
-	dir, err := Open(filepath.Join(t.TempDir(), "a", "b"))
+	dir, err := Open(System, filepath.Join(t.TempDir(), "a", "b"))
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, dir.Close()) })
 	return dir
@@ -37,10 +37,10 @@ func contents(t *testing.T, path string) string {
 
 func TestADirectoryHasOneOwner(t *testing.T) {
 	first := open(t)
-	_, err := Open(first.path)
+	_, err := Open(System, first.path)
 	require.ErrorIs(t, err, ErrLocked)
 	require.NoError(t, first.Close())
-	second, err := Open(first.path)
+	second, err := Open(System, first.path)
 	require.NoError(t, err)
 	assert.NoError(t, second.Close())
 }
@@ -50,7 +50,7 @@ func TestAFailedReplacementLeavesTheFileAsItWas(t *testing.T) {
 	require.NoError(t, dir.Replace("state", writing("old", nil)))
 	require.ErrorIs(t, dir.Replace("state", writing("ne", io.ErrShortWrite)), io.ErrShortWrite)
 	assert.NoFileExists(t, dir.Path("state.tmp"))
-	commit, err := dir.Stage("state", writing("new", nil))
+	commit, err := dir.Stage("state", 1<<20, writing("new", nil))
 	require.NoError(t, err)
 	assert.Equal(t, "old", contents(t, dir.Path("state")))
 	require.NoError(t, commit())

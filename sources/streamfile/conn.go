@@ -44,8 +44,8 @@ type conn struct {
 	data    []byte
 }
 
-func (s *settings) Connect(context.Context, []string) (source.Conn, error) {
-	position, marks, err := source.OpenPosition[[]mark](s.host, s.stateDir, s.path)
+func (s *settings) Connect(ctx context.Context, _ []string) (source.Conn, error) {
+	position, marks, err := s.openPosition(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -66,9 +66,11 @@ func (c *conn) startRound() error {
 	folder := c.look()
 	c.dir, c.lookedAt, c.unreadable = folder.dir, time.Now(), nil
 	files, err := folder.update(c.files, &c.sums)
-	if c.unsettled = errors.Is(err, errMoving); c.unsettled {
+	c.unsettled = errors.Is(err, errMoving)
+	if c.unsettled {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	c.files = files[:0]
@@ -86,7 +88,7 @@ func (c *conn) startRound() error {
 		}
 		c.files = append(c.files, f)
 	}
-	return nil
+	return c.nameLanes()
 }
 
 // isWhole reports whether a file's last line counts even with no line end.
@@ -183,21 +185,6 @@ func (c *conn) makeRoom() {
 		quietest.close()
 		quietest.evicted = true
 	}
-}
-
-func (c *conn) Commit(_ context.Context, n int) error {
-	for _, taken := range c.batch[:n] {
-		taken.file.Taken = taken.at
-	}
-	marks := make([]mark, len(c.files))
-	for i, f := range c.files {
-		marks[i] = f.saved()
-	}
-	if slices.Equal(marks, c.saved) {
-		return nil
-	}
-	c.saved = marks
-	return c.position.Save(marks)
 }
 
 func (c *conn) Close() error {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"os"
 	"time"
+
+	"github.com/weirsql/weir/internal/stream"
 )
 
 // mark is what the position holds about one file.
@@ -12,6 +14,8 @@ type mark struct {
 	Name      string `json:"name"`
 	RenamedTo string `json:"renamedTo,omitempty"`
 	ID        string `json:"id"`
+	// Lane is the origin of the file's rows. It stays the same when the file is renamed, copied or compressed.
+	Lane string `json:"lane,omitempty"`
 	// Since is the file's time when it was first seen, in Unix nanoseconds.
 	Since int64 `json:"since"`
 	// Read runs ahead of Taken, which is the last row that the chain took.
@@ -34,8 +38,10 @@ const (
 // file is one that is kept track of.
 type file struct {
 	mark
-	sent place
-	rest progress
+	// origin is the position of its rows, but for the offset.
+	origin stream.Position
+	sent   place
+	rest   progress
 	// cursor is nil while the file is closed.
 	cursor *cursor
 

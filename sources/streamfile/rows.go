@@ -133,6 +133,10 @@ func (c *conn) add(batch *source.Batch, d delivery) {
 	} else if d.fault != nil {
 		message.Rejected = source.Malformed(d.fault)
 	}
+	// The message about a file that is given up has no row of its own.
+	if d.at != d.file.sent {
+		message.Position = c.positionOf(d.file, d.at)
+	}
 	batch.Add(message)
 	d.file.sent = d.at
 	c.batch = append(c.batch, delivery{file: d.file, at: d.at})

@@ -33,7 +33,7 @@ type config struct {
 	Follow       bool   `json:"follow" label:"Follow" desc:"Goes on reading as files grow, appear and are rotated"`
 	PollInterval string `json:"pollInterval" label:"Poll interval" desc:"With follow: how often the files are looked at. By default 250ms"`
 	CloseAfter   string `json:"closeAfter" label:"Close after" desc:"With follow: once a file has not changed for this long, its last row counts even with no line end. By default that row waits"`
-	StateDir     string `json:"stateDir" label:"State folder" desc:"Keeps the position across restarts"`
+	StateDir     string `json:"stateDir" label:"State folder" desc:"Keeps the position across restarts. With follow, it is by default the host's place for data"`
 
 	Format     string   `json:"format" label:"Format" desc:"lines sends each line as text" component:"{\"type\":\"select\",\"options\":[{\"label\":\"detect\",\"value\":\"\"},{\"label\":\"json\",\"value\":\"json\"},{\"label\":\"csv\",\"value\":\"csv\"},{\"label\":\"lines\",\"value\":\"lines\"}]}"`
 	Delimiter  string   `json:"delimiter" label:"Delimiter" desc:"csv: the character between cells, or the word tab. By default it is detected"`

@@ -31,7 +31,8 @@ type poller struct {
 
 func (t *table) Connect(ctx context.Context, _ []string) (_ source.Conn, err error) {
 	p := &poller{table: t, key: t.Key, pageRows: firstPage}
-	if p.position, p.at, err = source.OpenPosition[*mark](t.host, t.StateDir, t.about()); err != nil {
+	p.position, p.at, err = source.OpenPosition(ctx, t.host, source.Positioning[*mark]{StateDir: t.StateDir, About: t.about()})
+	if err != nil {
 		return nil, err
 	}
 	p.db = t.client.Open()

@@ -8,6 +8,9 @@ import (
 	"strings"
 
 	"github.com/rulego/rulego/api/types"
+
+	"github.com/weirsql/weir/internal/rulehost"
+	"github.com/weirsql/weir/internal/stream"
 )
 
 // Config is what a node's configuration and query say about streams.
@@ -56,18 +59,17 @@ func hasRule(config Config, stream string) bool {
 // Chooses is false if Name gives every message the stream "".
 func (n *Namer) Chooses() bool { return !n.leftToEngine }
 
-// Evaluates reports whether Name reads more of a message than its type and metadata.
-func (n *Namer) Evaluates() bool { return n.key != nil && n.key.evaluates }
-
-// Name returns the Stream of the message's rows, or says why it belongs to none.
-func (n *Namer) Name(ctx types.RuleContext, msg types.RuleMsg) (string, error) {
+// Name returns the Stream of a message's rows, or says why it belongs to none. sender is the id of the
+// node that sent it, if one did. scope gives a context for a streamKey that has an expression.
+func (n *Namer) Name(m *stream.Message, sender string, scope func() types.RuleContext) (string, error) {
 	switch {
 	case n.leftToEngine:
 		return "", nil
 	case n.key != nil:
-		return n.byKey(ctx, msg)
+		return n.byKey(m, scope)
 	}
-	from := origin{msgType: msg.Type, topic: msg.Metadata.GetValue("topic"), node: upstream(ctx)}
+	topic, _ := m.Meta(stream.KeyTopic)
+	from := origin{msgType: m.Type, topic: topic, node: sender}
 	if n.rules != nil {
 		if at := slices.IndexFunc(n.rules, from.meets); at >= 0 {
 			return n.rules[at].stream, nil
@@ -85,8 +87,12 @@ func (n *Namer) Name(ctx types.RuleContext, msg types.RuleMsg) (string, error) {
 	return "", n.unknown("a message with %s names no stream by its type or upstream node, and neither streamKey nor streams is set", from)
 }
 
-func (n *Namer) byKey(ctx types.RuleContext, msg types.RuleMsg) (string, error) {
-	name, err := n.key.Expand(ctx, msg)
+func (n *Namer) byKey(m *stream.Message, scope func() types.RuleContext) (name string, err error) {
+	if n.key.evaluates {
+		name, err = n.key.Expand(scope(), rulehost.RuleMsg(m))
+	} else {
+		name = n.key.expandMetadata(m)
+	}
 	switch {
 	case err == nil && slices.Contains(n.known, name):
 		return name, nil
@@ -111,14 +117,4 @@ func (o origin) String() string {
 		node = fmt.Sprintf("upstream node %q", o.node)
 	}
 	return fmt.Sprintf("type %.100q, topic %.100q and %s", o.msgType, o.topic, node)
-}
-
-// upstream returns the id of the node that sent the message. At a chain's entry there is none, and RuleGo names the node itself.
-func upstream(ctx types.RuleContext) string {
-	if from := ctx.From(); from != nil {
-		if id := from.GetNodeId().Id; id != ctx.GetSelfId() {
-			return id
-		}
-	}
-	return ""
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/rulego/rulego/api/types"
 	"github.com/rulego/rulego/utils/el"
 	"github.com/rulego/rulego/utils/str"
+
+	"github.com/weirsql/weir/internal/stream"
 )
 
 var (
@@ -31,19 +33,36 @@ type Template struct {
 	evaluates bool
 }
 
-type part func(ctx types.RuleContext, msg types.RuleMsg) (string, error)
+// part is literal text, the value of a metadata key, or that of an expression.
+type part struct {
+	literal, key string
+	expression   *el.ExprTemplate
+}
+
+func (p part) value(ctx types.RuleContext, msg types.RuleMsg) (string, error) {
+	switch {
+	case p.expression != nil:
+		// RuleGo parses msg only for this DataType, and a SQL node's input is JSON whatever it says.
+		msg.DataType = types.JSON
+		value, err := p.expression.Execute(ctx.GetEnv(msg, true))
+		return str.ToString(value), err
+	case p.key != "":
+		return msg.Metadata.GetValue(p.key), nil
+	}
+	return p.literal, nil
+}
 
 // ParseTemplate reads the value of a configuration key, which its errors name.
 func ParseTemplate(key, text string) (*Template, error) {
 	t := &Template{text: text}
 	if !strings.Contains(text, "${") {
-		t.parts = []part{metadataPart(text)}
+		t.parts = []part{{key: text}}
 		return t, nil
 	}
 	for rest := text; rest != ""; {
 		literal, opened, hasExpression := strings.Cut(rest, "${")
 		if literal != "" {
-			t.parts = append(t.parts, func(types.RuleContext, types.RuleMsg) (string, error) { return literal, nil })
+			t.parts = append(t.parts, part{literal: literal})
 		}
 		if !hasExpression {
 			break
@@ -63,27 +82,30 @@ func ParseTemplate(key, text string) (*Template, error) {
 	return t, nil
 }
 
-func metadataPart(key string) part {
-	return func(_ types.RuleContext, msg types.RuleMsg) (string, error) { return msg.Metadata.GetValue(key), nil }
-}
-
 func parseExpression(expression string) (part, error) {
 	if match := metadataKey.FindStringSubmatch(expression); match != nil {
-		return metadataPart(match[1]), nil
+		return part{key: match[1]}, nil
 	}
 	program, err := el.NewExprTemplate(expression)
-	return func(ctx types.RuleContext, msg types.RuleMsg) (string, error) {
-		// RuleGo parses msg only for this DataType, and a SQL node's input is JSON whatever it says.
-		msg.DataType = types.JSON
-		value, err := program.Execute(ctx.GetEnv(msg, true))
-		return str.ToString(value), err
-	}, err
+	return part{expression: program}, err
+}
+
+// expandMetadata is Expand for a template with no expression.
+func (t *Template) expandMetadata(m *stream.Message) (name string) {
+	for _, part := range t.parts {
+		text := part.literal
+		if part.key != "" {
+			text, _ = m.Meta(part.key)
+		}
+		name += text
+	}
+	return name
 }
 
 // Expand returns the template's value for a message.
 func (t *Template) Expand(ctx types.RuleContext, msg types.RuleMsg) (name string, err error) {
 	for _, part := range t.parts {
-		text, err := part(ctx, msg)
+		text, err := part.value(ctx, msg)
 		if err != nil {
 			return "", err
 		}

@@ -9,7 +9,7 @@ import (
 // ExpandWhole is Expand for a name that would mean something else if a part of it were missing.
 func (t *Template) ExpandWhole(ctx types.RuleContext, msg types.RuleMsg) (name string, err error) {
 	for _, part := range t.parts {
-		text, err := part(ctx, msg)
+		text, err := part.value(ctx, msg)
 		if err != nil {
 			return "", err
 		}

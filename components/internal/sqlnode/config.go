@@ -1,12 +1,10 @@
-// Package sqlnode is what the SQL nodes share: configuration, the way from a
-// message to rows, and the way from results back into the chain.
+// Package sqlnode is what the SQL nodes share: it turns a node's configuration into a job, and names its messages' streams.
 package sqlnode
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"math"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -14,6 +12,7 @@ import (
 
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/keys"
+	"github.com/weirsql/weir/internal/stream"
 )
 
 // config is a node's configuration. The form in RuleGo's editor is built from the tags.
@@ -27,16 +26,17 @@ type config struct {
 	FlushOn         string                    `json:"flushOn" label:"Flush on" desc:"A message of this type closes the open windows and joins, and completes once their results are delivered"`
 	Ordered         bool                      `json:"ordered" label:"Ordered" desc:"A query with state takes messages in the order in which they entered the chain"`
 	OrderTimeout    string                    `json:"orderTimeout" label:"Order timeout" desc:"How long a message waits for an earlier one, such as 1s"`
-	QueueSize       int                       `json:"queueSize" label:"Queue size" desc:"Result rows that may await delivery. When the queue is full, input waits"`
-	DeliveryTimeout string                    `json:"deliveryTimeout" label:"Delivery timeout" desc:"A result whose branch has not ended by then is sent again, with the same resultId"`
+	QueueSize       int                       `json:"queueSize" label:"Queue size" desc:"Result rows that may await a slow sink. When the queue is full, input waits"`
+	DeliveryTimeout string                    `json:"deliveryTimeout" label:"Delivery timeout" desc:"A node that has not answered a result by then counts as away, and gets it again with the same resultId"`
+	MaxBacklogBytes int64                     `json:"maxBacklogBytes" label:"Most backlog, in bytes" desc:"Results that may wait for sinks that are away. When the backlog is full, input waits"`
 	MaxKeys         int                       `json:"maxKeys" label:"Most keys" desc:"Keys that the query may hold. Past that, a window rejects the row and a join evicts a key"`
-	MaxStateBytes   int64                     `json:"maxStateBytes" label:"Most state, in bytes" desc:"Works as Most keys does. 0 means a quarter of Go's memory limit, or 64 MiB with none"`
+	MaxStateBytes   int64                     `json:"maxStateBytes" label:"Most state, in bytes" desc:"Works as Most keys does. 0 means the node's part of the process's memory, or 64 MiB if that has no limit"`
 	JoinMaxKeys     int                       `json:"joinMaxKeys" label:"Most keys in a join" desc:"Keys that each side of each stream join may hold. 0 means no limit of its own"`
 	JoinMaxRows     int                       `json:"joinMaxRows" label:"Most rows in a join" desc:"Rows that each side of each stream join may hold. 0 means no limit of its own"`
 
-	StateDir           string `json:"stateDir" label:"State directory" desc:"Keeps the node's state across restarts, in a folder of its own under this one"`
-	Durability         string `json:"durability" label:"Durability" desc:"With a state directory. checkpoint: a crash loses what came since the last one. log: a row that was taken survives the death of the process. sync: and that of the machine" component:"{\"type\":\"select\",\"options\":[{\"label\":\"checkpoint\",\"value\":\"checkpoint\"},{\"label\":\"log\",\"value\":\"log\"},{\"label\":\"sync\",\"value\":\"sync\"}]}"`
-	CheckpointInterval string `json:"checkpointInterval" label:"Checkpoint interval" desc:"How soon after a change the whole state is written. An idle node writes nothing"`
+	StateDir           string `json:"stateDir" label:"State directory" desc:"Keeps the node's state and backlog in a folder of its own under this one. By default they are in the host's place for data"`
+	Durability         string `json:"durability" label:"Durability" desc:"none: the state stays in memory. checkpoint: a crash loses what came since the last one. log: a row that was taken survives the death of the process. sync: and that of the machine" component:"{\"type\":\"select\",\"options\":[{\"label\":\"none\",\"value\":\"none\"},{\"label\":\"checkpoint\",\"value\":\"checkpoint\"},{\"label\":\"log\",\"value\":\"log\"},{\"label\":\"sync\",\"value\":\"sync\"}]}"`
+	CheckpointInterval string `json:"checkpointInterval" label:"Checkpoint interval" desc:"How soon after a change the whole state may be written. With a log, that also waits until the log has outgrown the state"`
 }
 
 const (
@@ -44,12 +44,14 @@ const (
 	formatColumns = "columns"
 	modeStream    = "stream"
 	modeBatch     = "batch"
+	// notDurable is the durability that keeps everything in memory.
+	notDurable = "none"
 )
 
 func defaults() config {
 	return config{
 		Mode: modeStream, InputFormat: formatAuto, Ordered: true, OrderTimeout: "1s", QueueSize: 10_000, DeliveryTimeout: "30s",
-		MaxKeys: 200_000, Durability: string(logged), CheckpointInterval: "10s",
+		MaxBacklogBytes: 256 << 20, MaxKeys: 200_000, Durability: string(stream.Logged), CheckpointInterval: "10s",
 	}
 }
 
@@ -62,19 +64,17 @@ func (c *config) decode(configuration types.Configuration) error {
 		return errors.New("sql is required")
 	case c.InputFormat != formatAuto && c.InputFormat != formatColumns:
 		return fmt.Errorf("inputFormat is %q, and must be %s or %s", c.InputFormat, formatAuto, formatColumns)
-	case c.QueueSize < 0 || c.MaxKeys < 0 || c.MaxStateBytes < 0 || c.JoinMaxKeys < 0 || c.JoinMaxRows < 0:
-		return errors.New("queueSize, maxKeys, maxStateBytes, joinMaxKeys and joinMaxRows cannot be negative")
+	case c.QueueSize < 0 || c.MaxBacklogBytes < 0 || c.MaxKeys < 0 || c.MaxStateBytes < 0 || c.JoinMaxKeys < 0 || c.JoinMaxRows < 0:
+		return errors.New("queueSize, maxBacklogBytes, maxKeys, maxStateBytes, joinMaxKeys and joinMaxRows cannot be negative")
 	case c.Mode != modeStream && c.Mode != modeBatch:
 		return fmt.Errorf("mode is %q, and must be %s or %s", c.Mode, modeStream, modeBatch)
-	case !slices.Contains([]durability{checkpointed, logged, synced}, durability(c.Durability)):
-		return fmt.Errorf("durability is %q, and must be %s, %s or %s", c.Durability, checkpointed, logged, synced)
+	case !slices.Contains([]stream.Durability{notDurable, stream.Checkpointed, stream.Logged, stream.Synced}, stream.Durability(c.Durability)):
+		return fmt.Errorf("durability is %q, and must be %s, %s, %s or %s", c.Durability, notDurable, stream.Checkpointed, stream.Logged, stream.Synced)
 	}
-	if c.QueueSize == 0 {
-		c.QueueSize = defaults().QueueSize
-	}
-	if c.MaxKeys == 0 {
-		c.MaxKeys = defaults().MaxKeys
-	}
+	usual := defaults()
+	c.QueueSize = cmp.Or(c.QueueSize, usual.QueueSize)
+	c.MaxBacklogBytes = cmp.Or(c.MaxBacklogBytes, usual.MaxBacklogBytes)
+	c.MaxKeys = cmp.Or(c.MaxKeys, usual.MaxKeys)
 	return nil
 }
 
@@ -87,17 +87,6 @@ type orderSettings struct {
 func (c *config) order(query *engine.Query) (orderSettings, error) {
 	timeout, err := keys.Duration("orderTimeout", c.OrderTimeout, defaults().OrderTimeout)
 	return orderSettings{on: c.Ordered && query.Stateful(), timeout: timeout}, err
-}
-
-func (c *config) limits() engine.Limits {
-	limits := engine.Limits{MaxKeys: c.MaxKeys, MaxStateBytes: c.MaxStateBytes, JoinMaxKeys: c.JoinMaxKeys, JoinMaxRows: c.JoinMaxRows}
-	if limits.MaxStateBytes == 0 {
-		limits.MaxStateBytes = 64 << 20
-		if memory := debug.SetMemoryLimit(-1); memory != math.MaxInt64 {
-			limits.MaxStateBytes = memory / 4
-		}
-	}
-	return limits
 }
 
 // unknownKeys describes each key that the node does not read.

@@ -2,9 +2,9 @@ package sqlnode
 
 import (
 	"errors"
-	"fmt"
 	"slices"
-	"sync/atomic"
+	"sync"
+	"time"
 
 	"github.com/rulego/rulego/api/types"
 
@@ -12,8 +12,12 @@ import (
 	"github.com/weirsql/weir/components/internal/tables"
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/rulehost"
-	"github.com/weirsql/weir/internal/statedir"
+	"github.com/weirsql/weir/internal/rulehost/order"
+	"github.com/weirsql/weir/internal/stream"
 )
+
+// StreamEvent is the type of a result message, and the relation that it takes.
+const StreamEvent = stream.StreamEvent
 
 // Register adds a node to RuleGo's registry, in place of any other of its type.
 func Register(node types.Node) { rulehost.Register(node) }
@@ -22,104 +26,135 @@ func Register(node types.Node) { rulehost.Register(node) }
 func New(role *Role) types.Node { return &node{role: role} }
 
 type node struct {
-	role      *Role
-	host      *host
-	namer     *naming.Namer
-	holder    lease
-	destroyed atomic.Bool
-	order     orderSettings
-	flushOn   string
-	columns   bool
-	metaKeys  []string
-	// alwaysArray is set for a query that gives any number of rows even for one.
-	alwaysArray bool
-	// takesBundles is false for a batch query, whose every message has a pipeline of its own.
-	takesBundles bool
+	role    *Role
+	binding *rulehost.Binding
+	namer   *naming.Namer
+	order   orderSettings
+	flushOn string
+	// isBatchQuery is set if every message has a pipeline of its own.
+	isBatchQuery bool
+	// scope gives the context of a message that has come without RuleGo.
+	scope func() types.RuleContext
 }
 
-func (n *node) New() types.Node          { return New(n.role) }
-func (n *node) Type() string             { return n.role.Type }
-func (n *node) Def() types.ComponentForm { return n.role.form() }
+var (
+	_ order.Node     = (*node)(nil)
+	_ rulehost.Bound = (*node)(nil)
+	_ rulehost.Stage = (*node)(nil)
+)
+
+func (n *node) New() types.Node            { return New(n.role) }
+func (n *node) Type() string               { return n.role.Type }
+func (n *node) Def() types.ComponentForm   { return n.role.form() }
+func (n *node) Binding() *rulehost.Binding { return n.binding }
 
 // Init compiles the query and loads its tables. It acquires nothing, because
 // RuleGo never destroys the nodes of a chain that fails to load.
 func (n *node) Init(ruleConfig types.Config, configuration types.Configuration) error {
-	n.host = newHost(n.Type(), ruleConfig, configuration)
-	err := n.configure(configuration)
+	place := rulehost.NewPlace(n.Type(), ruleConfig, configuration)
+	err := n.configure(place, configuration)
 	if err != nil {
-		n.host.roster.loadFailed()
+		rulehost.LoadFailed(place)
 	}
 	return err
 }
 
-func (n *node) configure(configuration types.Configuration) error {
+func (n *node) configure(place *rulehost.Place, configuration types.Configuration) error {
 	for _, warning := range unknownKeys(configuration, n.role) {
-		n.host.warn(warning)
+		place.Warn(warning)
 	}
 	config := defaults()
 	if err := config.decode(configuration); err != nil {
 		return err
 	}
-	declared, err := tables.Declare(config.Tables, n.host.config.Properties, n.host.warn)
+	declared, err := tables.Declare(config.Tables, place.Config.Properties, place.Warn)
 	if err != nil {
 		return err
 	}
-	query, err := n.compile(&config, declared)
+	program, err := config.compile(n.role, declared)
 	if err != nil {
 		return err
 	}
-	if n.order, err = config.order(query); err != nil {
+	query := program.Query
+	n.order, err = config.order(query)
+	if err != nil {
 		return err
 	}
-	names := naming.Config{StreamKey: config.StreamKey, Rules: config.Streams, Streams: query.Streams(), Tables: declared.Streams}
-	if n.namer, err = naming.New(names, n.host.warn); err != nil {
+	n.namer, err = naming.New(naming.Config{StreamKey: config.StreamKey, Rules: config.Streams, Streams: query.Streams(), Tables: declared.Streams}, place.Warn)
+	if err != nil {
 		return err
 	}
 	if err := declared.Load(query); err != nil {
 		return err
 	}
-	wanted, err := newSetup(n.host, n.role, &config, query, declared)
+	job, err := config.job(place, program)
 	if err != nil {
 		return err
 	}
-	n.flushOn, n.columns = config.FlushOn, config.InputFormat == formatColumns
-	n.metaKeys = query.MetaKeys()
-	n.alwaysArray = query.Unnests() || query.Kind() == engine.KindBatch
-	n.takesBundles = query.Kind() != engine.KindBatch
-	n.holder, err = n.lease(wanted)
+	n.flushOn, n.isBatchQuery, n.scope = config.FlushOn, query.Kind() == engine.KindBatch, sync.OnceValue(place.Scope)
+	n.binding, err = rulehost.Bind(place, job)
 	return err
 }
 
-func (n *node) compile(config *config, declared *tables.Set) (*engine.Query, error) {
-	options := slices.Concat(n.role.Options, declared.Options)
-	if path, ok := naming.Field(config.StreamKey); ok {
-		options = append(options, engine.WithStreamField(path))
+func (n *node) Destroy() {
+	if n.binding != nil {
+		n.binding.Destroy()
 	}
-	if config.Mode == modeBatch {
-		if err := n.role.accept(engine.KindBatch); err != nil {
-			return nil, err
-		}
-		if len(declared.Streams) > 0 {
-			return nil, errors.New("a batch query keeps nothing between messages, so it cannot have a table whose source is stream")
-		}
-		options = append(options, engine.WithBatch())
-	}
-	query, err := engine.Compile(config.SQL, options...)
-	if err != nil {
-		return nil, err
-	}
-	return query, n.role.accept(query.Kind())
 }
 
-// lease finds the node's holder, and makes sure, while the load can still fail, that its state can be opened.
-func (n *node) lease(s *setup) (lease, error) {
-	l := lease{n.host.roster.holderOf(n.host.id), s}
-	if n.host.roster == nil || s.store.path == "" || l.has(s.store.path) {
-		return l, nil
+// OnMsg takes a message, after those that entered the chain before it if the query has state.
+func (n *node) OnMsg(ctx types.RuleContext, msg types.RuleMsg) { order.Deliver(n, ctx, msg) }
+
+func (n *node) Ordered() (time.Duration, bool) { return n.order.timeout, n.order.on }
+func (n *node) OrderTimedOut()                 { n.binding.Job.NoteOrderTimeout() }
+
+func (n *node) OnMsgRefused(ctx types.RuleContext, msg types.RuleMsg) {
+	n.binding.Refuse(ctx, msg, errors.New("the chain has too many messages under way"))
+}
+
+func (n *node) OnMsgInTurn(ctx types.RuleContext, msg types.RuleMsg) {
+	if n.asksForFlush(msg.Type) {
+		n.binding.Flush(ctx, msg)
+		return
 	}
-	dir, err := statedir.Open(s.store.path)
+	var named rulehost.Naming
+	if n.namer.Chooses() {
+		m := rulehost.MessageOf(&msg)
+		named = n.name(&m, rulehost.From(ctx), func() types.RuleContext { return ctx })
+	}
+	n.binding.Take(ctx, msg, named)
+}
+
+func (n *node) asksForFlush(msgType string) bool { return n.flushOn != "" && msgType == n.flushOn }
+
+func (n *node) name(m *stream.Message, sender string, scope func() types.RuleContext) rulehost.Naming {
+	name, err := n.namer.Name(m, sender, scope)
 	if err != nil {
-		return lease{}, fmt.Errorf("stateDir: %w", err)
+		return rulehost.Naming{Refusal: &engine.Rejection{Reason: engine.ReasonUnknownStream, Err: err}}
 	}
-	return l, dir.Close()
+	return rulehost.Naming{Stream: name}
+}
+
+func (n *node) TakesBatches() bool { return !n.isBatchQuery }
+
+func (n *node) TakeBatch(messages []stream.Message, sender rulehost.Sender) (taken int, err error) {
+	if n.flushOn != "" {
+		switch at := slices.IndexFunc(messages, func(m stream.Message) bool { return m.Type == n.flushOn }); {
+		case at > 0:
+			messages = messages[:at]
+		case at == 0:
+			return n.flushFor(messages[0], sender)
+		}
+	}
+	if !n.namer.Chooses() {
+		return n.binding.TakeBatch(messages, sender, nil)
+	}
+	return n.binding.TakeBatch(messages, sender, func(m *stream.Message) rulehost.Naming { return n.name(m, sender.Node, n.scope) })
+}
+
+func (n *node) flushFor(m stream.Message, sender rulehost.Sender) (taken int, err error) {
+	if err := n.binding.FlushFor(m, sender); err != nil {
+		return 0, err
+	}
+	return 1, nil
 }

@@ -27,9 +27,10 @@ var nodeForKind = map[engine.Kind]string{
 type Role struct {
 	// Type, Label and Desc are shown in RuleGo's editor, which is also told of the node's relations.
 	Type, Label, Desc string
-	// Kinds are the queries that it runs, and Options how it compiles them.
-	Kinds   []engine.Kind
-	Options []engine.Option
+	// Kinds are the queries that it runs.
+	Kinds []engine.Kind
+	// WindowColumns compiles them with [engine.WithWindowColumns].
+	WindowColumns bool
 }
 
 func (r *Role) runs(kind engine.Kind) bool { return slices.Contains(r.Kinds, kind) }

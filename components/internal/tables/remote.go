@@ -57,6 +57,10 @@ func (s *Set) declareRemote(name, sourceName string, values map[string]any, prop
 	}
 	s.remote[name] = remote.NewTable(source, settings)
 	s.Options = append(s.Options, engine.WithRemoteTable(name, source.Key()))
+	s.Outlines = append(s.Outlines, Outline{Name: name, Remote: true, RemoteKey: source.Key()})
+	if settings.CacheTTL > 0 {
+		s.cacheBytes += settings.CacheBytes
+	}
 	return nil
 }
 

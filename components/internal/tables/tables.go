@@ -52,6 +52,10 @@ type Set struct {
 	fetched  []*fetched
 	remote   map[string]*remote.Table
 	cancel   context.CancelFunc
+	// cacheBytes is the most that the remote tables' caches can hold.
+	cacheBytes int64
+	// Outlines say how each table was declared to the engine.
+	Outlines []Outline
 }
 
 // Declare checks the entries of "tables". properties are the host's, and say which files may be read.
@@ -116,6 +120,7 @@ func (s *Set) declare(c *config, properties types.Properties) error {
 			return errors.New("a stream table needs a key: the field, or the list of fields, that identifies a row")
 		}
 		s.Options, s.Streams = append(s.Options, engine.WithStreamTable(c.Name, c.Key...)), append(s.Streams, c.Name)
+		s.Outlines = append(s.Outlines, Outline{Name: c.Name, StreamKey: c.Key})
 		return nil
 	}
 	registered := tablesource.Registered()
@@ -124,6 +129,7 @@ func (s *Set) declare(c *config, properties types.Properties) error {
 		return fmt.Errorf("unknown source %q; %s", c.Source, keys.Advice(c.Source, "sources", sources))
 	}
 	s.programs[c.Name] = c.Source
+	s.Outlines = append(s.Outlines, Outline{Name: c.Name, Program: c.Source})
 	s.Options = append(s.Options, engine.WithTableSource(renamed{registered[c.Source], c.Name}))
 	return nil
 }
@@ -180,9 +186,6 @@ func (s *Set) Load(query *engine.Query) error {
 	}
 	return nil
 }
-
-// Started reports whether KeepFresh has been called.
-func (s *Set) Started() bool { return s.cancel != nil }
 
 // KeepFresh starts the refreshes; call it once. failed hears of each that fails.
 func (s *Set) KeepFresh(guard Guard, failed func(table string, err error)) {

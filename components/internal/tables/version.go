@@ -7,8 +7,10 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/stream"
 )
 
 // whole is a table whose rows are replaced whole.
@@ -16,24 +18,29 @@ type whole struct {
 	*engine.Table
 	name   string
 	digest [sha256.Size]byte
+	// bytes estimates the memory that its rows take.
+	bytes atomic.Int64
 }
 
 func (s *Set) newTable(name string) *whole {
 	table := &whole{Table: engine.NewTable(name), name: name}
 	s.Options, s.whole = append(s.Options, engine.WithTable(table.Table)), append(s.whole, table)
+	s.Outlines = append(s.Outlines, Outline{Name: name})
 	return table
 }
 
 // Guard runs a replacement of rows, at a moment of its own choosing.
-type Guard func(replace func() error) error
+type Guard = func(replace func() error) error
 
 // Unguarded runs it at once.
 func Unguarded(replace func() error) error { return replace() }
 
 // update does nothing for the rows that the table already has.
 func (w *whole) update(rows iter.Seq[engine.Row], guard Guard) error {
-	hash := sha256.New()
+	const rowOverhead = 200
+	hash, size := sha256.New(), 0
 	for row := range rows {
+		size += len(row.JSON) + rowOverhead
 		hash.Write(binary.AppendUvarint(nil, uint64(len(row.JSON))))
 		hash.Write(row.JSON)
 	}
@@ -45,6 +52,7 @@ func (w *whole) update(rows iter.Seq[engine.Row], guard Guard) error {
 		err := w.Replace(rows)
 		if err == nil {
 			w.digest = digest
+			w.bytes.Store(int64(size))
 		}
 		return err
 	})
@@ -61,6 +69,15 @@ func (s *Set) Version() string {
 		hash.Write(append(table.digest[:], table.name...))
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:16])
+}
+
+// Bytes estimates the memory that the tables take, or in the case of a cache may come to.
+func (s *Set) Bytes() int64 {
+	bytes := s.cacheBytes
+	for _, table := range s.whole {
+		bytes += table.bytes.Load()
+	}
+	return bytes
 }
 
 // All yields those rows, each with its table's name as its stream.
@@ -90,8 +107,9 @@ func (s *Set) Rewind(former []engine.Row) (restore func()) {
 }
 
 // TakeOver takes the place of the set that a running query was compiled with, and reports whether it could.
-func (s *Set) TakeOver(former *Set, running *engine.Query) bool {
-	if !maps.Equal(s.programs, former.programs) || !slices.Equal(s.Streams, former.Streams) {
+func (s *Set) TakeOver(other stream.Tables, running *engine.Query) bool {
+	former, ok := other.(*Set)
+	if !ok || !maps.Equal(s.programs, former.programs) || !slices.Equal(s.Streams, former.Streams) {
 		return false
 	}
 	for _, table := range s.whole {

@@ -1,22 +1,19 @@
 package order
 
 import (
-	"math"
 	"sync"
 	"sync/atomic"
 
 	"github.com/rulego/rulego/api/types"
 	ruleengine "github.com/rulego/rulego/engine"
-
-	"github.com/weirsql/weir/internal/rulehost/chain"
 )
 
-func init() { ruleengine.BuiltinsAspects = append(ruleengine.BuiltinsAspects, new(entry)) }
-
-// entry is the aspect at the way into one rule engine. It outlives reloads.
-type entry struct {
+// Entry is the way into one rule engine. The engine's aspect embeds it, so it outlives reloads.
+type Entry struct {
 	chain    atomic.Pointer[ruleengine.RuleChainCtx]
 	surveyed atomic.Pointer[survey]
+	// batches counts those that have entered without a ticket.
+	batches struct{ started, ended atomic.Int64 }
 
 	// mu guards the rest, and the entry's tickets and lanes.
 	mu sync.Mutex
@@ -25,57 +22,40 @@ type entry struct {
 	// issued is the number of the last ticket, and awaited of the last that AwaitMessages is done with.
 	issued, awaited uint64
 	lanes           []*lane
-	room            room
+	// rooms has one for each node at which messages have started.
+	rooms map[string]*room
+	// warned is set once the log has told of messages that do not end.
+	warned bool
 }
 
-var (
-	_ types.StartAspect     = (*entry)(nil)
-	_ types.CompletedAspect = (*entry)(nil)
-	_ types.OnCreatedAspect = (*entry)(nil)
-	_ types.OnReloadAspect  = (*entry)(nil)
-)
-
-// Order is last, because RuleGo never completes a message that a later aspect refuses.
-func (*entry) Order() int        { return math.MaxInt }
-func (*entry) New() types.Aspect { return new(entry) }
-
-func (*entry) PointCut(types.RuleContext, types.RuleMsg, string) bool { return true }
-
-func (e *entry) OnCreated(chain types.NodeCtx) error {
-	if root, ok := chain.(*ruleengine.RuleChainCtx); ok {
-		e.chain.Store(root)
-	}
+// Loaded follows each load of the rule engine, and each reload of one of its nodes.
+func (e *Entry) Loaded(root *ruleengine.RuleChainCtx) {
+	e.chain.Store(root)
 	loads.Add(1)
-	return nil
 }
 
-func (e *entry) OnReload(chain, _ types.NodeCtx) error { return e.OnCreated(chain) }
+// Loads returns a number that changes whenever any chain is loaded or reloaded.
+func Loads() uint64 { return loads.Load() }
 
-// Running returns the node that runs under an id in the rule engine of a chain, which may still be loading, or nil.
-func Running(loading *ruleengine.RuleChainCtx, id string) types.Node {
-	if root := rootOf(loading); root != nil {
-		return chain.Node(root, id)
-	}
-	return nil
-}
+func (e *Entry) self() *Entry { return e }
 
 // rootOf returns the context that every load of the chain's rule engine is copied into, or nil.
 func rootOf(loaded *ruleengine.RuleChainCtx) *ruleengine.RuleChainCtx {
 	if loaded != nil {
 		for _, aspect := range loaded.GetAspects() {
-			if e, ok := aspect.(*entry); ok {
-				return e.chain.Load()
+			if e, ok := aspect.(interface{ self() *Entry }); ok {
+				return e.self().chain.Load()
 			}
 		}
 	}
 	return nil
 }
 
-// Start runs on the sender's goroutine.
-func (e *entry) Start(ctx types.RuleContext, msg types.RuleMsg) (types.RuleMsg, error) {
+// Admit gives a message its ticket. It runs on the sender's goroutine, and waits for room.
+func (e *Entry) Admit(ctx types.RuleContext) {
 	parent := ctx.GetContext()
 	if parent == nil || !e.survey().hasNodes {
-		return msg, nil
+		return
 	}
 	switch caller := claimOf(parent); {
 	case caller != nil && caller.kind == exempt:
@@ -83,26 +63,25 @@ func (e *entry) Start(ctx types.RuleContext, msg types.RuleMsg) (types.RuleMsg, 
 		ctx.SetContext(&claim{parent, ticketed, caller.ticket, ctx})
 	default:
 		// An error here would skip the node's Failure relation, and the Completed of every other aspect.
-		if t := e.admit(ctx); t != nil {
+		if t := e.admit(ctx, caller != nil); t != nil {
 			ctx.SetContext(&claim{parent, ticketed, t, ctx})
 		} else {
 			ctx.SetContext(&claim{Context: parent, kind: refused})
 		}
 	}
-	return msg, nil
 }
 
-func (e *entry) Completed(ctx types.RuleContext, msg types.RuleMsg) types.RuleMsg {
+// Release follows the end of all of a message's branches.
+func (e *Entry) Release(ctx types.RuleContext) {
 	if s := e.surveyed.Load(); s != nil && s.hadNodes {
 		if c := claimOf(ctx.GetContext()); c != nil && c.root == ctx {
 			c.ticket.endRun()
 		}
 	}
-	return msg
 }
 
 // survey returns what the chain and those that it calls are like now.
-func (e *entry) survey() *survey {
+func (e *Entry) survey() *survey {
 	if s := e.surveyed.Load(); s != nil && s.isCurrent() {
 		return s
 	}
@@ -111,7 +90,7 @@ func (e *entry) survey() *survey {
 	return e.surveyLocked()
 }
 
-func (e *entry) surveyLocked() *survey {
+func (e *Entry) surveyLocked() *survey {
 	last := e.surveyed.Load()
 	if last != nil && last.isCurrent() {
 		return last
@@ -124,7 +103,7 @@ func (e *entry) surveyLocked() *survey {
 }
 
 // assignLanes gives a reloaded node the lane of its predecessor.
-func (e *entry) assignLanes(s *survey) {
+func (e *Entry) assignLanes(s *survey) {
 	former := make(map[place]*lane, len(e.lanes))
 	for _, l := range e.lanes {
 		former[l.place] = l
@@ -132,7 +111,8 @@ func (e *entry) assignLanes(s *survey) {
 	e.lanes = nil
 	for _, v := range s.ordered {
 		l := former[v.place]
-		if delete(former, v.place); l == nil {
+		delete(former, v.place)
+		if l == nil {
 			l = &lane{entry: e, place: v.place, firstNumber: e.issued + 1, parked: parking{}}
 		}
 		l.serve(v.node)

@@ -6,7 +6,7 @@ import "time"
 //
 // A parked message holds no goroutine: whoever finds that the lane can move runs what is due.
 type lane struct {
-	entry   *entry
+	entry   *Entry
 	place   place
 	node    Node
 	timeout time.Duration
@@ -37,7 +37,7 @@ func (l *lane) serve(node Node) {
 	}
 }
 
-func (e *entry) arrive(t *ticket, v *visit) {
+func (e *Entry) arrive(t *ticket, v *visit) {
 	e.mu.Lock()
 	l := e.surveyLocked().laneOf(v)
 	if l == nil || t.retired || l.awaited == nil || t.number < l.awaited.number {
@@ -56,7 +56,8 @@ func (e *entry) arrive(t *ticket, v *visit) {
 		l.busy = true
 		l.take(t, v)
 	} else {
-		if l.parked.add(t, &parkedVisit{visit: *v, since: l.stopwatch.read()}); l.busy {
+		l.parked.add(t, &parkedVisit{visit: *v, since: l.stopwatch.read()})
+		if l.busy {
 			e.mu.Unlock()
 			return
 		}
@@ -91,7 +92,10 @@ func (l *lane) drain() {
 	l.busy = false
 	if len(l.parked) == 0 {
 		l.stopwatch.stop()
-	} else if l.stopwatch.start(); !l.alarmSet {
+		return
+	}
+	l.stopwatch.start()
+	if !l.alarmSet {
 		l.setAlarm()
 	}
 }
@@ -150,7 +154,8 @@ func (l *lane) setAlarm() {
 func (l *lane) ring() {
 	l.entry.mu.Lock()
 	defer l.entry.mu.Unlock()
-	if l.alarmSet = false; l.stopwatch.running() {
+	l.alarmSet = false
+	if l.stopwatch.running() {
 		l.setAlarm()
 	}
 }

@@ -1,15 +1,13 @@
 package order
 
 import (
-	"runtime"
-	"strings"
 	"time"
 
 	"github.com/rulego/rulego/api/types"
 )
 
 const (
-	// capacity is how many messages may be under way in a chain. They may all be
+	// capacity is how many messages that started at one node may be under way. They may all be
 	// calling a chain that reloads, where RuleGo fails all callers but 1,000.
 	capacity = 500
 	// reserve is more room for a sender that is a branch of a chain, since those under way may be waiting for it.
@@ -21,12 +19,14 @@ const (
 	firstPause, lastPause = time.Millisecond, 100 * time.Millisecond
 )
 
-// room counts the messages under way. The entry's mutex guards it.
+// room counts the messages under way that started at one node. The entry's mutex guards it.
 type room struct {
 	taken int
 	// Branches have a line of their own, so that they never stand behind a sender that waits for them.
 	sources, branches line
 	stall             stall
+	// letIn is how many of the sources that wait may go in beyond the capacity.
+	letIn int
 }
 
 // line is the senders that wait for room.
@@ -35,12 +35,6 @@ type line struct {
 	// door lets one of them at a time watch for room, in the order in which they came.
 	door  chan struct{}
 	freed chan struct{}
-}
-
-func (r *room) take() {
-	if r.taken++; r.taken == capacity/2 {
-		r.stall.goroutinesAtHalf = runtime.NumGoroutine()
-	}
 }
 
 func (r *room) giveBack() {
@@ -54,36 +48,41 @@ func (r *room) giveBack() {
 	}
 }
 
+func (e *Entry) roomAt(start string) *room {
+	r := e.rooms[start]
+	if r == nil {
+		if e.rooms == nil {
+			e.rooms = map[string]*room{}
+		}
+		r = new(room)
+		e.rooms[start] = r
+	}
+	return r
+}
+
 // admit waits for room. It returns nil if the message is refused, or is cancelled first.
-func (e *entry) admit(ctx types.RuleContext) *ticket {
+// isBranch is set for a sender that has passed on the context of a message that it is handling.
+func (e *Entry) admit(ctx types.RuleContext, isBranch bool) *ticket {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	r := &e.room
-	if r.sources.length == 0 && r.taken < capacity {
-		return e.issue(ctx.Self())
-	}
-	e.mu.Unlock()
-	isBranch := senderIsBranch()
-	e.mu.Lock()
-
+	r := e.roomAt(ctx.GetSelfId())
 	line, limit := &r.sources, capacity
 	if isBranch {
 		line, limit = &r.branches, capacity+reserve
 	}
-	if line.length == 0 && r.taken < limit || line.length < mostSenders && e.awaitRoom(ctx, line, limit) {
-		return e.issue(ctx.Self())
+	if line.length == 0 && r.taken < limit || line.length < mostSenders && e.awaitRoom(ctx, r, line, limit) {
+		return e.issue(ctx.Self(), r)
 	}
 	return nil
 }
 
 // awaitRoom needs e.mu, which it releases meanwhile.
-func (e *entry) awaitRoom(ctx types.RuleContext, line *line, limit int) bool {
+func (e *Entry) awaitRoom(ctx types.RuleContext, r *room, line *line, limit int) bool {
 	if line.door == nil {
 		line.door, line.freed = make(chan struct{}, 1), make(chan struct{}, 1)
 	}
 	line.length++
 	defer func() { line.length-- }()
-
 	e.mu.Unlock()
 	cancelled := ctx.GetContext().Done()
 	select {
@@ -94,11 +93,15 @@ func (e *entry) awaitRoom(ctx types.RuleContext, line *line, limit int) bool {
 		return false
 	}
 	e.mu.Lock()
-	for pause := firstPause; e.room.taken >= limit; pause = min(2*pause, lastPause) {
-		if e.writeOffIfStalled(ctx.Config().Logger) {
+	isBranch := line == &r.branches
+	for pause := firstPause; r.taken >= limit; pause = min(2*pause, lastPause) {
+		if !isBranch && r.letsInPastStall() {
+			return true
+		}
+		if e.writeOffIfStalled(r, ctx.Config().Logger) {
 			continue
 		}
-		if line == &e.room.branches && e.room.stall.length() >= costlyStall {
+		if isBranch && r.stall.length() >= longStall {
 			return false // those under way may be waiting for this very branch
 		}
 		e.mu.Unlock()
@@ -111,24 +114,8 @@ func (e *entry) awaitRoom(ctx types.RuleContext, line *line, limit int) bool {
 		}
 		e.mu.Lock()
 	}
-	return true
-}
-
-// senderIsBranch reports whether the goroutine is running a node or a callback
-// of some chain. Such a sender need not pass its context on, so only the stack tells.
-func senderIsBranch() bool {
-	const ruleContext = "github.com/rulego/rulego/engine.(*DefaultRuleContext)."
-	var callers [32]uintptr
-	for skip := 0; ; skip += len(callers) {
-		n := runtime.Callers(skip, callers[:])
-		for frames, more := runtime.CallersFrames(callers[:n]), n > 0; more; {
-			var frame runtime.Frame
-			if frame, more = frames.Next(); strings.HasPrefix(frame.Function, ruleContext) {
-				return true
-			}
-		}
-		if n < len(callers) {
-			return false
-		}
+	if !isBranch {
+		r.letIn = 0
 	}
+	return true
 }

@@ -1,26 +1,24 @@
 package order
 
 import (
-	"runtime"
 	"time"
 
 	"github.com/rulego/rulego/api/types"
 )
 
 const (
-	// When no message has ended for this long, those that are not at an ordered node stop
-	// taking room: soon if they hold no goroutines, as in a delay node or after a node that never answers.
-	cheapStall, costlyStall = time.Second, 30 * time.Second
+	// When no message has ended for shortStall, the senders that wait may be what the messages are waiting for.
+	// When none has for longStall, those that are not at one of Weir's nodes stop taking room.
+	shortStall, longStall = time.Second, 30 * time.Second
 	// mostWrittenOff is how many of those keep their place in the order.
 	mostWrittenOff = 10_000
 )
 
 // stall is a time in which a sender waits and no message ends.
 type stall struct {
-	since, lastSearch time.Time
-	// goroutinesAtHalf were in the process when the room last became half full.
-	goroutinesAtHalf int
-	reported         bool
+	since time.Time
+	// lastLetIn and lastWriteOff are when those remedies were last tried.
+	lastLetIn, lastWriteOff time.Time
 }
 
 func (s *stall) end() { s.since = time.Time{} }
@@ -33,40 +31,43 @@ func (s *stall) length() time.Duration {
 	return time.Since(s.since)
 }
 
-func (s *stall) callsForWriteOff() bool {
-	length := s.length()
-	if length < cheapStall || time.Since(s.lastSearch) < cheapStall {
+// letsInPastStall reports whether the first source in line may go in although the room is full.
+//
+// A node or a callback that sends a message without its context looks like any other source. If the room's messages
+// all do that, each waits for the others. So when several senders wait and nothing ends, they are all let in.
+func (r *room) letsInPastStall() bool {
+	if r.letIn == 0 && r.sources.length > 1 && r.stall.length() >= shortStall && time.Since(r.stall.lastLetIn) >= shortStall {
+		r.letIn, r.stall.lastLetIn = r.sources.length, time.Now()
+	}
+	if r.letIn == 0 || r.taken >= capacity+mostSenders {
 		return false
 	}
-	s.lastSearch = time.Now()
-	goroutines := runtime.NumGoroutine()
-	return length >= costlyStall || goroutines < capacity || goroutines-s.goroutinesAtHalf < capacity/4
+	r.letIn--
+	return true
 }
 
 // writeOffIfStalled keeps messages that end late, or never, from closing the chain.
 // It reports whether it made room. It needs e.mu, which it may release meanwhile.
-func (e *entry) writeOffIfStalled(logger types.Logger) bool {
-	r := &e.room
-	if !r.stall.callsForWriteOff() {
+func (e *Entry) writeOffIfStalled(r *room, logger types.Logger) bool {
+	if r.stall.length() < longStall || time.Since(r.stall.lastWriteOff) < shortStall {
 		return false
 	}
+	r.stall.lastWriteOff = time.Now()
 	before, kept := r.taken, 0
 	for t := e.newest; t != nil; {
 		earlier := t.earlier
-		if t.visits == 0 {
-			if t.takesRoom {
-				t.takesRoom = false
-				r.giveBack()
-			}
-			if kept++; kept > mostWrittenOff {
+		if t.visits == 0 && (t.room == r || t.room == nil) {
+			t.leaveRoom()
+			kept++
+			if kept > mostWrittenOff {
 				t.retire()
 			}
 		}
 		t = earlier
 	}
 	count := before - r.taken
-	if count > 0 && !r.stall.reported && logger != nil {
-		r.stall.reported = true
+	if count > 0 && !e.warned && logger != nil {
+		e.warned = true
 		e.mu.Unlock()
 		defer e.mu.Lock()
 		logger.Warnf("chain %s: %d messages have not ended, and no longer hold the sender back; look for a node that is slow or never answers",

@@ -1,6 +1,7 @@
 package order
 
 import (
+	"maps"
 	"slices"
 	"sync/atomic"
 
@@ -51,7 +52,8 @@ func newSurvey(chain *ruleengine.RuleChainCtx) *survey {
 		vertices: map[place]*vertex{},
 		lanes:    map[Node]*lane{},
 	}
-	if s.addChain(chain); !s.hasNodes {
+	s.addChain(chain)
+	if !s.hasNodes {
 		return &survey{loads: s.loads, missing: s.missing}
 	}
 	return s
@@ -101,7 +103,8 @@ func (s *survey) addNode(at place) *vertex {
 	habits := habitsOf(node)
 	v := &vertex{place: at, habits: habits, next: map[string][]*vertex{}}
 	s.vertices[at] = v
-	if v.node, ok = node.(Node); ok {
+	v.node, ok = node.(Node)
+	if ok {
 		s.hasNodes = true
 		if _, ordered := v.node.Ordered(); ordered {
 			s.ordered = append(s.ordered, v)
@@ -127,7 +130,8 @@ func (s *survey) addNode(at place) *vertex {
 func (s *survey) addCallee(chain *ruleengine.RuleChainCtx, to target) *vertex {
 	if to.chain != "" && to.chain != chain.GetNodeId().Id {
 		called := pooledChain{chain.GetRuleEnginePool(), to.chain}
-		if chain = called.find(); chain == nil {
+		chain = called.find()
+		if chain == nil {
 			s.missing = append(s.missing, called)
 			return nil
 		}
@@ -141,4 +145,25 @@ func (s *survey) addCallee(chain *ruleengine.RuleChainCtx, to target) *vertex {
 		to.node = first.GetNodeId().Id
 	}
 	return s.addNode(place{chain, to.node})
+}
+
+// Reachable returns the nodes that a message can come to from one, in its chain and in those that it calls.
+func Reachable(chain *ruleengine.RuleChainCtx, start string) (nodes []Node) {
+	s := &survey{chains: map[*ruleengine.RuleChainCtx]bool{}, vertices: map[place]*vertex{}}
+	seen := map[*vertex]bool{nil: true}
+	for work := []*vertex{s.addNode(place{chain, start})}; len(work) > 0; work = work[1:] {
+		v := work[0]
+		if seen[v] {
+			continue
+		}
+		seen[v] = true
+		if v.node != nil {
+			nodes = append(nodes, v.node)
+		}
+		work = append(work, v.callees...)
+		for _, relation := range slices.Sorted(maps.Keys(v.next)) {
+			work = append(work, v.next[relation]...)
+		}
+	}
+	return nodes
 }

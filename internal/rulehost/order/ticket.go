@@ -1,28 +1,34 @@
 package order
 
 import (
+	"context"
+
 	"github.com/rulego/rulego/api/types"
 	ruleengine "github.com/rulego/rulego/engine"
 )
 
 // ticket is a message's place in the order of an entry, whose mutex guards it.
 type ticket struct {
-	entry          *entry
+	entry          *Entry
 	number         uint64
 	earlier, later *ticket
 	route          route
 
 	// runs counts the chains that have not completed it, and visits the lanes where it is parked or being taken.
 	runs, visits int32
-	// takesRoom is false once it is written off, and timedOut true once any lane has given up on it.
-	takesRoom, timedOut, retired bool
+	// room is nil once the ticket takes none.
+	room *room
+	// timedOut is set once any lane has given up on it.
+	timedOut, retired bool
+	// atEnd is called when the last of its runs ends.
+	atEnd []func()
 }
 
 // issue needs e.mu.
-func (e *entry) issue(start types.NodeCtx) *ticket {
+func (e *Entry) issue(start types.NodeCtx, in *room) *ticket {
 	s := e.surveyLocked()
 	e.issued++
-	t := &ticket{entry: e, number: e.issued, earlier: e.newest, runs: 1, takesRoom: true}
+	t := &ticket{entry: e, number: e.issued, earlier: e.newest, runs: 1, room: in}
 	if start != nil && len(s.ordered) > 0 { // found by its id, since a reload may have replaced it while the sender waited
 		t.route = s.routeFrom(place{e.chain.Load(), start.GetNodeId().Id})
 	}
@@ -32,7 +38,7 @@ func (e *entry) issue(start types.NodeCtx) *ticket {
 		e.newest.later = t
 	}
 	e.newest = t
-	e.room.take()
+	in.taken++
 	for _, l := range e.lanes {
 		if l.awaited == nil {
 			l.awaited = t
@@ -55,9 +61,16 @@ func (t *ticket) extendTo(chain *ruleengine.RuleChainCtx) bool {
 
 func (t *ticket) endRun() {
 	t.entry.mu.Lock()
-	defer t.entry.mu.Unlock()
 	t.runs--
+	var atEnd []func()
+	if t.runs <= 0 {
+		atEnd, t.atEnd = t.atEnd, nil
+	}
 	t.retireIfEnded()
+	t.entry.mu.Unlock()
+	for _, call := range atEnd {
+		call()
+	}
 }
 
 func (t *ticket) retireIfEnded() {
@@ -85,8 +98,59 @@ func (t *ticket) retire() {
 			l.resume()
 		}
 	}
-	if t.takesRoom {
-		e.room.giveBack()
+	t.leaveRoom()
+	t.earlier, t.later, t.retired = nil, nil, true
+}
+
+func (t *ticket) leaveRoom() {
+	if t.room != nil {
+		t.room.giveBack()
+		t.room = nil
 	}
-	t.earlier, t.later, t.takesRoom, t.retired = nil, nil, false, true
+}
+
+func ticketOf(ctx context.Context) *ticket {
+	if c := claimOf(ctx); c != nil {
+		return c.ticket
+	}
+	return nil
+}
+
+// HasTicket reports whether a message is in a chain that has a [Node], or calls one that does.
+func HasTicket(ctx context.Context) bool { return ticketOf(ctx) != nil }
+
+// LeaveRoom is for a message that is put aside on purpose, as by a delay node.
+// It keeps its place in the order, but no longer holds its sender back.
+func LeaveRoom(ctx context.Context) {
+	if t := ticketOf(ctx); t != nil {
+		t.entry.mu.Lock()
+		defer t.entry.mu.Unlock()
+		t.leaveRoom()
+	}
+}
+
+// KeepRoom makes a message hold its sender back until release is called, however long that takes.
+func KeepRoom(ctx context.Context) (release func()) {
+	t := ticketOf(ctx)
+	if t == nil {
+		return func() {}
+	}
+	t.entry.mu.Lock()
+	defer t.entry.mu.Unlock()
+	t.visits++
+	return func() {
+		t.entry.mu.Lock()
+		defer t.entry.mu.Unlock()
+		t.visits--
+		t.retireIfEnded()
+	}
+}
+
+// AtEnd has a function called when all of a message's branches have ended, if it has a ticket.
+func AtEnd(ctx context.Context, call func()) {
+	if t := ticketOf(ctx); t != nil {
+		t.entry.mu.Lock()
+		defer t.entry.mu.Unlock()
+		t.atEnd = append(t.atEnd, call)
+	}
 }

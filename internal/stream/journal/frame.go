@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"iter"
 )
 
 // A file is a magic, a version byte, and frames. A frame is the length of a record, the
@@ -16,7 +15,12 @@ const (
 	logMagic        = "WEIRLOG"
 	checkpointMagic = "WEIRCKP"
 	tablesMagic     = "WEIRTBL"
-	version         = 1
+	queueMagic      = "WEIRQUE"
+	ledgerMagic     = "WEIRPOS"
+	magicBytes      = len(logMagic) + 1
+
+	// Format is the version of the files that this release writes. It reads every earlier one.
+	Format = 2
 
 	frameHeaderBytes = 12
 	mostRecordBytes  = 256 << 20
@@ -34,50 +38,23 @@ var (
 	errMisnamed = fmt.Errorf("%w: its name is not its own", ErrDamaged)
 )
 
-func appendFileHeader(b []byte, magic string, header *Record) []byte {
-	header.Kind = kindHeader
-	return appendFrame(append(append(b, magic...), version), header)
+// Record is anything that a frame can hold.
+type Record interface {
+	// AppendTo appends the record's stored form.
+	AppendTo(b []byte) []byte
 }
 
-// writeRecords writes a whole file's header, its records and their end.
-func writeRecords(w io.Writer, buffer []byte, records iter.Seq[*Record]) error {
-	for r := range records {
-		if _, err := w.Write(buffer); err != nil {
-			return err
-		}
-		buffer = appendFrame(buffer[:0], r)
-	}
-	_, err := w.Write(appendFrame(buffer, &Record{Kind: kindEnd}))
-	return err
-}
+// Bytes is a record that is already in its stored form.
+type Bytes []byte
 
-// readRecords reads what writeRecords wrote.
-func readRecords(file io.Reader, magic string) (header *Record, records []*Record, rest io.Reader, err error) {
-	f, err := readMagic(file, magic)
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	for {
-		switch record, err := f.next(); {
-		case errors.Is(err, io.EOF):
-			return nil, nil, nil, errBadFrame
-		case err != nil:
-			return nil, nil, nil, err
-		case (header == nil) != (record.Kind == kindHeader):
-			return nil, nil, nil, ErrDamaged
-		case header == nil:
-			header = record
-		case record.Kind == kindEnd:
-			return header, records, f, nil
-		default:
-			records = append(records, record)
-		}
-	}
-}
+// AppendTo appends the bytes as they are.
+func (r Bytes) AppendTo(b []byte) []byte { return append(b, r...) }
 
-func appendFrame(b []byte, r *Record) []byte {
+func appendMagic(b []byte, magic string) []byte { return append(append(b, magic...), Format) }
+
+func appendFrame(b []byte, r Record) []byte {
 	start := len(b)
-	b = r.appendTo(append(b, make([]byte, frameHeaderBytes)...))
+	b = r.AppendTo(append(b, make([]byte, frameHeaderBytes)...))
 	header, content := b[start:], b[start+frameHeaderBytes:]
 	binary.LittleEndian.PutUint32(header, uint32(len(content)))
 	binary.LittleEndian.PutUint32(header[4:], crc32.ChecksumIEEE(header[:4]))
@@ -88,35 +65,41 @@ func appendFrame(b []byte, r *Record) []byte {
 // frames reads a file.
 type frames struct {
 	*bufio.Reader
-	// sound is the length of what has been read and found good.
-	sound int64
+	format byte
+	// offset is how far it has read, and sound the end of the last good frame.
+	offset, sound int64
 }
 
 func readMagic(r io.Reader, magic string) (*frames, error) {
-	f := &frames{Reader: bufio.NewReader(r), sound: int64(len(magic) + 1)}
-	start := make([]byte, f.sound)
-	if _, err := io.ReadFull(f, start); err != nil || string(start[:len(magic)]) != magic || start[len(magic)] == 0 {
+	f := &frames{Reader: bufio.NewReader(r), offset: int64(magicBytes), sound: int64(magicBytes)}
+	start := make([]byte, magicBytes)
+	_, err := io.ReadFull(f, start)
+	f.format = start[len(magic)]
+	if err != nil || string(start[:len(magic)]) != magic || f.format == 0 {
 		return nil, fmt.Errorf("%w: it does not start as Weir's files do", ErrDamaged)
 	}
-	if format := start[len(magic)]; format > version {
-		return nil, fmt.Errorf("%w (format %d)", ErrNewer, format)
+	if f.format > Format {
+		return nil, fmt.Errorf("%w (format %d)", ErrNewer, f.format)
 	}
 	return f, nil
 }
 
-// next returns io.EOF at the end. After errBadFrame, it has moved on by as much as is known to be bad.
-func (f *frames) next() (*Record, error) {
+// next returns a record, or io.EOF at the end. After errBadFrame, it has moved on by as much as is known to be bad.
+func (f *frames) next() ([]byte, error) {
 	header, err := f.Peek(frameHeaderBytes)
 	if len(header) == 0 || err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	if err != nil || !isFrameHeader(header) {
-		_, _ = f.Discard(1) // which Peek has buffered
+		f.skip(1)
 		return nil, errBadFrame
 	}
-	content, sum := make([]byte, binary.LittleEndian.Uint32(header)), binary.LittleEndian.Uint32(header[8:])
-	_, _ = f.Discard(frameHeaderBytes)
-	switch _, err := io.ReadFull(f, content); {
+	content := make([]byte, binary.LittleEndian.Uint32(header))
+	sum := binary.LittleEndian.Uint32(header[8:])
+	f.skip(frameHeaderBytes)
+	n, err := io.ReadFull(f, content)
+	f.offset += int64(n)
+	switch {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, errBadFrame
 	case err != nil:
@@ -124,19 +107,27 @@ func (f *frames) next() (*Record, error) {
 	case crc32.ChecksumIEEE(content) != sum:
 		return nil, errBadFrame
 	}
-	f.sound += frameHeaderBytes + int64(len(content))
-	return decode(content)
+	f.sound = f.offset
+	return content, nil
+}
+
+// skip passes over bytes that Peek has buffered.
+func (f *frames) skip(n int) {
+	_, _ = f.Discard(n)
+	f.offset += int64(n)
 }
 
 func isFrameHeader(header []byte) bool {
 	return binary.LittleEndian.Uint32(header) <= mostRecordBytes && binary.LittleEndian.Uint32(header[4:]) == crc32.ChecksumIEEE(header[:4])
 }
 
-// onlyRubbishFollows tells, after errBadFrame, a torn end from damage in the middle.
-func (f *frames) onlyRubbishFollows() bool {
+// nextSound is next, but passes over damage.
+func (f *frames) nextSound() (content []byte, damaged bool, err error) {
 	for {
-		if _, err := f.next(); !errors.Is(err, errBadFrame) {
-			return errors.Is(err, io.EOF)
+		content, err = f.next()
+		if !errors.Is(err, errBadFrame) {
+			return content, damaged, err
 		}
+		damaged = true
 	}
 }

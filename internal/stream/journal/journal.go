@@ -1,7 +1,8 @@
-// Package journal keeps a node's state on disk: a checkpoint, and a log of what came after it.
+// Package journal has the files of the runtime, all made of checksummed records:
 //
-// Records of the log are numbered from 0 for as long as the state lives. A segment
-// is named for its first, and a checkpoint tells the first that it does not cover.
+//   - a [Journal] is a job's checkpoint, and the log of what came after it;
+//   - a [Queue] is a backlog, or a job's dead letters;
+//   - a [Ledger] is how far a source has read.
 package journal
 
 import (
@@ -9,7 +10,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,48 +22,48 @@ const (
 	checkpointName = "checkpoint"
 	segmentPrefix  = "log-"
 	tablesPrefix   = "tables-"
-	// mostIdleBuffer is the room that one large message may leave behind.
-	mostIdleBuffer = 16 << 10
 )
 
-// Journal is not safe for concurrent use, except that a checkpoint may be committed beside any call.
+// Journal keeps a job's state. The records of its log are numbered from 0 for as long as the state
+// lives. A segment is named for its first record, and a checkpoint tells the first that it does not cover.
+//
+// It is not safe for concurrent use, except that a checkpoint may be committed beside any call.
 type Journal struct {
-	dir                        *statedir.Dir
-	fingerprint, tablesVersion string
-	// written is the position of the first held record.
+	dir           *statedir.Dir
+	owner         Owner
+	tablesVersion string
+
+	// written is the number of the first record that is not in a file yet.
 	written     int64
 	held        []byte
 	heldRecords int64
+	segment     *appender // nil until there is something to write
 
-	segment *os.File // nil until there is something to write
-	size    int64
-	// named is set once the disk is known to have the segment's name.
-	named bool
+	// logBytes is the size of the log since the last checkpoint, and checkpointBytes the size of that.
+	logBytes, checkpointBytes int64
+
 	// committing is locked from the staging of a checkpoint to the end of its commit.
 	committing sync.Mutex
 }
 
-// Open locks a directory. Call Recover or SetAside next.
-func Open(path string) (*Journal, error) {
-	dir, err := statedir.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	return &Journal{dir: dir}, nil
-}
+// New returns the journal in a locked directory. Call Recover or SetAside next.
+func New(dir *statedir.Dir) *Journal { return &Journal{dir: dir} }
+
+// Sizes returns the bytes of the last checkpoint, and of the log since then.
+func (j *Journal) Sizes() (checkpoint, log int64) { return j.checkpointBytes, j.logBytes }
 
 // Hold keeps a record for the next write, however many fail before it.
-func (j *Journal) Hold(r *Record) { j.held, j.heldRecords = appendFrame(j.held, r), j.heldRecords+1 }
+func (j *Journal) Hold(r Record) {
+	j.held = appendFrame(j.held, r)
+	j.heldRecords++
+}
 
 // Append writes a record after those that are held. After an error, the record is not in the log.
-func (j *Journal) Append(r *Record, sync bool) error {
-	before := len(j.held)
-	j.Hold(r)
-	err := j.Write(sync)
-	if err != nil {
-		j.held, j.heldRecords = j.held[:before], j.heldRecords-1
-	}
-	return err
+func (j *Journal) Append(r Record, sync bool) error {
+	buffer := buffers.Get().(*[]byte)
+	defer recycle(buffer)
+	*buffer = appendFrame(append(*buffer, j.held...), r)
+	return j.write(*buffer, j.heldRecords+1, sync)
 }
 
 // Write gives the held records to the operating system, and with sync waits until the disk has them.
@@ -70,62 +71,41 @@ func (j *Journal) Write(sync bool) error {
 	if j.heldRecords == 0 {
 		return nil
 	}
+	return j.write(j.held, j.heldRecords, sync)
+}
+
+func (j *Journal) write(frames []byte, records int64, sync bool) error {
 	if j.segment == nil {
-		if err := j.startSegment(); err != nil {
+		// A file of this name has no records, or the number would be past it.
+		start := appendFrame(appendMagic(nil, logMagic), &header{Owner: j.owner, next: j.written})
+		segment, err := create(j.dir, segmentName(j.written), start)
+		if err != nil {
 			return err
 		}
+		j.segment = segment
 	}
-	_, err := j.segment.WriteAt(j.held, j.size)
-	if err == nil && sync {
-		err = j.syncSegment()
-	}
-	if err != nil {
-		_ = j.segment.Truncate(j.size) // failing that, the next write covers the remains
+	if err := j.segment.write(frames, sync); err != nil {
 		return err
 	}
-	j.size, j.written = j.size+int64(len(j.held)), j.written+j.heldRecords
-	if j.held, j.heldRecords = j.held[:0], 0; cap(j.held) > mostIdleBuffer {
-		j.held = nil
-	}
+	j.written += records
+	j.logBytes += int64(len(frames))
+	j.held, j.heldRecords = j.held[:0], 0
 	return nil
-}
-
-func (j *Journal) startSegment() error {
-	// A file of this name has no records, or the position would be past it.
-	segment, err := os.OpenFile(j.dir.Path(segmentName(j.written)), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	header := appendFileHeader(nil, logMagic, &Record{ID: j.fingerprint, Number: j.written})
-	if _, err := segment.Write(header); err != nil {
-		_, _ = segment.Close(), os.Remove(segment.Name()) // it holds nothing
-		return err
-	}
-	j.segment, j.size, j.named = segment, int64(len(header)), false
-	return nil
-}
-
-func (j *Journal) syncSegment() error {
-	if !j.named {
-		j.dir.Sync()
-		j.named = true
-	}
-	return j.segment.Sync()
 }
 
 func (j *Journal) endSegment() {
-	if j.segment != nil {
-		_ = j.segment.Close() // each write has reported its own error
-		j.segment = nil
-	}
+	j.segment.close()
+	j.segment = nil
 }
 
-// Checkpoint is the whole state of a query.
+// Checkpoint is the whole state of a job.
 type Checkpoint struct {
-	Fingerprint string
-	Tables      Tables
-	Records     iter.Seq[*Record]
-	Snapshot    func(io.Writer) error
+	Owner    Owner
+	Tables   Tables
+	Records  iter.Seq[Record]
+	Snapshot func(io.Writer) error
+	// InMemory is how many of its bytes may wait in memory for the commit.
+	InMemory int64
 }
 
 // Stage writes a checkpoint that covers every record so far. Call commit once: it
@@ -134,79 +114,92 @@ type Checkpoint struct {
 func (j *Journal) Stage(c Checkpoint, sync bool) (commit func() error, err error) {
 	_ = j.Write(false) // what stays held goes to the next segment, where recovery passes over it
 	if sync && j.segment != nil {
-		if err := j.syncSegment(); err != nil {
+		if err := j.segment.sync(); err != nil {
 			j.endSegment() // so that the next attempt, which makes it needless, can succeed
 			return nil, err
 		}
 	}
 	j.committing.Lock()
-	var install func() error
-	if err = j.saveTables(c.Tables); err == nil {
-		install, err = j.dir.Stage(checkpointName, func(w io.Writer) error { return c.write(w, j.written+j.heldRecords) })
-	}
+	install, err := j.stageFiles(c)
 	if err != nil {
 		j.committing.Unlock()
 		return nil, err
 	}
 	j.endSegment()
-	if j.fingerprint = c.Fingerprint; j.heldRecords == 0 {
-		j.held = nil
-	}
+	j.owner, j.logBytes = c.Owner, 0
 	covered := j.written
 	return func() error {
 		defer j.committing.Unlock()
 		if err := install(); err != nil {
 			return err
 		}
-		names, _ := j.files() // what is not removed now goes with the next checkpoint
-		for _, name := range names {
-			if start, isSegment := segmentStart(name); isSegment && start < covered || isTablesName(name) && name != tablesPrefix+c.Tables.Version {
-				_ = os.Remove(j.dir.Path(name))
-			}
-		}
+		j.removeCovered(covered, c.Tables.Version)
 		return nil
 	}, nil
 }
 
-func (c Checkpoint) write(w io.Writer, position int64) error {
-	header := appendFileHeader(nil, checkpointMagic, &Record{ID: c.Fingerprint, Number: position, Tables: c.Tables.Version})
-	if err := writeRecords(w, header, c.Records); err != nil {
-		return err
+func (j *Journal) stageFiles(c Checkpoint) (install func() error, err error) {
+	if err := j.saveTables(c.Tables); err != nil {
+		return nil, err
 	}
-	return c.Snapshot(w)
+	return j.dir.Stage(checkpointName, c.InMemory, func(file io.Writer) error {
+		w := &countingWriter{Writer: file}
+		h := &header{Owner: c.Owner, next: j.written + j.heldRecords, tables: c.Tables.Version}
+		err := writeWhole(w, checkpointMagic, h, c.Records)
+		if err == nil {
+			err = c.Snapshot(w)
+		}
+		j.checkpointBytes = w.written
+		return err
+	})
 }
 
-// Close releases the directory.
-func (j *Journal) Close() error {
+type countingWriter struct {
+	io.Writer
+	written int64
+}
+
+func (w *countingWriter) Write(p []byte) (int, error) {
+	w.written += int64(len(p))
+	return w.Writer.Write(p)
+}
+
+// removeCovered leaves what it cannot remove to the next checkpoint.
+func (j *Journal) removeCovered(covered int64, tablesVersion string) {
+	names, _ := j.files()
+	for _, name := range names {
+		start, isSegment := segmentStart(name)
+		if isSegment && start < covered || isTablesName(name) && name != tablesPrefix+tablesVersion {
+			_ = j.dir.Remove(name)
+		}
+	}
+}
+
+// Close waits for a checkpoint that is being committed.
+func (j *Journal) Close() {
 	j.committing.Lock()
 	defer j.committing.Unlock()
 	j.endSegment()
-	return j.dir.Close()
 }
 
 // Erase closes a journal whose state lives on elsewhere, and removes what would bring an old copy back.
 func (j *Journal) Erase() error {
-	j.committing.Lock()
-	j.endSegment()
+	j.Close()
 	names, err := j.files()
 	for _, name := range names {
-		err = errors.Join(err, os.Remove(j.dir.Path(name)))
+		err = errors.Join(err, j.dir.Remove(name))
 	}
 	j.dir.Sync()
-	j.committing.Unlock()
-	return errors.Join(err, j.Close())
+	return err
 }
 
 // files names the checkpoint, then the segments in order, then the tables.
-func (j *Journal) files() (names []string, err error) {
-	entries, err := os.ReadDir(j.dir.Path("."))
-	for _, entry := range entries {
-		name := entry.Name()
-		if _, isSegment := segmentStart(name); isSegment || name == checkpointName || isTablesName(name) {
-			names = append(names, name)
-		}
-	}
-	return names, err
+func (j *Journal) files() ([]string, error) {
+	names, err := j.dir.Names()
+	return slices.DeleteFunc(names, func(name string) bool {
+		_, isSegment := segmentStart(name)
+		return !isSegment && name != checkpointName && !isTablesName(name)
+	}), err
 }
 
 func segmentName(start int64) string { return fmt.Sprintf("%s%016d", segmentPrefix, start) }

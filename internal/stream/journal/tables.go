@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/stream/codec"
 )
 
 // Tables are the rows that the log after a checkpoint was joined with. They change
@@ -18,15 +19,29 @@ type Tables struct {
 	Rows    iter.Seq[engine.Row]
 }
 
+// tableRow is a row of the table that its Stream names.
+type tableRow engine.Row
+
+func (r *tableRow) transfer(c *codec.Codec) {
+	codec.Text(c, 7, &r.Stream)
+	codec.Text(c, 20, &r.JSON)
+}
+
+func (r *tableRow) AppendTo(b []byte) []byte {
+	c := codec.Codec{Bytes: append(b, kindTableRow)}
+	r.transfer(&c)
+	return c.Bytes
+}
+
 func (j *Journal) saveTables(t Tables) error {
 	name := tablesPrefix + t.Version
-	if _, err := os.Stat(j.dir.Path(name)); t.Version == "" || err == nil {
+	if _, saved := j.dir.Size(name); saved || t.Version == "" {
 		return nil
 	}
 	return j.dir.Replace(name, func(w io.Writer) error {
-		return writeRecords(w, appendFileHeader(nil, tablesMagic, &Record{Tables: t.Version}), func(yield func(*Record) bool) {
+		return writeWhole(w, tablesMagic, &header{tables: t.Version}, func(yield func(Record) bool) {
 			for row := range t.Rows {
-				if !yield(&Record{Kind: kindTableRow, Stream: row.Stream, Data: row.JSON}) {
+				if !yield((*tableRow)(&row)) {
 					return
 				}
 			}
@@ -35,26 +50,38 @@ func (j *Journal) saveTables(t Tables) error {
 }
 
 // rewindTables leaves the tables as they are if their former rows cannot be read.
-func (j *Journal) rewindTables(version string, r Recovery) {
+func (r *recovery) rewindTables(version string) {
 	var rows []engine.Row
-	loaded, err := j.dir.Load(tablesPrefix+version, func(file io.Reader) error {
-		header, records, _, err := readRecords(file, tablesMagic)
-		if err == nil && header.Tables != version {
-			return errMisnamed
-		}
-		for _, record := range records {
-			rows = append(rows, engine.Row{Stream: record.Stream, JSON: record.Data})
-		}
+	loaded, err := r.dir.Load(tablesPrefix+version, func(file io.Reader) (err error) {
+		rows, err = readTables(file, version)
 		return err
 	})
 	switch {
 	case loaded:
 		r.Rewind(rows)
 	case err == nil:
-		r.Report(fmt.Errorf("%s: %w", j.dir.Path(tablesPrefix+version), os.ErrNotExist))
+		r.Report(fmt.Errorf("%s: %w", r.dir.Path(tablesPrefix+version), os.ErrNotExist))
 	default:
 		r.Report(err)
 	}
+}
+
+func readTables(file io.Reader, version string) ([]engine.Row, error) {
+	h, f, err := readHeader(file, tablesMagic)
+	if err != nil {
+		return nil, err
+	}
+	if h.tables != version {
+		return nil, errMisnamed
+	}
+	records, err := readWhole(f)
+	rows := make([]engine.Row, len(records))
+	for i, record := range records {
+		if err := decode(record, kindTableRow, (*tableRow)(&rows[i]).transfer); err != nil {
+			return nil, err
+		}
+	}
+	return rows, err
 }
 
 func isTablesName(name string) bool {

@@ -6,28 +6,39 @@ import (
 	"slices"
 
 	"github.com/weirsql/weir/engine"
-	"github.com/weirsql/weir/internal/bundle"
+	"github.com/weirsql/weir/internal/stream"
 )
 
 // intoArrays joins the rows of neighbours that differ only in their data. What holds no rows stays as it is.
+// A message that a node may have had makes an array by itself, since a node takes all of a message or none.
 // The first i of joined stand for the first counts[i] of messages.
-func intoArrays(messages []*bundle.Message) (joined []*bundle.Message, counts []int) {
-	var open *bundle.Message
+func intoArrays(messages []stream.Message, mayRepeat func(i int) bool) (joined []stream.Message, counts []int) {
+	isOpen := false
 	for i, m := range messages {
 		data := arrayOf(m.Data)
-		if data != nil && open != nil && alike(open, m) && len(open.Data)+len(data) < MaxBatchBytes {
-			open.Data[len(open.Data)-1] = ','
-			open.Data = append(open.Data, data[1:]...)
+		joins := data != nil && !mayRepeat(i)
+		if joins && isOpen && extend(&joined[len(joined)-1], &m, data) {
 			continue
 		}
-		if open = nil; data != nil {
-			array := *m
-			array.Data = data
-			open, m = &array, &array
+		isOpen = joins
+		if data != nil {
+			m.Data = data
 		}
-		joined, counts = append(joined, m), append(counts, i)
+		joined = append(joined, m)
+		counts = append(counts, i)
 	}
 	return joined, append(counts, len(messages))
+}
+
+// extend adds a message's rows to an array if they belong together, and reports whether it did. The array takes the message's position.
+func extend(array, m *stream.Message, rows []byte) bool {
+	if !alike(array, m) || len(array.Data)+len(rows) >= MaxBatchBytes {
+		return false
+	}
+	array.Data[len(array.Data)-1] = ','
+	array.Data = append(array.Data, rows[1:]...)
+	array.Position = m.Position
+	return true
 }
 
 // arrayOf returns a new array of a message's rows, or nil if it has none. It judges them
@@ -57,6 +68,6 @@ func arrayOf(data []byte) []byte {
 	return array
 }
 
-func alike(a, b *bundle.Message) bool {
-	return a.Type == b.Type && a.Topic == b.Topic && a.DataType == b.DataType && maps.Equal(a.Metadata, b.Metadata)
+func alike(a, b *stream.Message) bool {
+	return a.Position.Origin == b.Position.Origin && a.Type == b.Type && a.Topic == b.Topic && a.DataType == b.DataType && maps.Equal(a.Metadata, b.Metadata)
 }

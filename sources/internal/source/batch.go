@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/weirsql/weir/engine"
-	"github.com/weirsql/weir/internal/bundle"
+	"github.com/weirsql/weir/internal/stream"
 )
 
 // A batch is full at either of these.
@@ -22,12 +22,13 @@ type Batch struct {
 
 // Add appends a message, even to a full batch.
 func (b *Batch) Add(m Message) {
-	if b.bytes += len(m.Data); len(m.Data) > MaxMessageBytes {
+	b.bytes += len(m.Data)
+	if len(m.Data) > MaxMessageBytes {
 		m.Data, m.Rejected = nil, TooLarge(int64(len(m.Data)))
 	}
 	b.entries = append(b.entries, entry{
-		Message: bundle.Message{Type: cmp.Or(m.Type, m.Topic), Topic: m.Topic, Data: m.Data, DataType: m.DataType, Metadata: m.Metadata},
-		path:    m.Path, rejected: m.Rejected,
+		Message: stream.Message{Type: cmp.Or(m.Type, m.Topic), Topic: m.Topic, Data: m.Data, DataType: string(m.DataType), Metadata: m.Metadata, Position: m.Position},
+		path:    m.Path, rejected: m.Rejected, mayRepeat: m.MayRepeat, skipped: m.Skipped,
 	})
 }
 

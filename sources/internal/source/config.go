@@ -21,6 +21,7 @@ import (
 type common struct {
 	Arrays               bool   `json:"arrays" label:"Always arrays" desc:"Sends JSON rows as arrays, of one row or of all that are at hand, in place of a message for each"`
 	MaxReconnectInterval string `json:"maxReconnectInterval" label:"Longest wait to reconnect" desc:"After a fault, the wait before the next attempt doubles up to this"`
+	Durability           string `json:"durability" label:"Durability" desc:"none keeps nothing on disk, so the source starts afresh in each run. By default it keeps its place as the SQL nodes that it feeds keep their state"`
 }
 
 func commonDefaults() common { return common{MaxReconnectInterval: "5s"} }
@@ -54,8 +55,13 @@ func (k *Kind[C]) configure(configuration types.Configuration, host *Host) (*set
 		return nil, err
 	}
 	s := &settings{arrays: shared.Arrays, meaning: string(meaning), drains: k.Drains, matches: k.Matches}
-	if s.longestWait, err = shared.longestWait(); err != nil {
+	s.longestWait, err = shared.longestWait()
+	if err != nil {
 		return nil, err
+	}
+	host.optsOut = shared.Durability == "none"
+	if !host.optsOut && shared.Durability != "" {
+		host.Warnf("durability is ignored, since a source has only none; set %.20q on its SQL nodes", shared.Durability)
 	}
 	s.source, err = k.Prepare(config, host)
 	return s, err

@@ -57,13 +57,15 @@ func (e *instance[C]) OnMsg(ctx types.RuleContext, msg types.RuleMsg) {
 func (e *instance[C]) Init(config types.Config, configuration types.Configuration) (err error) {
 	e.wiring.definition, _ = configuration[types.NodeConfigurationKeyRuleChainDefinition].(*types.RuleChain)
 	e.host = &Host{Properties: config.Properties, place: rulehost.Place{Config: config, Type: e.kind.Type}}
+	e.host.log.WriteTo(e.host.place.Warn)
 	e.host.setName("", strings.TrimPrefix(e.kind.Type, types.EndpointTypePrefix))
 	given := givenKeys(configuration)
 	e.identify(func(dsl *types.EndpointDsl) bool {
 		own := givenKeys(dsl.Configuration)
 		return len(own)+len(given) == 0 || reflect.DeepEqual(own, given)
 	})
-	if e.settings, err = e.kind.configure(configuration, e.host); err != nil {
+	e.settings, err = e.kind.configure(configuration, e.host)
+	if err != nil {
 		return e.describe(err)
 	}
 	return nil
@@ -163,6 +165,6 @@ func (e *instance[C]) Destroy() {
 	e.runner = nil
 	e.mu.Unlock()
 	if r != nil {
-		r.release()
+		rulehost.Release(r.wiring.Load().holder(), r.key(), r)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/rulego/rulego/api/types"
 
 	"github.com/weirsql/weir/internal/rulehost"
+	"github.com/weirsql/weir/internal/stream"
 )
 
 // Host is where a source runs. It is safe for concurrent use.
@@ -16,10 +17,19 @@ type Host struct {
 	// chainID and id are final once the endpoint has a router.
 	chainID, id string
 	place       rulehost.Place
-	throttle    rulehost.Throttle
-	// position is kept here when there is no stateDir.
+	log         stream.Log
+	wiring      atomic.Pointer[wiring]
+	// optsOut is set if the endpoint's durability is none.
+	optsOut bool
+
+	// The source's own loop has these. position outlasts a connection.
 	position storedPosition
-	trouble  atomic.Pointer[Trouble]
+	feeds    feeds
+	// uncertain is how many of the next messages may have been sent before, and underWay is set while a batch is not committed.
+	uncertain int
+	underWay  bool
+
+	trouble atomic.Pointer[Trouble]
 	// redials counts the reports of being away.
 	redials atomic.Int64
 }
@@ -31,7 +41,7 @@ func (h *Host) Name() (chainID, endpointID string) { return h.chainID, h.id }
 func (h *Host) Warnf(format string, args ...any) { h.place.Warnf(format, args...) }
 
 // Note logs an event that can come often, in at most one line per ten seconds for each name.
-func (h *Host) Note(name string, cause error) { h.throttle.Note(&h.place, name, 1, cause) }
+func (h *Host) Note(name string, cause error) { h.log.Note(name, 1, cause) }
 
 func (h *Host) setName(chainID, id string) {
 	h.chainID, h.id, h.place.ID = chainID, id, id
@@ -49,7 +59,8 @@ type Trouble struct {
 
 // Report logs the trouble, and shows it in the endpoint's health until the next report. The zero Trouble is none.
 func (h *Host) Report(t Trouble) {
-	if h.trouble.Store(&t); t.Fault != nil {
+	h.trouble.Store(&t)
+	if t.Fault != nil {
 		h.Note("faults, after which it keeps trying", t.Fault)
 	}
 	if t.Away {

@@ -7,6 +7,9 @@ import (
 	"github.com/rulego/rulego/api/types"
 	endpointapi "github.com/rulego/rulego/api/types/endpoint"
 	"github.com/rulego/rulego/endpoint/impl"
+
+	"github.com/weirsql/weir/internal/rulehost"
+	"github.com/weirsql/weir/internal/stream"
 )
 
 // route is a router.
@@ -16,6 +19,8 @@ type route struct {
 	to   endpointapi.To // nil if it leads nowhere
 	// toChain is false for another of RuleGo's executors, and varies true if the metadata choose the chain.
 	toChain, varies bool
+	// step tells its messages from the same ones that another router has been given.
+	step stream.Step
 }
 
 func newRoute(router endpointapi.Router, usesPath bool) *route {
@@ -23,6 +28,7 @@ func newRoute(router endpointapi.Router, usesPath bool) *route {
 	if usesPath {
 		r.path = router.FromToString()
 	}
+	r.step = stream.StepOf(r.path)
 	if to, ok := r.to.(*impl.To); ok {
 		executor, _, _ := strings.Cut(to.To, ":")
 		_, named := impl.DefaultExecutorFactory.New(executor)
@@ -41,8 +47,15 @@ func (r *route) plain() bool {
 		len(r.GetFrom().GetProcessList())+len(r.to.GetProcessList())+len(r.to.GetOpts()) == 0
 }
 
+// deliveryOf returns an entry's message as this router sends it.
+func (r *route) deliveryOf(e *entry) stream.Message {
+	m := e.Message
+	m.Position = m.Position.Via(r.step)
+	return m
+}
+
 func (r *route) pool() types.RuleEnginePool {
-	return r.GetRuleGo(&endpointapi.Exchange{In: new(parcel), Out: new(parcel)})
+	return r.GetRuleGo(&endpointapi.Exchange{In: new(side), Out: new(side)})
 }
 
 // wiring is where an endpoint's messages go. Its slices are replaced, never changed.
@@ -74,17 +87,11 @@ func (w *wiring) paths() (paths []string) {
 }
 
 // holder returns the rule engine that runs the endpoint's definition. There is none while it loads, or if it failed to.
-func (w *wiring) holder() (found types.RuleEngine) {
+func (w *wiring) holder() types.RuleEngine {
 	if w.definition == nil || len(w.routes) == 0 {
 		return nil
 	}
-	w.routes[0].pool().Range(func(_, value any) bool {
-		if e, ok := value.(types.RuleEngine); ok && e.RootRuleChainCtx().Definition() == w.definition {
-			found = e
-		}
-		return found == nil
-	})
-	return found
+	return rulehost.HolderOf(w.routes[0].pool(), w.definition)
 }
 
 // owner returns the chain under which the endpoint is reported: that of its definition, or else the first that it feeds.

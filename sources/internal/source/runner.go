@@ -3,7 +3,6 @@ package source
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -11,12 +10,12 @@ import (
 
 	"github.com/rulego/rulego/api/types"
 
+	"github.com/weirsql/weir/internal/rulehost"
 	"github.com/weirsql/weir/internal/rulehost/chain"
+	"github.com/weirsql/weir/internal/stream"
 )
 
 const (
-	// firstWait comes before the first attempt after a fault.
-	firstWait = 50 * time.Millisecond
 	// grace is how long a stop lets the chain take what has been read.
 	grace = 5 * time.Second
 	// longestLoad is how long a chain may take to appear in its pool.
@@ -27,7 +26,8 @@ const (
 type runner struct {
 	host     *Host
 	settings *settings
-	wiring   atomic.Pointer[wiring]
+	// wiring is the host's.
+	wiring   *atomic.Pointer[wiring]
 	orphaned atomic.Bool
 	status   status
 
@@ -42,8 +42,26 @@ type runner struct {
 	interrupt context.CancelFunc
 }
 
+// adoptOrStart goes on with the runner that a reload has left behind, if it is the same endpoint's.
+func adoptOrStart(host *Host, s *settings, w wiring) *runner {
+	orphan, predecessors := rulehost.Adopt(w.holder(), keyOf(host, s))
+	r, adopted := orphan.(*runner)
+	if !adopted {
+		return start(host, s, w, predecessors)
+	}
+	r.rewire(w)
+	r.SetOrphaned(false)
+	return r
+}
+
+func keyOf(host *Host, s *settings) string { return host.id + " " + s.meaning }
+
+func (r *runner) key() string { return keyOf(r.host, r.settings) }
+
+func (r *runner) SetOrphaned(orphaned bool) { r.orphaned.Store(orphaned) }
+
 func start(host *Host, s *settings, w wiring, predecessors []<-chan struct{}) *runner {
-	r := &runner{host: host, settings: s, ended: make(chan struct{}), interrupt: func() {}}
+	r := &runner{host: host, settings: s, wiring: &host.wiring, ended: make(chan struct{}), interrupt: func() {}}
 	r.wiring.Store(&w)
 	r.status.set(connecting, errors.New("it has not connected yet"))
 	r.lasting, r.abandon = context.WithCancel(context.Background())
@@ -67,8 +85,8 @@ func (r *runner) rewire(w wiring) {
 	r.subscribe()
 }
 
-// stop returns once the source is closed, even if the chain never ends a message.
-func (r *runner) stop() {
+// Stop returns once the source is closed, even if the chain never ends a message.
+func (r *runner) Stop() {
 	r.mute()
 	r.halt()
 	select {
@@ -84,7 +102,7 @@ func (r *runner) stop() {
 	r.abandon()
 	r.unsubscribe()
 	r.unlist()
-	r.host.throttle.LogHeldBack()
+	r.host.log.WriteHeldBack()
 }
 
 func (r *runner) run(s *session, predecessors []<-chan struct{}) {
@@ -92,7 +110,7 @@ func (r *runner) run(s *session, predecessors []<-chan struct{}) {
 	if !r.awaitTurn(predecessors) {
 		return
 	}
-	waits := backoff{longest: r.settings.longestWait}
+	waits := stream.Backoff{Longest: r.settings.longestWait}
 	for ; r.running.Err() == nil; s = r.newSession() {
 		began := time.Now()
 		switch err := s.run(); {
@@ -100,12 +118,12 @@ func (r *runner) run(s *session, predecessors []<-chan struct{}) {
 			r.status.set(finished, nil)
 			<-s.ctx.Done()
 		case s.ctx.Err() == nil:
-			if s.progressed || time.Since(began) > waits.longest {
-				waits.reset()
+			if s.progressed || time.Since(began) > waits.Longest {
+				waits.Reset()
 			}
 			r.status.set(away, err)
 			r.host.Note("faults, each followed by a new attempt to connect", err)
-			if pause(s.ctx, waits.next()) {
+			if pause(s.ctx, waits.Next()) {
 				r.status.reconnects.Add(1)
 			}
 		}
@@ -121,7 +139,7 @@ func (r *runner) awaitTurn(predecessors []<-chan struct{}) bool {
 			return false
 		}
 	}
-	for began := time.Now(); r.running.Err() == nil; pause(r.running, glance) {
+	for began := time.Now(); r.running.Err() == nil; pause(r.running, rulehost.PollInterval) {
 		if w := r.wiring.Load(); w.definition == nil || len(w.routes) == 0 || w.holder() != nil {
 			return true
 		}
@@ -133,16 +151,6 @@ func (r *runner) awaitTurn(predecessors []<-chan struct{}) bool {
 		}
 	}
 	return false
-}
-
-// backoff doubles a wait. Chance spreads out the gateways that lost one server together.
-type backoff struct{ longest, last time.Duration }
-
-func (b *backoff) reset() { b.last = 0 }
-
-func (b *backoff) next() time.Duration {
-	b.last = min(max(2*b.last, firstWait), b.longest)
-	return b.last - rand.N(b.last/4+1)
 }
 
 // pause reports whether the time passed before ctx was done.

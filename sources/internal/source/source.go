@@ -10,11 +10,11 @@ import (
 	"github.com/rulego/rulego/api/types"
 
 	"github.com/weirsql/weir/engine"
-	"github.com/weirsql/weir/internal/bundle"
+	"github.com/weirsql/weir/internal/stream"
 )
 
 // Kind describes one type of endpoint, whose configuration is the struct C. The tags of C give
-// its keys and its form, as for a node. Every kind also has the keys arrays and maxReconnectInterval.
+// its keys and its form, as for a node. Every kind also has the keys arrays, maxReconnectInterval and durability.
 type Kind[C any] struct {
 	Type, Label, Desc string
 	// Defaults returns the configuration in which no key is given.
@@ -81,11 +81,20 @@ type Message struct {
 	Path string
 	// Rejected, if set, sends the message down the Failure relation of the router's first node, which does not run. See [TooLarge] and [Malformed].
 	Rejected *engine.Rejection
+
+	// Position lets the SQL nodes tell a message that they have had. It must be the same whenever the message is
+	// read again, as those from [Position.At] are. Leave it zero for a message that never is, and leave its Run zero.
+	Position stream.Position
+	// MayRepeat marks a message that was sent before. It is not needed with [OpenPosition], which knows.
+	MayRepeat bool
+	// Skipped marks a message that the chain is known to have taken. It is only counted and committed.
+	Skipped bool
 }
 
 // entry is a message in a batch.
 type entry struct {
-	bundle.Message
-	path     string
-	rejected *engine.Rejection
+	stream.Message
+	path               string
+	rejected           *engine.Rejection
+	mayRepeat, skipped bool
 }

@@ -21,7 +21,7 @@ const (
 
 // status is a runner's counts and health.
 type status struct {
-	messages, bytes, taken, unrouted, retries, reconnects atomic.Int64
+	messages, bytes, taken, unrouted, repeats, retries, reconnects atomic.Int64
 
 	mu    sync.Mutex
 	phase phase
@@ -70,6 +70,6 @@ func (r *runner) Metrics() metrics.Source {
 		ID: r.host.id, Type: r.host.place.Type,
 		Connected: s.phase == connected && !trouble.Away, Finished: s.phase == finished, Fault: cmp.Or(s.fault, trouble.Fault, s.refusal),
 		Taken: s.taken.Load(), Messages: s.messages.Load(), Bytes: s.bytes.Load(), Rejected: maps.Clone(s.rejected),
-		Unrouted: s.unrouted.Load(), Retries: s.retries.Load(), Reconnects: s.reconnects.Load() + r.host.redials.Load(), QueueDepth: queued,
+		Unrouted: s.unrouted.Load(), Repeats: s.repeats.Load(), Retries: s.retries.Load(), Reconnects: s.reconnects.Load() + r.host.redials.Load(), QueueDepth: queued,
 	}
 }

@@ -32,7 +32,8 @@ func (r *runner) subscribe() {
 	}
 	name, routes := bus.Name{Chain: r.host.chainID, Endpoint: r.host.id}, make([]bus.Route, len(w.routes))
 	for i, each := range w.routes {
-		if name.Pool, routes[i].Filter = each.pool(), topic.Filter(each.path); each.toChain {
+		name.Pool, routes[i].Filter = each.pool(), topic.Filter(each.path)
+		if each.toChain {
 			routes[i].To.Chain, routes[i].To.Node, _ = strings.Cut(each.to.ToString(), ":")
 		}
 	}

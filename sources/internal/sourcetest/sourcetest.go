@@ -18,6 +18,7 @@ import (
 	"github.com/weirsql/weir/components/metrics"
 	"github.com/weirsql/weir/internal/rulehost"
 	"github.com/weirsql/weir/internal/rulehost/chain"
+	"github.com/weirsql/weir/internal/stream"
 	"github.com/weirsql/weir/internal/testchain"
 )
 
@@ -264,5 +265,9 @@ func (r *recorder) OnMsg(ctx types.RuleContext, msg types.RuleMsg) {
 		return
 	}
 	msg.Metadata.PutValue("reason", reason)
-	ctx.TellFailure(msg, errors.New("the test refuses it"))
+	cause := errors.New("the test refuses it as " + reason)
+	if reason == "overloaded" || reason == "storage" || reason == "lookup" {
+		cause = &stream.NotNowError{Err: cause}
+	}
+	ctx.TellFailure(msg, cause)
 }

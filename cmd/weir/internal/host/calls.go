@@ -34,37 +34,48 @@ type call struct {
 	from  string
 	chain string
 	node  string // empty for the chain's first node
+	// varies is set if each message names the target.
+	varies bool
 }
 
 // calls lists the targets that are known before any message arrives.
 func (c *Chain) calls() []call {
-	var calls []call
-	add := func(from, target string) {
-		if target = c.expand(target); !strings.Contains(target, "${") {
-			chain, node, _ := strings.Cut(target, ":")
-			calls = append(calls, call{from, cmp.Or(strings.TrimSpace(chain), c.id()), strings.TrimSpace(node)})
-		}
+	calls := c.nodeCalls()
+	for _, endpoint := range c.definition.Metadata.Endpoints {
+		calls = append(calls, c.routes(endpoint)...)
 	}
+	return slices.DeleteFunc(calls, func(call call) bool { return call.varies })
+}
+
+func (c *Chain) nodeCalls() (calls []call) {
 	metadata := c.definition.Metadata
 	for _, node := range metadata.Nodes {
 		switch target := setting(node.Configuration, "targetId"); {
 		case node.Type == refType && !strings.Contains(target, ":"):
-			add(describeNode(node), ":"+target)
+			calls = append(calls, c.callTo(describeNode(node), ":"+target))
 		case node.Type == refType, node.Type == flowType && target != "":
-			add(describeNode(node), target)
+			calls = append(calls, c.callTo(describeNode(node), target))
 		}
 	}
 	for _, connection := range metadata.RuleChainConnections { //nolint:staticcheck // RuleGo still follows them
-		add(fmt.Sprintf("node %q", connection.FromId), connection.ToId)
+		calls = append(calls, c.callTo(fmt.Sprintf("node %q", connection.FromId), connection.ToId))
 	}
-	for _, endpoint := range metadata.Endpoints {
-		for _, router := range endpoint.Routers {
-			if !strings.HasPrefix(router.To.Path, "component:") {
-				add(describeEndpoint(endpoint), strings.TrimPrefix(router.To.Path, "chain:"))
-			}
+	return calls
+}
+
+func (c *Chain) routes(endpoint *types.EndpointDsl) (calls []call) {
+	for _, router := range endpoint.Routers {
+		if !strings.HasPrefix(router.To.Path, "component:") {
+			calls = append(calls, c.callTo(describeEndpoint(endpoint), strings.TrimPrefix(router.To.Path, "chain:")))
 		}
 	}
 	return calls
+}
+
+func (c *Chain) callTo(from, target string) call {
+	target = c.expand(target)
+	chain, node, _ := strings.Cut(target, ":")
+	return call{from, cmp.Or(strings.TrimSpace(chain), c.id()), strings.TrimSpace(node), strings.Contains(target, "${")}
 }
 
 // expand fills in the chain's variables.

@@ -28,6 +28,7 @@ type Chain struct {
 
 	source     []byte
 	definition types.RuleChain
+	isolated   bool
 }
 
 // Load reads a chain file. Its errors start with the path.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/rulego/rulego/api/types"
 
@@ -74,7 +75,7 @@ func (h *Host) startEndpoints(parts []endpointPart) error {
 	for _, part := range slices.Concat(only(parts, subscribes), only(parts, bringsInput)) {
 		h.started++
 		id := fmt.Sprintf("%s#endpoint%d", part.chain, h.started)
-		if err := h.startEngine(id, part.source); err != nil {
+		if err := h.startEngine(id, part.source, h.configFor(find(h.chains, part.chain))); err != nil {
 			return err
 		}
 		h.endpoints = append(h.endpoints, runningEndpoint{part, id})
@@ -83,11 +84,13 @@ func (h *Host) startEndpoints(parts []endpointPart) error {
 }
 
 func (h *Host) stopEndpoints(stops func(endpointPart) bool) (stopped []endpointPart) {
+	var stopping sync.WaitGroup
+	defer stopping.Wait()
 	h.endpoints = slices.DeleteFunc(h.endpoints, func(e runningEndpoint) bool {
 		if !stops(e.endpointPart) {
 			return false
 		}
-		h.pool.Del(e.engineID)
+		stopping.Go(func() { h.pool.Del(e.engineID) })
 		stopped = append(stopped, e.endpointPart)
 		return true
 	})

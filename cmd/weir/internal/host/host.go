@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/rulego/rulego"
 	"github.com/rulego/rulego/api/types"
 
-	"github.com/weirsql/weir"
+	"github.com/weirsql/weir/internal/statedir"
 )
 
 // inputType is the message type of the rows that Send is given.
@@ -23,17 +25,25 @@ type Host struct {
 	pool    *rulego.RuleGo
 	config  types.Config
 	tracker *tracker
+	// data is the place for data, or empty.
+	data string
 
 	chains    []*Chain // as they now run, in the order given
 	entry     types.RuleEngine
 	endpoints []runningEndpoint
 	started   int // endpoints, ever
+	// loaded has the text that each chain's nodes run from, by its id.
+	loaded map[string][]byte
+
+	deadLettered atomic.Int64
 }
 
 // New returns a host with no chains. RuleGo logs to log, which like
-// the callbacks of outcomes is used from many goroutines.
-func New(outcomes Outcomes, log io.Writer) *Host {
+// the callbacks of outcomes is used from many goroutines. data is the place for data, or empty for none.
+func New(outcomes Outcomes, log io.Writer, data string) *Host {
 	h := &Host{pool: rulego.NewRuleGo(), config: rulego.NewConfig(types.WithLogger(types.NewStdLogger(log))), tracker: &tracker{outcomes: outcomes}}
+	h.data, h.loaded = data, map[string][]byte{}
+	h.config.AllowCycle = true // Inspect refuses those with no delay
 	h.config.OnEnd = h.tracker.onEnd
 	return h
 }
@@ -46,18 +56,19 @@ func (h *Host) Start(chains []*Chain) (err error) {
 	h.chains = slices.Clone(chains)
 	defer func() {
 		if err != nil {
-			h.Stop()
+			_ = h.Stop() // which logs its errors
 		}
 	}()
 	for _, chain := range calledFirst(chains) {
-		if err := h.startEngine(chain.id(), chain.nodesSource()); err != nil {
+		h.loaded[chain.id()] = chain.placed(chains).nodesSource()
+		if err := h.startEngine(chain.id(), h.loaded[chain.id()], h.configFor(chain)); err != nil {
 			return fmt.Errorf("%s: %w", chain.Path, err)
 		}
 	}
 	h.entry, _ = h.pool.Get(chains[0].id())
 	for _, now := range []func(endpointPart) bool{subscribes, bringsInput} {
 		for _, chain := range chains {
-			if err := h.startEndpoints(only(chain.endpoints(), now)); err != nil {
+			if err := h.startEndpoints(only(chain.placed(chains).endpoints(), now)); err != nil {
 				return fmt.Errorf("%s: %w", chain.Path, err)
 			}
 		}
@@ -66,11 +77,15 @@ func (h *Host) Start(chains []*Chain) (err error) {
 	return nil
 }
 
-func (h *Host) startEngine(id string, source []byte) error {
-	_, err := h.pool.New(id, source, rulego.WithConfig(h.config), types.WithAspects(h.tracker))
+func (h *Host) startEngine(id string, source []byte, config types.Config) error {
+	_, err := h.pool.New(id, source, rulego.WithConfig(config), types.WithAspects(h.tracker))
 	// This is all that RuleGo says of an MQTT broker that it cannot join.
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("an endpoint could not connect; check that its server is up and accepts its credentials: %w", err)
+	}
+	// RuleGo keeps only the text of a node's error.
+	if err != nil && h.data != "" && strings.Contains(err.Error(), statedir.ErrLocked.Error()) {
+		err = fmt.Errorf("%w; to run one file twice, give each run its own --data", err)
 	}
 	return err
 }
@@ -85,27 +100,5 @@ func (h *Host) Send(ctx context.Context, id string, row []byte) {
 	select {
 	case <-ended:
 	case <-ctx.Done():
-	}
-}
-
-// DropOpenWindows keeps what Stop flushes from the rest of the chains, for an
-// input that was cut short. Results that were already due still go on.
-func (h *Host) DropOpenWindows() { h.tracker.cutShort.Store(true) }
-
-// Stop stops the chains. Nodes with a stateDir save their open windows, and the others are flushed.
-func (h *Host) Stop() { h.stop(weir.Drain) }
-
-// FlushAndStop is Stop after the end of all input, when every node is flushed.
-func (h *Host) FlushAndStop() { h.stop(weir.Flush) }
-
-// stop ends the input first, and then each chain before those that it calls or publishes to, so that what it still holds finds them running.
-func (h *Host) stop(empty func(types.RuleEngine)) {
-	h.stopEndpoints(bringsInput)
-	defer h.stopEndpoints(subscribes)
-	for _, chain := range slices.Backward(downstreamFirst(h.chains, h.subscribersOf)) {
-		if running, ok := h.pool.Get(chain.id()); ok {
-			empty(running)
-			h.pool.Del(chain.id())
-		}
 	}
 }

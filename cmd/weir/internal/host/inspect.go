@@ -7,15 +7,13 @@ import (
 	"strings"
 
 	"github.com/rulego/rulego"
-	"github.com/rulego/rulego/builtin/aspect"
 	"github.com/rulego/rulego/builtin/processor"
 	"github.com/rulego/rulego/endpoint"
-	"github.com/rulego/rulego/endpoint/net"
 	"github.com/rulego/rulego/endpoint/rest"
-	"github.com/rulego/rulego/endpoint/websocket"
 	"github.com/rulego/rulego/utils/reflect"
 
 	"github.com/weirsql/weir/components/streamdecode"
+	"github.com/weirsql/weir/internal/rulehost"
 	"github.com/weirsql/weir/internal/suggest"
 )
 
@@ -83,8 +81,8 @@ func (c *Chain) inspectNodes(found *findings) {
 		}
 	}
 	// RuleGo's test takes a repeated id for a cycle.
-	if len(seen) == len(c.definition.Metadata.Nodes) && aspect.CheckCycles(c.definition.Metadata) != nil {
-		found.add(Error, "the connections form a cycle")
+	if len(seen) == len(c.definition.Metadata.Nodes) && rulehost.HasBusyLoop(c.definition.Metadata) {
+		found.add(Error, "the connections form a cycle with no delay node in it")
 	}
 }
 
@@ -122,7 +120,7 @@ func (c *Chain) inspectEndpoints(found *findings) {
 			found.add(Error, "%s: unknown type %q%s", where, e.Type, hint(e.Type, slices.Sorted(maps.Keys(known))))
 			continue
 		}
-		listens := slices.Contains([]string{rest.Type, websocket.Type, net.Type}, component.Type())
+		listens := slices.Contains(listenerTypes, component.Type())
 		if server := setting(e.Configuration, "server"); listens && (server == "" || server[0] == ':') {
 			found.add(Warning, `%s: listens on every interface, without authentication; give "server" a host, such as 127.0.0.1`, where)
 		}

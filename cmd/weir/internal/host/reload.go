@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 )
 
@@ -51,10 +50,13 @@ func (h *Host) Reload() []Reloaded {
 
 // reread returns c itself if the file holds the same chain.
 func (c *Chain) reread() (*Chain, error) {
-	if info, err := os.Stat(c.Path); err == nil && !info.Mode().IsRegular() {
+	if c.isPiped() {
 		return c, nil // a pipe has nothing more to give
 	}
 	next, err := Load(c.Path)
+	if err == nil && c.isolated {
+		_, err = next.Isolate()
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -116,16 +118,17 @@ func (r *reload) apply(i int) error {
 	if r.isPending(i) {
 		report.Warnings = next.Inspect(r.wanted)
 	}
-	if source := next.nodesSource(); !bytes.Equal(source, h.chains[i].nodesSource()) {
+	placed := next.placed(r.wanted)
+	if source := placed.nodesSource(); !bytes.Equal(source, h.loaded[next.id()]) {
 		running, _ := h.pool.Get(next.id())
 		if err := running.ReloadSelf(source); err != nil {
 			return err
 		}
-		report.Changed = true
+		h.loaded[next.id()], report.Changed = source, true
 	}
 	h.chains[i] = next
 	// This compares with what is running, so an endpoint that failed is tried again at the next reload.
-	changed, err := h.reloadEndpoints(next)
+	changed, err := h.reloadEndpoints(placed)
 	if err != nil && report.Changed {
 		err = fmt.Errorf("only its nodes were reloaded: %w", err)
 	}

@@ -61,13 +61,25 @@ func (h *Host) eachSource(yield func(chain string, source metrics.Source) bool) 
 	})
 }
 
-// Faults has a line for each source from which no message can flow. It may be called at any time.
+// Faults has a line for each source from which no message can flow, and for each fault of a SQL node. It may be called at any time.
 func (h *Host) Faults() (lines []string) {
 	for chain, source := range h.eachSource {
 		if source.Fault != nil {
 			lines = append(lines, fmt.Sprintf("%s %s/%s: %v", source.Type, chain, source.ID, source.Fault))
 		}
 	}
+	h.pool.Range(func(_, value any) bool {
+		running := value.(types.RuleEngine)
+		for _, node := range weir.Metrics(running) {
+			if node.Fault == nil {
+				continue
+			}
+			for fault := range strings.SplitSeq(node.Fault.Error(), "\n") {
+				lines = append(lines, fmt.Sprintf("%s %s/%s: %s", node.Type, running.Id(), node.ID, fault))
+			}
+		}
+		return true
+	})
 	slices.Sort(lines)
 	return lines
 }

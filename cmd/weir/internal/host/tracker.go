@@ -33,6 +33,7 @@ func (k *tracker) Around(ctx types.RuleContext, message types.RuleMsg, relation 
 	}
 	was := trailOf(ctx)
 	t := was.after(ctx.From(), message, relation)
+	t.result = t.result || rulehost.IsResult(ctx)
 	unmark(message)
 	if self := nodeType(ctx.Self()); self == flowType || self == refType {
 		t.caller = &caller{node: ctx.Self(), outer: t.caller}
@@ -60,6 +61,7 @@ func (k *tracker) onEnd(ctx types.RuleContext, message types.RuleMsg, err error,
 		if unmark(message); t.result {
 			message.Metadata.PutValue(returnedKey, "true")
 		}
+	case relation == types.Failure && rulehost.IsKept(ctx): // it will be sent again
 	case relation == types.Failure:
 		k.outcomes.Failure(failureOf(ctx, message, err))
 	default:
@@ -69,7 +71,7 @@ func (k *tracker) onEnd(ctx types.RuleContext, message types.RuleMsg, err error,
 
 func (k *tracker) report(ctx types.RuleContext, t trail, message types.RuleMsg, relation string) {
 	if t.result && relation != types.False && !k.drops(ctx.Self(), message) {
-		defer rulehost.HoldSender(ctx.GetContext())() // or a reader that pauses would get the result twice
+		defer rulehost.Hold(ctx)() // a reader that pauses is no stalled sink
 		k.outcomes.Results(jsonLines(message.GetBytes()))
 	}
 }

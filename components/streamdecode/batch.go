@@ -1,0 +1,99 @@
+package streamdecode
+
+import (
+	"maps"
+	"strconv"
+	"sync"
+
+	"github.com/weirsql/weir/components/streamdecode/internal/payload"
+	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/rulehost"
+	"github.com/weirsql/weir/internal/stream"
+)
+
+// mostDecodedBytes ends a batch early, since small payloads can decode to large ones.
+const mostDecodedBytes = 1 << 20
+
+// TakesBatches is false with a rate limit, which answers a message before it has decoded it.
+func (n *node) TakesBatches() bool { return n.limiter == nil }
+
+var answerLists = sync.Pool{New: func() any { return new([]stream.Message) }}
+
+func (n *node) TakeBatch(messages []stream.Message, sender rulehost.Sender) (taken int, err error) {
+	list := answerLists.Get().(*[]stream.Message)
+	answers := (*list)[:0]
+	defer func() {
+		clear(answers)
+		*list = answers
+		answerLists.Put(list)
+	}()
+	step := stream.StepOf(n.place.ID)
+	for size := 0; taken < len(messages) && size < mostDecodedBytes; taken++ {
+		m := messages[taken]
+		m.Position, m.Outlet, m.Cause, m.Rows = m.Position.Via(step), stream.Transformed, nil, 0
+		answers = n.appendAnswers(answers, m)
+		size += len(answers[len(answers)-1].Data)
+	}
+	for rest := answers; len(rest) > 0; {
+		carried, err := n.place.Forward(rest, sender)
+		if err != nil {
+			return 0, err // the SQL nodes know which of them they have had
+		}
+		rest = rest[carried:]
+	}
+	return taken, nil
+}
+
+// appendAnswers does for a message of a batch what OnMsgInTurn does for one that comes alone.
+func (n *node) appendAnswers(answers []stream.Message, m stream.Message) []stream.Message {
+	if n.flushOn != "" && m.Type == n.flushOn {
+		m.Outlet, m.Metadata = stream.Transformed, annotated(m.Metadata, nil, nil)
+		return append(answers, m)
+	}
+	r, refused := n.decodeInput(m.Data)
+	if refused != nil {
+		return append(answers, refused.answer(m))
+	}
+	if r.rejected != nil {
+		rows := m
+		rows.Data, rows.DataType, rows.Position = r.rejectedRows, "", m.Position.Via(rejectedRowsStep)
+		answers = append(answers, r.rejected.answer(rows))
+	}
+	m.Data, m.DataType, m.Metadata = r.rows, "", annotated(m.Metadata, r.metadata, r.rejected)
+	if _, replaced := r.metadata[stream.KeyTopic]; replaced {
+		m.Topic = ""
+	}
+	return append(answers, m)
+}
+
+func (n *node) decodeInput(content []byte) (result, *rejection) {
+	if len(content) > payload.MaxBytes {
+		return result{}, n.reject(stageInput, engine.ReasonTooLarge, payload.ErrOversized)
+	}
+	n.pass(stageInput)
+	return n.stages.run(content)
+}
+
+// answer returns the message as it leaves by Failure.
+func (r *rejection) answer(m stream.Message) stream.Message {
+	m.Outlet, m.Cause = stream.Rejected, r.cause
+	m.Metadata = annotated(m.Metadata, map[string]string{stream.KeyReason: string(r.reason)}, r)
+	return m
+}
+
+// annotated returns an answer's metadata: the input's, with no earlier node's verdict, and with more. rejected may be nil.
+func annotated(input, more map[string]string, rejected *rejection) map[string]string {
+	if len(input) == 0 && rejected == nil {
+		return more
+	}
+	metadata := make(map[string]string, len(input)+len(more)+1)
+	maps.Copy(metadata, input)
+	for _, key := range stream.VerdictKeys(false) {
+		delete(metadata, key)
+	}
+	maps.Copy(metadata, more)
+	if rejected != nil && rejected.rows > 0 {
+		metadata[stream.KeyRejectedCount] = strconv.Itoa(rejected.rows)
+	}
+	return metadata
+}

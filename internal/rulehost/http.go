@@ -1,0 +1,67 @@
+package rulehost
+
+import (
+	"errors"
+	"net/url"
+	"strconv"
+
+	"github.com/rulego/rulego/api/types"
+	"github.com/rulego/rulego/components/external"
+	ruleengine "github.com/rulego/rulego/engine"
+)
+
+// httpCall is RuleGo's restApiCall, as it treats the answers and results of SQL nodes. By itself that
+// node takes only status 200 for success, and its error for any other holds just the response's body.
+type httpCall struct{ *external.RestApiCallNode }
+
+// watchHTTPCalls puts an httpCall in the place of each restApiCall. A called chain needs that too, so every chain gets it.
+func watchHTTPCalls(chain *ruleengine.RuleChainCtx) {
+	for _, definition := range chain.Definition().Metadata.Nodes {
+		found, _ := chain.GetNodeById(nodeID(definition.Id))
+		if call, ok := instanceOf(found).(*external.RestApiCallNode); ok {
+			holder := found.(*ruleengine.RuleNodeCtx)
+			holder.Lock()
+			holder.Node = httpCall{call}
+			holder.Unlock()
+		}
+	}
+}
+
+func (c httpCall) OnMsg(ctx types.RuleContext, msg types.RuleMsg) {
+	h := hopOf(ctx)
+	if h == nil || h.outlet == 0 {
+		c.RestApiCallNode.OnMsg(ctx, msg)
+		return
+	}
+	// An earlier call's status must not pass for this one's.
+	former := msg.Metadata.GetValue(external.StatusCodeMetadataKey)
+	c.RestApiCallNode.OnMsg(&httpContext{ctx, former}, msg)
+}
+
+type httpContext struct {
+	types.RuleContext
+	formerStatus string
+}
+
+func (c *httpContext) TellFailure(msg types.RuleMsg, err error) {
+	text := msg.Metadata.GetValue(external.StatusCodeMetadataKey)
+	status, _ := strconv.Atoi(text)
+	// The node makes the error of a response from its body alone. Any other has a type of its own, or wraps one.
+	hasResponse := status != 0 && !errors.As(err, new(*url.Error)) && (text != c.formerStatus || !isOutage(err))
+	switch {
+	case !hasResponse:
+		c.RuleContext.TellFailure(msg, err)
+	case status/100 == 2:
+		msg.Metadata.Delete(external.ErrorBodyMetadataKey)
+		msg.SetData(err.Error())
+		c.TellSuccess(msg)
+	default:
+		c.RuleContext.TellFailure(msg, &statusError{status, err})
+	}
+}
+
+// statusError has the text of the node's own error, which is the response's body.
+type statusError struct {
+	status int
+	error
+}

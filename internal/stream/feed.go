@@ -1,0 +1,84 @@
+package stream
+
+import (
+	"iter"
+	"time"
+
+	"github.com/weirsql/weir/engine"
+)
+
+// rowsPerPush bounds the memory that a long array takes on its way in.
+const rowsPerPush = 4096
+
+// feed gives a message's rows to a pipeline, and keeps its place through a pause.
+type feed struct {
+	pending []engine.Row
+	lone    [1]engine.Row
+	more    func() ([]engine.Row, bool) // nil once pending is all that is left
+	taken   int
+	lookups engine.Answers
+}
+
+// start passes over the rows that were taken before a checkpoint.
+func (f *feed) start(in *Input, meta map[string]string, lookups engine.Answers, taken int) {
+	*f = feed{taken: taken, lookups: lookups}
+	switch {
+	case in.elements != nil:
+		// Every feed is run to its end, unless the job stops for good: that leaves no message unfinished.
+		f.more, _ = iter.Pull(chunks(in.elements, in.Stream, meta, taken))
+	case taken == 0:
+		f.lone[0] = engine.Row{Stream: in.Stream, JSON: in.object, Meta: meta}
+		f.pending = f.lone[:]
+	}
+}
+
+func chunks(rows iter.Seq[engine.Row], stream string, meta map[string]string, skip int) iter.Seq[[]engine.Row] {
+	return func(yield func([]engine.Row) bool) {
+		var chunk []engine.Row
+		for row := range rows {
+			if skip > 0 {
+				skip--
+				continue
+			}
+			row.Stream, row.Meta = stream, meta
+			chunk = append(chunk, row)
+			if len(chunk) == rowsPerPush {
+				if !yield(chunk) {
+					return
+				}
+				chunk = chunk[:0]
+			}
+		}
+		yield(chunk)
+	}
+}
+
+// into reports whether it is done. Once the intake has failed, the remaining rows are only counted.
+func (f *feed) into(pipeline *engine.Pipeline, now time.Time, t *intake) (done bool) {
+	for {
+		if len(f.pending) == 0 && f.more != nil {
+			f.pull()
+		}
+		rows := f.pending
+		if t.failed() {
+			rows = nil
+		}
+		taken, done := pipeline.Push(engine.Batch{Now: now, Rows: rows, Answers: f.lookups})
+		if done || t.failed() {
+			taken = len(f.pending)
+		}
+		f.pending = f.pending[taken:]
+		f.taken += taken
+		if f.more == nil || !done && !t.failed() {
+			return done
+		}
+	}
+}
+
+func (f *feed) pull() {
+	rows, ok := f.more()
+	f.pending = rows
+	if !ok {
+		f.more = nil
+	}
+}

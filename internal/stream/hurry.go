@@ -1,0 +1,134 @@
+package stream
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// In a hurry, a delivery gets firstWait. If it misses that, the next gets secondWait,
+	// to tell one slow message from a dead sink, and those after it nothing. What
+	// is still running then gets lastWait. Any delivery that ends starts this afresh.
+	firstWait  = 4 * time.Second
+	secondWait = time.Second
+	lastWait   = 500 * time.Millisecond
+	// mostSilence is how long a caller in a hurry waits in all, while nothing is delivered.
+	mostSilence = firstWait + secondWait + lastWait
+	// mostOverdue stops a sink that loses every other message from costing firstWait for each.
+	mostOverdue = 5
+)
+
+// hurry shortens an emitter's waits, so that a branch which never ends cannot hang a stop.
+type hurry struct {
+	callers int         // the stops and flushes under way
+	misses  int         // the waits in vain since a delivery last ended
+	overdue []*delivery // passed over, and still running
+	ends    uint64
+}
+
+// Hurry shortens the job's waits for its chain until relax is called. Hurry all the jobs
+// of a chain before a stop or a flush, because one may be waiting for room in another.
+func (j *Job) Hurry() (relax func()) {
+	j.Lock()
+	defer j.Unlock()
+	h := &j.emitter.hurry
+	h.callers++
+	j.emitter.resume()
+	j.changed.Broadcast()
+	return func() {
+		j.Lock()
+		defer j.Unlock()
+		h.callers--
+		if h.callers == 0 {
+			h.misses = 0
+		}
+		j.changed.Broadcast()
+	}
+}
+
+// hurried is never true of an outbox that outlives a stop, which has no need to give anything up.
+func (e *emitter) hurried() bool { return e.hurry.callers > 0 && !e.keeps }
+
+func (h *hurry) noteEnd(d *delivery) {
+	h.misses = 0
+	h.ends++
+	if at := slices.Index(h.overdue, d); at >= 0 {
+		h.overdue = slices.Delete(h.overdue, at, at+1)
+	}
+}
+
+func (h *hurry) patience() time.Duration {
+	switch {
+	case h.misses > 1 || len(h.overdue) >= mostOverdue:
+		return 0
+	case h.misses == 1:
+		return secondWait
+	}
+	return firstWait
+}
+
+// hurriedWait is the wait for one delivery.
+type hurriedWait struct {
+	until time.Time
+	limit time.Duration
+	ends  uint64
+}
+
+func (w *hurriedWait) deadline(h *hurry, hurried bool) time.Time {
+	if !hurried {
+		w.until = never
+	} else if w.until.IsZero() || w.ends != h.ends {
+		w.limit, w.ends = h.patience(), h.ends
+		w.until = time.Now().Add(w.limit)
+	}
+	return w.until
+}
+
+func (e *emitter) passOver(d *delivery, waited time.Duration) {
+	if waited > 0 {
+		e.counters.Warnf("the branch has not ended for a message of %d rows; sending the next without waiting for it", d.rows())
+	}
+	e.hurry.misses++
+	e.hurry.overdue = append(e.hurry.overdue, d)
+}
+
+// awaitOverdue waits for the deliveries that were passed over for as long as they keep ending, and abandons the rest.
+func (e *emitter) awaitOverdue() {
+	// Input may go on during a flush, and its deliveries must not prolong the wait.
+	running := slices.Clone(e.hurry.overdue)
+	someEnded := func() bool {
+		before := len(running)
+		running = slices.DeleteFunc(running, func(d *delivery) bool { return d.ended })
+		return len(running) < before
+	}
+	for len(running) > 0 {
+		limit := lastWait
+		for _, unspent := range []time.Duration{firstWait, secondWait}[min(e.hurry.misses, 2):] {
+			limit += unspent
+		}
+		if !e.waitUntil(time.Now().Add(limit), someEnded) {
+			e.abandon(running)
+			return
+		}
+	}
+}
+
+// abandon counts each delivery once, however many flushes waited for it.
+func (e *emitter) abandon(running []*delivery) {
+	given := make(map[*delivery]bool, len(running))
+	for _, d := range running {
+		given[d] = true
+	}
+	var rows, messages int
+	e.hurry.overdue = slices.DeleteFunc(e.hurry.overdue, func(d *delivery) bool {
+		if given[d] {
+			rows += d.rows()
+			messages += len(d.messages)
+		}
+		return given[d]
+	})
+	e.counters.Abandoned += int64(rows)
+	if messages > 0 {
+		e.counters.Warnf("abandoned %d rows in %d messages whose branches have not ended; they may never be delivered", rows, messages)
+	}
+}

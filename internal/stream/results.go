@@ -1,0 +1,82 @@
+package stream
+
+import (
+	"crypto/rand"
+
+	"github.com/weirsql/weir/engine"
+)
+
+// StreamEvent is the type of a message of results that belong to no input.
+const StreamEvent = "stream_event"
+
+// KeyFlushed is the metadata that marks results which a flush forced.
+const KeyFlushed = "flushed"
+
+func resultLabels(queryType, resultType string, flushed bool) map[string]string {
+	labels := map[string]string{"queryType": queryType, "resultType": resultType}
+	if flushed {
+		labels[KeyFlushed] = "true"
+	}
+	return labels
+}
+
+func labelsOf(query *engine.Query, flushed bool) map[string]string {
+	queryType, resultType := "aggregation", "window_triggered"
+	switch query.Kind() {
+	case engine.KindJoin:
+		queryType = "stream_join"
+	case engine.KindPattern:
+		queryType = "cep"
+	default:
+	}
+	switch {
+	case query.Windowed():
+	case query.Matched():
+		resultType = "pattern_matched"
+	case query.Kind() == engine.KindJoin:
+		resultType = "join_matched"
+	}
+	return resultLabels(queryType, resultType, flushed)
+}
+
+func newEpoch() string { return rand.Text()[:16] }
+
+// resultMessages turns the results of each window, or of each step of a join, into messages of the outbox.
+type resultMessages struct {
+	outbox *outbox
+	// labels and flushedLabels are the messages' metadata.
+	labels, flushedLabels map[string]string
+	// last is the id of the latest result.
+	last    ResultID
+	rows    jsonArray
+	flushed bool
+}
+
+func newResultMessages(query *engine.Query, outbox *outbox) resultMessages {
+	return resultMessages{outbox: outbox, labels: labelsOf(query, false), flushedLabels: labelsOf(query, true), last: ResultID{Epoch: newEpoch()}}
+}
+
+func (r *resultMessages) nextID() ResultID {
+	r.last.Sequence++
+	return r.last
+}
+
+func (r *resultMessages) add(result engine.Result) {
+	if !r.rows.hasRoomFor(result.JSON) {
+		r.send()
+	}
+	r.rows.add(result.JSON)
+	r.flushed = result.Flushed
+}
+
+func (r *resultMessages) send() {
+	if r.rows.rows == 0 {
+		return
+	}
+	m := Message{Type: StreamEvent, Outlet: Emitted, ID: r.nextID(), Metadata: r.labels}
+	m.Data, m.Rows = r.rows.take()
+	if r.flushed {
+		m.Metadata = r.flushedLabels
+	}
+	r.outbox.add(queued{Message: m})
+}
