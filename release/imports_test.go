@@ -32,6 +32,7 @@ func TestRootPackageLinksNoConnector(t *testing.T) {
 	inAnyHost := modulesOf("github.com/rulego/rulego")
 	added := slices.DeleteFunc(modulesOf(module), func(path string) bool { return slices.Contains(inAnyHost, path) })
 	assert.Subset(t, []string{
+		"github.com/KimMachineGun/automemlimit",
 		"github.com/agnivade/levenshtein",
 		"github.com/axiomhq/hyperloglog",
 		"github.com/cespare/xxhash/v2",
@@ -40,7 +41,9 @@ func TestRootPackageLinksNoConnector(t *testing.T) {
 		"github.com/hashicorp/golang-lru/v2",
 		"github.com/influxdata/tdigest",
 		"github.com/kamstrup/intmap",
+		"github.com/pbnjay/memory",
 		"github.com/rulego/streamsql",
+		"github.com/spf13/afero",
 		module,
 		"golang.org/x/sys",
 	}, added, "a connector belongs in a package of its own; any other library, in this list")

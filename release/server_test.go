@@ -24,6 +24,7 @@ import (
 // user is what RuleGo-Server keeps for each account: a pool of chains, and a registry laid over the default one.
 type user struct {
 	t      *testing.T
+	name   string
 	pool   *rulego.RuleGo
 	config types.Config
 
@@ -34,7 +35,7 @@ type user struct {
 func newUser(t *testing.T, dataDir string) *user {
 	t.Helper()
 	registry := ruleengine.NewCustomComponentRegistry(ruleengine.Registry, new(ruleengine.RuleComponentRegistry))
-	u := &user{t: t, pool: rulego.NewRuleGo(), config: rulego.NewConfig(types.WithDefaultPool(), types.WithComponentsRegistry(registry))}
+	u := &user{t: t, name: "admin", pool: rulego.NewRuleGo(), config: rulego.NewConfig(types.WithDefaultPool(), types.WithComponentsRegistry(registry))}
 	u.config.Properties.PutValue("workDir", dataDir)
 	u.config.Properties.PutValue("filePathWhitelist", dataDir)
 	u.config.OnEnd = func(_ types.RuleContext, msg types.RuleMsg, _ error, relation string) {
@@ -56,10 +57,15 @@ func newUser(t *testing.T, dataDir string) *user {
 
 // save deploys a chain, or reloads all of it.
 func (u *user) save(dsl []byte) error {
+	var chain types.RuleChain
+	require.NoError(u.t, json.Unmarshal(dsl, &chain))
+	chain.RuleChain.AdditionalInfo = map[string]any{"username": u.name}
+	dsl, err := json.Marshal(chain)
+	require.NoError(u.t, err)
 	if running, ok := u.pool.Get("test"); ok {
 		return running.ReloadSelf(dsl)
 	}
-	_, err := u.pool.New("test", dsl, rulego.WithConfig(u.config))
+	_, err = u.pool.New("test", dsl, rulego.WithConfig(u.config))
 	return err
 }
 
@@ -126,7 +132,9 @@ func TestServerReplacesUpstreamNodes(t *testing.T) {
 
 func TestServerDeploysSavesAgainAndStops(t *testing.T) {
 	// Two users have chains of the same id.
-	first, second := newUser(t, t.TempDir()), newUser(t, t.TempDir())
+	dataDir := t.TempDir()
+	first, second := newUser(t, dataDir), newUser(t, dataDir)
+	second.name = "../second"
 	chain := summing(t, testchain.Keys{"sql": sumOfHundred})
 	require.NoError(t, first.save(chain))
 	require.NoError(t, second.save(chain))
@@ -140,9 +148,16 @@ func TestServerDeploysSavesAgainAndStops(t *testing.T) {
 	first.expectTotals("10100", "30100")
 
 	first.pool.Stop()
-	first.expectTotals("10100", "30100", "402")
 	second.pool.Del("test")
+	require.NoError(t, second.save(chain))
+	require.NoError(t, first.save(chain))
+	first.notify(202, 301)
+	second.notify(101, 101)
+	first.expectTotals("10100", "30100", "50100")
 	second.expectTotals("12")
+	folders, err := filepath.Glob(filepath.Join(dataDir, "weir", "*", "test"))
+	require.NoError(t, err)
+	assert.Len(t, folders, 2)
 }
 
 func TestServerKeepsStateInItsDataDir(t *testing.T) {

@@ -264,9 +264,9 @@ func TestABrokenSinkIsLoggedAndDoesNotHangStop(t *testing.T) {
 		h.stop()
 		synctest.Wait()
 		assert.Less(t, time.Since(before), 6*time.Second)
-		assert.EqualValues(t, 50+1, seen.Load(), "the result that met a panic is sent again")
-		assert.Contains(t, h.log(), "ended by Failure: 1 more, 1 in all; the latest: the disk is full")
-		assert.Contains(t, h.log(), "has not ended")
+		assert.EqualValues(t, 3, seen.Load(), "the first result is sent again, and the others wait behind it")
+		assert.Contains(t, h.log(), "the latest: the disk is full")
+		assert.Contains(t, h.log(), "abandoned 50 rows")
 	})
 }
 

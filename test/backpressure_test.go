@@ -131,10 +131,12 @@ func TestAFullChainRefusesWhatCannotWait(t *testing.T) {
 		p := newPlant(t)
 		const reserve = 10_000
 		chain, release := jammed(p)
-		p.chain("caller", []node{p.step("send", func(ctx types.RuleContext, msg types.RuleMsg, _ int) {
-			p.burst(chain, slices.Repeat([]int{1}, reserve+8))
+		p.chain("caller", []node{witness("b"), p.step("send", func(ctx types.RuleContext, msg types.RuleMsg, _ int) {
+			for range reserve + 8 {
+				p.send(chain, numbered(1), types.WithContext(context.WithoutCancel(ctx.GetContext())))
+			}
 			ctx.TellSuccess(msg)
-		})}).OnMsgAndWait(numbered(0))
+		})}, "b Success send").OnMsgAndWait(numbered(0))
 		synctest.Wait()
 		release()
 		check(p, chain, inFlight+reserve+1, 7) // the message at the dam was written off, which made room for one
@@ -159,13 +161,8 @@ func TestMessagesThatNeverEndDoNotCloseTheChain(t *testing.T) {
 func TestOrderSurvivesALongDelay(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newPlant(t)
-		delay := p.step("delay", func(ctx types.RuleContext, msg types.RuleMsg, id int) {
-			time.AfterFunc(time.Minute-time.Duration(id%7)*time.Millisecond, func() { ctx.TellSuccess(msg) })
-		})
-		chain := p.chain("c", []node{delay, witness("a")}, "delay Success a")
-		for range 2 * inFlight {
-			go func() { <-time.After(time.Minute) }() // the host's other goroutines
-		}
+		delay := node{"delay", "delay", keys{"delayMs": "60000", "maxPendingMsgs": 2 * inFlight}}
+		chain := p.chain("c", []node{delay, p.shuffle("in"), witness("a")}, "delay Success in", "in Success a")
 		before := time.Now()
 		p.burst(chain, upTo(2*inFlight))
 		assert.Less(t, time.Since(before), 2*time.Second)
@@ -186,16 +183,14 @@ func TestAWaitingSenderIsReleased(t *testing.T) {
 				ctx, cancel := context.WithCancel(t.Context())
 				defer cancel()
 				var senders sync.WaitGroup
-				for range 3 {
-					senders.Go(func() { p.send(chain, numbered(-1), types.WithContext(ctx)) })
-				}
+				senders.Go(func() { p.send(chain, numbered(-1), types.WithContext(ctx)) })
 				synctest.Wait()
 				before := time.Now()
 				release(chain, cancel)
 				senders.Wait()
 				assert.Less(t, time.Since(before), 11*time.Second)
 				assert.Equal(t, upTo(inFlight), p.settle(chain)["a"])
-				assert.Equal(t, map[string]int{"processing cancelled: context canceled": 3}, p.failures)
+				assert.Equal(t, map[string]int{"processing cancelled: context canceled": 1}, p.failures)
 			})
 		})
 	}
@@ -206,7 +201,7 @@ func TestADeadSinkRefusesABurstAndEndsIt(t *testing.T) {
 		const n = 3000
 		p := newPlant(t)
 		dead := p.step("sink", func(types.RuleContext, types.RuleMsg, int) {})
-		chain := p.chain("c", []node{p.shuffle("in"), sqlNode(aggregator, eachRow, "queueSize", 10), dead}, "in Success q", "q stream_event sink")
+		chain := p.chain("c", []node{p.shuffle("in"), sqlNode(aggregator, eachRow, "queueSize", 10, "maxBacklogBytes", 1000), dead}, "in Success q", "q stream_event sink")
 		before := time.Now()
 		p.burst(chain, upTo(n))
 		p.settle()

@@ -83,19 +83,22 @@ func TestAFileThatCannotBeReadIsSetAsideAndReported(t *testing.T) {
 	}
 }
 
-func TestTheStateOfAnotherQueryIsSetAside(t *testing.T) {
+func TestAQueryThatWasEditedWhileStoppedGivesItsResults(t *testing.T) {
 	for _, withCheckpoint := range []bool{true, false} {
 		synctest.Test(t, func(t *testing.T) {
 			dir := t.TempDir()
 			h := start(t, []node{keeping(aggregator, hourly, dir)})
-			if h.sendIDs(2); withCheckpoint {
+			h.sendIDs(2)
+			if withCheckpoint {
 				h.stop()
 			}
 			dir = crashed(t, dir)
 			h = start(t, []node{keeping(aggregator, hourly+", id", dir)})
-			assert.Contains(t, h.log(), "belongs to another query")
+			assert.Equal(t, []any{2.0}, h.flushed(t, "n"))
+			assert.Empty(t, stateFiles(t, dir, "*.set-aside-*"))
+
+			h = start(t, []node{keeping(aggregator, hourly+", id", crashed(t, dir))})
 			assert.Empty(t, h.flushed(t, "n"))
-			assert.Len(t, stateFiles(t, dir, "*.set-aside-*"), 1)
 		})
 	}
 }

@@ -128,13 +128,15 @@ func TestASinkThatLosesEveryOtherMessageDoesNotHangAStop(t *testing.T) {
 func TestANodeIsPatientAgainAfterAFlush(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := start(t, []node{sqlNode(aggregator, eachRow, "flushOn", "end"), pacedSink(t, func(n int64) time.Duration {
-			return []time.Duration{never, never, never, 20 * time.Second, 10 * time.Second, 0}[n-1]
+			return []time.Duration{never, never, never, 10 * time.Second, 5 * time.Second, 0}[min(n, 6)-1]
 		})}, "q stream_event sink")
 		h.sendIDs(3)
 		weir.Flush(h)
 		sent := h.sendIDs(3)
 		h.sendAs("end", "")
 		assert.Equal(t, sent, column(t, "id", h.data("stored")))
+		pass(time.Minute)
+		assert.ElementsMatch(t, sent, column(t, "id", h.data("stored")), "those that the flush passed over are sent again")
 	})
 }
 

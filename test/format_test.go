@@ -1,9 +1,11 @@
 package test
 
 import (
+	"errors"
 	"flag"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -17,7 +19,7 @@ import (
 
 var addFixtures = flag.Bool("add-fixtures", false, "write the state fixture if it does not exist yet")
 
-const format1 = "../testdata/state/format1"
+const format1, format2 = "../testdata/state/format1", "../testdata/state/format2"
 
 func startFixtureChain(t *testing.T, dir, site string, sink node) *host {
 	t.Helper()
@@ -31,30 +33,37 @@ func startFixtureChain(t *testing.T, dir, site string, sink node) *host {
 	}, "q stream_event sink", "q Failure sink", "join stream_event sink", "paused stream_event sink", "paused Failure sink")
 }
 
-// addFormat1 stores the remains of a crash, with every kind of file and record.
-func addFormat1(t *testing.T, sink *valve, sinkNode node) {
+// addFixture stores the remains of a crash, with every kind of file and record.
+func addFixture(t *testing.T, path string, sink *valve, sinkNode node) {
 	t.Helper()
 	dir := t.TempDir()
 	h := startFixtureChain(t, dir, "north", sinkNode)
-	h.send(`[{"id":1,"ts":0},{"id":1},{"id":1,"ts":1000}]`)
+	h.send(`[{"id":1,"ts":0,"pad":"` + strings.Repeat("x", 5000) + `"},{"id":1},{"id":1,"ts":1000}]`)
 	h.publish("cmd", "t", `[{"id":1,"ts":0},{"id":2,"ts":0}]`, types.WithStartNode("join"))
 	h.OnMsg(types.NewMsg(0, "reading", types.JSON, nil, `[{},{"id":1,"ts":0},{"id":2,"ts":0},{"id":3,"ts":0}]`), types.WithStartNode("paused"))
 	pass(11 * time.Second)
 	h.send(`{"id":1,"ts":1001}`)
 	h.publish("ack", "t", `{"id":1,"ts":1}`, types.WithStartNode("join"))
-	require.NoError(t, os.CopyFS(format1, os.DirFS(crashed(t, dir))))
+	require.NoError(t, os.CopyFS(path, os.DirFS(crashed(t, dir))))
 	sink.open()
 	pass(time.Minute)
 }
 
-func TestAStoredStateOfFormat1Opens(t *testing.T) {
+func TestAStoredStateOpens(t *testing.T) {
+	for _, fixture := range []string{format1, format2} {
+		checkFixture(t, fixture)
+	}
+}
+
+func checkFixture(t *testing.T, fixture string) {
+	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		sink, sinkNode := newValve(t, true)
-		if _, err := os.Stat(format1); err != nil && *addFixtures {
-			addFormat1(t, sink, sinkNode)
+		if _, err := os.Stat(fixture); err != nil && *addFixtures {
+			addFixture(t, fixture, sink, sinkNode)
 		}
 		sink.open()
-		h := startFixtureChain(t, crashed(t, format1), "south", sinkNode)
+		h := startFixtureChain(t, crashed(t, fixture), "south", sinkNode)
 		h.send(`{"id":1,"ts":1002}`)
 		weir.Flush(h)
 		stored := h.data("stored")
@@ -67,5 +76,31 @@ func TestAStoredStateOfFormat1Opens(t *testing.T) {
 		}, stored)
 		assert.NotRegexp(t, "set aside|new ids", h.log())
 		accounted(t, h, 1, 0, nil)
+	})
+}
+
+func TestAStoredBacklogOpens(t *testing.T) {
+	const fixture = format2 + "-backlog"
+	synctest.Test(t, func(t *testing.T) {
+		sink, sinkNode := newMoody(t, always(errors.New("bad")))
+		run := func(dir string) *host {
+			return start(t, []node{keeping(transform, "SELECT acc_sum(id) AS id FROM s", dir), sinkNode}, "q Success sink")
+		}
+		if _, err := os.Stat(fixture); err != nil && *addFixtures {
+			dir := t.TempDir()
+			h := run(dir)
+			h.send(`{"id":1}`)
+			pass(time.Second)
+			sink.become(always(errRefused))
+			h.send(`{"id":10}`, `{"id":100}`)
+			require.NoError(t, os.CopyFS(fixture, os.DirFS(crashed(t, dir))))
+		}
+		sink.become(nil)
+		h := run(crashed(t, fixture))
+		h.send(`{"id":1000}`)
+		pass(time.Second)
+		assert.Equal(t, 1, weir.ResendDeadLetters(h))
+		pass(time.Second)
+		assert.Equal(t, []any{11.0, 111.0, 1111.0, 1.0}, h.ids(t, "stored"))
 	})
 }

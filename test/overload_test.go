@@ -63,7 +63,7 @@ func TestAResultIsSentAgainUntilItsBranchEnds(t *testing.T) {
 		assert.Equal(t, sent, column(t, "id", h.data("stored")))
 		assert.Len(t, slices.Compact(sink.ids()), 2)
 		assert.EqualValues(t, 8, accounted(t, h, 2, 0, nil).DeliveriesRepeated)
-		assert.Contains(t, h.log(), "messages sent again")
+		assert.Contains(t, h.log(), "it has not answered within deliveryTimeout")
 	})
 }
 
@@ -94,31 +94,31 @@ func TestASinkThatPanicsGetsTheResultAgain(t *testing.T) {
 				sent := h.sendIDs(2)
 				pass(time.Second)
 				assert.Equal(t, sent, column(t, "id", h.data("stored")))
-				assert.EqualValues(t, 3, accounted(t, h, 2, 0, nil).DeliveriesRepeated)
+				assert.EqualValues(t, 3, accounted(t, h, 2, 0, nil).DeliveriesRepeated+figuresOf(t, h, "other").DeliveriesRepeated)
 				assert.Contains(t, h.log(), "panicked: boom")
 			})
 		})
 	}
 }
 
-func TestADeadSinkMakesInputWaitAndThenRefusesIt(t *testing.T) {
+func TestAFullBacklogMakesInputWaitAndThenRefusesIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		sink, sinkNode := newValve(t, true)
-		h := start(t, []node{sqlNode(aggregator, eachRow, "queueSize", 3, "flushOn", "end"), sinkNode}, "q stream_event sink")
+		h := start(t, []node{sqlNode(aggregator, eachRow, "queueSize", 3, "maxBacklogBytes", 1, "flushOn", "end"), sinkNode}, "q stream_event sink")
 		before := time.Now()
 		sent := h.sendIDs(10)
 		h.sendAs("end", "")
-		assert.Equal(t, time.Minute, time.Since(before))
+		assert.Equal(t, 90*time.Second, time.Since(before), "a timeout for the first result, and two for the next, which finds no room")
 		failures := h.take(types.Failure)
-		require.Len(t, failures, 6+1)
-		assert.Equal(t, "overloaded", failures[6].metadata["reason"])
+		require.Len(t, failures, 5+1)
+		assert.Equal(t, "overloaded", failures[5].metadata["reason"])
 
 		sink.open()
-		pass(time.Minute)
+		pass(2 * time.Minute)
 		h.send(`{"id":11}`)
 		h.sendAs("end", "")
-		assert.Equal(t, append(sent[:4], 11.0), column(t, "id", h.data("stored")))
-		accounted(t, h, 5, 0, reasons{"overloaded": 6})
+		assert.Equal(t, append(sent[:5], 11.0), column(t, "id", h.data("stored")))
+		accounted(t, h, 6, 0, reasons{"overloaded": 5})
 	})
 }
 

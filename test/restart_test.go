@@ -76,7 +76,7 @@ func TestUndeliveredMessagesOutliveAStopAndACrash(t *testing.T) {
 				return start(t, []node{keeping(aggregator, eachRow, dir), sinkNode}, "q stream_event sink", "q Failure sink")
 			}
 			h := chain()
-			h.publish("reading", "secret-token", `[{"id":1},7,{"id":2}]`)
+			h.publish("reading", "secret-token", `[{"id":1},7,{"id":2,"pad":"`+strings.Repeat("x", 10_000)+`"}]`)
 			assert.Equal(t, 3, accounted(t, h, 2, 0, reasons{"malformed": 1}).QueueDepth)
 			switch before := time.Now(); end {
 			case "stop":
@@ -346,7 +346,7 @@ func TestAQueryWithNoStateKeepsNone(t *testing.T) {
 	dir := t.TempDir()
 	h := start(t, []node{keeping(transform, hot, dir)})
 	h.send(`{"t":1}`)
-	assert.Contains(t, h.log(), "stateDir is ignored")
+	assert.Empty(t, h.log())
 	assert.Empty(t, written(t, dir))
 }
 
@@ -425,5 +425,31 @@ func TestTheLogHasTheMetadataThatTheQueryReadsAndNoOther(t *testing.T) {
 		results := h.data(streamEvent)
 		assert.ElementsMatch(t, []any{"a", ""}, column(t, "topic", results))
 		assert.ElementsMatch(t, []any{4.0, 2.0}, column(t, "n", results))
+	})
+}
+
+func TestCheckpointsWriteNoMoreThanTheLogDoes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		h := start(t, []node{keeping(aggregator, "SELECT count(*) FROM s GROUP BY id, TumblingWindow('1000h')", dir)})
+		h.send(ids(5000))
+		var log, checkpoints, lastLog int
+		var last string
+		for range 2000 {
+			h.send(ids(20))
+			size := 0
+			for _, path := range stateFiles(t, dir, "log-*") {
+				size += len(read(t, path))
+			}
+			log += size - lastLog
+			pass(10 * time.Second)
+			lastLog = size
+			if len(stateFiles(t, dir, "log-*")) == 0 {
+				last, lastLog = string(read(t, stateFiles(t, dir, "checkpoint")[0])), 0
+				checkpoints += len(last)
+			}
+		}
+		assert.Greater(t, checkpoints, len(last), "there have been several")
+		assert.LessOrEqual(t, checkpoints, log+len(last))
 	})
 }

@@ -142,7 +142,7 @@ func TestEndpointExamples(t *testing.T) {
 
 	t.Run("an acknowledged command is not reported", func(t *testing.T) {
 		address := testserver.Mosquitto(t)
-		example := startExample(t, program, "missing-ack", "127.0.0.1:1883", address, "WITHIN 10 SECONDS", "WITHIN 3600 SECONDS")
+		example := startExample(t, program, "missing-ack", "127.0.0.1:1883", address, "WITHIN 10 SECONDS", "WITHIN 3600 SECONDS", `"sql":`, `"durability": "none", "sql":`)
 		publish := publisher(t, address)
 		publish("devices/valve/cmd", opening)
 		publish("devices/valve/cmd", closing)
@@ -150,7 +150,10 @@ func TestEndpointExamples(t *testing.T) {
 		// Its failure shows that the messages before it were taken.
 		publish("devices/valve/ack", "{")
 		example.awaitLog("malformed")
-		assert.Equal(t, []string{closing}, example.stop(syscall.SIGTERM))
+		results, log := example.stopWithLog(syscall.SIGTERM)
+		assert.Empty(t, results, "a command that is still waiting may yet be acknowledged")
+		assert.Regexp(t, `interrupted: .*\s+.*close`, log)
+		assert.NotContains(t, log, "open")
 	})
 }
 
@@ -216,13 +219,25 @@ func (e runningExample) nextResult() []string {
 
 // stop returns the results that stopping flushed.
 func (e runningExample) stop(signal os.Signal) []string {
+	results, _ := e.stopWithLog(signal)
+	return results
+}
+
+func (e runningExample) stopWithLog(signal os.Signal) (results []string, log string) {
 	require.NoError(e.t, e.process.Process.Signal(signal))
-	results, err := io.ReadAll(e.stdout)
+	stdout, err := io.ReadAll(e.stdout)
 	require.NoError(e.t, err)
-	log, err := io.ReadAll(e.stderr)
+	stderr, err := io.ReadAll(e.stderr)
 	require.NoError(e.t, err)
-	require.NoError(e.t, e.process.Wait(), "%s", log)
-	return selected(e.t, string(results))
+	require.NoError(e.t, e.process.Wait(), "%s", stderr)
+	return selected(e.t, string(stdout)), string(stderr)
+}
+
+// again starts the same command.
+func (e runningExample) again() runningExample {
+	next := startProgram(e.t, e.process.Path, e.process.Args[1:]...)
+	next.awaitLog("running")
+	return next
 }
 
 func post(t *testing.T, url, body string) int {

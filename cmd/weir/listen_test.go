@@ -21,7 +21,7 @@ func TestAnAddressWithNoHostIsOnLoopback(t *testing.T) {
 }
 
 func TestHealthFollowsTheChains(t *testing.T) {
-	m := monitor{host: host.New(host.Outcomes{}, io.Discard)}
+	m := monitor{host: host.New(host.Outcomes{}, io.Discard, "")}
 	assert.HTTPStatusCode(t, m.health, http.MethodGet, "/healthz", nil, http.StatusServiceUnavailable)
 	m.setRunning(true)
 	assert.HTTPSuccess(t, m.health, http.MethodGet, "/healthz", nil)

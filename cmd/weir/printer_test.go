@@ -23,7 +23,7 @@ func printedTo(t *testing.T, node string) (running *host.Host, results *printer,
 	out, pipe := io.Pipe()
 	results, log = newPrinter(pipe, func() {}), new(strings.Builder)
 	stderr := &console{stderr: log}
-	running = host.New(host.Outcomes{Results: results.print, Failure: stderr.printFailure}, stderr)
+	running = host.New(host.Outcomes{Results: results.print, Failure: stderr.printFailure}, stderr, "")
 	require.NoError(t, running.Start([]*host.Chain{chain}))
 	return running, results, out, log
 }
@@ -46,7 +46,7 @@ func TestAReaderThatPausesGetsEachResultOnceInOrder(t *testing.T) {
 			printed <- text
 		}()
 		results.startLastFlush()
-		running.FlushAndStop()
+		require.NoError(t, running.FlushAndStop(t.Context()))
 		require.NoError(t, results.finish(t.Context()))
 		require.NoError(t, out.Close())
 		assert.Equal(t, want, selected(t, string(<-printed)))

@@ -22,6 +22,10 @@ func durableNode(id, sql, dir string) string {
 	return fmt.Sprintf(`{"id": %q, "type": %q, "configuration": {"sql": %q, "stateDir": %q}}`, id, aggregator, sql, dir)
 }
 
+func inMemory(node string) string {
+	return strings.Replace(node, `"sql":`, `"durability": "none", "sql":`, 1)
+}
+
 func connection(from, relation, to string) string {
 	return fmt.Sprintf(`{"fromId": %q, "type": %q, "toId": %q}`, from, relation, to)
 }

@@ -79,6 +79,10 @@ func TestProcess(t *testing.T) {
 		"a reload loses no MQTT message":          checkReloadUnderMQTT,
 		"no MQTT row is missing after a fault":    checkNoMQTTRowIsMissing,
 		"health follows the broker":               checkHealthFollowsTheBroker,
+		"chains of different files keep apart":    checkChainsOfDifferentFiles,
+		"an outage across a restart":              checkAnOutageAcrossARestart,
+		"a stop that loses results fails":         checkAStopThatLosesResults,
+		"dead letters":                            checkDeadLetters,
 		"metrics and health":                      checkListen,
 		"run saves or flushes at a signal":        checkRunAtASignal,
 		"query saves at a signal, under its lock": checkQueryAtASignal,
@@ -170,7 +174,11 @@ func checkReloadUnderMQTT(t *testing.T, program string) {
 	for range rounds {
 		assert.Equal(t, []string{fmt.Sprintf(`{"n":%d}`, perRound)}, run.nextResult())
 	}
-	assert.Equal(t, []string{`{"n":1}`}, run.stop(syscall.SIGTERM))
+	assert.Empty(t, run.stop(syscall.SIGTERM))
+	run = run.again()
+	publish("v", fmt.Sprintf(`{"v": %d}`, (rounds+1)*perRound))
+	assert.Equal(t, []string{`{"n":1}`}, run.nextResult())
+	assert.Empty(t, run.stop(syscall.SIGTERM))
 }
 
 func checkListen(t *testing.T, program string) {
@@ -201,7 +209,7 @@ func checkRunAtASignal(t *testing.T, program string) {
 	t.Helper()
 	const sql = "SELECT sum(v) AS %s FROM stream GROUP BY SessionWindow('1h')"
 	address := testserver.FreeAddress(t)
-	chain := chainFile(t, "c", list(durableNode("kept", fmt.Sprintf(sql, "kept"), t.TempDir()), node("flushed", aggregator, fmt.Sprintf(sql, "flushed"))),
+	chain := chainFile(t, "c", list(durableNode("kept", fmt.Sprintf(sql, "kept"), t.TempDir()), inMemory(node("flushed", aggregator, fmt.Sprintf(sql, "flushed")))),
 		connection("kept", "Success", "flushed"))
 	endpoint := chainWithEndpoints(t, "in", httpEndpoint(address, "c"), "")
 	for i, signal := range []os.Signal{syscall.SIGTERM, os.Interrupt} {

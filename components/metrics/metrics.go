@@ -26,7 +26,7 @@ type Node struct {
 	// Repeats counts the messages that came again, and were known and passed over. In does not count their rows.
 	Repeats int64
 	// DeliveriesFailed counts the messages that went to a backlog because a node failed them,
-	// and DeliveriesRepeated the times that a message was sent from one.
+	// and DeliveriesRepeated the times that a message was sent again after that.
 	DeliveriesFailed, DeliveriesRepeated int64
 	// DeadLettered counts the messages that have become dead letters.
 	DeadLettered int64

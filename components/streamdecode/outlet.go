@@ -46,22 +46,23 @@ func (o *outlet) send(out outgoing, at stream.Position) <-chan struct{} {
 		out.msg, relation, cause = out.rejected.onto(out.msg), types.Failure, out.rejected.cause
 	}
 	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		pauses := stream.Backoff{Longest: time.Second}
-		for {
-			err := <-o.place.Send(out.msg.Copy(), relation, cause, at)
-			if err == nil {
-				return
-			}
-			if o.hurrying.Load() > 0 || errors.Is(err, stream.ErrStopped) {
+	pauses := stream.Backoff{Longest: time.Second}
+	var attempt func()
+	attempt = func() {
+		o.place.Send(out.msg.Copy(), relation, cause, at, func(err error) {
+			switch {
+			case err == nil:
+				close(ended)
+			case o.hurrying.Load() > 0 || errors.Is(err, stream.ErrStopped):
 				o.note("kept messages that a node did not take", 1, err)
-				return
+				close(ended)
+			default:
+				at.Run = stream.NewRun()
+				time.AfterFunc(pauses.Next(), attempt)
 			}
-			time.Sleep(pauses.Next())
-			at.Run = stream.NewRun()
-		}
-	}()
+		})
+	}
+	attempt()
 	return ended
 }
 

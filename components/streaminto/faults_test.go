@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weirsql/weir"
 	"github.com/weirsql/weir/internal/testchain"
 	"github.com/weirsql/weir/internal/testserver"
 )
@@ -96,26 +97,23 @@ func TestResultsOutlastAnOutage(t *testing.T) {
 	server := testserver.Redis(t)
 	client := testserver.RedisClient(t, server)
 	window := windowOver("CountingWindow(1)")
-	maps.Copy(window.Keys, keys{"queueSize": 5, "deliveryTimeout": "20ms", "orderTimeout": "1m"})
+	maps.Copy(window.Keys, keys{"queueSize": 5, "orderTimeout": "1m"})
 
 	server.Stop()
 	chain := testchain.Start(t, window, into(testserver.RedisKeys(server), "held"))
 	for n := range 50 {
 		chain.OnMsg(testchain.Message(numbered(n)))
 	}
-	chain.AwaitLog(retrying)
-	assert.Less(t, len(chain.Endings(types.Success)), 10, "input waits")
+	testchain.Await(t, func() bool { return weir.Metrics(chain)[0].BacklogRows == 50 })
 	server.Start()
-	testchain.Await(t, func() bool {
-		return client.XLen(t.Context(), "held").Val() >= 50 || len(chain.Endings(types.Failure)) > 0
-	})
+	testchain.Await(t, func() bool { return client.XLen(t.Context(), "held").Val() >= 50 })
 	assert.Equal(t, numberedEntries(50), firstFields(entriesOf(t, client, "held")))
 
 	server.Stop()
 	maps.Copy(window.Keys, keys{"stateDir": t.TempDir(), "deliveryTimeout": "1m"})
 	chain = testchain.Start(t, window, into(testserver.RedisKeys(server), "kept"))
 	chain.Send(`[{"n":0},{"n":1}]`)
-	chain.AwaitLog(retrying)
+	chain.AwaitLog("after which the message is sent again")
 	chain.Stop(t.Context())
 	server.Start()
 	testchain.Start(t, window, into(testserver.RedisKeys(server), "kept")).Send(numbered(2))

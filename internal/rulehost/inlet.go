@@ -146,5 +146,7 @@ func (in Inlet) Send(r Request) error {
 // Reject sends a message that the source itself has rejected down the node's Failure relation. The node does not run.
 func (in Inlet) Reject(msg types.RuleMsg, cause error, at stream.Position) error {
 	place := Place{Config: in.chain.Config(), Chain: in.chain, ID: in.node.GetNodeId().Id}
-	return <-place.Send(msg, types.Failure, cause, at.Via(stream.StepOf(types.Failure)))
+	ended := make(chan error, 1)
+	place.Send(msg, types.Failure, cause, at.Via(stream.StepOf(types.Failure)), func(err error) { ended <- err })
+	return <-ended
 }

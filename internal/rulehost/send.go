@@ -116,16 +116,14 @@ func (p *Place) send(m *stream.Message, sender *Sender, done func(error)) {
 	p.tell(sender.start(m, done), RuleMsg(m), RelationOf(m.Outlet), m.Cause)
 }
 
-// Send sends a message of the node's own down a relation, or down Failure if it has a cause. The channel
-// tells of the end of its branches: nil, or a stage's reason to send it again at the same position in another run.
-func (p *Place) Send(msg types.RuleMsg, relation string, cause error, at stream.Position) <-chan error {
-	ended := make(chan error, 1)
+// Send sends a message of the node's own down a relation, or down Failure if it has a cause. done hears
+// of the end of its branches: nil, or a stage's reason to send it again at the same position in another run.
+func (p *Place) Send(msg types.RuleMsg, relation string, cause error, at stream.Position, done func(error)) {
 	m := stream.Message{Position: at}
 	if cause != nil {
 		m.Outlet = stream.Rejected
 	}
-	p.tell(new(Sender).start(&m, func(err error) { ended <- err }), msg, relation, cause)
-	return ended
+	p.tell(new(Sender).start(&m, done), msg, relation, cause)
 }
 
 // Stage is a node that takes whole batches from a source or a stage that leads straight to it.

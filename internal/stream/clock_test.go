@@ -8,45 +8,49 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/rulego/rulego"
-	"github.com/rulego/rulego/api/types"
-	ruleengine "github.com/rulego/rulego/engine"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/statedir"
 )
 
-// counter is a node that counts rows in windows, with a wall clock that a test can step.
+// counter is a job that counts rows in windows, with a wall clock that a test can step.
 type counter struct {
-	chain   *ruleengine.RuleEngine
-	node    *node
+	*Job
+	config  *Config
 	offset  atomic.Int64
 	counted atomic.Int64
 }
 
 func startCounter(t *testing.T, options, dir string) *counter {
 	t.Helper()
-	Register(New(&Role{Type: "test/counter", Kinds: []engine.Kind{engine.KindWindow}}))
-	c, config := new(counter), rulego.NewConfig()
-	config.OnEnd = func(_ types.RuleContext, msg types.RuleMsg, _ error, relation string) {
-		var rows []struct{ N int64 }
-		if relation == StreamEvent && assert.NoError(t, json.Unmarshal(msg.GetBytes(), &rows)) {
-			c.counted.Add(rows[0].N)
-		}
-	}
-	var err error
-	c.chain, err = ruleengine.NewRuleEngine("", fmt.Appendf(nil, `{"ruleChain": {"id": "c"}, "metadata": {"nodes": [{"id": "q", "type": "test/counter",
-		"configuration": {"stateDir": %q, "sql": "SELECT count(*) AS n FROM s GROUP BY TumblingWindow('10s') %s"}}]}}`, dir, options), types.WithConfig(config))
+	query, err := engine.Compile("SELECT count(*) AS n FROM s GROUP BY TumblingWindow('10s') " + options)
 	require.NoError(t, err)
-	t.Cleanup(func() { c.chain.Stop(t.Context()) })
-	c.node = sqlNode(c.chain.RootRuleChainCtx().(*ruleengine.RuleChainCtx), "q")
-	c.node.holder.clock.read = func() reading { return reading{time.Now().UnixNano() + c.offset.Load(), time.Now()} }
+	c := &counter{Job: NewJob()}
+	c.clock.read = func() reading { return reading{time.Now().UnixNano() + c.offset.Load(), time.Now()} }
+	c.config = &Config{
+		Program: Program{Query: query}, Budget: NewBudget(0), Chain: c, QueueSize: 100, DeliveryTimeout: time.Minute,
+		Storage: Storage{Disk: statedir.System, Path: dir, Durability: Logged, Interval: 10 * time.Second},
+	}
+	require.NoError(t, c.Install(c.config))
+	t.Cleanup(func() { assert.NoError(t, c.Close()) })
 	return c
 }
 
+func (*counter) Span([]Message) int { return 1 }
+
+func (c *counter) Send(messages []Message, done func(error)) {
+	var rows []struct{ N int64 }
+	must(json.Unmarshal(messages[0].Data, &rows))
+	c.counted.Add(rows[0].N)
+	done(nil)
+}
+
+func (*counter) Retry(*Letter, time.Duration, func(error)) { panic("nothing has failed") }
+
 func (c *counter) send(ts int) {
-	c.chain.OnMsgAndWait(types.NewMsg(0, "reading", types.JSON, nil, fmt.Sprintf(`{"ts":%d}`, ts)))
+	c.Take(c.config, &Batch{Inputs: []Input{{Message: &Message{Data: fmt.Appendf(nil, `{"ts":%d}`, ts)}}}})
 }
 
 func TestAClockThatStepsLosesNoRow(t *testing.T) {
@@ -64,7 +68,7 @@ func TestAClockThatStepsLosesNoRow(t *testing.T) {
 				}
 				<-time.After(2 * time.Hour)
 				assert.EqualValues(t, 60, c.counted.Load(), "%s %s", options, step)
-				figures := c.node.Metrics()
+				figures := c.Metrics()
 				assert.Equal(t, []int64{60, 60}, []int64{figures.In, figures.Used})
 			})
 		}

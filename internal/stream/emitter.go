@@ -49,6 +49,8 @@ type delivery struct {
 	// ended is set once they are safe, and fault once they must be sent again.
 	ended bool
 	fault error
+	// abandoned is set once a stop or a flush has given up waiting for them.
+	abandoned bool
 }
 
 func (d *delivery) rows() (rows int) {

@@ -166,6 +166,10 @@ func (j *Job) Close() error {
 	j.unlocked(func() { lost = j.Backlogs.close(quietBy) })
 	j.counters.Abandoned += lost
 	j.closeErr = j.release()
+	lost += int64(j.emitter.hurry.lostRows)
+	if lost > 0 {
+		j.closeErr = errors.Join(j.closeErr, fmt.Errorf("%d rows were abandoned before they were delivered", lost))
+	}
 	return j.closeErr
 }
 
@@ -189,8 +193,5 @@ func (j *Job) release() error {
 	}
 	j.account.close()
 	j.machine.outbox.chargeTo(nil)
-	if j.counters.Abandoned > 0 {
-		err = errors.Join(err, fmt.Errorf("%d rows were abandoned before they were delivered", j.counters.Abandoned))
-	}
 	return err
 }

@@ -20,8 +20,8 @@ const (
 
 // format1Fields are those that only format 1 writes.
 type format1Fields struct {
-	stream, msgType, queryType, resultType string
-	meta                                   map[string]string
+	stream, msgType, queryType, resultType, tables string
+	meta                                           map[string]string
 }
 
 func (f *format1Fields) transferNames(c *codec.Codec) {
@@ -46,7 +46,7 @@ func (r *record) upgradeFormat1() {
 		r.inputs, r.data = slices.Insert(r.inputs, 0, first), nil
 	case kindDelivery:
 		m := r.format1Delivery()
-		r.kind, r.inputs = kindQueued, []Input{{Message: &m}}
+		r.kind, r.inputs, r.done = kindQueued, []Input{{Message: &m}}, 0
 	default:
 	}
 }

@@ -24,6 +24,8 @@ type hurry struct {
 	misses  int         // the waits in vain since a delivery last ended
 	overdue []*delivery // passed over, and still running
 	ends    uint64
+	// lostRows are those of the abandoned deliveries that have not ended since.
+	lostRows int
 }
 
 // Hurry shortens the job's waits for its chain until relax is called. Hurry all the jobs
@@ -52,6 +54,9 @@ func (e *emitter) hurried() bool { return e.hurry.callers > 0 && !e.keeps }
 func (h *hurry) noteEnd(d *delivery) {
 	h.misses = 0
 	h.ends++
+	if d.abandoned {
+		h.lostRows -= d.rows()
+	}
 	if at := slices.Index(h.overdue, d); at >= 0 {
 		h.overdue = slices.Delete(h.overdue, at, at+1)
 	}
@@ -122,12 +127,14 @@ func (e *emitter) abandon(running []*delivery) {
 	var rows, messages int
 	e.hurry.overdue = slices.DeleteFunc(e.hurry.overdue, func(d *delivery) bool {
 		if given[d] {
+			d.abandoned = true
 			rows += d.rows()
 			messages += len(d.messages)
 		}
 		return given[d]
 	})
 	e.counters.Abandoned += int64(rows)
+	e.hurry.lostRows += rows
 	if messages > 0 {
 		e.counters.Warnf("abandoned %d rows in %d messages whose branches have not ended; they may never be delivered", rows, messages)
 	}

@@ -27,6 +27,8 @@ type machine struct {
 	outbox  outbox
 	answers keptAnswers
 	marks   marks
+	// mustLog overrides Checkpointed, for a job whose state must keep in step with another's.
+	mustLog bool
 
 	// step is the one under way, and spare a blank one. Either may be nil.
 	step, spare *step

@@ -22,7 +22,7 @@ func (j *Job) Progress() Progress {
 	p := Progress{Stateful: j.machine.stateful, Epoch: j.epoch, Recovered: j.recovered, Saved: j.store.savedTaken, Taken: j.machine.marks.taken}
 	if j.store.keeps() && p.Stateful {
 		p.Durability = j.store.config.Storage.Durability
-		if j.store.mustLog && p.Durability == Checkpointed {
+		if j.machine.mustLog && p.Durability == Checkpointed {
 			p.Durability = Logged
 		}
 	}

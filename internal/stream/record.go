@@ -18,7 +18,7 @@ const (
 	// kindBegin starts a run of the job, with its epoch, the origin of its results, and limits.
 	// Answers that are still kept then go to the outbox, since their senders are gone.
 	// In a checkpoint, sequence is that of the last result, number that of the last
-	// message to leave the outbox, and count the receipt of the last answer.
+	// message to leave the outbox, and count the receipt of the last answer. It has mustLog too.
 	kindBegin kind = 3
 	// kindAdvance, kindSkip, kindFlush and kindPartialFlush are the pipeline's calls of those names, at time.
 	// A flush that a message asked for has that message in inputs.
@@ -64,7 +64,7 @@ type record struct {
 	inputs                             []Input
 	origin                             Origin
 	keep                               Outlets
-	points                             bool
+	points, mustLog                    bool
 	callers                            []Address
 
 	format1 format1Fields
@@ -125,6 +125,7 @@ func (r *record) transfer(c *codec.Codec) {
 	codec.Integer(c, 16, &r.limits.MaxStateBytes)
 	codec.Integer(c, 17, &r.limits.JoinMaxKeys)
 	codec.Integer(c, 18, &r.limits.JoinMaxRows)
+	codec.Text(c, 19, &r.format1.tables)
 	codec.Text(c, 20, &r.data)
 	codec.Pairs(c, 21, &r.format1.meta, nil)
 	codec.Text(c, 22, &r.lookups)
@@ -134,6 +135,7 @@ func (r *record) transfer(c *codec.Codec) {
 	codec.Integer(c, 31, &r.keep)
 	codec.Flag(c, 32, &r.points)
 	transferAddresses(c, 33, &r.callers)
+	codec.Flag(c, 36, &r.mustLog)
 }
 
 func (r *record) transferInputs(c *codec.Codec) {

@@ -129,7 +129,9 @@ func (b *backlog) noteFailure(err error) {
 func (b *backlog) try(l Letter, number int64) error {
 	var failure error // a late answer may set it after the return
 	b.trying = true
-	b.repeated++
+	if b.fault != nil {
+		b.repeated++
+	}
 	l.Position.Run = l.Position.Run ^ b.pass<<1 | 1
 	chain, timeout := b.config.Chain, b.config.DeliveryTimeout<<min(max(b.timeouts-1, 0), mostDoublings)
 	b.unlocked(func() {

@@ -33,8 +33,6 @@ type store struct {
 	journalFolder *folder
 	// tablesVersion is that of the last checkpoint. The log is joined with one version, so a new one needs a checkpoint.
 	tablesVersion string
-	// mustLog overrides Checkpointed, for a job whose state must keep in step with another's.
-	mustLog bool
 
 	// fault is set while the files lack something that only a checkpoint can give them. No row is taken meanwhile.
 	fault error
@@ -49,7 +47,7 @@ type store struct {
 func (s *store) keeps() bool { return s.folder != nil }
 
 func (s *store) checkpointsOnly() bool {
-	return s.config.Storage.Durability == Checkpointed && !s.mustLog
+	return s.config.Storage.Durability == Checkpointed && !s.machine.mustLog
 }
 
 func (s *store) syncs() bool { return s.config.Storage.Durability == Synced }
@@ -283,7 +281,7 @@ func (s *store) reconfigure(config *Config, in *folder, unlogged bool) {
 // requireLog makes the job keep a log from now on, whatever its durability, and returns what check does.
 func (s *store) requireLog() error {
 	if s.keeps() && s.checkpointsOnly() {
-		s.mustLog = true
+		s.machine.mustLog = true
 		s.saveNow()
 	}
 	return s.check()

@@ -62,7 +62,7 @@ func (j *Job) Take(c *Config, b *Batch) {
 		looped = waiter.emitter.enter(&j.emitter)
 		defer waiter.emitter.leave(&j.emitter, b)
 	}
-	inSeries, refusal := j.secureUpstream(c, b.Sender.Upstream)
+	inSeries, refusal := j.secureUpstream(c, &b.Sender)
 	j.Lock()
 	defer j.Unlock()
 	if refusal == nil {
@@ -73,17 +73,21 @@ func (j *Job) Take(c *Config, b *Batch) {
 	}
 }
 
-// secureUpstream reports whether this job and the one before it both keep their state. Each then needs a log:
-// if only one of them went back to its checkpoint after a crash, rows between them would be lost or counted twice.
-func (j *Job) secureUpstream(c *Config, upstream *Job) (inSeries bool, _ *engine.Rejection) {
-	if upstream == nil || upstream == j || c.Storage.Path == "" || !c.Query.Stateful() {
+// secureUpstream reports whether this job keeps its state, and the inputs come from another job's files. Each then needs
+// a log: if only one of them went back to its checkpoint after a crash, rows between them would be lost or counted twice.
+func (j *Job) secureUpstream(c *Config, from *Sender) (inSeries bool, _ *engine.Rejection) {
+	if c.Storage.Path == "" || !c.Query.Stateful() {
 		return false, nil
 	}
-	durable, err := upstream.secure()
+	inSeries = from.Waiter != nil && from.Waiter.Backlogs.onDisk()
+	if from.Upstream == nil || from.Upstream == j {
+		return inSeries, nil
+	}
+	durable, err := from.Upstream.secure()
 	if err != nil {
 		return false, notNow(ReasonStorage, fmt.Errorf("the node before it cannot keep its state: %w", err))
 	}
-	return durable, nil
+	return inSeries || durable, nil
 }
 
 // Refuse rejects a batch's first input for now, without showing it to the query.

@@ -1,53 +1,65 @@
 package journal
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/statedir"
 )
 
-// found is what a recovery gave: the checkpoint's text, and the Number of each record after it.
+// found is what a recovery gave: the checkpoint's text, and each record after it, which is a number.
 type found struct {
 	snapshot string
 	replayed []int64
 	reports  []error
+	hasHole  bool
 }
 
-func recoverFrom(t *testing.T, dir string) (*Journal, found) {
-	t.Helper()
-	j, err := Open(dir)
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, j.Close()) })
+var owner = Owner{Fingerprint: "query", Definition: []byte("its text")}
+
+func recoverFrom(tb testing.TB, dir string) (*Journal, found) {
+	tb.Helper()
+	j := New(statedir.At(statedir.System, dir))
+	tb.Cleanup(j.Close)
 	var f found
-	require.NoError(t, j.Recover(Recovery{
-		Fingerprint: "query",
-		Restore: func(_ []*Record, snapshot io.Reader) error {
+	recovered, err := j.Recover(Recovery{
+		Owner: owner,
+		Restore: func(_ [][]byte, snapshot io.Reader) error {
 			text, err := io.ReadAll(snapshot)
 			f.snapshot = string(text)
 			return err
 		},
-		Replay: func(r *Record) { f.replayed = append(f.replayed, r.Number) },
+		Replay: func(record []byte) error {
+			number, err := strconv.ParseInt(string(record), 10, 64)
+			if err == nil {
+				f.replayed = append(f.replayed, number)
+			}
+			return err
+		},
 		Report: func(err error) { f.reports = append(f.reports, err) },
-	}))
+	})
+	require.NoError(tb, err)
+	f.hasHole = recovered.HasHole
 	return j, f
 }
 
-func push(t *testing.T, j *Journal, numbers ...int64) {
-	t.Helper()
+func push(tb testing.TB, j *Journal, numbers ...int64) {
+	tb.Helper()
 	for _, number := range numbers {
-		require.NoError(t, j.Append(&Record{Kind: Push, Number: number, Data: []byte("{}")}, false))
+		require.NoError(tb, j.Append(Bytes(fmt.Sprintf("%04d", number)), false))
 	}
 }
 
 func checkpointOf(text string) Checkpoint {
-	return Checkpoint{Fingerprint: "query", Records: slices.Values([]*Record{}), Snapshot: func(w io.Writer) error {
+	return Checkpoint{Owner: owner, Records: slices.Values([]Record{}), Snapshot: func(w io.Writer) error {
 		_, err := io.WriteString(w, text)
 		return err
 	}}
@@ -59,27 +71,6 @@ func afterACrash(t *testing.T, dir string) found {
 	require.NoError(t, os.CopyFS(left, os.DirFS(dir)))
 	_, f := recoverFrom(t, left)
 	return f
-}
-
-func TestEveryFieldOfARecordIsKept(t *testing.T) {
-	want := &Record{Queued, -1, 2, 3, 4, 5, "a", "b", "c", "d", "e", "f", "g", "h", true, true, engine.Limits{MaxKeys: 6, MaxStateBytes: 1 << 40, JoinMaxKeys: 8, JoinMaxRows: 9}, []byte("{}"), []byte("i"), map[string]string{"topic": "t", "empty": "", "": "x"},
-		[]Message{{"j", "k", []byte("[]"), map[string]string{"l": "m"}}, {}, {Data: []byte("n")}}, 2}
-	got, err := decode(want.appendTo(nil))
-	require.NoError(t, err)
-	assert.Equal(t, want, got)
-
-	stored, err := os.ReadFile("testdata/record1.bin")
-	require.NoError(t, err)
-	got, err = decode(stored)
-	require.NoError(t, err)
-	assert.Equal(t, want, got)
-}
-
-func TestWhatALaterReleaseAddsIsNotPassedOver(t *testing.T) {
-	for _, content := range [][]byte{{byte(lastKind + 1)}, append((&Record{Kind: Push, Time: 1}).appendTo(nil), 99, 1, 'x')} {
-		_, err := decode(content)
-		assert.ErrorIs(t, err, ErrNewer)
-	}
 }
 
 func TestACrashAtEachStageOfACheckpointLosesNothing(t *testing.T) {
@@ -97,16 +88,16 @@ func TestACrashAtEachStageOfACheckpointLosesNothing(t *testing.T) {
 }
 
 // logOfThree returns a segment, and the offset at which each of its records ends.
-func logOfThree(t *testing.T) (text []byte, ends []int) {
-	t.Helper()
-	dir := t.TempDir()
-	j, _ := recoverFrom(t, dir)
+func logOfThree(tb testing.TB) (text []byte, ends []int) {
+	tb.Helper()
+	dir := tb.TempDir()
+	j, _ := recoverFrom(tb, dir)
 	for number := range int64(3) {
-		push(t, j, number+1)
-		ends = append(ends, int(j.size))
+		push(tb, j, number+1)
+		ends = append(ends, int(j.segment.size))
 	}
 	text, err := os.ReadFile(filepath.Join(dir, segmentName(0)))
-	require.NoError(t, err)
+	require.NoError(tb, err)
 	return text, ends
 }
 
@@ -128,17 +119,32 @@ func TestALogThatIsCutAnywhereGivesItsWholeRecords(t *testing.T) {
 	}
 }
 
-func TestDamageAnywhereInALogIsReported(t *testing.T) {
+func TestDamageInALogCostsOnlyWhatFollowsIt(t *testing.T) {
 	text, ends := logOfThree(t)
 	for at := range text {
 		damaged := slices.Clone(text)
 		damaged[at] ^= 0x10
 		f := recoverLog(t, damaged)
 		assert.Len(t, f.reports, 1, at)
-		if at < ends[1] {
-			assert.Empty(t, f.replayed, at)
-		} else {
-			assert.Equal(t, []int64{1, 2}, f.replayed, "damage to the last record looks like a torn end")
-		}
+		whole, _ := slices.BinarySearch(ends, at+1)
+		assert.Len(t, f.replayed, whole, at)
+		assert.Equal(t, at < ends[1], f.hasHole, "damage to the last record looks like a torn end: %d", at)
 	}
+}
+
+func TestTheOwnerIsKnownBeforeARecovery(t *testing.T) {
+	dir := t.TempDir()
+	j, _ := recoverFrom(t, dir)
+	_, isKnown := j.SavedOwner()
+	assert.False(t, isKnown)
+	push(t, j, 1)
+	saved, _ := New(statedir.At(statedir.System, dir)).SavedOwner()
+	assert.Equal(t, owner, saved)
+}
+
+// FuzzLog holds that whatever a segment holds, the journal opens and goes on.
+func FuzzLog(f *testing.F) {
+	segment, _ := logOfThree(f)
+	f.Add(segment)
+	f.Fuzz(func(t *testing.T, segment []byte) { recoverLog(t, segment) })
 }
