@@ -16,7 +16,7 @@ linters:
     - usestdlibvars
     - usetesting
   settings:
-    # Imports point one way: cmd, then all, then components, sources and tables, then engine.
+    # Imports point one way: cmd, then all, then components, sources and tables, then rulehost, stream and engine.
     # Tests may reach further, except the engine's. The longest prefix that matches an import decides.
     depguard:
       rules:
@@ -30,6 +30,13 @@ linters:
           deny:
             - {pkg: github.com/weirsql/weir, desc: the engine is the lowest layer}
             - {pkg: github.com/rulego/rulego, desc: the engine knows nothing of RuleGo}
+        # So does the runtime.
+        stream:
+          list-mode: lax
+          files: ["${base-path}/internal/stream/**"]
+          deny:
+            - {pkg: github.com/weirsql/weir/internal/rulehost, desc: it lies above the runtime}
+            - {pkg: github.com/rulego/rulego, desc: the runtime knows nothing of RuleGo}
         # What the layers above share.
         shared:
           list-mode: lax

@@ -60,6 +60,7 @@ type process struct {
 	command       *exec.Cmd
 	file, address string
 	reading       sync.WaitGroup
+	launch        func()
 
 	mu  sync.Mutex
 	log strings.Builder
@@ -70,21 +71,38 @@ func start(b *testing.B, program string, chain object, result func(line []byte),
 	b.Helper()
 	p := &process{b: b, file: filepath.Join(b.TempDir(), "chain.json"), address: testserver.FreeAddress(b)}
 	p.save(chain)
-	p.command = exec.CommandContext(b.Context(), program, "run", p.file, "--listen", p.address)
-	p.command.Env = append(os.Environ(), environment...)
+	data := b.TempDir()
+	p.launch = func() {
+		p.command = exec.CommandContext(b.Context(), program, "run", p.file, "--listen", p.address)
+		p.command.Env = append(append(os.Environ(), "STATE_DIRECTORY="+data), environment...)
+		p.run(result)
+	}
+	p.launch()
+	return p
+}
+
+func (p *process) run(result func(line []byte)) {
+	const started = "running 1 chain"
+	before := strings.Count(p.String(), started)
 	stdout, err := p.command.StdoutPipe()
-	require.NoError(b, err)
+	require.NoError(p.b, err)
 	stderr, err := p.command.StderrPipe()
-	require.NoError(b, err)
-	require.NoError(b, p.command.Start())
+	require.NoError(p.b, err)
+	require.NoError(p.b, p.command.Start())
 	p.readLines(stdout, result)
 	p.readLines(stderr, func(line []byte) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		fmt.Fprintf(&p.log, "%s\n", line)
 	})
-	testchain.Await(b, func() bool { return strings.Contains(p.String(), "running 1 chain") }, "weir to start: %v", p)
-	return p
+	testchain.Await(p.b, func() bool { return strings.Count(p.String(), started) > before }, "weir to start: %v", p)
+}
+
+func (p *process) killAndRestart() {
+	require.NoError(p.b, p.command.Process.Kill())
+	p.reading.Wait()
+	require.Error(p.b, p.command.Wait())
+	p.launch()
 }
 
 func (p *process) readLines(from io.Reader, take func(line []byte)) {

@@ -20,8 +20,8 @@ import (
 )
 
 var (
-	soakLength = flag.Duration("soak", 10*time.Minute, "how long BenchmarkSoak publishes")
-	soakLimit  = flag.String("soak-limit", "85MiB", "the GOMEMLIMIT of BenchmarkSoak")
+	soakLength = flag.Duration("soak", 10*time.Minute, "how long a soak publishes")
+	soakLimit  = flag.String("soak-limit", "85MiB", "the GOMEMLIMIT of a soak")
 )
 
 const (

@@ -158,12 +158,12 @@ func leaveRequest(folder host.NodeFolder, request stream.Request) (count int64, 
 }
 
 func awaitObedience(pending func() bool, deadline time.Time) bool {
-	const glance = 50 * time.Millisecond
+	const pollInterval = 50 * time.Millisecond
 	for pending() {
 		if time.Now().After(deadline) {
 			return false
 		}
-		time.Sleep(glance)
+		time.Sleep(pollInterval)
 	}
 	return true
 }

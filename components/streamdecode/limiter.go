@@ -182,8 +182,8 @@ func (l *limiter) keep(given int, arrivals ...*kept) *rejection {
 const byFlush = -1
 
 func (l *limiter) flush() {
-	l.outlet.hurrying.Add(1)
-	defer l.outlet.hurrying.Add(-1)
+	l.outlet.flushes.Add(1)
+	defer l.outlet.flushes.Add(-1)
 	l.release(byFlush)
 }
 

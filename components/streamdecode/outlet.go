@@ -32,8 +32,8 @@ type outgoing struct {
 // outlet sends the node's own messages down the chain.
 type outlet struct {
 	*ledger
-	// hurrying counts the flushes under way.
-	hurrying atomic.Int32
+	// flushes counts the flushes under way.
+	flushes atomic.Int32
 	// last is the position of the last kept message. The limiter's turn guards it.
 	last stream.Position
 }
@@ -53,7 +53,7 @@ func (o *outlet) send(out outgoing, at stream.Position) <-chan struct{} {
 			switch {
 			case err == nil:
 				close(ended)
-			case o.hurrying.Load() > 0 || errors.Is(err, stream.ErrStopped):
+			case o.flushes.Load() > 0 || errors.Is(err, stream.ErrStopped):
 				o.note("kept messages that a node did not take", 1, err)
 				close(ended)
 			default:
@@ -92,7 +92,7 @@ func (o *outlet) sendInOrder(messages iter.Seq[outgoing]) {
 	for out := range messages {
 		switch ended := o.send(out, o.nextPosition()); {
 		case len(overdue) == 0 && o.await(ended):
-		case len(overdue) > 0 || o.hurrying.Load() > 0:
+		case len(overdue) > 0 || o.flushes.Load() > 0:
 			overdue = append(overdue, ended)
 		default:
 			o.noteNoEnd()
@@ -117,7 +117,7 @@ func hasEnded(ended <-chan struct{}) bool {
 
 func (o *outlet) await(ended <-chan struct{}) bool {
 	for waited := shortWait; !endsWithin(shortWait, ended); waited += shortWait {
-		if waited >= longWait || o.hurrying.Load() > 0 {
+		if waited >= longWait || o.flushes.Load() > 0 {
 			return false
 		}
 	}

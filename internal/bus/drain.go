@@ -12,8 +12,8 @@ import (
 const (
 	// patience is how long a queue may stand still before a wait for it ends.
 	patience = 5 * time.Second
-	// glance is how often a wait asks again whether it is worth it.
-	glance = 10 * time.Millisecond
+	// pollInterval is how often a wait asks again whether it is worth it.
+	pollInterval = 10 * time.Millisecond
 )
 
 // awaitTaken returns once the chain has taken what is queued now, or looks dead. It releases mu meanwhile.
@@ -24,7 +24,7 @@ func (q *queue) awaitTaken(worthIt func() bool) {
 		mu.Unlock()
 		select {
 		case <-changed:
-		case <-time.After(glance):
+		case <-time.After(pollInterval):
 		}
 		mu.Lock()
 	}

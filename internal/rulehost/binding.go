@@ -165,7 +165,7 @@ func awaitHandovers(bindings []*Binding) {
 
 // closeJobs lets the keepers flush into the jobs first.
 func closeJobs(bindings []*Binding, keepers []Keeper) (err error) {
-	defer hurry(bindings)()
+	defer shortenWaits(bindings)()
 	for _, b := range bindings {
 		b.Job.Park()
 	}
@@ -180,15 +180,15 @@ func closeJobs(bindings []*Binding, keepers []Keeper) (err error) {
 	return err
 }
 
-// hurry hurries all the jobs at once, because one's delivery may be waiting for room in another.
-func hurry(bindings []*Binding) (relax func()) {
-	relaxers := make([]func(), len(bindings))
+// shortenWaits does that for all the jobs at once, because one's delivery may be waiting for room in another.
+func shortenWaits(bindings []*Binding) (restore func()) {
+	restorers := make([]func(), len(bindings))
 	for i, b := range bindings {
-		relaxers[i] = b.Job.Hurry()
+		restorers[i] = b.Job.ShortenWaits()
 	}
 	return func() {
-		for _, relax := range relaxers {
-			relax()
+		for _, restore := range restorers {
+			restore()
 		}
 	}
 }

@@ -31,11 +31,11 @@ func empty(e types.RuleEngine, emptyJob func(*stream.Job, *stream.Config) error)
 		switch node := node.(type) {
 		case Bound:
 			b := node.Binding()
-			relax := hurry(bindings)
+			restore := shortenWaits(bindings)
 			if err := emptyJob(b.Job, b.config); err != nil {
 				b.Warnf("a flush or a drain did not finish, and the node keeps what is left: %v", err)
 			}
-			relax()
+			restore()
 		case Keeper:
 			node.FlushResults()
 		default:

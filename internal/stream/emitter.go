@@ -33,7 +33,7 @@ type emitter struct {
 	paused, parked bool
 	pauseEnds      alarm
 	stopped        bool
-	hurry          hurry
+	shortWaits     shortWaits
 	// visiting counts this emitter's messages in other jobs. The lock of waits guards it.
 	visiting map[*emitter]int
 	// inside is their sum with the excuses, which the job's lock guards.
@@ -113,14 +113,14 @@ func (e *emitter) next(most int) *delivery {
 // deliver returns when the next delivery may follow, or false if the emitter stops first.
 func (e *emitter) deliver(d *delivery) bool {
 	e.send(d)
-	var wait hurriedWait
+	var wait shortWait
 	var resendAt time.Time
 	pauses := Backoff{Longest: longestPause}
 	for !d.ended && !e.stopped {
 		if d.fault != nil && resendAt.IsZero() {
 			resendAt = time.Now().Add(pauses.Next())
 		}
-		giveUpAt := wait.deadline(&e.hurry, e.hurried())
+		giveUpAt := wait.deadline(&e.shortWaits, e.givesUp())
 		switch {
 		case hasCome(giveUpAt):
 			e.passOver(d, wait.limit)
@@ -162,7 +162,7 @@ func (e *emitter) sent(d *delivery, err error) {
 	defer e.Unlock()
 	d.ended, d.fault = err == nil, err
 	if d.ended {
-		e.hurry.noteEnd(d)
+		e.shortWaits.noteEnd(d)
 	}
 	e.changed.Broadcast()
 }

@@ -35,11 +35,11 @@ func (j *Job) Flush(c *Config, at Position, sender Sender) *engine.Rejection {
 	return refusal
 }
 
-// EndOfInput closes what is open, and waits for the results for as long as they keep being delivered. Call Hurry first.
+// EndOfInput closes what is open, and waits for the results for as long as they keep being delivered. Call ShortenWaits first.
 func (j *Job) EndOfInput(c *Config) error { return j.empty(c, &record{kind: kindFlush}) }
 
 // Drain readies the job for Close. One that keeps its state only delivers what is due. Any other
-// closes what is open, and marks the results as partial. Call Hurry first.
+// closes what is open, and marks the results as partial. Call ShortenWaits first.
 func (j *Job) Drain(c *Config) error { return j.empty(c, &record{kind: kindPartialFlush}) }
 
 func (j *Job) empty(c *Config, flush *record) error {
@@ -106,15 +106,15 @@ func (j *Job) deliver(flush *record) *engine.Rejection {
 // awaitDeliveries reports whether met came true before the deliveries stalled.
 func (j *Job) awaitDeliveries(met func() bool) bool {
 	e := &j.emitter
-	ends, giveUpAt := e.hurry.ends, time.Now().Add(mostSilence)
+	ends, giveUpAt := e.shortWaits.ends, time.Now().Add(mostSilence)
 	for !met() {
-		if ends != e.hurry.ends {
-			ends, giveUpAt = e.hurry.ends, time.Now().Add(mostSilence)
+		if ends != e.shortWaits.ends {
+			ends, giveUpAt = e.shortWaits.ends, time.Now().Add(mostSilence)
 		}
-		switch hurrying := e.hurry.callers > 0; {
-		case e.stopped, !hurrying && e.stalled, hurrying && e.keeps && hasCome(giveUpAt):
+		switch isStopping := e.shortWaits.callers > 0; {
+		case e.stopped, !isStopping && e.stalled, isStopping && e.keeps && hasCome(giveUpAt):
 			return false
-		case hurrying && e.keeps:
+		case isStopping && e.keeps:
 			j.wait(giveUpAt)
 		default:
 			j.wait(never)
@@ -133,7 +133,7 @@ func (j *Job) Park() {
 	}
 }
 
-// Close saves the state if there is a place for it, and otherwise gives partial results. Call Hurry first.
+// Close saves the state if there is a place for it, and otherwise gives partial results. Call ShortenWaits first.
 // Its error says what could not be saved or delivered, which is also logged.
 func (j *Job) Close() error {
 	j.Lock()
@@ -159,14 +159,14 @@ func (j *Job) Close() error {
 	}
 	if !j.emitter.keeps { // which a reload that was still under way may just have decided
 		j.emitter.unpark()
-		_ = j.deliver(&record{kind: kindPartialFlush}) // in a hurry, which logs what it gives up
+		_ = j.deliver(&record{kind: kindPartialFlush}) // it logs what it gives up
 		j.finishOwed()
 	}
 	var lost int64
 	j.unlocked(func() { lost = j.Backlogs.close(quietBy) })
 	j.counters.Abandoned += lost
 	j.closeErr = j.release()
-	lost += int64(j.emitter.hurry.lostRows)
+	lost += int64(j.emitter.shortWaits.lostRows)
 	if lost > 0 {
 		j.closeErr = errors.Join(j.closeErr, fmt.Errorf("%d rows were abandoned before they were delivered", lost))
 	}

@@ -66,7 +66,7 @@ func (p *process) start() error {
 
 func (p *process) stop() {
 	for _, s := range p.stages {
-		s.job.Hurry()
+		s.job.ShortenWaits()
 		s.job.Park()
 	}
 	for _, n := range p.world.chain.nodes {

@@ -86,14 +86,14 @@ func (h *Host) Faults() (lines []string) {
 
 // awaitSources gives each its first attempt to connect, so that what is published once the host is running is heard.
 func (h *Host) awaitSources() {
-	const longest, glance = 2 * time.Second, 5 * time.Millisecond
+	const longest, pollInterval = 2 * time.Second, 5 * time.Millisecond
 	for began, waiting := time.Now(), true; waiting && time.Since(began) < longest; {
 		waiting = false
 		for _, source := range h.eachSource {
 			waiting = waiting || !source.Connected && !source.Finished && source.Reconnects == 0
 		}
 		if waiting {
-			time.Sleep(glance)
+			time.Sleep(pollInterval)
 		}
 	}
 }

@@ -6,20 +6,20 @@ import (
 )
 
 const (
-	// In a hurry, a delivery gets firstWait. If it misses that, the next gets secondWait,
+	// During a stop or a flush, a delivery gets firstWait. If it misses that, the next gets secondWait,
 	// to tell one slow message from a dead sink, and those after it nothing. What
 	// is still running then gets lastWait. Any delivery that ends starts this afresh.
 	firstWait  = 4 * time.Second
 	secondWait = time.Second
 	lastWait   = 500 * time.Millisecond
-	// mostSilence is how long a caller in a hurry waits in all, while nothing is delivered.
+	// mostSilence is how long a stop or a flush waits in all, while nothing is delivered.
 	mostSilence = firstWait + secondWait + lastWait
 	// mostOverdue stops a sink that loses every other message from costing firstWait for each.
 	mostOverdue = 5
 )
 
-// hurry shortens an emitter's waits, so that a branch which never ends cannot hang a stop.
-type hurry struct {
+// shortWaits bound an emitter's waits during a stop or a flush, so that a branch which never ends cannot hang a stop.
+type shortWaits struct {
 	callers int         // the stops and flushes under way
 	misses  int         // the waits in vain since a delivery last ended
 	overdue []*delivery // passed over, and still running
@@ -28,12 +28,12 @@ type hurry struct {
 	lostRows int
 }
 
-// Hurry shortens the job's waits for its chain until relax is called. Hurry all the jobs
+// ShortenWaits cuts the job's waits for its chain short until restore is called. Call it for all the jobs
 // of a chain before a stop or a flush, because one may be waiting for room in another.
-func (j *Job) Hurry() (relax func()) {
+func (j *Job) ShortenWaits() (restore func()) {
 	j.Lock()
 	defer j.Unlock()
-	h := &j.emitter.hurry
+	h := &j.emitter.shortWaits
 	h.callers++
 	j.emitter.resume()
 	j.changed.Broadcast()
@@ -48,10 +48,10 @@ func (j *Job) Hurry() (relax func()) {
 	}
 }
 
-// hurried is never true of an outbox that outlives a stop, which has no need to give anything up.
-func (e *emitter) hurried() bool { return e.hurry.callers > 0 && !e.keeps }
+// givesUp is never true of an outbox that outlives a stop, which has no need to give anything up.
+func (e *emitter) givesUp() bool { return e.shortWaits.callers > 0 && !e.keeps }
 
-func (h *hurry) noteEnd(d *delivery) {
+func (h *shortWaits) noteEnd(d *delivery) {
 	h.misses = 0
 	h.ends++
 	if d.abandoned {
@@ -62,7 +62,7 @@ func (h *hurry) noteEnd(d *delivery) {
 	}
 }
 
-func (h *hurry) patience() time.Duration {
+func (h *shortWaits) patience() time.Duration {
 	switch {
 	case h.misses > 1 || len(h.overdue) >= mostOverdue:
 		return 0
@@ -72,15 +72,15 @@ func (h *hurry) patience() time.Duration {
 	return firstWait
 }
 
-// hurriedWait is the wait for one delivery.
-type hurriedWait struct {
+// shortWait is the wait for one delivery.
+type shortWait struct {
 	until time.Time
 	limit time.Duration
 	ends  uint64
 }
 
-func (w *hurriedWait) deadline(h *hurry, hurried bool) time.Time {
-	if !hurried {
+func (w *shortWait) deadline(h *shortWaits, givesUp bool) time.Time {
+	if !givesUp {
 		w.until = never
 	} else if w.until.IsZero() || w.ends != h.ends {
 		w.limit, w.ends = h.patience(), h.ends
@@ -93,14 +93,14 @@ func (e *emitter) passOver(d *delivery, waited time.Duration) {
 	if waited > 0 {
 		e.counters.Warnf("the branch has not ended for a message of %d rows; sending the next without waiting for it", d.rows())
 	}
-	e.hurry.misses++
-	e.hurry.overdue = append(e.hurry.overdue, d)
+	e.shortWaits.misses++
+	e.shortWaits.overdue = append(e.shortWaits.overdue, d)
 }
 
 // awaitOverdue waits for the deliveries that were passed over for as long as they keep ending, and abandons the rest.
 func (e *emitter) awaitOverdue() {
 	// Input may go on during a flush, and its deliveries must not prolong the wait.
-	running := slices.Clone(e.hurry.overdue)
+	running := slices.Clone(e.shortWaits.overdue)
 	someEnded := func() bool {
 		before := len(running)
 		running = slices.DeleteFunc(running, func(d *delivery) bool { return d.ended })
@@ -108,7 +108,7 @@ func (e *emitter) awaitOverdue() {
 	}
 	for len(running) > 0 {
 		limit := lastWait
-		for _, unspent := range []time.Duration{firstWait, secondWait}[min(e.hurry.misses, 2):] {
+		for _, unspent := range []time.Duration{firstWait, secondWait}[min(e.shortWaits.misses, 2):] {
 			limit += unspent
 		}
 		if !e.waitUntil(time.Now().Add(limit), someEnded) {
@@ -125,7 +125,7 @@ func (e *emitter) abandon(running []*delivery) {
 		given[d] = true
 	}
 	var rows, messages int
-	e.hurry.overdue = slices.DeleteFunc(e.hurry.overdue, func(d *delivery) bool {
+	e.shortWaits.overdue = slices.DeleteFunc(e.shortWaits.overdue, func(d *delivery) bool {
 		if given[d] {
 			d.abandoned = true
 			rows += d.rows()
@@ -134,7 +134,7 @@ func (e *emitter) abandon(running []*delivery) {
 		return given[d]
 	})
 	e.counters.Abandoned += int64(rows)
-	e.hurry.lostRows += rows
+	e.shortWaits.lostRows += rows
 	if messages > 0 {
 		e.counters.Warnf("abandoned %d rows in %d messages whose branches have not ended; they may never be delivered", rows, messages)
 	}
