@@ -48,6 +48,17 @@ func SplitArray(message []byte) (iter.Seq[Row], error) {
 	return rowsOf(elements), nil
 }
 
+// NormalizeJSON checks that a message is JSON as the engine reads it, where a bare NaN or Infinity
+// is NULL. It returns the message with null in their place, or the message itself if it has none.
+// Any other fault, or a message past a limit, gives a [Rejection].
+func NormalizeJSON(message []byte) ([]byte, error) {
+	normal, err := jsonrow.Normalize(message)
+	if err != nil {
+		return nil, Rejection{Reason: Reason(unreadable(err).Reason), Err: err, Row: message}
+	}
+	return normal, nil
+}
+
 func rowsOf(elements jsonrow.Cursor) iter.Seq[Row] {
 	return func(yield func(Row) bool) {
 		for rest := elements; rest.More(); {

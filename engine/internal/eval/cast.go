@@ -3,7 +3,6 @@ package eval
 import (
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 
 	"github.com/weirsql/weir/engine/internal/syntax"
@@ -49,6 +48,18 @@ func (b Binder) cast(e *syntax.Cast) Func {
 	})
 }
 
+// CastTo returns CAST(x AS name), for a type other than TIMESTAMP.
+func CastTo(name string, x Func) Func {
+	convert := conversions[name]
+	return Apply([]Func{x}, true, func(env *Env, args []value.Value) value.Value {
+		converted := convert(env, args[0])
+		if converted.IsNull() {
+			env.Failf("cannot cast %s to %s", args[0].Describe(), strings.ToUpper(name))
+		}
+		return converted
+	})
+}
+
 func isTimestamp(name string) bool {
 	return strings.EqualFold(name, "timestamp") || strings.EqualFold(name, "datetime")
 }
@@ -89,12 +100,17 @@ func toFloat(_ *Env, v value.Value) value.Value {
 
 func toText(env *Env, v value.Value) value.Value { return value.Text(env.Text(v)) }
 
+var booleanWords = map[string]bool{"true": true, "t": true, "on": true, "false": false, "f": false, "off": false}
+
 func toBool(_ *Env, v value.Value) value.Value {
 	if n := toNumber(v); !n.IsNull() {
 		return value.Bool(n.Float() != 0)
 	}
-	if b, err := strconv.ParseBool(strings.TrimSpace(v.Text())); err == nil {
-		return value.Bool(b)
+	text := strings.TrimSpace(v.Text())
+	for word, b := range booleanWords {
+		if strings.EqualFold(text, word) {
+			return value.Bool(b)
+		}
 	}
 	return value.Null
 }

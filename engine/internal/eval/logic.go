@@ -44,11 +44,26 @@ func (e *Env) equal(a, b value.Value) (equal, ok bool) {
 		return bytes.Equal(both[start:len(left)], both[len(left):]), true
 	}
 	order, ok := e.Compare(a, b)
-	if !ok {
-		// Text that spells no number is unequal to every number.
-		return false, a.Kind() == value.KindText && b.IsNumber() || a.IsNumber() && b.Kind() == value.KindText
+	switch {
+	case ok:
+		return order == 0, true
+	case a.Kind() == value.KindText:
+		return equalsText(b, a)
+	case b.Kind() == value.KindText:
+		return equalsText(a, b)
+	default:
+		return false, false
 	}
-	return order == 0, true
+}
+
+// equalsText compares a value with text that has no order beside it.
+// A boolean equals the text that spells it, and text that spells no number is unequal to every number.
+func equalsText(v, text value.Value) (equal, ok bool) {
+	if v.Kind() != value.KindBool {
+		return false, v.IsNumber()
+	}
+	spelled, ok := text.SpelledBool()
+	return ok && spelled.IsTrue() == v.IsTrue(), ok
 }
 
 // Equal returns a = b.

@@ -62,7 +62,7 @@ func (r *Remote) Match(keys []string, rows [][]byte) []*flow.Answer {
 	answers := make([]*flow.Answer, len(keys))
 	for i, key := range keys {
 		if answers[i] = common; common == nil {
-			s.row.key = r.appendHashKey(s.row.key[:0], &s.env.Keyer, value.Bytes(key))
+			s.row.key = r.Pairing.appendHashKey(s.row.key[:0], &s.env.Keyer, value.Bytes(key))
 			answers[i] = r.Stored(byKey[string(s.row.key)])
 		}
 	}
@@ -70,11 +70,11 @@ func (r *Remote) Match(keys []string, rows [][]byte) []*flow.Answer {
 }
 
 // appendHashKey appends what reader.read made of the keys that stored starts with.
-func (r *Remote) appendHashKey(dst []byte, keyer *state.Keyer, stored []byte) []byte {
-	for range r.Pairing.Keys[Right] {
+func (p *Pairing) appendHashKey(dst []byte, keyer *state.Keyer, stored []byte) []byte {
+	for range p.Keys[Right] {
 		var v value.Value
 		v, stored = state.NextValue(stored)
-		dst = keyer.Append(dst, r.Pairing.hashed(v))
+		dst = keyer.Append(dst, p.hashed(v))
 	}
 	return dst
 }
@@ -95,7 +95,7 @@ func (r *Remote) Stored(packed []byte) *flow.Answer {
 	var keyer state.Keyer
 	for key, data := []byte(nil), []byte(nil); len(packed) > 0; {
 		data, packed = state.NextBytes(packed)
-		key = r.appendHashKey(key[:0], &keyer, data)
+		key = r.Pairing.appendHashKey(key[:0], &keyer, data)
 		answer.ByHash[state.Hash(key)] = append(answer.ByHash[state.Hash(key)], data)
 	}
 	return answer

@@ -78,11 +78,16 @@ func (r *reader) readKeys(p *Pairing, side int, env *eval.Env) {
 }
 
 // isWord picks out, at a glance, most text that equals nothing but itself: no number or date begins with a letter.
+// It leaves out short words that may be true or false.
 func (p *Pairing) isWord(v value.Value) bool {
-	return v.Kind() == value.KindText && v.Text() != "" && v.Text()[0]|0x20-'a' < 26 && p.Calendar.Layout == nil
+	if v.Kind() != value.KindText || v.Text() == "" || p.Calendar.Layout != nil {
+		return false
+	}
+	letter := v.Text()[0] | 0x20
+	return letter-'a' < 26 && (len(v.Text()) > len("false") || letter != 't' && letter != 'f')
 }
 
-// hashed gives the same for any two values that = can find equal: 1 and '1', or a timestamp
+// hashed gives the same for any two values that = can find equal: 1 and '1', or a boolean or a timestamp
 // and its text. It also does for some that are not, such as '1' and '1.0', which equalKeys tells apart.
 func (p *Pairing) hashed(v value.Value) value.Value {
 	if nanos, err := p.Calendar.Instant(v, value.ByMagnitude); err == nil {
@@ -90,6 +95,9 @@ func (p *Pairing) hashed(v value.Value) value.Value {
 	}
 	if n, ok := v.Number(); ok {
 		return n
+	}
+	if b, ok := v.SpelledBool(); ok {
+		return b
 	}
 	return v
 }

@@ -275,5 +275,8 @@ func (j *Streams) Transfer(a *state.Archive) {
 		s.Transfer(a)
 		s.transferRows(a)
 		s.losses.transfer(a)
+		if a.Version() == 1 && !a.Failed() {
+			s.rehash()
+		}
 	}
 }

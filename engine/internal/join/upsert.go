@@ -109,7 +109,11 @@ func (*upserts) Due() int64         { return flow.Never }
 func (u *upserts) Transfer(a *state.Archive) {
 	u.rows.Transfer(a, func(entry *state.Entry[tableRow]) {
 		a.Bytes(&entry.State.joinKey)
-		if a.Bytes(&entry.State.data); a.Restoring() {
+		a.Bytes(&entry.State.data)
+		if a.Version() == 1 && !a.Failed() {
+			entry.State.joinKey = u.hashKeyOf(entry.State.data, entry.State.joinKey)
+		}
+		if a.Restoring() {
 			u.list(entry, entry.State.joinKey)
 			u.ctx.Budget.Grow(entry.State.size())
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -24,7 +25,20 @@ var seeds = []string{
 	` { "\u0061" : "\ud83d\ude00\ud800\u0000\/\b\f\n\r\t\"\\ é" , "b" : { "c" : false } } `,
 	`{"a":9223372036854775807,"b":{"c":-9223372036854775809},"z":[0.000001,0.0000001,123456789012345.6,1e999]}`,
 	`{"b":{"c":1},"b":2,"long name with more than eight bytes":"and a long value with é in it"}`,
+	`{"a":NaN,"b":{"c":-Infinity,"d":[nan,inf,+INF,-nan]},"NaN":"Infinity \" nan"}`,
 	`[[],{},"",[[[1]]]]`, `{"a":01}`, `{"a":1.}`, `{"a":-}`, `{"a":tru}`, `{"a":"\x"}`, `{"a":"\u12_4"}`, `{"a":1,}`, "{\"a\":\"\xc3\"}", "{\"a\":\"\t\"}",
+}
+
+var textOrNonFinite = regexp.MustCompile(`"(\\.|[^"\\])*"|[-+]?(?i:nan|infinity|inf)`)
+
+// withNulls puts null in place of each NaN and infinity outside text.
+func withNulls(text []byte) []byte {
+	return textOrNonFinite.ReplaceAllFunc(text, func(match []byte) []byte {
+		if match[0] == '"' {
+			return match
+		}
+		return []byte("null")
+	})
 }
 
 // reference decodes as encoding/json does, then applies Weir's rules for numbers.
@@ -66,7 +80,14 @@ func checkAgainstEncodingJSON(t *testing.T, before, text []byte) (valid bool) {
 	if errors.Is(err, jsonrow.ErrTooDeep) {
 		return false
 	}
-	require.Equal(t, json.Valid(text) && utf8.Valid(text), err == nil, "%q: %v", text, err)
+	strict := withNulls(text)
+	require.Equal(t, json.Valid(strict) && utf8.Valid(text), err == nil, "%q: %v", text, err)
+	if normal, normalErr := jsonrow.Normalize(text); err == nil {
+		require.NoError(t, normalErr)
+		require.Equal(t, strict, normal)
+	} else {
+		require.Error(t, normalErr, "%q", text)
+	}
 
 	shape := jsonrow.NewShape()
 	a, bc := shape.Slot("a"), shape.Slot("b", "c")
@@ -84,7 +105,7 @@ func checkAgainstEncodingJSON(t *testing.T, before, text []byte) (valid bool) {
 	if err != nil {
 		return false
 	}
-	want := reference(t, text)
+	want := reference(t, strict)
 	require.Equal(t, want, jsonrow.ToGo(parsed, &arena), "%q", text)
 	if row, ok := want.(map[string]any); ok {
 		b, _ := row["b"].(map[string]any)
@@ -109,7 +130,7 @@ func TestMutatedRowsAgreeWithEncodingJSON(t *testing.T) {
 	const alphabet = "{}[]\",:\\u0123456789.eE-+ tfn\n\x00\x1f\x7f\x80\xc3\xff"
 	random, valid := rand.New(rand.NewPCG(1, 2)), 0
 	for range 20_000 {
-		seed := []byte(seeds[random.IntN(7)])
+		seed := []byte(seeds[random.IntN(8)])
 		text := seed
 		at, with := random.IntN(len(text)), alphabet[random.IntN(len(alphabet))]
 		text = [][]byte{text[:at], fmt.Appendf(nil, "%s%s%s", text[:at], []byte{with}, text[at+random.IntN(2):])}[min(1, random.IntN(9))]

@@ -2,7 +2,8 @@ package jsonrow
 
 import "github.com/weirsql/weir/engine/internal/value"
 
-func (s *scanner) skipNumber(i int) int {
+func (s *scanner) skipNumber(start int) int {
+	i := start
 	if s.at(i) == '-' {
 		i++
 	}
@@ -11,7 +12,7 @@ func (s *scanner) skipNumber(i int) int {
 	} else if c-'1' <= 8 {
 		i = s.skipDigits(i + 1)
 	} else {
-		return s.fail(i, "a value")
+		return s.nonFinite(start, i)
 	}
 	if s.at(i) == '.' {
 		if s.at(i+1)-'0' > 9 {
@@ -52,8 +53,7 @@ func (s *scanner) number(start int) (value.Value, int) {
 	if end == failed {
 		return value.Null, failed
 	}
-	v, _ := value.ParseNumber(value.View(s.data[start:end])) // NULL when it overflows
-	return v, end
+	return value.JSONNumber(value.View(s.data[start:end])), end
 }
 
 // shortNumber reads, without its sign, a number that has no exponent and few digits, as nearly all readings do. For any other text, end is failed.

@@ -28,12 +28,14 @@ const failed = -1
 // trusted is the starting depth for JSON that was validated before, which no limit should stop.
 const trusted = -1 << 30
 
-// scanner validates JSON as RFC 8259 defines it, UTF-8 included. Each method
+// scanner validates JSON as RFC 8259 defines it, UTF-8 included, and also takes NaN and infinity. Each method
 // takes the position of a value's first byte and returns the one after its last.
 type scanner struct {
 	data  []byte
 	arena *value.Arena // receives text that had escapes
 	err   error
+	// sawNonFinite is set once it has read a NaN or an infinity.
+	sawNonFinite bool
 
 	// For a Decoder: what it expects, and how many members have been read.
 	leads  []lead
@@ -105,7 +107,7 @@ func (s *scanner) value(i, depth int) (v value.Value, end int) {
 		}
 	default:
 		if v, end = literal(s.data, i); end == failed {
-			s.fail(i, "a value")
+			return value.StatedNull, s.nonFinite(i, i)
 		}
 	}
 	return v, end
@@ -118,7 +120,7 @@ func literal(data []byte, i int) (v value.Value, end int) {
 	case strings.HasPrefix(rest, "false"):
 		return value.Bool(false), i + len("false")
 	case strings.HasPrefix(rest, "null"):
-		return value.Null, i + len("null")
+		return value.StatedNull, i + len("null")
 	default:
 		return value.Null, failed
 	}
@@ -189,7 +191,7 @@ func (s *scanner) field(i, depth int, shape *Shape, slots []value.Value) (end in
 	var v value.Value
 	// Of duplicate keys the last wins, so nothing of an earlier one may remain.
 	for _, slot := range shape.below {
-		slots[slot] = value.Null
+		slots[slot] = value.NoMember
 	}
 	if len(shape.below) == 0 || s.at(i) != '{' {
 		v, end = s.value(i, depth)

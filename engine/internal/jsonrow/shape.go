@@ -133,9 +133,7 @@ func (s *Shape) fill(native any, slots []value.Value, arena *value.Arena) error 
 		if v.Size() > value.MaxBytes {
 			return ErrTooLarge
 		}
-		if s.slot != noSlot {
-			slots[s.slot] = v
-		}
+		s.set(slots, v)
 		if !isMap && len(s.below) > 0 && v.Kind() == value.KindObject {
 			scan := scanner{data: value.Bytes(v.Text()), arena: arena}
 			scan.object(0, trusted, s, slots)
@@ -149,16 +147,32 @@ func (s *Shape) fill(native any, slots []value.Value, arena *value.Arena) error 
 
 func (s *Shape) fillFields(object map[string]any, slots []value.Value, arena *value.Arena) error {
 	for i, name := range s.names {
-		field, native := s.fields[i], object[name]
+		native, found := object[name]
+		if !found {
+			continue
+		}
+		field := s.fields[i]
+		for _, slot := range field.below {
+			slots[slot] = value.NoMember
+		}
 		if v, isPlain := plainFromGo(native); isPlain {
-			if field.slot != noSlot {
-				slots[field.slot] = v
-			}
+			field.set(slots, v)
 		} else if err := field.fill(native, slots, arena); err != nil {
 			return fmt.Errorf("field %s: %w", name, err)
 		}
 	}
 	return nil
+}
+
+// set stores a Go value of a field that the row has.
+func (s *Shape) set(slots []value.Value, v value.Value) {
+	switch {
+	case s.slot == noSlot:
+	case v.IsMissing():
+		slots[s.slot] = value.StatedNull
+	default:
+		slots[s.slot] = v
+	}
 }
 
 // Parse validates any JSON text and returns its value.

@@ -27,7 +27,6 @@ var library = map[string]struct {
 	"bitor":   {Doc: Doc{"a, b", "Bitwise OR"}},
 	"bitxor":  {Doc: Doc{"a, b", "Bitwise exclusive OR"}},
 	"bitnot":  {Doc: Doc{"a", "Bitwise NOT"}},
-	"hex2dec": {Doc: Doc{"s", "The integer that hexadecimal text spells"}},
 	"dec2hex": {Doc: Doc{"n", "An integer as hexadecimal text"}},
 
 	"trim":       {Doc: Doc{"s", "Text without the white space around it"}},

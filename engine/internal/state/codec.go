@@ -10,14 +10,20 @@ import (
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
-// mark is set in the kind of a number that is a length of time, and of a NULL that is absent.
-const mark = 0x80
+// These bits are set in the stored kind of a value that has a mark. Format 1 has only the first.
+const (
+	spanOrAbsent = 0x80 // a number that is a length of time, or value.Absent
+	stated       = 0x40 // a NULL that is not missing
+	written      = 0x20 // Value.Writing follows the content
+	marks        = spanOrAbsent | stated | written
+)
 
 // AppendValue appends the stored form of v: its kind, then its content.
 func AppendValue(dst []byte, v value.Value) []byte {
-	if dst = append(dst, byte(v.Kind())); v.IsSpan() || v.IsAbsent() {
-		dst[len(dst)-1] |= mark
+	if v.IsMarked() {
+		return appendMarked(dst, v)
 	}
+	dst = append(dst, byte(v.Kind()))
 	switch v.Kind() {
 	case value.KindNull:
 		return dst
@@ -33,14 +39,42 @@ func AppendValue(dst []byte, v value.Value) []byte {
 	}
 }
 
+func appendMarked(dst []byte, v value.Value) []byte {
+	start := len(dst)
+	dst = AppendValue(dst, v.Plain())
+	switch writing, isWritten := v.Writing(); {
+	case isWritten:
+		dst[start] |= written
+		return binary.AppendUvarint(dst, writing)
+	case v.IsSpan() || v.IsAbsent():
+		dst[start] |= spanOrAbsent
+	default:
+		dst[start] |= stated
+	}
+	return dst
+}
+
 // NextValue reads what AppendValue or Keyer.Append wrote. The value borrows from src.
 func NextValue(src []byte) (v value.Value, rest []byte) {
-	if v, rest = nextOfKind(value.Kind(src[0]&^mark), src[1:]); src[0]&mark != 0 {
-		if v = value.Span(v); v.IsNull() {
-			v = value.Absent
-		}
+	if src[0]&marks != 0 {
+		return nextMarked(src)
 	}
-	return v, rest
+	return nextOfKind(value.Kind(src[0]), src[1:])
+}
+
+func nextMarked(src []byte) (value.Value, []byte) {
+	v, rest := nextOfKind(value.Kind(src[0]&^marks), src[1:])
+	switch {
+	case src[0]&written != 0:
+		writing, n := binary.Uvarint(rest)
+		return v.WithWriting(writing), rest[n:]
+	case src[0]&stated != 0:
+		return value.StatedNull, rest
+	case v.IsNull():
+		return value.Absent, rest
+	default:
+		return value.Span(v), rest
+	}
 }
 
 // Values appends every value that src holds.

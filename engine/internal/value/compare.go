@@ -66,3 +66,12 @@ func Rank(a, b Value) int {
 		return strings.Compare(a.text, b.text)
 	}
 }
+
+// SpelledBool returns the boolean that v spells, if it is the text true or false in any letter case.
+func (v Value) SpelledBool() (Value, bool) {
+	if v.kind != KindText || len(v.text) != len("true") && len(v.text) != len("false") {
+		return Null, false
+	}
+	isTrue := strings.EqualFold(v.text, "true")
+	return Bool(isTrue), isTrue || strings.EqualFold(v.text, "false")
+}

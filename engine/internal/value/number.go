@@ -33,9 +33,9 @@ func (v Value) Whole() (int64, bool) {
 }
 
 // ParseNumber reads a decimal number with an optional sign, fraction and
-// exponent. Hexadecimal, "NaN" and "Inf" are not numbers.
+// exponent, and any space around it. Hexadecimal, "NaN" and "Inf" are not numbers.
 func ParseNumber(s string) (Value, bool) {
-	s = strings.Trim(s, " ")
+	s = strings.TrimSpace(s)
 	start := skipSign(s, 0)
 	i := skipDigits(s, start)
 	digits, whole := i-start, i == len(s)

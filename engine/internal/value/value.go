@@ -38,18 +38,12 @@ type Value struct {
 	// text holds text, the JSON of an array or object, or a float's shortest spelling when known.
 	text string
 	bits uint64
-	zone Zone // of a timestamp; on a number, it marks a length of time
+	zone Zone // of a timestamp; on a NULL or a number, one of the marks of mark.go
 	kind Kind
 }
 
 // Null is the SQL NULL.
 var Null Value
-
-// Absent is a NULL that leaves its column out of a result, where the column is optional.
-var Absent = Value{zone: 1}
-
-// IsAbsent reports whether v is Absent.
-func (v Value) IsAbsent() bool { return v.kind == KindNull && v.zone != 0 }
 
 // Bool returns b as a Value.
 func Bool(b bool) Value {
@@ -84,25 +78,6 @@ func Time(nanos int64) Value { return Value{kind: KindTime, bits: uint64(nanos)}
 // ZonedTime returns an instant that is shown in a zone.
 func ZonedTime(nanos int64, zone Zone) Value {
 	return Value{kind: KindTime, bits: uint64(nanos), zone: zone}
-}
-
-// Span marks a number of seconds as a length of time, which moves a time that it is added to. It is a number otherwise.
-func Span(seconds Value) Value {
-	if seconds.IsNumber() {
-		seconds.zone = 1
-	}
-	return seconds
-}
-
-// IsSpan reports whether v is a length of time.
-func (v Value) IsSpan() bool { return v.zone != 0 && v.IsNumber() }
-
-// Plain returns v without the mark of Span or Absent.
-func (v Value) Plain() Value {
-	if v.kind != KindTime {
-		v.zone = 0
-	}
-	return v
 }
 
 // GoTime returns t as a Value; ok is false outside the years 1678 to 2262.
