@@ -19,7 +19,9 @@ const (
 	GuardSkip Guard = "skip"
 	// GuardGap is a key's run of empty windows that was too long for FILL.
 	GuardGap Guard = "gap"
-	// GuardDateAsNumber is a stream whose first time was read as milliseconds, but looks like a date, as 20250301 does. It only warns.
+	// GuardDateAsNumber is never counted.
+	//
+	// Deprecated: a time that looks like a date, as 20250301 does, is rejected as [ReasonNoTimestamp].
 	GuardDateAsNumber Guard = "date_as_number"
 )
 
@@ -35,8 +37,6 @@ var guards = [flow.GuardCount]guardText{
 	flow.CrowdedPartition: {GuardPartialMatches, "partial matches dropped at the limit of 10,000 for one partition", "bound the pattern with WITHIN, or let fewer rows start a match"},
 	flow.StuckSkip:        {GuardSkip, "matches in which SKIP TO found no row after the first", "the search went on from the second row or, where the symbol had none, after the match"},
 	flow.LongGap:          {GuardGap, "gaps of over 10,000 windows that FILL skipped", "check the rows' times, or set STATETTL"},
-	flow.DateAsNumber: {GuardDateAsNumber, "streams whose first time looks like a date, but was read as milliseconds since 1970",
-		"set TIMEFORMAT to 'excel' for a spreadsheet's serial numbers or to a layout such as 'yyyyMMdd', or else set TIMEUNIT"},
 }
 
 // Describe says, for people, what the guard's count is of, and what follows from it. The texts may change.

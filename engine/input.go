@@ -177,7 +177,9 @@ func (p *Pipeline) take(row *Row, index int) bool {
 	for _, in := range inputs {
 		if in.rejection = in.read(row, env); in.rejection == nil {
 			var usedHere bool
+			env.StreamTime, env.HasStreamTime = in.row.Time, in.Timing.Field != ""
 			usedHere, in.rejection = in.head.Row(&in.row)
+			env.HasStreamTime = false
 			used = used || usedHere
 		}
 		if rejection == nil {
@@ -217,9 +219,6 @@ func (p *Pipeline) observe(inputs []*input) (moved bool) {
 		}
 		if !in.clock.Started() {
 			p.seedPartners(in)
-			if in.clock.MayMisread(in.row.Time) {
-				p.ctx.Guards[flow.DateAsNumber]++
-			}
 		}
 		in.clock.Observe(in.row.Time)
 		moved = p.signalWatermark(in) || moved

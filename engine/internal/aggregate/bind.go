@@ -17,6 +17,9 @@ type Spec struct {
 	x, by  eval.Func // x is nil for count(*)
 	filter func(*eval.Env) bool
 
+	// ranksTimes is set when what min, max, arg_min or arg_max compares is the event time.
+	ranksTimes bool
+
 	distinct bool
 	fraction float64 // of a percentile
 	n        int     // of nth_value
@@ -172,6 +175,7 @@ func bind(call *syntax.Call, users functions.Function, binder eval.Binder, whole
 	switch {
 	case len(call.Args) > 0:
 		s.x = binder.Bind(call.Args[0])
+		s.ranksTimes = binder.IsTime(call.Args[len(call.Args)-1])
 	case s.user.prototype != nil && !s.distinct:
 		s.x = func(*eval.Env) value.Value { return value.Int(1) } // as StreamSQL feeds f(*)
 	case s.name == "count" && !s.distinct:

@@ -22,6 +22,9 @@ func preference(c *call, v, best value.Value) int {
 		return c.variant * value.CompareNumbers(v, best)
 	}
 	if v.Kind() == best.Kind() {
+		if c.ranksTimes {
+			return c.variant * c.env.RankTimes(v, best)
+		}
 		return c.variant * value.Rank(v, best)
 	}
 	standing := [...]int{value.KindText: 1, value.KindTime: 2, value.KindInt: 3, value.KindFloat: 3}

@@ -97,7 +97,10 @@ func (o *batch) place(c *call, room []byte) (placed, *flow.Rejection) {
 	for _, by := range c.SortBy {
 		order = state.AppendValue(order, by(env))
 	}
-	rejection := c.date(0)
+	rejection := c.date(0, c.placed)
+	if rejection == nil {
+		c.placed = c.in.time
+	}
 	return placed{key: key, order: order, time: c.in.time}, cmp.Or(o.Ctx.Failed(), rejection)
 }
 
@@ -136,6 +139,7 @@ func (c *call) compare(a, b placed) int {
 
 func (o *batch) sorted(c *call) []placed {
 	arena, rows := &o.Ctx.Env.Arena, make([]placed, 0, len(o.rows))
+	c.placed = flow.Dawn
 	for i := range o.rows {
 		if row := &o.rows[i]; row.failure == nil {
 			mark := arena.Mark()
@@ -148,6 +152,7 @@ func (o *batch) sorted(c *call) []placed {
 			arena.Release(mark)
 		}
 	}
+	c.placed = flow.Dawn
 	slices.SortStableFunc(rows, func(a, b placed) int { return cmp.Or(bytes.Compare(a.key, b.key), c.compare(a, b)) })
 	return rows
 }

@@ -18,6 +18,8 @@ type call struct {
 	ctx    *flow.Context
 	keeper keeper
 	in     input
+	// placed is the time of the row that a batch placed last, or Dawn.
+	placed int64
 	// rests is set where WHEN is false.
 	rests bool
 	// next is the memory that the row would leave.
@@ -28,7 +30,7 @@ func newCalls(ctx *flow.Context, spec *Spec, budget *state.Budget) []*call {
 	shared := &environment{env: &ctx.Env, budget: budget}
 	calls := make([]*call, len(spec.Calls))
 	for i, planned := range spec.Calls {
-		calls[i] = &call{Call: planned, ctx: ctx, in: input{environment: shared, args: make([]value.Value, len(planned.args))}}
+		calls[i] = &call{Call: planned, ctx: ctx, placed: flow.Dawn, in: input{environment: shared, args: make([]value.Value, len(planned.args))}}
 		if planned.newKeeper != nil {
 			calls[i].keeper = planned.newKeeper(shared)
 		}
@@ -39,10 +41,11 @@ func newCalls(ctx *flow.Context, spec *Spec, budget *state.Budget) []*call {
 // IsOrdered reports whether the call needs its rows in order of time.
 func (c *Call) IsOrdered() bool { return c.Order != nil || c.Timed }
 
-// date sets the row's time.
-func (c *call) date(streamTime int64) (rejection *flow.Rejection) {
-	if c.in.time = streamTime; c.Order != nil {
-		c.in.time, rejection = c.Order.Read(&c.ctx.Env, c.ctx.Env.Now)
+// date sets the row's time. last is that of the row before, or Dawn.
+func (c *call) date(streamTime, last int64) (rejection *flow.Rejection) {
+	c.in.time = streamTime
+	if c.Order != nil {
+		c.in.time, rejection = c.Order.Read(&c.ctx.Env, c.ctx.Env.Now, last)
 		if failed := c.ctx.Failed(); failed != nil {
 			rejection = failed
 		}
@@ -67,9 +70,18 @@ func (c *call) read() *flow.Rejection {
 	return c.ctx.Failed()
 }
 
+// lastTime returns the time of a partition's last row. It is Dawn if there is none, or the call needs no order.
+func (c *call) lastTime(memory []byte) int64 {
+	if len(memory) == 0 || !c.IsOrdered() {
+		return flow.Dawn
+	}
+	last, _ := state.NextInt(memory)
+	return last
+}
+
 // checkOrder rejects a row that is older than the last one.
-func (c *call) checkOrder(memory []byte) *flow.Rejection {
-	if last, _ := state.NextInt(memory); c.IsOrdered() && len(memory) > 0 && c.in.time < last {
+func (c *call) checkOrder(last int64) *flow.Rejection {
+	if c.in.time < last {
 		return flow.TooLate(fmt.Errorf("the row's time is %s, and its partition has had one at %s", value.Time(c.in.time).Describe(), value.Time(last).Describe()))
 	}
 	return nil

@@ -99,10 +99,11 @@ func (o *stream) anyFailed(results []int) bool {
 }
 
 func (o *stream) prepare(c *call, time int64, memory []byte, bound bool) *flow.Rejection {
-	if rejection := c.date(time); rejection != nil {
+	last := c.lastTime(memory)
+	if rejection := c.date(time, last); rejection != nil {
 		return rejection
 	}
-	if rejection := c.checkOrder(memory); rejection != nil {
+	if rejection := c.checkOrder(last); rejection != nil {
 		return rejection
 	}
 	if rejection := c.read(); rejection != nil || bound || !c.Irrevocable {

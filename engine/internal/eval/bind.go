@@ -13,8 +13,9 @@ type Binder struct {
 	// Resolve sees every expression first. It must bind calls and paths
 	// without a Base, and returns nil for whatever it leaves to the Binder.
 	Resolve func(syntax.Expr) Func
-	// TimeUnit, if set, returns the unit of an expression that is known to count time: the field that dates its rows, or a window's bound.
-	TimeUnit func(syntax.Expr) time.Duration
+	// TimeUnit, if set, reports whether an expression is known to hold a time, as the field that dates
+	// its rows and a window's bound do, and returns the unit in which a number counts it.
+	TimeUnit func(syntax.Expr) (unit time.Duration, isTime bool)
 }
 
 // Bind returns the Func for e, or refuses it.

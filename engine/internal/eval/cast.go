@@ -29,7 +29,7 @@ func (b Binder) cast(e *syntax.Cast) Func {
 	})
 	bind := b.Bind
 	if name, _ := syntax.Constant(e.Type); isTimestamp(name.Text()) {
-		bind = b.Moment
+		bind = func(x syntax.Expr) Func { return b.Date(x, e.Try) }
 	}
 	return Apply([]Func{bind(e.Operands()[0]), b.Bind(e.Type)}, true, func(env *Env, args []value.Value) value.Value {
 		convert, ok := prepared(env, args[1])

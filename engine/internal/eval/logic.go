@@ -96,6 +96,9 @@ func (o outcomes) apply(env *Env, a, b value.Value) value.Value {
 
 func (b Binder) comparison(e *syntax.Comparison) Func {
 	x, y := b.compared(e.X, e.Y), b.compared(e.Y, e.X)
+	if times := b.timing(e.X, e.Y); times != nil && e.Op != "CONTAINS" && e.Op != "MATCHES" {
+		return times.comparison(e, x, y)
+	}
 	switch e.Op {
 	case "=":
 		return func(env *Env) value.Value { return env.Equal(x(env), y(env)) }
@@ -126,10 +129,11 @@ func (b Binder) is(e *syntax.Is) Func {
 
 func (b Binder) in(e *syntax.In) Func {
 	x, list := b.Bind(e.X), b.BindAll(e.List)
+	times := b.timing(e.X)
 	search := func(env *Env, v value.Value) value.Value {
 		result := value.Bool(false)
 		for _, item := range list {
-			if equal := env.Equal(v, item(env)); equal.IsTrue() {
+			if equal := env.Equal(times.align(env, v, item(env))); equal.IsTrue() {
 				return equal
 			} else if equal.IsNull() {
 				result = equal
@@ -138,6 +142,9 @@ func (b Binder) in(e *syntax.In) Func {
 		return result
 	}
 	set := literalSet(e.List)
+	if times != nil && set != nil && len(set.texts) > 0 {
+		set = nil // its texts may be times
+	}
 	return func(env *Env) value.Value {
 		v := x(env)
 		if set != nil && (v.Kind() == value.KindText || v.IsNumber()) {
@@ -193,10 +200,16 @@ func (s *set) has(v value.Value) bool {
 
 func (b Binder) between(e *syntax.Between) Func {
 	x, low, high := b.compared(e.X, e.Low, e.High), b.compared(e.Low, e.X, e.High), b.compared(e.High, e.X, e.Low)
-	atLeast, atMost := orderings[">="], orderings["<="]
+	atLeast, atMost, times := orderings[">="], orderings["<="], b.timing(e.X, e.Low, e.High)
+	test := func(env *Env, ordering outcomes, v, bound value.Value) value.Value {
+		if times != nil {
+			v, bound = times.align(env, v, bound)
+		}
+		return ordering.apply(env, v, bound)
+	}
 	return func(env *Env) value.Value {
 		v := x(env)
-		above, below := atLeast.apply(env, v, low(env)), atMost.apply(env, v, high(env))
+		above, below := test(env, atLeast, v, low(env)), test(env, atMost, v, high(env))
 		if above.IsTrue() || above.IsNull() && not(below).IsTrue() {
 			return below
 		}

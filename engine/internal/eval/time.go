@@ -73,22 +73,6 @@ func movesTime(e syntax.Expr) bool {
 	return ok && (sum.Ops[0] == "+" || sum.Ops[0] == "-") && slices.ContainsFunc(sum.Terms, isInterval) && !isInterval(e)
 }
 
-// Moment binds an operand that stands for a time. The TIMESTAMP field counts in TIMEUNIT, whatever its size suggests.
-func (b Binder) Moment(e syntax.Expr) Func {
-	x := b.Bind(e)
-	if b.TimeUnit == nil || b.TimeUnit(e) == value.ByMagnitude {
-		return x
-	}
-	unit := b.TimeUnit(e)
-	return func(env *Env) value.Value {
-		v := x(env)
-		if t, err := env.Timestamp(v, unit); err == nil {
-			return t
-		}
-		return v
-	}
-}
-
 // isInterval reports whether e is made of intervals and constants alone.
 func isInterval(e syntax.Expr) bool {
 	found, constant := false, true

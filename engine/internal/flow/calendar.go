@@ -10,7 +10,9 @@ type InCalendar struct {
 }
 
 func (c InCalendar) enter() (outer value.Calendar) {
-	outer, c.Ctx.Env.Calendar = c.Ctx.Env.Calendar, c.Calendar
+	env := &c.Ctx.Env
+	outer = env.Calendar
+	env.Zone, env.Layout = c.Calendar.Zone, c.Calendar.Layout
 	return outer
 }
 

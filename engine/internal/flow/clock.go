@@ -23,6 +23,8 @@ type Timing struct {
 	Disorder  time.Duration
 	Idle      time.Duration // 0 for off
 	MaxFuture time.Duration // negative for off
+	// OrdersOnly is set where nothing measures the time, so that the field may as well be a sequence number.
+	OrdersOnly bool
 }
 
 // trustedFrom is 2020. An earlier clock has not been set, as on a gateway without a battery.
@@ -58,15 +60,26 @@ func (c *Clock) Date(env *eval.Env) (int64, *Rejection) {
 	if c.Timestamp == nil {
 		return c.highest, nil
 	}
-	return c.Read(env, c.reading)
+	return c.Read(env, c.reading, c.highest)
 }
 
-// Read returns the event time of the row in env, when the clock reads now.
-func (c *Timing) Read(env *eval.Env, now int64) (int64, *Rejection) {
+// Read returns the event time of the row in env, when the clock reads now. last is the time that the
+// field has reached, or Dawn. It decides a local time that autumn repeats, unless the stream has dated the row already.
+func (c *Timing) Read(env *eval.Env, now, last int64) (int64, *Rejection) {
 	v := c.Timestamp(env)
-	t, err := c.Instant(v, c.Unit)
+	calendar := c.Calendar
+	calendar.StreamTime, calendar.HasStreamTime = last, last != Dawn
+	if env.HasStreamTime {
+		calendar.StreamTime, calendar.HasStreamTime = env.StreamTime, true
+	}
+	t, err := calendar.Instant(v, c.Unit)
 	if err != nil && errors.Is(err, value.ErrTooLate) {
 		t = Never
+	}
+	if t < value.MisreadBefore || t == Never {
+		if misread := c.misread(v, env, last); misread != nil {
+			t, err = 0, misread
+		}
 	}
 	switch {
 	case c.tooFar(t, now):
@@ -82,9 +95,13 @@ func (c *Timing) Read(env *eval.Env, now int64) (int64, *Rejection) {
 	}
 }
 
-// MayMisread reports whether a row's time may come from a date that was taken for milliseconds.
-func (c *Timing) MayMisread(t int64) bool {
-	return c.Timestamp != nil && c.Unit == value.ByMagnitude && c.Layout == nil && value.ResemblesDate(t)
+// misread returns the fault of a number that looks like a date, such as 20250301. A stream whose
+// times are already that small counts from a start-up, and only passes through such numbers.
+func (c *Timing) misread(v value.Value, env *eval.Env, last int64) error {
+	if c.Unit != value.ByMagnitude || c.OrdersOnly || last != Dawn && last < value.MisreadBefore || env.HasStreamTime && env.StreamTime < value.MisreadBefore {
+		return nil
+	}
+	return c.Misread(v)
 }
 
 // TooFar reports whether a time is further ahead of the clock than MAXFUTURE.

@@ -127,7 +127,6 @@ const (
 	CrowdedPartition
 	StuckSkip
 	LongGap
-	DateAsNumber
 	GuardCount
 )
 

@@ -106,7 +106,7 @@ func (o *operator) use(e *entry, now int64) *entry {
 func (o *operator) readKey(row *flow.Row) (time int64, rejection *flow.Rejection) {
 	env := &o.Ctx.Env
 	if env.Row, time = row.Values, row.Time; o.spec.Order != nil {
-		time, rejection = o.spec.Order.Read(env, env.Now)
+		time, rejection = o.spec.Order.Read(env, env.Now, flow.Dawn)
 	}
 	o.key, o.data = value.Recycle(o.key), value.Recycle(o.data)
 	for _, key := range o.spec.PartitionBy {

@@ -221,6 +221,7 @@ func (a *analytics) orderStream(planned *analytic.Call, over *syntax.Over) {
 	}
 	if over.OrderBy != nil {
 		planned.Order = a.order(over, "a stream's rows come in order of time")
+		planned.Order.OrdersOnly = !planned.Timed
 	}
 }
 

@@ -115,6 +115,9 @@ func (r *relation) trailing(e syntax.Expr) (t trail, follows bool) {
 		return t, false
 	}
 	s := r.find(path.Source)
+	if s == nil { // it is joined later, which binding the path refuses
+		return t, false
+	}
 	if t.unit, follows = s.timeUnit(path.Steps); !follows && s.trails != nil && len(path.Steps) == 1 {
 		t, follows = s.trails(path.Steps[0].Name)
 	}

@@ -118,11 +118,15 @@ func (m *matching) planInput() {
 	if path, _ := key.Expr.(*syntax.Path); isPlainPath(key.Expr) && m.find(path.Source) != nil && m.node.Input != nil && !m.onEventTime() && !joinsStreams {
 		m.date(m.relation, &syntax.Path{Span: path.Span, Steps: path.Steps})
 		m.node.Input.Timing.Clause = "ORDER BY"
+		m.node.Input.Timing.OrdersOnly = m.ordersOnly()
 	}
 	for _, j := range m.Joins {
 		m.join(j)
 	}
 }
+
+// ordersOnly reports whether the first key of ORDER BY may as well be a sequence number.
+func (m *matching) ordersOnly() bool { return m.Within == syntax.NoSpan && !m.windowed }
 
 func (m *matching) qualifyKey(e syntax.Expr, clause string) {
 	if _, isConstant := syntax.Constant(e); isConstant {
@@ -264,6 +268,7 @@ func (m *matching) order() {
 		return
 	}
 	timing := m.timeKey(key, m.binder.Bind(key))
+	timing.OrdersOnly = m.ordersOnly()
 	if m.perKey != nil {
 		lag, follows = trail{}, true // the keys' watermarks come from their rows
 	}

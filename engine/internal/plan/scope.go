@@ -36,15 +36,17 @@ func newGroups(b *block, w *syntax.Window) *groups {
 	return g
 }
 
-func (g *groups) unitOf(e syntax.Expr) time.Duration {
+func (g *groups) unitOf(e syntax.Expr) (time.Duration, bool) {
 	if t, isBound := g.bound(passedOn(e)); isBound {
-		return t.unit
+		return t.unit, true
 	}
 	return g.relation.unitOf(e)
 }
 
 // unitOfNamed is unitOf where a name may be an alias.
-func (g *groups) unitOfNamed(e syntax.Expr) time.Duration { return g.unitOf(g.aliased(passedOn(e))) }
+func (g *groups) unitOfNamed(e syntax.Expr) (time.Duration, bool) {
+	return g.unitOf(g.aliased(passedOn(e)))
+}
 
 func (g *groups) addKey(e syntax.Expr) {
 	text := syntax.Format(e)

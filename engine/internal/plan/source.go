@@ -46,11 +46,11 @@ func newRelation(f feed, sources ...*source) *relation {
 	return r
 }
 
-func (r *relation) unitOf(e syntax.Expr) time.Duration {
+func (r *relation) unitOf(e syntax.Expr) (time.Duration, bool) {
 	if t, follows := r.trailing(passedOn(e)); follows {
-		return t.unit
+		return t.unit, true
 	}
-	return value.ByMagnitude
+	return value.ByMagnitude, false
 }
 
 // passedOn returns the expression whose value, in another row, e gives. It is e itself for most.

@@ -54,7 +54,6 @@ var library = map[string]struct {
 	"dayofweek":  {Doc{"t", "Day of the week, with Sunday as 0"}, takesTime},
 	"dayofyear":  {Doc{"t", "Day of the year, from 1"}, takesTime},
 	"weekofyear": {Doc{"t", "ISO week number"}, takesTime},
-	"date_parse": {Doc: Doc{"s, layout", "Text in a layout such as 'DD/MM/YYYY', rewritten with the year first"}},
 
 	"to_json":      {Doc: Doc{"x", "A value as JSON text"}},
 	"json_extract": {Doc{"json, path", "The value at a path such as '$.a[0]'"}, takesJSON},

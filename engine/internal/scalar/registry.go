@@ -94,11 +94,15 @@ func Bind(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func) eval
 	function, isUsers := Registered(name)
 	own, isNative := natives[name]
 	bindArguments := func() (args []eval.Func) {
-		if isUsers || !ReadsTime(name) || name == "from_unixtime" {
+		if isUsers || !ReadsTime(name) || name == "from_unixtime" || name == "date_parse" {
 			return binder.BindAll(call.Args)
 		}
-		for _, arg := range call.Args {
-			args = append(args, binder.Moment(arg))
+		for i, arg := range call.Args {
+			if i == dateArgument(name) {
+				args = append(args, binder.Date(arg, false))
+			} else {
+				args = append(args, binder.Moment(arg))
+			}
 		}
 		return args
 	}

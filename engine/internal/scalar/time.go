@@ -26,7 +26,8 @@ var timeFunctions = map[string]native{
 	"date_add":       {Doc{"t, n, unit", "A time plus n of date_diff's units, as text; a timestamp in a zone stays one"}, 3, 3, prepared(2, parseUnit, dateShift(1))},
 	"date_sub":       {Doc{"t, n, unit", "A time minus n of date_diff's units, as text; a timestamp in a zone stays one"}, 3, 3, prepared(2, parseUnit, dateShift(-1))},
 	"extract":        {Doc{"part, t", "The year, quarter, month, week, day, hour, minute, second, weekday, yearday or epoch; also EXTRACT(part FROM t)"}, 2, 2, prepared(0, parsePart, extract)},
-	"date_format":    {Doc{"t, layout", "A time as text, in a layout such as 'yyyy-MM-dd HH:mm:ss.SSS'"}, 2, 2, prepared(1, parseLayout, dateFormat)},
+	"date_format":    {Doc{"t, layout", "A time as text, in a layout such as 'yyyy-MM-dd HH:mm:ss.SSS'"}, 2, 2, prepared(1, value.ParsePattern, dateFormat)},
+	"date_parse":     {Doc{"s, layout", "Text in a layout such as 'dd/MM/yyyy', rewritten with the year first"}, 2, 2, prepared(1, parseIfLayout, dateParse)},
 }
 
 // timestamp reads a function's argument as TIMESTAMP reads a field.
@@ -98,6 +99,18 @@ func fromSeconds(env *eval.Env, args []value.Value) value.Value {
 func ReadsTime(name string) bool {
 	_, isOwn := timeFunctions[name]
 	return isOwn || library[name].usage == takesTime
+}
+
+// dateArgument returns the index of the argument that a function of times places in the calendar, or -1.
+func dateArgument(name string) int {
+	switch name {
+	case "date_trunc", "extract":
+		return 1
+	case "date_diff", "unix_timestamp", "to_seconds": // which also take counters of uptime
+		return -1
+	default:
+		return 0
+	}
 }
 
 // unit is a number of months or, for those shorter than a month, a fixed length.

@@ -34,7 +34,7 @@ func compareRounded(i int64, f float64) int {
 }
 
 // Compare orders a and b as the < operator does; ok is false when their types have no order.
-func (c Calendar) Compare(a, b Value) (order int, ok bool) {
+func (c *Calendar) Compare(a, b Value) (order int, ok bool) {
 	switch {
 	case a.IsNumber() && b.IsNumber():
 		return CompareNumbers(a, b), true
@@ -51,6 +51,16 @@ func (c Calendar) Compare(a, b Value) (order int, ok bool) {
 		return 0, false
 	}
 	return CompareNumbers(x, y), true
+}
+
+// RankTimes is Rank for two values of one kind, which go by time if both spell one.
+func (c *Calendar) RankTimes(a, b Value) int {
+	x, errA := c.Instant(a, ByMagnitude)
+	y, errB := c.Instant(b, ByMagnitude)
+	if errA != nil || errB != nil {
+		return Rank(a, b)
+	}
+	return cmp.Compare(x, y)
 }
 
 // Rank is a total order for sorting: by kind first, with NULL lowest.

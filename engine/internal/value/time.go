@@ -29,13 +29,17 @@ var (
 
 // Calendar says how text is read as a time, and where a time is shown. The zero Calendar is UTC.
 type Calendar struct {
-	Zone   Zone
 	Layout *Layout
+	Zone   Zone
+	// StreamTime is the event time that the stream has reached, if HasStreamTime.
+	HasStreamTime bool
+	StreamTime    int64
 }
 
 // Instant reads v as nanoseconds since the epoch. A number, or text that spells one, counts
-// units. Text without an offset is in the zone: the first time that its clocks show it.
-func (c Calendar) Instant(v Value, unit time.Duration) (int64, error) {
+// units. Text without an offset is in the zone. If its clocks show that time twice, it is the occurrence
+// nearer to StreamTime, the later one on a tie, and the first if the stream has no time.
+func (c *Calendar) Instant(v Value, unit time.Duration) (int64, error) {
 	if v.kind == KindTime {
 		return v.Int(), nil
 	}
@@ -57,25 +61,15 @@ func (c Calendar) Instant(v Value, unit time.Duration) (int64, error) {
 	return 0, ErrNotTime
 }
 
-// byLayout tries whole numbers too, since 20260102 is one in JSON and in CSV.
-func (c Calendar) byLayout(v Value) (t int64, fits bool, _ error) {
-	if c.Layout.text == serialLayout {
+func (c *Calendar) byLayout(v Value) (t int64, fits bool, _ error) {
+	switch c.Layout.text {
+	case serialLayout:
 		return c.bySerial(v)
+	case filetimeLayout:
+		return byFiletime(v)
 	}
-	digits := [21]byte{'0'}
-	var d, padded dateText
-	if v.kind == KindText {
-		d.rest = strings.TrimSpace(v.text)
-	} else if n, isWhole := v.Whole(); isWhole {
-		padded.rest = View(strconv.AppendInt(digits[:1], n, 10))
-		d.rest = padded.rest[1:]
-	}
-	wall, fits := c.Layout.read(&d)
-	if (!fits || d.bad) && padded.rest != "" { // a number has lost the 0 of 01022026
-		if whole, fitsPadded := c.Layout.read(&padded); fitsPadded && !padded.bad {
-			wall, fits, d = whole, true, padded
-		}
-	}
+	var digits [21]byte
+	wall, d, fits := c.Layout.readValue(v, &digits)
 	if !fits {
 		return 0, false, nil
 	}
@@ -87,7 +81,7 @@ func (c Calendar) byLayout(v Value) (t int64, fits bool, _ error) {
 }
 
 // bySerial rounds to milliseconds, since the digits that a spreadsheet saves can fall just short of a window's edge.
-func (c Calendar) bySerial(v Value) (t int64, fits bool, err error) {
+func (c *Calendar) bySerial(v Value) (t int64, fits bool, err error) {
 	const serialOf1970, beyondAnySerial, millisPerDay = 25569, 1e6, 24 * 60 * 60 * 1000
 	n, isNumber := v.Number()
 	if !isNumber || math.Abs(n.Float()) >= beyondAnySerial {
@@ -97,35 +91,42 @@ func (c Calendar) bySerial(v Value) (t int64, fits bool, err error) {
 	return t, true, err
 }
 
-// ResemblesDate reports whether t, if it came from a number that was read by its magnitude, may instead
-// have been a date from 2000 to 2049: a spreadsheet's 45717.33, or the digits 20250301 or 202503010800.
-func ResemblesDate(t int64) bool {
-	const serialOf2000, serialOf2050 = 36526, 54789
-	spellsDay := func(n int64) bool {
-		year, month, day := n/10000, n/100%100, n%100
-		return year >= 2000 && year < 2050 && month >= 1 && month <= 12 && day >= 1 && day <= 31
+// byFiletime reads tenths of a microsecond since 1601, in UTC. A smaller or larger number is left to be read by its size.
+func byFiletime(v Value) (t int64, fits bool, err error) {
+	const filetimeOf1970, nanosPerTick, beyondAnyFiletime = 116444736000000000, 100, 1e18
+	n, isWhole := v.Whole()
+	if !isWhole || n < filetimeOf1970 || n >= beyondAnyFiletime {
+		return 0, false, nil
 	}
-	n := t / int64(time.Millisecond)
-	return n >= serialOf2000 && n < serialOf2050 || spellsDay(n) || spellsDay(n/10000)
+	t, err = scale(Int(n-filetimeOf1970), nanosPerTick)
+	return t, true, err
 }
 
-func (c Calendar) place(wall time.Time, d *dateText) (int64, error) {
+func (c *Calendar) place(wall time.Time, d *dateText) (int64, error) {
 	v, ok := GoTime(wall.Add(-d.east))
 	if !ok {
 		return 0, outOfRange(wall.Unix() > 0)
 	}
-	if d.zoned || c.Zone == 0 {
+	if d.zoned || c.Zone == 0 && d.abbreviation == "" || d.isUniversal() {
 		return v.Int(), nil
 	}
 	t, skipped := c.Zone.Reach(v.Int())
-	if t += skipped; t > maxNanos || t < -maxNanos {
+	t += skipped
+	switch {
+	case t > maxNanos || t < -maxNanos:
 		return 0, outOfRange(t > 0)
+	case d.abbreviation != "":
+		return c.byLetters(v.Int(), t, d.abbreviation)
+	case c.HasStreamTime && c.StreamTime > t:
+		if again := c.Zone.Again(v.Int(), t); c.StreamTime >= t+(again-t)/2 {
+			return again, nil
+		}
 	}
 	return t, nil
 }
 
 // Timestamp is Instant as a value, which is shown in the calendar's zone unless v has one of its own.
-func (c Calendar) Timestamp(v Value, unit time.Duration) (Value, error) {
+func (c *Calendar) Timestamp(v Value, unit time.Duration) (Value, error) {
 	nanos, err := c.Instant(v, unit)
 	if err != nil {
 		return Null, err
@@ -202,6 +203,8 @@ type dateText struct {
 	// zoned is set once an offset has been read.
 	zoned bool
 	east  time.Duration
+	// abbreviation holds a zone's letters, which count only where there is no offset.
+	abbreviation string
 }
 
 func (d *dateText) number(fewest, most, limit int) int {
@@ -254,7 +257,8 @@ func (d *dateText) date() (time.Time, bool) {
 	}
 	if d.skip("Tt ") {
 		t = t.Add(d.timeOfDay())
-		d.offset()
+		d.zone()
+		d.zoneName()
 	}
 	return t, !d.bad && d.rest == ""
 }
@@ -282,20 +286,3 @@ func (d *dateText) timeOfDay() time.Duration {
 	return time.Duration(hour)*time.Hour + rest
 }
 
-func (d *dateText) offset() {
-	if d.zoned = d.word("Z"); d.zoned {
-		return
-	}
-	d.zoned = d.word("UTC") || d.word("GMT")
-	west := strings.HasPrefix(d.rest, "-")
-	if !d.skip("+-") {
-		return
-	}
-	d.zoned, d.east = true, time.Duration(d.number(1, 2, 23))*time.Hour
-	if d.skip(":") || d.rest != "" && d.rest[0]-'0' <= 9 {
-		d.east += time.Duration(d.number(2, 2, 59)) * time.Minute
-	}
-	if west {
-		d.east = -d.east
-	}
-}

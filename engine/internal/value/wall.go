@@ -44,3 +44,16 @@ func (z Zone) Reach(wall int64) (t, skipped int64) {
 	}
 	return t, 0
 }
+
+// Again returns when the clocks show a wall time for the second time, given the first. It returns first if they show it once.
+func (z Zone) Again(wall, first int64) int64 {
+	end := z.PeriodAt(first).End
+	if end == math.MaxInt64 {
+		return first
+	}
+	next := z.PeriodAt(end)
+	if again := AddClamped(wall, -next.Offset); again >= end && again < next.End {
+		return again
+	}
+	return first
+}
