@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weirsql/weir/engine/internal/census"
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
@@ -22,6 +23,8 @@ type input struct {
 	clock     *flow.Clock
 	watermark int64 // the last one signalled
 	meta      []metaSlot
+	// pending holds the fields that no row has had yet.
+	pending census.Pending
 
 	// row is the row being taken, and rejection what became of it here.
 	row       flow.Row
@@ -64,10 +67,16 @@ func decode(row *Row, decoder *jsonrow.Decoder, slots []value.Value, env *eval.E
 	return nil
 }
 
-func (in *input) read(row *Row, env *eval.Env) (rejection *flow.Rejection) {
-	if rejection = in.fill(row, env); rejection == nil {
-		in.row.Time, rejection = in.clock.Date(env)
+// read decodes and dates a row. counts is false where the row will be read again, or has been.
+func (in *input) read(row *Row, env *eval.Env, counts bool) (rejection *flow.Rejection) {
+	rejection = in.fill(row, env)
+	if rejection != nil {
+		return rejection
 	}
+	if len(in.pending) > 0 && counts {
+		in.takeCensus(row, &env.Census, &env.Arena)
+	}
+	in.row.Time, rejection = in.clock.Date(env)
 	return rejection
 }
 
@@ -146,7 +155,7 @@ func (r *router) route(row *Row, env *eval.Env) ([]*input, *flow.Rejection) {
 func (p *Pipeline) EventTime(row Row) (time.Time, bool) {
 	defer p.letGo()
 	inputs, _ := p.router.route(&row, &p.ctx.Env)
-	if len(inputs) == 0 || p.plan.Batch || inputs[0].Timing.Timestamp == nil || inputs[0].read(&row, &p.ctx.Env) != nil {
+	if len(inputs) == 0 || p.plan.Batch || inputs[0].Timing.Timestamp == nil || inputs[0].read(&row, &p.ctx.Env, false) != nil {
 		return time.Time{}, false
 	}
 	return time.Unix(0, inputs[0].row.Time), true
@@ -173,9 +182,10 @@ func (p *Pipeline) take(row *Row, index int) bool {
 	env.Arena.Reset()
 	invalid, random, used := env.Invalid, env.Random, false
 	inputs, rejection := p.router.route(row, env)
-	p.ctx.MayDefer, p.ctx.Deferred = len(inputs) == 1 && !p.ctx.Deferred, false
+	again := p.ctx.Deferred
+	p.ctx.MayDefer, p.ctx.Deferred = len(inputs) == 1 && !again, false
 	for _, in := range inputs {
-		if in.rejection = in.read(row, env); in.rejection == nil {
+		if in.rejection = in.read(row, env, !again); in.rejection == nil {
 			var usedHere bool
 			env.StreamTime, env.HasStreamTime = in.row.Time, in.Timing.Field != ""
 			usedHere, in.rejection = in.head.Row(&in.row)

@@ -23,13 +23,14 @@ func WithRemoteTable(name, key string) Option {
 
 // Lookup is one join with a remote table. It is safe for concurrent use.
 type Lookup struct {
+	plan    *plan.Plan
 	planned *plan.Lookup
 	probes  sync.Pool
 }
 
 func newLookups(q *Query) (lookups []*Lookup) {
 	for _, planned := range q.plan.Lookups {
-		lookups = append(lookups, &Lookup{planned: planned, probes: sync.Pool{New: func() any { return newProbe(q, planned) }}})
+		lookups = append(lookups, &Lookup{plan: q.plan, planned: planned, probes: sync.Pool{New: func() any { return newProbe(q, planned) }}})
 	}
 	return lookups
 }
@@ -45,8 +46,10 @@ func (l *Lookup) Reads(field string) bool {
 	return l.planned.Shape.ReadsWholeRow() || slices.Contains(l.planned.Shape.Fields(), field)
 }
 
-// Fields returns the top-level fields of the table's rows that the query names.
-func (l *Lookup) Fields() []string { return l.planned.Shape.Fields() }
+// Fields returns the top-level fields of the table's rows that the query needs. [Lookup.Reads] also holds for those that it reads if they are there.
+func (l *Lookup) Fields() []string {
+	return slices.DeleteFunc(l.planned.Shape.Fields(), func(field string) bool { return !l.plan.Needs(l.planned.Shape, field) })
+}
 
 // KeyFields returns the table's side of each equality in ON, or nil if the table was declared with a key.
 func (l *Lookup) KeyFields() []string { return slices.Clone(l.planned.Fields) }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weirsql/weir/engine/internal/census"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/plan"
 	"github.com/weirsql/weir/engine/internal/value"
@@ -43,6 +44,7 @@ func (q *Query) Start(sink Sink, limits Limits) *Pipeline {
 	p.ctx.JoinKeys, p.ctx.JoinRows = limits.JoinMaxKeys, limits.JoinMaxRows
 	p.ctx.Emit, p.ctx.EndWindow, p.ctx.RejectResult = p.emit, p.endWindow, p.rejectResult
 	p.ctx.Env.Calendar = q.plan.Calendar
+	p.ctx.Env.Census = census.NewTally(q.plan.Census)
 	p.seedRandom(0)
 	p.start(q.plan.Root, nil)
 	slices.Reverse(p.operators)
@@ -53,7 +55,9 @@ func (q *Query) Start(sink Sink, limits Limits) *Pipeline {
 // start builds a node's operator, and then those that feed it.
 func (p *Pipeline) start(node *plan.Node, next flow.Operator) {
 	if node.Input != nil {
-		p.inputs = append(p.inputs, newInput(node.Input, next))
+		in := newInput(node.Input, next)
+		in.pending = p.plan.Census.Pending(in.Source)
+		p.inputs = append(p.inputs, in)
 		return
 	}
 	for i, operator := range node.Start(&p.ctx, next) {

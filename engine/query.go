@@ -128,11 +128,18 @@ func (q *Query) Tables() []string { return slices.Clone(q.plan.Tables) }
 // depend on the row. A result can lack those of changed_col and changed_cols.
 func (q *Query) Columns() []string { return slices.Clone(q.plan.Columns) }
 
-// Fields returns the top-level fields that the query names, of all its streams.
-func (q *Query) Fields() []string { return q.fields(q.Streams()...) }
+// Fields returns the top-level fields that the query needs, of all its streams. For the path a.b that is a, though a flat key "a.b" serves too.
+func (q *Query) Fields() []string { return q.fields(true, q.Streams()...) }
 
-// FieldsOf returns the top-level fields that the query names of one stream or table.
-func (q *Query) FieldsOf(name string) []string { return q.fields(name) }
+// FieldsOf returns the top-level fields that the query needs of one stream or table.
+func (q *Query) FieldsOf(name string) []string { return q.fields(true, name) }
+
+// OptionalFields returns the other top-level fields that the query reads of these streams or tables, if a row
+// has them: a name that is otherwise an alias, a bare name that several sources of a join may have, or a flat key.
+func (q *Query) OptionalFields(names ...string) []string {
+	needed := q.fields(true, names...)
+	return slices.DeleteFunc(q.fields(false, names...), func(field string) bool { return slices.Contains(needed, field) })
+}
 
 // MetaKeys returns, in order, the keys of [Row.Meta] that the query reads.
 func (q *Query) MetaKeys() (keys []string) {
@@ -155,12 +162,12 @@ func (q *Query) ReadsAllFields() bool {
 	return false
 }
 
-func (q *Query) fields(names ...string) (fields []string) {
+func (q *Query) fields(needed bool, names ...string) (fields []string) {
 	seen := map[string]bool{}
 	for _, name := range names {
 		for _, shape := range q.plan.Shapes[name] {
 			for _, field := range shape.Fields() {
-				if _, isMeta := syntax.MetaKey(field); !seen[field] && !isMeta {
+				if _, isMeta := syntax.MetaKey(field); !seen[field] && !isMeta && (!needed || q.plan.Needs(shape, field)) {
 					seen[field], fields = true, append(fields, field)
 				}
 			}

@@ -27,6 +27,10 @@ type Stats struct {
 	Out, RejectedResults int64
 	// Invalid counts divisions by zero and values of the wrong type, which gave NULL or were skipped.
 	Invalid int64
+	// InvalidValues breaks Invalid down by expression, for the first 64 that it counted.
+	InvalidValues []InvalidValue
+	// MissingFields lists up to 64 fields that the query reads and no row has had. One leaves the list when a row has it.
+	MissingFields []MissingField
 	// Unfinished counts the used rows whose counting or global window was dropped, by a flush or by STATETTL.
 	Unfinished int64
 	// Expired counts the keys that STATETTL forgot.
@@ -68,6 +72,7 @@ func (p *Pipeline) Stats() Stats {
 	stats.Rejected = maps.Clone(stats.Rejected)
 	stats.Invalid, stats.Unfinished, stats.Expired = p.ctx.Env.Invalid, p.ctx.Unfinished, p.ctx.Expired
 	stats.Keys, stats.StateBytes = p.ctx.Budget.Keys+p.ctx.Evictable.Keys, p.StateBytes()
+	stats.InvalidValues, stats.MissingFields = p.invalidValues(), p.missingFields()
 	for guard, count := range p.ctx.Guards {
 		if count > 0 {
 			if stats.Guards == nil {

@@ -14,6 +14,7 @@ import (
 type Spec struct {
 	definition
 	name   string
+	at     eval.Site
 	x, by  eval.Func // x is nil for count(*)
 	filter func(*eval.Env) bool
 
@@ -163,7 +164,7 @@ func Bind(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func) *Spe
 func BindBuiltIn(call *syntax.Call, binder eval.Binder) *Spec { return bind(call, nil, binder, nil) }
 
 func bind(call *syntax.Call, users functions.Function, binder eval.Binder, wholeRow func() eval.Func) *Spec {
-	s := &Spec{name: call.Name, distinct: call.Distinct, fraction: 0.5}
+	s := &Spec{name: call.Name, at: eval.SiteOf(call), distinct: call.Distinct, fraction: 0.5}
 	if call.Filter != nil {
 		s.filter = binder.Condition(call.Filter)
 	}

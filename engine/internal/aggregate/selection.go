@@ -48,7 +48,8 @@ func (e *extreme) offer(c *call, v value.Value) {
 func (e *extreme) add(c *call, in *input) {
 	best := e.best.Get()
 	if !best.IsNull() && best.IsNumber() != in.x.IsNumber() {
-		c.env.Invalid++
+		c.env.At = c.at
+		c.env.Mismatch(best, in.x)
 	}
 	if preference(c, in.x, best) > 0 {
 		e.best.Set(in.x)

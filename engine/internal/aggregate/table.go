@@ -111,7 +111,7 @@ func (c *call) admit(v value.Value, accepts domain) value.Value {
 	}
 	if accepts != ordered || v.Kind() != value.KindText && v.Kind() != value.KindTime {
 		c.skip = true
-		c.env.Invalid++
+		c.env.MismatchAt(c.at, v)
 	}
 	return v
 }

@@ -20,6 +20,7 @@ const mostLag = 10_000
 
 // Function is a bound call without its OVER. It has a rule or a keeper.
 type Function struct {
+	at        eval.Site
 	args      []eval.Func
 	rule      rule
 	newKeeper func(*environment) keeper
@@ -101,7 +102,7 @@ func Is(name string) bool {
 
 // Bind binds a call for which Is holds, or an aggregate with OVER.
 func Bind(call *syntax.Call, names Names) *Function {
-	f := new(Function)
+	f := &Function{at: eval.SiteOf(call)}
 	if !Is(call.Name) {
 		f.bindAggregate(call, names)
 		return f
@@ -244,7 +245,7 @@ func span(e syntax.Expr) time.Duration {
 
 func bindAccumulation(f *Function, call *syntax.Call, names Names) {
 	name := strings.TrimPrefix(call.Name, "acc_")
-	spec := aggregate.BindBuiltIn(&syntax.Call{Name: name, Args: call.Args[:1]}, names.Binder)
+	spec := aggregate.BindBuiltIn(&syntax.Call{Span: call.Span, Name: name, Args: call.Args[:1]}, names.Binder)
 	for _, arg := range call.Args[1:] {
 		f.args = append(f.args, names.condition(arg))
 	}

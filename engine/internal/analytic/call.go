@@ -30,7 +30,7 @@ func newCalls(ctx *flow.Context, spec *Spec, budget *state.Budget) []*call {
 	shared := &environment{env: &ctx.Env, budget: budget}
 	calls := make([]*call, len(spec.Calls))
 	for i, planned := range spec.Calls {
-		calls[i] = &call{Call: planned, ctx: ctx, placed: flow.Dawn, in: input{environment: shared, args: make([]value.Value, len(planned.args))}}
+		calls[i] = &call{Call: planned, ctx: ctx, placed: flow.Dawn, in: input{environment: shared, at: planned.at, args: make([]value.Value, len(planned.args))}}
 		if planned.newKeeper != nil {
 			calls[i].keeper = planned.newKeeper(shared)
 		}

@@ -14,7 +14,7 @@ func (in *input) number(index int) (value.Value, bool) {
 	v := in.args[index]
 	n, ok := v.Number()
 	if !ok {
-		in.env.Mismatch(v, v)
+		in.env.MismatchAt(in.at, v)
 	}
 	return n, ok
 }

@@ -16,6 +16,7 @@ type rule func(in *input, memory, next []byte) (result value.Value, _ []byte)
 // input is what one row gives one call.
 type input struct {
 	*environment
+	at   eval.Site // of the call
 	args []value.Value
 	time int64
 }
@@ -76,7 +77,7 @@ func remember(on bool, next []byte) (value.Value, []byte) {
 }
 
 func hysteresis(in *input, memory, next []byte) (value.Value, []byte) {
-	on := len(memory) > 0 && memory[0] != 0 || len(memory) == 0 && in.env.Truth(in.optional(3)).IsTrue()
+	on := len(memory) > 0 && memory[0] != 0 || len(memory) == 0 && in.env.Truth(in.at, in.optional(3)).IsTrue()
 	var numbers [3]value.Value
 	for i := range numbers {
 		var ok bool

@@ -26,7 +26,7 @@ const shortChain = 16
 
 func (b Binder) chain(e *syntax.Chain) Func {
 	if e.Ops[0] == "AND" || e.Ops[0] == "OR" {
-		return junction(b.BindAll(e.Terms), e.Ops[0] == "OR")
+		return junction(b.BindAll(e.Terms), sitesOf(e.Terms), e.Ops[0] == "OR")
 	}
 	bind := b.Bind
 	if movesTime(e) {
@@ -40,12 +40,14 @@ func (b Binder) chain(e *syntax.Chain) Func {
 	for i, op := range e.Ops {
 		ops[i] = operators[op]
 	}
+	at := SiteOf(e)
 	if len(terms) > shortChain {
 		joinsText := e.Ops[0] == "||"
 		return Apply(terms, false, func(env *Env, terms []value.Value) value.Value {
 			if joinsText {
 				env.Spell(terms)
 			}
+			env.At = at
 			result := terms[0]
 			for i, term := range terms[1:] {
 				result = ops[i](env, result, term)
@@ -56,16 +58,18 @@ func (b Binder) chain(e *syntax.Chain) Func {
 	return func(env *Env) value.Value {
 		result := first(env)
 		for i, term := range rest {
-			result = ops[i](env, result, term(env))
+			v := term(env)
+			env.At = at
+			result = ops[i](env, result, v)
 		}
 		return result
 	}
 }
 
 func (b Binder) unary(e *syntax.Unary) Func {
-	x := b.Bind(e.X)
+	x, at := b.Bind(e.X), SiteOf(e)
 	if e.Op == "NOT" {
-		return func(env *Env) value.Value { return not(env.Truth(x(env))) }
+		return func(env *Env) value.Value { return not(env.Truth(at, x(env))) }
 	}
 	left, op := value.Int(-1), operators["*"]
 	switch e.Op {
@@ -74,7 +78,11 @@ func (b Binder) unary(e *syntax.Unary) Func {
 	case "~":
 		op = operators["^"]
 	}
-	return func(env *Env) value.Value { return op(env, left, x(env)) }
+	return func(env *Env) value.Value {
+		v := x(env)
+		env.At = at
+		return op(env, left, v)
+	}
 }
 
 // Negate returns -v.

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"slices"
 	"time"
 
 	"github.com/weirsql/weir/engine/internal/jsonrow"
@@ -76,8 +77,8 @@ func (b Binder) Condition(e syntax.Expr) func(*Env) bool {
 		}
 		syntax.RefuseWithHint(e.Pos(), hint, "this is not a condition: it is never true or false")
 	}
-	condition := b.Bind(e)
-	return func(env *Env) bool { return env.Truth(condition(env)).IsTrue() }
+	condition, at := b.Bind(e), SiteOf(e)
+	return func(env *Env) bool { return env.Truth(at, condition(env)).IsTrue() }
 }
 
 func neverBoolean(e syntax.Expr) bool {
@@ -91,31 +92,6 @@ func neverBoolean(e syntax.Expr) bool {
 	default:
 		return false
 	}
-}
-
-// Steps returns the Func that walks from base along steps.
-func (b Binder) Steps(base Func, steps []syntax.Step) Func {
-	if len(steps) == 0 {
-		return base
-	}
-	if bounds, ok := steps[0].Index.(*syntax.Slice); ok {
-		return b.Steps(b.slice(base, bounds), steps[1:])
-	}
-	index := constant(value.Text(steps[0].Name))
-	if steps[0].Index != nil {
-		index = b.Bind(steps[0].Index)
-	}
-	return b.Steps(func(env *Env) value.Value {
-		from, at := base(env), index(env)
-		if from.Kind() == value.KindObject && at.Kind() == value.KindText {
-			member, _ := jsonrow.Member(from, at.Text(), &env.Arena)
-			return member
-		}
-		if i, ok := at.Whole(); ok {
-			return jsonrow.Element(from, i, &env.Arena)
-		}
-		return value.Null
-	}, steps[1:])
 }
 
 func constant(v value.Value) Func { return func(*Env) value.Value { return v } }
@@ -137,6 +113,10 @@ func (b Binder) cases(e *syntax.Case) Func {
 		subject = b.Bind(e.Subject)
 	}
 	whens, thens := b.BindAll(e.When), b.BindAll(e.Then)
+	sites := sitesOf(e.When)
+	if subject != nil {
+		sites = slices.Repeat([]Site{SiteOf(e)}, len(whens))
+	}
 	if e.Else != nil {
 		otherwise = b.Bind(e.Else)
 	}
@@ -149,9 +129,12 @@ func (b Binder) cases(e *syntax.Case) Func {
 			mark := env.Arena.Mark()
 			v := when(env)
 			if subject != nil {
+				env.At = sites[i]
 				v = env.Equal(s, v)
 			}
-			if env.Arena.Release(mark); env.Truth(v).IsTrue() {
+			holds := env.Truth(sites[i], v).IsTrue()
+			env.Arena.Release(mark)
+			if holds {
 				return thens[i](env)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"strings"
 
+	"github.com/weirsql/weir/engine/internal/census"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
 	"github.com/weirsql/weir/engine/internal/state"
 	"github.com/weirsql/weir/engine/internal/syntax"
@@ -21,6 +22,11 @@ type Env struct {
 	Row []value.Value
 	// Analytic holds the row's results of analytic calls.
 	Analytic []value.Value
+	// Memos hold the row's values of the aliases that other expressions read, and Element that of unnest.
+	Memos   []Memo
+	Element value.Value
+	// Census notes which fields the rows have had.
+	Census census.Tally
 	// Ask computes a term of MATCH_RECOGNIZE that reads other rows of the match.
 	Ask func(term int) value.Value
 	Now int64 // the clock reading of the batch
@@ -29,12 +35,15 @@ type Env struct {
 	Arena value.Arena
 	// Invalid counts divisions by zero and values of the wrong type.
 	Invalid int64
-	Random  rand.PCG
-	JSON    jsonrow.Writer
-	Keyer   state.Keyer
+	// At is the expression whose operator is at work, to which Mismatch charges its count.
+	At     Site
+	Random rand.PCG
+	JSON   jsonrow.Writer
+	Keyer  state.Keyer
 
 	err      error
 	ownErr   bool
+	faults   *faults
 	stack    []value.Value
 	scratch  []byte
 	prepared map[preparedKey]any
@@ -83,14 +92,6 @@ func Own(f Func) Func {
 // ErrIsOwn reports whether the recorded error came from within Own.
 func (e *Env) ErrIsOwn() bool { return e.ownErr }
 
-// Mismatch gives the NULL of an operator that cannot take its operands, and counts it unless one was NULL.
-func (e *Env) Mismatch(a, b value.Value) value.Value {
-	if !a.IsNull() && !b.IsNull() {
-		e.Invalid++
-	}
-	return value.Null
-}
-
 // Text returns v as text, and an array or object as JSON.
 func (e *Env) Text(v value.Value) string {
 	if v.Kind() == value.KindText {
@@ -123,11 +124,11 @@ func (e *Env) Join(left, right string) value.Value {
 }
 
 // Truth returns a condition's value: true, false, or NULL for anything but a boolean.
-func (e *Env) Truth(v value.Value) value.Value {
+func (e *Env) Truth(at Site, v value.Value) value.Value {
 	if v.Kind() == value.KindBool {
 		return v
 	}
-	return e.Mismatch(v, v)
+	return e.MismatchAt(at, v)
 }
 
 // Slot reads one slot of the row.

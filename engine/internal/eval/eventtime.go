@@ -90,9 +90,10 @@ func (t *timing) align(env *Env, a, b value.Value) (value.Value, value.Value) {
 }
 
 func (t *timing) comparison(e *syntax.Comparison, x, y Func) Func {
-	ordering, op := orderings[e.Op], e.Op
+	ordering, op, at := orderings[e.Op], e.Op, SiteOf(e)
 	return func(env *Env) value.Value {
 		a, b := t.align(env, x(env), y(env))
+		env.At = at
 		switch op {
 		case "=":
 			return env.Equal(a, b)

@@ -16,14 +16,16 @@ func not(truth value.Value) value.Value {
 }
 
 // junction is OR when decisive is true, and AND when it is false. It stops at the first decisive term.
-func junction(terms []Func, decisive bool) Func {
+func junction(terms []Func, sites []Site, decisive bool) Func {
 	return func(env *Env) value.Value {
 		result, mark := value.Bool(!decisive), env.Arena.Mark()
-		for _, term := range terms {
-			truth := env.Truth(term(env))
-			if env.Arena.Release(mark); truth.IsNull() {
-				result = truth
-			} else if truth.IsTrue() == decisive {
+		for i, term := range terms {
+			truth := term(env)
+			if truth.Kind() != value.KindBool {
+				result = env.MismatchAt(sites[i], truth)
+			}
+			env.Arena.Release(mark)
+			if truth.Kind() == value.KindBool && truth.IsTrue() == decisive {
 				return truth
 			}
 		}
@@ -99,41 +101,60 @@ func (b Binder) comparison(e *syntax.Comparison) Func {
 	if times := b.timing(e.X, e.Y); times != nil && e.Op != "CONTAINS" && e.Op != "MATCHES" {
 		return times.comparison(e, x, y)
 	}
+	at := SiteOf(e)
 	switch e.Op {
 	case "=":
-		return func(env *Env) value.Value { return env.Equal(x(env), y(env)) }
+		return func(env *Env) value.Value {
+			left, right := x(env), y(env)
+			env.At = at
+			return env.Equal(left, right)
+		}
 	case "!=":
-		return func(env *Env) value.Value { return not(env.Equal(x(env), y(env))) }
+		return func(env *Env) value.Value {
+			left, right := x(env), y(env)
+			env.At = at
+			return not(env.Equal(left, right))
+		}
 	case "IS DISTINCT FROM":
 		return func(env *Env) value.Value { return value.Bool(!env.Same(x(env), y(env))) }
 	case "CONTAINS":
-		return func(env *Env) value.Value { return contains(env, x(env), y(env)) }
+		return func(env *Env) value.Value {
+			whole, part := x(env), y(env)
+			env.At = at
+			return contains(env, whole, part)
+		}
 	case "MATCHES":
-		return matching(x, y, Prepare(e.Y, compileMatches))
+		return matching(at, x, y, Prepare(e.Y, compileMatches))
 	default:
 		ordering := orderings[e.Op]
-		return func(env *Env) value.Value { return ordering.apply(env, x(env), y(env)) }
+		return func(env *Env) value.Value {
+			left, right := x(env), y(env)
+			env.At = at
+			return ordering.apply(env, left, right)
+		}
 	}
 }
 
 func (b Binder) is(e *syntax.Is) Func {
-	x := b.Bind(e.X)
+	x, at := b.Bind(e.X), SiteOf(e)
 	if e.Want.IsNull() {
 		return func(env *Env) value.Value { return value.Bool(x(env).IsNull()) }
 	}
 	return func(env *Env) value.Value {
-		truth := env.Truth(x(env))
+		truth := env.Truth(at, x(env))
 		return value.Bool(!truth.IsNull() && truth.IsTrue() == e.Want.IsTrue())
 	}
 }
 
 func (b Binder) in(e *syntax.In) Func {
 	x, list := b.Bind(e.X), b.BindAll(e.List)
-	times := b.timing(e.X)
+	times, at := b.timing(e.X), SiteOf(e)
 	search := func(env *Env, v value.Value) value.Value {
 		result := value.Bool(false)
 		for _, item := range list {
-			if equal := env.Equal(times.align(env, v, item(env))); equal.IsTrue() {
+			listed := item(env)
+			env.At = at
+			if equal := env.Equal(times.align(env, v, listed)); equal.IsTrue() {
 				return equal
 			} else if equal.IsNull() {
 				result = equal
@@ -201,7 +222,9 @@ func (s *set) has(v value.Value) bool {
 func (b Binder) between(e *syntax.Between) Func {
 	x, low, high := b.compared(e.X, e.Low, e.High), b.compared(e.Low, e.X, e.High), b.compared(e.High, e.X, e.Low)
 	atLeast, atMost, times := orderings[">="], orderings["<="], b.timing(e.X, e.Low, e.High)
+	at := SiteOf(e)
 	test := func(env *Env, ordering outcomes, v, bound value.Value) value.Value {
+		env.At = at
 		if times != nil {
 			v, bound = times.align(env, v, bound)
 		}

@@ -17,10 +17,11 @@ func textual(v value.Value) bool {
 	return v.Kind() == value.KindText || v.IsNumber() || v.Kind() == value.KindTime
 }
 
-func matching(x, pattern Func, prepared func(*Env, value.Value) (matcher, bool)) Func {
+func matching(at Site, x, pattern Func, prepared func(*Env, value.Value) (matcher, bool)) Func {
 	return func(env *Env) value.Value {
 		v, p := x(env), pattern(env)
 		if !textual(v) || !textual(p) {
+			env.At = at
 			return env.Mismatch(v, p)
 		}
 		matches, ok := prepared(env, p)
@@ -40,7 +41,7 @@ func compileMatches(pattern string) (matcher, error) {
 }
 
 func (b Binder) like(e *syntax.Like) Func {
-	return matching(b.Bind(e.X), b.Bind(e.Pattern), Prepare(e.Pattern, func(pattern string) (matcher, error) {
+	return matching(SiteOf(e), b.Bind(e.X), b.Bind(e.Pattern), Prepare(e.Pattern, func(pattern string) (matcher, error) {
 		if plain := plainLike(pattern); plain != nil && e.Escape == "" && !e.IgnoreCase {
 			return plain, nil
 		}

@@ -52,8 +52,10 @@ func (b Binder) compared(e syntax.Expr, against ...syntax.Expr) Func {
 	for _, other := range against {
 		if ok && len(difference.Ops) == 1 && difference.Ops[0] == "-" && isInterval(other) && !isInterval(e) {
 			x, y := b.Moment(difference.Terms[0]), b.Moment(difference.Terms[1])
+			at := SiteOf(e)
 			return func(env *Env) value.Value {
 				later, earlier := x(env), y(env)
+				env.At = at
 				if later.IsSpan() || earlier.IsSpan() {
 					return subtract(env, later, earlier)
 				}

@@ -1,9 +1,11 @@
 package join
 
 import (
+	"bytes"
 	"fmt"
 	"sync/atomic"
 
+	"github.com/weirsql/weir/engine/internal/census"
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
@@ -17,6 +19,9 @@ type Index struct {
 	Name    string
 	Shape   *jsonrow.Shape
 	Pairing *Pairing
+	// Source is the table's number in Census.
+	Source  int
+	Census  *census.Plan
 	current atomic.Pointer[indexed]
 }
 
@@ -27,16 +32,22 @@ type indexed struct {
 	next  []int32
 	// unkeyed is the error of a row whose key could not be computed. Any miss might have been that row.
 	unkeyed error
+	// tally says which of the fields that are read the rows have.
+	tally census.Tally
 }
 
 // Replace indexes rows, which must be valid JSON objects, in place of the earlier ones.
 func (x *Index) Replace(rows *Packed) {
-	table := &indexed{first: map[uint32]int32{}, next: make([]int32, 0, rows.Len())}
+	table := &indexed{first: map[uint32]int32{}, next: make([]int32, 0, rows.Len()), tally: census.NewTally(x.Census)}
+	pending := x.Census.Pending(x.Source)
 	env, r := &eval.Env{Row: make([]value.Value, x.Shape.Slots()), Calendar: x.Pairing.Calendar}, reader{}
 	// Each row goes to the front of its chain, so the last goes in first.
 	for i := rows.Len() - 1; i >= 0; i-- {
 		env.Arena.Reset()
 		env.Fail(x.Shape.Decode(rows.at(i), env.Row, &env.Arena))
+		if pending.Check(&table.tally, env.Row) {
+			table.tally.Names(x.Source).AddObject("", value.Object(value.View(bytes.TrimSpace(rows.at(i)))), &env.Arena)
+		}
 		r.read(x.Pairing, Right, env)
 		if err := env.TakeErr(); err != nil {
 			table.unkeyed = fmt.Errorf("there is no match, but row %d of the table %s has no key: %w", i+1, x.Name, err)
@@ -48,6 +59,9 @@ func (x *Index) Replace(rows *Packed) {
 	}
 	x.current.Store(table)
 }
+
+// Tally returns the census of the rows that the table has now. It must not be changed.
+func (x *Index) Tally() *census.Tally { return &x.current.Load().tally }
 
 // NewIndexed returns the join with an Index, which must have been given its rows.
 func NewIndexed(ctx *flow.Context, next flow.Operator, x *Index) flow.Operator {

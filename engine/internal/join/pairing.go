@@ -30,6 +30,7 @@ type Pairing struct {
 	Keep [2]bool
 
 	carried [2][]carried
+	spares  [2][]spare
 	columns []flow.Column
 }
 
@@ -60,6 +61,7 @@ func (r *reader) read(p *Pairing, side int, env *eval.Env) {
 	for _, column := range p.carried[side] {
 		r.data = state.AppendValue(r.data, column.read(env))
 	}
+	r.data = p.appendSpares(r.data, side, env)
 }
 
 func (r *reader) readKeys(p *Pairing, side int, env *eval.Env) {
@@ -107,10 +109,12 @@ type joined struct {
 	*Pairing
 	ctx *flow.Context
 	out flow.Row
+	// copied holds the spare columns of the rows that were copied.
+	copied [2][]byte
 }
 
 func newJoined(ctx *flow.Context, next flow.Operator, p *Pairing) (joined, flow.Outlet) {
-	return joined{p, ctx, flow.Row{Values: make([]value.Value, len(p.columns))}}, flow.Outlet{Operator: next, Ctx: ctx, Layout: p.Layout()}
+	return joined{Pairing: p, ctx: ctx, out: flow.Row{Values: make([]value.Value, p.width())}}, flow.Outlet{Operator: next, Ctx: ctx, Layout: p.Layout()}
 }
 
 func (j *joined) equalKeys(a, b []byte) bool {
@@ -151,6 +155,7 @@ func (j *joined) loadColumns(side int, columns []byte) {
 	for _, column := range j.carried[side] {
 		j.out.Values[column.slot], columns = state.NextValue(columns)
 	}
+	j.setSpares(side, columns)
 }
 
 // describe returns a stored row as JSON: its keys and columns, and nothing of the other side.
@@ -173,12 +178,17 @@ func (j *joined) copy(side int, values []value.Value) {
 	for _, column := range j.carried[side] {
 		j.out.Values[column.slot] = column.read(&j.ctx.Env)
 	}
+	if j.spares[side] != nil {
+		j.copied[side] = j.appendSpares(value.Recycle(j.copied[side]), side, &j.ctx.Env)
+		j.setSpares(side, j.copied[side])
+	}
 }
 
 func (j *joined) blank(side int) {
 	for _, column := range j.carried[side] {
 		j.out.Values[column.slot] = value.Null
 	}
+	j.setSpares(side, nil)
 }
 
 // holds tests the conditions on the joined row. One that fails counts as

@@ -81,10 +81,13 @@ func (b *block) refuseSharedOver(it syntax.Item) {
 }
 
 // owning marks the errors of what binder binds as the row's own.
-func owning(binder eval.Binder) eval.Binder {
+func (b *block) owning(binder eval.Binder) eval.Binder {
 	return eval.Binder{TimeUnit: binder.TimeUnit, Resolve: func(e syntax.Expr) eval.Func {
 		if isPlainPath(e) {
 			return binder.Bind(e) // it cannot fail
+		}
+		if b.readsAnalytic(e) {
+			return binder.Bind(e)
 		}
 		return eval.Own(binder.Bind(e))
 	}}
@@ -95,7 +98,7 @@ func (a *analytics) binder(plain eval.Binder) eval.Binder {
 	if a == nil {
 		return plain
 	}
-	own, binder := owning(plain), eval.Binder{TimeUnit: plain.TimeUnit}
+	own, binder := a.owning(plain), eval.Binder{TimeUnit: plain.TimeUnit}
 	binder.Resolve = func(e syntax.Expr) eval.Func {
 		call, isCall := e.(*syntax.Call)
 		switch path, isPath := fieldPath(e); {
@@ -172,7 +175,7 @@ func (a *analytics) bindCall(call *syntax.Call) *analytic.Call {
 	}
 	a.reads = nil
 	planned := &analytic.Call{Partitioning: a.partitioning(over)}
-	a.reads = slices.Clone(a.spec.KeyReads[planned.Partitioning])
+	a.reads = slices.Concat(a.spec.KeyReads[planned.Partitioning], a.aliasResults(call))
 	if planned.Function = analytic.Bind(call, a.names); over.When != nil {
 		planned.When = a.names.Condition(over.When)
 	}
@@ -192,12 +195,12 @@ func (a *analytics) checkKey(key syntax.Expr) {
 		refuseConstant(key)
 	}
 	path, ok := fieldPath(key)
-	if !ok || a.windowed || path.Qualified || len(path.Steps) != 1 {
+	if !ok || a.windowed || path.Qualified || path.MayBeAlias || len(path.Steps) != 1 {
 		return
 	}
 	if name := path.Steps[0].Name; !reads(a.aliased(key), name) {
 		syntax.RefuseWithHint(key.Pos(), "write the expression that it stands for or, for a field of that name, put the stream's name and a dot before it",
-			"%s is an alias, and OVER reads the row before SELECT does", name)
+			"%s is an alias, and OVER can read only those of earlier columns", name)
 	}
 }
 
@@ -209,6 +212,7 @@ func (a *analytics) partitioning(over *syntax.Over) int {
 	text := syntax.FormatList(keys)
 	if _, bound := a.partition[text]; !bound {
 		by := a.names.BindAll(keys)
+		a.reads = append(a.reads, a.aliasResults(keys...)...)
 		a.partition[text], a.partitionTexts = len(a.partitionTexts), append(a.partitionTexts, text)
 		a.spec.Partitionings, a.spec.KeyReads = append(a.spec.Partitionings, by), append(a.spec.KeyReads, a.reads)
 	}
@@ -231,7 +235,7 @@ func (a *analytics) order(over *syntax.Over, why string) *flow.Timing {
 		syntax.RefuseWithHint(over.OrderBy[len(over.OrderBy)-1].Expr.Pos(), "to rank rows, use a window with ORDER BY and LIMIT, or a batch query",
 			"ORDER BY in OVER takes one ascending key here: %s", why)
 	}
-	if a.holdsAnalytic(key.Expr) {
+	if a.readsAnalytic(key.Expr) {
 		syntax.RefuseWithHint(key.Expr.Pos(), "compute it in a subquery", "ORDER BY in OVER cannot hold an analytic call")
 	}
 	timing := a.timeKey(key.Expr, a.names.Bind(key.Expr))
@@ -300,15 +304,18 @@ func (a *analytics) addOperator() {
 		spec.Idleness.OwnTime = ownTime
 		return analytic.NewStream(ctx, next, &spec)
 	})
+	if !a.overResults {
+		a.openMemos(a.windowed) // again, since a batch or a sort may have held the row
+	}
 }
 
 // checkFirst notes the columns that every row gives without an analytic call.
 func (a *analytics) checkFirst(r *results) {
-	if a == nil || a.holdsAnalytic(a.Where) {
+	if a == nil || a.readsAnalytic(a.Where) {
 		return
 	}
 	for i, it := range a.items {
-		if !a.holdsAnalytic(it.Expr) && !isPlainPath(it.Expr) {
+		if !a.readsAnalytic(it.Expr) && !a.readsElement(it.Expr) && !isPlainPath(it.Expr) {
 			a.spec.Checks = append(a.spec.Checks, r.values[i])
 		}
 	}
@@ -316,7 +323,7 @@ func (a *analytics) checkFirst(r *results) {
 
 func isPlainPath(e syntax.Expr) bool {
 	path, ok := fieldPath(e)
-	return ok && len(fixedSteps(path)) == len(path.Steps)
+	return ok && !path.MayBeAlias && len(fixedSteps(path)) == len(path.Steps)
 }
 
 func (a *analytics) finish() {

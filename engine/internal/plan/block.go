@@ -25,13 +25,26 @@ type block struct {
 	analyzed map[syntax.Expr]bool
 	// perKey is set when the block's window or pattern gives each key a watermark.
 	perKey *flow.PerKey
+	// spelledWhere is WHERE as the canonical text has it, which differs in a pattern query.
+	spelledWhere syntax.Expr
+
+	// pinned holds the bare names that a join reads from its first source alone.
+	pinned map[string]bool
+	// aliases holds the columns that other expressions may read by name, and usedAliases counts those that they do.
+	aliases                map[string]*alias
+	usedAliases, firstMemo int
+	// expands is set when an expression reads the element of unnest.
+	expands bool
+	// filterElements adds the part of WHERE that does, if there is one.
+	filterElements func()
 }
 
 func (p *planner) block(q *syntax.Select, around surroundings) *rows {
 	b := &block{
 		planner: p, Select: q, around: around, options: p.inherit(around.options, q.Options),
-		windowed: needsWindow(q), analyzed: map[syntax.Expr]bool{},
+		windowed: needsWindow(q), analyzed: map[syntax.Expr]bool{}, spelledWhere: q.Where,
 	}
+	b.checkQuotes(!around.laterBranch)
 	if q.Match != nil {
 		b.planMatch()
 	} else {
@@ -39,6 +52,8 @@ func (p *planner) block(q *syntax.Select, around surroundings) *rows {
 	}
 	b.nameItems()
 	b.spellClauses()
+	b.markAliases()
+	b.openMemos(b.windowed)
 	var r *results
 	if b.windowed {
 		if b.window().Kind <= syntax.Session && !b.Batch && b.onEventTime() {
@@ -51,6 +66,7 @@ func (p *planner) block(q *syntax.Select, around surroundings) *rows {
 	}
 	b.addResults(r)
 	b.Walk(b.heedLayout)
+	b.Walk(b.spellFallbacks)
 	if b.setCalendar(b.node); b.calendar() != (value.Calendar{}) {
 		b.spell("calendar %q %q", b.calendar().Zone, b.calendar().Layout)
 	}
@@ -59,6 +75,7 @@ func (p *planner) block(q *syntax.Select, around surroundings) *rows {
 
 func (b *block) planSources() {
 	b.checkAliases()
+	b.findPinned(nil)
 	b.Walk(b.qualify)
 	b.relation = b.from(b.From)
 	for _, j := range b.Joins {
@@ -68,23 +85,40 @@ func (b *block) planSources() {
 
 // planWhere returns the analytic calls of WHERE, which see every row, or nil if it has none.
 func (b *block) planWhere() (a *analytics) {
-	if b.holdsAnalytic(b.Where) {
-		a = newAnalytics(b, b.binder, b.wholeRow)
-		a.addOperator()
-		a.noteConditions(b.Where)
-		b.filterRows(a.binder(b.binder))
-		b.binder = owning(b.binder)
-	} else if b.Where != nil {
+	if !b.readsAnalytic(b.Where) {
 		b.filterRows(b.binder)
+		return nil
 	}
+	a = newAnalytics(b, b.binder, b.wholeRow)
+	a.addOperator()
+	a.noteConditions(b.Where)
+	b.filterRows(a.binder(b.binder))
+	b.binder = b.owning(b.binder)
 	return a
 }
 
+// filterRows applies WHERE, but keeps the conditions on the element of unnest for when there is one.
 func (b *block) filterRows(binder eval.Binder) {
-	if b.perKey == nil {
-		b.filter("WHERE", b.Where, binder)
-	} else {
-		b.perKey.Where = binder.Condition(b.Where)
+	where := b.Where
+	if b.readsElement(where) {
+		var early, late []syntax.Expr
+		for _, condition := range conjuncts(where) {
+			binder.Condition(condition) // columns and calls are stored in the order of binding
+			if b.readsElement(condition) {
+				late = append(late, condition)
+			} else {
+				early = append(early, condition)
+			}
+		}
+		where = conjunction(early)
+		b.filterElements = func() { b.filter("WHERE", conjunction(late), binder) }
+	}
+	switch {
+	case where == nil:
+	case b.perKey == nil:
+		b.filter("WHERE", where, binder)
+	default:
+		b.perKey.Where = binder.Condition(where)
 	}
 }
 
@@ -124,7 +158,7 @@ func (b *block) owner(path *syntax.Path) (alias string, isColumn bool) {
 	return "", false
 }
 
-// qualify decides which source a path reads. A bare name belongs to the first.
+// qualify decides which source a path reads. A bare name starts with the first.
 func (b *block) qualify(e syntax.Expr) {
 	path, ok := fieldPath(e)
 	if !ok || path.Resolved {
@@ -144,6 +178,7 @@ func (b *block) qualify(e syntax.Expr) {
 	if path.Source = b.sourceName(b.From.Alias); isColumn || path.Qualified {
 		path.Source = b.sourceName(alias)
 	}
+	path.AnySource = len(b.Joins) > 0 && !isColumn && !path.Qualified && !readsMeta(path) && !b.pinned[path.Steps[0].Name]
 }
 
 // refuseHiddenName refuses a.k where a has an alias. It would read a field named a, and match nothing.
@@ -153,7 +188,7 @@ func (b *block) refuseHiddenName(path *syntax.Path) {
 		sources = append(sources, j.Source)
 	}
 	for _, s := range sources {
-		if first := path.Steps[0]; s.Name == first.Name {
+		if first := path.Steps[0]; s.Name == first.Name && s.Name != "" {
 			syntax.RefuseWithHint(first.Span, "write "+s.Alias+" instead or, for a field of that name, put "+b.From.Alias+". before it", "%s is called %s in this query", s.Name, s.Alias)
 		}
 	}
@@ -171,7 +206,7 @@ func (b *block) spellClauses() {
 	for _, item := range b.items {
 		b.spell("select %q %q", item.name, item.text)
 	}
-	b.spell("where %q\ngroup %q\nhaving %q", syntax.Format(b.Where), syntax.FormatList(b.GroupBy), syntax.Format(b.Having))
+	b.spell("where %q\ngroup %q\nhaving %q", syntax.Format(b.spelledWhere), syntax.FormatList(b.GroupBy), syntax.Format(b.Having))
 	for _, key := range b.OrderBy {
 		b.spell("order %q %t %t", syntax.Format(key.Expr), key.Descending, key.NullsFirst)
 	}

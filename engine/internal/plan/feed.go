@@ -99,3 +99,12 @@ func describeForgetting(ttl time.Duration) string {
 	}
 	return "forgotten after " + syntax.FormatDuration(ttl) + " idle"
 }
+
+// streamName returns the name of the stream that the rows come from, or of the first if there are several.
+func (f *feed) streamName() string {
+	node := f.node
+	for node.Input == nil {
+		node = node.From[0]
+	}
+	return node.Input.Name
+}

@@ -10,7 +10,6 @@ import (
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/join"
-	"github.com/weirsql/weir/engine/internal/jsonrow"
 	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/value"
 )
@@ -41,23 +40,35 @@ func (b *block) join(clause syntax.Join) {
 
 // pair sets the two sides, and the relation in which a column of either is carried once something reads it.
 func (j *joining) pair(right *relation) {
-	j.sides, j.joined = [2]*relation{j.relation, right}, newRelation(j.feed)
+	j.sides, j.joined = [2]*relation{j.relation, right}, j.newRelation(j.feed)
 	j.joined.layout = j.pairing.Layout
 	for side, r := range j.sides {
 		for _, s := range r.sources {
 			carried, slots := *s, map[string]eval.Func{}
 			carried.read = func(names []string, at syntax.Span) eval.Func {
-				path := pathOf(names)
-				path.Source = s.alias
-				text := syntax.Format(path)
+				text := s.pathText(names)
 				if slots[text] == nil {
 					slots[text] = eval.Slot(j.pairing.Carry(side, text, s.read(names, at)))
 				}
 				return slots[text]
 			}
+			spares := map[string]eval.Func{}
+			carried.readSpare = func(names []string) eval.Func {
+				text := s.pathText(names)
+				if spares[text] == nil {
+					spares[text] = j.pairing.CarrySpare(side, text, s.readSpare(names))
+				}
+				return spares[text]
+			}
 			j.joined.sources = append(j.joined.sources, &carried)
 		}
 	}
+}
+
+func (s *source) pathText(names []string) string {
+	path := pathOf(names)
+	path.Source = s.alias
+	return syntax.Format(path)
 }
 
 func (j *joining) planUnnest() {
@@ -66,7 +77,7 @@ func (j *joining) planUnnest() {
 	for _, name := range columns {
 		element.columns = append(element.columns, flow.Column{Name: name, Role: flow.Named})
 	}
-	j.pair(newRelation(feed{}, &source{alias: j.Source.Alias, columns: columns, timeUnit: noTime, read: element.read}))
+	j.pair(j.newRelation(feed{}, j.derivedSource(j.Source.Alias, j.streamName(), element)))
 	array := j.binder.Bind(j.Source.Unnest)
 	j.Unnests = true
 	j.joined.then("unnest", syntax.Format(j.Source.Unnest)+" as "+strings.Join(columns, ", "), func(ctx *flow.Context, next flow.Operator) flow.Operator {
@@ -87,14 +98,16 @@ func (j *joining) planTable(table Table) {
 	if !slices.Contains(j.Tables, name) {
 		j.Tables = append(j.Tables, name)
 	}
-	shape := j.newShape(name)
-	j.pair(newRelation(feed{}, shaped(j.Source.Alias, shape)))
+	rows := j.newDecoded(name)
+	shape := rows.shape
+	j.pair(j.newRelation(feed{}, rows.source(j.Source.Alias)))
+	j.assignBareNames()
 	j.spell("table %q %q", name, table.Key)
 	fields := j.bindConditions(conjuncts(j.On))
 	detail := j.describe("the table " + name)
 	switch {
 	case table.Key != nil:
-		j.planUpserts(table.Key, shape, detail)
+		j.planUpserts(table.Key, rows, detail)
 	case table.Remote:
 		j.planRemote(table.RemoteKey, shape, fields, detail)
 	case table.Source != nil:
@@ -105,14 +118,14 @@ func (j *joining) planTable(table Table) {
 			return join.NewLookup(ctx, next, j.pairing, table.Source, shape)
 		})
 	default:
-		index := &join.Index{Name: name, Shape: shape, Pairing: j.pairing}
+		index := &join.Index{Name: name, Shape: shape, Pairing: j.pairing, Source: rows.number, Census: j.Census}
 		j.Indexes = append(j.Indexes, index)
 		j.joined.then("join", detail, func(ctx *flow.Context, next flow.Operator) flow.Operator { return join.NewIndexed(ctx, next, index) })
 	}
 }
 
-func (j *joining) planUpserts(key []string, shape *jsonrow.Shape, detail string) {
-	input := &Input{Name: j.Source.Name, IsTable: true, Shape: shape}
+func (j *joining) planUpserts(key []string, rows *decoded, detail string) {
+	input := &Input{Name: j.Source.Name, IsTable: true, Shape: rows.shape, Source: rows.number}
 	j.Inputs = append(j.Inputs, input)
 	var primary []eval.Func
 	for _, field := range key {
@@ -130,6 +143,7 @@ func (j *joining) planUpserts(key []string, shape *jsonrow.Shape, detail string)
 
 func (j *joining) planStreams() {
 	j.pair(j.from(j.Source))
+	j.assignBareNames()
 	left, right := j.sides[join.Left], j.sides[join.Right]
 	spec := &join.Spec{Pairing: j.pairing, Name: "the join with " + j.Source.Alias, AsOf: j.AsOf, Batch: j.Batch}
 	node := &Node{Verb: "join", Start: func(ctx *flow.Context, next flow.Operator) []flow.Operator { return join.NewStreams(ctx, next, spec) }}
@@ -221,30 +235,52 @@ func (j *joining) readsSides(e syntax.Expr) (reads [2]bool) {
 	return reads
 }
 
+var onlyLeft, onlyRight = [2]bool{true, false}, [2]bool{false, true}
+
+// keyOf returns the left and the right side of a condition, if it is an equality between the two sides of the join.
+func (j *joining) keyOf(e syntax.Expr) (left, right syntax.Expr, isKey bool) {
+	equality, ok := e.(*syntax.Comparison)
+	if !ok || equality.Op != "=" {
+		return nil, nil, false
+	}
+	left, right = equality.X, equality.Y
+	if j.readsSides(left) == onlyRight {
+		left, right = right, left
+	}
+	return left, right, j.readsSides(left) == onlyLeft && j.readsSides(right) == onlyRight
+}
+
+// isConstantEquality reports whether e is such as 1 = 1, which asks for every pair.
+func (j *joining) isConstantEquality(e syntax.Expr) bool {
+	equality, ok := e.(*syntax.Comparison)
+	return ok && equality.Op == "=" && j.readsSides(e) == [2]bool{}
+}
+
 // bindConditions makes keys of the equalities between the sides, and returns the right side of each.
 func (j *joining) bindConditions(conditions []syntax.Expr) (rightKeys []syntax.Expr) {
-	onlyLeft, onlyRight, hasEquality := [2]bool{true, false}, [2]bool{false, true}, false
+	hasEquality := false
+	for _, e := range conditions {
+		left, right, isKey := j.keyOf(e)
+		hasEquality = hasEquality || isKey || j.isConstantEquality(e) || j.mayJoinSides(e)
+		if !isKey {
+			j.pairing.Conditions = append(j.pairing.Conditions, j.joined.binder.Condition(e))
+			continue
+		}
+		for side, key := range []syntax.Expr{left, right} {
+			j.pairing.Keys[side] = append(j.pairing.Keys[side], j.sides[side].binder.Bind(key))
+			j.pairing.KeyNames[side] = append(j.pairing.KeyNames[side], syntax.Format(key))
+		}
+		rightKeys = append(rightKeys, right)
+	}
+	if hasEquality {
+		return rightKeys
+	}
 	for _, e := range conditions {
 		if equality, ok := e.(*syntax.Comparison); ok && equality.Op == "=" {
-			x, y := equality.X, equality.Y
-			if j.readsSides(x) == onlyRight {
-				x, y = y, x
-			}
-			if j.readsSides(x) == onlyLeft && j.readsSides(y) == onlyRight {
-				for side, key := range []syntax.Expr{x, y} {
-					j.pairing.Keys[side] = append(j.pairing.Keys[side], j.sides[side].binder.Bind(key))
-					j.pairing.KeyNames[side] = append(j.pairing.KeyNames[side], syntax.Format(key))
-				}
-				rightKeys, hasEquality = append(rightKeys, y), true
-				continue
-			}
-			hasEquality = hasEquality || j.readsSides(e) == [2]bool{} // 1 = 1 asks for every pair
+			j.refuseQuoted("so ON has no equality between the two sides", equality.X, equality.Y)
 		}
-		j.pairing.Conditions = append(j.pairing.Conditions, j.joined.binder.Condition(e))
 	}
-	if !hasEquality {
-		syntax.RefuseWithHint(j.On.Pos(), fmt.Sprintf("write ON id = %s.id, joined to any other condition by AND; a bare name belongs to the first stream", j.Source.Alias),
-			"ON needs an equality between the two sides")
-	}
-	return rightKeys
+	hint := fmt.Sprintf("write ON id = %s.id, joined to any other condition by AND; a bare name belongs to the first source that has it", j.Source.Alias)
+	syntax.RefuseWithHint(j.On.Pos(), hint, "ON needs an equality between the two sides")
+	return nil
 }

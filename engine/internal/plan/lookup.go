@@ -41,7 +41,8 @@ func (j *joining) planRemote(keyText string, shape *jsonrow.Shape, fields []synt
 
 func (j *joining) bindRemoteKey(lookup *Lookup, text string) (key syntax.Expr) {
 	refusal := syntax.Catch(func() {
-		key = syntax.ParseExpression(text)
+		j.Text += " " + text
+		key = syntax.ParseExpression(j.Text, len(j.Text)-len(text))
 		syntax.Walk(key, func(e syntax.Expr) {
 			if path, ok := fieldPath(e); ok {
 				path.Span = j.On.Pos() // what a name means depends on where it stands

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weirsql/weir/engine/internal/census"
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/match"
@@ -44,12 +45,14 @@ func (b *block) planMatch() {
 	m.nameOutput()
 	outer.From, outer.Joins = syntax.Source{Span: outer.From.Span, Alias: cmp.Or(m.Alias, outer.From.Alias)}, nil
 	outer.Walk(m.refuseSymbol)
-	outer.Where, input.Where = m.splitWhere(outer.Where)
-	syntax.Walk(input.Where, m.qualify)
+	where := m.splitWhere(&outer)
+	outer.Where, b.spelledWhere = m.resultsWhere(where), conjunction(where.results)
 	m.heedPerKey()
 	m.followKeys(m.PartitionBy, m.Span)
-	m.planWhere().finish()
+	m.filterInput(where)
 	m.bindClauses()
+	m.Select.Walk(m.spellFallbacks)
+	m.Match.Walk(m.spellFallbacks)
 	b.relation = m.addOperator(outer.From.Alias)
 	b.Select = &outer
 	b.Walk(b.qualify)
@@ -102,7 +105,8 @@ func (m *matching) set(name syntax.Name) match.Set {
 // planInput plans the sources. A lone stream with no TIMESTAMP takes its time from ORDER BY.
 func (m *matching) planInput() {
 	m.checkAliases()
-	m.Walk(m.qualify)
+	m.findPinned(m.Match)
+	m.Select.Walk(m.qualify)
 	for _, e := range m.PartitionBy {
 		m.qualifyKey(e, "PARTITION BY")
 	}
@@ -201,56 +205,6 @@ func (m *matching) outputColumn(names []string) (index, length int) {
 	return -1, 0
 }
 
-// splitWhere returns the part of WHERE that acts on the results, and the part on columns that those lack, which filters the input.
-func (m *matching) splitWhere(where syntax.Expr) (results, input syntax.Expr) {
-	if where == nil || m.givesRows() {
-		return where, nil
-	}
-	var parts [2][]syntax.Expr
-	for _, condition := range conjuncts(where) {
-		var lacking, measure *syntax.Path
-		syntax.Walk(condition, func(e syntax.Expr) {
-			path, ok := fieldPath(e)
-			if !ok {
-				return
-			}
-			names := leadingNames(path)
-			if len(names) > 1 && names[0] == m.Alias {
-				measure = path
-				return
-			}
-			if len(names) > 1 && names[0] == m.From.Alias && m.Alias == "" {
-				names = names[1:]
-			}
-			if index, _ := m.outputColumn(names); index < 0 {
-				lacking = path
-			} else if index >= len(m.PartitionBy) {
-				measure = path
-			}
-		})
-		if lacking != nil && measure != nil {
-			syntax.RefuseWithHint(lacking.Span, "add it to MEASURES", "the results have no column %s, and the input has no %s", syntax.Format(lacking), syntax.Format(measure))
-		}
-		if lacking != nil {
-			parts[1] = append(parts[1], condition)
-		} else {
-			parts[0] = append(parts[0], condition)
-		}
-	}
-	return conjunction(parts[0]), conjunction(parts[1])
-}
-
-func conjunction(conditions []syntax.Expr) syntax.Expr {
-	switch len(conditions) {
-	case 0:
-		return nil
-	case 1:
-		return conditions[0]
-	}
-	at := syntax.Span{Start: conditions[0].Pos().Start, End: conditions[len(conditions)-1].Pos().End}
-	return &syntax.Chain{Span: at, Terms: conditions, Ops: slices.Repeat([]string{"AND"}, len(conditions)-1)}
-}
-
 // keep returns the slot of a column that is kept of each row.
 func (m *matching) keep(text string, bind func() eval.Func) eval.Func {
 	if _, kept := m.columns[text]; !kept {
@@ -298,18 +252,18 @@ func (m *matching) addOperator(alias string) *relation {
 		running.Idleness = idleness(inputs, ttl)
 		return match.New(ctx, next, &running)
 	})
-	m.spell("match %q %q %d", m.describe(), syntax.Format(m.Where), ttl)
+	m.spell("match %q %q %d", m.describe(), syntax.Format(m.spelledWhere), ttl)
 	m.keeps(m.describeState(ttl))
 	m.HasPattern, m.matched, m.grouped, m.followers = true, true, false, []*bool{&spec.Followed}
 	m.remembers, m.scattered = true, false
 
-	results := &source{alias: alias, timeUnit: noTime, read: m.read}
+	results := &source{alias: alias, timeUnit: noTime, read: m.read, has: m.has, place: func([]string) *census.Place { return nil }}
 	if !m.givesRows() {
 		results.columns = m.names()
 	} else if spec.Order == nil {
 		results.timeUnit = m.timeUnit
 	}
-	return newRelation(m.feed, results)
+	return m.newRelation(m.feed, results)
 }
 
 // timeUnit reports whether a path into the results is the first key of ORDER BY.
@@ -329,13 +283,24 @@ func (m *matching) names() (names []string) {
 	return names
 }
 
+func (m *matching) has(names []string) presence {
+	switch index, _ := m.outputColumn(names); {
+	case index >= 0:
+		return always
+	case m.givesRows():
+		return maybe
+	default:
+		return never
+	}
+}
+
 // read binds a path into the results.
 func (m *matching) read(names []string, at syntax.Span) eval.Func {
 	if len(names) == 0 {
 		return m.wholeResult()
 	}
 	if index, length := m.outputColumn(names); index >= 0 {
-		return members(eval.Slot(index), names[length:])
+		return eval.Members(eval.Slot(index), names[length:])
 	}
 	if !m.givesRows() {
 		hint := cmp.Or(syntax.DidYouMean(names[0], m.names()), "add it to MEASURES, or ask for ALL ROWS PER MATCH")

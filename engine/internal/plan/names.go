@@ -36,16 +36,7 @@ func fixedSteps(path *syntax.Path) []syntax.Step {
 }
 
 // leadingNames returns the names that a path selects before its first index.
-func leadingNames(path *syntax.Path) (names []string) {
-	for _, step := range path.Steps {
-		name, isKey := step.Key()
-		if !isKey {
-			break
-		}
-		names = append(names, name)
-	}
-	return names
-}
+func leadingNames(path *syntax.Path) []string { return syntax.Keys(path.Steps) }
 
 func readsMeta(path *syntax.Path) bool {
 	return slices.ContainsFunc(path.Steps, func(step syntax.Step) bool { _, isMeta := syntax.MetaKey(step.Name); return isMeta })
@@ -74,14 +65,7 @@ func pathOf(names []string) *syntax.Path {
 // resolve binds names in the clauses that read one row.
 func (r *relation) resolve(e syntax.Expr) eval.Func {
 	if path, ok := fieldPath(e); ok {
-		names, source := leadingNames(path), r.find(path.Source)
-		if source == nil {
-			syntax.Refuse(path.Span, "%s is joined later, so it cannot be read here", path.Source)
-		}
-		if readsMeta(path) {
-			source.checkMeta(path)
-		}
-		return r.binder.Steps(source.read(names, path.Span), path.Steps[len(names):])
+		return r.field(path)
 	}
 	if call, ok := e.(*syntax.Call); ok {
 		return r.resolveCall(call, r.binder)

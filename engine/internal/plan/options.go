@@ -144,16 +144,35 @@ func orList(word string, known []string) string {
 	return "use one of " + strings.Join(known[:min(len(known), mostListed)], ", ")
 }
 
-// FieldPath returns the path that text names, or nil. A name such as @timestamp is taken as it is, as in StreamSQL.
+// FieldPath returns the path that text names, or nil. A name such as @timestamp or Date/Time needs
+// no backticks. Text such as ts * 1000 or int(ts) is an expression, and names nothing.
 func FieldPath(text string) *syntax.Path {
-	path := syntax.ParsePath(text)
-	if path == nil && text != "" && !strings.ContainsAny(text, ".[]()*+/`") {
-		return &syntax.Path{Steps: []syntax.Step{{Name: text}}}
+	if path := syntax.ParsePath(text); path != nil && len(fixedSteps(path)) == len(path.Steps) {
+		return path
 	}
-	if path == nil || len(fixedSteps(path)) < len(path.Steps) {
+	if text == "" || strings.Contains(text, "`") || strings.Contains(text, "..") || strings.ContainsAny(text, ".[]()*+/") && computes(text) {
 		return nil
 	}
-	return path
+	// As a path, it finds both a nested field and a flat key.
+	if names := strings.Split(text, "."); len(names) <= syntax.MaxDepth && !slices.Contains(names, "") {
+		return pathOf(names)
+	}
+	return pathOf([]string{text})
+}
+
+// computes reports whether text is an expression with a constant, a cast or a known function in it.
+func computes(text string) (found bool) {
+	_ = syntax.Catch(func() { // text that is no expression leaves found false
+		syntax.Walk(syntax.ParseExpression(text, 0), func(e syntax.Expr) {
+			switch e := e.(type) {
+			case *syntax.Literal, *syntax.Interval, *syntax.Cast:
+				found = true
+			case *syntax.Call:
+				found = found || slices.ContainsFunc(Functions(), func(f Function) bool { return f.Name == e.Name })
+			}
+		})
+	})
+	return found
 }
 
 // checkEffects refuses the first option that the query would ignore.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weirsql/weir/engine/internal/census"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/join"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
@@ -45,6 +46,12 @@ type Plan struct {
 	// Shapes holds what is read from each stream and table, by name, and Tables the names that are tables.
 	Shapes map[string][]*jsonrow.Shape
 	Tables []string
+	// Fields are the paths whose absence from every row is reported, and Census is where they are looked for.
+	Fields []Field
+	Census *census.Plan
+	needs  map[need]bool
+	// Text is what an eval.Site refers to: the SQL, then the key of each remote table.
+	Text string
 	// Columns is nil when the names of a result depend on the row.
 	Columns []string
 
@@ -68,6 +75,8 @@ type Plan struct {
 
 	// Fingerprint is the same for queries that differ only in spelling.
 	Fingerprint [sha256.Size]byte
+	// Fallbacks tells apart queries of one Fingerprint, and so of one state, that differ in which names are bare.
+	Fallbacks [sha256.Size]byte
 	// state says, for people, what each part of the state grows with.
 	state []string
 }
@@ -89,7 +98,9 @@ type Input struct {
 	Name    string
 	IsTable bool
 	Shape   *jsonrow.Shape
-	Timing  flow.Timing
+	// Source is its number in Plan.Census.
+	Source int
+	Timing flow.Timing
 	// Partners are the inputs whose time an operator waits for together with this one's.
 	Partners []*Input
 
@@ -108,6 +119,13 @@ type planner struct {
 	// redated stand for the rows that a pattern dates afresh. They have a time, but no stream.
 	redated   []*Input
 	calendars map[value.Calendar]bool
+
+	fallbacks []byte
+	// wanted holds the first and last place of each of Fields. While optional is set, no field is added.
+	wanted    map[[2]*census.Place]bool
+	optional  bool
+	postponed []func()
+	memoCount int
 }
 
 // Build plans a query, or refuses it through syntax.Refuse.
@@ -115,6 +133,7 @@ func Build(sql string, settings Settings) *Plan {
 	p := newPlanner(sql, settings)
 	tree := syntax.Parse(sql)
 	results := p.query(tree, surroundings{outermost: true})
+	p.bindPostponed()
 	p.CallsUsers = slices.ContainsFunc(tree.Called, scalar.IsUsers)
 	p.checkEffects()
 	p.checkLookups()
@@ -133,8 +152,9 @@ func Build(sql string, settings Settings) *Plan {
 
 func newPlanner(sql string, settings Settings) *planner {
 	return &planner{
-		Plan:     Plan{Batch: settings.Batch, Shapes: map[string][]*jsonrow.Shape{}},
+		Plan:     Plan{Batch: settings.Batch, Shapes: map[string][]*jsonrow.Shape{}, Census: new(census.Plan), needs: map[need]bool{}, Text: sql},
 		Settings: settings, sql: sql, settings: map[*syntax.Option]*setting{}, calendars: map[value.Calendar]bool{},
+		wanted: map[[2]*census.Place]bool{},
 	}
 }
 
@@ -177,4 +197,5 @@ func (p *planner) fingerprint() {
 	}
 	p.spell("batch %t", p.Batch)
 	p.Fingerprint = sha256.Sum256([]byte(p.canonical.String()))
+	p.Fallbacks = sha256.Sum256(p.fallbacks)
 }

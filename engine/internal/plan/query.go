@@ -16,6 +16,8 @@ type surroundings struct {
 	named     map[string]*common
 	options   options
 	outermost bool
+	// laterBranch is set for a branch of a union that takes its columns' names from the first.
+	laterBranch bool
 }
 
 // common is a common table expression. It is planned afresh wherever it is used.
@@ -36,10 +38,6 @@ type rows struct {
 	timeUnit func(name string) (time.Duration, bool)
 	// trails is block.trails, or nil.
 	trails func(name string) (trail, bool)
-
-	// places finds a named column, and spreads lists the others, once a query reads these rows.
-	places  map[string]int
-	spreads []int
 }
 
 // names returns the names of the columns, or nil if they depend on the row.
@@ -122,6 +120,7 @@ func (p *planner) union(branches []*syntax.Select, around surroundings) *rows {
 		} else {
 			parts = append(parts, p.block(branch, around))
 		}
+		lent.laterBranch, around.laterBranch = true, true
 	}
 	return unite(parts, branches)
 }

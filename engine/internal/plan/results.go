@@ -10,6 +10,7 @@ import (
 	"github.com/weirsql/weir/engine/internal/scalar"
 	"github.com/weirsql/weir/engine/internal/state"
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
 )
 
 // results is what happens to a row once it is known to be wanted. The values
@@ -18,7 +19,9 @@ type results struct {
 	values  []eval.Func
 	columns []flow.Column
 	unnest  int // the column that unnest expands, or -1
-	order   []flow.SortKey
+	// array gives what unnest expands, where that comes before the columns are computed.
+	array eval.Func
+	order []flow.SortKey
 }
 
 func (b *block) selectList(binder eval.Binder) *results {
@@ -33,7 +36,11 @@ func (b *block) selectList(binder eval.Binder) *results {
 			scalar.CheckPlain(call, 1, 1)
 			r.unnest, e = i, call.Args[0]
 		}
-		r.add(flow.Column{Name: it.name, Role: it.role}, binder.Bind(e))
+		bound := binder.Bind(e)
+		if it.role == flow.Element && b.expands {
+			r.array, bound = bound, func(env *eval.Env) value.Value { return env.Element }
+		}
+		r.add(flow.Column{Name: it.name, Role: it.role}, b.shared(it, bound))
 	}
 	return r
 }
@@ -59,6 +66,12 @@ func (b *block) sortBy(r *results, binder eval.Binder) {
 
 func (b *block) addResults(r *results) {
 	layout, limit, perWindow := flow.NewLayout(r.columns), b.Limit, b.windowed || b.Batch
+	if b.windowed {
+		b.openMemos(false)
+	}
+	if r.array != nil {
+		b.addElements(r)
+	}
 	b.then("select", b.describeColumns(r), func(ctx *flow.Context, next flow.Operator) flow.Operator {
 		return flow.NewProject(ctx, next, r.values)
 	})
@@ -68,7 +81,7 @@ func (b *block) addResults(r *results) {
 			return flow.NewFilter(ctx, next, func(env *eval.Env) bool { return !selected.IsEmpty(env.Row) })
 		})
 	}
-	if r.unnest >= 0 {
+	if r.unnest >= 0 && r.array == nil {
 		b.Unnests = true
 		b.then("unnest", "a row for each element", func(ctx *flow.Context, next flow.Operator) flow.Operator {
 			return flow.NewUnnest(flow.Outlet{Operator: next, Ctx: ctx, Layout: layout}, r.unnest)
@@ -95,6 +108,18 @@ func (b *block) addResults(r *results) {
 		if !perWindow {
 			b.keeps("one counter")
 		}
+	}
+}
+
+// addElements unnests ahead of the columns, since WHERE or another column reads the element.
+func (b *block) addElements(r *results) {
+	name, array := r.columns[r.unnest].Name, r.array
+	b.Unnests = true
+	b.then("unnest", "a row for each element", func(ctx *flow.Context, next flow.Operator) flow.Operator {
+		return flow.NewEachElement(ctx, next, name, array)
+	})
+	if b.filterElements != nil {
+		b.filterElements()
 	}
 }
 

@@ -40,6 +40,9 @@ func (g *groups) unitOf(e syntax.Expr) (time.Duration, bool) {
 	if t, isBound := g.bound(passedOn(e)); isBound {
 		return t.unit, true
 	}
+	if a := g.aliasOf(passedOn(e)); a != nil && isName(passedOn(e)) {
+		return g.unitOf(a.Expr)
+	}
 	return g.relation.unitOf(e)
 }
 
@@ -126,7 +129,18 @@ func (g *groups) resolveSelected(e syntax.Expr) eval.Func {
 		return bound
 	}
 	fixed := prefix(path, len(fixedSteps(path)))
-	field := g.firstRow(syntax.Format(fixed), func() eval.Func { return g.binder.Bind(fixed) })
+	fixed.MayBeAlias = false
+	var field eval.Func
+	bind := func() { field = g.firstRow(syntax.Format(fixed), func() eval.Func { return g.binder.Bind(fixed) }) }
+	a := g.aliasOf(path)
+	if a == nil {
+		bind()
+		return g.selecting.Steps(field, path.Steps[len(fixed.Steps):])
+	}
+	if len(g.candidates(path)) > 0 {
+		g.optionally(bind)
+	}
+	field = eval.OrElse(field, g.selecting.Steps(indirect(a.column), fixed.Steps[1:]))
 	return g.selecting.Steps(field, path.Steps[len(fixed.Steps):])
 }
 
@@ -157,9 +171,11 @@ func (g *groups) analyzing() eval.Binder {
 		}
 		switch i, isItem := g.itemNamed(prefix(path, min(1, len(path.Steps)))); {
 		case !isItem || g.key(e) != nil:
-		case !g.holdsAnalytic(g.items[i].Expr) && g.items[i].role == flow.Named:
+		case g.readsElement(g.items[i].Expr):
+			syntax.RefuseWithHint(path.Span, "unnest in a subquery", "an analytic call cannot compute with the elements of unnest")
+		case !g.readsAnalytic(g.items[i].Expr) && g.items[i].role == flow.Named:
 			return binder.Steps(bindItem(i), path.Steps[1:])
-		case g.holdsAnalytic(g.items[i].Expr) && !reads(g.items[i].Expr, path.Steps[0].Name):
+		case g.readsAnalytic(g.items[i].Expr) && !reads(g.items[i].Expr, path.Steps[0].Name):
 			syntax.RefuseWithHint(path.Span, "repeat its expression here: calls nest", "%s is itself the result of an analytic call", g.items[i].name)
 		}
 		return g.resolveSelected(e)
@@ -184,10 +200,10 @@ func (g *groups) naming(clause string, bindItem func(int) eval.Func) eval.Binder
 		for n := len(path.Steps); n > 0; n-- {
 			named := g.key(prefix(path, n))
 			if i, isItem := g.itemNamed(prefix(path, n)); isItem && bindItem != nil && (named == nil || !g.holdsAnalytic(g.items[i].Expr)) {
-				if g.items[i].role == flow.Element {
+				if g.items[i].role == flow.Element || g.readsElement(g.items[i].Expr) {
 					syntax.RefuseWithHint(path.Span, "unnest in a subquery", "%s cannot compute with the elements of unnest", clause)
 				}
-				if clause != "ORDER BY" && g.holdsAnalytic(g.items[i].Expr) {
+				if clause != "ORDER BY" && g.readsAnalytic(g.items[i].Expr) {
 					syntax.RefuseWithHint(path.Span, "make this query a subquery, and filter it with WHERE", "%s is the result of an analytic call, and those run after %s", g.items[i].name, clause)
 				}
 				named = bindItem(i)
@@ -195,6 +211,9 @@ func (g *groups) naming(clause string, bindItem func(int) eval.Func) eval.Binder
 			if named != nil {
 				return binder.Steps(named, path.Steps[n:])
 			}
+		}
+		if a := g.aliasOf(path); a != nil { // in a column that a trigger reads
+			return binder.Steps(binder.Bind(a.Expr), path.Steps[1:])
 		}
 		g.refuseName(path, clause)
 		return nil

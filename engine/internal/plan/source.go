@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weirsql/weir/engine/internal/census"
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
@@ -21,6 +22,13 @@ type source struct {
 	isStream bool
 	// read binds a path of field names. The empty path is the source's whole row.
 	read func(names []string, at syntax.Span) eval.Func
+	// readSpare is read for a bare name that an earlier source may lack. It adds no column to what a join stores.
+	readSpare func(names []string) eval.Func
+	has       func(names []string) presence
+	// place returns where the census looks for a path, or nil where it does not.
+	place func(names []string) *census.Place
+	// shape is nil unless the source is a stream or a table.
+	shape *jsonrow.Shape
 	// columns is nil when the fields depend on the row.
 	columns []string
 	// timeUnit reports whether a path is the field that dates the source's rows, and in which unit.
@@ -34,14 +42,17 @@ type source struct {
 // relation is a feed, and the sources that its rows are made of.
 type relation struct {
 	feed
+	planner *planner
+	// aliases is the SELECT whose aliases the relation's paths may be, or nil.
+	aliases *block
 	sources []*source
 	binder  eval.Binder
 	// layout describes a row of a join or a subquery, for a rejection.
 	layout func() *flow.Layout
 }
 
-func newRelation(f feed, sources ...*source) *relation {
-	r := &relation{feed: f, sources: sources}
+func (p *planner) newRelation(f feed, sources ...*source) *relation {
+	r := &relation{feed: f, planner: p, sources: sources}
 	r.binder = eval.Binder{Resolve: r.resolve, TimeUnit: r.unitOf}
 	return r
 }
@@ -49,6 +60,9 @@ func newRelation(f feed, sources ...*source) *relation {
 func (r *relation) unitOf(e syntax.Expr) (time.Duration, bool) {
 	if t, follows := r.trailing(passedOn(e)); follows {
 		return t.unit, true
+	}
+	if a := r.aliases.aliasOf(passedOn(e)); a != nil && isName(passedOn(e)) {
+		return r.unitOf(a.Expr)
 	}
 	return value.ByMagnitude, false
 }
@@ -79,25 +93,6 @@ func (r *relation) wholeRow() eval.Func { return r.sources[0].read(nil, syntax.S
 
 func noTime([]syntax.Step) (time.Duration, bool) { return 0, false }
 
-// shaped returns the source whose fields a shape reads from JSON.
-func shaped(alias string, shape *jsonrow.Shape) *source {
-	return &source{alias: alias, timeUnit: noTime, read: func(names []string, _ syntax.Span) eval.Func { return eval.Slot(shape.Slot(names...)) }}
-}
-
-// FieldReader returns a shape that reads one path, and the Func that gives its value.
-func FieldReader(path *syntax.Path) (*jsonrow.Shape, eval.Func) {
-	shape := jsonrow.NewShape()
-	s := shaped("", shape)
-	s.isStream = true
-	return shape, newRelation(feed{}, s).binder.Bind(path)
-}
-
-func (p *planner) newShape(name string) *jsonrow.Shape {
-	shape := jsonrow.NewShape()
-	p.Shapes[name] = append(p.Shapes[name], shape)
-	return shape
-}
-
 func (p *planner) countSource(at syntax.Span) {
 	if p.sourceCount++; p.sourceCount > mostSources {
 		syntax.Refuse(at, "the query passes the limit of %d sources", mostSources)
@@ -109,7 +104,7 @@ func (p *planner) repeat(bytes int, at syntax.Span) {
 	const most = 256 << 10
 	if p.repeated += bytes; p.repeated > most {
 		syntax.RefuseWithHint(at, "select fewer columns, or split the query between nodes",
-			"what the query repeats, through * and common table expressions, passes the limit of %d KiB", most>>10)
+			"what the query repeats, through *, aliases and common table expressions, passes the limit of %d KiB", most>>10)
 	}
 }
 
@@ -137,78 +132,21 @@ func (b *block) from(from syntax.Source) *relation {
 	b.spell("from (")
 	results := b.query(from.Query, inner)
 	b.spell(")")
-	r := newRelation(results.feed, &source{alias: from.Alias, read: results.read, columns: results.names(), trails: results.trails, timeUnit: func(steps []syntax.Step) (time.Duration, bool) {
-		if len(steps) != 1 {
-			return 0, false
-		}
-		return results.timeUnit(steps[0].Name)
-	}})
+	r := b.newRelation(results.feed, b.derivedSource(from.Alias, results.streamName(), results))
 	r.layout = func() *flow.Layout { return flow.NewLayout(results.columns) }
 	return r
 }
 
 func (b *block) stream(from syntax.Source) *relation {
 	b.checkBatchSource(from)
-	input := &Input{Name: from.Name, Shape: b.newShape(from.Name), options: b.options}
+	rows := b.newDecoded(from.Name)
+	input := &Input{Name: from.Name, Shape: rows.shape, Source: rows.number, options: b.options}
 	b.Inputs = append(b.Inputs, input)
-	r := newRelation(feed{node: &Node{Input: input}, inputs: []*Input{input}}, shaped(from.Alias, input.Shape))
+	r := b.newRelation(feed{node: &Node{Input: input}, inputs: []*Input{input}}, rows.source(from.Alias))
 	if r.sources[0].isStream = true; b.Batch {
 		input.Timing = flow.Timing{Timestamp: func(*eval.Env) value.Value { return value.Time(0) }, MaxFuture: -1}
 	} else if timestamp := b.options[optionTimestamp]; timestamp != nil {
 		b.dateByOption(r, timestamp)
 	}
 	return r
-}
-
-// read binds a path into the results of a subquery.
-func (r *rows) read(names []string, at syntax.Span) eval.Func {
-	if len(names) == 0 {
-		return r.wholeRow()
-	}
-	if r.places == nil {
-		r.places = map[string]int{}
-		for i, column := range r.columns {
-			if column.Role == flow.Named || column.Role == flow.Optional {
-				r.places[column.Name] = i
-			} else {
-				r.spreads = append(r.spreads, i)
-			}
-		}
-	}
-	// A column that was selected as a.b has that name.
-	for n := len(names); n > 0; n-- {
-		if i, found := r.places[strings.Join(names[:n], ".")]; found {
-			return members(r.spread(names[0], eval.Slot(i)), names[n:])
-		}
-	}
-	if len(r.spreads) == 0 {
-		syntax.RefuseWithHint(at, orList(names[0], r.possibleNames()), "the subquery has no column %s", names[0])
-	}
-	return members(r.spread(names[0], nil), names[1:])
-}
-
-// spread looks for a field in the columns that are spread, by the precedence of a result's layout. named may be nil.
-func (r *rows) spread(name string, named eval.Func) eval.Func {
-	read, columns := named, r.columns
-	for _, role := range []flow.Role{flow.Star, flow.Element} {
-		for _, i := range r.spreads {
-			if otherwise := read; columns[i].Role == role && (role == flow.Element || named == nil) {
-				read = func(env *eval.Env) value.Value {
-					if v := env.Row[i]; v.Kind() != value.KindObject && columns[i].Name == name {
-						return v
-					}
-					v, found := jsonrow.Member(env.Row[i], name, &env.Arena)
-					if !found && otherwise != nil {
-						return otherwise(env)
-					}
-					return v
-				}
-			}
-		}
-	}
-	return read
-}
-
-func members(base eval.Func, names []string) eval.Func {
-	return eval.Binder{}.Steps(base, pathOf(names).Steps)
 }

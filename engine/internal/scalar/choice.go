@@ -10,8 +10,8 @@ var choiceFunctions = map[string]native{
 	"coalesce": {Doc{"x, …", "The first argument that is not NULL"}, 1, Variadic, coalesce},
 	"ifnull":   {Doc{"x, otherwise", "x, unless it is NULL"}, 2, 2, coalesce},
 	"nullif":   {Doc{"x, y", "NULL if x = y, otherwise x"}, 2, 2, nullif},
-	"greatest": {Doc{"x, …", "The largest argument"}, 1, Variadic, strict(extreme(1))},
-	"least":    {Doc{"x, …", "The smallest argument"}, 1, Variadic, strict(extreme(-1))},
+	"greatest": {Doc{"x, …", "The largest argument"}, 1, Variadic, counting(extreme(1))},
+	"least":    {Doc{"x, …", "The smallest argument"}, 1, Variadic, counting(extreme(-1))},
 
 	"is_null":     {Doc{"x", "Whether x is NULL"}, 1, 1, test(value.Value.IsNull)},
 	"is_not_null": {Doc{"x", "Whether x is not NULL"}, 1, 1, test(func(v value.Value) bool { return !v.IsNull() })},

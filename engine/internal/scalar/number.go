@@ -17,13 +17,16 @@ var numberFunctions = map[string]native{
 	"ceiling": {Doc{"x", "Nearest whole number at or above x"}, 1, 1, numeric("ceiling", toWhole(math.Ceil))},
 	"round":   {Doc{"x [, decimals]", "x rounded, with halves away from zero"}, 1, 2, numeric("round", round)},
 	"trunc":   {Doc{"x [, decimals]", "x cut towards zero"}, 1, 2, numeric("trunc", trunc)},
-	"mod":     {Doc{"a, b", "Remainder, as a % b"}, 2, 2, numeric("mod", mod)},
+	"mod":     {Doc{"a, b", "Remainder, as a % b"}, 2, 2, counting(numbers("mod", mod))},
 	"rand":    {Doc{"", "Pseudo-random number from 0 up to 1; a query always draws the same sequence"}, 0, 0, strict(random)},
 }
 
 // numeric binds a function whose arguments are all numbers.
-func numeric(name string, run body) binding {
-	return strict(func(env *eval.Env, args []value.Value) value.Value {
+func numeric(name string, run body) binding { return strict(numbers(name, run)) }
+
+// numbers reads each argument as a number before it calls run.
+func numbers(name string, run body) body {
+	return func(env *eval.Env, args []value.Value) value.Value {
 		for i, arg := range args {
 			n, ok := arg.Number()
 			if !ok {
@@ -32,7 +35,7 @@ func numeric(name string, run body) binding {
 			args[i] = n
 		}
 		return run(env, args)
-	})
+	}
 }
 
 func abs(env *eval.Env, args []value.Value) value.Value {

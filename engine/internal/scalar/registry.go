@@ -40,6 +40,17 @@ func strict(run body) binding {
 	return func(_ *syntax.Call, args []eval.Func) eval.Func { return eval.Apply(args, true, run) }
 }
 
+// counting is strict for a function that may count a value of the wrong type.
+func counting(run body) binding {
+	return func(call *syntax.Call, args []eval.Func) eval.Func {
+		at := eval.SiteOf(call)
+		return eval.Apply(args, true, func(env *eval.Env, args []value.Value) value.Value {
+			env.At = at
+			return run(env, args)
+		})
+	}
+}
+
 // prepared is strict for a function whose argument at index is compiled ahead of the rows.
 func prepared[T any](index int, compile func(string) (T, error), run func(*eval.Env, T, []value.Value) value.Value) binding {
 	return func(call *syntax.Call, args []eval.Func) eval.Func {

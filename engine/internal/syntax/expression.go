@@ -1,11 +1,11 @@
 package syntax
 
-// ParseExpression returns the tree of text that is one expression. It stops at the first fault through Refuse.
-func ParseExpression(text string) Expr {
-	if len(text) > MaxBytes {
+// ParseExpression returns the tree of the one expression that text holds from start on. It stops at the first fault through Refuse.
+func ParseExpression(text string, start int) Expr {
+	if len(text)-start > MaxBytes {
 		Refuse(Span{}, "the expression is longer than the limit of %d MiB", MaxBytes>>20)
 	}
-	p := newParser(text)
+	p := &parser{sql: text, token: lex(text, start)}
 	e := p.expr()
 	if p.token.kind != tokenEnd {
 		p.unexpected("the end of the expression")

@@ -21,6 +21,25 @@ type Match struct {
 	Alias              string
 }
 
+// Walk visits every expression of m, which may be nil.
+func (m *Match) Walk(visit func(Expr)) {
+	if m == nil {
+		return
+	}
+	for _, key := range m.PartitionBy {
+		Walk(key, visit)
+	}
+	for _, key := range m.OrderBy {
+		Walk(key.Expr, visit)
+	}
+	for _, measure := range m.Measures {
+		Walk(measure.Expr, visit)
+	}
+	for _, definition := range m.Definitions {
+		Walk(definition.Condition, visit)
+	}
+}
+
 // Name is that of a symbol or a column, where it is written.
 type Name struct {
 	Span

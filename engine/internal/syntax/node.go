@@ -134,6 +134,10 @@ type (
 		Qualified, Resolved bool
 		// In MATCH_RECOGNIZE, it moves a leading symbol to Symbol before that.
 		Symbol string
+		// These say what a bare name is where Source lacks the field: with AnySource, the field of the
+		// first other source that has it, and then, with MayBeAlias, the column of SELECT that has the name.
+		// Neither is part of the canonical text.
+		AnySource, MayBeAlias bool
 	}
 	// Step is .Name or, when Index is set, [Index].
 	Step struct {
@@ -284,6 +288,18 @@ func (s Step) Key() (string, bool) {
 	}
 	v, ok := Constant(s.Index)
 	return v.Text(), ok && v.Kind() == value.KindText
+}
+
+// Keys returns the names that steps select before the first index.
+func Keys(steps []Step) (names []string) {
+	for _, step := range steps {
+		name, isKey := step.Key()
+		if !isKey {
+			break
+		}
+		names = append(names, name)
+	}
+	return names
 }
 
 // Constant returns the value of e if it is a literal.

@@ -99,7 +99,7 @@ func (p *parser) primary() Expr {
 			return e
 		}
 	}
-	name := p.name("an expression")
+	name := p.fieldName("an expression")
 	return &Path{Span: t.Span, Steps: []Step{{Span: t.Span, Name: name}}}
 }
 

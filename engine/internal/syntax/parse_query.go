@@ -110,7 +110,7 @@ func (p *parser) item() Item {
 func (p *parser) edits(star *Item) {
 	seen := map[string]bool{}
 	p.editList("EXCEPT", seen, func() string {
-		text := p.name("a column's name")
+		text := p.fieldName("a column's name")
 		star.Except = append(star.Except, Name{p.previous.Span, text})
 		return text
 	})

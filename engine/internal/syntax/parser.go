@@ -109,11 +109,16 @@ func (p *parser) atName() bool {
 }
 
 func (p *parser) name(what string) string {
+	if p.atName() && p.token.text == "" {
+		Refuse(p.token.Span, "a name cannot be empty")
+	}
+	return p.fieldName(what)
+}
+
+// fieldName is name for a key of the row, which may be empty.
+func (p *parser) fieldName(what string) string {
 	if !p.atName() {
 		p.unexpected(what)
-	}
-	if p.token.text == "" {
-		Refuse(p.token.Span, "a name cannot be empty")
 	}
 	return p.next().text
 }

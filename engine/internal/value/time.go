@@ -285,4 +285,3 @@ func (d *dateText) timeOfDay() time.Duration {
 	}
 	return time.Duration(hour)*time.Hour + rest
 }
-

@@ -1,0 +1,63 @@
+package join
+
+import (
+	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// spare is a column that a bare name reads only where an earlier source lacks the field.
+//
+// A side's spare columns are stored after its others, each with its name, and only if the row has
+// them. So queries that differ only in which names are bare, and format 1, share their stored rows.
+// In the joined row, the two slots after the columns hold those bytes, one for each side.
+type spare struct {
+	name string
+	read eval.Func
+}
+
+// CarrySpare is Carry for a spare column. It returns the Func that reads it from the joined row.
+func (p *Pairing) CarrySpare(side int, name string, read eval.Func) eval.Func {
+	p.spares[side] = append(p.spares[side], spare{name, read})
+	return func(env *eval.Env) value.Value {
+		slot := len(p.columns) + side
+		if slot >= len(env.Row) { // in a joined row that was stored without them
+			return value.Null
+		}
+		for rest := value.Bytes(env.Row[slot].Text()); len(rest) > 0; {
+			var stored []byte
+			var v value.Value
+			stored, rest = state.NextBytes(rest)
+			v, rest = state.NextValue(rest)
+			if string(stored) == name {
+				return v
+			}
+		}
+		return value.Null
+	}
+}
+
+// width is the number of slots in the joined row.
+func (p *Pairing) width() int {
+	if p.spares[Left] == nil && p.spares[Right] == nil {
+		return len(p.columns)
+	}
+	return len(p.columns) + len(p.spares)
+}
+
+// appendSpares appends the spare columns of the row in env.
+func (p *Pairing) appendSpares(dst []byte, side int, env *eval.Env) []byte {
+	for _, column := range p.spares[side] {
+		if v := column.read(env); !v.IsMissing() {
+			dst = state.AppendValue(state.AppendBytes(dst, value.Bytes(column.name)), v)
+		}
+	}
+	return dst
+}
+
+// setSpares puts what appendSpares wrote into the joined row.
+func (j *joined) setSpares(side int, stored []byte) {
+	if slot := len(j.columns) + side; slot < len(j.out.Values) {
+		j.out.Values[slot] = value.Text(value.View(stored))
+	}
+}
