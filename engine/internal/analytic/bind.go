@@ -71,7 +71,7 @@ var builtins = func() map[string]definition {
 		"latch":        define("set, reset [, setWins]", "True from set until reset", 2, 3, bindLatch),
 		"held_for":     define("condition", "Seconds for which the condition has been true on every row", 1, 1, bindHeldFor),
 		"deadband":     define("x, band", "True on the first x, and when x is at least band from the last for which it was true", 2, 2, plain(deadband)),
-		"increase":     define("x", "How much a counter has grown since the row before; one that fell has restarted from 0", 1, 1, ordered(increase)),
+		"increase":     define("x [, modulus]", "How much a counter has grown since the row before, through small dips, stray zeros, restarts and wraps", 1, 2, bindIncrease),
 		"rate":         define("x", "The change of x per second since the row before", 1, 1, ordered(rate)),
 		"sustained":    define("condition, span", "True once, when the condition has held for span", 2, 2, bindSustained),
 	}

@@ -41,20 +41,6 @@ func deadband(in *input, memory, next []byte) (value.Value, []byte) {
 	return value.Bool(true), state.AppendValue(next, x)
 }
 
-func increase(in *input, memory, next []byte) (value.Value, []byte) {
-	x, ok := in.number(0)
-	if !ok {
-		return value.Null, append(next, memory...)
-	}
-	if next = state.AppendValue(next, x); len(memory) == 0 {
-		return value.Null, next
-	}
-	if last, _ := state.NextValue(memory); value.CompareNumbers(x, last) >= 0 {
-		return value.Subtract(x, last), next
-	}
-	return x, next
-}
-
 // rate remembers a time and a value. Between two rows of one time there is no rate.
 func rate(in *input, memory, next []byte) (value.Value, []byte) {
 	x, ok := in.number(0)

@@ -2,6 +2,7 @@ package join
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/weirsql/weir/engine/internal/state"
@@ -27,7 +28,10 @@ func (s *side) rehash() {
 		}
 		for _, row := range slices.Clone(e.State.All()) {
 			s.add(state.KeyOf(key), &row)
+			slices.SortFunc(s.keys.Find(key).State.All(), byAge) // add puts a row after those of its time
 			s.removeFirst(e)
 		}
 	}
 }
+
+func byAge(a, b stored) int { return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.seq, b.seq)) }
