@@ -23,6 +23,8 @@ type input struct {
 	clock     *flow.Clock
 	watermark int64 // the last one signalled
 	meta      []metaSlot
+	// dated is set on event time.
+	dated bool
 	// pending holds the fields that no row has had yet.
 	pending census.Pending
 
@@ -49,7 +51,7 @@ func metaSlots(shape *jsonrow.Shape) (slots []metaSlot) {
 func newInput(planned *plan.Input, head flow.Operator) *input {
 	return &input{
 		Input: planned, decoder: jsonrow.Decoder{Shape: planned.Shape}, head: head,
-		clock: flow.NewClock(planned.Timing), watermark: flow.Dawn, meta: metaSlots(planned.Shape),
+		clock: flow.NewClock(planned.Timing), watermark: flow.Dawn, meta: metaSlots(planned.Shape), dated: planned.Timing.Field != "",
 		row: flow.Row{Values: make([]value.Value, planned.Shape.Slots())},
 	}
 }
@@ -187,7 +189,7 @@ func (p *Pipeline) take(row *Row, index int) bool {
 	for _, in := range inputs {
 		if in.rejection = in.read(row, env, !again); in.rejection == nil {
 			var usedHere bool
-			env.StreamTime, env.HasStreamTime = in.row.Time, in.Timing.Field != ""
+			env.StreamTime, env.HasStreamTime = in.row.Time, in.dated
 			usedHere, in.rejection = in.head.Row(&in.row)
 			env.HasStreamTime = false
 			used = used || usedHere

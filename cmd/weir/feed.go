@@ -22,10 +22,12 @@ type feed struct {
 	rejects  *rejects
 	progress *progress
 	state    *savedState
+	missing  missingFields
 	now      time.Time
 	// stopped keeps the clock still over pipes too.
 	stopped  bool
 	from     *source // of the latest row
+	rows     int64
 	line     int
 	rejected bool // the latest row was
 	writeErr error
@@ -85,6 +87,7 @@ func (f *feed) pushAll(sources []*source) error {
 		}
 		row := &from.row
 		f.from, f.line, f.rejected = from, row.Line, false
+		f.rows++
 		f.progress.addRow()
 		if row.Fault != nil {
 			f.reject(engine.Rejection{Reason: reasonOf(row.Fault), Err: row.Fault, Row: row.JSON})
@@ -126,6 +129,7 @@ func (f *feed) finish(flushWindows bool, stdout io.Writer) error {
 
 func (f *feed) waiting() error {
 	f.flushOutputs()
+	f.missing.noteWhileWaiting(f.pipeline, f.rows)
 	if !f.stopped {
 		// The time since the last wait went on work, or on a slow reader of the
 		// output. The input was not silent.
@@ -163,6 +167,9 @@ func (f *feed) flushOutputs() {
 func noteLosses(stderr io.Writer, stats engine.Stats) {
 	if stats.Invalid > 0 {
 		note(stderr, "%s of the wrong type, or divided by zero, became NULL or went unaggregated", counted(stats.Invalid, "value"))
+	}
+	for _, invalid := range stats.InvalidValues {
+		note(stderr, "%s", output.Printable(invalid.String()))
 	}
 	if stats.Unfinished > 0 {
 		note(stderr, "%s in unfinished counting or global windows gave no result", counted(stats.Unfinished, "row"))

@@ -21,8 +21,25 @@ func TestADoubtInATableNamesTheFlagThatSettlesIt(t *testing.T) {
 
 func TestBooleansInCSVAreExplainedOnlyWhereTheyFail(t *testing.T) {
 	rows := writeFile(t, "s.csv", "id,on\n1,TRUE\n2,FALSE\n")
-	assert.Contains(t, weir(t, "query", "SELECT id FROM s WHERE on = true", rows).stderr, "write CAST(on AS BOOLEAN)")
+	assert.Contains(t, weir(t, "query", "SELECT id FROM s WHERE on", rows).stderr, "write CAST(on AS BOOLEAN)")
+	assert.Equal(t, outcome{stdout: `{"id":1}` + "\n"}, weir(t, "query", "SELECT id FROM s WHERE on = true", rows))
 	assert.Equal(t, outcome{stdout: `{"id":1}` + "\n"}, weir(t, "query", "SELECT id FROM s WHERE CAST(on AS BOOLEAN)", rows))
+}
+
+func TestFieldsNamesTheColumnsOfAFileWithNoHeader(t *testing.T) {
+	rows, table := writeFile(t, "s.dat", "7,4.5\n8,5\n"), "m="+writeFile(t, "m.dat", "7;hall\n")
+	assert.Equal(t, outcome{stdout: `{"air t":4.5,"room":"hall"}` + "\n"},
+		weir(t, "query", "SELECT `air t`, room FROM s JOIN m ON id = m.id", rows, "--fields", "id, air t", "--table", table, "--table-fields", "id,room"))
+	for want, flags := range map[string][]string{
+		"name the columns with --fields": nil,
+		"a name of its own":              {"--fields", "a,a"},
+		"cannot go with --header-line":   {"--fields", "a,b", "--header-line", "1"},
+		"cannot go with the format json": {"--fields", "a,b", "--format", "json"},
+	} {
+		got := weir(t, append([]string{"query", "SELECT * FROM s", rows}, flags...)...)
+		assert.Equal(t, exitFailed, got.code, want)
+		assert.Contains(t, got.stderr, want)
+	}
 }
 
 func TestAChainInAnotherEncodingIsRefused(t *testing.T) {

@@ -24,6 +24,9 @@ type queryOptions struct {
 	statePath   string
 	noFlush     bool
 	limits      engine.Limits
+
+	// readers holds that of each stream and table, once it is open.
+	readers map[string]*rowfile.Reader
 }
 
 func newQueryCommand() *cobra.Command {
@@ -82,6 +85,8 @@ func (o *queryOptions) check(cmd *cobra.Command, paths []string) error {
 	switch l := o.limits; {
 	case l.MaxKeys < 0 || l.MaxStateBytes < 0 || l.JoinMaxKeys < 0 || l.JoinMaxRows < 0:
 		return errors.New("--max-keys, --max-state-bytes, --join-max-keys and --join-max-rows cannot be negative")
+	case o.layout.Headerless && o.layout.Format == rowfile.JSON, o.tableLayout.Headerless && o.tableLayout.Format == rowfile.JSON:
+		return errors.New("--fields and --table-fields name the columns of CSV, so they cannot go with the format json")
 	case o.statePath == "" && cmd.Flags().Changed("state"):
 		return errors.New("--state needs a directory")
 	case o.sql.batch && o.statePath != "":
@@ -123,9 +128,11 @@ func (o *queryOptions) run(cmd *cobra.Command, args []string) error {
 	if slices.ContainsFunc(inputs, (*input).isTerminal) {
 		note(cmd.ErrOrStderr(), "reading rows from the terminal; Ctrl-D ends them")
 	}
+	o.readers = map[string]*rowfile.Reader{}
 	for i, file := range o.sql.tables.files {
 		in := inputs[len(streams)+i]
-		if err := loadTable(tables[i], in, reading(o.tableLayout, query, query.FieldsOf(file.name)), cmd.ErrOrStderr()); err != nil {
+		o.readers[file.name] = in.rows(reading(o.tableLayout, query, file.name), cmd.ErrOrStderr())
+		if err := loadTable(tables[i], in, o.readers[file.name], cmd.ErrOrStderr()); err != nil {
 			return fmt.Errorf("table %s: %s: %w", file.name, in.name, err)
 		}
 	}
@@ -154,6 +161,7 @@ func (o *queryOptions) answer(cmd *cobra.Command, query *engine.Query, streams [
 		rejects:  rejects,
 		progress: progress,
 		state:    state,
+		missing:  missingFields{stderr: stderr, readers: o.readers},
 		now:      time.Now(),
 		// While a merge waits for one pipe it holds the others back, which is not their silence.
 		stopped: o.sql.batch || len(inputs) > 1,
@@ -167,6 +175,7 @@ func (o *queryOptions) answer(cmd *cobra.Command, query *engine.Query, streams [
 		in.watcher = feed
 		stream := streams[i].name
 		sources[i] = &source{stream: stream, in: in, rows: in.rows(o.streams.layout(o.layout, query, stream), stderr), endsAtSignal: allPipes}
+		o.readers[stream] = sources[i].rows
 	}
 
 	readErr := feed.pushAll(sources)
@@ -183,6 +192,7 @@ func (o *queryOptions) answer(cmd *cobra.Command, query *engine.Query, streams [
 	progress.clear()
 	rejects.summarize(stderr)
 	stats := feed.pipeline.Stats()
+	feed.missing.note(stats.MissingFields, 1)
 	noteLosses(stderr, stats)
 	for _, source := range sources {
 		if name := source.rows.BooleanColumn(); name != "" && stats.Invalid > 0 {

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -71,15 +72,23 @@ func (s *streamFlags) files(query *engine.Query, paths []string) ([]namedFile, e
 
 // layout adds to the flags' layout what the query reads from the file of a stream.
 func (s *streamFlags) layout(layout rowfile.Options, query *engine.Query, stream string) rowfile.Options {
-	fields := query.FieldsOf(stream)
-	if stream == "" {
-		fields, layout.StreamField = query.Fields(), s.field
+	if stream != "" {
+		return reading(layout, query, stream)
 	}
-	return reading(layout, query, fields)
+	layout.StreamField = s.field
+	return reading(layout, query, query.Streams()...)
 }
 
-// reading tells the reader of a file which of its columns matter to a query.
-func reading(layout rowfile.Options, query *engine.Query, fields []string) rowfile.Options {
-	layout.Fields, layout.AllFields = append([]string{}, fields...), query.ReadsAllFields()
+// reading tells the reader of a file which of its columns matter to a query. The file holds these streams, or this table.
+func reading(layout rowfile.Options, query *engine.Query, names ...string) rowfile.Options {
+	layout.Fields = []string{}
+	for _, name := range names {
+		for _, field := range query.FieldsOf(name) {
+			if !slices.Contains(layout.Fields, field) {
+				layout.Fields = append(layout.Fields, field)
+			}
+		}
+	}
+	layout.OptionalFields, layout.AllFields = query.OptionalFields(names...), query.ReadsAllFields()
 	return layout
 }

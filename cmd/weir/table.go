@@ -11,9 +11,8 @@ import (
 
 // loadTable fills a table from a file. One bad row is an error, since a table
 // that lacked it would give wrong results for good rows.
-func loadTable(table *engine.Table, in *input, layout rowfile.Options, stderr io.Writer) error {
+func loadTable(table *engine.Table, in *input, rows *rowfile.Reader, stderr io.Writer) error {
 	var (
-		rows    = in.rows(layout, stderr)
 		lines   []int
 		readErr error
 	)

@@ -25,10 +25,12 @@ type csvRows struct {
 	formatGuessed bool
 	means         means
 	note          func(string)
+	options       Options
 
 	headerLine         int    // 0 with no header
 	headerText         []byte // nil where a row could be the same
 	repeatNoted        bool
+	hasPreambles       bool // it began with one, so another may start a further table
 	columns            []column
 	minWidth, maxWidth int
 	decimals           decimals
@@ -51,6 +53,12 @@ func (c *csvRows) next() (Row, error) {
 			return Row{}, err
 		case err != nil:
 			return Row{}, err
+		}
+		if c.hasPreambles && startsPreamble(c.text.unread[:next]) {
+			if err := c.reopen(); err != nil {
+				return Row{}, err
+			}
+			continue
 		}
 		row := Row{Line: c.text.line}
 		source := c.text.take(next)
@@ -114,6 +122,9 @@ func (c *csvRows) encode(line int) error {
 	object = append(object, '{')
 	for i := range min(c.record.width(), len(c.columns)) {
 		column, cell := &c.columns[i], c.record.cell(i)
+		if len(cell) == 0 {
+			cell = column.otherwise
+		}
 		if len(cell) == 0 && column.unnamed {
 			continue
 		}
@@ -121,7 +132,7 @@ func (c *csvRows) encode(line int) error {
 			object = append(object, ',')
 		}
 		object = append(object, column.key...)
-		if len(cell) == 0 {
+		if len(cell) == 0 || !isDigit(cell[0]) && isNonFinite(cell, column) {
 			object = append(object, "null"...)
 			continue
 		}
@@ -134,7 +145,7 @@ func (c *csvRows) encode(line int) error {
 		case err != nil:
 			return fmt.Errorf("line %d: in column %q, %w; %s", line, column.name, err, settleMark.text(c.means))
 		case number != nil:
-			object = append(object, number...)
+			object, column.sawNumber = append(object, number...), true
 		case len(object)+6*len(cell) > MaxRowBytes && len(object)+escapedLength(cell) > MaxRowBytes:
 			return ErrTooLarge
 		default:

@@ -19,9 +19,12 @@ type column struct {
 	name    string
 	key     []byte // the name in JSON, with its colon
 	unnamed bool
+	// otherwise stands for an empty cell.
+	otherwise []byte
 
 	read        bool // by the caller
 	sawComma    bool // a cell was a number only with a decimal comma
+	sawNumber   bool
 	numberNoted bool
 
 	watched    bool // it is read, and no text in it has been noted yet
@@ -43,9 +46,29 @@ func openCSV(text *text, options Options) (*csvRows, error) {
 			text.take(next)
 		}
 	}
-	if options.Headerless {
-		return openHeaderless(text, options)
+	given := options
+	preamble, err := takePreamble(text)
+	if err != nil {
+		return nil, err
 	}
+	if preamble != nil {
+		options.Delimiter, options.HeaderLine = cmp.Or(options.Delimiter, preamble.delimiter), max(options.HeaderLine, preamble.headerLine)
+	}
+	var rows *csvRows
+	if options.Headerless {
+		rows, err = openHeaderless(text, options, preamble)
+	} else {
+		rows, err = openUnderHeader(text, options, preamble)
+	}
+	if err != nil {
+		return nil, err
+	}
+	rows.options, rows.hasPreambles = given, preamble != nil
+	preamble.setDefaults(rows.columns)
+	return rows, nil
+}
+
+func openUnderHeader(text *text, options Options, preamble *preamble) (*csvRows, error) {
 	for text.line < options.HeaderLine {
 		if _, err := text.takeLine(); errors.Is(err, io.EOF) {
 			return nil, fmt.Errorf("the input ends before line %d, which was given as its header", options.HeaderLine)
@@ -92,6 +115,9 @@ func openCSV(text *text, options Options) (*csvRows, error) {
 	source := text.take(header.end - header.start)
 	if _, numbers := header.census(); header.used() > 1 && numbers == 0 {
 		rows.headerText = bytes.Clone(bytes.TrimSuffix(source, []byte{'\n'}))
+	}
+	if preamble != nil && rows.headerLine == preamble.headerLine {
+		return rows, preamble.takeUnits(text)
 	}
 	return rows, nil
 }
@@ -142,11 +168,11 @@ func (c *csvRows) watchFields(options Options) error {
 	names := make([]string, len(c.columns))
 	for i := range c.columns {
 		names[i] = c.columns[i].name
-		c.columns[i].read = options.AllFields || fields == nil || slices.Contains(fields, names[i])
+		c.columns[i].read = options.reads(names[i])
 		c.columns[i].watched = c.columns[i].read
 	}
 	for _, field := range fields {
-		if slices.Contains(names, field) {
+		if slices.ContainsFunc(names, func(name string) bool { return serves(name, field) }) {
 			continue
 		}
 		if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, field) }); i >= 0 {
@@ -159,9 +185,24 @@ func (c *csvRows) watchFields(options Options) error {
 		if streamField != "" && field == streamField {
 			return fmt.Errorf("line %d: the header has no column %q to name each row's stream; %s", c.headerLine, field, hint)
 		}
-		c.note(fmt.Sprintf("line %d: the header has no column %q, so it is NULL in every row; %s", c.headerLine, field, hint))
+		if !options.missing[field] {
+			options.missing[field] = true
+			c.note(fmt.Sprintf("line %d: the header has no column %q, so it is NULL in every row; %s", c.headerLine, field, hint))
+		}
 	}
 	return nil
+}
+
+// serves reports whether a column can give a field. A query that reads a.b names the field a, and reads a column "a.b" too.
+func serves(column, field string) bool {
+	rest, found := strings.CutPrefix(column, field)
+	return found && (rest == "" || rest[0] == '.')
+}
+
+// reads reports whether the caller may read a column.
+func (o Options) reads(column string) bool {
+	return o.AllFields || o.Fields == nil || slices.Contains(o.OptionalFields, column) ||
+		slices.ContainsFunc(o.Fields, func(field string) bool { return serves(column, field) })
 }
 
 // learnFrom takes from the first rows what the header cannot tell.
@@ -172,5 +213,8 @@ func (c *csvRows) learnFrom(rows []sampled) {
 	}
 	for i := range rows {
 		c.learnMarks(&rows[i].record)
+		for n := range min(rows[i].width(), len(c.columns)) {
+			c.columns[n].sawNumber = c.columns[n].sawNumber || isJSONNumber(rows[i].cell(n))
+		}
 	}
 }

@@ -7,9 +7,17 @@ import (
 	"strconv"
 )
 
-// openHeaderless reads nothing but blank lines, and a first line that just repeats the columns' names.
-func openHeaderless(text *text, options Options) (*csvRows, error) {
-	delimiter := cmp.Or(options.Delimiter, ',')
+// openHeaderless reads nothing but blank lines, the header that a preamble announces, and a first line that just repeats the columns' names.
+func openHeaderless(text *text, options Options, preamble *preamble) (*csvRows, error) {
+	if preamble != nil {
+		if _, err := text.takeLine(); err != nil {
+			return nil, err
+		}
+		if err := preamble.takeUnits(text); err != nil {
+			return nil, err
+		}
+	}
+	delimiter := cmp.Or(options.Delimiter, fittingDelimiter(text, len(options.Columns)))
 	rows := &csvRows{text: text, delimiter: delimiter, means: options.means(), note: options.Note, decimals: newDecimals(options, delimiter)}
 	first, end := &rows.record, 0
 	for first.blank() {
@@ -32,10 +40,27 @@ func openHeaderless(text *text, options Options) (*csvRows, error) {
 	}
 	rows.columns = make([]column, len(names))
 	for i, name := range names {
-		rows.columns[i] = column{name: name, key: append(appendString(nil, []byte(name)), ':'), read: true, watched: true}
+		rows.columns[i] = column{name: name, key: append(appendString(nil, []byte(name)), ':'), read: options.reads(name), watched: options.reads(name)}
 	}
 	rows.minWidth, rows.maxWidth = len(names), maxRecordCells
 	return rows, nil
+}
+
+// fittingDelimiter returns the delimiter that parts the first row into as many cells as there are columns, or else a comma.
+func fittingDelimiter(text *text, columns int) byte {
+	_, start, err := text.peekPastSpace(0)
+	if err != nil || columns < 2 { // the next read meets the same error
+		return ','
+	}
+	line, _, _ := text.peekLine(bytes.LastIndexByte(text.unread[:start], '\n') + 1)
+	for _, delimiter := range []byte(delimiters) {
+		var first record
+		first.split(line, delimiter, false)
+		if first.fault == nil && first.width() >= columns && first.used() <= columns {
+			return delimiter
+		}
+	}
+	return ','
 }
 
 // rivalDelimiter finds one that a line has at least as often as a comma.

@@ -10,6 +10,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/weirsql/weir/engine"
 )
 
 var (
@@ -21,9 +23,10 @@ var (
 
 // jsonRows reads any sequence of objects and arrays of objects.
 type jsonRows struct {
-	text     *text
-	scanner  valueScanner
-	lastLine int // where the latest row or bracket ended, or 0
+	text        *text
+	scanner     valueScanner
+	lastLine    int // where the latest row or bracket ended, or 0
+	wholeArrays bool
 
 	inArray     bool
 	arrayColumn int
@@ -70,6 +73,8 @@ func (j *jsonRows) next() (Row, error) {
 			return j.scanRow()
 		case c == '{':
 			return j.object()
+		case c == '[' && j.wholeArrays && (first || j.arrayHoldsObjects()):
+			return j.scanRow()
 		case c == '[' && (first || j.arrayHoldsObjects()):
 			j.inArray, j.arrayColumn, j.cut = true, j.text.column, false
 			j.text.take(1)
@@ -123,7 +128,7 @@ func (j *jsonRows) object() (Row, error) {
 // scanRow reads a value that may span lines, or share its line with others.
 func (j *jsonRows) scanRow() (Row, error) {
 	row := Row{Line: j.text.line}
-	isObject := j.text.unread[0] == '{'
+	isObject, isWholeArray := j.text.unread[0] == '{', j.wholeArrays && j.text.unread[0] == '['
 	length, ending, skipped, err := j.findEnd()
 	switch {
 	case err != nil:
@@ -132,7 +137,9 @@ func (j *jsonRows) scanRow() (Row, error) {
 		j.text.take(length)
 		row.Fault = fmt.Errorf("%w; it ends on line %d", ErrTooLarge, j.text.line)
 		return row, nil
-	case !isObject:
+	case isWholeArray && ending == broken:
+		row.Fault = errOpenArray
+	case !isObject && !isWholeArray:
 		row.Fault = errNotObject
 	case ending == broken:
 		row.Fault = errOpenObject
@@ -167,10 +174,16 @@ func (j *jsonRows) findEnd() (length int, end ending, skipped bool, err error) {
 		}
 	}
 	// One damaged row may close what another left open, with good rows between them.
-	if end == closed && scanner.doubt > 0 && !skipped && !json.Valid(j.text.unread[:length]) {
+	if end == closed && scanner.doubt > 0 && !skipped && !isJSON(j.text.unread[:length]) {
 		end = broken
 	}
 	return length, end, skipped, nil
+}
+
+// isJSON reports whether text is valid, with or without the NaN that the engine also takes.
+func isJSON(text []byte) bool {
+	_, err := engine.NormalizeJSON(text)
+	return err == nil || json.Valid(text)
 }
 
 // damagedPart returns how much of a value that did not close is not other rows.
@@ -192,6 +205,7 @@ func noteNearNames(row Row, options Options) {
 	for _, field := range options.Fields {
 		i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), field) })
 		if i >= 0 && members[field] == nil && !slices.Contains(options.Fields, names[i]) {
+			options.missing[field] = true
 			options.Note(fmt.Sprintf("line %d: the query reads %q, which is NULL, since the row spells it %q; letter case and spaces matter in field names", row.Line, field, names[i]))
 		}
 	}

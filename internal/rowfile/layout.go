@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 )
 
 // delimiters are those that are detected, in order of preference. The comma
@@ -209,7 +210,9 @@ func (r *record) census() (filled, numbers int) {
 func (r *record) holds(fields []string) (n int) {
 	names := make(map[string]bool, r.width())
 	for i := range r.width() {
-		names[string(bytes.TrimSpace(r.cell(i)))] = true
+		name := string(bytes.TrimSpace(r.cell(i)))
+		first, _, _ := strings.Cut(name, ".")
+		names[name], names[first] = true, true // as serves has it
 	}
 	for _, field := range fields {
 		if names[field] {

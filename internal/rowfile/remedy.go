@@ -40,7 +40,7 @@ var (
 	}
 	addHeader = remedy{
 		inFile: "add a line of column names",
-		byFlag: "add a line of column names, or name the header's line with --header-line",
+		byFlag: "add a line of column names, name the columns with --fields, or name the header's line with --header-line",
 		byKey:  "add a line of column names, or set headerLine; x/streamDecode and endpoint/streamFile can also name the columns in fields",
 	}
 	settleLayout = remedy{
@@ -50,7 +50,7 @@ var (
 	}
 	settleColumns = remedy{
 		inFile: "part the cells with commas",
-		byFlag: "give --delimiter",
+		byFlag: "check --delimiter and --fields",
 		byKey:  "check delimiter and fields",
 	}
 	settleMark = remedy{

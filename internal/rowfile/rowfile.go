@@ -58,10 +58,15 @@ type Options struct {
 	Headerless bool
 	Columns    []string
 
+	// WholeArrays makes each JSON array one row, as a message is, and not a row for each element.
+	WholeArrays bool
+
 	// Fields are the fields that the caller will read. They help to find a
 	// CSV header, and one that the header lacks is reported. Nil means that
 	// they are not known, and an empty list that there are none.
 	Fields []string
+	// OptionalFields are read too if they are there, and are not reported if they are not.
+	OptionalFields []string
 	// AllFields says that the caller reads the other columns too, as SELECT * does.
 	AllFields bool
 	// StreamField names each row's stream. A CSV header that lacks it is an error.
@@ -69,6 +74,9 @@ type Options struct {
 	// Note receives what was assumed about a file, and what looks wrong in it
 	// without being an error.
 	Note func(text string)
+
+	// missing gathers the Fields that a note has called missing.
+	missing map[string]bool
 }
 
 // Row is one row of a file.
@@ -98,6 +106,7 @@ func NewReader(source io.Reader, options Options) *Reader {
 	if options.Note == nil {
 		options.Note = func(string) {}
 	}
+	options.missing = map[string]bool{}
 	if options.StreamField != "" && !slices.Contains(options.Fields, options.StreamField) {
 		options.Fields = append(slices.Clip(options.Fields), options.StreamField)
 	}
@@ -186,7 +195,7 @@ func (r *Reader) open() error {
 		return nil
 	}
 	if format == JSON {
-		rows := &jsonRows{text: text}
+		rows := &jsonRows{text: text, wholeArrays: r.options.WholeArrays}
 		r.next = func() (Row, error) {
 			r.json, r.next = rows, rows.next
 			first, err := rows.next()
@@ -202,6 +211,12 @@ func (r *Reader) open() error {
 	rows.formatGuessed = guessed
 	r.csv, r.next = rows, rows.next
 	return nil
+}
+
+// NotedMissing reports whether a note has said that the file lacks a field, or the first name of a path.
+func (r *Reader) NotedMissing(path string) bool {
+	first, _, _ := strings.Cut(path, ".")
+	return r.options.missing[path] || r.options.missing[first]
 }
 
 // BooleanColumn returns a CSV column that is read and whose first text was true or false, or "".
@@ -225,6 +240,8 @@ func (o Options) impliedFormat() Format {
 	switch extension := o.extension(); {
 	case o.Format != "":
 		return o.Format
+	case o.Headerless:
+		return CSV
 	case extension == ".json", extension == ".jsonl", extension == ".ndjson":
 		return JSON
 	case extension == ".csv", extension == ".tsv", o.Delimiter != 0, o.HeaderLine != 0, o.DecimalMark != 0:

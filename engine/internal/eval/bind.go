@@ -78,7 +78,13 @@ func (b Binder) Condition(e syntax.Expr) func(*Env) bool {
 		syntax.RefuseWithHint(e.Pos(), hint, "this is not a condition: it is never true or false")
 	}
 	condition, at := b.Bind(e), SiteOf(e)
-	return func(env *Env) bool { return env.Truth(at, condition(env)).IsTrue() }
+	return func(env *Env) bool {
+		v := condition(env)
+		if v.Kind() != value.KindBool {
+			env.MismatchAt(at, v)
+		}
+		return v.IsTrue()
+	}
 }
 
 func neverBoolean(e syntax.Expr) bool {
@@ -132,9 +138,11 @@ func (b Binder) cases(e *syntax.Case) Func {
 				env.At = sites[i]
 				v = env.Equal(s, v)
 			}
-			holds := env.Truth(sites[i], v).IsTrue()
+			if v.Kind() != value.KindBool {
+				env.MismatchAt(sites[i], v)
+			}
 			env.Arena.Release(mark)
-			if holds {
+			if v.IsTrue() {
 				return thens[i](env)
 			}
 		}

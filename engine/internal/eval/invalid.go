@@ -43,6 +43,9 @@ type faults struct {
 }
 
 // Mismatch gives the NULL of an operator that cannot take its operands, and counts it against the expression at Env.At, unless one was NULL.
+// Inlined, it would slow the operators that call it even when they do not.
+//
+//go:noinline
 func (e *Env) Mismatch(a, b value.Value) value.Value {
 	if !a.IsNull() && !b.IsNull() {
 		e.count(a, b)

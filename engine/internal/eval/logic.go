@@ -129,6 +129,9 @@ func (b Binder) comparison(e *syntax.Comparison) Func {
 		ordering := orderings[e.Op]
 		return func(env *Env) value.Value {
 			left, right := x(env), y(env)
+			if left.IsNumber() && right.IsNumber() {
+				return value.Bool(ordering[value.CompareNumbers(left, right)+1])
+			}
 			env.At = at
 			return ordering.apply(env, left, right)
 		}

@@ -61,7 +61,9 @@ func (r *reader) read(p *Pairing, side int, env *eval.Env) {
 	for _, column := range p.carried[side] {
 		r.data = state.AppendValue(r.data, column.read(env))
 	}
-	r.data = p.appendSpares(r.data, side, env)
+	if p.spares[side] != nil {
+		r.data = p.appendSpares(r.data, side, env)
+	}
 }
 
 func (r *reader) readKeys(p *Pairing, side int, env *eval.Env) {

@@ -18,8 +18,14 @@ const (
 	marks        = spanOrAbsent | stated | written
 )
 
+// oneByte is the first length that takes more than a byte. Most text is shorter, and has a fast path.
+const oneByte = 0x80
+
 // AppendValue appends the stored form of v: its kind, then its content.
 func AppendValue(dst []byte, v value.Value) []byte {
+	if v.Kind() == value.KindText && len(v.Text()) < oneByte {
+		return append(append(dst, byte(value.KindText), byte(len(v.Text()))), v.Text()...)
+	}
 	if v.IsMarked() {
 		return appendMarked(dst, v)
 	}
@@ -56,10 +62,15 @@ func appendMarked(dst []byte, v value.Value) []byte {
 
 // NextValue reads what AppendValue or Keyer.Append wrote. The value borrows from src.
 func NextValue(src []byte) (v value.Value, rest []byte) {
-	if src[0]&marks != 0 {
+	switch {
+	case value.Kind(src[0]) == value.KindText && src[1] < oneByte:
+		end := 2 + int(src[1])
+		return value.Text(value.View(src[2:end])), src[end:]
+	case src[0]&marks != 0:
 		return nextMarked(src)
+	default:
+		return nextOfKind(value.Kind(src[0]), src[1:])
 	}
-	return nextOfKind(value.Kind(src[0]), src[1:])
 }
 
 func nextMarked(src []byte) (value.Value, []byte) {

@@ -43,6 +43,9 @@ func (c *Calendar) Instant(v Value, unit time.Duration) (int64, error) {
 	if v.kind == KindTime {
 		return v.Int(), nil
 	}
+	if v.kind == KindInt && c.Layout == nil {
+		return scaleWhole(v.Int(), unit)
+	}
 	if c.Layout != nil {
 		if t, fits, err := c.byLayout(v); fits {
 			return t, err
@@ -139,6 +142,18 @@ func outOfRange(late bool) error {
 		return ErrTooLate
 	}
 	return ErrTooEarly
+}
+
+// scaleWhole is scale for the usual event time.
+func scaleWhole(n int64, unit time.Duration) (int64, error) {
+	if unit == ByMagnitude {
+		unit = unitOf(math.Abs(float64(n)))
+	}
+	nanos, fits := MultiplyExact(n, int64(unit))
+	if !fits || nanos > maxNanos || nanos < -maxNanos {
+		return 0, outOfRange(n > 0)
+	}
+	return nanos, nil
 }
 
 func scale(n Value, unit time.Duration) (int64, error) {
