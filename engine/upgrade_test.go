@@ -36,6 +36,12 @@ var upgrades = map[string]struct {
 		[]string{`{"v":99}`, `{"v":101}`},
 		[]string{`< {"w":"kept","rise":-1,"i":0}`, `< {"w":"kept","rise":2,"i":1}`},
 	},
+	"alias-in-a-call": {
+		"SELECT latest(v) AS last, max(w) OVER () AS top FROM s WHERE coalesce(sum(top) OVER (), 0) + acc_count(v) > 1 AND lag(v) = 1",
+		[]string{`{"v":1,"w":7}`},
+		[]string{`{"w":2}`},
+		[]string{`< {"last":1,"top":7}`},
+	},
 	"pattern-aliases": {
 		"SELECT n * 2 AS twice FROM s MATCH_RECOGNIZE (ORDER BY ts MEASURES sum(v) AS n PATTERN (A A)) WHERE twice IS NULL OR twice > 4",
 		[]string{`{"v":2,"ts":1}`},

@@ -268,6 +268,8 @@ type Call struct {
 	// Result is its place in Env.Analytic, and Reads are those of the calls inside it.
 	Result int
 	Reads  []int
+	// Stored is its place among the calls in a snapshot.
+	Stored int
 	// Partitioning is an index of Spec.Partitionings.
 	Partitioning int
 	When         func(*eval.Env) bool

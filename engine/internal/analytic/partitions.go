@@ -26,6 +26,8 @@ type partitions struct {
 	keepers []keeper
 	free    []slot
 	slots   slot
+	// These reorder a memory for a snapshot, and back. They are nil if the two orders are the same.
+	toStored, toRunning []int
 
 	// These follow the row under way. unread is the memory of the calls still to run, and next that of the others.
 	found, failed     bool
@@ -117,7 +119,8 @@ func (p *partitions) transfer(a *state.Archive) {
 		k := &entry.State
 		used := int64(k.used)
 		a.Int(&used)
-		if a.Bytes(&k.memory); a.Restoring() {
+		p.transferMemory(a, &k.memory)
+		if a.Restoring() {
 			k.used, k.slot = uint32(used), p.newSlot()
 			p.ctx.Evictable.Grow(len(k.memory))
 		}

@@ -30,13 +30,14 @@ func NewStream(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator 
 		ctx: ctx, next: next, spec: spec, calls: newCalls(ctx, spec, &ctx.Evictable),
 		results: make([]value.Value, len(spec.Calls)), failed: make([]bool, len(spec.Calls)),
 	}
-	for _, by := range spec.Partitionings {
-		o.partitions = append(o.partitions, newPartitions(ctx, by, spec.Idleness))
-	}
+	calls := make([][]*call, len(spec.Partitionings))
 	for _, c := range o.calls {
-		if p := o.partitions[c.Partitioning]; c.keeper != nil {
-			p.keepers = append(p.keepers, c.keeper)
-		}
+		calls[c.Partitioning] = append(calls[c.Partitioning], c)
+	}
+	for i, by := range spec.Partitionings {
+		p := newPartitions(ctx, by, spec.Idleness)
+		p.setCalls(calls[i])
+		o.partitions = append(o.partitions, p)
 	}
 	return o
 }

@@ -250,35 +250,9 @@ func (b *block) readsAlias(e syntax.Expr, holds func(*alias) bool) (found bool) 
 	return found
 }
 
-// readsAnalytic is holdsAnalytic, and also true where e reads the alias of an analytic call.
-func (b *block) readsAnalytic(e syntax.Expr) bool {
-	return b.holdsAnalytic(e) || b.readsAlias(e, func(a *alias) bool { return len(a.calls) > 0 })
-}
-
 // readsElement reports whether e reads the alias of unnest.
 func (b *block) readsElement(e syntax.Expr) bool {
 	return b.readsAlias(e, func(a *alias) bool { return a.unnests })
-}
-
-// aliasResults returns the results of the analytic calls that e reads through aliases.
-func (a *analytics) aliasResults(list ...syntax.Expr) (results []int) {
-	for _, e := range list {
-		syntax.Walk(e, func(e syntax.Expr) {
-			named := a.aliasOf(e)
-			if named == nil {
-				return
-			}
-			for _, text := range named.calls {
-				index, bound := a.results[text]
-				if !bound {
-					syntax.RefuseWithHint(e.Pos(), "repeat its expression here, since calls nest; for a field of that name, put the stream's name and a dot before it",
-						"%s is the result of an analytic call in SELECT, and this call runs before it", named.Alias)
-				}
-				results = append(results, index)
-			}
-		})
-	}
-	return results
 }
 
 // spellFallbacks adds to Plan.Fallbacks, for each path, what it means where the row lacks it.

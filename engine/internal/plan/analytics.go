@@ -27,6 +27,9 @@ type analytics struct {
 	texts              []string
 	results, partition map[string]int
 	partitionTexts     []string
+	// written and partitionKeys hold the expressions of texts and partitionTexts.
+	written       []syntax.Expr
+	partitionKeys [][]syntax.Expr
 	// reads gathers the results that the expression being bound reads.
 	reads []int
 	// conditions are the parts of WHERE that must be true or false.
@@ -153,7 +156,7 @@ func (a *analytics) result(call *syntax.Call) eval.Func {
 	if !bound {
 		outer := a.reads
 		planned := a.bindCall(call)
-		index, a.reads = len(a.texts), outer
+		index, a.reads, a.written = len(a.texts), outer, append(a.written, call)
 		planned.Result, a.results[text], a.texts, a.spec.Calls = index, index, append(a.texts, text), append(a.spec.Calls, planned)
 	}
 	if a.reads = append(a.reads, index); a.conditions[call] && isBuiltIn(call, analytic.ChangedColumn) {
@@ -175,7 +178,7 @@ func (a *analytics) bindCall(call *syntax.Call) *analytic.Call {
 	}
 	a.reads = nil
 	planned := &analytic.Call{Partitioning: a.partitioning(over)}
-	a.reads = slices.Concat(a.spec.KeyReads[planned.Partitioning], a.aliasResults(call))
+	a.reads = slices.Clone(a.spec.KeyReads[planned.Partitioning])
 	if planned.Function = analytic.Bind(call, a.names); over.When != nil {
 		planned.When = a.names.Condition(over.When)
 	}
@@ -212,7 +215,7 @@ func (a *analytics) partitioning(over *syntax.Over) int {
 	text := syntax.FormatList(keys)
 	if _, bound := a.partition[text]; !bound {
 		by := a.names.BindAll(keys)
-		a.reads = append(a.reads, a.aliasResults(keys...)...)
+		a.partitionKeys = append(a.partitionKeys, keys)
 		a.partition[text], a.partitionTexts = len(a.partitionTexts), append(a.partitionTexts, text)
 		a.spec.Partitionings, a.spec.KeyReads = append(a.spec.Partitionings, by), append(a.spec.KeyReads, a.reads)
 	}
@@ -344,6 +347,7 @@ func (a *analytics) finish() {
 		columns = append(columns, flow.Column{Name: a.texts[i], Role: flow.Named})
 	}
 	slices.SortStableFunc(a.spec.Calls, func(x, y *analytic.Call) int { return late[x.Result] - late[y.Result] })
+	a.followAliases()
 	a.spec.Layout, a.node.Detail = flow.NewLayout(columns), strings.Join(a.texts, ", ")
 	a.spell("analytics %q %d", a.partitionTexts, a.spec.Idleness.TTL)
 	if a.keysHaveOwnTime() {

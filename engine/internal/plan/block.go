@@ -89,10 +89,15 @@ func (b *block) planWhere() (a *analytics) {
 		b.filterRows(b.binder)
 		return nil
 	}
+	bindFields := func() {}
+	if !b.holdsAnalytic(b.Where) {
+		bindFields = b.filterByFields()
+	}
 	a = newAnalytics(b, b.binder, b.wholeRow)
 	a.addOperator()
 	a.noteConditions(b.Where)
 	b.filterRows(a.binder(b.binder))
+	bindFields()
 	b.binder = b.owning(b.binder)
 	return a
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
 )
 
 // Field is a path that the query reads, and the places where a row may have it.
@@ -49,6 +50,12 @@ func (r *relation) field(path *syntax.Path) eval.Func {
 		read = eval.OrElse(read, eval.Members(alias, names[1:]))
 	}
 	return r.binder.Steps(read, path.Steps[len(names):])
+}
+
+// fieldAlone returns the Func that is missing where a path that may be an alias is not the row's field.
+func (r *relation) fieldAlone(path *syntax.Path) (read eval.Func) {
+	r.planner.optionally(func() { read = r.firstOf(r.candidates(path), leadingNames(path), path.Span) })
+	return eval.OrElse(read, func(*eval.Env) value.Value { return value.Null })
 }
 
 // candidates returns the sources whose field a path may be, in order.
