@@ -55,10 +55,13 @@ func (c *csvRows) next() (Row, error) {
 			return Row{}, err
 		}
 		if c.hasPreambles && startsPreamble(c.text.unread[:next]) {
-			if err := c.reopen(); err != nil {
+			found, err := c.nextTable()
+			if err != nil {
 				return Row{}, err
 			}
-			continue
+			if found {
+				continue
+			}
 		}
 		row := Row{Line: c.text.line}
 		source := c.text.take(next)

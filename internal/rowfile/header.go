@@ -46,15 +46,19 @@ func openCSV(text *text, options Options) (*csvRows, error) {
 			text.take(next)
 		}
 	}
-	given := options
 	preamble, err := takePreamble(text)
 	if err != nil {
 		return nil, err
 	}
+	return openTable(text, options, preamble)
+}
+
+// openTable is openCSV once the preamble, which may be nil, has been taken.
+func openTable(text *text, options Options, preamble *preamble) (rows *csvRows, err error) {
+	given := options
 	if preamble != nil {
 		options.Delimiter, options.HeaderLine = cmp.Or(options.Delimiter, preamble.delimiter), max(options.HeaderLine, preamble.headerLine)
 	}
-	var rows *csvRows
 	if options.Headerless {
 		rows, err = openHeaderless(text, options, preamble)
 	} else {

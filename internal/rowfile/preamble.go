@@ -13,7 +13,7 @@ var (
 	// toa5Line opens a file of a Campbell Scientific logger. The header follows, then a line of units and one of processing.
 	toa5Line = regexp.MustCompile(`^\x{feff}?"?TOA5"?([,;\t])`)
 	// annotationLine stands above the header in InfluxDB's annotated CSV.
-	annotationLine = regexp.MustCompile(`^\x{feff}?"?#(group|datatype|default)"?([,;\t])`)
+	annotationLine = regexp.MustCompile(`^\x{feff}?[ "]*#(group|datatype|default)[ "]*([,;\t])`)
 )
 
 const linesUnderTOA5Header = 2
@@ -29,44 +29,45 @@ type preamble struct {
 
 // startsPreamble reports whether a line is one of those above such a header.
 func startsPreamble(line []byte) bool {
-	start := bytes.TrimLeft(line, "\ufeff\"")
+	start := bytes.TrimLeft(line, "\ufeff \"")
 	return bytes.HasPrefix(start, []byte("TOA5")) && toa5Line.Match(line) || bytes.HasPrefix(start, []byte("#")) && annotationLine.Match(line)
 }
 
-// takePreamble takes the lines above the header. It returns nil if there are none of either kind.
+// takePreamble takes the lines above the header. It returns nil, and takes nothing, if there are none of either kind.
 func takePreamble(text *text) (*preamble, error) {
-	var p *preamble
-	for at := 0; ; {
+	p := new(preamble)
+	for at := 0; at < maxSampleBytes; {
 		line, next, err := text.peekLine(at)
 		if errors.Is(err, io.EOF) || errors.Is(err, ErrTooLarge) {
-			return p, nil
+			break
 		}
 		if err != nil {
 			return nil, err
 		}
-		if match := toa5Line.FindSubmatch(line); match != nil {
-			p = &preamble{delimiter: match[1][0], isTOA5: true}
+		toa5, annotation := toa5Line.FindSubmatch(line), annotationLine.FindSubmatch(line)
+		switch line = bytes.TrimLeft(line, ` "`); {
+		case toa5 != nil:
 			text.take(next)
+			return &preamble{delimiter: toa5[1][0], isTOA5: true, headerLine: text.line}, nil
+		case annotation != nil:
+			p.annotate(text.unread[at:next], string(annotation[1]), annotation[2][0])
+		case p.delimiter != 0 && len(line) > 0 && line[0] == p.delimiter: // the annotations' own column has no name
+			text.take(at)
 			p.headerLine = text.line
 			return p, nil
+		case len(line) > 0 && !bytes.HasPrefix(line, []byte("# ")):
+			return nil, nil
 		}
-		match := annotationLine.FindSubmatch(line)
-		switch {
-		case match != nil:
-			if p == nil {
-				p = &preamble{delimiter: match[2][0]}
-			}
-			if string(match[1]) == "default" {
-				p.defaults = record{}
-				p.defaults.split(line, p.delimiter, false)
-			}
-			text.take(next)
-			at, p.headerLine = 0, text.line
-		case len(bytes.TrimSpace(line)) == 0 && next < bufferBytes:
-			at = next
-		default:
-			return p, nil
-		}
+		at = next
+	}
+	return nil, nil
+}
+
+func (p *preamble) annotate(line []byte, name string, delimiter byte) {
+	p.delimiter = delimiter
+	if name == "default" {
+		p.defaults = record{}
+		p.defaults.split(bytes.TrimSuffix(line, []byte{'\n'}), delimiter, false)
 	}
 }
 
@@ -87,15 +88,19 @@ func (p *preamble) setDefaults(columns []column) {
 	}
 }
 
-// reopen reads the header of a further table, whose preamble is next in the text.
-func (c *csvRows) reopen() error {
+// nextTable reads the header of a further table, if the text goes on with a preamble, and reports whether it did.
+func (c *csvRows) nextTable() (found bool, err error) {
+	preamble, err := takePreamble(c.text)
+	if preamble == nil {
+		return false, err
+	}
 	options := c.options
 	options.HeaderLine = 0
-	next, err := openCSV(c.text, options)
+	next, err := openTable(c.text, options, preamble)
 	if err != nil {
-		return err
+		return false, err
 	}
 	next.formatGuessed = c.formatGuessed
 	*c = *next
-	return nil
+	return true, nil
 }

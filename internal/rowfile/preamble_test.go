@@ -33,6 +33,8 @@ func TestTheHeadersOfLoggersAndExports(t *testing.T) {
 			input: annotations + ",result,table,_value\n,,0,1.5\n\n#datatype,string,long,string,double\n#default,max,,,\n,result,table,room,_value\n,,1,hall,2\n\n",
 			want:  []string{`{"result":"mean","table":0,"_value":1.5}`, `{"result":"max","table":1,"room":"hall","_value":2}`},
 		},
+		"a comment above annotations": {input: "# exported today\n" + annotations + ",result,table,_value\n,,0,1.5\n", want: []string{`{"result":"mean","table":0,"_value":1.5}`}},
+		"a column named #group":       {input: "#group,v\na,1\n", want: []string{`{"#group":"a","v":1}`}},
 		"a header that starts with #": {input: "#,group\none,a\n#group,b\n", want: []string{`{"#":"one","group":"a"}`, `{"#":"#group","group":"b"}`}},
 	} {
 		for _, got := range []reading{readString(test.input, test.options), read(iotest.OneByteReader(strings.NewReader(test.input)), test.options)} {

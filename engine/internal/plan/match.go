@@ -52,7 +52,7 @@ func (b *block) planMatch() {
 	m.filterInput(where)
 	m.bindClauses()
 	m.Select.Walk(m.spellFallbacks)
-	m.Match.Walk(m.spellFallbacks)
+	m.Walk(m.spellFallbacks)
 	b.relation = m.addOperator(outer.From.Alias)
 	b.Select = &outer
 	b.Walk(b.qualify)

@@ -73,7 +73,7 @@ func (m *matching) resultAliases(items []syntax.Item) map[string]bool {
 	for _, it := range items {
 		aliases[it.Alias] = it.Alias != ""
 	}
-	m.Match.Walk(func(e syntax.Expr) {
+	m.Walk(func(e syntax.Expr) {
 		if path, ok := fieldPath(e); ok {
 			for _, step := range path.Steps {
 				delete(aliases, step.Name)

@@ -56,7 +56,7 @@ func (p *planner) checkQuotedOperands(e syntax.Expr) {
 	case *syntax.Chain:
 		for _, term := range e.Terms {
 			text, _ := syntax.Constant(term)
-			if _, isNumber := text.Number(); !isNumber && p.isQuoted(term) && strings.Contains("*/%", e.Ops[0]) {
+			if _, isNumber := text.Number(); !isNumber && p.isQuoted(term) && strings.ContainsAny(e.Ops[0], "*/%") {
 				p.refuseQuoted("and this is no number", term)
 			}
 		}
