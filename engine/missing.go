@@ -62,12 +62,17 @@ func (in *input) takeCensus(row *Row, tally *census.Tally, arena *value.Arena) {
 	}
 }
 
+const mostMissingFields = 64
+
 func (p *Pipeline) missingFields() (missing []MissingField) {
-	for _, field := range p.plan.Fields {
-		m, isMissing := p.missing(field)
-		isSame := func(other MissingField) bool { return other.Stream == m.Stream && other.Field == m.Field }
-		if isMissing && !slices.ContainsFunc(missing, isSame) {
-			missing = append(missing, m)
+	for i, field := range p.plan.Fields {
+		rows := p.rowsWithout(field)
+		if rows == 0 {
+			continue
+		}
+		stream := p.plan.Census.Sources[field.Places[0].Source]
+		if !slices.ContainsFunc(missing, func(m MissingField) bool { return m.Stream == stream && m.Field == field.Name }) {
+			missing = append(missing, MissingField{Stream: stream, Field: field.Name, Nearest: p.nearest(i), Rows: rows})
 		}
 		if len(missing) == mostMissingFields {
 			break
@@ -76,24 +81,39 @@ func (p *Pipeline) missingFields() (missing []MissingField) {
 	return missing
 }
 
-const mostMissingFields = 64
-
-func (p *Pipeline) missing(field plan.Field) (m MissingField, isMissing bool) {
-	var samples []*census.Names
+// rowsWithout counts the rows that lacked a field. It is 0 once any has had it.
+func (p *Pipeline) rowsWithout(field plan.Field) (rows int64) {
 	for _, place := range field.Places {
-		tally := p.tallyOf(place.Source)
-		found, misses := tally.Found(place)
+		found, misses := p.tallyOf(place.Source).Found(place)
 		if found {
-			return m, false
+			return 0
 		}
-		m.Rows, samples = cmp.Or(m.Rows, misses), append(samples, tally.Names(place.Source))
+		rows = cmp.Or(rows, misses)
 	}
-	if m.Rows == 0 {
-		return m, false
+	return rows
+}
+
+// suggestion is the nearest name to a field, among so many that had been sampled.
+type suggestion struct {
+	name    string
+	sampled int
+}
+
+// nearest searches again only if the samples have changed in size, since Stats may be called for every message.
+func (p *Pipeline) nearest(index int) string {
+	field, sampled := p.plan.Fields[index], 0
+	samples := make([]*census.Names, 0, 2)
+	for _, place := range field.Places {
+		names := p.tallyOf(place.Source).Names(place.Source)
+		samples, sampled = append(samples, names), sampled+names.Len()
 	}
-	m.Stream, m.Field = p.plan.Census.Sources[field.Places[0].Source], field.Name
-	m.Nearest = census.Nearest(field.Name, samples...)
-	return m, true
+	if p.suggestions[index].sampled != sampled {
+		if p.suggestions == nil {
+			p.suggestions = map[int]suggestion{}
+		}
+		p.suggestions[index] = suggestion{census.Nearest(field.Name, samples...), sampled}
+	}
+	return p.suggestions[index].name
 }
 
 // tallyOf returns the pipeline's own tally, unless the source is a table that counts its rows as they are replaced.

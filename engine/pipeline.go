@@ -35,6 +35,8 @@ type Pipeline struct {
 	flushing bool
 	inWindow bool // a result has gone out since the last end of a window
 	stats    Stats
+	// suggestions holds one for each of the plan's Fields that has been missing, by its index.
+	suggestions map[int]suggestion
 }
 
 // Start returns a pipeline with no state.

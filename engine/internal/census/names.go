@@ -23,6 +23,9 @@ type Names struct {
 	path []byte
 }
 
+// Len returns the number of paths.
+func (n *Names) Len() int { return len(n.seen) }
+
 // AddObject adds the paths in an object, after prefix, which is empty or ends in a dot.
 func (n *Names) AddObject(prefix string, object value.Value, arena *value.Arena) {
 	mark := arena.Mark()

@@ -17,12 +17,12 @@ type Shape struct {
 	below   []int // the slots of all descendants
 	names   []string
 	fields  []*Shape
-	byName  map[string]*Shape
-	lengths uint64 // a bit for each name's length, which rules most keys out at once
+	byName  map[string]*Shape // once there are too many names to list
+	lengths uint64            // a bit for each name's length, which rules most keys out at once
 }
 
 // NewShape returns a shape that reads nothing.
-func NewShape() *Shape { return &Shape{slot: noSlot, byName: map[string]*Shape{}} }
+func NewShape() *Shape { return &Shape{slot: noSlot} }
 
 // Slots returns how many slots a row needs.
 func (s *Shape) Slots() int {
@@ -42,7 +42,7 @@ func (s *Shape) ReadsWholeRow() bool { return s.slot != noSlot }
 func (s *Shape) Slot(path ...string) int { return s.bind(path, s.Slots()) }
 
 // SlotOf returns the slot that Slot gave one of Fields.
-func (s *Shape) SlotOf(field string) int { return s.byName[field].slot }
+func (s *Shape) SlotOf(field string) int { return s.find(field).slot }
 
 func (s *Shape) bind(path []string, fresh int) int {
 	if len(path) == 0 {
@@ -51,11 +51,10 @@ func (s *Shape) bind(path []string, fresh int) int {
 		}
 		return s.slot
 	}
-	field := s.byName[path[0]]
+	field := s.find(path[0])
 	if field == nil {
 		field = NewShape()
-		s.names, s.fields, s.byName[path[0]] = append(s.names, path[0]), append(s.fields, field), field
-		s.lengths |= 1 << (len(path[0]) & 63)
+		s.add(path[0], field)
 	}
 	slot := field.bind(path[1:], fresh)
 	if slot == fresh {
@@ -64,11 +63,26 @@ func (s *Shape) bind(path []string, fresh int) int {
 	return slot
 }
 
+const fewEnoughToList = 12
+
+func (s *Shape) add(name string, field *Shape) {
+	s.names, s.fields = append(s.names, name), append(s.fields, field)
+	s.lengths |= 1 << (len(name) & 63)
+	if len(s.names) <= fewEnoughToList {
+		return
+	}
+	if s.byName == nil {
+		s.byName = map[string]*Shape{}
+	}
+	for i := len(s.byName); i < len(s.names); i++ {
+		s.byName[s.names[i]] = s.fields[i]
+	}
+}
+
 func (s *Shape) find(name string) *Shape {
 	if s.lengths&(1<<(len(name)&63)) == 0 {
 		return nil
 	}
-	const fewEnoughToList = 12
 	if len(s.names) > fewEnoughToList {
 		return s.byName[name]
 	}

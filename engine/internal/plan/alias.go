@@ -42,7 +42,7 @@ const (
 
 // markAliases decides which names may be aliases. It runs once the paths are qualified.
 func (b *block) markAliases() {
-	b.aliases = map[string]*alias{}
+	b.aliases, b.through = map[string]*alias{}, map[syntax.Expr]throughAliases{}
 	b.relation.aliases = b
 	kept := b.keptAsFields()
 	for _, it := range b.Items {
@@ -165,12 +165,6 @@ func isName(e syntax.Expr) bool {
 	return ok && len(path.Steps) == 1
 }
 
-// isAlias reports whether e is one bare name that a column of SELECT has.
-func (b *block) isAlias(e syntax.Expr) bool {
-	path, _ := fieldPath(e)
-	return isName(e) && !path.Qualified && slices.ContainsFunc(b.Items, func(it syntax.Item) bool { return it.Alias == path.Steps[0].Name })
-}
-
 // aliasOf returns the alias that e may be, or nil.
 func (b *block) aliasOf(e syntax.Expr) *alias {
 	if path, ok := fieldPath(e); ok && path.MayBeAlias && b != nil {
@@ -239,21 +233,26 @@ func (b *block) openMemos(perRow bool) {
 	})
 }
 
-// readsAlias reports whether e reads an alias for which holds is true.
-func (b *block) readsAlias(e syntax.Expr, holds func(*alias) bool) (found bool) {
-	if b.usedAliases > 0 {
-		syntax.Walk(e, func(e syntax.Expr) {
-			a := b.aliasOf(e)
-			found = found || a != nil && holds(a)
-		})
+// throughAliases says what an expression reads by way of aliases.
+type throughAliases struct{ analytic, element bool }
+
+// readsThrough remembers its answers, since a clause may name one column any number of times.
+func (b *block) readsThrough(e syntax.Expr) throughAliases {
+	reads, known := b.through[e]
+	if known || b.usedAliases == 0 {
+		return reads
 	}
-	return found
+	syntax.Walk(e, func(e syntax.Expr) {
+		if a := b.aliasOf(e); a != nil {
+			reads.analytic, reads.element = reads.analytic || a.isAnalytic(), reads.element || a.unnests
+		}
+	})
+	b.through[e] = reads
+	return reads
 }
 
 // readsElement reports whether e reads the alias of unnest.
-func (b *block) readsElement(e syntax.Expr) bool {
-	return b.readsAlias(e, func(a *alias) bool { return a.unnests })
-}
+func (b *block) readsElement(e syntax.Expr) bool { return b.readsThrough(e).element }
 
 // spellFallbacks adds to Plan.Fallbacks, for each path, what it means where the row lacks it.
 func (p *planner) spellFallbacks(e syntax.Expr) {

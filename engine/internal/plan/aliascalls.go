@@ -13,7 +13,7 @@ func (a *alias) isAnalytic() bool { return len(a.calls) > 0 }
 
 // readsAnalytic is holdsAnalytic, and also true where e reads the alias of an analytic call.
 func (b *block) readsAnalytic(e syntax.Expr) bool {
-	return b.holdsAnalytic(e) || b.readsAlias(e, (*alias).isAnalytic)
+	return b.holdsAnalytic(e) || b.readsThrough(e).analytic
 }
 
 // filterByFields is for a WHERE whose only analytic calls are behind aliases. A row that has those names

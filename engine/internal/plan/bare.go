@@ -44,8 +44,12 @@ func (b *block) walkKept(visit func(syntax.Expr), withItems bool) {
 			syntax.Walk(call, visit)
 		}
 	})
+	isAlias := map[string]bool{}
+	for _, it := range b.Items {
+		isAlias[it.Alias] = it.Alias != ""
+	}
 	for _, key := range b.GroupBy {
-		if !b.isAlias(key) {
+		if path, _ := fieldPath(key); !isName(key) || path.Qualified || !isAlias[path.Steps[0].Name] {
 			syntax.Walk(key, visit)
 		}
 	}

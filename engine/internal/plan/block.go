@@ -33,6 +33,7 @@ type block struct {
 	// aliases holds the columns that other expressions may read by name, and usedAliases counts those that they do.
 	aliases                map[string]*alias
 	usedAliases, firstMemo int
+	through                map[syntax.Expr]throughAliases
 	// expands is set when an expression reads the element of unnest.
 	expands bool
 	// filterElements adds the part of WHERE that does, if there is one.

@@ -56,6 +56,7 @@ func (j *joining) pair(right *relation) {
 			carried.readSpare = func(names []string) eval.Func {
 				text := s.pathText(names)
 				if spares[text] == nil {
+					j.repeat(len(text), j.Span)
 					spares[text] = j.pairing.CarrySpare(side, text, s.readSpare(names))
 				}
 				return spares[text]

@@ -30,13 +30,19 @@ func (b *block) checkQuotes(namesColumns bool) {
 		}
 	}
 	b.refuseQuoted("so this key is the same for every row", keys...)
+	isKey := map[string]bool{}
+	for _, key := range b.GroupBy {
+		if isName(key) {
+			isKey[key.(*syntax.Path).Steps[0].Name] = true
+		}
+	}
 	for _, it := range items {
 		text, _ := syntax.Constant(it.Expr)
 		switch {
 		case !b.isQuoted(it.Expr):
 		case it.Alias == "":
 			b.refuseQuoted("so this column is the same for every row", it.Expr)
-		case it.Alias == text.Text() && slices.ContainsFunc(b.GroupBy, func(key syntax.Expr) bool { return isName(key) && reads(key, it.Alias) }):
+		case it.Alias == text.Text() && isKey[it.Alias]:
 			b.refuseQuoted("so this key is the same for every row", it.Expr)
 		}
 	}

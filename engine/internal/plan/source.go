@@ -104,7 +104,7 @@ func (p *planner) repeat(bytes int, at syntax.Span) {
 	const most = 256 << 10
 	if p.repeated += bytes; p.repeated > most {
 		syntax.RefuseWithHint(at, "select fewer columns, or split the query between nodes",
-			"what the query repeats, through *, aliases and common table expressions, passes the limit of %d KiB", most>>10)
+			"what the query repeats, through *, aliases, bare names and common table expressions, passes the limit of %d KiB", most>>10)
 	}
 }
 
