@@ -187,7 +187,8 @@ func (p *Pipeline) take(row *Row, index int) bool {
 	again := p.ctx.Deferred
 	p.ctx.MayDefer, p.ctx.Deferred = len(inputs) == 1 && !again, false
 	for _, in := range inputs {
-		if in.rejection = in.read(row, env, !again); in.rejection == nil {
+		in.rejection = in.read(row, env, !again)
+		if in.rejection == nil {
 			var usedHere bool
 			env.StreamTime, env.HasStreamTime = in.row.Time, in.dated
 			usedHere, in.rejection = in.head.Row(&in.row)

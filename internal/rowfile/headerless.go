@@ -17,7 +17,10 @@ func openHeaderless(text *text, options Options, preamble *preamble) (*csvRows, 
 			return nil, err
 		}
 	}
-	delimiter := cmp.Or(options.Delimiter, fittingDelimiter(text, len(options.Columns)))
+	delimiter := cmp.Or(options.Delimiter, ',')
+	if options.Delimiter == 0 && !options.HasKeys { // a node's default is a comma, since a garbled message may fit another
+		delimiter = fittingDelimiter(text, len(options.Columns))
+	}
 	rows := &csvRows{text: text, delimiter: delimiter, means: options.means(), note: options.Note, decimals: newDecimals(options, delimiter)}
 	first, end := &rows.record, 0
 	for first.blank() {

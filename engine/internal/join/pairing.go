@@ -70,7 +70,8 @@ func (r *reader) readKeys(p *Pairing, side int, env *eval.Env) {
 	r.key, r.data, r.null = value.Recycle(r.key), value.Recycle(r.data), false
 	for _, key := range p.Keys[side] {
 		v, start := key(env), len(r.data)
-		if r.data = state.AppendValue(r.data, v); p.isWord(v) {
+		r.data = state.AppendValue(r.data, v)
+		if p.isWord(v) {
 			r.key = append(r.key, r.data[start:]...)
 		} else {
 			r.key, r.null = env.Keyer.Append(r.key, p.hashed(v)), r.null || v.IsNull()
@@ -154,8 +155,9 @@ func (j *joined) loadIfEqual(side int, data, keys []byte) bool {
 }
 
 func (j *joined) loadColumns(side int, columns []byte) {
+	values := j.out.Values
 	for _, column := range j.carried[side] {
-		j.out.Values[column.slot], columns = state.NextValue(columns)
+		values[column.slot], columns = state.NextValue(columns)
 	}
 	j.setSpares(side, columns)
 }
@@ -176,12 +178,13 @@ func (j *joined) describe(side int, data []byte) []byte {
 
 // copy sets one side's columns from a row of that side.
 func (j *joined) copy(side int, values []value.Value) {
-	j.ctx.Env.Row = values
+	env, out := &j.ctx.Env, j.out.Values
+	env.Row = values
 	for _, column := range j.carried[side] {
-		j.out.Values[column.slot] = column.read(&j.ctx.Env)
+		out[column.slot] = column.read(env)
 	}
 	if j.spares[side] != nil {
-		j.copied[side] = j.appendSpares(value.Recycle(j.copied[side]), side, &j.ctx.Env)
+		j.copied[side] = j.appendSpares(value.Recycle(j.copied[side]), side, env)
 		j.setSpares(side, j.copied[side])
 	}
 }

@@ -57,7 +57,7 @@ func (p *Pairing) appendSpares(dst []byte, side int, env *eval.Env) []byte {
 
 // setSpares puts what appendSpares wrote into the joined row.
 func (j *joined) setSpares(side int, stored []byte) {
-	if slot := len(j.columns) + side; slot < len(j.out.Values) {
+	if slot := len(j.columns) + side; slot < len(j.out.Values) && len(stored)+len(j.out.Values[slot].Text()) > 0 {
 		j.out.Values[slot] = value.Text(value.View(stored))
 	}
 }

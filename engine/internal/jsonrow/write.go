@@ -31,6 +31,11 @@ func (w *Writer) Append(dst []byte, v value.Value) []byte {
 		return append(dst, "null"...)
 	case value.KindText:
 		return AppendText(dst, v.Text())
+	case value.KindFloat:
+		if shortest := v.Text(); shortest != "" {
+			return append(dst, shortest...)
+		}
+		return v.AppendScalar(dst)
 	case value.KindTime:
 		return append(v.AppendScalar(append(dst, '"')), '"')
 	case value.KindArray, value.KindObject:
