@@ -14,8 +14,12 @@ import (
 type Spec struct {
 	definition
 	name   string
+	at     eval.Site
 	x, by  eval.Func // x is nil for count(*)
 	filter func(*eval.Env) bool
+
+	// ranksTimes is set when what min, max, arg_min or arg_max compares is the event time.
+	ranksTimes bool
 
 	distinct bool
 	fraction float64 // of a percentile
@@ -160,7 +164,7 @@ func Bind(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func) *Spe
 func BindBuiltIn(call *syntax.Call, binder eval.Binder) *Spec { return bind(call, nil, binder, nil) }
 
 func bind(call *syntax.Call, users functions.Function, binder eval.Binder, wholeRow func() eval.Func) *Spec {
-	s := &Spec{name: call.Name, distinct: call.Distinct, fraction: 0.5}
+	s := &Spec{name: call.Name, at: eval.SiteOf(call), distinct: call.Distinct, fraction: 0.5}
 	if call.Filter != nil {
 		s.filter = binder.Condition(call.Filter)
 	}
@@ -172,6 +176,7 @@ func bind(call *syntax.Call, users functions.Function, binder eval.Binder, whole
 	switch {
 	case len(call.Args) > 0:
 		s.x = binder.Bind(call.Args[0])
+		s.ranksTimes = binder.IsTime(call.Args[len(call.Args)-1])
 	case s.user.prototype != nil && !s.distinct:
 		s.x = func(*eval.Env) value.Value { return value.Int(1) } // as StreamSQL feeds f(*)
 	case s.name == "count" && !s.distinct:

@@ -22,6 +22,9 @@ func preference(c *call, v, best value.Value) int {
 		return c.variant * value.CompareNumbers(v, best)
 	}
 	if v.Kind() == best.Kind() {
+		if c.ranksTimes {
+			return c.variant * c.env.RankTimes(v, best)
+		}
 		return c.variant * value.Rank(v, best)
 	}
 	standing := [...]int{value.KindText: 1, value.KindTime: 2, value.KindInt: 3, value.KindFloat: 3}
@@ -45,7 +48,8 @@ func (e *extreme) offer(c *call, v value.Value) {
 func (e *extreme) add(c *call, in *input) {
 	best := e.best.Get()
 	if !best.IsNull() && best.IsNumber() != in.x.IsNumber() {
-		c.env.Invalid++
+		c.env.At = c.at
+		c.env.Mismatch(best, in.x)
 	}
 	if preference(c, in.x, best) > 0 {
 		e.best.Set(in.x)

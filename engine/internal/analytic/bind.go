@@ -20,6 +20,7 @@ const mostLag = 10_000
 
 // Function is a bound call without its OVER. It has a rule or a keeper.
 type Function struct {
+	at        eval.Site
 	args      []eval.Func
 	rule      rule
 	newKeeper func(*environment) keeper
@@ -70,7 +71,7 @@ var builtins = func() map[string]definition {
 		"latch":        define("set, reset [, setWins]", "True from set until reset", 2, 3, bindLatch),
 		"held_for":     define("condition", "Seconds for which the condition has been true on every row", 1, 1, bindHeldFor),
 		"deadband":     define("x, band", "True on the first x, and when x is at least band from the last for which it was true", 2, 2, plain(deadband)),
-		"increase":     define("x", "How much a counter has grown since the row before; one that fell has restarted from 0", 1, 1, ordered(increase)),
+		"increase":     define("x [, modulus]", "How much a counter has grown since the row before, through small dips, stray zeros, restarts and wraps", 1, 2, bindIncrease),
 		"rate":         define("x", "The change of x per second since the row before", 1, 1, ordered(rate)),
 		"sustained":    define("condition, span", "True once, when the condition has held for span", 2, 2, bindSustained),
 	}
@@ -101,7 +102,7 @@ func Is(name string) bool {
 
 // Bind binds a call for which Is holds, or an aggregate with OVER.
 func Bind(call *syntax.Call, names Names) *Function {
-	f := new(Function)
+	f := &Function{at: eval.SiteOf(call)}
 	if !Is(call.Name) {
 		f.bindAggregate(call, names)
 		return f
@@ -244,7 +245,7 @@ func span(e syntax.Expr) time.Duration {
 
 func bindAccumulation(f *Function, call *syntax.Call, names Names) {
 	name := strings.TrimPrefix(call.Name, "acc_")
-	spec := aggregate.BindBuiltIn(&syntax.Call{Name: name, Args: call.Args[:1]}, names.Binder)
+	spec := aggregate.BindBuiltIn(&syntax.Call{Span: call.Span, Name: name, Args: call.Args[:1]}, names.Binder)
 	for _, arg := range call.Args[1:] {
 		f.args = append(f.args, names.condition(arg))
 	}
@@ -267,6 +268,8 @@ type Call struct {
 	// Result is its place in Env.Analytic, and Reads are those of the calls inside it.
 	Result int
 	Reads  []int
+	// Stored is its place among the calls in a snapshot.
+	Stored int
 	// Partitioning is an index of Spec.Partitionings.
 	Partitioning int
 	When         func(*eval.Env) bool

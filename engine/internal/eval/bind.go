@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"slices"
 	"time"
 
 	"github.com/weirsql/weir/engine/internal/jsonrow"
@@ -13,8 +14,9 @@ type Binder struct {
 	// Resolve sees every expression first. It must bind calls and paths
 	// without a Base, and returns nil for whatever it leaves to the Binder.
 	Resolve func(syntax.Expr) Func
-	// TimeUnit, if set, returns the unit of an expression that is known to count time: the field that dates its rows, or a window's bound.
-	TimeUnit func(syntax.Expr) time.Duration
+	// TimeUnit, if set, reports whether an expression is known to hold a time, as the field that dates
+	// its rows and a window's bound do, and returns the unit in which a number counts it.
+	TimeUnit func(syntax.Expr) (unit time.Duration, isTime bool)
 }
 
 // Bind returns the Func for e, or refuses it.
@@ -75,8 +77,14 @@ func (b Binder) Condition(e syntax.Expr) func(*Env) bool {
 		}
 		syntax.RefuseWithHint(e.Pos(), hint, "this is not a condition: it is never true or false")
 	}
-	condition := b.Bind(e)
-	return func(env *Env) bool { return env.Truth(condition(env)).IsTrue() }
+	condition, at := b.Bind(e), SiteOf(e)
+	return func(env *Env) bool {
+		v := condition(env)
+		if v.Kind() != value.KindBool {
+			env.MismatchAt(at, v)
+		}
+		return v.IsTrue()
+	}
 }
 
 func neverBoolean(e syntax.Expr) bool {
@@ -90,31 +98,6 @@ func neverBoolean(e syntax.Expr) bool {
 	default:
 		return false
 	}
-}
-
-// Steps returns the Func that walks from base along steps.
-func (b Binder) Steps(base Func, steps []syntax.Step) Func {
-	if len(steps) == 0 {
-		return base
-	}
-	if bounds, ok := steps[0].Index.(*syntax.Slice); ok {
-		return b.Steps(b.slice(base, bounds), steps[1:])
-	}
-	index := constant(value.Text(steps[0].Name))
-	if steps[0].Index != nil {
-		index = b.Bind(steps[0].Index)
-	}
-	return b.Steps(func(env *Env) value.Value {
-		from, at := base(env), index(env)
-		if from.Kind() == value.KindObject && at.Kind() == value.KindText {
-			member, _ := jsonrow.Member(from, at.Text(), &env.Arena)
-			return member
-		}
-		if i, ok := at.Whole(); ok {
-			return jsonrow.Element(from, i, &env.Arena)
-		}
-		return value.Null
-	}, steps[1:])
 }
 
 func constant(v value.Value) Func { return func(*Env) value.Value { return v } }
@@ -136,6 +119,10 @@ func (b Binder) cases(e *syntax.Case) Func {
 		subject = b.Bind(e.Subject)
 	}
 	whens, thens := b.BindAll(e.When), b.BindAll(e.Then)
+	sites := sitesOf(e.When)
+	if subject != nil {
+		sites = slices.Repeat([]Site{SiteOf(e)}, len(whens))
+	}
 	if e.Else != nil {
 		otherwise = b.Bind(e.Else)
 	}
@@ -148,9 +135,14 @@ func (b Binder) cases(e *syntax.Case) Func {
 			mark := env.Arena.Mark()
 			v := when(env)
 			if subject != nil {
+				env.At = sites[i]
 				v = env.Equal(s, v)
 			}
-			if env.Arena.Release(mark); env.Truth(v).IsTrue() {
+			if v.Kind() != value.KindBool {
+				env.MismatchAt(sites[i], v)
+			}
+			env.Arena.Release(mark)
+			if v.IsTrue() {
 				return thens[i](env)
 			}
 		}

@@ -16,14 +16,16 @@ func not(truth value.Value) value.Value {
 }
 
 // junction is OR when decisive is true, and AND when it is false. It stops at the first decisive term.
-func junction(terms []Func, decisive bool) Func {
+func junction(terms []Func, sites []Site, decisive bool) Func {
 	return func(env *Env) value.Value {
 		result, mark := value.Bool(!decisive), env.Arena.Mark()
-		for _, term := range terms {
-			truth := env.Truth(term(env))
-			if env.Arena.Release(mark); truth.IsNull() {
-				result = truth
-			} else if truth.IsTrue() == decisive {
+		for i, term := range terms {
+			truth := term(env)
+			if truth.Kind() != value.KindBool {
+				result = env.MismatchAt(sites[i], truth)
+			}
+			env.Arena.Release(mark)
+			if truth.Kind() == value.KindBool && truth.IsTrue() == decisive {
 				return truth
 			}
 		}
@@ -44,11 +46,26 @@ func (e *Env) equal(a, b value.Value) (equal, ok bool) {
 		return bytes.Equal(both[start:len(left)], both[len(left):]), true
 	}
 	order, ok := e.Compare(a, b)
-	if !ok {
-		// Text that spells no number is unequal to every number.
-		return false, a.Kind() == value.KindText && b.IsNumber() || a.IsNumber() && b.Kind() == value.KindText
+	switch {
+	case ok:
+		return order == 0, true
+	case a.Kind() == value.KindText:
+		return equalsText(b, a)
+	case b.Kind() == value.KindText:
+		return equalsText(a, b)
+	default:
+		return false, false
 	}
-	return order == 0, true
+}
+
+// equalsText compares a value with text that has no order beside it.
+// A boolean equals the text that spells it, and text that spells no number is unequal to every number.
+func equalsText(v, text value.Value) (equal, ok bool) {
+	if v.Kind() != value.KindBool {
+		return false, v.IsNumber()
+	}
+	spelled, ok := text.SpelledBool()
+	return ok && spelled.IsTrue() == v.IsTrue(), ok
 }
 
 // Equal returns a = b.
@@ -81,40 +98,66 @@ func (o outcomes) apply(env *Env, a, b value.Value) value.Value {
 
 func (b Binder) comparison(e *syntax.Comparison) Func {
 	x, y := b.compared(e.X, e.Y), b.compared(e.Y, e.X)
+	if times := b.timing(e.X, e.Y); times != nil && e.Op != "CONTAINS" && e.Op != "MATCHES" {
+		return times.comparison(e, x, y)
+	}
+	at := SiteOf(e)
 	switch e.Op {
 	case "=":
-		return func(env *Env) value.Value { return env.Equal(x(env), y(env)) }
+		return func(env *Env) value.Value {
+			left, right := x(env), y(env)
+			env.At = at
+			return env.Equal(left, right)
+		}
 	case "!=":
-		return func(env *Env) value.Value { return not(env.Equal(x(env), y(env))) }
+		return func(env *Env) value.Value {
+			left, right := x(env), y(env)
+			env.At = at
+			return not(env.Equal(left, right))
+		}
 	case "IS DISTINCT FROM":
 		return func(env *Env) value.Value { return value.Bool(!env.Same(x(env), y(env))) }
 	case "CONTAINS":
-		return func(env *Env) value.Value { return contains(env, x(env), y(env)) }
+		return func(env *Env) value.Value {
+			whole, part := x(env), y(env)
+			env.At = at
+			return contains(env, whole, part)
+		}
 	case "MATCHES":
-		return matching(x, y, Prepare(e.Y, compileMatches))
+		return matching(at, x, y, Prepare(e.Y, compileMatches))
 	default:
 		ordering := orderings[e.Op]
-		return func(env *Env) value.Value { return ordering.apply(env, x(env), y(env)) }
+		return func(env *Env) value.Value {
+			left, right := x(env), y(env)
+			if left.IsNumber() && right.IsNumber() {
+				return value.Bool(ordering[value.CompareNumbers(left, right)+1])
+			}
+			env.At = at
+			return ordering.apply(env, left, right)
+		}
 	}
 }
 
 func (b Binder) is(e *syntax.Is) Func {
-	x := b.Bind(e.X)
+	x, at := b.Bind(e.X), SiteOf(e)
 	if e.Want.IsNull() {
 		return func(env *Env) value.Value { return value.Bool(x(env).IsNull()) }
 	}
 	return func(env *Env) value.Value {
-		truth := env.Truth(x(env))
+		truth := env.Truth(at, x(env))
 		return value.Bool(!truth.IsNull() && truth.IsTrue() == e.Want.IsTrue())
 	}
 }
 
 func (b Binder) in(e *syntax.In) Func {
 	x, list := b.Bind(e.X), b.BindAll(e.List)
+	times, at := b.timing(e.X), SiteOf(e)
 	search := func(env *Env, v value.Value) value.Value {
 		result := value.Bool(false)
 		for _, item := range list {
-			if equal := env.Equal(v, item(env)); equal.IsTrue() {
+			listed := item(env)
+			env.At = at
+			if equal := env.Equal(times.align(env, v, listed)); equal.IsTrue() {
 				return equal
 			} else if equal.IsNull() {
 				result = equal
@@ -123,6 +166,9 @@ func (b Binder) in(e *syntax.In) Func {
 		return result
 	}
 	set := literalSet(e.List)
+	if times != nil && set != nil && len(set.texts) > 0 {
+		set = nil // its texts may be times
+	}
 	return func(env *Env) value.Value {
 		v := x(env)
 		if set != nil && (v.Kind() == value.KindText || v.IsNumber()) {
@@ -178,10 +224,18 @@ func (s *set) has(v value.Value) bool {
 
 func (b Binder) between(e *syntax.Between) Func {
 	x, low, high := b.compared(e.X, e.Low, e.High), b.compared(e.Low, e.X, e.High), b.compared(e.High, e.X, e.Low)
-	atLeast, atMost := orderings[">="], orderings["<="]
+	atLeast, atMost, times := orderings[">="], orderings["<="], b.timing(e.X, e.Low, e.High)
+	at := SiteOf(e)
+	test := func(env *Env, ordering outcomes, v, bound value.Value) value.Value {
+		env.At = at
+		if times != nil {
+			v, bound = times.align(env, v, bound)
+		}
+		return ordering.apply(env, v, bound)
+	}
 	return func(env *Env) value.Value {
 		v := x(env)
-		above, below := atLeast.apply(env, v, low(env)), atMost.apply(env, v, high(env))
+		above, below := test(env, atLeast, v, low(env)), test(env, atMost, v, high(env))
 		if above.IsTrue() || above.IsNull() && not(below).IsTrue() {
 			return below
 		}

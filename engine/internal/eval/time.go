@@ -52,8 +52,10 @@ func (b Binder) compared(e syntax.Expr, against ...syntax.Expr) Func {
 	for _, other := range against {
 		if ok && len(difference.Ops) == 1 && difference.Ops[0] == "-" && isInterval(other) && !isInterval(e) {
 			x, y := b.Moment(difference.Terms[0]), b.Moment(difference.Terms[1])
+			at := SiteOf(e)
 			return func(env *Env) value.Value {
 				later, earlier := x(env), y(env)
+				env.At = at
 				if later.IsSpan() || earlier.IsSpan() {
 					return subtract(env, later, earlier)
 				}
@@ -71,22 +73,6 @@ func (b Binder) compared(e syntax.Expr, against ...syntax.Expr) Func {
 func movesTime(e syntax.Expr) bool {
 	sum, ok := e.(*syntax.Chain)
 	return ok && (sum.Ops[0] == "+" || sum.Ops[0] == "-") && slices.ContainsFunc(sum.Terms, isInterval) && !isInterval(e)
-}
-
-// Moment binds an operand that stands for a time. The TIMESTAMP field counts in TIMEUNIT, whatever its size suggests.
-func (b Binder) Moment(e syntax.Expr) Func {
-	x := b.Bind(e)
-	if b.TimeUnit == nil || b.TimeUnit(e) == value.ByMagnitude {
-		return x
-	}
-	unit := b.TimeUnit(e)
-	return func(env *Env) value.Value {
-		v := x(env)
-		if t, err := env.Timestamp(v, unit); err == nil {
-			return t
-		}
-		return v
-	}
 }
 
 // isInterval reports whether e is made of intervals and constants alone.

@@ -30,6 +30,7 @@ type Pairing struct {
 	Keep [2]bool
 
 	carried [2][]carried
+	spares  [2][]spare
 	columns []flow.Column
 }
 
@@ -60,13 +61,17 @@ func (r *reader) read(p *Pairing, side int, env *eval.Env) {
 	for _, column := range p.carried[side] {
 		r.data = state.AppendValue(r.data, column.read(env))
 	}
+	if p.spares[side] != nil {
+		r.data = p.appendSpares(r.data, side, env)
+	}
 }
 
 func (r *reader) readKeys(p *Pairing, side int, env *eval.Env) {
 	r.key, r.data, r.null = value.Recycle(r.key), value.Recycle(r.data), false
 	for _, key := range p.Keys[side] {
 		v, start := key(env), len(r.data)
-		if r.data = state.AppendValue(r.data, v); p.isWord(v) {
+		r.data = state.AppendValue(r.data, v)
+		if p.isWord(v) {
 			r.key = append(r.key, r.data[start:]...)
 		} else {
 			r.key, r.null = env.Keyer.Append(r.key, p.hashed(v)), r.null || v.IsNull()
@@ -78,11 +83,16 @@ func (r *reader) readKeys(p *Pairing, side int, env *eval.Env) {
 }
 
 // isWord picks out, at a glance, most text that equals nothing but itself: no number or date begins with a letter.
+// It leaves out short words that may be true or false.
 func (p *Pairing) isWord(v value.Value) bool {
-	return v.Kind() == value.KindText && v.Text() != "" && v.Text()[0]|0x20-'a' < 26 && p.Calendar.Layout == nil
+	if v.Kind() != value.KindText || v.Text() == "" || p.Calendar.Layout != nil {
+		return false
+	}
+	letter := v.Text()[0] | 0x20
+	return letter-'a' < 26 && (len(v.Text()) > len("false") || letter != 't' && letter != 'f')
 }
 
-// hashed gives the same for any two values that = can find equal: 1 and '1', or a timestamp
+// hashed gives the same for any two values that = can find equal: 1 and '1', or a boolean or a timestamp
 // and its text. It also does for some that are not, such as '1' and '1.0', which equalKeys tells apart.
 func (p *Pairing) hashed(v value.Value) value.Value {
 	if nanos, err := p.Calendar.Instant(v, value.ByMagnitude); err == nil {
@@ -90,6 +100,9 @@ func (p *Pairing) hashed(v value.Value) value.Value {
 	}
 	if n, ok := v.Number(); ok {
 		return n
+	}
+	if b, ok := v.SpelledBool(); ok {
+		return b
 	}
 	return v
 }
@@ -99,10 +112,12 @@ type joined struct {
 	*Pairing
 	ctx *flow.Context
 	out flow.Row
+	// copied holds the spare columns of the rows that were copied.
+	copied [2][]byte
 }
 
 func newJoined(ctx *flow.Context, next flow.Operator, p *Pairing) (joined, flow.Outlet) {
-	return joined{p, ctx, flow.Row{Values: make([]value.Value, len(p.columns))}}, flow.Outlet{Operator: next, Ctx: ctx, Layout: p.Layout()}
+	return joined{Pairing: p, ctx: ctx, out: flow.Row{Values: make([]value.Value, p.width())}}, flow.Outlet{Operator: next, Ctx: ctx, Layout: p.Layout()}
 }
 
 func (j *joined) equalKeys(a, b []byte) bool {
@@ -140,9 +155,11 @@ func (j *joined) loadIfEqual(side int, data, keys []byte) bool {
 }
 
 func (j *joined) loadColumns(side int, columns []byte) {
+	values := j.out.Values
 	for _, column := range j.carried[side] {
-		j.out.Values[column.slot], columns = state.NextValue(columns)
+		values[column.slot], columns = state.NextValue(columns)
 	}
+	j.setSpares(side, columns)
 }
 
 // describe returns a stored row as JSON: its keys and columns, and nothing of the other side.
@@ -161,9 +178,14 @@ func (j *joined) describe(side int, data []byte) []byte {
 
 // copy sets one side's columns from a row of that side.
 func (j *joined) copy(side int, values []value.Value) {
-	j.ctx.Env.Row = values
+	env, out := &j.ctx.Env, j.out.Values
+	env.Row = values
 	for _, column := range j.carried[side] {
-		j.out.Values[column.slot] = column.read(&j.ctx.Env)
+		out[column.slot] = column.read(env)
+	}
+	if j.spares[side] != nil {
+		j.copied[side] = j.appendSpares(value.Recycle(j.copied[side]), side, env)
+		j.setSpares(side, j.copied[side])
 	}
 }
 
@@ -171,6 +193,7 @@ func (j *joined) blank(side int) {
 	for _, column := range j.carried[side] {
 		j.out.Values[column.slot] = value.Null
 	}
+	j.setSpares(side, nil)
 }
 
 // holds tests the conditions on the joined row. One that fails counts as

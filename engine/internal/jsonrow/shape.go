@@ -17,12 +17,12 @@ type Shape struct {
 	below   []int // the slots of all descendants
 	names   []string
 	fields  []*Shape
-	byName  map[string]*Shape
-	lengths uint64 // a bit for each name's length, which rules most keys out at once
+	byName  map[string]*Shape // once there are too many names to list
+	lengths uint64            // a bit for each name's length, which rules most keys out at once
 }
 
 // NewShape returns a shape that reads nothing.
-func NewShape() *Shape { return &Shape{slot: noSlot, byName: map[string]*Shape{}} }
+func NewShape() *Shape { return &Shape{slot: noSlot} }
 
 // Slots returns how many slots a row needs.
 func (s *Shape) Slots() int {
@@ -42,7 +42,7 @@ func (s *Shape) ReadsWholeRow() bool { return s.slot != noSlot }
 func (s *Shape) Slot(path ...string) int { return s.bind(path, s.Slots()) }
 
 // SlotOf returns the slot that Slot gave one of Fields.
-func (s *Shape) SlotOf(field string) int { return s.byName[field].slot }
+func (s *Shape) SlotOf(field string) int { return s.find(field).slot }
 
 func (s *Shape) bind(path []string, fresh int) int {
 	if len(path) == 0 {
@@ -51,11 +51,10 @@ func (s *Shape) bind(path []string, fresh int) int {
 		}
 		return s.slot
 	}
-	field := s.byName[path[0]]
+	field := s.find(path[0])
 	if field == nil {
 		field = NewShape()
-		s.names, s.fields, s.byName[path[0]] = append(s.names, path[0]), append(s.fields, field), field
-		s.lengths |= 1 << (len(path[0]) & 63)
+		s.add(path[0], field)
 	}
 	slot := field.bind(path[1:], fresh)
 	if slot == fresh {
@@ -64,11 +63,26 @@ func (s *Shape) bind(path []string, fresh int) int {
 	return slot
 }
 
+const fewEnoughToList = 12
+
+func (s *Shape) add(name string, field *Shape) {
+	s.names, s.fields = append(s.names, name), append(s.fields, field)
+	s.lengths |= 1 << (len(name) & 63)
+	if len(s.names) <= fewEnoughToList {
+		return
+	}
+	if s.byName == nil {
+		s.byName = map[string]*Shape{}
+	}
+	for i := len(s.byName); i < len(s.names); i++ {
+		s.byName[s.names[i]] = s.fields[i]
+	}
+}
+
 func (s *Shape) find(name string) *Shape {
 	if s.lengths&(1<<(len(name)&63)) == 0 {
 		return nil
 	}
-	const fewEnoughToList = 12
 	if len(s.names) > fewEnoughToList {
 		return s.byName[name]
 	}
@@ -133,9 +147,7 @@ func (s *Shape) fill(native any, slots []value.Value, arena *value.Arena) error 
 		if v.Size() > value.MaxBytes {
 			return ErrTooLarge
 		}
-		if s.slot != noSlot {
-			slots[s.slot] = v
-		}
+		s.set(slots, v)
 		if !isMap && len(s.below) > 0 && v.Kind() == value.KindObject {
 			scan := scanner{data: value.Bytes(v.Text()), arena: arena}
 			scan.object(0, trusted, s, slots)
@@ -149,16 +161,32 @@ func (s *Shape) fill(native any, slots []value.Value, arena *value.Arena) error 
 
 func (s *Shape) fillFields(object map[string]any, slots []value.Value, arena *value.Arena) error {
 	for i, name := range s.names {
-		field, native := s.fields[i], object[name]
+		native, found := object[name]
+		if !found {
+			continue
+		}
+		field := s.fields[i]
+		for _, slot := range field.below {
+			slots[slot] = value.NoMember
+		}
 		if v, isPlain := plainFromGo(native); isPlain {
-			if field.slot != noSlot {
-				slots[field.slot] = v
-			}
+			field.set(slots, v)
 		} else if err := field.fill(native, slots, arena); err != nil {
 			return fmt.Errorf("field %s: %w", name, err)
 		}
 	}
 	return nil
+}
+
+// set stores a Go value of a field that the row has.
+func (s *Shape) set(slots []value.Value, v value.Value) {
+	switch {
+	case s.slot == noSlot:
+	case v.IsMissing():
+		slots[s.slot] = value.StatedNull
+	default:
+		slots[s.slot] = v
+	}
 }
 
 // Parse validates any JSON text and returns its value.

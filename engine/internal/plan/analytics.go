@@ -27,6 +27,9 @@ type analytics struct {
 	texts              []string
 	results, partition map[string]int
 	partitionTexts     []string
+	// written and partitionKeys hold the expressions of texts and partitionTexts.
+	written       []syntax.Expr
+	partitionKeys [][]syntax.Expr
 	// reads gathers the results that the expression being bound reads.
 	reads []int
 	// conditions are the parts of WHERE that must be true or false.
@@ -81,10 +84,13 @@ func (b *block) refuseSharedOver(it syntax.Item) {
 }
 
 // owning marks the errors of what binder binds as the row's own.
-func owning(binder eval.Binder) eval.Binder {
+func (b *block) owning(binder eval.Binder) eval.Binder {
 	return eval.Binder{TimeUnit: binder.TimeUnit, Resolve: func(e syntax.Expr) eval.Func {
 		if isPlainPath(e) {
 			return binder.Bind(e) // it cannot fail
+		}
+		if b.readsAnalytic(e) {
+			return binder.Bind(e)
 		}
 		return eval.Own(binder.Bind(e))
 	}}
@@ -95,7 +101,7 @@ func (a *analytics) binder(plain eval.Binder) eval.Binder {
 	if a == nil {
 		return plain
 	}
-	own, binder := owning(plain), eval.Binder{TimeUnit: plain.TimeUnit}
+	own, binder := a.owning(plain), eval.Binder{TimeUnit: plain.TimeUnit}
 	binder.Resolve = func(e syntax.Expr) eval.Func {
 		call, isCall := e.(*syntax.Call)
 		switch path, isPath := fieldPath(e); {
@@ -150,7 +156,7 @@ func (a *analytics) result(call *syntax.Call) eval.Func {
 	if !bound {
 		outer := a.reads
 		planned := a.bindCall(call)
-		index, a.reads = len(a.texts), outer
+		index, a.reads, a.written = len(a.texts), outer, append(a.written, call)
 		planned.Result, a.results[text], a.texts, a.spec.Calls = index, index, append(a.texts, text), append(a.spec.Calls, planned)
 	}
 	if a.reads = append(a.reads, index); a.conditions[call] && isBuiltIn(call, analytic.ChangedColumn) {
@@ -192,12 +198,12 @@ func (a *analytics) checkKey(key syntax.Expr) {
 		refuseConstant(key)
 	}
 	path, ok := fieldPath(key)
-	if !ok || a.windowed || path.Qualified || len(path.Steps) != 1 {
+	if !ok || a.windowed || path.Qualified || path.MayBeAlias || len(path.Steps) != 1 {
 		return
 	}
 	if name := path.Steps[0].Name; !reads(a.aliased(key), name) {
 		syntax.RefuseWithHint(key.Pos(), "write the expression that it stands for or, for a field of that name, put the stream's name and a dot before it",
-			"%s is an alias, and OVER reads the row before SELECT does", name)
+			"%s is an alias, and OVER can read only those of earlier columns", name)
 	}
 }
 
@@ -209,6 +215,7 @@ func (a *analytics) partitioning(over *syntax.Over) int {
 	text := syntax.FormatList(keys)
 	if _, bound := a.partition[text]; !bound {
 		by := a.names.BindAll(keys)
+		a.partitionKeys = append(a.partitionKeys, keys)
 		a.partition[text], a.partitionTexts = len(a.partitionTexts), append(a.partitionTexts, text)
 		a.spec.Partitionings, a.spec.KeyReads = append(a.spec.Partitionings, by), append(a.spec.KeyReads, a.reads)
 	}
@@ -221,6 +228,7 @@ func (a *analytics) orderStream(planned *analytic.Call, over *syntax.Over) {
 	}
 	if over.OrderBy != nil {
 		planned.Order = a.order(over, "a stream's rows come in order of time")
+		planned.Order.OrdersOnly = !planned.Timed
 	}
 }
 
@@ -230,7 +238,7 @@ func (a *analytics) order(over *syntax.Over, why string) *flow.Timing {
 		syntax.RefuseWithHint(over.OrderBy[len(over.OrderBy)-1].Expr.Pos(), "to rank rows, use a window with ORDER BY and LIMIT, or a batch query",
 			"ORDER BY in OVER takes one ascending key here: %s", why)
 	}
-	if a.holdsAnalytic(key.Expr) {
+	if a.readsAnalytic(key.Expr) {
 		syntax.RefuseWithHint(key.Expr.Pos(), "compute it in a subquery", "ORDER BY in OVER cannot hold an analytic call")
 	}
 	timing := a.timeKey(key.Expr, a.names.Bind(key.Expr))
@@ -299,15 +307,18 @@ func (a *analytics) addOperator() {
 		spec.Idleness.OwnTime = ownTime
 		return analytic.NewStream(ctx, next, &spec)
 	})
+	if !a.overResults {
+		a.openMemos(a.windowed) // again, since a batch or a sort may have held the row
+	}
 }
 
 // checkFirst notes the columns that every row gives without an analytic call.
 func (a *analytics) checkFirst(r *results) {
-	if a == nil || a.holdsAnalytic(a.Where) {
+	if a == nil || a.readsAnalytic(a.Where) {
 		return
 	}
 	for i, it := range a.items {
-		if !a.holdsAnalytic(it.Expr) && !isPlainPath(it.Expr) {
+		if !a.readsAnalytic(it.Expr) && !a.readsElement(it.Expr) && !isPlainPath(it.Expr) {
 			a.spec.Checks = append(a.spec.Checks, r.values[i])
 		}
 	}
@@ -315,7 +326,7 @@ func (a *analytics) checkFirst(r *results) {
 
 func isPlainPath(e syntax.Expr) bool {
 	path, ok := fieldPath(e)
-	return ok && len(fixedSteps(path)) == len(path.Steps)
+	return ok && !path.MayBeAlias && len(fixedSteps(path)) == len(path.Steps)
 }
 
 func (a *analytics) finish() {
@@ -336,6 +347,7 @@ func (a *analytics) finish() {
 		columns = append(columns, flow.Column{Name: a.texts[i], Role: flow.Named})
 	}
 	slices.SortStableFunc(a.spec.Calls, func(x, y *analytic.Call) int { return late[x.Result] - late[y.Result] })
+	a.followAliases()
 	a.spec.Layout, a.node.Detail = flow.NewLayout(columns), strings.Join(a.texts, ", ")
 	a.spell("analytics %q %d", a.partitionTexts, a.spec.Idleness.TTL)
 	if a.keysHaveOwnTime() {

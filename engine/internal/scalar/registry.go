@@ -40,6 +40,17 @@ func strict(run body) binding {
 	return func(_ *syntax.Call, args []eval.Func) eval.Func { return eval.Apply(args, true, run) }
 }
 
+// counting is strict for a function that may count a value of the wrong type.
+func counting(run body) binding {
+	return func(call *syntax.Call, args []eval.Func) eval.Func {
+		at := eval.SiteOf(call)
+		return eval.Apply(args, true, func(env *eval.Env, args []value.Value) value.Value {
+			env.At = at
+			return run(env, args)
+		})
+	}
+}
+
 // prepared is strict for a function whose argument at index is compiled ahead of the rows.
 func prepared[T any](index int, compile func(string) (T, error), run func(*eval.Env, T, []value.Value) value.Value) binding {
 	return func(call *syntax.Call, args []eval.Func) eval.Func {
@@ -55,7 +66,7 @@ func prepared[T any](index int, compile func(string) (T, error), run func(*eval.
 
 var natives = func() map[string]native {
 	all := map[string]native{}
-	for _, group := range []map[string]native{numberFunctions, textFunctions, timeFunctions, choiceFunctions, arrayFunctions, jsonPathFunctions} {
+	for _, group := range []map[string]native{numberFunctions, textFunctions, timeFunctions, choiceFunctions, arrayFunctions, jsonPathFunctions, conversionFunctions} {
 		maps.Copy(all, group)
 	}
 	for alias, name := range map[string]string{
@@ -94,11 +105,15 @@ func Bind(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func) eval
 	function, isUsers := Registered(name)
 	own, isNative := natives[name]
 	bindArguments := func() (args []eval.Func) {
-		if isUsers || !ReadsTime(name) || name == "from_unixtime" {
+		if isUsers || !ReadsTime(name) || name == "from_unixtime" || name == "date_parse" {
 			return binder.BindAll(call.Args)
 		}
-		for _, arg := range call.Args {
-			args = append(args, binder.Moment(arg))
+		for i, arg := range call.Args {
+			if i == dateArgument(name) {
+				args = append(args, binder.Date(arg, false))
+			} else {
+				args = append(args, binder.Moment(arg))
+			}
 		}
 		return args
 	}
