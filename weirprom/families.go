@@ -35,6 +35,7 @@ var families = []family[node]{
 	counter("results_rejected_total", "Results that could not be computed.", func(n *node, s sample) { s(float64(n.RejectedResults)) }),
 	counter("rows_evicted_total", "Rows that joins dropped at a limit.", func(n *node, s sample) { s(float64(n.Evicted)) }),
 	counter("guards_total", "Partitions and partial matches that a guard ended.", func(n *node, s sample) { each(n.Guards, s) }, "guard"),
+	counter("invalid_values_total", "Values of the wrong type and divisions by zero, by expression.", func(n *node, s sample) { each(n.InvalidValues, s) }, "expression"),
 
 	counter("deliveries_failed_total", "Messages that went to a backlog because a node failed them.", func(n *node, s sample) { s(float64(n.DeliveriesFailed)) }),
 	counter("deliveries_repeated_total", "Times that a message was sent again.", func(n *node, s sample) { s(float64(n.DeliveriesRepeated)) }),
@@ -44,6 +45,11 @@ var families = []family[node]{
 	counter("table_refreshes_failed_total", "Failed refreshes of tables.", func(n *node, s sample) { s(float64(n.RefreshesFailed)) }),
 	counter("order_timeouts_total", "Earlier messages that the node stopped waiting for.", func(n *node, s sample) { s(float64(n.OrderTimeouts)) }),
 
+	gauge("missing_field_rows", "Rows that lacked a field which the query reads and no row has had.", func(n *node, s sample) {
+		for _, field := range n.MissingFields {
+			s(float64(field.Rows), field.Stream, field.Field, field.Nearest)
+		}
+	}, "stream", "field", "nearest"),
 	gauge("keys", "Keys in the node's state.", func(n *node, s sample) { s(float64(n.Keys)) }),
 	gauge("state_bytes", "Estimated size of the node's state.", func(n *node, s sample) { s(float64(n.StateBytes)) }),
 	gauge("state_limit_bytes", "What the node's state may grow to now.", func(n *node, s sample) {

@@ -84,7 +84,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 			return err
 		}
 		defer in.close()
-		o.layout.Fields, o.layout.AllFields = chains[0].EntryFields()
+		chains[0].DescribeEntry(&o.layout)
 	}
 
 	var data string

@@ -176,3 +176,10 @@ func TestRunFollowsAResultToAnyEnd(t *testing.T) {
 		assert.Equal(t, test.want, selected(t, got.stdout), name)
 	}
 }
+
+func TestInputKeepsAnArrayOfPointsWhole(t *testing.T) {
+	points := fmt.Sprintf(`{"id": "q", "type": %q, "configuration": {"sql": "SELECT a + b AS sum FROM stream", "inputFormat": "columns"}}`, transform)
+	const line = `[{"name": "a", "value": 1}, {"name": "b", "value": 2}]` + "\n"
+	got := weirWith(t, strings.NewReader(line+line), "run", chainFile(t, "c", points, ""), "--input", "-")
+	assert.Equal(t, strings.Repeat(`{"sum":3}`+"\n", 2), got.stdout, got.stderr)
+}

@@ -23,6 +23,11 @@ type Node struct {
 	// Guards counts how often each guard has cut something short.
 	Guards map[engine.Guard]int64
 
+	// InvalidValues counts values of the wrong type and divisions by zero, by the text of their expression.
+	InvalidValues map[string]int64
+	// MissingFields are those that the query reads, and that no row has had since it was loaded.
+	MissingFields []engine.MissingField
+
 	// Repeats counts the messages that came again, and were known and passed over. In does not count their rows.
 	Repeats int64
 	// DeliveriesFailed counts the messages that went to a backlog because a node failed them,

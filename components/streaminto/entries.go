@@ -22,6 +22,9 @@ type entries struct {
 }
 
 func readEntries(message []byte, typed bool) (e entries, rejection *engine.Rejection) {
+	if normal, err := engine.NormalizeJSON(message); err == nil { // its faults are named below
+		message = normal
+	}
 	rows, err := engine.SplitArray(message)
 	switch {
 	case err != nil:

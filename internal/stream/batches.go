@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -27,6 +28,9 @@ type batchResult struct {
 	outcome  Outcome
 	counted  counts
 	rejected []queued
+	// missing is what its pipeline has not seen, and invalid what this message adds.
+	missing []engine.MissingField
+	invalid []engine.InvalidValue
 }
 
 func newBatches(p *Program, counters *counters) *batches {
@@ -56,6 +60,10 @@ func (b *batches) run(in *Input, lookups engine.Answers, limits engine.Limits) (
 	if failure == nil {
 		result.counted.add(stats, 1)
 		result.counted.add(run.before, -1)
+		result.missing, result.invalid = stats.MissingFields, slices.Clone(stats.InvalidValues)
+		for i := range result.invalid {
+			result.invalid[i].Count = result.counted.InvalidValues[result.invalid[i].Expression]
+		}
 	} else {
 		result.counted.refuse(failure.Reason, rows.taken)
 	}
@@ -87,7 +95,11 @@ func (j *Job) runBatchQuery(b *Batch, round *lookupRound) {
 	var result batchResult
 	batches, lookups, limits := j.batches, round.answers, j.limits()
 	j.unlocked(func() { result = batches.run(in, lookups, limits) })
-	j.counters.add(result.counted.stats(), 1)
+	stats := result.counted.stats()
+	stats.InvalidValues, stats.MissingFields = result.invalid, result.missing
+	j.counters.add(stats, 1)
+	j.doubts.addBatch(&stats)
+	j.losses.lookSoon()
 	for _, q := range result.rejected {
 		j.machine.outbox.add(q)
 	}

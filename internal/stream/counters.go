@@ -29,6 +29,9 @@ func (c *counts) add(s engine.Stats, sign int64) {
 	for guard, n := range s.Guards {
 		increase(&c.Guards, guard, sign*n)
 	}
+	for _, invalid := range s.InvalidValues {
+		increase(&c.InvalidValues, invalid.Expression, sign*invalid.Count)
+	}
 }
 
 func (c *counts) stats() engine.Stats {
@@ -84,6 +87,7 @@ func (c *counters) void(counted *counts, reason engine.Reason, rows int) {
 func (c *counters) total(running engine.Stats) counts {
 	total := c.counts
 	total.Rejected, total.Guards = maps.Clone(total.Rejected), maps.Clone(total.Guards)
+	total.InvalidValues = maps.Clone(total.InvalidValues)
 	total.add(running, 1)
 	total.Keys, total.StateBytes = running.Keys, running.StateBytes
 	return total

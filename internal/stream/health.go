@@ -89,7 +89,9 @@ func (j *Job) ownMetrics() metrics.Node {
 	if j.machine == nil {
 		return j.counters.total(engine.Stats{}).Node
 	}
-	figures := j.counters.total(j.machine.pipeline.Stats()).Node
+	running := j.machine.pipeline.Stats()
+	figures := j.counters.total(running).Node
+	figures.MissingFields = j.doubts.missingFields(running)
 	figures.QueueDepth = j.machine.outbox.rows
 	if watermark, ok := j.machine.pipeline.Watermark(); ok {
 		figures.WatermarkLag, figures.HasWatermark = time.Unix(0, j.clock.read().wall).Sub(watermark), true

@@ -100,6 +100,7 @@ func (j *Job) catchUp() {
 	case j.retiring:
 		j.losses.sumUp(m.pipeline.Stats())
 		j.dropPipeline(m.pipeline.Stats())
+		j.doubts.forgetQuery()
 		m.start(&next.Program)
 		j.retiring, j.lastOfFormer = false, m.outbox.last
 		j.clock.wasHeld()

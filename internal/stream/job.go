@@ -22,6 +22,7 @@ type Job struct {
 	emitter  emitter
 	store    store
 	losses   losses
+	doubts   doubts
 	clock    clock
 	account  account
 
@@ -65,7 +66,7 @@ func NewJob() *Job {
 	j.alarm = alarm{monitor: j.monitor, work: j.wake}
 	j.store = store{monitor: j.monitor, log: &j.counters.Log}
 	j.store.alarm = alarm{monitor: j.monitor, work: j.store.checkpoint}
-	j.losses = losses{counters: &j.counters}
+	j.losses = losses{counters: &j.counters, doubts: &j.doubts}
 	j.losses.alarm = alarm{monitor: j.monitor, work: func() { j.losses.wake(j.machine.pipeline.Stats()) }}
 	j.emitter = emitter{monitor: j.monitor, counters: &j.counters, backlogs: j.Backlogs, run: NewRun(), note: j.noteDelivery}
 	j.emitter.pauseEnds = alarm{monitor: j.monitor, work: j.emitter.resume}

@@ -17,6 +17,7 @@ const lossDelay = time.Second
 // because the counts cost too much to read for each message, and time alone can evict.
 type losses struct {
 	counters *counters
+	doubts   *doubts
 	alarm    alarm
 	soon     bool
 	// What has been logged: the joins of the running pipeline, and the rest of the node's whole life.
@@ -49,7 +50,9 @@ func (l *losses) look(running engine.Stats) {
 		l.noteSide("left", join, i, join.Left, l.joins[i].Left)
 		l.noteSide("right", join, i, join.Right, l.joins[i].Right)
 	}
-	guards := l.counters.total(running).Guards
+	total := l.counters.total(running)
+	l.doubts.report(&l.counters.Log, running, total.InvalidValues)
+	guards := total.Guards
 	for _, guard := range slices.Sorted(maps.Keys(guards)) {
 		if more := guards[guard] - l.guards[guard]; more > 0 {
 			counted, advice := guard.Describe()

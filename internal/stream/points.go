@@ -43,7 +43,8 @@ func pivot(elements iter.Seq[engine.Row]) (row []byte, ok bool) {
 	shared := map[string]bool{}
 	for element := range elements {
 		var p point
-		if json.Unmarshal(element.JSON, &p) != nil || !p.failed() && !isName(p["name"]) {
+		text, err := engine.NormalizeJSON(element.JSON)
+		if err != nil || json.Unmarshal(text, &p) != nil || !p.failed() && !isName(p["name"]) {
 			return nil, false
 		}
 		sure := p.unmistakable()

@@ -189,9 +189,7 @@ func (j *Job) apply(c *Config, b *Batch, round *lookupRound, looped bool) *engin
 	j.clock.told = now
 	j.machine.begin(s)
 	j.proceed()
-	if j.machine.stateful {
-		j.losses.lookSoon()
-	}
+	j.losses.lookSoon()
 	// The batch is in the log, so it must be finished even if no room will come.
 	for j.machine.step == s {
 		if looped || j.emitter.parked || j.emitter.stalled {

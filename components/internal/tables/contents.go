@@ -50,12 +50,15 @@ func (c *contents) gather(reader *rowfile.Reader, maxBytes int64) error {
 			return err
 		case row.Fault != nil:
 			return fmt.Errorf("line %d: %w", row.Line, row.Fault)
-		case !json.Valid(row.JSON):
+		}
+		object, err := engine.NormalizeJSON(row.JSON)
+		if err != nil {
 			return fmt.Errorf("line %d: the row is not valid JSON", row.Line)
-		case int64(len(c.objects)+len(row.JSON)) > maxBytes:
+		}
+		if int64(len(c.objects)+len(object)) > maxBytes {
 			return tooLarge(maxBytes)
 		}
-		c.objects = append(c.objects, row.JSON...)
+		c.objects = append(c.objects, object...)
 		c.ends = append(c.ends, len(c.objects))
 	}
 }

@@ -29,15 +29,16 @@ type origin interface {
 
 // fetched is a table that is read again at intervals.
 type fetched struct {
-	name      string
-	table     *whole
-	origin    origin
-	layout    rowfile.Options
-	fields    []string
-	allFields bool
-	maxBytes  int64
-	refresh   time.Duration
-	warn      func(text string)
+	name           string
+	table          *whole
+	origin         origin
+	layout         rowfile.Options
+	fields         []string
+	optionalFields []string
+	allFields      bool
+	maxBytes       int64
+	refresh        time.Duration
+	warn           func(text string)
 
 	loadedAt time.Time
 	notes    []string // about the copy in use
@@ -96,7 +97,7 @@ func parseInterval(key, text string) (time.Duration, error) {
 func (f *fetched) load(ctx context.Context, guard Guard) error {
 	var rows contents
 	layout := f.layout
-	layout.Name, layout.Fields, layout.AllFields = f.origin.String(), f.fields, f.allFields
+	layout.Name, layout.Fields, layout.OptionalFields, layout.AllFields = f.origin.String(), f.fields, f.optionalFields, f.allFields
 	err := f.origin.read(ctx, func(text io.Reader) error {
 		return rows.read(text, layout, f.maxBytes)
 	})

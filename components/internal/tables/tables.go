@@ -179,7 +179,7 @@ func (s *Set) Load(query *engine.Query) error {
 	s.whole = slices.DeleteFunc(s.whole, func(w *whole) bool { return !slices.Contains(used, w.name) })
 	maps.DeleteFunc(s.remote, func(name string, _ *remote.Table) bool { return !slices.Contains(used, name) })
 	for _, f := range s.fetched {
-		f.fields, f.allFields = query.FieldsOf(f.name), query.ReadsAllFields()
+		f.fields, f.optionalFields, f.allFields = query.FieldsOf(f.name), query.OptionalFields(f.name), query.ReadsAllFields()
 		if err := f.load(context.Background(), Unguarded); err != nil {
 			return fmt.Errorf("table %q: %w", f.name, err)
 		}

@@ -9,12 +9,13 @@ import (
 	rulemaps "github.com/rulego/rulego/utils/maps"
 
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/rowfile"
 )
 
 // nodeQuery is the part of a Weir node's configuration that decides what its SQL means.
 type nodeQuery struct {
-	SQL, Mode string
-	Tables    []map[string]any
+	SQL, Mode, InputFormat string
+	Tables                 []map[string]any
 }
 
 // queryOf decodes as the node does. It is empty for another kind of node, and
@@ -26,9 +27,8 @@ func queryOf(node *types.RuleNode) (query nodeQuery) {
 	return query
 }
 
-// EntryFields returns the fields that the chain's first node reads, if it is
-// one of Weir's, and whether others may be read as well.
-func (c *Chain) EntryFields() (fields []string, others bool) {
+// DescribeEntry tells the reader of a file what the chain's first node reads, if it is one of Weir's.
+func (c *Chain) DescribeEntry(layout *rowfile.Options) {
 	node := c.definition.Metadata.Nodes[c.definition.Metadata.FirstNodeIndex]
 	entry := queryOf(node)
 	var options []engine.Option
@@ -40,12 +40,14 @@ func (c *Chain) EntryFields() (fields []string, others bool) {
 	}
 	query, err := engine.Compile(c.expand(entry.SQL), options...)
 	if err != nil {
-		return nil, true // it is reported as the chain starts
+		layout.AllFields = true
+		return // it is reported as the chain starts
 	}
 	inputGoesOn := slices.ContainsFunc(c.definition.Metadata.Connections, func(to types.NodeConnection) bool {
 		return to.FromId == node.Id && (to.Type == types.False || to.Type == types.Success && passesInputOn(node.Type))
 	})
-	return append([]string{}, query.Fields()...), inputGoesOn || query.ReadsAllFields()
+	layout.Fields, layout.OptionalFields = append([]string{}, query.Fields()...), query.OptionalFields(query.Streams()...)
+	layout.AllFields, layout.WholeArrays = inputGoesOn || query.ReadsAllFields(), c.expand(entry.InputFormat) == "columns"
 }
 
 // offline returns the node with an empty table in place of each that it would

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"iter"
 	"unicode/utf8"
+
+	"github.com/weirsql/weir/engine"
 )
 
 // Value is valid JSON with no space around it. A nil Value is an absent one.
@@ -26,10 +28,13 @@ func Parse(text []byte) (Value, error) {
 	if _, depth := measure(text); depth > MaxDepth {
 		return nil, ErrTooDeep
 	}
-	if !json.Valid(text) {
-		return nil, fmt.Errorf("the payload is not JSON: %w", json.Unmarshal(text, new(json.RawMessage)))
+	if json.Valid(text) {
+		return text, nil
 	}
-	return text, nil
+	if normal, err := engine.NormalizeJSON(text); err == nil { // it has a NaN
+		return normal, nil
+	}
+	return nil, fmt.Errorf("the payload is not JSON: %w", json.Unmarshal(text, new(json.RawMessage)))
 }
 
 // Cut parts text after what would be its first value, if it is JSON.
