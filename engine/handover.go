@@ -20,10 +20,14 @@ func (q *Query) Interchangeable(other *Query) bool {
 }
 
 // SetLimits changes the limits from the next call on. State that is past them stays, or is evicted, as [Limits] says.
+// It only stores them, so it may be called before every batch. To replay a pipeline, set the same limits at the same points.
 func (p *Pipeline) SetLimits(limits Limits) {
+	joinsChanged := p.ctx.JoinKeys != limits.JoinMaxKeys || p.ctx.JoinRows != limits.JoinMaxRows
 	p.ctx.Budget.MaxKeys, p.ctx.Budget.MaxBytes = limits.MaxKeys, limits.MaxStateBytes
 	p.ctx.JoinKeys, p.ctx.JoinRows = limits.JoinMaxKeys, limits.JoinMaxRows
-	p.drained = false
+	if joinsChanged || p.ctx.Budget.Over(&p.ctx.Evictable) {
+		p.drained = false
+	}
 }
 
 // Watermark returns the event time up to which every stream is taken to be

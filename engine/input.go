@@ -186,6 +186,7 @@ func (p *Pipeline) take(row *Row, index int) bool {
 	inputs, rejection := p.router.route(row, env)
 	again := p.ctx.Deferred
 	p.ctx.MayDefer, p.ctx.Deferred = len(inputs) == 1 && !again, false
+	p.ctx.MayRetry = true
 	for _, in := range inputs {
 		in.rejection = in.read(row, env, !again)
 		if in.rejection == nil {
@@ -199,15 +200,19 @@ func (p *Pipeline) take(row *Row, index int) bool {
 			rejection = in.rejection
 		}
 	}
-	if p.ctx.MayDefer = false; p.ctx.Deferred {
+	mayRetry := p.ctx.MayRetry
+	p.ctx.MayDefer, p.ctx.MayRetry = false, false
+	if p.ctx.Deferred {
 		inputs[0].rejection = nil
 	}
 	moved := (used || rejection == nil || rejection.Reason == flow.StateFull || p.ctx.Deferred) && p.observe(inputs)
-	if p.ctx.Deferred || moved && !used && rejection != nil {
+	if p.ctx.Deferred || moved && !used && rejection != nil && mayRetry {
 		// The results that this row causes come before it, or may make room for it.
 		env.Invalid, env.Random = invalid, random
+		p.ctx.CancelRefusals()
 		return p.drain() && p.take(row, index)
 	}
+	p.ctx.ConfirmRefusals()
 	switch p.stats.In++; {
 	case used:
 		p.stats.Used++

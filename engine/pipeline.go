@@ -47,6 +47,7 @@ func (q *Query) Start(sink Sink, limits Limits) *Pipeline {
 	p.ctx.Emit, p.ctx.EndWindow, p.ctx.RejectResult = p.emit, p.endWindow, p.rejectResult
 	p.ctx.Env.Calendar = q.plan.Calendar
 	p.ctx.Env.Census = census.NewTally(q.plan.Census)
+	p.ctx.SplitsRows = q.plan.Unnests || len(q.plan.Inputs) > 1
 	p.seedRandom(0)
 	p.start(q.plan.Root, nil)
 	slices.Reverse(p.operators)
@@ -250,6 +251,7 @@ func (p *Pipeline) endWindow() {
 }
 
 func (p *Pipeline) rejectResult(rejection *flow.Rejection, group []byte) {
+	p.ctx.ConfirmRefusals() // one of them may be this result, which will not come again
 	p.stats.RejectedResults++
 	p.reject(rejection, group, -1)
 }

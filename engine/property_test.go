@@ -85,13 +85,18 @@ type scenario struct {
 	top        int // a LIMIT after sorting by the count, or 0
 	aggregates []modelAggregate
 	calls      []call
+	// composed, if set, is the query in place of the scenario's own.
+	composed string
+	// refused holds, by seq, the rows that the last run rejected for want of room.
+	refused map[int]bool
 }
 
-// call advances the clock, then flushes or pushes rows.
+// call sets any limits and advances the clock, then flushes or pushes rows.
 type call struct {
-	wait  int64
-	flush bool
-	rows  []modelRow
+	limits *engine.Limits
+	wait   int64
+	flush  bool
+	rows   []modelRow
 }
 
 func newScenario(kind string, seed uint64) *scenario {
@@ -143,6 +148,9 @@ func (s *scenario) chooseGatewayOptions(random *rand.Rand) {
 func (s *scenario) String() string { return fmt.Sprintf("seed %d: %s", s.seed, s.sql()) }
 
 func (s *scenario) sql() string {
+	if s.composed != "" {
+		return s.composed
+	}
 	sql := "SELECT key, window_start() / 1000000 AS start, window_end() / 1000000 AS end, count(*) AS n, seq, window_final() AS final"
 	if s.weighs {
 		sql += ", time_weighted_avg(v) AS c"
@@ -208,6 +216,10 @@ func (s *scenario) run(t *testing.T, mode mode, limits engine.Limits) []string {
 	d.showEnds = true
 	pushed := int64(0)
 	for _, c := range s.calls {
+		if c.limits != nil {
+			d.setLimits(*c.limits)
+		}
+		before := d.stat("StateBytes")
 		if d.now = d.now.Add(time.Duration(c.wait) * time.Millisecond); c.flush {
 			d.flush()
 			continue
@@ -219,6 +231,15 @@ func (s *scenario) run(t *testing.T, mode mode, limits engine.Limits) []string {
 		}
 		d.push(rows...)
 		pushed += int64(len(rows))
+		if most := d.limits.MaxStateBytes; most > 0 {
+			require.LessOrEqual(t, d.stat("StateBytes"), max(most, before), s.String())
+		}
+	}
+	s.refused = map[int]bool{}
+	for _, text := range d.refused {
+		var row struct{ Seq int }
+		require.NoError(t, json.Unmarshal([]byte(text), &row))
+		s.refused[row.Seq] = true
 	}
 	events := d.takeEvents()
 	rejected := int64(strings.Count("\n"+strings.Join(events, "\n"), "\n! "))
@@ -226,7 +247,7 @@ func (s *scenario) run(t *testing.T, mode mode, limits engine.Limits) []string {
 	if s.perKey && s.ttl > 0 {
 		d.advance(time.Duration(s.ttl) * time.Millisecond)
 	}
-	if s.perKey && s.ttl > 0 || !s.perKey && !s.fill {
+	if s.perKey && s.ttl > 0 || !s.perKey && !s.fill && !strings.Contains(s.composed, "DISTINCT") {
 		require.Zero(t, d.stat("Keys"), s.String())
 		require.Zero(t, d.stat("StateBytes"), s.String())
 	}

@@ -111,8 +111,8 @@ const (
 	ReasonUnknownStream = Reason(flow.UnknownStream)
 	// ReasonLookup is a row for which a remote table gave no answer, a TableSource panicked, or either gave a row that cannot be read.
 	ReasonLookup = Reason(flow.Lookup)
-	// ReasonStateFull is a row that needs more state than the Limits allow, or
-	// an outer row of a join whose result is unknown because a row was evicted.
+	// ReasonStateFull is a row that needs more state than the Limits allow, the result of a
+	// group that has lost such a row, or an outer row of a join whose result is unknown because a row was evicted.
 	ReasonStateFull = Reason(flow.StateFull)
 	// ReasonInterrupted is a result that was still undecided at [Pipeline.FlushPartial],
 	// such as an outer row of a join that waited for its match.
@@ -120,7 +120,7 @@ const (
 )
 
 // Rejection is a row that was not taken, or a result of rows that were which could not go on.
-// A rejected row changes no state, except that ReasonStateFull still moves the watermark.
+// A rejected row changes no state, except that ReasonStateFull still moves the watermark, and marks its groups as incomplete.
 type Rejection struct {
 	Reason Reason
 	Err    error

@@ -74,8 +74,7 @@ func (s *script) play(t *testing.T, mode mode) {
 	for _, step := range s.steps {
 		switch step.verb {
 		case "limits":
-			_, err := fmt.Sscan(step.text+" 0 0", &limits.MaxKeys, &limits.MaxStateBytes, &limits.JoinMaxKeys, &limits.JoinMaxRows)
-			require.NoError(t, err, step.place)
+			limits = parseLimits(t, step)
 		case "batch":
 			options = append(options, engine.WithBatch())
 		case "upserts":
@@ -104,6 +103,13 @@ func (s *script) play(t *testing.T, mode mode) {
 	}
 }
 
+func parseLimits(t *testing.T, step step) (limits engine.Limits) {
+	t.Helper()
+	_, err := fmt.Sscan(step.text+" 0 0", &limits.MaxKeys, &limits.MaxStateBytes, &limits.JoinMaxKeys, &limits.JoinMaxRows)
+	require.NoError(t, err, step.place)
+	return limits
+}
+
 func (d *driver) play(step step) {
 	duration, durationErr := time.ParseDuration(step.text)
 	switch step.verb {
@@ -111,6 +117,8 @@ func (d *driver) play(step step) {
 		d.push(step.text)
 	case "flush":
 		d.flush()
+	case "relimit":
+		d.setLimits(parseLimits(d.t, step))
 	case "stop":
 		d.stop()
 	case "advance":
@@ -201,6 +209,8 @@ type driver struct {
 	now      time.Time
 	full     bool
 	events   []string
+	// refused holds the rows that were rejected for want of room.
+	refused []string
 	// showEnds adds a line for each end of a window.
 	showEnds bool
 	// earlier holds the counts of the pipelines that a restore replaced.
@@ -232,6 +242,8 @@ func (d *driver) sink() engine.Sink {
 			if r.Index < 0 {
 				d.full = d.mode == pausing
 				d.events[len(d.events)-1] += " " + string(r.Row)
+			} else if r.Reason == engine.ReasonStateFull {
+				d.refused = append(d.refused, string(r.Row))
 			}
 		},
 		Full: func() bool { return d.full },
@@ -284,6 +296,11 @@ func (d *driver) push(rows ...string) {
 func (d *driver) advance(by time.Duration) {
 	d.now = d.now.Add(by)
 	d.repeat(func() bool { return d.pipeline.Advance(d.now) })
+}
+
+func (d *driver) setLimits(limits engine.Limits) {
+	d.limits = limits
+	d.pipeline.SetLimits(limits)
 }
 
 func (d *driver) flush() { d.repeat(func() bool { return d.pipeline.Flush(d.now) }) }

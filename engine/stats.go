@@ -8,11 +8,16 @@ import (
 
 // Limits bound a pipeline's state. Zero means no limit. A row that needs
 // more is rejected with ReasonStateFull, after any window that it closes has fired.
+//
+// A window refuses new keys first. It admits one only if there is also room for what its keys are
+// expected to grow by, so refusals can begin while [Stats.StateBytes] is far below the limit.
+// A group that has lost a row gives no result: that is rejected with ReasonStateFull too.
+//
 // A join of streams, an analytic function or a pattern instead evicts its least recently used keys, for itself or for others.
 type Limits struct {
 	// MaxKeys counts a key once, however many windows it has open.
 	MaxKeys int
-	// MaxStateBytes bounds [Stats.StateBytes].
+	// MaxStateBytes bounds [Stats.StateBytes]. If it is lowered past that, the state grows no further.
 	MaxStateBytes int64
 	// JoinMaxKeys and JoinMaxRows bound each side of each join of streams.
 	JoinMaxKeys, JoinMaxRows int

@@ -59,7 +59,7 @@ func (o *batch) Row(row *flow.Row) (bool, *flow.Rejection) {
 		o.scratch = state.AppendValue(o.scratch, v)
 	}
 	if err := o.Ctx.Budget.Check(0, o.size(o.scratch)); err != nil {
-		return false, flow.Reject(flow.StateFull, err)
+		return false, o.Ctx.Refuse(flow.Relay{Next: o.Operator}, flow.LostRow{Time: row.Time}, err)
 	}
 	o.rows = append(o.rows, heldRow{data: bytes.Clone(o.scratch)})
 	o.charge(o.size(o.scratch))
@@ -202,7 +202,12 @@ func (o *batch) runPeers(c *call, peers []placed, memory []byte) []byte {
 	return memory
 }
 
-func (o *batch) Signal(signal flow.Signal) { o.flushed = o.flushed || signal.Kind == flow.Flush }
+func (o *batch) Signal(signal flow.Signal) {
+	o.flushed = o.flushed || signal.Kind == flow.Flush
+	if signal.Kind == flow.Loss {
+		o.Outlet.Signal(flow.LossAt(signal.Time))
+	}
+}
 
 func (o *batch) Step() bool {
 	switch {
@@ -229,6 +234,8 @@ func (o *batch) send(row *heldRow) {
 	defer arena.Release(arena.Mark())
 	if o.load(row); rejection == nil {
 		_, rejection = o.Operator.Row(&o.current)
+	} else if rejection.Reason == flow.StateFull {
+		o.Outlet.Signal(flow.LossAt(o.current.Time))
 	}
 	if rejection != nil {
 		o.Report(&flow.Row{Values: row.results}, rejection)

@@ -41,7 +41,7 @@ func (d *distinct) Row(row *Row) (bool, *Rejection) {
 		return false, nil
 	}
 	if err := d.budget.Check(1, state.KeyBytes+len(d.key)); err != nil {
-		return false, Reject(StateFull, err)
+		return false, d.ctx.Refuse(Relay{d.next}, LostRow{Time: row.Time}, err)
 	}
 	entry = d.seen.Use(nil, d.key)
 	used, rejection := d.next.Row(row)

@@ -67,6 +67,17 @@ func (x *Expiring[T]) expire(entry *state.Entry[T]) {
 	x.ctx.Expired++
 }
 
+// Now returns the highest time seen, or Dawn if there is no TTL.
+func (x *Expiring[T]) Now() int64 { return x.now }
+
+// Horizon returns the earliest time of last use that a key can have and not be forgotten yet.
+func (x *Expiring[T]) Horizon() int64 {
+	if x.TTL == 0 {
+		return Dawn
+	}
+	return value.AddClamped(value.AddClamped(x.now, -int64(x.Disorder)), 1-int64(x.TTL))
+}
+
 // Lapses reports whether Advance(now) would forget the entry.
 func (x *Expiring[T]) Lapses(entry *state.Entry[T], now int64) bool {
 	return x.TTL != 0 && value.AddClamped(entry.Seen(), int64(x.TTL)) <= value.AddClamped(x.moved(now), -int64(x.Disorder))

@@ -35,7 +35,7 @@ func (o *inOrder) Row(row *Row) (bool, *Rejection) {
 		held.Owner = state.AppendValue(held.Owner, v)
 	}
 	if err := o.Ctx.Budget.Check(0, waitingBytes+len(held.Owner)); err != nil {
-		return false, Reject(StateFull, err)
+		return false, o.Ctx.Refuse(Relay{o.Operator}, LostRow{Time: row.Time}, err)
 	}
 	o.Ctx.Budget.Grow(waitingBytes + len(held.Owner))
 	o.spare, o.arrivals = nil, o.arrivals+1

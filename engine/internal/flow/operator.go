@@ -70,14 +70,17 @@ const (
 	WindowEnd
 	// Flush asks for every result that is waiting for time to pass.
 	Flush
-	// Loss says that rows up to Signal.Time may be missing, for want of room.
+	// Loss says that rows from Signal.From to Signal.Time may be missing, for want of room.
+	// The operator that loses them sends it, before the watermark that would close their windows.
 	Loss
 )
 
 // Signal travels between rows.
 type Signal struct {
-	Kind SignalKind
-	Time int64
+	Kind       SignalKind
+	From, Time int64
+	// Group is set in a Loss of the results of one group of a window. It is lent, as a row is.
+	Group *Group
 }
 
 // Reason is the short cause of a rejection.
@@ -155,6 +158,14 @@ type Context struct {
 	Interrupted bool
 	// While MayDefer holds, the operator that takes the input row may Defer it. Deferred says that it has.
 	MayDefer, Deferred bool
+	// MayRetry holds while a refusal of the input row under way is not final, since the windows that the row closes may make room.
+	MayRetry    bool
+	refusals    []refusal
+	refusedKeys []byte
+	// SplitsRows is set where an input row can become several, so that one part may be refused and another used.
+	SplitsRows bool
+	// Followers holds, by a window's ID, the window that reads its results.
+	Followers map[int]Follower
 	// elements counts those that the row under way has been unnested into.
 	elements int
 	deferral Rejection

@@ -26,13 +26,7 @@ func (o Outlet) Emit(row *Row) {
 
 // Report rejects a row that state gave.
 func (o Outlet) Report(row *Row, rejection *Rejection) {
-	o.report(failedPart{rejection, row.Time, o.describe(row)})
-}
-
-func (o Outlet) report(part failedPart) {
-	if o.Ctx.RejectResult(part.rejection, part.json); part.rejection.Reason == StateFull {
-		o.Signal(Signal{Kind: Loss, Time: part.time})
-	}
+	o.Ctx.RejectResult(rejection, o.describe(row))
 }
 
 func (o Outlet) describe(row *Row) []byte { return o.Layout.Append(nil, &o.Ctx.Env.JSON, row.Values) }
@@ -48,7 +42,6 @@ type Fanout struct {
 
 type failedPart struct {
 	rejection *Rejection
-	time      int64
 	json      []byte
 }
 
@@ -56,7 +49,11 @@ type failedPart struct {
 func (f *Fanout) Send(part *Row) {
 	mark := f.Ctx.Env.Arena.Mark()
 	used, rejection := f.Row(part)
-	if f.used = f.used || used; rejection != nil {
+	if used {
+		f.used = true
+		f.Ctx.MayDefer = false // or this part would be taken twice
+	}
+	if rejection != nil {
 		f.Fail(part, rejection)
 	}
 	f.Ctx.Env.Arena.Release(mark)
@@ -64,7 +61,7 @@ func (f *Fanout) Send(part *Row) {
 
 // Fail notes a part that could not go on.
 func (f *Fanout) Fail(part *Row, rejection *Rejection) {
-	f.failed = append(f.failed, failedPart{rejection, part.Time, f.describe(part)})
+	f.failed = append(f.failed, failedPart{rejection, f.describe(part)})
 }
 
 // Finish returns what became of the row, and makes ready for the next.
@@ -74,7 +71,7 @@ func (f *Fanout) Finish() (used bool, _ *Rejection) {
 		return false, failed[0].rejection
 	}
 	for _, part := range failed {
-		f.report(part)
+		f.Ctx.RejectResult(part.rejection, part.json)
 	}
 	return used, nil
 }

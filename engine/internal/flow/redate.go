@@ -36,7 +36,13 @@ func (r *redate) Row(row *Row) (used bool, rejection *Rejection) {
 }
 
 func (r *redate) Signal(signal Signal) {
-	if r.inWindow = r.inWindow && signal.Kind == Loss; signal.Kind != Watermark {
+	if signal.Kind == Loss {
+		// What time the missing rows would have been given is not known.
+		r.next.Signal(Signal{Kind: Loss, From: r.watermark, Time: max(signal.Time, r.highest)})
+		return
+	}
+	r.inWindow = false
+	if signal.Kind != Watermark {
 		r.next.Signal(signal)
 	}
 }

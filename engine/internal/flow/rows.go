@@ -104,7 +104,8 @@ func (l *limit) Row(row *Row) (bool, *Rejection) {
 		return false, nil
 	}
 	used, rejection := l.Operator.Row(row)
-	if rejection == nil || used {
+	// A window's result keeps its rank even if the next operator has no room for it.
+	if rejection == nil || used || l.perWindow && rejection.Reason == StateFull {
 		l.passed++
 	}
 	return used, rejection

@@ -81,7 +81,7 @@ func (s *sorter) Row(row *Row) (bool, *Rejection) {
 	}
 	if err := s.budget.Check(0, len(s.buffer)-start+extentBytes); err != nil {
 		s.buffer = s.buffer[:start]
-		return false, Reject(StateFull, err)
+		return false, s.next.Ctx.Refuse(Relay{s.next.Operator}, LostRow{Time: row.Time}, err)
 	}
 	s.rows = append(s.rows, extent{int64(start), int64(len(s.buffer))})
 	const slack = 64

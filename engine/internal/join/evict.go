@@ -18,7 +18,7 @@ const lossBuckets = 4096
 type losses struct {
 	// evicted is in order of bucket.
 	evicted []loss
-	// upstream is the latest time of a row, of any key, that an earlier join may have failed to give.
+	// upstream is the latest time of a row, of any key, that an earlier operator may have failed to give.
 	upstream int64
 }
 
@@ -41,9 +41,15 @@ func (l *losses) note(key []byte, t int64) {
 
 // since reports whether a row of this key, at or after t, may be missing.
 func (l *losses) since(key []byte, t int64) bool {
-	t = max(t, flow.Dawn+1)
-	_, at, found := l.find(key)
-	return l.upstream >= t || found && l.evicted[at].time >= t
+	return max(l.upstream, l.latestEvicted(key)) >= max(t, flow.Dawn+1)
+}
+
+// latestEvicted returns the latest time that an evicted row of this key may have had, or Dawn.
+func (l *losses) latestEvicted(key []byte) int64 {
+	if _, at, found := l.find(key); found {
+		return l.evicted[at].time
+	}
+	return flow.Dawn
 }
 
 func (l *losses) transfer(a *state.Archive) {
@@ -96,8 +102,6 @@ func (s *side) evict(e *entry, limit string) {
 		s.lose(row, "the batch passes the limit of "+limit+", so its results are incomplete")
 	case s.owesResult(row):
 		s.lose(row, "this row was evicted at the limit of "+limit+", before it was known whether it has a match")
-	default:
-		s.signalLoss(row.time)
 	}
 	s.removeFirst(e)
 }
@@ -105,10 +109,22 @@ func (s *side) evict(e *entry, limit string) {
 // lose rejects a row whose result cannot be known.
 func (s *side) lose(row *stored, why string) {
 	s.join.ctx.RejectResult(flow.Reject(flow.StateFull, fmt.Errorf("%s: %s", s.join.spec.Name, why)), s.join.describe(s.index, row.data))
-	s.signalLoss(row.time)
+	s.signalLoss(row.time, row.time)
 }
 
-// signalLoss tells later joins that the results of a row at t are missing.
-func (s *side) signalLoss(t int64) {
-	s.join.next.Signal(flow.Signal{Kind: flow.Loss, Time: value.AddClamped(t, max(0, s.reach))})
+// signalLoss tells later operators that the results of this side's rows from one time to another are missing.
+func (s *side) signalLoss(from, to int64) {
+	s.join.next.Signal(flow.Signal{Kind: flow.Loss, From: from, Time: value.AddClamped(to, max(0, s.reach))})
+}
+
+// signalLostPairs tells later operators if a row that has just arrived may have had a partner among the evicted.
+// An evicted row costs no pair until then.
+func (s *side) signalLostPairs(key []byte, t int64) {
+	if len(s.other.losses.evicted) == 0 || isNullKey(key) {
+		return
+	}
+	latest := s.other.losses.latestEvicted(key)
+	if latest != flow.Dawn && latest >= value.AddClamped(t, s.from) {
+		s.join.next.Signal(flow.Signal{Kind: flow.Loss, From: t, Time: max(t, min(latest, value.AddClamped(t, s.reach)))})
+	}
 }

@@ -95,6 +95,7 @@ func (s *side) Row(row *flow.Row) (bool, *flow.Rejection) {
 	arrived := stored{time: row.Time, seq: j.ctx.Sequence, data: j.incoming.data}
 	key := state.KeyOf(j.incoming.key)
 	if !j.spec.AsOf {
+		s.signalLostPairs(key.Bytes, row.Time)
 		s.pairWithAll(key, &arrived)
 	}
 	s.add(key, &arrived)
@@ -161,7 +162,7 @@ func (j *Streams) sendPair(rejection *flow.Rejection) {
 func (s *side) Signal(signal flow.Signal) {
 	if s.Note(signal); signal.Kind == flow.Loss {
 		s.losses.upstream = max(s.losses.upstream, signal.Time)
-		s.signalLoss(signal.Time)
+		s.signalLoss(signal.From, signal.Time)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -149,8 +150,11 @@ func (o *operator) admit(e *entry, time int64) *flow.Rejection {
 		return flow.Reject(flow.Late, fmt.Errorf("the row's time is %s, and its partition has gone on to a later row, at %s; MAXOUTOFORDERNESS sorts rows first",
 			value.Time(time).Describe(), value.Time(p.last).Describe()))
 	}
-	if o.spec.Batch {
-		return flow.Reject(flow.StateFull, o.budget.Check(keys, bytes))
+	if !o.spec.Batch {
+		return nil
+	}
+	if err := o.budget.Check(keys, bytes); err != nil {
+		return o.Ctx.Refuse(flow.Relay{Next: o.Operator}, flow.LostRow{}, err)
 	}
 	return nil
 }
@@ -212,10 +216,18 @@ func (o *operator) Evict() {
 		if finished || p.fed < p.size() || o.spec.Unmatched {
 			o.reject(p, flow.Reject(flow.StateFull, errors.New("a partition was evicted at a limit on state, with a match or rows still to be decided")))
 		}
-		o.Outlet.Signal(flow.Signal{Kind: flow.Loss, Time: max(o.highest, p.latest())})
+		o.signalLoss(p.row(p.head).time, max(o.highest, p.latest()))
 	}
 	o.forget(e)
 	o.Ctx.Guards[flow.EvictedKey]++
+}
+
+// signalLoss tells later operators that the matches of rows from one time to another may be missing.
+func (o *operator) signalLoss(from, to int64) {
+	if o.spec.Within != syntax.NoSpan {
+		to = value.AddClamped(to, int64(o.spec.Within))
+	}
+	o.Outlet.Signal(flow.Signal{Kind: flow.Loss, From: from, Time: to})
 }
 
 func (o *operator) Transfer(a *state.Archive) {

@@ -99,7 +99,11 @@ func (o *operator) Signal(signal flow.Signal) {
 	case flow.Flush:
 		o.flushing = true
 	case flow.Loss:
-		o.Outlet.Signal(signal)
+		from, to := signal.From, signal.Time
+		if o.spec.Order != nil && !o.spec.Batch { // the rows' times here trail those that they came with, or are the end of their window
+			from, to = value.AddClamped(from, -o.spec.Slack), value.AddClamped(to, 1)
+		}
+		o.signalLoss(from, to)
 	case flow.WindowEnd:
 	}
 }

@@ -64,6 +64,7 @@ func (p *planner) block(q *syntax.Select, around surroundings) *rows {
 		r = b.planGroups()
 	} else {
 		r = b.planRows()
+		b.passOrigins()
 	}
 	b.addResults(r)
 	b.Walk(b.heedLayout)

@@ -25,6 +25,7 @@ type feed struct {
 	keyed []string
 	// followers are set once an operator waits for its watermark. See match.Spec.Followed.
 	followers []*bool
+	origins   []origin
 }
 
 // then adds an operator, and returns its node.
@@ -41,6 +42,7 @@ func merge(node *Node, feeds ...feed) feed {
 		node.From, merged.inputs = append(node.From, f.node), append(merged.inputs, f.inputs...)
 		merged.grouped, merged.followers = merged.grouped || f.grouped, append(merged.followers, f.followers...)
 		merged.scattered = merged.scattered || f.scattered
+		merged.origins = append(merged.origins, f.origins...)
 		if merged.remembers = merged.remembers || f.remembers; f.keyed != nil {
 			merged.keyed = append(slices.Clone(f.keyed), merged.keyed...)
 		}

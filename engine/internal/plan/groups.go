@@ -81,6 +81,7 @@ func (b *block) planGroups() *results {
 	b.sortBy(r, a.binder(g.strict("ORDER BY", selecting)))
 	a.finish()
 	g.checkWeights()
+	g.linkOrigins()
 	b.spell("window %q %d %d %d", syntax.FormatWindow(g.spec.Window), g.spec.Lateness, g.spec.Idleness.TTL, len(r.columns))
 	if node.Detail = g.describe(); b.Batch {
 		node.Verb = "group"

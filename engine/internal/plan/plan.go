@@ -114,6 +114,7 @@ type planner struct {
 	sql         string
 	settings    map[*syntax.Option]*setting
 	sourceCount int
+	windowCount int
 	repeated    int // bytes of text, as repeat counts them
 	canonical   strings.Builder
 	// redated stand for the rows that a pattern dates afresh. They have a time, but no stream.

@@ -134,6 +134,8 @@ func unite(parts []*rows, branches []*syntax.Select) *rows {
 			part.asObject()
 		} else if want := len(parts[0].columns); len(part.columns) != want {
 			syntax.Refuse(branches[i].Span, "the branches of UNION ALL must have as many columns: the first has %d, and this one %d", want, len(part.columns))
+		} else {
+			part.renameOrigins(parts[0].columns)
 		}
 		feeds[i], windowed = part.feed, windowed && part.windowed
 	}

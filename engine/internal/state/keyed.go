@@ -27,6 +27,9 @@ func (e *Entry[T]) Key() []byte { return e.key }
 // Seen returns the time given to Add or the last Touch.
 func (e *Entry[T]) Seen() int64 { return e.seen }
 
+// See raises that time, and leaves the order of use as it is.
+func (e *Entry[T]) See(now int64) { e.seen = max(e.seen, now) }
+
 // Keyed maps encoded keys to state, in order of last use, and charges them to a Budget.
 // Deleted entries are reused, so that keys which come and go cost no allocation.
 type Keyed[T any] struct {

@@ -2,7 +2,6 @@
 package window
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/weirsql/weir/engine/internal/aggregate"
@@ -24,6 +23,10 @@ const (
 // Spec describes a GROUP BY with its window.
 type Spec struct {
 	*syntax.Window
+	// ID tells it from the query's other windows, and Upstream lists those whose results it reads.
+	ID       int
+	Upstream []Upstream
+
 	Keys       []eval.Func
 	KeyNames   []string
 	Aggregates []*aggregate.Spec
@@ -48,6 +51,7 @@ type Spec struct {
 func New(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
 	g := &grouper{ctx: ctx, next: next, spec: spec, table: aggregate.NewTable(spec.Aggregates, &ctx.Env, &ctx.Budget)}
 	g.out.Values = make([]value.Value, FirstKeySlot+len(spec.Keys)+len(spec.Aggregates))
+	g.follow()
 	switch {
 	case spec.Kind > syntax.Session:
 		return newTriggered(g)
@@ -68,6 +72,14 @@ type grouper struct {
 	out   flow.Row
 	// isEarly is set while the result under way is one of EMITEVERY.
 	isEarly bool
+
+	holder holder
+	sizes  sizes
+
+	// These are scratch for Loss signals.
+	lostGroup  flow.Group
+	lostKey    []byte
+	lostValues []value.Value
 }
 
 // read evaluates everything that a row contributes before any of it is stored.
@@ -86,22 +98,6 @@ func (g *grouper) readKey(row *flow.Row) *flow.Rejection {
 		g.key = env.Keyer.Append(g.key, key(env))
 	}
 	return g.ctx.Failed()
-}
-
-// admit checks that there is room for the row last read: for its key if that
-// is new, for fixed more bytes, and for cell to grow. It returns that growth.
-func (g *grouper) admit(newKey bool, fixed int, cell aggregate.Cell) (growth int, _ *flow.Rejection) {
-	if g.table.Weighs() && g.table.Misses(cell) {
-		return 0, flow.TooLate(fmt.Errorf("the row is behind the watermark and more than %d rows of its group, whose time has been weighed; MAXOUTOFORDERNESS waits for it", aggregate.Unsettled))
-	}
-	keys := 0
-	if newKey {
-		keys, fixed = 1, fixed+state.KeyBytes+len(g.key)
-	}
-	if growth = g.table.Growth(cell); fixed+growth <= 0 {
-		return growth, nil
-	}
-	return growth, flow.Reject(flow.StateFull, g.ctx.Budget.Check(keys, fixed+growth))
 }
 
 // fill sets the result row, with as many aggregates as asked for.
@@ -128,6 +124,13 @@ func (g *grouper) emit(key []byte, cell aggregate.Cell, start, end, at int64) {
 		g.rejectResult(rejection)
 	}
 	g.ctx.Env.Arena.Release(mark)
+}
+
+// rejectIncomplete is emit for a group that has lost a row.
+func (g *grouper) rejectIncomplete(key []byte, start, end, at int64) {
+	g.fill(key, aggregate.Empty, start, end, 0)
+	g.rejectResult(flow.Reject(flow.StateFull, errIncomplete))
+	g.signalLoss(key, true, at, at)
 }
 
 func (g *grouper) endWindow() { g.next.Signal(flow.Signal{Kind: flow.WindowEnd}) }

@@ -21,6 +21,8 @@ type geometry interface {
 	windowAfter(k *track, t int64) int64
 	// windowOf returns the first window that reads a span and ends after t, or Never.
 	windowOf(s *span, t int64) int64
+	// endsFor returns the first and the last end that a window can have because of rows from one position to another.
+	endsFor(from, to int64) (first, last int64)
 	// firstRow returns when, in order of arrival, the key first appeared in a window.
 	firstRow(k *track, end int64) int64
 	// contents returns a window's start and a cell with its rows, valid until the next call.
@@ -41,6 +43,13 @@ type keys struct {
 	births     int64
 	// arm is told whenever a key may have work sooner than it had.
 	arm func(*entry)
+	// A key holds at most mostSpans at once, which begin spanLength apart.
+	mostSpans, spanLength int64
+	review                review
+	missing               missing
+	// mayRest is set where keys can rest, and dismiss then removes one that does.
+	mayRest bool
+	dismiss func(*entry)
 	// multiples is the grid of EMITEVERY.
 	multiples Grid
 	carried   aggregate.Cell // scratch
@@ -54,8 +63,10 @@ type keys struct {
 func newKeys(g *grouper, arm func(*entry)) *keys {
 	w := &keys{
 		grouper: g, grid: g.spec.Grid, multiples: g.spec.Multiples, tracks: state.NewKeyed[track](&g.ctx.Budget),
-		lateness: int64(g.spec.Lateness), spanBytes: g.table.CellBytes(), arm: arm, watermark: flow.Dawn,
+		lateness: int64(g.spec.Lateness), spanBytes: g.table.CellBytes(), arm: arm, watermark: flow.Dawn, missing: newMissing(int64(g.spec.Size)),
 	}
+	g.holder, w.review.watermark = w, flow.Dawn
+	w.mostSpans, w.spanLength = w.countSpans()
 	if g.spec.Kind == syntax.Session {
 		w.geometry = sessions{w}
 	} else {
@@ -85,7 +96,13 @@ func (w *keys) read(row *flow.Row) (int64, *flow.Rejection) {
 // take is geometry.add, and notes the key's use.
 func (w *keys) take(e *entry, t int64) (*entry, *flow.Rejection) {
 	e, rejection := w.add(e, t)
-	if e != nil && w.extraBytes > 0 {
+	if e == nil {
+		return nil, rejection
+	}
+	if w.mayRest {
+		e.See(t)
+	}
+	if w.extraBytes > 0 {
 		e.State.last = max(e.State.last, t)
 	}
 	return e, rejection
@@ -102,13 +119,18 @@ func (w *keys) late(position int64) *flow.Rejection {
 		value.Time(w.grid.time(position)).Describe(), whose, value.Time(w.grid.time(w.watermark)).Describe()))
 }
 
-// adopt adds the key of the row last read.
-func (w *keys) adopt() *entry {
-	e := w.tracks.Add(w.key, 0)
-	if e.State.next = flow.Never; w.extraBytes > 0 {
+// adopt adds the key of the row last read, which lies at t.
+func (w *keys) adopt(t int64) *entry {
+	if !w.mayRest {
+		t = 0 // it is never read, and snapshots are the smaller
+	}
+	e := w.tracks.Add(w.key, t)
+	e.State.next = flow.Never
+	if w.extraBytes > 0 {
 		w.births++
 		w.equip(e).birth = w.births
 	}
+	w.inheritLosses(e)
 	return e
 }
 
@@ -126,22 +148,20 @@ func (w *keys) remove(e *entry) {
 		w.dropCarry(k)
 		k.folds = folds{}
 	}
+	w.missing.forget(e)
+	w.ctx.Budget.Reserve(&e.State.reserved, 0)
 	w.ctx.Budget.Grow(-w.extraBytes)
 	w.tracks.Delete(e)
 }
 
 // open puts the row last read, which lies at t, into a new span at an index of its key's track. It creates that if e is nil.
 func (w *keys) open(e *entry, at int, t, start, end int64) (*entry, *flow.Rejection) {
-	fixed := w.spanBytes
-	if e == nil {
-		fixed += w.extraBytes
-	}
-	growth, rejection := w.admit(e == nil, fixed, aggregate.Empty)
+	growth, rejection := w.admit(e, t, w.spanBytes, aggregate.Empty)
 	if rejection != nil {
 		return nil, rejection
 	}
 	if e == nil {
-		e = w.adopt()
+		e = w.adopt(t)
 	}
 	if k := &e.State; w.extraBytes > 0 {
 		k.fillFrom, k.last = min(k.fillFrom, t), max(k.last, t)
@@ -150,6 +170,7 @@ func (w *keys) open(e *entry, at int, t, start, end int64) (*entry, *flow.Reject
 	e.State.Insert(at, span{start: start, end: end, cell: cell})
 	w.ctx.Budget.Grow(w.spanBytes)
 	w.table.Add(cell, growth)
+	w.reserve(&e.State)
 	return e, nil
 }
 
@@ -171,12 +192,16 @@ func (w *keys) following(k *track, t int64) int64 {
 }
 
 // due returns the watermark at which a key next has work.
-func (w *keys) due(k *track) int64 {
+func (w *keys) due(e *entry) int64 {
+	k := &e.State
 	if len(k.spans()) > 0 {
 		return min(k.next, w.expiry(&k.spans()[0]))
 	}
 	if w.closing {
 		return k.next
+	}
+	if w.mayRest {
+		return w.restEnd(e)
 	}
 	return min(k.next, w.lapse(k))
 }
@@ -210,6 +235,7 @@ func (w *keys) fire(e *entry, end int64) { w.give(e, end, flow.Never) }
 
 // give emits a key's group in a window: its final result or, unless until is Never, the one at that time.
 func (w *keys) give(e *entry, position, until int64) {
+	w.ctx.ConfirmRefusals() // an earlier part of the input row may belong to this group
 	first, cell := w.contents(&e.State, position)
 	start, end := w.grid.time(first), w.grid.time(position)
 	if start == end { // the clocks skipped it
@@ -219,37 +245,56 @@ func (w *keys) give(e *entry, position, until int64) {
 		w.table.Bound(start, min(end, until), w.carryInto(&e.State, first))
 	}
 	w.isEarly = until != flow.Never
-	w.emit(e.Key(), cell, start, end, end-1)
+	if w.isIncomplete(e, cell, first, position) {
+		w.rejectIncomplete(e.Key(), start, end, end-1)
+	} else {
+		w.emit(e.Key(), cell, start, end, end-1)
+	}
 }
 
 // expire drops the spans that no window can read after now. It reports whether the key has anything left.
 func (w *keys) expire(e *entry, now int64) bool {
 	k := &e.State
+	held := len(k.spans())
 	for len(k.spans()) > 0 && w.expiry(&k.spans()[0]) <= now {
-		s := k.spans()[0]
+		cell := k.spans()[0].cell
 		if w.carries() {
-			w.keepCarry(k, s.cell)
+			w.keepCarry(k, cell)
 		}
-		if w.table.Free(s.cell); s.fold != aggregate.Empty {
-			w.table.FreeCopy(s.fold)
+		if !w.closing && len(w.missing.of(e)) == 0 {
+			w.sizes.note(w.table.Size(cell), now)
 		}
-		w.ctx.Budget.Grow(-w.spanBytes)
-		k.Remove(0)
+		w.dropOldest(k)
 	}
-	return len(k.spans()) > 0 || w.lingers(k, now)
+	if len(k.spans()) < held { // a timer that is merely early must change nothing, since a restore does not repeat it
+		w.shed(e, now)
+		w.expireLosses(e, now)
+		w.reserve(k)
+	}
+	return len(k.spans()) > 0 || w.lingers(k, now) || w.restEnd(e) > now
+}
+
+func (w *keys) dropOldest(k *track) {
+	s := k.spans()[0]
+	w.table.Free(s.cell)
+	if s.fold != aggregate.Empty {
+		w.table.FreeCopy(s.fold)
+	}
+	w.ctx.Budget.Grow(-w.spanBytes)
+	k.Remove(0)
 }
 
 // closeEmptyBatch gives the one result of aggregates over no rows.
 func (w *keys) closeEmptyBatch() {
-	if w.spec.Batch && len(w.spec.Keys) == 0 && w.tracks.Len() == 0 {
-		w.emit(nil, aggregate.Empty, 0, 0, 0)
-		w.endWindow()
+	if !w.spec.Batch || len(w.spec.Keys) > 0 || w.tracks.Len() > 0 {
+		return
 	}
-}
-
-func (w *keys) passLoss(loss flow.Signal) {
-	loss.Time = w.grid.time(value.AddClamped(w.grid.position(loss.Time), int64(w.spec.Size)))
-	w.next.Signal(loss)
+	if w.missing.ledger.isEmpty() && len(w.missing.anyKey) == 0 {
+		w.emit(nil, aggregate.Empty, 0, 0, 0)
+	} else {
+		w.rejectIncomplete(nil, 0, 0, 0)
+	}
+	w.endWindow()
 }
 
 // transfer calls restored for each key that it restores.
@@ -257,6 +302,12 @@ func (w *keys) transfer(a *state.Archive, restored func(*entry)) {
 	if w.table.Transfer(a); w.extraBytes > 0 {
 		a.Int(&w.births)
 		a.Int(&w.horizon)
+	}
+	if a.Version() >= 2 {
+		a.Int(&w.review.watermark)
+		a.Int(&w.review.newcomers)
+		w.sizes.transfer(a)
+		w.missing.transfer(a)
 	}
 	w.tracks.Transfer(a, func(e *entry) {
 		a.Int(&e.State.next)
@@ -270,6 +321,12 @@ func (w *keys) transfer(a *state.Archive, restored func(*entry)) {
 				w.equip(e)
 			}
 			e.State.transfer(a, w.table)
+		}
+		if a.Version() >= 2 {
+			w.ctx.Budget.TransferReservation(a, &e.State.reserved)
+			w.missing.transferKey(a, e)
+		} else if !a.Failed() {
+			w.reserve(&e.State)
 		}
 		if a.Restoring() && !a.Failed() {
 			w.ctx.Budget.Grow(len(e.State.spans()) * w.spanBytes)

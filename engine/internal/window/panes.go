@@ -41,6 +41,10 @@ func (g *panes) firstEnd(t int64) int64 {
 
 func (g *panes) lastWindow(s *span) int64 { return value.FloorTo(s.start, g.slide) + g.size }
 
+func (g *panes) endsFor(from, to int64) (first, last int64) {
+	return g.firstEnd(from), value.FloorTo(to, g.slide) + g.size
+}
+
 func (g *panes) place(t int64) placement {
 	if t < g.recent.start || t >= g.recent.end {
 		start := value.FloorTo(t, g.length)
@@ -62,12 +66,9 @@ func (g *panes) add(e *entry, t int64) (_ *entry, rejection *flow.Rejection) {
 		at = e.State.endingAfter(t)
 	}
 	if e != nil && at < len(e.State.spans()) && e.State.spans()[at].start == p.start {
-		cell := e.State.spans()[at].cell
-		growth, rejection := g.admit(false, 0, cell)
-		if rejection != nil {
+		if rejection := g.addTo(e, t, e.State.spans()[at].cell); rejection != nil {
 			return nil, rejection
 		}
-		g.table.Add(cell, growth)
 	} else if e, rejection = g.open(e, at, t, p.start, p.end); rejection != nil {
 		return nil, rejection
 	} else {

@@ -63,7 +63,7 @@ func (w *perKey) focusBefore(e *entry) int64 {
 	watermark := int64(flow.Dawn)
 	if e != nil {
 		// An earlier part of the same input row may have moved it past windows that have yet to fire.
-		watermark = min(w.Watermark(&e.State.clock), value.AddClamped(w.grid.time(w.due(&e.State)), -1))
+		watermark = min(w.Watermark(&e.State.clock), value.AddClamped(w.grid.time(w.due(e)), -1))
 	}
 	w.watermark = w.grid.position(watermark)
 	return watermark
@@ -72,10 +72,11 @@ func (w *perKey) focusBefore(e *entry) int64 {
 // observe moves a key's time. One that has no entry gets one if there is room.
 func (w *perKey) observe(e *entry, t int64) {
 	if e == nil {
-		if w.ctx.Budget.Check(1, state.KeyBytes+len(w.key)+w.extraBytes) != nil {
+		if w.checkNewKey(w.extraBytes, 0) != nil {
 			return
 		}
-		e = w.adopt()
+		e = w.adopt(t)
+		w.reserve(&e.State)
 	}
 	w.Observe(&e.State.clock, t)
 	w.setTimer(e)
@@ -91,7 +92,7 @@ func (w *perKey) silence(k *track) int64 {
 
 func (w *perKey) setTimer(e *entry) {
 	k := &e.State
-	due := w.due(k)
+	due := w.due(e)
 	if w.flushing {
 		if len(k.spans()) == 0 {
 			w.timers.Stop(&k.timer)
@@ -117,11 +118,11 @@ func (w *perKey) Signal(signal flow.Signal) {
 	case flow.Flush:
 		w.flushing = true
 		for e := range w.tracks.All() {
-			e.State.horizon = w.lastWindowOf(&e.State)
+			e.State.horizon = max(w.lastWindowOf(&e.State), w.lastIncompleteWindow(e))
 			w.setTimer(e)
 		}
 	case flow.Loss:
-		w.passLoss(signal)
+		w.takeLoss(signal)
 	case flow.WindowEnd:
 	}
 }
@@ -147,6 +148,7 @@ func (w *perKey) Step() bool {
 			w.reopen(e)
 			w.setTimer(e)
 		}
+		w.forgetLosses()
 		w.next.Signal(flow.Signal{Kind: flow.Flush})
 	default:
 		return false
@@ -159,7 +161,7 @@ func (w *perKey) work(e *entry) {
 	k := &e.State
 	watermark := w.Watermark(&k.clock)
 	w.watermark, w.horizon = w.grid.position(watermark), w.lastWindowOf(k)
-	switch due, isSilent := w.due(k), w.silence(k) <= w.Awake; {
+	switch due, isSilent := w.due(e), w.silence(k) <= w.Awake; {
 	case due <= w.watermark || (w.flushing || isSilent) && len(k.spans()) > 0:
 		w.closing = due > w.watermark
 		if w.fires(k, due) {
@@ -171,6 +173,7 @@ func (w *perKey) work(e *entry) {
 			k.next = w.following(k, due)
 		}
 		w.closing = false
+		w.reserve(k)
 	case isSilent:
 		w.timers.Stop(&k.timer)
 		w.remove(e)

@@ -16,7 +16,7 @@ func (g sessions) add(e *entry, t int64) (_ *entry, rejection *flow.Rejection) {
 	}
 	switch {
 	case joins:
-		rejection = g.join(&e.State, at, t, end)
+		rejection = g.join(e, at, t, end)
 	case g.closed(end):
 		rejection = g.late(t)
 	default:
@@ -34,24 +34,28 @@ func (g sessions) add(e *entry, t int64) (_ *entry, rejection *flow.Rejection) {
 }
 
 // join adds the row to a session, which may then reach the one after it.
-func (g sessions) join(k *track, at int, start, end int64) *flow.Rejection {
+func (g sessions) join(e *entry, at int, start, end int64) *flow.Rejection {
+	k := &e.State
 	spans := k.spans()
 	s := &spans[at]
-	growth, rejection := g.admit(false, 0, s.cell)
-	if rejection != nil {
+	if rejection := g.addTo(e, start, s.cell); rejection != nil {
 		return rejection
 	}
-	g.table.Add(s.cell, growth)
 	s.start, s.end = min(s.start, start), max(s.end, end)
 	if at+1 < len(spans) && spans[at+1].start < s.end {
 		s.cell, s.end = g.table.Unite(s.cell, spans[at+1].cell), spans[at+1].end
 		g.ctx.Budget.Grow(-g.spanBytes)
 		k.Remove(at + 1)
+		g.reserve(k)
 	}
 	return nil
 }
 
 func (sessions) lastWindow(s *span) int64 { return s.end }
+
+func (g sessions) endsFor(from, to int64) (first, last int64) {
+	return from + int64(g.spec.Size), to + int64(g.spec.Size)
+}
 
 func (sessions) windowAfter(k *track, t int64) int64 {
 	if at := k.endingAfter(t); at < len(k.spans()) {

@@ -32,7 +32,10 @@ type ready struct {
 
 func newTimed(g *grouper) flow.Operator {
 	w := &timed{reached: flow.Dawn, forwarded: flow.Dawn}
-	if w.keys = newKeys(g, w.arm); g.spec.Every > 0 {
+	w.keys = newKeys(g, w.arm)
+	w.mayRest = g.spec.Kind != syntax.Session && g.spec.Size == g.spec.Slide && !g.spec.Batch && !g.spec.Fill && !w.carries()
+	w.dismiss = w.forget
+	if g.spec.Every > 0 {
 		w.early = &early{keys: w.keys, at: flow.Never}
 	}
 	return w
@@ -62,7 +65,7 @@ func (w *timed) Row(row *flow.Row) (bool, *flow.Rejection) {
 // arm makes sure that the key's timer is early enough.
 func (w *timed) arm(e *entry) {
 	k := &e.State
-	switch due := w.due(k); {
+	switch due := w.due(e); {
 	case k.position == 0 && (due != flow.Never || len(k.spans()) > 0):
 		k.due = due
 		heap.Push(&w.timers, e)
@@ -76,17 +79,31 @@ func (w *timed) Signal(signal flow.Signal) {
 	switch signal.Kind {
 	case flow.Watermark:
 		w.reached, w.watermark = signal.Time, w.grid.position(signal.Time)
+		if !w.missing.ledger.isEmpty() {
+			w.missing.ledger.expire(w.lossHorizon())
+		}
 	case flow.Flush:
-		if w.closing, w.horizon = true, flow.Dawn; w.spec.Fill {
-			for e := range w.tracks.All() {
-				w.horizon = max(w.horizon, w.lastWindowOf(&e.State))
-			}
+		w.closing, w.horizon = true, flow.Dawn
+		if w.spec.Fill {
+			w.horizon = w.lastWindowWithRows()
 		}
 		w.closeEmptyBatch()
 	case flow.Loss:
-		w.passLoss(signal)
+		w.takeLoss(signal)
 	case flow.WindowEnd:
 	}
+}
+
+// lastWindowWithRows returns the last window to which a row belongs, even a refused one.
+func (w *timed) lastWindowWithRows() int64 {
+	last := int64(flow.Dawn)
+	if t := w.missing.rowRefusedAt; t != flow.Dawn {
+		_, last = w.endsFor(t, t)
+	}
+	for e := range w.tracks.All() {
+		last = max(last, w.lastWindowOf(&e.State))
+	}
+	return last
 }
 
 func (w *timed) Due() int64 {
@@ -121,6 +138,7 @@ func (w *timed) Step() bool {
 				w.forget(e)
 			}
 		}
+		w.forgetLosses()
 		w.next.Signal(flow.Signal{Kind: flow.Flush})
 	case w.forwarded < w.reached:
 		w.forwarded = w.reached
@@ -134,11 +152,14 @@ func (w *timed) Step() bool {
 // wake takes the timers that are due at now, and lines up the keys that have a window ending then.
 func (w *timed) wake(now int64) {
 	for len(w.timers) > 0 && w.firstTimer() == now {
-		if e := heap.Pop(&w.timers).(*entry); w.fires(&e.State, now) {
+		switch e := heap.Pop(&w.timers).(*entry); {
+		case w.fires(&e.State, now):
 			w.firing = append(w.firing, ready{e, w.rank(&e.State, now)})
-		} else if w.expire(e, now) {
+		case w.closing && !w.spec.Fill && len(e.State.spans()) == 0:
+			// It goes when the flush ends, as it would after a restore, which gives it no timer.
+		case w.expire(e, now):
 			w.arm(e)
-		} else {
+		default:
 			w.forget(e)
 		}
 	}
@@ -152,6 +173,7 @@ func (w *timed) fireNext() {
 	w.firing = w.firing[:last]
 	if w.fire(e, w.firingEnd); w.expire(e, w.firingEnd) {
 		w.schedule(e, w.firingEnd)
+		w.reserve(&e.State)
 	} else {
 		w.forget(e)
 	}
@@ -161,6 +183,9 @@ func (w *timed) fireNext() {
 }
 
 func (w *timed) forget(e *entry) {
+	if e.State.position > 0 {
+		heap.Remove(&w.timers, int(e.State.position-1))
+	}
 	if w.early != nil {
 		w.early.timers.Stop(&e.State.timer)
 	}

@@ -23,6 +23,7 @@ type track struct {
 	due int64
 	// position is the index in the timers, plus one; 0 when it is not among them.
 	position int32
+	reserved state.Reservation
 }
 
 // extras is what only some queries keep for a key.

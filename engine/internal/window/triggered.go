@@ -8,19 +8,28 @@ import (
 
 // run is the open counting or global window of one key. Its bounds are the earliest and latest time of its rows.
 type run struct {
-	cell             aggregate.Cell
-	rows             int64
+	cell     aggregate.Cell
+	reserved state.Reservation
+	// rows counts those that were used, and lost those that were refused.
+	rows, lost       int64
 	earliest, latest int64
+	// opened numbers its first row among all that the operator has seen.
+	opened int64
+	// since is the time from which a row that an earlier operator lost would have belonged to it.
+	since        int64
+	isIncomplete bool
 }
 
 // triggered runs the windows that a row closes: counting and global.
 type triggered struct {
 	*grouper
 	runs *flow.Expiring[run]
+	gaps
 }
 
 func newTriggered(g *grouper) *triggered {
-	w := &triggered{grouper: g}
+	w := &triggered{grouper: g, gaps: newGaps(g)}
+	g.holder = w
 	w.runs = flow.NewExpiring(g.ctx, &g.ctx.Budget, g.spec.Idleness, func(r *run) {
 		g.ctx.Unfinished += r.rows
 		w.release(r)
@@ -28,9 +37,20 @@ func newTriggered(g *grouper) *triggered {
 	return w
 }
 
+func (w *triggered) heldKeys() int    { return w.runs.Len() + w.resting.Len() }
+func (*triggered) hasManySpans() bool { return false }
+
+func (w *triggered) keyBytes(growth int) int64 {
+	return int64(w.runBytes()) + max(int64(growth), w.sizes.typical())
+}
+
+// runBytes is what a run is charged beyond its key and what its cell grows by.
+func (w *triggered) runBytes() int { return w.table.CellBytes() }
+
 func (w *triggered) release(r *run) {
 	w.table.Free(r.cell)
-	w.ctx.Budget.Grow(-w.table.CellBytes())
+	w.ctx.Budget.Grow(-w.runBytes())
+	w.ctx.Budget.Reserve(&r.reserved, 0)
 	*r = run{}
 }
 
@@ -38,36 +58,89 @@ func (w *triggered) Row(row *flow.Row) (bool, *flow.Rejection) {
 	if rejection := w.read(row); rejection != nil {
 		return false, rejection
 	}
+	w.ctx.ConfirmRefusals()
 	w.runs.Advance(row.Time)
+	w.countRow(row.Time)
 	entry := w.runs.Find(w.key)
-	cell, fixed := aggregate.Empty, w.table.CellBytes()
-	if entry != nil {
-		cell, fixed = entry.State.cell, 0
+	if entry == nil {
+		return w.open(row.Time)
 	}
-	growth, rejection := w.admit(entry == nil, fixed, cell)
-	if rejection != nil {
+	r := &entry.State
+	if rejection := w.checkOrder(r.cell); rejection != nil {
 		return false, rejection
 	}
-	entry = w.runs.Use(entry, w.key)
-	r := &entry.State
-	if r.rows == 0 {
-		*r = run{cell: w.table.New(), earliest: row.Time, latest: row.Time}
-		w.ctx.Budget.Grow(fixed)
+	w.runs.Use(entry, w.key)
+	r.earliest, r.latest = min(r.earliest, row.Time), max(r.latest, row.Time)
+	w.inspect(r)
+	growth := w.table.Growth(r.cell)
+	if err := w.ctx.Budget.Check(0, growth); err != nil {
+		w.skip(entry)
+		return false, w.refuse(err)
 	}
-	w.table.Add(r.cell, growth)
-	r.rows, r.earliest, r.latest = r.rows+1, min(r.earliest, row.Time), max(r.latest, row.Time)
-	if w.complete(r) {
-		w.emit(w.key, r.cell, r.earliest, r.latest, r.latest)
-		w.endWindow()
-		w.release(r)
-		w.runs.Delete(entry)
-	}
+	w.add(entry, growth)
 	return true, nil
+}
+
+// open begins a run with the row last read.
+func (w *triggered) open(t int64) (bool, *flow.Rejection) {
+	r := run{earliest: t, latest: t, opened: w.seen}
+	wasResting := w.resume(&r)
+	w.inspect(&r)
+	growth := w.table.Growth(aggregate.Empty)
+	var err error
+	if wasResting {
+		err = w.ctx.Budget.Check(0, state.KeyBytes+len(w.key)+w.runBytes()+growth)
+	} else {
+		err = w.checkNewKey(w.runBytes(), growth)
+	}
+	if err != nil {
+		w.noteRefusedKey(t)
+		return false, w.refuse(err)
+	}
+	w.refused.remove(w.key)
+	entry := w.runs.Use(nil, w.key)
+	r.cell = w.table.New()
+	entry.State = r
+	w.ctx.Budget.Grow(w.runBytes())
+	w.ctx.Budget.Reserve(&entry.State.reserved, w.sizes.typical())
+	w.add(entry, growth)
+	return true, nil
+}
+
+// refuse returns the rejection of a row whose loss has been noted, and which therefore must not come again.
+func (w *triggered) refuse(err error) *flow.Rejection {
+	w.ctx.MayRetry = false
+	return flow.Reject(flow.StateFull, err)
+}
+
+func (w *triggered) add(entry *state.Entry[run], growth int) {
+	r := &entry.State
+	w.table.Add(r.cell, growth)
+	w.ctx.Budget.Draw(&r.reserved, growth)
+	r.rows++
+	if w.complete(r) {
+		w.fire(entry)
+	}
+}
+
+func (w *triggered) fire(entry *state.Entry[run]) {
+	r := &entry.State
+	if r.isIncomplete {
+		w.rejectIncomplete(w.key, r.earliest, r.latest, r.latest)
+	} else {
+		w.sizes.note(w.table.Size(r.cell), w.seen)
+		w.emit(w.key, r.cell, r.earliest, r.latest, r.latest)
+	}
+	w.endWindow()
+	finished := *r
+	w.release(r)
+	w.runs.Delete(entry)
+	w.rest(&finished)
 }
 
 func (w *triggered) complete(r *run) bool {
 	if w.spec.Fires == nil {
-		return r.rows >= w.spec.Count
+		return r.rows+r.lost >= w.spec.Count
 	}
 	w.fill(w.key, r.cell, r.earliest, r.latest, w.spec.TriggerReads)
 	w.ctx.Env.Row = w.out.Values
@@ -83,16 +156,20 @@ func (w *triggered) Signal(signal flow.Signal) {
 	switch signal.Kind {
 	case flow.Watermark:
 		w.runs.Reach(signal.Time)
+		w.resting.Reach(signal.Time)
 	case flow.Flush:
 		w.runs.Clear()
+		w.clearGaps()
 	case flow.WindowEnd:
 		return
 	case flow.Loss:
+		w.takeLoss(signal)
+		return
 	}
 	w.next.Signal(signal)
 }
 
-func (w *triggered) Due() int64 { return min(w.runs.Due(), w.next.Due()) }
+func (w *triggered) Due() int64 { return min(w.runs.Due(), w.resting.Due(), w.next.Due()) }
 
 func (w *triggered) Transfer(a *state.Archive) {
 	w.table.Transfer(a)
@@ -103,7 +180,19 @@ func (w *triggered) Transfer(a *state.Archive) {
 		a.Int(&r.earliest)
 		a.Int(&r.latest)
 		if a.Restoring() {
-			w.ctx.Budget.Grow(w.table.CellBytes())
+			r.since = flow.Dawn
+			w.ctx.Budget.Grow(w.runBytes())
+		}
+		if a.Version() >= 2 {
+			a.Int(&r.lost)
+			a.Int(&r.opened)
+			a.Int(&r.since)
+			a.Bool(&r.isIncomplete)
+			w.ctx.Budget.TransferReservation(a, &r.reserved)
 		}
 	})
+	if a.Version() >= 2 {
+		w.sizes.transfer(a)
+		w.transferGaps(a, &w.ctx.Budget)
+	}
 }

@@ -1,0 +1,145 @@
+package window
+
+import (
+	"github.com/weirsql/weir/engine/internal/aggregate"
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// Each key of a time window reserves room for the spans that it is expected to open.
+// A new key may turn out to have a row in every pane, so it reserves them all.
+// One that shows a lower rate, or falls silent, gives the rest back.
+
+// fewSpans are reserved whatever a key's rate.
+const fewSpans = 2
+
+// countSpans returns how many spans a key with rows at all times holds at once, and the time from one to the next.
+func (w *keys) countSpans() (most, length int64) {
+	wait := value.AddClamped(w.lateness, w.disorder())
+	if !w.spec.Direct || w.ctx.SplitsRows {
+		wait = value.AddClamped(wait, 1) // rows of the next span can come before the watermark has closed the last
+	}
+	if w.spec.Kind == syntax.Session {
+		return 1 + min(wait, 1), int64(w.spec.Size)
+	}
+	const mostWaiting = 100_000
+	length = int64(w.spec.Size) / w.spec.Panes()
+	return w.spec.Panes() + min(value.AddClamped(wait, length-1)/length, mostWaiting), length
+}
+
+func (w *keys) disorder() int64 {
+	if w.spec.PerKey != nil {
+		return int64(w.spec.PerKey.Disorder)
+	}
+	return int64(w.spec.Idleness.Disorder)
+}
+
+func (w *keys) heldKeys() int      { return w.tracks.Len() }
+func (w *keys) hasManySpans() bool { return w.mostSpans > fewSpans }
+
+func (w *keys) keyBytes(growth int) int64 {
+	return int64(w.extraBytes) + w.mostSpans*(int64(w.spanBytes)+max(int64(growth), w.sizes.typical()))
+}
+
+// reserve brings a key's reservation up to date.
+func (w *keys) reserve(k *track) {
+	spans, typical := k.spans(), w.sizes.typical()
+	held := int64(len(spans))
+	if held >= w.mostSpans && typical == 0 && k.reserved == 0 {
+		return
+	}
+	growth, bytes := typical, int64(0)
+	if held > 0 {
+		newest := int64(w.table.Size(spans[held-1].cell))
+		growth = max(growth, newest, int64(w.table.Size(spans[max(0, held-2)].cell)))
+		bytes = growth - newest
+	}
+	bytes += max(0, w.expectedSpans(spans)-held) * (int64(w.spanBytes) + growth)
+	w.ctx.Budget.Reserve(&k.reserved, bytes)
+}
+
+// expectedSpans returns the most that a key will hold if it keeps to the rate that it has had so far.
+func (w *keys) expectedSpans(spans []span) int64 {
+	if len(spans) == 0 || !w.hasManySpans() {
+		return min(w.mostSpans, fewSpans)
+	}
+	now := max(value.AddClamped(w.watermark, w.disorder()), spans[len(spans)-1].start)
+	age := float64(uint64(now - spans[0].start))
+	covered := float64(float64(len(spans)) * float64(w.spanLength)) // rounded here, or some processors would fuse it with the sum
+	if age <= covered+float64(w.spanLength) {
+		return w.mostSpans
+	}
+	return min(w.mostSpans, int64(float64(w.mostSpans)*covered/age)+fewSpans)
+}
+
+// review says when all reservations were last brought up to date. A key's own rows
+// and results do that too, but a silent key whose windows still wait has neither.
+type review struct {
+	watermark int64
+	// newcomers counts the new keys that have asked for room since.
+	newcomers int64
+}
+
+// checkNewcomer is checkNewKey, but before it refuses a key it takes back what silent keys have reserved.
+func (w *keys) checkNewcomer(fixed, growth int) error {
+	err := w.checkNewKey(fixed, growth)
+	if !w.hasManySpans() || w.spec.PerKey != nil {
+		return err
+	}
+	const keysForEachNewcomer = 256 // bounds the work
+	w.review.newcomers++
+	isDue := w.watermark >= value.AddClamped(w.review.watermark, w.spanLength) && w.review.newcomers*keysForEachNewcomer >= int64(w.tracks.Len())
+	if err == nil || !isDue {
+		return err
+	}
+	w.review = review{watermark: w.watermark}
+	for e := range w.tracks.All() {
+		w.reserve(&e.State)
+	}
+	return w.checkNewKey(fixed, growth)
+}
+
+// admit checks that there is room for the row last read, which lies at t: for its key if e is nil,
+// for fixed more bytes, and for cell to grow. It returns that growth.
+func (w *keys) admit(e *entry, t int64, fixed int, cell aggregate.Cell) (growth int, _ *flow.Rejection) {
+	if rejection := w.checkOrder(cell); rejection != nil {
+		return 0, rejection
+	}
+	isRecovering := false
+	if lost := w.lossesBeforeRow(e); len(lost) > 0 {
+		var isFutile bool
+		isRecovering, isFutile = w.judgeRow(lost, t)
+		if isFutile {
+			w.table.SkipKept(0)
+		}
+	}
+	growth = w.table.Growth(cell)
+	var err error
+	switch need := fixed + growth; {
+	case e == nil:
+		err = w.checkNewcomer(fixed+w.extraBytes, growth)
+	case need <= 0:
+	case isRecovering: // it gives way to the keys that are whole
+		err = w.ctx.Budget.CheckUnreserved(0, max(0, int64(need)-int64(e.State.reserved)))
+		if err == nil {
+			err = w.ctx.Budget.Check(0, need)
+		}
+	default:
+		err = w.ctx.Budget.Check(0, need)
+	}
+	if err != nil {
+		return 0, w.ctx.Refuse(w, flow.LostRow{Key: w.key, Time: t, Watermark: w.watermark, Weights: w.table.Weights()}, err)
+	}
+	return growth, nil
+}
+
+// addTo adds the row last read, which lies at t, to one of its key's cells.
+func (w *keys) addTo(e *entry, t int64, cell aggregate.Cell) *flow.Rejection {
+	growth, rejection := w.admit(e, t, 0, cell)
+	if rejection == nil {
+		w.table.Add(cell, growth)
+		w.ctx.Budget.Draw(&e.State.reserved, growth)
+	}
+	return rejection
+}
