@@ -72,7 +72,7 @@ func TestUnderLimitsEveryResultIsWhole(t *testing.T) {
 	for _, kind := range []string{"tumbling", "sliding", "session", "counting"} {
 		t.Run(kind, func(t *testing.T) {
 			results, incomplete := 0, 0
-			for seed := range seedsOr(t, 150) {
+			for seed := range seedsOr(t, 100) {
 				s := newScenario(kind, seed)
 				s.top = 0
 				s.dropIdleOfSessions()

@@ -159,7 +159,7 @@ func TestValuesThatOutgrowTheLimitCostSomeGroupsAndNotAll(t *testing.T) {
 
 func TestKeysThatSendRarelyDoNotReserveEveryPane(t *testing.T) {
 	for _, option := range []string{"", ", MAXOUTOFORDERNESS='10m'"} {
-		f := newFleet(t, "SELECT "+fleetColumns+", count(*) AS n FROM s GROUP BY id, SlidingWindow('10m', '1s') HAVING false"+inSeconds+option+")", engine.Limits{MaxStateBytes: 24 << 20})
+		f := newFleet(t, "SELECT "+fleetColumns+", count(*) AS n FROM s GROUP BY id, SlidingWindow('10m', '1s') HAVING false"+inSeconds+option+")", engine.Limits{MaxStateBytes: 8 << 20})
 		for second := range 300 {
 			f.run(second%100*10, second%100*10+10, 1)
 		}

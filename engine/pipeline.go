@@ -19,16 +19,11 @@ import (
 // unless [Sink.Full] paused them. Call again when there is room: each first
 // finishes whatever was paused, and does nothing else until then. A pause is not silence.
 type Pipeline struct {
-	plan   *plan.Plan
-	sink   Sink
-	ctx    flow.Context
-	inputs []*input
-	router router
-	// operators runs from upstream down, and steppers the other way: no operator gets more work than it has room for.
-	operators []flow.Operator
-	steppers  []flow.Stepper
-	evictors  []flow.Evictor
-	clocked   []flow.Clocked
+	plan *plan.Plan
+	sink Sink
+	ctx  flow.Context
+	graph
+	room room
 
 	paused   bool
 	drained  bool // the last drain ran to its end
@@ -37,6 +32,17 @@ type Pipeline struct {
 	stats    Stats
 	// suggestions holds one for each of the plan's Fields that has been missing, by its index.
 	suggestions map[int]suggestion
+}
+
+// graph is the running operators.
+type graph struct {
+	inputs []*input
+	router router
+	// operators runs from upstream down, and steppers the other way: no operator gets more work than it has room for.
+	operators []flow.Operator
+	steppers  []flow.Stepper
+	evictors  []flow.Evictor
+	clocked   []flow.Clocked
 }
 
 // Start returns a pipeline with no state.
@@ -49,10 +55,16 @@ func (q *Query) Start(sink Sink, limits Limits) *Pipeline {
 	p.ctx.Env.Census = census.NewTally(q.plan.Census)
 	p.ctx.SplitsRows = q.plan.Unnests || len(q.plan.Inputs) > 1
 	p.seedRandom(0)
+	p.build(q)
+	return p
+}
+
+// build gives the pipeline operators with no state.
+func (p *Pipeline) build(q *Query) {
+	p.graph = graph{}
 	p.start(q.plan.Root, nil)
 	slices.Reverse(p.operators)
 	p.router = newRouter(q, p.inputs)
-	return p
 }
 
 // start builds a node's operator, and then those that feed it.
@@ -89,7 +101,7 @@ func (p *Pipeline) seedRandom(salt int64) {
 // Push advances to the batch's time, then takes its rows in order. taken counts those
 // that were used, filtered or rejected; after a pause, push the others again.
 func (p *Pipeline) Push(batch Batch) (taken int, done bool) {
-	if !p.Advance(batch.Now) {
+	if !p.advance(batch.Now) {
 		return 0, false
 	}
 	p.ctx.Answered = append(p.ctx.Answered, batch.Answers.of(p.plan)...) // kept as they are, they would move the rows to the heap
@@ -98,15 +110,27 @@ func (p *Pipeline) Push(batch Batch) (taken int, done bool) {
 		if !p.take(&batch.Rows[i], i) {
 			return i, false
 		}
+		p.noteUse()
 		if !p.drain() {
 			return i + 1, false
 		}
 	}
+	p.releaseSpare()
 	return len(batch.Rows), true
 }
 
 // Advance tells the pipeline the time, and fires what that makes due.
-func (p *Pipeline) Advance(now time.Time) (done bool) {
+func (p *Pipeline) Advance(now time.Time) (done bool) { return p.finish(p.advance(now)) }
+
+// finish ends a call, and returns done.
+func (p *Pipeline) finish(done bool) bool {
+	if done {
+		p.releaseSpare()
+	}
+	return done
+}
+
+func (p *Pipeline) advance(now time.Time) (done bool) {
 	if p.paused {
 		if p.Skip(now); !p.drain() {
 			return false
@@ -140,12 +164,13 @@ func (p *Pipeline) Skip(now time.Time) {
 	}
 }
 
-// Deadline returns when Advance should next be called if no row arrives. It is false if time alone can change nothing.
+// Deadline returns when Advance should next be called if no row arrives. It is false if time
+// alone can change nothing, and no memory is waiting to be given back.
 func (p *Pipeline) Deadline() (time.Time, bool) {
 	if p.paused {
 		return time.Unix(0, p.ctx.Env.Now), true
 	}
-	at := int64(flow.Never)
+	at := p.spareDeadline()
 	for _, in := range p.inputs {
 		if p.plan.Timed {
 			at = min(at, in.clock.Reaches(in.head.Due()))
@@ -161,7 +186,7 @@ func (p *Pipeline) Deadline() (time.Time, bool) {
 // rows of outer joins, and finishes the matches that can end there, from upstream down.
 // Unfinished counting and global windows are dropped, and counted in
 // [Stats.Unfinished]. The pipeline goes on: later rows start their windows afresh.
-func (p *Pipeline) Flush(now time.Time) (done bool) { return p.flush(now, false) }
+func (p *Pipeline) Flush(now time.Time) (done bool) { return p.finish(p.flush(now, false)) }
 
 // FlushPartial is Flush for a stop with nowhere to save the state, where the input has not
 // ended but is cut off. What was due by now comes out as usual. After that:
@@ -173,13 +198,13 @@ func (p *Pipeline) Flush(now time.Time) (done bool) { return p.flush(now, false)
 //   - So is a row whose analytic function needs one of those first.
 //
 // A flush that was paused goes on as the kind that it began as, whichever method resumes it.
-func (p *Pipeline) FlushPartial(now time.Time) (done bool) { return p.flush(now, true) }
+func (p *Pipeline) FlushPartial(now time.Time) (done bool) { return p.finish(p.flush(now, true)) }
 
 func (p *Pipeline) flush(now time.Time, partial bool) (done bool) {
 	if p.flushing {
 		return p.drain()
 	}
-	if !p.Advance(now) {
+	if !p.advance(now) {
 		return false
 	}
 	p.flushing, p.ctx.Stopping = true, partial

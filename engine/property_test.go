@@ -36,6 +36,26 @@ func TestWindowsAgreeWithANaiveModel(t *testing.T) {
 	}
 }
 
+func TestWindowsOfManyPanesAgreeWithANaiveModel(t *testing.T) {
+	for seed := range seedsOr(t, 3) {
+		random := rand.New(rand.NewPCG(seed, 4))
+		s := &scenario{modelWindow: modelWindow{kind: "sliding", size: 70 + random.Int64N(130), slide: 1 + random.Int64N(2)}, seed: seed, eventTime: true}
+		s.disorder, s.lateness = random.Int64N(2)*5, random.Int64N(2)*3
+		s.aggregates = constantAggregates[:len(constantAggregates)-1]
+		for now := range int64(300) {
+			row := modelRow{string(rune('a' + random.IntN(8)/7)), now, float64(random.IntN(800)) / 1000, int(now) + 1}
+			if random.IntN(5) == 0 {
+				row.time -= random.Int64N(s.size)
+			}
+			s.calls = append(s.calls, call{rows: []modelRow{row}})
+		}
+		s.calls = append(s.calls, call{flush: true})
+		got := s.run(t, straight, engine.Limits{})
+		s.compare(t, s.model(), got)
+		require.Equal(t, got, s.run(t, restoring, engine.Limits{}), "floats round alike after a restore: %s", s)
+	}
+}
+
 func TestUnderItsOwnWatermarkAKeyGivesWhatItDoesAlone(t *testing.T) {
 	registerRanges(t)
 	results := 0
@@ -111,6 +131,9 @@ func newScenario(kind string, seed uint64) *scenario {
 	}
 	if s.top, s.aggregates = int(sometimes(3)), constantAggregates; random.IntN(3) == 0 {
 		s.aggregates = slices.Concat(constantAggregates, keepingAggregates)
+	}
+	if seed%4 >= 2 { // a user's aggregate keeps panes from being packed
+		s.aggregates = slices.DeleteFunc(slices.Clone(s.aggregates), func(a modelAggregate) bool { return strings.HasPrefix(a.sql, "mergeable") })
 	}
 	jump := int64(1000)
 	if kind != "counting" && kind != "global" && random.IntN(2) == 0 {

@@ -28,6 +28,7 @@ func (q *Query) Restore(r io.Reader, sink Sink, limits Limits) (*Pipeline, error
 	if err := state.Restore(r, p.transfer); err != nil {
 		return nil, err
 	}
+	p.noteUse()
 	return p, nil
 }
 

@@ -40,6 +40,16 @@ func (fixed) growth(*call, *input) int { return 0 }
 type column interface {
 	at(Cell) accumulator
 	extend()
+	// cellBytes is what the fixed part of an accumulator is charged.
+	cellBytes() int
+
+	// These are the accumulators' methods, by cell. combine makes into the merge of a and then b.
+	reset(Cell)
+	add(c *call, cell Cell)
+	merge(c *call, into, from Cell)
+	combine(c *call, into, a, b Cell)
+	pack(cell Cell, dst []byte) []byte
+	unpack(cell Cell, src []byte) (rest []byte)
 }
 
 type accumulatorOf[T any] interface {
@@ -52,9 +62,28 @@ type slab[T any, P accumulatorOf[T]] [][]T
 
 const pageCells = 512
 
-func (s *slab[T, P]) at(cell Cell) accumulator {
-	return P(&(*s)[uint32(cell)/pageCells][uint32(cell)%pageCells])
+func (s *slab[T, P]) get(cell Cell) *T { return &(*s)[uint32(cell)/pageCells][uint32(cell)%pageCells] }
+
+func (s *slab[T, P]) at(cell Cell) accumulator { return P(s.get(cell)) }
+
+func (s *slab[T, P]) reset(cell Cell) { P(s.get(cell)).reset() }
+
+func (s *slab[T, P]) add(c *call, cell Cell) { P(s.get(cell)).add(c, &c.in) }
+
+func (s *slab[T, P]) merge(c *call, into, from Cell) { P(s.get(into)).merge(c, P(s.get(from))) }
+
+func (s *slab[T, P]) combine(c *call, into, a, b Cell) {
+	both := P(s.get(into))
+	both.reset()
+	both.merge(c, P(s.get(a)))
+	both.merge(c, P(s.get(b)))
 }
+
+func (s *slab[T, P]) pack(cell Cell, dst []byte) []byte { return s.at(cell).(packable).pack(dst) }
+
+func (s *slab[T, P]) unpack(cell Cell, src []byte) []byte { return s.at(cell).(packable).unpack(src) }
+
+func (*slab[T, P]) cellBytes() int { return state.SizeOf[T]() }
 
 func (s *slab[T, P]) extend() {
 	if pages := len(*s); pages == 0 || len((*s)[pages-1]) == pageCells {

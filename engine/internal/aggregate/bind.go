@@ -94,9 +94,9 @@ func replayed(description string, newReader func() reader, variant int) definiti
 
 var builtins = func() map[string]definition {
 	all := map[string]definition{
-		"count":    define("x | *", "Number of values, or of rows", anything, columnOf[count], 0).counting(),
-		"sum":      define("x", "Sum", numbers, columnOf[sum], total).counting(),
-		"avg":      define("x", "Mean", numbers, columnOf[sum], mean).counting(),
+		"count":    define("x | *", "Number of values, or of rows", anything, newCounts, 0).counting(),
+		"sum":      define("x", "Sum", numbers, newSums, total).counting(),
+		"avg":      define("x", "Mean", numbers, newSums, mean).counting(),
 		"var":      define("x", "Variance of the population", numbers, columnOf[moments], 0).counting(),
 		"vars":     define("x", "Variance of a sample", numbers, columnOf[moments], ofSample).counting(),
 		"stddev":   define("x", "Standard deviation of the population", numbers, columnOf[moments], rooted).counting(),
@@ -107,8 +107,8 @@ var builtins = func() map[string]definition {
 		"time_weighted_avg": define("x", "Mean over time, holding each value until the next", numbers, columnOf[weighted], average).timed(),
 		"time_where":        define("condition", "Seconds for which the condition held", booleans, columnOf[weighted], secondsTrue).timed(),
 
-		"min":         define("x", "Smallest number, or else timestamp, or else text", ordered, columnOf[extreme], lowest),
-		"max":         define("x", "Largest number, or else timestamp, or else text", ordered, columnOf[extreme], highest),
+		"min":         define("x", "Smallest number, or else timestamp, or else text", ordered, newExtremes, lowest),
+		"max":         define("x", "Largest number, or else timestamp, or else text", ordered, newExtremes, highest),
 		"arg_min":     define("x, by", "x of the first row with the smallest by", anything, columnOf[argument], lowest).with(bindBy),
 		"arg_max":     define("x, by", "x of the first row with the largest by", anything, columnOf[argument], highest).with(bindBy),
 		"first_value": define("x", "Earliest value, by time and then arrival", anything, columnOf[pick], lowest),

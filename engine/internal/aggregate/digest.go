@@ -120,7 +120,7 @@ func (d *digest) insert(c centroid) {
 	case found:
 		d.centroids[at].weight += c.weight
 	case len(d.centroids) < mostCentroids:
-		d.centroids = slices.Insert(d.centroids, at, c)
+		d.centroids = slices.Insert(state.Grow(d.centroids, 1), at, c)
 	default:
 		d.centroids, d.compressed = compress(d.centroids[:0], d.centroids), true
 		d.insert(c)

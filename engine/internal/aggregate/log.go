@@ -11,8 +11,11 @@ import (
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
-// distinctBytes is what a distinct value is charged beyond its own bytes.
-const distinctBytes = 48
+// What DISTINCT is charged: for each value beyond its own bytes, and for the map that the first few share.
+const (
+	distinctBytes = 48
+	mapBytes      = 160
+)
 
 // log keeps a group's values, and replays them in order of arrival when the
 // result is wanted. It serves collect, DISTINCT, and aggregates that cannot merge.
@@ -42,7 +45,10 @@ func (c *call) key(v value.Value) []byte {
 }
 
 func (l *log) reset()    { *l = log{entries: recycle(l.entries)} }
-func (l *log) size() int { return len(l.entries) + l.seenBytes }
+func (l *log) size() int { return withSpare(len(l.entries)) + l.seenBytes }
+
+// withSpare adds the room that a list has to spare on average.
+func withSpare(bytes int) int { return bytes + bytes/4 }
 
 func (l *log) growth(c *call, in *input) (bytes int) {
 	if c.distinct {
@@ -51,9 +57,12 @@ func (l *log) growth(c *call, in *input) (bytes int) {
 			return 0
 		}
 		bytes = distinctBytes + len(key)
+		if l.seen == nil {
+			bytes += mapBytes
+		}
 	}
 	c.scratch = appendEntry(value.Recycle(c.scratch), in)
-	return bytes + len(c.scratch)
+	return bytes + withSpare(len(l.entries)+len(c.scratch)) - withSpare(len(l.entries))
 }
 
 // note reports whether key is new.
@@ -62,7 +71,7 @@ func (l *log) note(key []byte) bool {
 		return false
 	}
 	if l.seen == nil {
-		l.seen = map[string]struct{}{}
+		l.seen, l.seenBytes = map[string]struct{}{}, mapBytes
 	}
 	l.seen[string(key)] = struct{}{}
 	l.seenBytes += distinctBytes + len(key)
@@ -71,7 +80,8 @@ func (l *log) note(key []byte) bool {
 
 func (l *log) add(c *call, in *input) {
 	if !c.distinct || l.note(c.key(in.x)) {
-		l.entries = appendEntry(l.entries, in)
+		const usualBytes = 24
+		l.entries = appendEntry(state.GrowFast(l.entries, usualBytes+in.x.Size()), in)
 	}
 }
 

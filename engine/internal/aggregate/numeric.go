@@ -58,18 +58,17 @@ func (s *sum) spill() {
 	s.whole = 0
 }
 
+// addFloat finds the rounding error by Knuth's two-sum, which needs no branch.
 func (s *sum) addFloat(f float64) {
 	next := s.float + f
-	if math.Abs(s.float) >= math.Abs(f) {
-		s.lost += (s.float - next) + f
-	} else {
-		s.lost += (f - next) + s.float
-	}
+	taken := next - s.float
+	s.lost += (s.float - (next - taken)) + (f - taken)
 	s.float = next
 }
 
-func (s *sum) merge(_ *call, other accumulator) {
-	o := other.(*sum)
+func (s *sum) merge(_ *call, other accumulator) { s.absorb(other.(*sum)) }
+
+func (s *sum) absorb(o *sum) {
 	if s.n == 0 {
 		*s = *o
 		return
@@ -84,7 +83,9 @@ func (s *sum) result(c *call) value.Value {
 	result := value.Int(s.whole)
 	if s.float != 0 || s.lost != 0 {
 		all := *s
-		all.spill()
+		if all.whole != 0 {
+			all.spill()
+		}
 		result = value.Float(all.float + all.lost)
 	}
 	switch {

@@ -25,6 +25,9 @@ func recycle[T any](list []T) []T {
 // interpolated is the variant of ranked for percentile_cont and median.
 const interpolated = 1
 
+// rankedBytes is what a number is charged, with the room that its list has to spare.
+const rankedBytes = 10
+
 // ranked keeps the numbers of a percentile, in eight bytes each.
 type ranked struct {
 	floats []float64
@@ -34,14 +37,14 @@ type ranked struct {
 }
 
 func (r *ranked) reset()                   { *r = ranked{floats: recycle(r.floats), ints: recycle(r.ints)} }
-func (r *ranked) size() int                { return 8 * (len(r.floats) + len(r.ints)) }
-func (r *ranked) growth(*call, *input) int { return 8 }
+func (r *ranked) size() int                { return rankedBytes * (len(r.floats) + len(r.ints)) }
+func (r *ranked) growth(*call, *input) int { return rankedBytes }
 
 func (r *ranked) add(_ *call, in *input) {
 	if in.x.Kind() == value.KindInt {
-		r.ints = append(r.ints, in.x.Int())
+		r.ints = append(state.GrowFast(r.ints, 1), in.x.Int())
 	} else {
-		r.floats = append(r.floats, in.x.Float())
+		r.floats = append(state.GrowFast(r.floats, 1), in.x.Float())
 	}
 }
 

@@ -31,19 +31,22 @@ func preference(c *call, v, best value.Value) int {
 	return standing[v.Kind()] - standing[best.Kind()]
 }
 
+// heldBytes returns what a value.Held of v is charged beyond its fixed part.
+func heldBytes(v value.Value) int {
+	const sliceAndRounding = 28
+	if size := v.Size(); size > 0 {
+		return sliceAndRounding + size
+	}
+	return 0
+}
+
 // extreme is min or max.
 type extreme struct{ best value.Held }
 
 func (e *extreme) reset()                             { e.best.Set(value.Null) }
 func (e *extreme) result(*call) value.Value           { return e.best.Get() }
-func (e *extreme) size() int                          { return e.best.Get().Size() }
+func (e *extreme) size() int                          { return heldBytes(e.best.Get()) }
 func (e *extreme) transfer(_ *call, a *state.Archive) { a.Held(&e.best) }
-
-func (e *extreme) offer(c *call, v value.Value) {
-	if best := e.best.Get(); best.IsNull() || preference(c, v, best) > 0 {
-		e.best.Set(v)
-	}
-}
 
 func (e *extreme) add(c *call, in *input) {
 	best := e.best.Get()
@@ -56,11 +59,15 @@ func (e *extreme) add(c *call, in *input) {
 	}
 }
 
-func (e *extreme) merge(c *call, other accumulator) { e.offer(c, other.(*extreme).best.Get()) }
+func (e *extreme) merge(c *call, other accumulator) {
+	if o := &other.(*extreme).best; replaces(c, o, &e.best) {
+		e.best.Set(o.Get())
+	}
+}
 
 func (e *extreme) growth(c *call, in *input) int {
 	if preference(c, in.x, e.best.Get()) > 0 {
-		return in.x.Size() - e.size()
+		return heldBytes(in.x) - e.size()
 	}
 	return 0
 }
@@ -95,7 +102,7 @@ func (p *pick) yields(c *call, in *input) bool {
 
 func (p *pick) reset()                   { p.set(&input{}) }
 func (p *pick) result(*call) value.Value { return p.x.Get() }
-func (p *pick) size() int                { return p.x.Get().Size() }
+func (p *pick) size() int                { return heldBytes(p.x.Get()) }
 
 func (p *pick) add(c *call, in *input) {
 	if p.yields(c, in) {
@@ -110,7 +117,7 @@ func (p *pick) merge(c *call, other accumulator) {
 
 func (p *pick) growth(c *call, in *input) int {
 	if p.yields(c, in) {
-		return in.x.Size() - p.size()
+		return heldBytes(in.x) - p.size()
 	}
 	return 0
 }
@@ -139,7 +146,7 @@ func (g *argument) yields(c *call, in *input) bool {
 
 func (g *argument) reset()                   { g.set(&input{}) }
 func (g *argument) result(*call) value.Value { return g.x.Get() }
-func (g *argument) size() int                { return g.x.Get().Size() + g.by.Get().Size() }
+func (g *argument) size() int                { return heldBytes(g.x.Get()) + heldBytes(g.by.Get()) }
 
 func (g *argument) add(c *call, in *input) {
 	if g.yields(c, in) {
@@ -154,7 +161,7 @@ func (g *argument) merge(c *call, other accumulator) {
 
 func (g *argument) growth(c *call, in *input) int {
 	if g.yields(c, in) {
-		return in.x.Size() + in.by.Size() - g.size()
+		return heldBytes(in.x) + heldBytes(in.by) - g.size()
 	}
 	return 0
 }
@@ -164,6 +171,8 @@ func (g *argument) transfer(_ *call, a *state.Archive) {
 	a.Held(&g.by)
 	a.Int(&g.seq)
 }
+
+const pickBytes = 44
 
 // earliest is nth_value: it keeps the n earliest values, in order.
 type earliest struct {
@@ -176,10 +185,10 @@ func (e *earliest) size() int { return e.bytes }
 
 func (e *earliest) growth(c *call, in *input) int {
 	if len(e.picks) < c.n {
-		return accumulatorBytes + in.x.Size()
+		return pickBytes + heldBytes(in.x)
 	}
 	if last := &e.picks[c.n-1]; last.order(in) > 0 {
-		return in.x.Size() - last.size()
+		return heldBytes(in.x) - last.size()
 	}
 	return 0
 }
@@ -190,7 +199,7 @@ func (e *earliest) add(c *call, in *input) {
 		return
 	}
 	e.bytes += e.growth(c, in)
-	e.picks = slices.Insert(e.picks[:min(len(e.picks), c.n-1)], at, pick{})
+	e.picks = slices.Insert(state.Grow(e.picks[:min(len(e.picks), c.n-1)], 1), at, pick{})
 	e.picks[at].set(in)
 }
 
@@ -212,6 +221,6 @@ func (e *earliest) transfer(c *call, a *state.Archive) {
 	e.bytes = 0
 	state.List(a, &e.picks, func(p *pick) {
 		p.transfer(c, a)
-		e.bytes += accumulatorBytes + p.size()
+		e.bytes += pickBytes + p.size()
 	})
 }

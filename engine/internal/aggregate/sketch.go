@@ -63,7 +63,7 @@ func (k *cardinality) insert(hash int64) {
 			return
 		}
 		if len(k.hashes) < mostHashes {
-			k.hashes = slices.Insert(k.hashes, at, hash)
+			k.hashes = slices.Insert(state.Grow(k.hashes, 1), at, hash)
 			return
 		}
 		k.hashes, k.registers = nil, k.copyAsRegisters()

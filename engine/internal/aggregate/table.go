@@ -26,19 +26,26 @@ type Cell int32
 // Empty is a cell that never holds a row.
 const Empty Cell = 0
 
-// accumulatorBytes is what the fixed part of an accumulator is charged.
-const accumulatorBytes = 40
+// firstBytes is what a cell is charged for its place in Table.first.
+const firstBytes = 10
 
 // Table holds the cells of one operator. Freed cells are reused.
 type Table struct {
-	calls  []call
-	budget *state.Budget
-	first  []int64 // per cell, the seq of its first row
-	free   []Cell
-	seq    int64
-	keeps  bool
+	calls     []call
+	budget    *state.Budget
+	first     []int64 // per cell, the seq of its first row
+	free      []Cell
+	seq       int64
+	keeps     bool
+	cellBytes int
 	// sized stays false while no accumulator has ever had a size, which spares numeric queries the sums.
 	sized bool
+
+	packed      []slots // by class
+	packedCells int
+	// scratch takes a packed cell that is read, and packing one that is written.
+	scratch Cell
+	packing []byte
 
 	weighing
 	weighted []int // the calls that read it
@@ -46,7 +53,7 @@ type Table struct {
 
 // NewTable returns a table for specs. It charges budget for what cells grow by; their fixed part is the caller's to charge.
 func NewTable(specs []*Spec, env *eval.Env, budget *state.Budget) *Table {
-	t := &Table{budget: budget, calls: make([]call, 0, len(specs)), weighing: newWeighing()}
+	t := &Table{budget: budget, calls: make([]call, 0, len(specs)), weighing: newWeighing(), cellBytes: firstBytes}
 	for i, spec := range specs {
 		c := call{Spec: spec, weighing: &t.weighing, env: env}
 		if spec.weighs {
@@ -62,6 +69,10 @@ func NewTable(specs []*Spec, env *eval.Env, budget *state.Budget) *Table {
 		default:
 			c.cells = spec.column()
 		}
+		t.cellBytes += c.cells.cellBytes()
+		if spec.user.prototype != nil && c.replay == nil {
+			t.cellBytes += instanceBytes
+		}
 		t.calls, t.keeps = append(t.calls, c), t.keeps || spec.keeps
 		t.sized = t.sized || spec.keeps || spec.n > 0
 	}
@@ -72,8 +83,11 @@ func NewTable(specs []*Spec, env *eval.Env, budget *state.Budget) *Table {
 // Keeps reports whether a cell's size grows with its rows.
 func (t *Table) Keeps() bool { return t.keeps }
 
+// MayGrow is false while no row, the one last read included, can make a cell grow.
+func (t *Table) MayGrow() bool { return t.sized }
+
 // CellBytes is the fixed part of a cell's size.
-func (t *Table) CellBytes() int { return accumulatorBytes * (len(t.calls) + 1) }
+func (t *Table) CellBytes() int { return t.cellBytes }
 
 // Read evaluates the aggregates' arguments over the Env's row, for Growth and Add. It changes no cell.
 func (t *Table) Read(time int64) {
@@ -136,17 +150,27 @@ func (t *Table) Add(cell Cell, growth int) {
 	}
 	for i := range t.calls {
 		if c := &t.calls[i]; !c.skip {
-			c.cells.at(cell).add(c, &c.in)
+			c.cells.add(c, cell)
 		}
 	}
 	t.budget.Grow(growth)
 }
 
 // First returns the position in order of arrival of the cell's first row, or 0 if it has none.
-func (t *Table) First(cell Cell) int64 { return t.first[cell] }
+func (t *Table) First(cell Cell) int64 {
+	if !cell.IsPacked() {
+		return t.first[cell]
+	}
+	first, _ := nextCount(t.slotOf(cell))
+	return first
+}
 
-// Size returns the bytes that a cell has grown by.
+// Size returns the bytes that a cell has grown by. For a packed one that may be negative.
 func (t *Table) Size(cell Cell) (bytes int) {
+	if cell.IsPacked() {
+		class, _ := cell.place()
+		return slotBytes(class) - t.cellBytes
+	}
 	if !t.sized {
 		return 0
 	}
@@ -173,7 +197,11 @@ func (t *Table) New() Cell {
 // Free gives back a cell that rows were added to, and its bytes.
 func (t *Table) Free(cell Cell) {
 	t.budget.Grow(-t.Size(cell))
-	t.FreeCopy(cell)
+	if cell.IsPacked() {
+		t.freePacked(cell)
+	} else {
+		t.FreeCopy(cell)
+	}
 }
 
 // FreeCopy gives back a cell that was only merged into, and so never charged.
@@ -186,12 +214,13 @@ func (t *Table) FreeCopy(cell Cell) {
 func (t *Table) Clear(cell Cell) {
 	t.first[cell] = 0
 	for i := range t.calls {
-		t.calls[i].cells.at(cell).reset()
+		t.calls[i].cells.reset(cell)
 	}
 }
 
 // Merge adds a copy of the rows of from to into, without charging them.
 func (t *Table) Merge(into, from Cell) {
+	from = t.readable(from)
 	if t.first[from] == 0 {
 		return
 	}
@@ -200,12 +229,17 @@ func (t *Table) Merge(into, from Cell) {
 	}
 	for i := range t.calls {
 		c := &t.calls[i]
-		c.cells.at(into).merge(c, c.cells.at(from))
+		c.cells.merge(c, into, from)
 	}
 }
 
 // Combine makes into a copy of the rows of a and then b, without charging them.
 func (t *Table) Combine(into, a, b Cell) {
+	if a.IsPacked() {
+		t.Merge(t.unpack(into, a), b)
+		return
+	}
+	b = t.readable(b)
 	if t.first[a] == 0 || t.first[b] == 0 {
 		t.Clear(into)
 		t.Merge(into, a)
@@ -215,10 +249,7 @@ func (t *Table) Combine(into, a, b Cell) {
 	t.first[into] = min(t.first[a], t.first[b])
 	for i := range t.calls {
 		c := &t.calls[i]
-		both, first, second := c.cells.at(into), c.cells.at(a), c.cells.at(b)
-		both.reset()
-		both.merge(c, first)
-		both.merge(c, second)
+		c.cells.combine(c, into, a, b)
 	}
 }
 
@@ -257,10 +288,11 @@ func (t *Table) TransferCell(a *state.Archive, cell *Cell) {
 	if a.Restoring() {
 		*cell = t.New()
 	}
-	a.Int(&t.first[*cell])
+	unpacked := t.readable(*cell)
+	a.Int(&t.first[unpacked])
 	for i := range t.calls {
 		c := &t.calls[i]
-		accumulator := c.cells.at(*cell)
+		accumulator := c.cells.at(unpacked)
 		if accumulator.transfer(c, a); a.Restoring() && accumulator.size() > 0 {
 			t.budget.Grow(accumulator.size())
 			t.sized = true

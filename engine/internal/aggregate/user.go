@@ -87,6 +87,9 @@ func parameters(call *syntax.Call) []any {
 	return parameters
 }
 
+// instanceBytes is what an instance of a user's aggregate is charged, since its size is unknown.
+const instanceBytes = 64
+
 // user runs an instance of a user's aggregate. A panic leaves that instance in
 // doubt, so it is remembered, and rejects the group's result.
 type user struct {
@@ -139,6 +142,10 @@ func (u *user) result(c *call) value.Value {
 }
 
 func (u *user) transfer(c *call, a *state.Archive) {
+	if a.IsCopy() {
+		state.Move(a, u)
+		return
+	}
 	var saved []byte
 	started, failed := u.instance != nil, u.err != nil
 	err := scalar.Guard(func() (err error) {

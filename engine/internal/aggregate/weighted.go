@@ -13,7 +13,7 @@ import (
 // Unsettled is how many of a group's latest values are kept apart, whatever the watermark, so that a row can still come between them.
 const Unsettled = 16
 
-const pointBytes = 16
+const pointBytes = 18
 
 // weighing is what a table's time-weighted aggregates know of the window at work.
 type weighing struct {
@@ -97,7 +97,7 @@ func (w *weighted) add(c *call, in *input) {
 	if c.variant == secondsTrue {
 		x = float64(in.x.Int())
 	}
-	w.points = slices.Insert(w.points, w.after(in.time), point{in.time, x})
+	w.points = slices.Insert(state.Grow(w.points, 1), w.after(in.time), point{in.time, x})
 	settled := max(0, min(w.after(c.settled), len(w.points)-c.kept))
 	for _, p := range w.points[:settled] {
 		w.past = w.past.then(p.stretch())

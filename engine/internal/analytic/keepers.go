@@ -37,6 +37,9 @@ func (all *slots[T]) at(s slot) *T {
 	return &(*all)[s]
 }
 
+// placeBytes is what a cell is charged for its place in a slot or a frame.
+const placeBytes = 20
+
 // cells makes and frees the cells of one aggregate, and charges for them.
 type cells struct {
 	*aggregate.Single
@@ -50,7 +53,7 @@ func newCells(e *environment, spec *aggregate.Spec) cells {
 func (c cells) open(cell *aggregate.Cell) aggregate.Cell {
 	if *cell == aggregate.Empty {
 		*cell = c.New()
-		c.budget.Grow(c.CellBytes())
+		c.budget.Grow(placeBytes + c.CellBytes())
 	}
 	return *cell
 }
@@ -58,7 +61,7 @@ func (c cells) open(cell *aggregate.Cell) aggregate.Cell {
 func (c cells) close(cell *aggregate.Cell) {
 	if *cell != aggregate.Empty {
 		c.Free(*cell)
-		c.budget.Grow(-c.CellBytes())
+		c.budget.Grow(-placeBytes - c.CellBytes())
 		*cell = aggregate.Empty
 	}
 }
@@ -71,7 +74,7 @@ func (c cells) transferOpen(a *state.Archive, cell *aggregate.Cell) {
 		return
 	}
 	if c.TransferCell(a, cell); a.Restoring() {
-		c.budget.Grow(c.CellBytes())
+		c.budget.Grow(placeBytes + c.CellBytes())
 	}
 }
 

@@ -125,12 +125,22 @@ func (u *user) release(s slot) {
 	}
 }
 
-func (u *user) transferShared(a *state.Archive) { a.Fail(u.unsaveable) }
+func (u *user) transferShared(a *state.Archive) {
+	if !a.IsCopy() {
+		a.Fail(u.unsaveable)
+	}
+}
 
 func (u *user) transfer(a *state.Archive, s slot) {
 	instance := *u.instances.at(s)
 	started := instance != nil
 	if a.Bool(&started); !started || a.Failed() {
+		return
+	}
+	if a.IsCopy() {
+		state.Move(a, &instance)
+		u.applied = instance
+		u.take(s)
 		return
 	}
 	err := scalar.Guard(func() (err error) {

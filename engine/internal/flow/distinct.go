@@ -40,7 +40,7 @@ func (d *distinct) Row(row *Row) (bool, *Rejection) {
 		d.seen.Use(entry, d.key)
 		return false, nil
 	}
-	if err := d.budget.Check(1, state.KeyBytes+len(d.key)); err != nil {
+	if err := d.budget.Check(1, d.seen.KeyBytes(len(d.key))); err != nil {
 		return false, d.ctx.Refuse(Relay{d.next}, LostRow{Time: row.Time}, err)
 	}
 	entry = d.seen.Use(nil, d.key)

@@ -18,7 +18,7 @@ type inOrder struct {
 	out                            Row
 }
 
-const waitingBytes = 64
+const waitingBytes = 88
 
 // NewInOrder sorts rows by time. They must not come behind the watermark.
 func NewInOrder(next Outlet) Operator {

@@ -164,6 +164,8 @@ type Context struct {
 	refusedKeys []byte
 	// SplitsRows is set where an input row can become several, so that one part may be refused and another used.
 	SplitsRows bool
+	// LongestSlide is the longest time from one firing of a window to the next.
+	LongestSlide int64
 	// Followers holds, by a window's ID, the window that reads its results.
 	Followers map[int]Follower
 	// elements counts those that the row under way has been unnested into.

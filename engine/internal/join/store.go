@@ -7,7 +7,7 @@ import (
 )
 
 // rowBytes is what a stored row is charged beyond its own bytes.
-const rowBytes = 80
+const rowBytes = 96
 
 // stored is a row that waits for partners.
 type stored struct {

@@ -279,5 +279,12 @@ func (j *Streams) Transfer(a *state.Archive) {
 		if a.Version() == 1 && !a.Failed() {
 			s.rehash()
 		}
+		if a.IsCopy() {
+			a.Int(&s.unmatched)
+			a.Int(&s.evicted)
+		}
+	}
+	if a.IsCopy() { // only a snapshot starts the counts again
+		a.Int(&j.matched)
 	}
 }

@@ -17,7 +17,10 @@ type tableRow struct {
 	place         *list.Element // in byJoinKey
 }
 
-func (r *tableRow) size() int { return rowBytes + len(r.joinKey) + len(r.data) }
+// listedBytes is what a table's row is charged for its place in byJoinKey, where most have a list to themselves.
+const listedBytes = 160
+
+func (r *tableRow) size() int { return listedBytes + len(r.joinKey) + len(r.data) }
 
 // upserts is the input that fills a table from a stream. The table is part of the state.
 type upserts struct {
@@ -64,7 +67,7 @@ func (u *upserts) Row(row *flow.Row) (bool, *flow.Rejection) {
 	if rejection := u.ctx.Failed(); rejection != nil {
 		return false, rejection
 	}
-	entry, newKeys, keyBytes := u.rows.Find(u.key), 1, state.KeyBytes+len(u.key)
+	entry, newKeys, keyBytes := u.rows.Find(u.key), 1, u.rows.KeyBytes(len(u.key))
 	growth := (&tableRow{joinKey: u.row.key, data: u.row.data}).size()
 	if entry != nil {
 		newKeys, keyBytes, growth = 0, 0, growth-entry.State.size()

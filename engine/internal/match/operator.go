@@ -145,7 +145,7 @@ func (o *operator) comesBefore(time int64, other *record) bool {
 func (o *operator) admit(e *entry, time int64) *flow.Rejection {
 	keys, bytes := 0, recordBytes+len(o.data)
 	if e == nil {
-		keys, bytes = 1, bytes+state.KeyBytes+len(o.key)+activityBytes
+		keys, bytes = 1, bytes+o.partitions.KeyBytes(len(o.key))+activityBytes
 	} else if p := &e.State; time < p.last || p.activity != nil && p.released > p.base && o.comesBefore(time, p.row(p.released-1)) {
 		return flow.Reject(flow.Late, fmt.Errorf("the row's time is %s, and its partition has gone on to a later row, at %s; MAXOUTOFORDERNESS sorts rows first",
 			value.Time(time).Describe(), value.Time(p.last).Describe()))

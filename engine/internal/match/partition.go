@@ -7,9 +7,9 @@ import (
 
 // What the parts of the state are charged, beyond their own bytes.
 const (
-	activityBytes = 160
+	activityBytes = 240
 	recordBytes   = 64
-	attemptBytes  = 64
+	attemptBytes  = 80
 )
 
 // partition is all that is kept of a key between matches. Positions count its rows from 0.

@@ -40,6 +40,7 @@ type Archive struct {
 	held   []byte
 	crc    uint32
 	format int
+	moved  *[]any // see Move
 	err    error
 }
 
@@ -194,7 +195,7 @@ func List[T any](a *Archive, list *[]T, each func(*T)) {
 	a.Int(&length)
 	for i := 0; int64(i) < length && !a.Failed(); i++ {
 		if a.Restoring() {
-			*list = append(*list, *new(T))
+			*list = append(Grow(*list, 1), *new(T))
 		}
 		each(&(*list)[i])
 	}

@@ -12,7 +12,25 @@ type Deque[T any] struct {
 func (d *Deque[T]) All() []T { return d.items[d.head:] }
 
 // Append adds an element at the end.
-func (d *Deque[T]) Append(element T) { d.items = append(d.items, element) }
+func (d *Deque[T]) Append(element T) {
+	if len(d.items) == cap(d.items) {
+		d.makeRoom()
+	}
+	d.items = append(d.items, element)
+}
+
+// makeRoom uses the room of removed elements if there is enough to pay for moving the others, and else grows.
+func (d *Deque[T]) makeRoom() {
+	if all := d.All(); d.head > 0 && d.head >= len(all)/8 {
+		d.items = slices.Delete(d.items, 0, d.head)
+	} else {
+		d.items = grown(all, max(1, len(all)/4))
+	}
+	d.head = 0
+}
+
+// Trim lets go of the room of removed elements.
+func (d *Deque[T]) Trim() { d.items, d.head = slices.Clone(d.All()), 0 }
 
 // Insert adds an element at an index of All.
 func (d *Deque[T]) Insert(at int, element T) {
@@ -23,6 +41,9 @@ func (d *Deque[T]) Insert(at int, element T) {
 		return
 	}
 	if length < fewEnoughToMove || at > length/2 {
+		if len(d.items) == cap(d.items) {
+			d.makeRoom()
+		}
 		d.items = slices.Insert(d.items, d.head+at, element)
 		return
 	}
@@ -43,10 +64,9 @@ func (d *Deque[T]) Remove(at int) {
 	}
 	var gone T
 	d.items[d.head] = gone
-	if d.head++; d.head == len(d.items) {
+	d.head++
+	if d.head == len(d.items) {
 		d.items, d.head = d.items[:0], 0
-	} else if d.head >= len(d.All()) {
-		d.items, d.head = slices.Delete(d.items, 0, d.head), 0
 	}
 	const keptElements = 256
 	if len(d.items) == 0 && cap(d.items) > keptElements {

@@ -5,9 +5,6 @@ import (
 	"iter"
 )
 
-// KeyBytes is what a key is charged beyond its own bytes: its entry and its bucket.
-const KeyBytes = 160
-
 // Entry is the state of one key.
 type Entry[T any] struct {
 	// State of a new entry is what a deleted one left, so that its buffers are used again.
@@ -36,14 +33,19 @@ type Keyed[T any] struct {
 	budget         *Budget
 	buckets        []*Entry[T] // a power of two, and no fewer than the keys
 	count          int
+	entryBytes     int
 	oldest, newest *Entry[T]
 	spare          *Entry[T]
 }
 
 // NewKeyed returns an empty Keyed.
 func NewKeyed[T any](budget *Budget) *Keyed[T] {
-	return &Keyed[T]{budget: budget, buckets: make([]*Entry[T], 1)}
+	const sizeClass, bucketAndRounding = 16, 16
+	return &Keyed[T]{budget: budget, buckets: make([]*Entry[T], 1), entryBytes: roundUp(SizeOf[Entry[T]](), sizeClass) + bucketAndRounding}
 }
+
+// KeyBytes returns what a key of that length is charged, with its entry.
+func (k *Keyed[T]) KeyBytes(length int) int { return k.entryBytes + length }
 
 // Find returns the entry for key, or nil.
 func (k *Keyed[T]) Find(key []byte) *Entry[T] { return k.Get(KeyOf(key)) }
@@ -107,7 +109,7 @@ func (k *Keyed[T]) add(key []byte, hash uint32, now int64) *Entry[T] {
 	k.place(e)
 	k.link(e, now)
 	k.budget.Keys++
-	k.budget.Grow(KeyBytes + len(key))
+	k.budget.Grow(k.KeyBytes(len(key)))
 	return e
 }
 
@@ -127,8 +129,9 @@ func (k *Keyed[T]) Delete(e *Entry[T]) {
 	k.count--
 	k.unlink(e)
 	k.budget.Keys--
-	k.budget.Grow(-KeyBytes - len(e.key))
-	if cap(e.key) > KeyBytes {
+	k.budget.Grow(-k.KeyBytes(len(e.key)))
+	const keptBytes = 160
+	if cap(e.key) > keptBytes {
 		e.key = nil
 	}
 	e.older, e.newer, k.spare = k.spare, nil, e

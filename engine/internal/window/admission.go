@@ -16,6 +16,8 @@ import (
 type holder interface {
 	// heldKeys returns the number of its keys.
 	heldKeys() int
+	// entryBytes returns what a key of that length is charged by itself.
+	entryBytes(keyLength int) int
 	// keyBytes returns what a new key is expected to need, beyond its entry, if its first row grows a cell by so much.
 	keyBytes(growth int) int64
 	// hasManySpans reports whether a key's needs are a guess at its rate of rows.
@@ -24,7 +26,14 @@ type holder interface {
 
 // checkOrder rejects the row last read if it belongs among values of a cell that have already been weighed.
 func (g *grouper) checkOrder(cell aggregate.Cell) *flow.Rejection {
-	if g.table.Weighs() && g.table.Misses(cell) {
+	if !g.table.Weighs() {
+		return nil
+	}
+	return g.checkWeighed(cell)
+}
+
+func (g *grouper) checkWeighed(cell aggregate.Cell) *flow.Rejection {
+	if g.table.Misses(cell) {
 		return flow.TooLate(fmt.Errorf("the row is behind the watermark and more than %d rows of its group, whose time has been weighed; MAXOUTOFORDERNESS waits for it", aggregate.Unsettled))
 	}
 	return nil
@@ -32,7 +41,7 @@ func (g *grouper) checkOrder(cell aggregate.Cell) *flow.Rejection {
 
 // checkNewKey returns an error unless the key of the row last read may be added. The row needs fixed bytes and growth at once.
 func (g *grouper) checkNewKey(fixed, growth int) error {
-	budget, entryBytes := &g.ctx.Budget, state.KeyBytes+len(g.key)
+	budget, entryBytes := &g.ctx.Budget, g.holder.entryBytes(len(g.key))
 	if g.spec.Batch || g.holder.heldKeys() == 0 || budget.MaxKeys == 0 && budget.MaxBytes == 0 {
 		// Any refusal spoils a batch, and a window's only key competes with no other.
 		if budget.MaxKeys > 0 && budget.Keys >= budget.MaxKeys {

@@ -17,13 +17,13 @@ func (w *keys) multiple(watermark, later int64) int64 {
 }
 
 // noteChange marks the span at t as changed, and reports whether that is news.
-func (k *track) noteChange(t int64) bool {
-	s := &k.spans()[k.endingAfter(t)]
-	at, _ := slices.BinarySearch(k.changed, s.start)
-	if at < len(k.changed) && k.changed[at] < s.end {
+func (w *keys) noteChange(k *track, t int64) bool {
+	s := k.spans()[k.endingAfter(t)]
+	at, _ := slices.BinarySearch(k.changed, w.startOf(s))
+	if at < len(k.changed) && k.changed[at] < s.end() {
 		return false
 	}
-	k.changed = slices.Insert(k.changed, at, s.start)
+	k.changed = slices.Insert(k.changed, at, w.startOf(s))
 	return true
 }
 
@@ -33,7 +33,7 @@ func (w *keys) noteTime(k *track) bool {
 		return false
 	}
 	for _, s := range k.spans() {
-		k.changed = append(k.changed, s.start)
+		k.changed = append(k.changed, w.startOf(s))
 	}
 	return len(k.changed) > 0
 }
@@ -41,8 +41,8 @@ func (w *keys) noteTime(k *track) bool {
 // changedWindow returns a key's first open window that has changed since its last early result, or Never.
 func (w *keys) changedWindow(k *track) int64 {
 	for done, t := range k.changed {
-		if at := k.endingAfter(t); at < len(k.spans()) && k.spans()[at].start <= t {
-			if end := w.windowOf(&k.spans()[at], max(k.emittedTo, w.watermark)); end != flow.Never {
+		if at := k.endingAfter(t); at < len(k.spans()) && w.startOf(k.spans()[at]) <= t {
+			if end := w.windowOf(k.spans()[at], max(k.emittedTo, w.watermark)); end != flow.Never {
 				k.changed = slices.Delete(k.changed, 0, done)
 				return end
 			}
@@ -71,7 +71,7 @@ func (y *early) note(e *entry, t, watermark int64) {
 	if y.at == flow.Never {
 		y.at = y.multiple(watermark, 1)
 	}
-	if e.State.noteChange(t) {
+	if y.noteChange(&e.State, t) {
 		y.arm(e)
 	}
 }

@@ -65,15 +65,11 @@ func (g *gaps) transferGaps(a *state.Archive, budget *state.Budget) {
 	})
 }
 
-// countRow notes a row at t, and forgets what that makes too old.
-func (w *triggered) countRow(t int64) {
-	w.seen++
+// expireGaps forgets what a row at t makes too old.
+func (w *triggered) expireGaps(t int64) {
 	w.resting.Advance(t)
 	for w.resting.Len() > 0 && w.resting.Oldest().State.until < w.seen {
 		w.endPause(w.resting.Oldest())
-	}
-	if w.hasNoGaps() {
-		return
 	}
 	horizon := w.runs.Horizon()
 	w.refused.expire(horizon)
@@ -89,32 +85,32 @@ func (w *triggered) endPause(entry *state.Entry[pause]) {
 }
 
 // rest keeps the key of a finished run for twice as many of the operator's rows as that run, or a row from every key, took.
-func (w *triggered) rest(finished *run) {
-	if w.hasNoGaps() {
-		return
-	}
+func (w *triggered) rest(opened, latest int64) {
 	round := int64(w.heldKeys()) + w.refused.keys() + w.missing.keys() + 1
+	w.resting.Advance(w.runs.Now())
 	p := &w.resting.Use(nil, w.key).State
-	*p = pause{since: finished.latest, until: w.seen + 2*max(w.seen-finished.opened, round)}
-	w.ctx.Budget.Reserve(&p.reserved, w.keyBytes(0))
+	*p = pause{since: latest, until: w.seen + 2*max(w.seen-opened, round)}
+	w.ctx.Budget.Reserve(&p.reserved, w.keyBytes(0)+int64(w.entryBytes(0)-w.resting.KeyBytes(0)))
 }
 
-// resume tells a new run what its key has lost before it. It reports whether the key was resting, which it no longer is.
+// resume ends the rest of a new run's key, and reports whether it was resting.
 func (w *triggered) resume(r *run) (wasResting bool) {
-	if w.resting.Len() > 0 {
-		if entry := w.resting.Find(w.key); entry != nil {
-			r.since = entry.State.since
-			w.endPause(entry)
-			return true
-		}
+	entry := w.resting.Find(w.key)
+	if entry == nil {
+		return false
 	}
-	r.since = w.runs.Horizon()
+	r.since = entry.State.since
+	w.endPause(entry)
+	return true
+}
+
+// recallRefusals tells a new run of the rows that its key has lost before it.
+func (w *triggered) recallRefusals(r *run) {
 	w.recalled, r.lost = w.refused.recall(w.recalled[:0], w.key, r.since)
 	if w.spec.Fires == nil && r.lost > 0 {
 		r.lost %= w.spec.Count
 	}
 	r.isIncomplete, r.lost = r.lost != 0, max(0, r.lost)
-	return false
 }
 
 // inspect marks a run as incomplete if an earlier operator has lost a row of it, and spares an incomplete one the row's values.

@@ -111,7 +111,7 @@ func (w *keys) Lose(row flow.LostRow) {
 		lost.from = flow.Dawn // the row would have moved its key's watermark
 	case e == nil:
 		w.missing.keyRefusedAt = max(w.missing.keyRefusedAt, row.Time)
-	case w.extraBytes > 0:
+	case w.savesExtras:
 		e.State.last = max(e.State.last, row.Time) // the key is not idle
 	}
 	w.missing.rowRefusedAt = max(w.missing.rowRefusedAt, row.Time)
@@ -159,7 +159,7 @@ func (w *keys) noteLoss(e *entry, key []byte, lost loss) {
 	}
 	// What only incomplete results would read makes room for the other keys.
 	for _, s := range k.spans()[k.endingAfter(lost.from):] {
-		if s.start > value.AddClamped(lost.to, w.reach()) {
+		if w.startOf(s) > value.AddClamped(lost.to, w.reach()) {
 			break
 		}
 		w.table.DropKept(s.cell, 0)
@@ -178,16 +178,20 @@ func (w *keys) shed(e *entry, now int64) {
 	if len(lost) == 0 || !hasPanes || w.carries() {
 		return
 	}
+	held := len(k.spans())
 	for len(k.spans()) > 1 {
-		oldest := k.spans()[0].start
+		oldest := w.startOf(k.spans()[0])
 		end := g.firstEnd(max(oldest, value.AddClamped(now, -w.lateness)))
-		if k.spans()[1].start >= end || !lost.overlap(oldest, end-1) {
-			return
+		if k.spans()[1].end() > end || !lost.overlap(oldest, end-1) {
+			break
 		}
 		w.dropOldest(k)
-		if k.extras != nil {
-			k.folds = folds{}
-		}
+	}
+	if len(k.spans()) < held && w.isFolded {
+		k.folds.clear(&w.foldCells)
+	}
+	if len(k.spans()) < held/2 {
+		k.Trim()
 	}
 }
 
@@ -198,7 +202,7 @@ func (w *keys) expireLosses(e *entry, now int64) {
 		return
 	}
 	latest := lost[len(lost)-1].to
-	if latest < w.oldestOpen(now) && (len(spans) == 0 || value.AddClamped(latest, w.reach()) < spans[0].start) {
+	if latest < w.oldestOpen(now) && (len(spans) == 0 || value.AddClamped(latest, w.reach()) < w.startOf(spans[0])) {
 		w.missing.forget(e)
 	}
 }

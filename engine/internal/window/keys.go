@@ -16,11 +16,11 @@ type geometry interface {
 	// add places the row last read, whose key has the entry e or, if e is nil, none yet. It returns the entry if it used the row.
 	add(e *entry, t int64) (*entry, *flow.Rejection)
 	// lastWindow returns the last window that reads a span.
-	lastWindow(s *span) int64
+	lastWindow(s span) int64
 	// windowAfter returns the first window that ends after t and holds a row, or Never.
 	windowAfter(k *track, t int64) int64
 	// windowOf returns the first window that reads a span and ends after t, or Never.
-	windowOf(s *span, t int64) int64
+	windowOf(s span, t int64) int64
 	// endsFor returns the first and the last end that a window can have because of rows from one position to another.
 	endsFor(from, to int64) (first, last int64)
 	// firstRow returns when, in order of arrival, the key first appeared in a window.
@@ -34,13 +34,16 @@ type geometry interface {
 type keys struct {
 	*grouper
 	geometry
-	grid      Grid
-	tracks    *state.Keyed[track]
-	lateness  int64
-	spanBytes int
-	// extraBytes is what a key's extras are charged, and 0 where they hold only folds.
-	extraBytes int
-	births     int64
+	grid     Grid
+	tracks   *state.Keyed[track]
+	lateness int64
+	charges
+	foldCells foldCells
+	// savesExtras is set where a key's extras hold more than folds.
+	savesExtras bool
+	// starts holds the start of each session, by its cell. It is nil for panes.
+	starts []int64
+	births int64
 	// arm is told whenever a key may have work sooner than it had.
 	arm func(*entry)
 	// A key holds at most mostSpans at once, which begin spanLength apart.
@@ -63,22 +66,40 @@ type keys struct {
 func newKeys(g *grouper, arm func(*entry)) *keys {
 	w := &keys{
 		grouper: g, grid: g.spec.Grid, multiples: g.spec.Multiples, tracks: state.NewKeyed[track](&g.ctx.Budget),
-		lateness: int64(g.spec.Lateness), spanBytes: g.table.CellBytes(), arm: arm, watermark: flow.Dawn, missing: newMissing(int64(g.spec.Size)),
+		lateness: int64(g.spec.Lateness), arm: arm, watermark: flow.Dawn, missing: newMissing(int64(g.spec.Size)),
 	}
 	g.holder, w.review.watermark = w, flow.Dawn
 	w.mostSpans, w.spanLength = w.countSpans()
+	w.savesExtras = g.spec.Fill || g.spec.Every > 0 || g.spec.PerKey != nil || w.carries()
+	w.charges = w.newCharges()
 	if g.spec.Kind == syntax.Session {
-		w.geometry = sessions{w}
+		w.geometry, w.starts = sessions{w}, []int64{}
 	} else {
 		w.geometry = newPanes(w)
-	}
-	if g.spec.Fill || g.spec.Every > 0 || g.spec.PerKey != nil || w.carries() {
-		w.extraBytes = extrasBytes
+		g.ctx.LongestSlide = max(g.ctx.LongestSlide, int64(g.spec.Slide))
 	}
 	if w.carries() {
-		w.extraBytes, w.carried = w.extraBytes+g.table.CellBytes(), g.table.New()
+		w.carried = g.table.New()
 	}
 	return w
+}
+
+func (w *keys) startOf(s span) int64 {
+	if w.starts != nil {
+		return w.starts[s.cell]
+	}
+	return s.end() - w.spanLength
+}
+
+// setStart notes where a session begins. A pane's start follows from its end.
+func (w *keys) setStart(s span, start int64) {
+	if w.starts == nil {
+		return
+	}
+	for len(w.starts) <= int(s.cell) {
+		w.starts = append(w.starts, 0)
+	}
+	w.starts[s.cell] = start
 }
 
 // carries reports whether a key's last value counts in its next window.
@@ -102,7 +123,7 @@ func (w *keys) take(e *entry, t int64) (*entry, *flow.Rejection) {
 	if w.mayRest {
 		e.See(t)
 	}
-	if w.extraBytes > 0 {
+	if w.savesExtras {
 		e.State.last = max(e.State.last, t)
 	}
 	return e, rejection
@@ -126,51 +147,66 @@ func (w *keys) adopt(t int64) *entry {
 	}
 	e := w.tracks.Add(w.key, t)
 	e.State.next = flow.Never
-	if w.extraBytes > 0 {
+	w.equip(e)
+	if w.savesExtras {
 		w.births++
-		w.equip(e).birth = w.births
+		e.State.birth = w.births
 	}
 	w.inheritLosses(e)
 	return e
 }
 
-func (w *keys) equip(e *entry) *extras {
+// equip charges a new key, and gives it extras if it needs them.
+func (w *keys) equip(e *entry) {
+	w.ctx.Budget.Grow(w.ownBytes)
+	if !w.savesExtras && !w.isFolded {
+		return
+	}
 	x := e.State.more()
-	*x = extras{fillFrom: flow.Never, last: flow.Dawn, changed: x.changed[:0], emittedTo: flow.Dawn, clock: flow.KeyClock{Highest: flow.Dawn}}
-	x.timer.Owner = e
-	w.ctx.Budget.Grow(w.extraBytes)
-	return x
+	*x = extras{folds: x.folds, fillFrom: flow.Never, last: flow.Dawn, changed: x.changed[:0], emittedTo: flow.Dawn, clock: flow.KeyClock{Highest: flow.Dawn}}
+	x.timer.Owner, x.folds.partsEnd = e, flow.Dawn
 }
 
 // remove deletes a key that has no spans.
 func (w *keys) remove(e *entry) {
 	if k := &e.State; k.extras != nil {
 		w.dropCarry(k)
-		k.folds = folds{}
 	}
 	w.missing.forget(e)
 	w.ctx.Budget.Reserve(&e.State.reserved, 0)
-	w.ctx.Budget.Grow(-w.extraBytes)
+	w.ctx.Budget.Grow(-w.ownBytes)
 	w.tracks.Delete(e)
 }
 
 // open puts the row last read, which lies at t, into a new span at an index of its key's track. It creates that if e is nil.
 func (w *keys) open(e *entry, at int, t, start, end int64) (*entry, *flow.Rejection) {
-	growth, rejection := w.admit(e, t, w.spanBytes, aggregate.Empty)
+	growth, rejection := w.admit(e, t, w.spanBytes+w.foldsGrowth(e), aggregate.Empty)
 	if rejection != nil {
 		return nil, rejection
 	}
 	if e == nil {
 		e = w.adopt(t)
 	}
-	if k := &e.State; w.extraBytes > 0 {
+	k := &e.State
+	if w.savesExtras {
 		k.fillFrom, k.last = min(k.fillFrom, t), max(k.last, t)
 	}
-	cell := w.table.New()
-	e.State.Insert(at, span{start: start, end: end, cell: cell})
+	s, charged := newSpan(end, w.table.New()), w.ctx.Budget.Bytes
+	w.setStart(s, start)
+	k.Insert(at, s)
 	w.ctx.Budget.Grow(w.spanBytes)
-	w.table.Add(cell, growth)
-	w.reserve(&e.State)
+	w.table.Add(s.cell, growth)
+	if w.isFolded {
+		w.pack(k, min(at, len(k.spans())-unpackedPanes-1))
+		k.foldGrowth = int64(growth)
+		w.chargeFolds(k)
+	}
+	const everySoMany = 8
+	if held := len(k.spans()); held < everySoMany || held%everySoMany == 0 {
+		w.reserve(k)
+	} else { // one more pane changes little else
+		w.ctx.Budget.Draw(&k.reserved, int(w.ctx.Budget.Bytes-charged))
+	}
 	return e, nil
 }
 
@@ -195,7 +231,7 @@ func (w *keys) following(k *track, t int64) int64 {
 func (w *keys) due(e *entry) int64 {
 	k := &e.State
 	if len(k.spans()) > 0 {
-		return min(k.next, w.expiry(&k.spans()[0]))
+		return min(k.next, w.expiry(k.spans()[0]))
 	}
 	if w.closing {
 		return k.next
@@ -206,11 +242,11 @@ func (w *keys) due(e *entry) int64 {
 	return min(k.next, w.lapse(k))
 }
 
-func (w *keys) expiry(s *span) int64 { return value.AddClamped(w.lastWindow(s), w.lateness) }
+func (w *keys) expiry(s span) int64 { return value.AddClamped(w.lastWindow(s), w.lateness) }
 
 func (w *keys) lastWindowOf(k *track) int64 {
 	if spans := k.spans(); len(spans) > 0 {
-		return w.lastWindow(&spans[len(spans)-1])
+		return w.lastWindow(spans[len(spans)-1])
 	}
 	return flow.Dawn
 }
@@ -256,32 +292,38 @@ func (w *keys) give(e *entry, position, until int64) {
 func (w *keys) expire(e *entry, now int64) bool {
 	k := &e.State
 	held := len(k.spans())
-	for len(k.spans()) > 0 && w.expiry(&k.spans()[0]) <= now {
+	for len(k.spans()) > 0 && w.expiry(k.spans()[0]) <= now {
 		cell := k.spans()[0].cell
 		if w.carries() {
 			w.keepCarry(k, cell)
 		}
-		if !w.closing && len(w.missing.of(e)) == 0 {
+		if !w.closing && w.packedBytes == 0 && len(w.missing.of(e)) == 0 {
 			w.sizes.note(w.table.Size(cell), now)
 		}
 		w.dropOldest(k)
 	}
 	if len(k.spans()) < held { // a timer that is merely early must change nothing, since a restore does not repeat it
-		w.shed(e, now)
-		w.expireLosses(e, now)
+		if len(w.missing.of(e)) > 0 {
+			w.shed(e, now)
+			w.expireLosses(e, now)
+		}
 		w.reserve(k)
 	}
 	return len(k.spans()) > 0 || w.lingers(k, now) || w.restEnd(e) > now
 }
 
 func (w *keys) dropOldest(k *track) {
-	s := k.spans()[0]
-	w.table.Free(s.cell)
-	if s.fold != aggregate.Empty {
-		w.table.FreeCopy(s.fold)
-	}
+	w.table.Free(k.spans()[0].cell)
 	w.ctx.Budget.Grow(-w.spanBytes)
 	k.Remove(0)
+	if !w.isFolded {
+		return
+	}
+	k.folds.partsEnd = flow.Dawn
+	if len(k.spans()) == 0 {
+		k.folds.clear(&w.foldCells)
+	}
+	w.chargeFolds(k)
 }
 
 // closeEmptyBatch gives the one result of aggregates over no rows.
@@ -299,7 +341,8 @@ func (w *keys) closeEmptyBatch() {
 
 // transfer calls restored for each key that it restores.
 func (w *keys) transfer(a *state.Archive, restored func(*entry)) {
-	if w.table.Transfer(a); w.extraBytes > 0 {
+	w.table.Transfer(a)
+	if w.savesExtras {
 		a.Int(&w.births)
 		a.Int(&w.horizon)
 	}
@@ -310,27 +353,51 @@ func (w *keys) transfer(a *state.Archive, restored func(*entry)) {
 		w.missing.transfer(a)
 	}
 	w.tracks.Transfer(a, func(e *entry) {
-		a.Int(&e.State.next)
-		e.State.Transfer(a, func(s *span) {
-			a.Int(&s.start)
-			a.Int(&s.end)
-			w.table.TransferCell(a, &s.cell)
-		})
-		if w.extraBytes > 0 {
-			if a.Restoring() {
-				w.equip(e)
-			}
-			e.State.transfer(a, w.table)
+		if a.Restoring() {
+			w.equip(e)
 		}
-		if a.Version() >= 2 {
-			w.ctx.Budget.TransferReservation(a, &e.State.reserved)
-			w.missing.transferKey(a, e)
-		} else if !a.Failed() {
-			w.reserve(&e.State)
-		}
+		w.transferKey(a, e)
 		if a.Restoring() && !a.Failed() {
-			w.ctx.Budget.Grow(len(e.State.spans()) * w.spanBytes)
 			restored(e)
 		}
 	})
+}
+
+func (w *keys) transferKey(a *state.Archive, e *entry) {
+	k := &e.State
+	a.Int(&k.next)
+	k.Transfer(a, func(s *span) {
+		var start, end int64
+		if !a.Restoring() {
+			start, end = w.startOf(*s), s.end()
+		}
+		a.Int(&start)
+		a.Int(&end)
+		w.table.TransferCell(a, &s.cell)
+		if a.Restoring() {
+			*s = newSpan(end, s.cell)
+			w.setStart(*s, start)
+		}
+	})
+	if w.savesExtras {
+		k.transfer(a, w.table)
+	}
+	if a.Version() >= 2 {
+		w.ctx.Budget.TransferReservation(a, &k.reserved)
+		w.missing.transferKey(a, e)
+		if w.isFolded {
+			a.Int(&k.foldGrowth)
+		}
+	}
+	if !a.Restoring() || a.Failed() {
+		return
+	}
+	w.ctx.Budget.Grow(len(k.spans()) * w.spanBytes)
+	for at := range k.spans() {
+		w.pack(k, at)
+	}
+	w.chargeFolds(k)
+	if a.Version() < 2 {
+		w.reserve(k)
+	}
 }

@@ -11,25 +11,21 @@ import (
 type panes struct {
 	*keys
 	size, slide, length int64
-	// folded is set where saving partial merges pays. With aggregates that keep their values it would copy them for every pane.
-	folded bool
-	merged aggregate.Cell
+	// merged takes a window's rows, and passing the folds that are not kept.
+	merged  aggregate.Cell
+	passing [2]aggregate.Cell
 	// recent spares rows that come in order the divisions.
-	recent placement
+	recent    placement
+	recentEnd int64
 }
 
 // placement is a pane and the windows that hold it. In a gap between windows, last is before first.
 type placement struct{ start, end, first, last int64 }
 
 func newPanes(w *keys) geometry {
-	count := w.spec.Panes()
-	const fewEnoughToMerge = 4
-	g := &panes{
-		keys: w, size: int64(w.spec.Size), slide: int64(w.spec.Slide), length: int64(w.spec.Size) / count,
-		folded: count > fewEnoughToMerge && !w.table.Keeps(), merged: w.table.New(),
-	}
-	if g.folded {
-		w.spanBytes *= 2
+	g := &panes{keys: w, size: int64(w.spec.Size), slide: int64(w.spec.Slide), length: w.spanLength, merged: w.table.New(), recentEnd: flow.Dawn}
+	if w.isFolded {
+		g.passing = [2]aggregate.Cell{w.table.New(), w.table.New()}
 	}
 	return g
 }
@@ -39,7 +35,21 @@ func (g *panes) firstEnd(t int64) int64 {
 	return value.AddClamped(value.FloorTo(t-g.size, g.slide)+g.size, g.slide)
 }
 
-func (g *panes) lastWindow(s *span) int64 { return value.FloorTo(s.start, g.slide) + g.size }
+// firstWindow returns the first window that ends after a pane's start.
+func (g *panes) firstWindow(s span) int64 {
+	if g.length == g.slide { // as is usual, which spares a division
+		return s.end()
+	}
+	return g.firstEnd(s.end() - g.length)
+}
+
+func (g *panes) lastWindow(s span) int64 {
+	start := s.end() - g.length
+	if g.length == g.slide {
+		return start + g.size
+	}
+	return value.FloorTo(start, g.slide) + g.size
+}
 
 func (g *panes) endsFor(from, to int64) (first, last int64) {
 	return g.firstEnd(from), value.FloorTo(to, g.slide) + g.size
@@ -48,12 +58,12 @@ func (g *panes) endsFor(from, to int64) (first, last int64) {
 func (g *panes) place(t int64) placement {
 	if t < g.recent.start || t >= g.recent.end {
 		start := value.FloorTo(t, g.length)
-		g.recent = placement{start, start + g.length, g.firstEnd(t), g.lastWindow(&span{start: start})}
+		g.recent = placement{start, start + g.length, g.firstEnd(t), g.lastWindow(newSpan(start+g.length, aggregate.Empty))}
 	}
 	return g.recent
 }
 
-func (g *panes) add(e *entry, t int64) (_ *entry, rejection *flow.Rejection) {
+func (g *panes) add(e *entry, t int64) (*entry, *flow.Rejection) {
 	p := g.place(t)
 	if p.last < p.first {
 		return nil, nil
@@ -65,22 +75,50 @@ func (g *panes) add(e *entry, t int64) (_ *entry, rejection *flow.Rejection) {
 	if e != nil {
 		at = e.State.endingAfter(t)
 	}
-	if e != nil && at < len(e.State.spans()) && e.State.spans()[at].start == p.start {
-		if rejection := g.addTo(e, t, e.State.spans()[at].cell); rejection != nil {
-			return nil, rejection
+	var rejection *flow.Rejection
+	switch {
+	case e == nil || at == len(e.State.spans()) || e.State.spans()[at].end() != p.end:
+		e, rejection = g.open(e, at, t, p.start, p.end)
+		if rejection == nil && (at == 0 || e.State.next > p.first || g.spec.Fill) { // or its next window is as it was
+			g.schedule(e, g.watermark)
 		}
-	} else if e, rejection = g.open(e, at, t, p.start, p.end); rejection != nil {
-		return nil, rejection
-	} else {
-		g.schedule(e, g.watermark)
+	case g.packedBytes > 0 && at < len(e.State.spans())-unpackedPanes:
+		rejection = g.addToOld(e, at, t)
+	default:
+		rejection = g.addTo(e, t, e.State.spans()[at].cell)
 	}
-	if e.State.extras != nil {
-		e.State.folds.invalidate(p)
+	if rejection != nil {
+		return nil, rejection
+	}
+	if g.isFolded {
+		e.State.folds.invalidate(&g.foldCells, p)
 	}
 	if p.first <= g.watermark && g.lateness > 0 {
 		g.fireAgain(e, p)
 	}
 	return e, nil
+}
+
+// addToOld is addTo for a pane that is packed, or will be if the row makes it small enough.
+func (g *panes) addToOld(e *entry, at int, t int64) *flow.Rejection {
+	s := &e.State.spans()[at]
+	if !s.cell.IsPacked() {
+		if rejection := g.addTo(e, t, s.cell); rejection != nil {
+			return rejection
+		}
+		g.pack(&e.State, at)
+		return nil
+	}
+	cell := g.table.UnpackedCopy(s.cell)
+	growth, rejection := g.admit(e, t, g.table.Size(cell)-g.table.Size(s.cell), cell)
+	if rejection != nil {
+		g.table.FreeCopy(cell)
+		return rejection
+	}
+	g.table.Replace(s.cell, cell)
+	g.table.Add(cell, growth)
+	s.cell = g.table.Pack(cell)
+	return nil
 }
 
 // fireAgain emits the key's group in each window that holds the pane, has fired, and is not closed.
@@ -92,17 +130,28 @@ func (g *panes) fireAgain(e *entry, p placement) {
 	}
 }
 
+// firstEndAfter is firstEnd for a time that many keys ask about in turn.
+func (g *panes) firstEndAfter(t int64) int64 {
+	if t >= g.recentEnd || g.recentEnd == flow.Never || uint64(g.recentEnd-t) > uint64(g.slide) {
+		g.recentEnd = g.firstEnd(t)
+	}
+	return g.recentEnd
+}
+
 func (g *panes) windowAfter(k *track, t int64) int64 {
 	spans := k.spans()
-	end := g.firstEnd(max(t, spans[0].start))
+	end := g.firstWindow(spans[0])
+	if end <= t {
+		end = g.firstEndAfter(t)
+	}
 	if at := k.endingAfter(end - g.size); at < len(spans) {
-		return max(end, g.firstEnd(spans[at].start))
+		return max(end, g.firstWindow(spans[at]))
 	}
 	return flow.Never
 }
 
-func (g *panes) windowOf(s *span, t int64) int64 {
-	if end := g.firstEnd(max(t, s.start)); end <= g.lastWindow(s) {
+func (g *panes) windowOf(s span, t int64) int64 {
+	if end := g.firstEnd(max(t, s.end()-g.length)); end <= g.lastWindow(s) {
 		return end
 	}
 	return flow.Never
@@ -119,10 +168,10 @@ func (g *panes) firstRow(k *track, end int64) int64 {
 			first = min(first, seq)
 		}
 	}
-	if g.folded {
-		before, after := g.fold(k, end)
-		consider(before)
-		consider(after)
+	if g.isFolded {
+		parts := g.fold(k, end)
+		consider(parts.before)
+		consider(parts.after)
 		return first
 	}
 	for _, s := range g.within(k, end) {
@@ -132,6 +181,14 @@ func (g *panes) firstRow(k *track, end int64) int64 {
 }
 
 func (g *panes) contents(k *track, end int64) (int64, aggregate.Cell) {
+	if g.isFolded {
+		parts := g.fold(k, end)
+		if parts.before == aggregate.Empty {
+			return end - g.size, parts.after
+		}
+		g.table.Combine(g.merged, parts.before, parts.after)
+		return end - g.size, g.merged
+	}
 	spans := g.within(k, end)
 	switch len(spans) {
 	case 0:
@@ -139,14 +196,9 @@ func (g *panes) contents(k *track, end int64) (int64, aggregate.Cell) {
 	case 1:
 		return end - g.size, spans[0].cell
 	}
-	if g.folded {
-		before, after := g.fold(k, end)
-		g.table.Combine(g.merged, before, after)
-	} else {
-		g.table.Clear(g.merged)
-		for _, s := range spans {
-			g.table.Merge(g.merged, s.cell)
-		}
+	g.table.Clear(g.merged)
+	for _, s := range spans {
+		g.table.Merge(g.merged, s.cell)
 	}
 	return end - g.size, g.merged
 }

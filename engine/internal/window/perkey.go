@@ -46,7 +46,7 @@ func (w *perKey) Row(row *flow.Row) (bool, *flow.Rejection) {
 	taken, rejection := w.take(e, position)
 	switch {
 	case taken != nil:
-		if k := &taken.State; w.spec.Every > 0 && k.noteChange(position) && len(k.changed) == 1 {
+		if k := &taken.State; w.spec.Every > 0 && w.noteChange(k, position) && len(k.changed) == 1 {
 			k.earlyAt = w.multiple(max(watermark, leaves), 1)
 		}
 		w.observe(taken, row.Time)
@@ -72,7 +72,7 @@ func (w *perKey) focusBefore(e *entry) int64 {
 // observe moves a key's time. One that has no entry gets one if there is room.
 func (w *perKey) observe(e *entry, t int64) {
 	if e == nil {
-		if w.checkNewKey(w.extraBytes, 0) != nil {
+		if w.checkNewKey(w.ownBytes, 0) != nil {
 			return
 		}
 		e = w.adopt(t)

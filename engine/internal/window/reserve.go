@@ -35,11 +35,13 @@ func (w *keys) disorder() int64 {
 	return int64(w.spec.Idleness.Disorder)
 }
 
-func (w *keys) heldKeys() int      { return w.tracks.Len() }
-func (w *keys) hasManySpans() bool { return w.mostSpans > fewSpans }
+func (w *keys) heldKeys() int                { return w.tracks.Len() }
+func (w *keys) entryBytes(keyLength int) int { return w.tracks.KeyBytes(keyLength) }
+func (w *keys) hasManySpans() bool           { return w.mostSpans > fewSpans }
 
 func (w *keys) keyBytes(growth int) int64 {
-	return int64(w.extraBytes) + w.mostSpans*(int64(w.spanBytes)+max(int64(growth), w.sizes.typical()))
+	expected := max(int64(growth), w.sizes.typical())
+	return int64(w.ownBytes) + w.spansBytes(w.mostSpans, expected, int64(w.packedBytes)+expected)
 }
 
 // reserve brings a key's reservation up to date.
@@ -55,7 +57,17 @@ func (w *keys) reserve(k *track) {
 		growth = max(growth, newest, int64(w.table.Size(spans[max(0, held-2)].cell)))
 		bytes = growth - newest
 	}
-	bytes += max(0, w.expectedSpans(spans)-held) * (int64(w.spanBytes) + growth)
+	switch expected := w.expectedSpans(spans); {
+	case expected <= held:
+	case expected == held+1 && held > shortestStride: // as in most steps of a sliding window, which this spares the sums
+		bytes += int64(w.spanBytes) + growth
+	default:
+		packed := int64(w.packedBytes) + growth
+		if w.packedBytes > 0 && held > unpackedPanes {
+			packed = int64(max(w.packedBytes, w.table.CellBytes()+w.table.Size(spans[held-unpackedPanes-1].cell)))
+		}
+		bytes += w.spansBytes(expected, growth, packed) - w.spansBytes(held, growth, packed)
+	}
 	w.ctx.Budget.Reserve(&k.reserved, bytes)
 }
 
@@ -64,8 +76,11 @@ func (w *keys) expectedSpans(spans []span) int64 {
 	if len(spans) == 0 || !w.hasManySpans() {
 		return min(w.mostSpans, fewSpans)
 	}
-	now := max(value.AddClamped(w.watermark, w.disorder()), spans[len(spans)-1].start)
-	age := float64(uint64(now - spans[0].start))
+	if int64(len(spans)+fewSpans) >= w.mostSpans {
+		return w.mostSpans
+	}
+	now := max(value.AddClamped(w.watermark, w.disorder()), w.startOf(spans[len(spans)-1]))
+	age := float64(uint64(now - w.startOf(spans[0])))
 	covered := float64(float64(len(spans)) * float64(w.spanLength)) // rounded here, or some processors would fuse it with the sum
 	if age <= covered+float64(w.spanLength) {
 		return w.mostSpans
@@ -118,7 +133,7 @@ func (w *keys) admit(e *entry, t int64, fixed int, cell aggregate.Cell) (growth 
 	var err error
 	switch need := fixed + growth; {
 	case e == nil:
-		err = w.checkNewcomer(fixed+w.extraBytes, growth)
+		err = w.checkNewcomer(fixed+w.ownBytes, growth)
 	case need <= 0:
 	case isRecovering: // it gives way to the keys that are whole
 		err = w.ctx.Budget.CheckUnreserved(0, max(0, int64(need)-int64(e.State.reserved)))
@@ -136,6 +151,10 @@ func (w *keys) admit(e *entry, t int64, fixed int, cell aggregate.Cell) (growth 
 
 // addTo adds the row last read, which lies at t, to one of its key's cells.
 func (w *keys) addTo(e *entry, t int64, cell aggregate.Cell) *flow.Rejection {
+	if !w.table.MayGrow() {
+		w.table.Add(cell, 0)
+		return nil
+	}
 	growth, rejection := w.admit(e, t, 0, cell)
 	if rejection == nil {
 		w.table.Add(cell, growth)

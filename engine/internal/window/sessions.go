@@ -12,7 +12,7 @@ func (g sessions) add(e *entry, t int64) (_ *entry, rejection *flow.Rejection) {
 	end, at, joins := t+int64(g.spec.Size), 0, false
 	if e != nil {
 		at = e.State.endingAfter(t)
-		joins = at < len(e.State.spans()) && e.State.spans()[at].start < end
+		joins = at < len(e.State.spans()) && g.startOf(e.State.spans()[at]) < end
 	}
 	switch {
 	case joins:
@@ -25,7 +25,7 @@ func (g sessions) add(e *entry, t int64) (_ *entry, rejection *flow.Rejection) {
 	if rejection != nil {
 		return nil, rejection
 	}
-	if end := e.State.spans()[at].end; end <= g.watermark {
+	if end := e.State.spans()[at].end(); end <= g.watermark {
 		g.fire(e, end)
 		g.endWindow()
 	}
@@ -41,17 +41,19 @@ func (g sessions) join(e *entry, at int, start, end int64) *flow.Rejection {
 	if rejection := g.addTo(e, start, s.cell); rejection != nil {
 		return rejection
 	}
-	s.start, s.end = min(s.start, start), max(s.end, end)
-	if at+1 < len(spans) && spans[at+1].start < s.end {
-		s.cell, s.end = g.table.Unite(s.cell, spans[at+1].cell), spans[at+1].end
+	start, end = min(g.startOf(*s), start), max(s.end(), end)
+	if at+1 < len(spans) && g.startOf(spans[at+1]) < end {
+		s.cell, end = g.table.Unite(s.cell, spans[at+1].cell), spans[at+1].end()
 		g.ctx.Budget.Grow(-g.spanBytes)
 		k.Remove(at + 1)
 		g.reserve(k)
 	}
+	*s = newSpan(end, s.cell)
+	g.setStart(*s, start)
 	return nil
 }
 
-func (sessions) lastWindow(s *span) int64 { return s.end }
+func (sessions) lastWindow(s span) int64 { return s.end() }
 
 func (g sessions) endsFor(from, to int64) (first, last int64) {
 	return from + int64(g.spec.Size), to + int64(g.spec.Size)
@@ -59,14 +61,14 @@ func (g sessions) endsFor(from, to int64) (first, last int64) {
 
 func (sessions) windowAfter(k *track, t int64) int64 {
 	if at := k.endingAfter(t); at < len(k.spans()) {
-		return k.spans()[at].end
+		return k.spans()[at].end()
 	}
 	return flow.Never
 }
 
-func (sessions) windowOf(s *span, t int64) int64 {
-	if s.end > t {
-		return s.end
+func (sessions) windowOf(s span, t int64) int64 {
+	if s.end() > t {
+		return s.end()
 	}
 	return flow.Never
 }
@@ -76,7 +78,7 @@ func (g sessions) firstRow(k *track, end int64) int64 {
 	return g.table.First(cell)
 }
 
-func (sessions) contents(k *track, end int64) (int64, aggregate.Cell) {
-	s := &k.spans()[k.endingAfter(end-1)]
-	return s.start, s.cell
+func (g sessions) contents(k *track, end int64) (int64, aggregate.Cell) {
+	s := k.spans()[k.endingAfter(end-1)]
+	return g.startOf(s), s.cell
 }

@@ -2,7 +2,6 @@ package window
 
 import (
 	"cmp"
-	"container/heap"
 	"slices"
 
 	"github.com/weirsql/weir/engine/internal/flow"
@@ -51,7 +50,7 @@ func (w *timed) Row(row *flow.Row) (bool, *flow.Rejection) {
 		watermark = max(watermark, value.AddClamped(row.Time, -int64(w.spec.Idleness.Disorder)))
 	}
 	e := w.tracks.Find(w.key)
-	if w.extraBytes > 0 && w.spec.Direct && w.ctx.MayDefer && (w.early != nil && watermark >= w.early.at || w.lapsesBy(e, watermark)) {
+	if w.savesExtras && w.spec.Direct && w.ctx.MayDefer && (w.early != nil && watermark >= w.early.at || w.lapsesBy(e, watermark)) {
 		return false, w.ctx.Defer()
 	}
 	w.table.Settle(value.AddClamped(w.reached, -w.lateness))
@@ -68,10 +67,10 @@ func (w *timed) arm(e *entry) {
 	switch due := w.due(e); {
 	case k.position == 0 && (due != flow.Never || len(k.spans()) > 0):
 		k.due = due
-		heap.Push(&w.timers, e)
+		w.timers.push(e)
 	case k.position > 0 && due < k.due:
 		k.due = due
-		heap.Fix(&w.timers, int(k.position-1))
+		w.timers.advance(e)
 	}
 }
 
@@ -152,7 +151,7 @@ func (w *timed) Step() bool {
 // wake takes the timers that are due at now, and lines up the keys that have a window ending then.
 func (w *timed) wake(now int64) {
 	for len(w.timers) > 0 && w.firstTimer() == now {
-		switch e := heap.Pop(&w.timers).(*entry); {
+		switch e := w.timers.pop(); {
 		case w.fires(&e.State, now):
 			w.firing = append(w.firing, ready{e, w.rank(&e.State, now)})
 		case w.closing && !w.spec.Fill && len(e.State.spans()) == 0:
@@ -171,9 +170,13 @@ func (w *timed) fireNext() {
 	last := len(w.firing) - 1
 	e := w.firing[last].entry
 	w.firing = w.firing[:last]
-	if w.fire(e, w.firingEnd); w.expire(e, w.firingEnd) {
+	w.fire(e, w.firingEnd)
+	held := len(e.State.spans())
+	if w.expire(e, w.firingEnd) {
 		w.schedule(e, w.firingEnd)
-		w.reserve(&e.State)
+		if spans := e.State.spans(); held > 0 && len(spans) == held && spans[held-1].end() < w.firingEnd { // it is silent, and none of its spans has expired
+			w.reserve(&e.State)
+		}
 	} else {
 		w.forget(e)
 	}
@@ -184,7 +187,7 @@ func (w *timed) fireNext() {
 
 func (w *timed) forget(e *entry) {
 	if e.State.position > 0 {
-		heap.Remove(&w.timers, int(e.State.position-1))
+		w.timers.remove(e)
 	}
 	if w.early != nil {
 		w.early.timers.Stop(&e.State.timer)

@@ -7,16 +7,21 @@ import (
 )
 
 // span is a half-open stretch of time that holds rows of one key: a pane or a session.
+// A long sliding window has very many, so it is small: keys.startOf gives its start.
 type span struct {
-	start, end int64
-	cell       aggregate.Cell
-	fold       aggregate.Cell // see folds; Empty until it is first needed
+	// These are the halves of its end. An int64 would be padded.
+	low, high uint32
+	cell      aggregate.Cell
 }
+
+func newSpan(end int64, cell aggregate.Cell) span { return span{uint32(end), uint32(end >> 32), cell} }
+
+func (s span) end() int64 { return int64(s.high)<<32 | int64(s.low) }
 
 // track is one key's spans, which are disjoint and in order, and its timer.
 type track struct {
 	state.Deque[span]
-	*extras // nil until it is needed
+	*extras // nil in a query that needs none
 	// next is the end of the next window to fire, or Never.
 	next int64
 	// due is never later than the track's next work. It may be earlier: a session grows without touching its timer.
@@ -29,6 +34,9 @@ type track struct {
 // extras is what only some queries keep for a key.
 type extras struct {
 	folds folds
+	// foldGrowth is what each fold is taken to have grown by, and foldsCharged what they are all charged.
+	foldGrowth, foldsCharged int64
+
 	// birth numbers the keys, and last is the position of the latest row.
 	birth, last int64
 	// fillFrom is where FILL begins, or Never.
@@ -45,8 +53,6 @@ type extras struct {
 	clock            flow.KeyClock
 	earlyAt, horizon int64
 }
-
-const extrasBytes = 160
 
 func (k *track) more() *extras {
 	if k.extras == nil {
@@ -76,43 +82,19 @@ func (k *track) endingAfter(t int64) int {
 	spans := k.spans()
 	low, high := 0, len(spans)
 	switch {
-	case high == 0 || spans[0].end > t: // windows start here
+	case high == 0 || spans[0].end() > t: // windows start here
 		return 0
-	case high > 1 && spans[high-2].end <= t: // and rows in order land here
+	case high > 1 && spans[high-2].end() <= t: // and rows in order land here
 		low = high - 1
-	case high > 2 && spans[high-3].end <= t: // as does the end of a window that the next pane has closed
+	case high > 2 && spans[high-3].end() <= t: // as does the end of a window that the next pane has closed
 		return high - 2
 	}
 	for low < high {
-		if middle := int(uint(low+high) >> 1); spans[middle].end > t {
+		if middle := int(uint(low+high) >> 1); spans[middle].end() > t {
 			high = middle
 		} else {
 			low = middle + 1
 		}
 	}
 	return low
-}
-
-// timers is a container/heap of tracks by due time.
-type timers []*entry
-
-func (h timers) Len() int           { return len(h) }
-func (h timers) Less(i, j int) bool { return h[i].State.due < h[j].State.due }
-
-func (h timers) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].State.position, h[j].State.position = int32(i+1), int32(j+1)
-}
-
-func (h *timers) Push(x any) {
-	e := x.(*entry)
-	*h = append(*h, e)
-	e.State.position = int32(len(*h))
-}
-
-func (h *timers) Pop() any {
-	last := len(*h) - 1
-	e := (*h)[last]
-	*h, e.State.position = (*h)[:last], 0
-	return e
 }

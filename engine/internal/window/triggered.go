@@ -37,19 +37,17 @@ func newTriggered(g *grouper) *triggered {
 	return w
 }
 
-func (w *triggered) heldKeys() int    { return w.runs.Len() + w.resting.Len() }
-func (*triggered) hasManySpans() bool { return false }
+func (w *triggered) heldKeys() int                { return w.runs.Len() + w.resting.Len() }
+func (w *triggered) entryBytes(keyLength int) int { return w.runs.KeyBytes(keyLength) }
+func (*triggered) hasManySpans() bool             { return false }
 
 func (w *triggered) keyBytes(growth int) int64 {
-	return int64(w.runBytes()) + max(int64(growth), w.sizes.typical())
+	return int64(w.table.CellBytes()) + max(int64(growth), w.sizes.typical())
 }
-
-// runBytes is what a run is charged beyond its key and what its cell grows by.
-func (w *triggered) runBytes() int { return w.table.CellBytes() }
 
 func (w *triggered) release(r *run) {
 	w.table.Free(r.cell)
-	w.ctx.Budget.Grow(-w.runBytes())
+	w.ctx.Budget.Grow(-w.table.CellBytes())
 	w.ctx.Budget.Reserve(&r.reserved, 0)
 	*r = run{}
 }
@@ -60,10 +58,14 @@ func (w *triggered) Row(row *flow.Row) (bool, *flow.Rejection) {
 	}
 	w.ctx.ConfirmRefusals()
 	w.runs.Advance(row.Time)
-	w.countRow(row.Time)
+	w.seen++
+	hasGaps := !w.hasNoGaps()
+	if hasGaps || w.resting.Len() > 0 {
+		w.expireGaps(row.Time)
+	}
 	entry := w.runs.Find(w.key)
 	if entry == nil {
-		return w.open(row.Time)
+		return w.open(row.Time, hasGaps)
 	}
 	r := &entry.State
 	if rejection := w.checkOrder(r.cell); rejection != nil {
@@ -71,7 +73,13 @@ func (w *triggered) Row(row *flow.Row) (bool, *flow.Rejection) {
 	}
 	w.runs.Use(entry, w.key)
 	r.earliest, r.latest = min(r.earliest, row.Time), max(r.latest, row.Time)
-	w.inspect(r)
+	if hasGaps || r.isIncomplete {
+		w.inspect(r)
+	}
+	if !w.table.MayGrow() {
+		w.add(entry, 0)
+		return true, nil
+	}
 	growth := w.table.Growth(r.cell)
 	if err := w.ctx.Budget.Check(0, growth); err != nil {
 		w.skip(entry)
@@ -82,26 +90,33 @@ func (w *triggered) Row(row *flow.Row) (bool, *flow.Rejection) {
 }
 
 // open begins a run with the row last read.
-func (w *triggered) open(t int64) (bool, *flow.Rejection) {
-	r := run{earliest: t, latest: t, opened: w.seen}
-	wasResting := w.resume(&r)
-	w.inspect(&r)
+func (w *triggered) open(t int64, hasGaps bool) (bool, *flow.Rejection) {
+	r := run{earliest: t, latest: t, opened: w.seen, since: w.runs.Horizon()}
+	wasResting := w.resting.Len() > 0 && w.resume(&r)
+	if hasGaps && (w.spec.Fires != nil || w.spec.Count > 1) { // a window of one row can lack none
+		if !wasResting {
+			w.recallRefusals(&r)
+		}
+		w.inspect(&r)
+	}
 	growth := w.table.Growth(aggregate.Empty)
 	var err error
 	if wasResting {
-		err = w.ctx.Budget.Check(0, state.KeyBytes+len(w.key)+w.runBytes()+growth)
+		err = w.ctx.Budget.Check(0, w.entryBytes(len(w.key))+w.table.CellBytes()+growth)
 	} else {
-		err = w.checkNewKey(w.runBytes(), growth)
+		err = w.checkNewKey(w.table.CellBytes(), growth)
 	}
 	if err != nil {
 		w.noteRefusedKey(t)
 		return false, w.refuse(err)
 	}
-	w.refused.remove(w.key)
+	if hasGaps {
+		w.refused.remove(w.key)
+	}
 	entry := w.runs.Use(nil, w.key)
 	r.cell = w.table.New()
 	entry.State = r
-	w.ctx.Budget.Grow(w.runBytes())
+	w.ctx.Budget.Grow(w.table.CellBytes())
 	w.ctx.Budget.Reserve(&entry.State.reserved, w.sizes.typical())
 	w.add(entry, growth)
 	return true, nil
@@ -132,10 +147,12 @@ func (w *triggered) fire(entry *state.Entry[run]) {
 		w.emit(w.key, r.cell, r.earliest, r.latest, r.latest)
 	}
 	w.endWindow()
-	finished := *r
+	opened, latest := r.opened, r.latest
 	w.release(r)
 	w.runs.Delete(entry)
-	w.rest(&finished)
+	if !w.hasNoGaps() {
+		w.rest(opened, latest)
+	}
 }
 
 func (w *triggered) complete(r *run) bool {
@@ -181,7 +198,7 @@ func (w *triggered) Transfer(a *state.Archive) {
 		a.Int(&r.latest)
 		if a.Restoring() {
 			r.since = flow.Dawn
-			w.ctx.Budget.Grow(w.runBytes())
+			w.ctx.Budget.Grow(w.table.CellBytes())
 		}
 		if a.Version() >= 2 {
 			a.Int(&r.lost)

@@ -45,7 +45,7 @@ func (f follower) Needs(keys, keyLength int) (moreKeys int, moreBytes, headroom 
 	held := f.holder.heldKeys()
 	missing := max(0, keys-held)
 	moreKeys, moreBytes, headroom = f.followerNeeds(held+missing, keyLength)
-	moreBytes += int64(missing) * (int64(state.KeyBytes+keyLength) + f.holder.keyBytes(0))
+	moreBytes += int64(missing) * (int64(f.holder.entryBytes(keyLength)) + f.holder.keyBytes(0))
 	if len(f.spec.Keys) > 0 {
 		headroom = max(headroom, f.headroom(true))
 	}
