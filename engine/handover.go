@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/plan"
 )
 
 // Fingerprint is the same for two queries if, and only if, one can restore the other's snapshots.
@@ -30,13 +31,18 @@ func (p *Pipeline) SetLimits(limits Limits) {
 	}
 }
 
+// OnEventTime reports whether the query's rows bring their own time.
+func (q *Query) OnEventTime() bool {
+	return slices.ContainsFunc(q.plan.Inputs, func(in *plan.Input) bool { return in.Timing.Timestamp != nil })
+}
+
 // Watermark returns the event time up to which every stream is taken to be
 // complete. It is false on arrival time, and until each stream has a time.
 func (p *Pipeline) Watermark() (time.Time, bool) {
 	lowest := int64(flow.Never)
-	for _, in := range p.inputs {
-		if !in.IsTable && in.Timing.Timestamp != nil {
-			lowest = min(lowest, in.clock.Watermark())
+	for _, clock := range p.ctx.Clocks {
+		if clock.Timestamp != nil && !clock.Superseded {
+			lowest = min(lowest, clock.Watermark())
 		}
 	}
 	return time.Unix(0, lowest), lowest != flow.Never && lowest != flow.Dawn

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -18,11 +17,10 @@ import (
 // input is where one reading of a stream enters the operators.
 type input struct {
 	*plan.Input
-	decoder   jsonrow.Decoder
-	head      flow.Operator
-	clock     *flow.Clock
-	watermark int64 // the last one signalled
-	meta      []metaSlot
+	decoder jsonrow.Decoder
+	head    flow.Operator
+	clock   *flow.Clock
+	meta    []metaSlot
 	// dated is set on event time.
 	dated bool
 	// pending holds the fields that no row has had yet.
@@ -48,10 +46,10 @@ func metaSlots(shape *jsonrow.Shape) (slots []metaSlot) {
 	return slots
 }
 
-func newInput(planned *plan.Input, head flow.Operator) *input {
+func newInput(ctx *flow.Context, planned *plan.Input, head flow.Operator) *input {
 	return &input{
 		Input: planned, decoder: jsonrow.Decoder{Shape: planned.Shape}, head: head,
-		clock: flow.NewClock(planned.Timing), watermark: flow.Dawn, meta: metaSlots(planned.Shape), dated: planned.Timing.Field != "",
+		clock: flow.NewClock(ctx, planned.Timing, head), meta: metaSlots(planned.Shape), dated: planned.Timing.Field != "",
 		row: flow.Row{Values: make([]value.Value, planned.Shape.Slots())},
 	}
 }
@@ -160,6 +158,9 @@ func (p *Pipeline) EventTime(row Row) (time.Time, bool) {
 	if len(inputs) == 0 || p.plan.Batch || inputs[0].Timing.Timestamp == nil || inputs[0].read(&row, &p.ctx.Env, false) != nil {
 		return time.Time{}, false
 	}
+	if inputs[0].row.Time == flow.Undated {
+		return time.Time{}, false
+	}
 	return time.Unix(0, inputs[0].row.Time), true
 }
 
@@ -175,6 +176,7 @@ func (p *Pipeline) Reach(t time.Time) (done bool) {
 			p.signalWatermark(in)
 		}
 	}
+	p.ctx.Source.Rose, p.ctx.Source.Jumped = false, false
 	return p.drain()
 }
 
@@ -186,14 +188,16 @@ func (p *Pipeline) take(row *Row, index int) bool {
 	inputs, rejection := p.router.route(row, env)
 	again := p.ctx.Deferred
 	p.ctx.MayDefer, p.ctx.Deferred = len(inputs) == 1 && !again, false
-	p.ctx.MayRetry = true
+	p.ctx.MayRetry, p.ctx.Redated = true, false
+	p.ctx.Source.Enter(row.Partition)
 	for _, in := range inputs {
 		in.rejection = in.read(row, env, !again)
 		if in.rejection == nil {
 			var usedHere bool
-			env.StreamTime, env.HasStreamTime = in.row.Time, in.dated
+			env.StreamTime, env.HasStreamTime = in.row.Time, in.dated && in.row.Time != flow.Undated
+			in.clock.Begin(in.row.Time)
 			usedHere, in.rejection = in.head.Row(&in.row)
-			env.HasStreamTime = false
+			env.HasStreamTime, p.ctx.TimeLimit = false, flow.Never
 			used = used || usedHere
 		}
 		if rejection == nil {
@@ -213,6 +217,11 @@ func (p *Pipeline) take(row *Row, index int) bool {
 		return p.drain() && p.take(row, index)
 	}
 	p.ctx.ConfirmRefusals()
+	if rejection != nil { // which ends no silence
+		for _, in := range inputs {
+			p.signalWatermark(in)
+		}
+	}
 	switch p.stats.In++; {
 	case used:
 		p.stats.Used++
@@ -235,36 +244,17 @@ func (p *Pipeline) observe(inputs []*input) (moved bool) {
 		if in.rejection != nil && in.rejection.Reason != flow.StateFull {
 			continue
 		}
-		if !in.clock.Started() {
-			p.seedPartners(in)
-		}
 		in.clock.Observe(in.row.Time)
+		if p.ctx.Source.Rose {
+			p.noteMover(in)
+		}
 		moved = p.signalWatermark(in) || moved
 	}
-	return moved
-}
-
-func (p *Pipeline) seedPartners(first *input) {
-	for _, in := range p.inputs {
-		if in != first && slices.Contains(first.Partners, in.Input) {
-			in.clock.Seed(first.row.Time)
-		}
-	}
+	return moved || p.ctx.Redated
 }
 
 // signalWatermark reports whether the watermark had moved. Only a plan that waits for it needs to hear.
-func (p *Pipeline) signalWatermark(in *input) bool {
-	if !p.plan.Timed {
-		return false
-	}
-	watermark := in.clock.Watermark()
-	if watermark <= in.watermark {
-		return false
-	}
-	in.watermark = watermark
-	in.head.Signal(flow.Signal{Kind: flow.Watermark, Time: watermark})
-	return true
-}
+func (p *Pipeline) signalWatermark(in *input) bool { return p.plan.Timed && in.clock.Announce() }
 
 // letGo drops what the last row left behind, which may be as large as a message.
 func (p *Pipeline) letGo() {

@@ -95,20 +95,28 @@ func (s *joinScenario) sql() string {
 func (s *joinScenario) run(t *testing.T, mode mode, limits engine.Limits) (events []string, accepted []joinRow) {
 	t.Helper()
 	d := newDriver(t, s.sql(), limits, mode)
-	highest := []int{-99, -99, -99}
+	highest, silence, presumed := []int{-99, -99, -99}, []int{0, 0, 0}, []int{-99, -99, -99}
 	for i, row := range s.rows {
 		d.waitFor(time.Duration(s.waits[i]) * time.Millisecond)
+		for stream := range silence {
+			silence[stream] += s.waits[i]
+			if s.idle > 0 && silence[stream] >= s.idle {
+				presumed[stream] = max(presumed[stream], slices.Max(highest)+silence[stream])
+			}
+		}
+		isLate := s.eventTime && row.ts < highest[row.stream]-s.disorder
+		if s.eventTime && !isLate && row.ts < presumed[row.stream]-s.disorder {
+			continue // it would be taken, but its stream's silence may have expired its partners
+		}
 		key := strings.Replace(fmt.Sprint(row.key), "0", "null", 1)
 		d.push(fmt.Sprintf(`@%s {"id":%d,"key":%s,"ts":%d}`, streamNames[row.stream], row.id, key, row.ts))
 		late := slices.ContainsFunc(d.events, func(event string) bool { return strings.HasPrefix(event, "! late") })
 		if events = append(events, d.takeEvents()...); !s.eventTime {
 			row.ts = int(d.now.Sub(epoch).Milliseconds())
 		}
-		if !s.eventTime || s.idle == 0 {
-			require.Equal(t, s.eventTime && row.ts < highest[row.stream]-s.disorder, late, s.String())
-		}
+		require.Equal(t, isLate, late, s.String())
 		if !late {
-			accepted, highest[row.stream] = append(accepted, row), max(highest[row.stream], row.ts)
+			accepted, highest[row.stream], silence[row.stream] = append(accepted, row), max(highest[row.stream], row.ts), 0
 		}
 	}
 	if s.idle > 0 || !s.eventTime {

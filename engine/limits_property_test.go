@@ -27,13 +27,9 @@ func (s *scenario) moveLimits() {
 	}
 }
 
-// dropIdleOfSessions keeps the watermark the same with and without limits. An old row that would
-// have joined a refused session is late, and so does not end a silence.
-func (s *scenario) dropIdleOfSessions() {
-	if s.kind == "session" {
-		s.idle = 0
-	}
-}
+// dropIdle keeps the watermark the same with and without limits. A row that is late only
+// for a refusal ends no silence, and a stream cannot go back behind a window that lost a row.
+func (s *scenario) dropIdle() { s.idle = 0 }
 
 // resultsIn returns the results among events, in a form that can be compared.
 func resultsIn(t *testing.T, events []string) []string {
@@ -75,7 +71,7 @@ func TestUnderLimitsEveryResultIsWhole(t *testing.T) {
 			for seed := range seedsOr(t, 100) {
 				s := newScenario(kind, seed)
 				s.top = 0
-				s.dropIdleOfSessions()
+				s.dropIdle()
 				s.moveLimits()
 				events := s.run(t, straight, engine.Limits{})
 				var all, untouched []any
@@ -180,7 +176,7 @@ func TestUnderLimitsKeysWithTheirOwnTimeOrATTLStayWhole(t *testing.T) {
 			}
 		} else {
 			s.ttl = 20
-			s.dropIdleOfSessions()
+			s.dropIdle()
 		}
 		want := resultsIn(t, s.run(t, straight, engine.Limits{}))
 		s.moveLimits()

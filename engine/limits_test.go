@@ -94,7 +94,7 @@ func (f *fleet) requireFullWindows() {
 	}
 }
 
-const inSeconds = " WITH (TIMESTAMP='ts', TIMEUNIT='s'"
+const inSeconds = " WITH (TIMESTAMP='ts', MAXOUTOFORDERNESS=0, TIMEUNIT='s'"
 
 func TestOfTooManyDevicesThoseThatAreAdmittedLoseNoRow(t *testing.T) {
 	const devices, plain = 600, "SELECT " + fleetColumns + ", count(*) AS n, avg(v) FROM s GROUP BY id, "
@@ -200,4 +200,36 @@ func TestSettingLimitsAndReadingTheStateAllocateNothing(t *testing.T) {
 	f.run(0, 10, 1)
 	assert.Zero(t, testing.AllocsPerRun(10, func() { f.pipeline.SetLimits(engine.Limits{MaxStateBytes: f.pipeline.StateBytes()}) }))
 	assert.Equal(t, f.pipeline.Stats().StateBytes, f.pipeline.StateBytes())
+}
+
+func TestAfterAFloodEveryKindOfWindowBecomesWholeAgain(t *testing.T) {
+	const devices = 3000
+	for _, rest := range []string{
+		"window_end() / 1000000000 AS end FROM s GROUP BY id, SlidingWindow('3s', '1s')",
+		"window_end() / 1000000000 + 1 AS end FROM s GROUP BY id, CountingWindow(3)",
+		"window_end() / 1000000000 + 1 AS end FROM s GROUP BY id, GLOBAL WINDOW TRIGGER WHEN max(ts) % 3 = 2",
+	} {
+		f := newFleet(t, "SELECT id, count(*) AS n, window_start() / 1000000000 AS start, "+rest+inSeconds+")", engine.Limits{MaxKeys: 100})
+		f.run(0, devices, 4)
+		assert.Equal(t, 100, f.whole(), rest)
+		f.pipeline.SetLimits(engine.Limits{})
+		f.run(0, devices, 8)
+		assert.Len(t, f.results, devices, rest)
+		f.requireFullWindows()
+		for _, results := range f.results {
+			for _, r := range results {
+				require.True(t, r.N == 3 || r.Start < 0, "%+v: %s", r, rest)
+			}
+		}
+	}
+}
+
+func TestASlidingWindowReservesItsPanes(t *testing.T) {
+	f := newFleet(t, "SELECT count(*) FROM s GROUP BY id, SlidingWindow('100s', '1s')"+inSeconds+")", engine.Limits{})
+	f.run(0, 10, 1)
+	expected := f.pipeline.StateBytes() + f.pipeline.ReservedBytes()
+	f.run(0, 10, 150)
+	assert.InEpsilon(t, expected, f.pipeline.StateBytes(), 0.2)
+	f.pipeline.Flush(epoch)
+	assert.Zero(t, f.pipeline.ReservedBytes())
 }

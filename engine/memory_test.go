@@ -234,3 +234,13 @@ func TestAWindowThatEmptiesAndFillsAgainAllocatesNothing(t *testing.T) {
 		assert.Zero(t, testing.AllocsPerRun(25, minute), window)
 	}
 }
+
+func TestATableThatAStreamFillsIsChargedItsHeap(t *testing.T) {
+	onOneGoroutine(t)
+	d := newDriver(t, "SELECT m.site FROM s JOIN m ON s.id = m.id", engine.Limits{}, straight, engine.WithStreamTable("m", "id"))
+	before := liveHeap()
+	for id := range 10_000 {
+		d.push(fmt.Sprintf(`@m {"id":"device-%05d","site":"north"}`, id))
+	}
+	assert.InEpsilon(t, liveHeap()-before, d.pipeline.StateBytes(), 0.2)
+}

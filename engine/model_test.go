@@ -37,8 +37,12 @@ type modelWindow struct {
 type model struct {
 	modelWindow
 	watermark int64
-	rows      []modelRow    // of tumbling and sliding windows
-	groups    []*modelGroup // the other kinds
+	// closedTo is where the watermark last fired a window, or ended its lateness.
+	closedTo int64
+	// earlyAt is when the passing of time next changes the early results.
+	earlyAt int64
+	rows    []modelRow    // of tumbling and sliding windows
+	groups  []*modelGroup // the other kinds
 	// windows are the results so far, and late counts the rejected rows.
 	windows [][]modelGroup
 	late    int
@@ -216,10 +220,11 @@ func (m *model) reach(watermark int64) {
 	if watermark <= m.watermark {
 		return
 	}
-	early := m.every > 0 && m.multiple(watermark) > m.watermark
+	early := m.every > 0 && m.multiple(watermark) > m.watermark && watermark >= m.earlyAt
 	for _, groups := range m.open(watermark) {
 		if groups[0].end <= watermark {
 			m.emit(groups...)
+			m.closedTo = max(m.closedTo, groups[0].end)
 		} else if early {
 			for i := range groups {
 				groups[i].early, groups[i].until = true, m.multiple(watermark)
@@ -229,10 +234,28 @@ func (m *model) reach(watermark int64) {
 			})...)
 		}
 	}
-	if m.watermark = watermark; early {
+	m.watermark = watermark
+	if early {
 		clear(m.changed)
 	}
+	var lastEnds []int64
+	for _, row := range m.rows {
+		lastEnds = append(lastEnds, slices.Max(m.ends(row.time)))
+	}
+	for _, session := range m.groups {
+		lastEnds = append(lastEnds, session.end)
+	}
+	for _, end := range lastEnds {
+		if end+m.lateness <= watermark {
+			m.closedTo = max(m.closedTo, end+m.lateness)
+		} else if early && m.weighs {
+			m.earlyAt = m.multiple(watermark) + m.every
+		}
+	}
 }
+
+// resume takes back what idleness has added to the watermark, as far as that has closed nothing.
+func (m *model) resume(own int64) { m.watermark = min(m.watermark, max(own, m.closedTo)) }
 
 func (m *model) flush() {
 	horizon := int64(modelDawn)
@@ -245,7 +268,7 @@ func (m *model) flush() {
 	for key, from := range m.fillFrom {
 		m.fillFrom[key] = max(from, horizon)
 	}
-	m.rows, m.groups = nil, nil
+	m.rows, m.groups, m.earlyAt = nil, nil, modelDawn
 }
 
 func values(rows []modelRow) (list []float64) {

@@ -23,7 +23,8 @@ type Pipeline struct {
 	sink Sink
 	ctx  flow.Context
 	graph
-	room room
+	room  room
+	mover mover
 
 	paused   bool
 	drained  bool // the last drain ran to its end
@@ -54,6 +55,7 @@ func (q *Query) Start(sink Sink, limits Limits) *Pipeline {
 	p.ctx.Env.Calendar = q.plan.Calendar
 	p.ctx.Env.Census = census.NewTally(q.plan.Census)
 	p.ctx.SplitsRows = q.plan.Unnests || len(q.plan.Inputs) > 1
+	p.ctx.TimeLimit, p.ctx.Mover = flow.Never, p.describeMover
 	p.seedRandom(0)
 	p.build(q)
 	return p
@@ -61,7 +63,7 @@ func (q *Query) Start(sink Sink, limits Limits) *Pipeline {
 
 // build gives the pipeline operators with no state.
 func (p *Pipeline) build(q *Query) {
-	p.graph = graph{}
+	p.graph, p.ctx.Clocks = graph{}, nil
 	p.start(q.plan.Root, nil)
 	slices.Reverse(p.operators)
 	p.router = newRouter(q, p.inputs)
@@ -70,12 +72,16 @@ func (p *Pipeline) build(q *Query) {
 // start builds a node's operator, and then those that feed it.
 func (p *Pipeline) start(node *plan.Node, next flow.Operator) {
 	if node.Input != nil {
-		in := newInput(node.Input, next)
+		in := newInput(&p.ctx, node.Input, next)
 		in.pending = p.plan.Census.Pending(in.Source)
 		p.inputs = append(p.inputs, in)
 		return
 	}
-	for i, operator := range node.Start(&p.ctx, next) {
+	outlet := next
+	if node.MeasuresSpans {
+		outlet = flow.FromListeningTime(&p.ctx, next)
+	}
+	for i, operator := range node.Start(&p.ctx, outlet) {
 		p.operators = append(p.operators, operator)
 		running := operator
 		if p.plan.MixesCalendars && node.Calendar != nil {
@@ -89,6 +95,9 @@ func (p *Pipeline) start(node *plan.Node, next flow.Operator) {
 		}
 		if clocked, ok := operator.(flow.Clocked); ok {
 			p.clocked = append(p.clocked, clocked)
+		}
+		if node.MeasuresSpans {
+			running = flow.ToListeningTime(&p.ctx, running, next)
 		}
 		p.start(node.From[i], running)
 	}
@@ -136,13 +145,19 @@ func (p *Pipeline) advance(now time.Time) (done bool) {
 			return false
 		}
 	}
+	if p.ctx.Source.CatchingUp {
+		p.Skip(now)
+	}
 	reading := nanos(now)
 	if p.plan.Batch && reading != p.ctx.Env.Now {
 		p.seedRandom(reading) // or each new pipeline would give its batch the same numbers
 	}
 	p.ctx.Env.Now = reading
 	for _, in := range p.inputs {
-		if in.clock.Tick(reading); p.signalWatermark(in) {
+		in.clock.Tick(reading)
+	}
+	for _, in := range p.inputs {
+		if p.signalWatermark(in) {
 			p.drained = false
 		}
 	}
@@ -153,8 +168,8 @@ func (p *Pipeline) advance(now time.Time) (done bool) {
 	return p.drained && !p.full() || p.drain()
 }
 
-// Skip tells the pipeline that the time up to now was not silence, for
-// IDLETIMEOUT: the process was down, or was holding its input back.
+// Skip tells the pipeline that the time up to now was not silence: the process was down, or was holding its
+// input back. That time does not count for IDLETIMEOUT, and on arrival time it uses up no span of a join or a session.
 func (p *Pipeline) Skip(now time.Time) {
 	for _, in := range p.inputs {
 		in.clock.Skip(nanos(now))
@@ -173,7 +188,7 @@ func (p *Pipeline) Deadline() (time.Time, bool) {
 	at := p.spareDeadline()
 	for _, in := range p.inputs {
 		if p.plan.Timed {
-			at = min(at, in.clock.Reaches(in.head.Due()))
+			at = min(at, in.clock.Deadline())
 		}
 	}
 	for _, clocked := range p.clocked {
@@ -182,7 +197,24 @@ func (p *Pipeline) Deadline() (time.Time, bool) {
 	return time.Unix(0, at), at != flow.Never
 }
 
-// Flush advances to now, then closes every time window and session early, gives the unmatched
+// Settle is Advance for the end of the input. It lets the second pass for which a time window by default waits for rows out of order.
+func (p *Pipeline) Settle(now time.Time) (done bool) { return p.finish(p.settle(now)) }
+
+func (p *Pipeline) settle(now time.Time) (done bool) {
+	if !p.advance(now) {
+		return false
+	}
+	for _, in := range p.inputs {
+		in.clock.Settle()
+		p.signalWatermark(in)
+	}
+	for _, clocked := range p.clocked {
+		clocked.Settle()
+	}
+	return p.drain()
+}
+
+// Flush is Settle, and then closes every time window and session early, gives the unmatched
 // rows of outer joins, and finishes the matches that can end there, from upstream down.
 // Unfinished counting and global windows are dropped, and counted in
 // [Stats.Unfinished]. The pipeline goes on: later rows start their windows afresh.
@@ -204,7 +236,7 @@ func (p *Pipeline) flush(now time.Time, partial bool) (done bool) {
 	if p.flushing {
 		return p.drain()
 	}
-	if !p.advance(now) {
+	if !p.settle(now) {
 		return false
 	}
 	p.flushing, p.ctx.Stopping = true, partial

@@ -150,7 +150,7 @@ func TestFiringPausesBetweenGroups(t *testing.T) {
 
 func TestAPauseIsNotSilence(t *testing.T) {
 	full := false
-	pipeline := compile(t, "SELECT count(*) FROM s GROUP BY TumblingWindow('1s') WITH (TIMESTAMP='ts', IDLETIMEOUT='5s')").
+	pipeline := compile(t, "SELECT count(*) FROM s GROUP BY TumblingWindow('1s') WITH (TIMESTAMP='ts', MAXOUTOFORDERNESS=0, IDLETIMEOUT='5s')").
 		Start(engine.Sink{Result: func(engine.Result) { full = true }, Full: func() bool { return full }}, engine.Limits{})
 	rows := []engine.Row{{JSON: []byte(`{"ts":0}`)}, {JSON: []byte(`{"ts":1000}`)}, {JSON: []byte(`{"ts":1001}`)}}
 	taken, _ := pipeline.Push(engine.Batch{Now: epoch, Rows: rows})

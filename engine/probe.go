@@ -26,7 +26,7 @@ func newProbe(q *Query, lookup *plan.Lookup) *probe {
 	asker := join.NewAsker(&p.ctx, lookup.Remote, p.ask)
 	p.start(lookup.Feed, flow.InCalendar{Operator: asker, Ctx: &p.ctx, Calendar: lookup.Pairing.Calendar}, heads)
 	for _, planned := range q.plan.Inputs {
-		p.inputs = append(p.inputs, newInput(planned, heads[planned]))
+		p.inputs = append(p.inputs, newInput(&p.ctx, planned, heads[planned]))
 	}
 	p.router = newRouter(q, p.inputs)
 	return p

@@ -199,7 +199,7 @@ func (s *scenario) sql() string {
 }
 
 func (s *scenario) model() *model {
-	m := &model{modelWindow: s.modelWindow, watermark: modelDawn, fillFrom: map[string]int64{}, changed: map[int]bool{}}
+	m := &model{modelWindow: s.modelWindow, watermark: modelDawn, closedTo: modelDawn, earlyAt: modelDawn, fillFrom: map[string]int64{}, changed: map[int]bool{}}
 	clock, highest, silence := epoch.UnixMilli(), int64(modelDawn), int64(0)
 	streamTime := func() int64 {
 		switch {
@@ -221,13 +221,16 @@ func (s *scenario) model() *model {
 			if !s.eventTime {
 				row.time = clock
 			}
+			if s.eventTime {
+				m.resume(highest - s.disorder)
+			}
 			if s.every > 0 {
 				m.reach(row.time - s.disorder) // early results come before the row
 			}
 			if row.v == -1 || m.add(row) {
-				highest, silence = max(streamTime(), row.time), 0
-				m.reach(streamTime() - s.disorder)
+				highest, silence = max(highest, row.time), 0
 			}
+			m.reach(streamTime() - s.disorder)
 		}
 	}
 	return m
@@ -273,6 +276,7 @@ func (s *scenario) run(t *testing.T, mode mode, limits engine.Limits) []string {
 	if s.perKey && s.ttl > 0 || !s.perKey && !s.fill && !strings.Contains(s.composed, "DISTINCT") {
 		require.Zero(t, d.stat("Keys"), s.String())
 		require.Zero(t, d.stat("StateBytes"), s.String())
+		require.Zero(t, d.pipeline.ReservedBytes(), s.String())
 	}
 	return events
 }

@@ -24,6 +24,8 @@ type Row struct {
 	Map map[string]any
 	// Meta is what meta(key) reads. Only the keys of [Query.MetaKeys] matter.
 	Meta map[string]string
+	// Partition is 0, or names the one of its source's partitions that the row is from. See [SourceState].
+	Partition uint64
 }
 
 // Batch is rows that arrive together, with one reading of the clock.

@@ -131,8 +131,9 @@ func (r *Runner) Stats() Stats {
 }
 
 // Close stops the clock; once it returns, the sink is not called again.
-// It leaves open windows as they are: call Flush first, or Snapshot.
+// It fires the windows whose end a row has passed, and leaves the others as they are: call Flush first, or Snapshot.
 func (r *Runner) Close() {
+	r.whileOpen(func(now time.Time) { r.pipeline.Settle(now) })
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.closed = true

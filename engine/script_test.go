@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -110,6 +111,19 @@ func parseLimits(t *testing.T, step step) (limits engine.Limits) {
 	return limits
 }
 
+func parseSourceState(t *testing.T, step step) (state engine.SourceState) {
+	t.Helper()
+	words := strings.Fields(step.text)
+	require.Contains(t, []string{"live", "behind"}, words[0], step.place)
+	state.CatchingUp = words[0] == "behind"
+	for _, word := range words[1:] {
+		partition, err := strconv.ParseUint(word, 10, 64)
+		require.NoError(t, err, step.place)
+		state.Waiting = append(state.Waiting, partition)
+	}
+	return state
+}
+
 func (d *driver) play(step step) {
 	duration, durationErr := time.ParseDuration(step.text)
 	switch step.verb {
@@ -117,6 +131,11 @@ func (d *driver) play(step step) {
 		d.push(step.text)
 	case "flush":
 		d.flush()
+	case "settle":
+		d.repeat(func() bool { return d.pipeline.Settle(d.now) })
+	case "source":
+		state := parseSourceState(d.t, step)
+		d.repeat(func() bool { return d.pipeline.SetSourceState(d.now, state) })
 	case "relimit":
 		d.setLimits(parseLimits(d.t, step))
 	case "stop":
@@ -266,12 +285,17 @@ func (d *driver) restore() {
 	require.NoError(d.t, err)
 	require.Equal(d.t, before.Keys, restored.Stats().Keys)
 	require.Equal(d.t, before.StateBytes, restored.StateBytes())
+	require.Equal(d.t, d.pipeline.ReservedBytes(), restored.ReservedBytes())
 	d.pipeline, d.earlier = restored, append(d.earlier, before)
 }
 
 func (d *driver) push(rows ...string) {
 	batch := engine.Batch{Now: d.now}
 	for _, row := range rows {
+		var partition uint64
+		if _, err := fmt.Sscanf(row, "%%%d", &partition); err == nil {
+			_, row, _ = strings.Cut(row, " ")
+		}
 		var stream string
 		if named, ok := strings.CutPrefix(row, "@"); ok {
 			stream, row, _ = strings.Cut(named, " ")
@@ -281,7 +305,7 @@ func (d *driver) push(rows ...string) {
 			row = body
 			require.NoError(d.t, json.Unmarshal([]byte(text), &meta))
 		}
-		batch.Rows = append(batch.Rows, engine.Row{Stream: stream, JSON: []byte(row), Meta: meta})
+		batch.Rows = append(batch.Rows, engine.Row{Stream: stream, JSON: []byte(row), Meta: meta, Partition: partition})
 	}
 	d.repeat(func() bool {
 		taken, done := d.pipeline.Push(batch)

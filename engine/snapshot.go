@@ -51,9 +51,11 @@ func (p *Pipeline) transfer(a *state.Archive) {
 	if a.Version() >= 2 {
 		a.Bool(&p.ctx.Stopping)
 		a.Bool(&p.ctx.Interrupted)
+		p.ctx.Source.Transfer(a)
+		p.mover.transfer(a, len(p.inputs))
 	}
 	for _, in := range p.inputs {
-		a.Int(&in.watermark)
+		a.Int(in.clock.Signalled())
 		in.clock.Transfer(a)
 	}
 	for _, operator := range p.operators {

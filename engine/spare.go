@@ -56,8 +56,8 @@ func (p *Pipeline) releaseSpare() {
 		return
 	}
 	watermark := int64(flow.Dawn)
-	for _, in := range p.inputs {
-		watermark = max(watermark, in.watermark)
+	for _, clock := range p.ctx.Clocks {
+		watermark = max(watermark, *clock.Signalled())
 	}
 	if !p.room.isLow {
 		p.room.isLow, p.room.lowSince, p.room.lowWatermark = true, p.ctx.Env.Now, watermark

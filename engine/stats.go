@@ -71,6 +71,10 @@ type JoinSide struct {
 // StateBytes returns [Stats.StateBytes] alone. It allocates nothing, and is cheap enough to call for every batch.
 func (p *Pipeline) StateBytes() int64 { return p.ctx.Budget.Bytes + p.ctx.Evictable.Bytes }
 
+// ReservedBytes returns what the keys of windows are expected to grow by, beyond StateBytes, as they open their
+// next panes and keep more values. A limit below the sum of the two admits no new key. It is as cheap as StateBytes.
+func (p *Pipeline) ReservedBytes() int64 { return p.ctx.Budget.Reserved }
+
 // Stats returns the counts so far.
 func (p *Pipeline) Stats() Stats {
 	stats := p.stats

@@ -52,6 +52,7 @@ var families = []family[node]{
 	}, "stream", "field", "nearest"),
 	gauge("keys", "Keys in the node's state.", func(n *node, s sample) { s(float64(n.Keys)) }),
 	gauge("state_bytes", "Estimated size of the node's state.", func(n *node, s sample) { s(float64(n.StateBytes)) }),
+	gauge("state_reserved_bytes", "What the keys of windows are expected to need beyond their state.", func(n *node, s sample) { s(float64(n.StateReserved)) }),
 	gauge("state_limit_bytes", "What the node's state may grow to now.", func(n *node, s sample) {
 		if n.StateLimit > 0 {
 			s(float64(n.StateLimit))

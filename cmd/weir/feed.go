@@ -25,7 +25,9 @@ type feed struct {
 	missing  missingFields
 	now      time.Time
 	// stopped keeps the clock still over pipes too.
-	stopped  bool
+	stopped bool
+	// replays is set if the input is all there already, like a backlog.
+	replays  bool
 	from     *source // of the latest row
 	rows     int64
 	line     int
@@ -38,13 +40,15 @@ func (f *feed) start(query *engine.Query, limits engine.Limits, stderr io.Writer
 		Result: func(result engine.Result) { f.wrote("results", f.results.Write(result.JSON)) },
 		Reject: f.reject,
 	}
-	if f.pipeline, err = f.state.restore(query, sink, limits, stderr); f.pipeline == nil {
+	f.pipeline, err = f.state.restore(query, sink, limits, stderr)
+	if f.pipeline == nil {
 		f.pipeline = query.Start(sink, limits)
-		return err
 	}
-	f.pipeline.Skip(f.now) // the time between two runs was not silence
-	f.pipeline.Advance(f.now)
-	return nil
+	if err == nil {
+		f.pipeline.Skip(f.now) // the time between two runs was not silence
+		f.pipeline.SetSourceState(f.now, engine.SourceState{CatchingUp: f.replays})
+	}
+	return err
 }
 
 func (f *feed) reject(rejection engine.Rejection) {
@@ -69,8 +73,6 @@ func (f *feed) pushAll(sources []*source) error {
 	next := func() (*source, error) { return sources[0], sources[0].read() }
 	merged := newMerge(sources, f.pipeline.EventTime)
 	if len(sources) > 1 {
-		// Without a reading of the clock, a first row from the far future would pass as dated.
-		f.pipeline.Skip(f.now)
 		next = merged.next
 	}
 	// Only a join holds rows for another stream. Without one, moving time on would
@@ -80,6 +82,8 @@ func (f *feed) pushAll(sources []*source) error {
 	for f.writeErr == nil {
 		from, err := next()
 		if errors.Is(err, io.EOF) {
+			f.pipeline.SetSourceState(f.now, engine.SourceState{})
+			f.pipeline.Settle(f.now)
 			break
 		}
 		if err != nil {

@@ -165,6 +165,7 @@ func (o *queryOptions) answer(cmd *cobra.Command, query *engine.Query, streams [
 		now:      time.Now(),
 		// While a merge waits for one pipe it holds the others back, which is not their silence.
 		stopped: o.sql.batch || len(inputs) > 1,
+		replays: len(inputs) > 1 || inputs[0].isRegular(),
 	}
 	if err := feed.start(query, o.limits, stderr); err != nil {
 		return errors.Join(err, rejects.close(false))

@@ -47,6 +47,8 @@ type Node struct {
 	StateBytes int64
 	// StateLimit is what StateBytes may grow to now: maxStateBytes, or the node's part of the process's memory.
 	StateLimit int64
+	// StateReserved is what the keys of windows are expected to need beyond StateBytes. New keys must fit beside it.
+	StateReserved int64
 	// QueueDepth counts the rows that await delivery, with those in backlogs.
 	QueueDepth int
 	// BacklogRows and BacklogBytes are what waits for nodes that have failed, and BacklogAge is how long the oldest of it has.

@@ -87,3 +87,56 @@ func TestAWindowFiresWithinAMinuteOfAStepForward(t *testing.T) {
 		assert.EqualValues(t, 1, c.counted.Load())
 	})
 }
+
+func TestAClockThatIsADayAheadForAMomentCutsNoWindowInTwo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		<-time.After(25 * 365 * 24 * time.Hour)
+		c := startCounter(t, "", "")
+		for second := range 9 {
+			c.offset.Store(0)
+			if second >= 2 && second < 7 {
+				c.offset.Store(int64(24 * time.Hour))
+			}
+			c.send(0)
+			<-time.After(time.Second)
+			assert.Zero(t, c.counted.Load())
+		}
+		<-time.After(2 * time.Second)
+		assert.EqualValues(t, 9, c.counted.Load())
+	})
+}
+
+func TestAClockThatIsSetBackIsFollowedThroughARestart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		c := startCounter(t, "", dir)
+		c.offset.Store(int64(24 * time.Hour))
+		c.send(0)
+		require.NoError(t, c.Close())
+		c = startCounter(t, "", dir)
+		c.send(0)
+		<-time.After(11 * time.Second)
+		assert.EqualValues(t, 2, c.counted.Load())
+	})
+}
+
+func TestAJobWaitsForItsSourceAfterARestart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const options = "WITH (TIMESTAMP='ts', IDLETIMEOUT='3s')"
+		dir := t.TempDir()
+		c := startCounter(t, options, dir)
+		c.SetSourceState("source", engine.SourceState{CatchingUp: true})
+		c.SetSourceState("source", engine.SourceState{})
+		c.send(9000)
+		require.NoError(t, c.Close())
+
+		c = startCounter(t, options, dir)
+		<-time.After(9 * time.Second)
+		c.SetSourceState("source", engine.SourceState{CatchingUp: true})
+		<-time.After(time.Hour)
+		assert.Zero(t, c.counted.Load(), "none of that was silence")
+		c.ForgetSource("source")
+		<-time.After(sourceWait + 4*time.Second)
+		assert.EqualValues(t, 1, c.counted.Load())
+	})
+}

@@ -25,14 +25,15 @@ func (f *feed) start(in *Input, meta map[string]string, lookups engine.Answers, 
 	switch {
 	case in.elements != nil:
 		// Every feed is run to its end, unless the job stops for good: that leaves no message unfinished.
-		f.more, _ = iter.Pull(chunks(in.elements, in.Stream, meta, taken))
+		f.more, _ = iter.Pull(chunks(in.elements, engine.Row{Stream: in.Stream, Meta: meta, Partition: in.Position.Partition}, taken))
 	case taken == 0:
-		f.lone[0] = engine.Row{Stream: in.Stream, JSON: in.object, Meta: meta}
+		f.lone[0] = engine.Row{Stream: in.Stream, JSON: in.object, Meta: meta, Partition: in.Position.Partition}
 		f.pending = f.lone[:]
 	}
 }
 
-func chunks(rows iter.Seq[engine.Row], stream string, meta map[string]string, skip int) iter.Seq[[]engine.Row] {
+// chunks gives each row all that like has but for its JSON.
+func chunks(rows iter.Seq[engine.Row], like engine.Row, skip int) iter.Seq[[]engine.Row] {
 	return func(yield func([]engine.Row) bool) {
 		var chunk []engine.Row
 		for row := range rows {
@@ -40,8 +41,8 @@ func chunks(rows iter.Seq[engine.Row], stream string, meta map[string]string, sk
 				skip--
 				continue
 			}
-			row.Stream, row.Meta = stream, meta
-			chunk = append(chunk, row)
+			like.JSON = row.JSON
+			chunk = append(chunk, like)
 			if len(chunk) == rowsPerPush {
 				if !yield(chunk) {
 					return

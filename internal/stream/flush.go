@@ -185,6 +185,7 @@ func (j *Job) finishOwed() {
 func (j *Job) release() error {
 	j.emitter.stop()
 	j.alarm.stop()
+	j.sources.alarm.stop()
 	j.losses.alarm.stop()
 	j.losses.sumUp(j.machine.pipeline.Stats())
 	err := j.store.close()

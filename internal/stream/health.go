@@ -101,6 +101,7 @@ func (j *Job) ownMetrics() metrics.Node {
 	}
 	if j.running.Query.Stateful() {
 		figures.StateLimit = j.limits().MaxStateBytes
+		figures.StateReserved = j.machine.pipeline.ReservedBytes()
 	}
 	figures.Fault = cmp.Or(j.store.trouble(), j.emitter.trouble(), j.counters.rejections.fault())
 	return figures

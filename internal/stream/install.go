@@ -82,6 +82,7 @@ func (j *Job) stateFolder() *folder {
 func (j *Job) run(c *Config) {
 	j.running, j.batches, j.refreshing = c, nil, false
 	j.emitter.keeps = j.store.keeps()
+	j.clock.doubtsSteps = c.Query.Stateful() && !c.Query.OnEventTime()
 	if c.Query.Kind() == engine.KindBatch {
 		j.batches = newBatches(&c.Program, &j.counters)
 	}
@@ -102,6 +103,7 @@ func (j *Job) catchUp() {
 		j.dropPipeline(m.pipeline.Stats())
 		j.doubts.forgetQuery()
 		m.start(&next.Program)
+		j.retellSources()
 		j.retiring, j.lastOfFormer = false, m.outbox.last
 		j.clock.wasHeld()
 	case !j.carryOver(former, next):

@@ -23,6 +23,7 @@ type Job struct {
 	store    store
 	losses   losses
 	doubts   doubts
+	sources  sources
 	clock    clock
 	account  account
 
@@ -64,6 +65,7 @@ func NewJob() *Job {
 	j := &Job{monitor: newMonitor(), clock: clock{read: readSystemClock}, turn: make(chan struct{}, 1), epoch: newEpoch()}
 	j.Backlogs = newBacklogs(&j.counters.Log, j.checkLog)
 	j.alarm = alarm{monitor: j.monitor, work: j.wake}
+	j.sources.alarm = alarm{monitor: j.monitor, work: j.stopAwaitingSource}
 	j.store = store{monitor: j.monitor, log: &j.counters.Log}
 	j.store.alarm = alarm{monitor: j.monitor, work: j.store.checkpoint}
 	j.losses = losses{counters: &j.counters, doubts: &j.doubts}
@@ -98,7 +100,7 @@ func (j *Job) proceed() {
 	}
 	for j.resumeStep() && j.beginNextStep() {
 	}
-	j.account.use(j.machine.pipeline.StateBytes() + j.running.tables().Bytes())
+	j.account.use(j.machine.pipeline.StateBytes() + j.machine.pipeline.ReservedBytes() + j.running.tables().Bytes())
 	j.emitter.start()
 	j.setAlarm()
 	j.changed.Broadcast()
@@ -132,6 +134,8 @@ func (j *Job) beginNextStep() bool {
 		begin := *j.nextRun
 		j.nextRun, begin.limits = nil, j.machine.limits
 		j.begin(begin)
+	case j.sources.changed && !j.retiring:
+		j.beginSourceState()
 	case j.running != j.wanted:
 		j.catchUp()
 	case len(j.flushes) > 0:
@@ -175,7 +179,7 @@ func (j *Job) beginAdvance() {
 
 // now reads the clock for the next step, and skips what was not silence.
 func (j *Job) now() reading {
-	now := j.clock.read()
+	now := j.clock.now()
 	if to, must := j.clock.skip(now); must {
 		j.begin(record{kind: kindSkip, time: to})
 		j.machine.resume()
@@ -189,7 +193,7 @@ func (j *Job) setAlarm() {
 	}
 	if deadline, ok := j.machine.pipeline.Deadline(); ok && (!j.alarm.isSet() || deadline.Before(j.dueAt)) {
 		j.dueAt = deadline
-		j.alarm.ringWithin(min(deadline.Sub(time.Unix(0, j.clock.read().wall)), longestSleep))
+		j.alarm.ringWithin(min(deadline.Sub(time.Unix(0, j.clock.now().wall)), longestSleep))
 	}
 }
 

@@ -29,6 +29,8 @@ type machine struct {
 	marks   marks
 	// mustLog overrides Checkpointed, for a job whose state must keep in step with another's.
 	mustLog bool
+	// hasSource is set once a source has told its state.
+	hasSource bool
 
 	// step is the one under way, and spare a blank one. Either may be nil.
 	step, spare *step
@@ -182,6 +184,9 @@ func (m *machine) apply(s *step) (done bool) {
 		m.settleAnswers(&record{kind: kindReturned, number: m.answers.last, count: m.answers.last})
 	case kindSkip:
 		m.pipeline.Skip(now)
+	case kindSourceState:
+		m.hasSource = m.hasSource || s.hasSource
+		return m.pipeline.SetSourceState(now, s.source)
 	case kindAdvance:
 		return m.pipeline.Advance(now)
 	case kindFlush:
@@ -205,6 +210,9 @@ func (m *machine) applyBatch(s *step, now time.Time) (done bool) {
 	for {
 		in := &s.inputs[s.done]
 		if in.reachesQuery() && !s.feed.into(m.pipeline, now, &m.intake) {
+			return false
+		}
+		if s.kind == kindPush && !m.pipeline.Settle(now) { // under format 1, windows did not wait for rows out of order
 			return false
 		}
 		s.outcomes = append(s.outcomes, Outcome{})

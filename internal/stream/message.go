@@ -151,17 +151,18 @@ func transferAddresses(c *codec.Codec, tag byte, addresses *[]Address) {
 func (p *Position) transfer(c *codec.Codec, before *Position) {
 	origin := p.Origin ^ before.Origin
 	major, minor := p.Offset.Major-before.Offset.Major, p.Offset.Minor-before.Offset.Minor
-	rewinds := p.Rewinds != before.Rewinds
+	rewinds, partition := p.Rewinds != before.Rewinds, p.Partition^before.Partition
 	codec.Integer(c, 50, &origin)
 	codec.Integer(c, 51, &major)
 	codec.Integer(c, 52, &minor)
 	codec.Integer(c, 53, &p.Part)
 	codec.Flag(c, 54, &rewinds)
 	codec.Flag(c, 55, &p.Recalled)
+	codec.Integer(c, 57, &partition)
 	if c.Decoding {
 		p.Origin = origin ^ before.Origin
 		p.Offset = Offset{before.Offset.Major + major, before.Offset.Minor + minor}
-		p.Rewinds = rewinds != before.Rewinds
+		p.Rewinds, p.Partition = rewinds != before.Rewinds, partition^before.Partition
 	}
 	*before = *p
 }

@@ -56,6 +56,8 @@ type Position struct {
 	// Part tells apart the visits that one message makes to a node, as in a loop.
 	Part uint64
 	Run  Run
+	// Partition is 0, or names the one that the message is from, if its source has some that can run ahead of each other.
+	Partition uint64
 	// Rewinds is set if the source reads the message again should a job lose it.
 	Rewinds bool
 	// Recalled marks a message that was sent before under another offset, as a broker's retained message is.

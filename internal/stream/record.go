@@ -18,7 +18,7 @@ const (
 	// kindBegin starts a run of the job, with its epoch, the origin of its results, and limits.
 	// Answers that are still kept then go to the outbox, since their senders are gone.
 	// In a checkpoint, sequence is that of the last result, number that of the last
-	// message to leave the outbox, and count the receipt of the last answer. It has mustLog too.
+	// message to leave the outbox, and count the receipt of the last answer. It has mustLog and hasSource too.
 	kindBegin kind = 3
 	// kindAdvance, kindSkip, kindFlush and kindPartialFlush are the pipeline's calls of those names, at time.
 	// A flush that a message asked for has that message in inputs.
@@ -48,7 +48,10 @@ const (
 	// kindMarks, in a checkpoint, is how far each origin has been taken, in data.
 	kindMarks kind = 20
 
-	lastKind = kindMarks
+	// kindSourceState tells the pipeline the source at time. hasSource is set if one has said so itself.
+	kindSourceState kind = 21
+
+	lastKind = kindSourceState
 )
 
 // record is one fact about a job.
@@ -64,8 +67,9 @@ type record struct {
 	inputs                             []Input
 	origin                             Origin
 	keep                               Outlets
-	points, mustLog                    bool
+	points, mustLog, hasSource         bool
 	callers                            []Address
+	source                             engine.SourceState
 
 	format1 format1Fields
 	// wanted says how much of each input is written. If nil, all of it is, with the metadata that stores accepts.
@@ -136,6 +140,9 @@ func (r *record) transfer(c *codec.Codec) {
 	codec.Flag(c, 32, &r.points)
 	transferAddresses(c, 33, &r.callers)
 	codec.Flag(c, 36, &r.mustLog)
+	codec.Flag(c, 60, &r.hasSource)
+	codec.Flag(c, 61, &r.source.CatchingUp)
+	codec.List(c, 62, &r.source.Waiting, func(partition *uint64) { codec.Integer(c, 63, partition) })
 }
 
 func (r *record) transferInputs(c *codec.Codec) {

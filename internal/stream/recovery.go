@@ -90,6 +90,10 @@ func (j *Job) recover(saved *journal.Journal, c *Config) error {
 		// The sources will send the lost inputs again. Their results then get the positions that they had, so later jobs know them.
 		j.nextRun.origin = m.outbox.origin
 	}
+	if m.hasSource && len(j.sources.states) == 0 {
+		j.awaitSource()
+	}
+	j.retellSources()
 	if r.restored || r.replayed {
 		j.emitter.pause(startUpPause)
 	}

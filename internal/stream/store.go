@@ -94,7 +94,7 @@ func (s *store) note(r *record) {
 	if s.logs() {
 		s.journal.Hold(r)
 	}
-	if r.kind == kindBegin || r.kind == kindSkip { // alone they change nothing, and an idle job writes nothing
+	if r.kind == kindBegin || r.kind == kindSkip || r.kind == kindSourceState { // they need the disk only once something follows, and an idle job writes nothing
 		return
 	}
 	if s.logs() {

@@ -117,6 +117,9 @@ func (j *Job) take(c *Config, b *Batch, looped, inSeries bool) *engine.Rejection
 	if b.Sender.Waiter == nil { // a host lets a message in only when its chain is ready
 		j.emitter.resume()
 	}
+	if !b.Sender.Resends {
+		j.stopAwaitingSource()
+	}
 	round, refusal := j.prepare(b, looped)
 	if refusal != nil {
 		return refusal

@@ -100,6 +100,9 @@ func (o *stream) anyFailed(results []int) bool {
 }
 
 func (o *stream) prepare(c *call, time int64, memory []byte, bound bool) *flow.Rejection {
+	if o.spec.Idleness.OnArrival { // the time between rows never goes back
+		time += o.ctx.Rewound
+	}
 	last := c.lastTime(memory)
 	if rejection := c.date(time, last); rejection != nil {
 		return rejection

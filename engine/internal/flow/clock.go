@@ -25,48 +25,102 @@ type Timing struct {
 	MaxFuture time.Duration // negative for off
 	// OrdersOnly is set where nothing measures the time, so that the field may as well be a sequence number.
 	OrdersOnly bool
+
+	// Grace is more disorder that is allowed, but only for as long again by the clock.
+	Grace time.Duration
+	// Superseded is set where a subquery computes another time for the rows, and Optional if nothing needs this one first.
+	Superseded, Optional bool
+	// ID names the clock, and Partners those whose time an operator waits for together with its own.
+	ID       int
+	Partners []int
 }
 
 // trustedFrom is 2020. An earlier clock has not been set, as on a gateway without a battery.
 const trustedFrom = 1577836800 * int64(time.Second)
 
-// Clock dates the rows of one stream and derives its watermark.
+// Undated is the time of a row that has none yet, under a Timing that is Optional.
+const Undated = Dawn
+
+// Clock dates the rows of one stream, and gives the next operator its watermark.
 type Clock struct {
 	Timing
+	ctx  *Context
+	next Operator
+
 	reading int64 // the caller's latest clock reading
 	highest int64 // the highest time seen
-	silence int64 // clock time since the last row was taken
-	mute    bool  // highest was seeded, and the stream has had no row
+	// signalled is the last watermark that the next operator was given, with its lead.
+	signalled, signalledLead int64
+	// bound is a time beyond which rows do not count yet, or Never.
+	bound int64
+	eventTime
+	arrivalTime
 }
 
 // NewClock returns a clock that has seen no row.
-func NewClock(timing Timing) *Clock { return &Clock{Timing: timing, reading: Dawn, highest: Dawn} }
+func NewClock(ctx *Context, timing Timing, next Operator) *Clock {
+	c := &Clock{
+		Timing: timing, ctx: ctx, next: next, reading: Dawn, highest: Dawn, signalled: Dawn, bound: Never,
+		eventTime: eventTime{credible: Dawn, floor: Dawn, idleFrom: Dawn}, arrivalTime: arrivalTime{gapFrom: Never},
+	}
+	if timing.Optional {
+		c.Idle, c.MaxFuture = 0, -1
+	}
+	ctx.Clocks = append(ctx.Clocks, c)
+	return c
+}
 
-// Tick takes a reading of the caller's clock. One that steps back never takes the stream's time with it.
+// Tick takes a reading of the caller's clock.
 func (c *Clock) Tick(now int64) {
+	var elapsed int64
+	if c.reading != Dawn && now > c.reading {
+		elapsed = value.AddClamped(now, -c.reading)
+	}
+	c.reading = now
 	if c.Timestamp == nil {
-		c.highest = max(c.highest, now)
-	} else if c.Idle > 0 && c.highest != Dawn && now > c.reading {
-		c.silence = value.AddClamped(c.silence, value.AddClamped(now, -c.reading))
+		c.tickArrivalTime(elapsed)
+	} else {
+		c.tickEventTime(elapsed)
+	}
+}
+
+// Skip takes a reading without counting the time since the last one as silence.
+func (c *Clock) Skip(now int64) {
+	if c.reading != Dawn && now-c.reading > int64(time.Second) && !c.ctx.Source.CatchingUp {
+		c.backlogFor = int64(time.Second)
 	}
 	c.reading = now
 }
 
-// Skip takes a reading without counting the time since the last one as silence.
-func (c *Clock) Skip(now int64) { c.reading = now }
+// Signalled returns the last watermark that the next operator was given.
+func (c *Clock) Signalled() *int64 { return &c.signalled }
 
 // Date returns the time of the row in env.
 func (c *Clock) Date(env *eval.Env) (int64, *Rejection) {
 	if c.Timestamp == nil {
 		return c.highest, nil
 	}
-	return c.Read(env, c.reading, c.highest)
+	return c.dateValue(c.Timestamp(env), env)
+}
+
+func (c *Clock) dateValue(v value.Value, env *eval.Env) (int64, *Rejection) {
+	if c.Optional && v.IsNull() {
+		return Undated, nil
+	}
+	t, rejection := c.readValue(v, env, c.reading, c.highest)
+	if c.Optional && rejection != nil {
+		return Undated, nil
+	}
+	return t, rejection
 }
 
 // Read returns the event time of the row in env, when the clock reads now. last is the time that the
 // field has reached, or Dawn. It decides a local time that autumn repeats, unless the stream has dated the row already.
 func (c *Timing) Read(env *eval.Env, now, last int64) (int64, *Rejection) {
-	v := c.Timestamp(env)
+	return c.readValue(c.Timestamp(env), env, now, last)
+}
+
+func (c *Timing) readValue(v value.Value, env *eval.Env, now, last int64) (int64, *Rejection) {
 	calendar := c.Calendar
 	calendar.StreamTime, calendar.HasStreamTime = last, last != Dawn
 	if env.HasStreamTime {
@@ -83,9 +137,7 @@ func (c *Timing) Read(env *eval.Env, now, last int64) (int64, *Rejection) {
 	}
 	switch {
 	case c.tooFar(t, now):
-		return 0, Reject(Future, fmt.Errorf("%s is %s, which is more than MAXFUTURE (%s) ahead of the clock (%s); "+
-			"check the sender's clock, TIMEUNIT, TIMEFORMAT, and the TIMEZONE of text without an offset, which is read as %s",
-			c.Field, v.Describe(), syntax.FormatDuration(c.MaxFuture), value.Time(now).Describe(), c.Zone))
+		return 0, c.future(v, now)
 	case err == nil:
 		return t, nil
 	case v.IsNull():
@@ -93,6 +145,12 @@ func (c *Timing) Read(env *eval.Env, now, last int64) (int64, *Rejection) {
 	default:
 		return 0, Reject(NoTimestamp, fmt.Errorf("%s is %s, which is not a usable time: %w", c.Field, v.Describe(), err))
 	}
+}
+
+func (c *Timing) future(v value.Value, now int64) *Rejection {
+	return Reject(Future, fmt.Errorf("%s is %s, which is more than MAXFUTURE (%s) ahead of the clock (%s); "+
+		"check the sender's clock, TIMEUNIT, TIMEFORMAT, and the TIMEZONE of text without an offset, which is read as %s",
+		c.Field, v.Describe(), syntax.FormatDuration(c.MaxFuture), value.Time(now).Describe(), c.Zone))
 }
 
 // misread returns the fault of a number that looks like a date, such as 20250301. A stream whose
@@ -111,49 +169,11 @@ func (c *Timing) tooFar(t, now int64) bool {
 	return c.MaxFuture >= 0 && now >= trustedFrom && t > value.AddClamped(now, int64(c.MaxFuture))
 }
 
-// Observe notes the time of a row that counts.
-func (c *Clock) Observe(t int64) { c.highest, c.silence, c.mute = max(c.current(), t), 0, false }
-
-// Started reports whether the stream has had a row, or was seeded.
-func (c *Clock) Started() bool { return c.highest != Dawn }
-
-// Seed gives a stream that has had no row the time of another's first. It still has
-// no watermark, but if it stays silent for IDLETIMEOUT, its time moves on from there.
-func (c *Clock) Seed(t int64) {
-	if !c.Started() && c.Timestamp != nil {
-		c.highest, c.mute = t, true
-	}
-}
-
-func (c *Clock) current() int64 {
-	if c.Idle > 0 && c.silence >= int64(c.Idle) {
-		return min(value.AddClamped(c.highest, c.silence), Never-1)
-	}
-	if c.mute {
-		return Dawn
-	}
-	return c.highest
-}
-
-// Watermark returns the time up to which the stream is taken to be complete.
-func (c *Clock) Watermark() int64 { return value.AddClamped(c.current(), -int64(c.Disorder)) }
-
-// Reaches returns the clock reading at which the watermark gets to due if no row arrives, or Never.
-func (c *Clock) Reaches(due int64) int64 {
-	if c.Timestamp == nil || due == Never {
-		return due
-	}
-	if c.Idle == 0 || c.highest == Dawn {
-		return Never
-	}
-	needed := max(int64(c.Idle), value.AddClamped(value.AddClamped(due, int64(c.Disorder)), -c.highest))
-	return value.AddClamped(c.reading, needed-c.silence)
-}
-
 // Transfer implements Stateful.
 func (c *Clock) Transfer(a *state.Archive) {
 	a.Int(&c.reading)
 	a.Int(&c.highest)
 	a.Int(&c.silence)
-	a.Bool(&c.mute)
+	c.transferEventTime(a)
+	c.transferArrivalTime(a)
 }

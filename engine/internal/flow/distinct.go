@@ -72,7 +72,7 @@ func (d *distinct) Signal(signal Signal) {
 		if d.perWindow {
 			d.seen.Clear()
 		}
-	case Flush, Loss:
+	default:
 	}
 	d.next.Signal(signal)
 }

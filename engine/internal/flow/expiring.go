@@ -11,6 +11,10 @@ import (
 type Idleness struct {
 	TTL      time.Duration // 0 keeps keys for ever
 	Disorder time.Duration // how far the watermark trails the highest time
+	// Grace is how much further it may trail for a moment.
+	Grace time.Duration
+	// OnArrival is set on arrival time, where a key is idle only while the pipeline listens.
+	OnArrival bool
 	// OwnTime is set where keys do not share a time. A key is then forgotten only when its own next row finds it idle.
 	OwnTime bool
 }
@@ -22,7 +26,7 @@ type Expiring[T any] struct {
 	Idleness
 	// Evicts keeps the keys in order of use even without a TTL.
 	Evicts  bool
-	now     int64 // the highest time seen
+	now     int64 // the highest time seen, less what was skipped
 	release func(*T)
 }
 
@@ -33,15 +37,41 @@ func NewExpiring[T any](ctx *Context, budget *state.Budget, idleness Idleness, r
 
 // Due returns the watermark at which the next key is forgotten, or Never.
 func (x *Expiring[T]) Due() int64 {
+	due := x.due()
+	if due == Never || x.OnArrival && x.ctx.Source.CatchingUp {
+		return Never
+	}
+	return value.AddClamped(due, x.skipped())
+}
+
+func (x *Expiring[T]) due() int64 {
 	if x.TTL == 0 || x.OwnTime || x.Oldest() == nil {
 		return Never
 	}
 	return value.AddClamped(x.Oldest().Seen(), int64(x.TTL))
 }
 
+func (x *Expiring[T]) skipped() int64 {
+	if x.OnArrival {
+		return x.ctx.Skipped
+	}
+	return 0
+}
+
+// watermarkAt returns the one that goes with a highest time.
+func (x *Expiring[T]) watermarkAt(highest int64) int64 {
+	if !x.OwnTime {
+		highest = min(highest, x.ctx.TimeLimit)
+	}
+	return value.AddClamped(highest, -int64(x.Disorder))
+}
+
 // Reach is Advance for a watermark.
 func (x *Expiring[T]) Reach(watermark int64) {
-	x.Advance(value.AddClamped(watermark, int64(x.Disorder)))
+	if x.TTL != 0 {
+		x.now = x.moved(value.AddClamped(watermark, int64(x.Disorder)))
+		x.expireUpTo(value.AddClamped(watermark, -x.skipped()))
+	}
 }
 
 // Advance notes a row's time, and forgets the keys that are due at the watermark which that implies.
@@ -49,12 +79,18 @@ func (x *Expiring[T]) Advance(now int64) {
 	if x.TTL == 0 {
 		return
 	}
-	for x.now = x.moved(now); x.Due() <= value.AddClamped(x.now, -int64(x.Disorder)) && x.Due() != Never; {
+	x.now = x.moved(now)
+	x.expireUpTo(x.watermarkAt(x.now))
+}
+
+func (x *Expiring[T]) expireUpTo(watermark int64) {
+	for x.due() <= watermark && x.due() != Never {
 		x.expire(x.Oldest())
 	}
 }
 
 func (x *Expiring[T]) moved(now int64) int64 {
+	now = value.AddClamped(now, -x.skipped())
 	if x.OwnTime {
 		return now
 	}
@@ -68,19 +104,24 @@ func (x *Expiring[T]) expire(entry *state.Entry[T]) {
 }
 
 // Now returns the highest time seen, or Dawn if there is no TTL.
-func (x *Expiring[T]) Now() int64 { return x.now }
+func (x *Expiring[T]) Now() int64 {
+	if x.now == Dawn {
+		return Dawn
+	}
+	return value.AddClamped(x.now, x.skipped())
+}
 
 // Horizon returns the earliest time of last use that a key can have and not be forgotten yet.
 func (x *Expiring[T]) Horizon() int64 {
 	if x.TTL == 0 {
 		return Dawn
 	}
-	return value.AddClamped(value.AddClamped(x.now, -int64(x.Disorder)), 1-int64(x.TTL))
+	return value.AddClamped(x.watermarkAt(x.now), 1-int64(x.TTL))
 }
 
 // Lapses reports whether Advance(now) would forget the entry.
 func (x *Expiring[T]) Lapses(entry *state.Entry[T], now int64) bool {
-	return x.TTL != 0 && value.AddClamped(entry.Seen(), int64(x.TTL)) <= value.AddClamped(x.moved(now), -int64(x.Disorder))
+	return x.TTL != 0 && value.AddClamped(entry.Seen(), int64(x.TTL)) <= x.watermarkAt(x.moved(now))
 }
 
 // Use returns the entry that Find gave, marked as in use, or a new one for key if that was nil.

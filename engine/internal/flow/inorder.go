@@ -46,10 +46,16 @@ func (o *inOrder) Row(row *Row) (bool, *Rejection) {
 func (o *inOrder) Signal(signal Signal) {
 	switch signal.Kind {
 	case Watermark:
-		o.watermark = signal.Time
+		o.watermark = max(o.watermark, signal.Time)
+	case Resume:
+		o.watermark, o.forwarded = min(o.watermark, signal.Time), min(o.forwarded, signal.Time)
+		o.Outlet.Signal(signal)
+	case Rewind:
+		o.watermark, o.forwarded = Dawn, Dawn
+		o.Outlet.Signal(signal)
 	case Flush:
 		o.flushing = true
-	case Loss:
+	case Loss, Gap:
 		o.Outlet.Signal(signal)
 	case WindowEnd:
 	}

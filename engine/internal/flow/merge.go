@@ -14,10 +14,17 @@ type Progress struct {
 
 // Note takes a watermark or a flush.
 func (p *Progress) Note(signal Signal) {
-	if signal.Kind == Watermark {
-		p.Watermark = signal.Time
+	switch signal.Kind {
+	case Watermark:
+		p.Watermark = max(p.Watermark, signal.Time)
+	case Resume:
+		p.Watermark = min(p.Watermark, signal.Time)
+	case Rewind:
+		p.Watermark = Dawn
+	case Flush:
+		p.Flushed = true
+	default:
 	}
-	p.Flushed = p.Flushed || signal.Kind == Flush
 }
 
 // Awaits returns due, or Never if this input is there already and it is another that lags.
@@ -39,13 +46,15 @@ type unionInput struct {
 	Operator
 	Progress
 	all []*unionInput
+	// lead is that of its last watermark.
+	lead int64
 }
 
 // NewUnion returns the inputs of UNION ALL.
 func NewUnion(next Operator, count int) (inputs []Operator) {
 	all := make([]*unionInput, count)
 	for i := range all {
-		all[i] = &unionInput{next, Progress{Watermark: Dawn}, all}
+		all[i] = &unionInput{next, Progress{Watermark: Dawn}, all, 0}
 		inputs = append(inputs, all[i])
 	}
 	return inputs
@@ -59,13 +68,27 @@ func (u *unionInput) slowest() int64 {
 	return watermark
 }
 
+// leastLead returns the lead of the slowest input's watermark that all inputs have reached.
+func (u *unionInput) leastLead() int64 {
+	front := int64(Never)
+	for _, input := range u.all {
+		front = min(front, input.Watermark+input.lead)
+	}
+	return front - u.slowest()
+}
+
 func (u *unionInput) Signal(signal Signal) {
 	before := u.slowest()
-	switch u.Note(signal); signal.Kind {
+	u.Note(signal)
+	switch signal.Kind {
 	case Watermark:
-		if signal.Time = u.slowest(); signal.Time == before {
+		u.lead = signal.Lead
+		signal.Time, signal.Lead = u.slowest(), u.leastLead()
+		if signal.Time == before && signal.Lead == 0 {
 			return
 		}
+	case Resume:
+		u.lead, signal.Time = 0, u.slowest()
 	case Flush:
 		if slices.ContainsFunc(u.all, func(input *unionInput) bool { return !input.Flushed }) {
 			return
@@ -73,9 +96,16 @@ func (u *unionInput) Signal(signal Signal) {
 		for _, input := range u.all {
 			input.Flushed = false
 		}
-	case WindowEnd, Loss:
+	default:
 	}
 	u.Operator.Signal(signal)
 }
 
 func (u *unionInput) Due() int64 { return u.Awaits(u.Operator.Due()) }
+
+func (u *unionInput) Transfer(a *state.Archive) {
+	u.Progress.Transfer(a)
+	if a.Version() >= 2 {
+		a.Int(&u.lead)
+	}
+}

@@ -49,6 +49,7 @@ type Stepper interface {
 type Clocked interface {
 	Tick(now int64)
 	Skip(now int64)
+	Settle()
 	// Deadline returns the clock reading at which it next has work, or Never.
 	Deadline() int64
 }
@@ -73,12 +74,20 @@ const (
 	// Loss says that rows from Signal.From to Signal.Time may be missing, for want of room.
 	// The operator that loses them sends it, before the watermark that would close their windows.
 	Loss
+	// Resume takes the watermark back to Signal.Time, because a stream that was presumed idle has spoken. What was closed stays closed.
+	Resume
+	// Rewind says that arrival time has stepped back to Signal.Time, because the clock was wrong. A watermark follows.
+	Rewind
+	// Gap says that the pipeline was not listening from Signal.From to Signal.Time, on arrival time. It is sent again as it grows.
+	Gap
 )
 
 // Signal travels between rows.
 type Signal struct {
 	Kind       SignalKind
 	From, Time int64
+	// Lead is how far a Watermark would be ahead of Time without the default grace. Early results go by that.
+	Lead int64
 	// Group is set in a Loss of the results of one group of a window. It is lent, as a row is.
 	Group *Group
 }
@@ -139,6 +148,17 @@ type Context struct {
 	Budget state.Budget
 	// Evictable counts the state of Evictors. It shares the limits of Budget, and gives way to it.
 	Evictable state.Budget
+	// Clocks are those of the inputs, and of the operators that date rows afresh.
+	Clocks []*Clock
+	Source Source
+	// TimeLimit is how much of the time of the input row under way counts for other rows, or Never.
+	TimeLimit int64
+	// Redated is set when the input row under way has moved a watermark other than its stream's.
+	Redated bool
+	// Skipped is how far arrival time is ahead of the time spent listening, and Rewound the sum of its steps back.
+	Skipped, Rewound int64
+	// Mover describes the row that has moved the watermark, for the message about a late one. It returns "" if that is not known.
+	Mover func() string
 	// JoinKeys and JoinRows limit each side of each stream join; 0 is no limit.
 	JoinKeys, JoinRows int
 	// Sequence numbers the rows that Evictors store.

@@ -80,8 +80,8 @@ type input struct{ flow.Operator }
 func (s *side) Row(row *flow.Row) (bool, *flow.Rejection) {
 	j := s.join
 	if row.Time < s.Watermark {
-		return false, flow.TooLate(fmt.Errorf("the row's time is %s, and its side of %s is already at %s; MAXOUTOFORDERNESS allows more",
-			value.Time(row.Time).Describe(), j.spec.Name, value.Time(s.Watermark).Describe()))
+		return false, flow.TooLate(fmt.Errorf("the row's time is %s, and its side of %s is already at %s%s; MAXOUTOFORDERNESS allows more",
+			value.Time(row.Time).Describe(), j.spec.Name, value.Time(s.Watermark).Describe(), j.ctx.Mover()))
 	}
 	j.ctx.Env.Row = row.Values
 	j.incoming.read(j.Pairing, s.index, &j.ctx.Env)
@@ -160,10 +160,27 @@ func (j *Streams) sendPair(rejection *flow.Rejection) {
 }
 
 func (s *side) Signal(signal flow.Signal) {
-	if s.Note(signal); signal.Kind == flow.Loss {
+	s.Note(signal)
+	switch j := s.join; signal.Kind {
+	case flow.Loss:
 		s.losses.upstream = max(s.losses.upstream, signal.Time)
 		s.signalLoss(signal.From, signal.Time)
+	case flow.Resume:
+		if j.watermark() < j.forwarded {
+			j.forwarded = j.watermark()
+			j.next.Signal(flow.Signal{Kind: flow.Resume, Time: j.forwarded})
+		}
+	case flow.Rewind:
+		j.forwarded = flow.Dawn
+		j.next.Signal(signal)
+	default:
 	}
+}
+
+// watermark returns the time before which the join gives no more rows.
+func (j *Streams) watermark() int64 {
+	left, right := j.sides[Left], j.sides[Right]
+	return min(value.AddClamped(left.Watermark, -left.holdBack()), value.AddClamped(right.Watermark, -right.holdBack()))
 }
 
 // expiry returns the watermark at which the oldest row can meet no further partner, or Never.
@@ -218,7 +235,7 @@ func (j *Streams) Step() bool {
 		j.next.Signal(flow.Signal{Kind: flow.Flush})
 		return true
 	}
-	watermark := min(value.AddClamped(left.Watermark, -left.holdBack()), value.AddClamped(right.Watermark, -right.holdBack()))
+	watermark := j.watermark()
 	if watermark <= j.forwarded {
 		return false
 	}

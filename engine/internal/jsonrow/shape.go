@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/weirsql/weir/engine/internal/value"
@@ -212,4 +213,19 @@ func Split(message []byte) (elements Cursor, isArray bool, err error) {
 		return Cursor{}, true, err
 	}
 	return Open(value.Array(value.View(bytes.TrimSpace(message))), nil), true, nil
+}
+
+// Paths yields each path that has a slot, with dots between its names.
+func (s *Shape) Paths() iter.Seq2[string, int] {
+	return func(yield func(string, int) bool) { s.yieldPaths("", yield) }
+}
+
+func (s *Shape) yieldPaths(prefix string, yield func(string, int) bool) bool {
+	for _, name := range s.names {
+		field := s.find(name)
+		if field.slot != noSlot && !yield(prefix+name, field.slot) || !field.yieldPaths(prefix+name+".", yield) {
+			return false
+		}
+	}
+	return true
 }

@@ -79,7 +79,7 @@ func (o *operator) Row(row *flow.Row) (bool, *flow.Rejection) {
 		return false, rejection
 	}
 	e, highest := o.partitions.Find(o.key), max(o.highest, time)
-	if e != nil && o.lapse(e) <= value.AddClamped(highest, -int64(o.spec.Idleness.Disorder)) {
+	if e != nil && o.lapse(e) <= value.AddClamped(min(highest, o.Ctx.TimeLimit), -int64(o.spec.Idleness.Disorder)) {
 		o.retireNow(e)
 		e = nil
 	}

@@ -44,9 +44,10 @@ func (o perKey) Row(row *flow.Row) (used bool, _ *flow.Rejection) {
 }
 
 func (o perKey) Signal(signal flow.Signal) {
-	if signal.Kind == flow.Watermark {
+	switch signal.Kind {
+	case flow.Watermark, flow.Resume, flow.Rewind:
 		o.Outlet.Signal(signal) // for STATETTL there
-	} else {
+	default:
 		o.operator.Signal(signal)
 	}
 }
@@ -60,4 +61,12 @@ func (o perKey) Tick(now int64) {
 
 func (o perKey) Skip(now int64) { o.clocks.Skip(now) }
 
-func (o perKey) Deadline() int64 { return o.clocks.Reading(o.firstWork()) }
+// Settle has nothing to do, since a pattern has no grace.
+func (perKey) Settle() {}
+
+func (o perKey) Deadline() int64 {
+	if o.Ctx.Source.CatchingUp {
+		return flow.Never
+	}
+	return o.clocks.Reading(o.firstWork())
+}

@@ -94,8 +94,12 @@ func (o *operator) forget(e *entry) {
 func (o *operator) Signal(signal flow.Signal) {
 	switch signal.Kind {
 	case flow.Watermark:
-		o.watermark = value.AddClamped(signal.Time, -o.spec.Slack)
+		o.watermark = max(o.watermark, value.AddClamped(signal.Time, -o.spec.Slack))
 		o.highest = max(o.highest, value.AddClamped(o.watermark, int64(o.spec.Idleness.Disorder)))
+	case flow.Resume, flow.Rewind:
+		o.watermark = min(o.watermark, value.AddClamped(signal.Time, -o.spec.Slack))
+		o.forwarded = min(o.forwarded, o.watermark)
+		o.Outlet.Signal(flow.Signal{Kind: signal.Kind, Time: o.forwarded})
 	case flow.Flush:
 		o.flushing = true
 	case flow.Loss:
@@ -104,7 +108,7 @@ func (o *operator) Signal(signal flow.Signal) {
 			from, to = value.AddClamped(from, -o.spec.Slack), value.AddClamped(to, 1)
 		}
 		o.signalLoss(from, to)
-	case flow.WindowEnd:
+	case flow.WindowEnd, flow.Gap:
 	}
 }
 

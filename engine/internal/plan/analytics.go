@@ -187,6 +187,11 @@ func (a *analytics) bindCall(call *syntax.Call) *analytic.Call {
 	} else {
 		a.orderStream(planned, over)
 	}
+	if planned.IsOrdered() && planned.Order == nil {
+		for _, input := range a.inputs {
+			input.isMeasured = true
+		}
+	}
 	a.remembers = a.remembers || planned.Irrevocable
 	planned.Reads, a.Unsaveable = a.reads, cmp.Or(a.Unsaveable, planned.Unsaveable)
 	return planned

@@ -72,7 +72,7 @@ func (p *planner) block(q *syntax.Select, around surroundings) *rows {
 	if b.setCalendar(b.node); b.calendar() != (value.Calendar{}) {
 		b.spell("calendar %q %q", b.calendar().Zone, b.calendar().Layout)
 	}
-	return &rows{feed: b.feed, columns: r.columns, windowed: b.windowed, timeUnit: b.timeUnit, trails: b.trails}
+	return &rows{feed: b.feed, columns: r.columns, windowed: b.windowed, timeUnit: b.timeUnit, trails: b.trails, computes: b.computes}
 }
 
 func (b *block) planSources() {

@@ -26,13 +26,18 @@ func (b *block) dateByOption(r *relation, timestamp *setting) {
 
 // date puts a stream on event time.
 func (b *block) date(r *relation, path *syntax.Path) {
+	r.inputs[0].Timing = b.timeField(r, path)
+}
+
+// timeField makes a path into the relation's one source the time of its rows.
+func (b *block) timeField(r *relation, path *syntax.Path) flow.Timing {
 	timing := flow.Timing{Timestamp: r.binder.Bind(path), Field: syntax.Format(path), Unit: b.options.heed(optionUnit), MaxFuture: b.maxFuture(), Calendar: b.calendar()}
 	b.options.heed(optionFormat)
 	b.allowDisorder(&timing)
-	r.inputs[0].Timing = timing
 	r.sources[0].timeUnit = func(steps []syntax.Step) (time.Duration, bool) {
 		return timing.Unit, syntax.Format(&syntax.Path{Steps: steps}) == timing.Field
 	}
+	return timing
 }
 
 func (b *block) calendar() (c value.Calendar) {

@@ -79,6 +79,9 @@ func explainTiming(t flow.Timing) string {
 	if t.Disorder > 0 {
 		text += ", up to " + syntax.FormatDuration(t.Disorder) + " out of order"
 	}
+	if t.Grace > 0 {
+		text += ", up to " + syntax.FormatDuration(t.Grace) + " out of order for as long by the clock"
+	}
 	if t.Idle > 0 {
 		text += ", moving on after " + syntax.FormatDuration(t.Idle) + " of silence"
 	}

@@ -19,6 +19,10 @@ type feed struct {
 	grouped, matched bool
 	// scattered is set when its rows come from an outer join, whose unmatched rows follow later ones.
 	scattered bool
+	// afterTimeWindow is set when its rows have passed one.
+	afterTimeWindow bool
+	// recomputed is set when its rows have a time that a subquery has computed.
+	recomputed bool
 	// remembers is set when an operator may keep a row that a later one does not.
 	remembers bool
 	// keyed names the key columns of rows that come from keys with watermarks of their own, and is nil for any others.
@@ -72,8 +76,9 @@ func (p *planner) await(f *feed, at syntax.Span, fires bool) {
 		if f.onEventTime() || fires {
 			input.options.heed(optionIdle)
 		}
-		if len(f.inputs) > len(input.Partners) {
-			input.Partners = slices.Clone(f.inputs)
+		input.isMeasured = true
+		if len(f.inputs) > len(input.partners) {
+			input.partners = slices.Clone(f.inputs)
 		}
 	}
 }
@@ -90,7 +95,8 @@ func (f *feed) requireFinal(consumer string) {
 func idleness(inputs []*Input, ttl time.Duration) flow.Idleness {
 	result := flow.Idleness{TTL: ttl}
 	for _, input := range inputs {
-		result.Disorder = max(result.Disorder, input.Timing.Disorder)
+		result.Disorder, result.Grace = max(result.Disorder, input.Timing.Disorder), max(result.Grace, input.Timing.Grace)
+		result.OnArrival = input.Timing.Timestamp == nil
 	}
 	return result
 }

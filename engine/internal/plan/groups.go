@@ -120,6 +120,7 @@ func (g *groups) heedOptions() {
 func (g *groups) heedTimeOptions() {
 	spec, zone := g.spec, g.calendar().Zone
 	spec.PerKey, spec.Direct = g.perKey, !g.remembers
+	g.allowGrace()
 	if spec.Kind != syntax.Session {
 		spec.Grid = window.NewGrid(zone, spec.Slide, spec.Start(), spec.Months)
 		if fill := g.options[optionFill]; fill != nil && fill.on {

@@ -153,6 +153,7 @@ func (j *joining) planStreams() {
 	j.refusePerKey(j.Span)
 	j.joined.remembers = true
 	j.joined.matched = false
+	node.MeasuresSpans = !j.Batch && !j.joined.onEventTime() && !j.joined.grouped
 	j.await(&j.joined.feed, j.Span, true)
 	j.options.heed(optionTTL) // a row's key is in use for as long as the row can match
 	conditions := conjuncts(j.On)
@@ -177,7 +178,7 @@ func (j *joining) planStreams() {
 
 // setDefaults gives the streams of a join its span as their disorder and idle time, unless they have their own.
 func (j *joining) setDefaults(span time.Duration) {
-	for _, input := range j.joined.inputs {
+	for _, input := range withSuperseded(j.joined.inputs) {
 		if input.Timing.Timestamp == nil || input.joined {
 			continue
 		}

@@ -218,6 +218,7 @@ func (m *matching) keep(text string, bind func() eval.Func) eval.Func {
 func (m *matching) order() {
 	key := m.Match.OrderBy[0].Expr
 	lag, follows := m.trailing(key)
+	follows = follows && !m.recomputed
 	if follows && len(m.inputs) == 1 && !m.grouped && !m.Batch {
 		return
 	}
@@ -236,8 +237,9 @@ func (m *matching) order() {
 		input.Timing.Disorder, input.options = 0, options{optionIdle: m.options[optionIdle]}
 	}
 	m.then("time", "event time from "+timing.Field, func(ctx *flow.Context, next flow.Operator) flow.Operator {
-		return flow.NewRedate(ctx, next, input.Timing, byWindow)
+		return flow.NewRedate(ctx, next, &flow.Redating{Timing: input.Timing, ByWindow: byWindow})
 	})
+	input.inOrder = byWindow
 	m.inputs, m.followers, m.redated = []*Input{input}, nil, append(m.redated, input)
 }
 

@@ -17,6 +17,7 @@ func (b *block) heedPerKey() {
 	b.perKey = new(flow.PerKey)
 	if !b.grouped { // or the rows of each key come in order
 		b.perKey.Disorder = b.options.heed(optionDisorder)
+		b.perKey.ObeysClock = b.maxFuture() >= 0
 	}
 	if b.perKey.Idle = b.options.heed(optionIdle); b.perKey.Idle > 0 && b.keyed != nil {
 		syntax.RefuseWithHint(b.options[optionIdle].Span, "set it in the subquery alone", "the pause between one key's results is no silence, so IDLETIMEOUT cannot apply to them")

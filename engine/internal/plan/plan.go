@@ -89,6 +89,8 @@ type Node struct {
 	// Start returns the operator's inputs, one for each of From.
 	Start func(ctx *flow.Context, next flow.Operator) []flow.Operator
 	Input *Input
+	// MeasuresSpans is set if the operator's time is to stand still while the pipeline does not listen.
+	MeasuresSpans bool
 	// Calendar is that of its SELECT, and nil for what stands between two.
 	Calendar *value.Calendar
 }
@@ -101,11 +103,17 @@ type Input struct {
 	// Source is its number in Plan.Census.
 	Source int
 	Timing flow.Timing
-	// Partners are the inputs whose time an operator waits for together with this one's.
-	Partners []*Input
 
-	options options
-	joined  bool // it has taken the defaults of a join
+	// partners are the inputs whose time an operator waits for together with this one's.
+	partners []*Input
+	options  options
+	joined   bool // it has taken the defaults of a join
+	// isMeasured is set once an operator needs the time of its rows, and isWindowed once a time window does.
+	isMeasured, isWindowed bool
+	// inOrder is set for the results of windows.
+	inOrder bool
+	// superseded are the inputs in whose place a subquery has computed this one's time.
+	superseded []*Input
 }
 
 type planner struct {
@@ -118,7 +126,9 @@ type planner struct {
 	repeated    int // bytes of text, as repeat counts them
 	canonical   strings.Builder
 	// redated stand for the rows that a pattern dates afresh. They have a time, but no stream.
-	redated   []*Input
+	redated []*Input
+	// computed stand for the rows whose time a subquery computes.
+	computed  []*Input
 	calendars map[value.Calendar]bool
 
 	fallbacks []byte
@@ -145,6 +155,7 @@ func Build(sql string, settings Settings) *Plan {
 	if p.MixesCalendars = len(p.calendars) > 1; !p.MixesCalendars {
 		p.Calendar = slices.Collect(maps.Keys(p.calendars))[0]
 	}
+	p.finishClocks()
 	p.fingerprint()
 	p.Clockless = !p.mayReadClock()
 	planned := p.Plan // a copy, which keeps neither the planner nor the syntax tree alive

@@ -38,6 +38,8 @@ type rows struct {
 	timeUnit func(name string) (time.Duration, bool)
 	// trails is block.trails, or nil.
 	trails func(name string) (trail, bool)
+	// computes reports whether a column is other than the field of its name that the rows came with.
+	computes func(name string) bool
 }
 
 // names returns the names of the columns, or nil if they depend on the row.
@@ -142,7 +144,16 @@ func unite(parts []*rows, branches []*syntax.Select) *rows {
 	node := &Node{Verb: "union", Detail: "all rows of each", Start: func(_ *flow.Context, next flow.Operator) []flow.Operator {
 		return flow.NewUnion(next, len(parts))
 	}}
-	return &rows{feed: merge(node, feeds...), columns: parts[0].columns, windowed: windowed, timeUnit: func(name string) (time.Duration, bool) {
+	computes := func(name string) bool {
+		at := slices.Index(parts[0].names(), name)
+		return slices.ContainsFunc(parts, func(part *rows) bool {
+			if at < 0 || ownNames {
+				return part.computes(name)
+			}
+			return part.columns[at].Name != name || part.computes(name)
+		})
+	}
+	return &rows{feed: merge(node, feeds...), columns: parts[0].columns, windowed: windowed, computes: computes, timeUnit: func(name string) (time.Duration, bool) {
 		at := slices.Index(parts[0].names(), name)
 		unit, isTime := parts[0].timeUnit(name)
 		for _, part := range parts[1:] {

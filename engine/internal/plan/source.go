@@ -18,8 +18,9 @@ const mostSources = 256
 
 // source is one entry of FROM, as the rows of the feed so far hold it.
 type source struct {
-	alias    string
-	isStream bool
+	alias string
+	// isStream is set for a stream, and isSubquery for a subquery.
+	isStream, isSubquery bool
 	// read binds a path of field names. The empty path is the source's whole row.
 	read func(names []string, at syntax.Span) eval.Func
 	// readSpare is read for a bare name that an earlier source may lack. It adds no column to what a join stores.
@@ -133,7 +134,9 @@ func (b *block) from(from syntax.Source) *relation {
 	results := b.query(from.Query, inner)
 	b.spell(")")
 	r := b.newRelation(results.feed, b.derivedSource(from.Alias, results.streamName(), results))
+	r.sources[0].isSubquery = true
 	r.layout = func() *flow.Layout { return flow.NewLayout(results.columns) }
+	b.dateByColumn(r, results)
 	return r
 }
 

@@ -42,7 +42,7 @@ func (w *keys) noteTime(k *track) bool {
 func (w *keys) changedWindow(k *track) int64 {
 	for done, t := range k.changed {
 		if at := k.endingAfter(t); at < len(k.spans()) && w.startOf(k.spans()[at]) <= t {
-			if end := w.windowOf(k.spans()[at], max(k.emittedTo, w.watermark)); end != flow.Never {
+			if end := w.windowOf(k.spans()[at], max(k.emittedTo, w.front)); end != flow.Never {
 				k.changed = slices.Delete(k.changed, 0, done)
 				return end
 			}

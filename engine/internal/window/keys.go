@@ -61,12 +61,16 @@ type keys struct {
 	// with a row fires, whatever the watermark, and the empty ones up to the horizon.
 	watermark, horizon int64
 	closing            bool
+	// front is the watermark without the default grace. A window that it has passed gives no early result.
+	front int64
+	// closedTo is where the watermark last fired a window or dropped a span. It cannot go back before that.
+	closedTo int64
 }
 
 func newKeys(g *grouper, arm func(*entry)) *keys {
 	w := &keys{
 		grouper: g, grid: g.spec.Grid, multiples: g.spec.Multiples, tracks: state.NewKeyed[track](&g.ctx.Budget),
-		lateness: int64(g.spec.Lateness), arm: arm, watermark: flow.Dawn, missing: newMissing(int64(g.spec.Size)),
+		lateness: int64(g.spec.Lateness), arm: arm, watermark: flow.Dawn, front: flow.Dawn, closedTo: flow.Dawn, missing: newMissing(int64(g.spec.Size)),
 	}
 	g.holder, w.review.watermark = w, flow.Dawn
 	w.mostSpans, w.spanLength = w.countSpans()
@@ -132,12 +136,14 @@ func (w *keys) take(e *entry, t int64) (*entry, *flow.Rejection) {
 func (w *keys) closed(end int64) bool { return value.AddClamped(end, w.lateness) <= w.watermark }
 
 func (w *keys) late(position int64) *flow.Rejection {
-	whose := "the"
+	whose, mover, advice := "the", w.ctx.Mover(), ""
 	if w.spec.PerKey != nil {
-		whose = "its key's"
+		whose, mover = "its key's", ""
+	} else if len(w.spec.Keys) > 0 {
+		advice = ", and WATERMARK='per_key' keeps one key's clock from closing the windows of others"
 	}
-	return flow.TooLate(fmt.Errorf("the row's time is %s, and its windows are closed: %s watermark is at %s; MAXOUTOFORDERNESS or ALLOWEDLATENESS keeps them open longer",
-		value.Time(w.grid.time(position)).Describe(), whose, value.Time(w.grid.time(w.watermark)).Describe()))
+	return flow.TooLate(fmt.Errorf("the row's time is %s, and its windows are closed: %s watermark is at %s%s; MAXOUTOFORDERNESS or ALLOWEDLATENESS keeps them open longer%s",
+		value.Time(w.grid.time(position)).Describe(), whose, value.Time(w.grid.time(w.watermark)).Describe(), mover, advice))
 }
 
 // adopt adds the key of the row last read, which lies at t.
@@ -267,7 +273,17 @@ func (w *keys) rank(k *track, end int64) int64 {
 	return w.firstRow(k, end)
 }
 
-func (w *keys) fire(e *entry, end int64) { w.give(e, end, flow.Never) }
+func (w *keys) fire(e *entry, end int64) {
+	w.noteClosed(end)
+	w.give(e, end, flow.Never)
+}
+
+// noteClosed passes over what a flush closes ahead of the watermark.
+func (w *keys) noteClosed(position int64) {
+	if position <= w.watermark {
+		w.closedTo = max(w.closedTo, position)
+	}
+}
 
 // give emits a key's group in a window: its final result or, unless until is Never, the one at that time.
 func (w *keys) give(e *entry, position, until int64) {
@@ -294,6 +310,7 @@ func (w *keys) expire(e *entry, now int64) bool {
 	held := len(k.spans())
 	for len(k.spans()) > 0 && w.expiry(k.spans()[0]) <= now {
 		cell := k.spans()[0].cell
+		w.noteClosed(w.expiry(k.spans()[0]))
 		if w.carries() {
 			w.keepCarry(k, cell)
 		}

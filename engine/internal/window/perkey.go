@@ -36,8 +36,12 @@ func (w *perKey) Row(row *flow.Row) (bool, *flow.Rejection) {
 		return false, rejection
 	}
 	e := w.tracks.Find(w.key)
-	watermark, leaves := w.focusBefore(e), value.AddClamped(row.Time, -int64(w.Disorder))
-	mayDefer := e != nil && w.spec.Direct && w.ctx.MayDefer && leaves > watermark
+	watermark, leaves := w.focusBefore(e), value.AddClamped(w.Credit(row.Time), -int64(w.Disorder))
+	front := watermark
+	if e != nil {
+		front = w.Front(&e.State.clock, watermark)
+	}
+	mayDefer := e != nil && w.spec.Direct && w.ctx.MayDefer && leaves > front
 	if mayDefer && (len(e.State.changed) > 0 && leaves >= e.State.earlyAt || w.lapsesBy(e, leaves)) {
 		w.observe(e, row.Time)
 		return false, w.ctx.Defer()
@@ -47,7 +51,7 @@ func (w *perKey) Row(row *flow.Row) (bool, *flow.Rejection) {
 	switch {
 	case taken != nil:
 		if k := &taken.State; w.spec.Every > 0 && w.noteChange(k, position) && len(k.changed) == 1 {
-			k.earlyAt = w.multiple(max(watermark, leaves), 1)
+			k.earlyAt = w.multiple(max(front, leaves), 1)
 		}
 		w.observe(taken, row.Time)
 	case rejection == nil || rejection.Reason == flow.StateFull:
@@ -63,7 +67,7 @@ func (w *perKey) focusBefore(e *entry) int64 {
 	watermark := int64(flow.Dawn)
 	if e != nil {
 		// An earlier part of the same input row may have moved it past windows that have yet to fire.
-		watermark = min(w.Watermark(&e.State.clock), value.AddClamped(w.grid.time(w.due(e)), -1))
+		watermark = min(w.Own(&e.State.clock), value.AddClamped(w.grid.time(w.due(e)), -1))
 	}
 	w.watermark = w.grid.position(watermark)
 	return watermark
@@ -101,10 +105,11 @@ func (w *perKey) setTimer(e *entry) {
 		}
 		return
 	}
-	if due = w.grid.time(due); len(k.changed) > 0 {
-		due = min(due, k.earlyAt)
+	due = min(w.Reaches(&k.clock, w.grid.time(due)), w.silence(k))
+	if len(k.changed) > 0 {
+		due = min(due, w.FrontReaches(&k.clock, k.earlyAt))
 	}
-	if due = min(w.Reaches(&k.clock, due), w.silence(k)); due == flow.Never {
+	if due == flow.Never {
 		w.timers.Stop(&k.timer)
 	} else {
 		w.timers.Set(&k.timer, due, k.birth)
@@ -113,7 +118,7 @@ func (w *perKey) setTimer(e *entry) {
 
 func (w *perKey) Signal(signal flow.Signal) {
 	switch signal.Kind {
-	case flow.Watermark:
+	case flow.Watermark, flow.Resume, flow.Rewind:
 		w.next.Signal(signal) // for STATETTL there
 	case flow.Flush:
 		w.flushing = true
@@ -123,14 +128,24 @@ func (w *perKey) Signal(signal flow.Signal) {
 		}
 	case flow.Loss:
 		w.takeLoss(signal)
-	case flow.WindowEnd:
+	case flow.WindowEnd, flow.Gap:
 	}
 }
 
 func (w *perKey) Due() int64 { return w.next.Due() }
 
+func (w *perKey) Settle() {
+	if w.Grace == 0 {
+		return
+	}
+	for e := range w.tracks.All() {
+		w.KeyClocks.Settle(&e.State.clock)
+		w.setTimer(e)
+	}
+}
+
 func (w *perKey) Deadline() int64 {
-	if timer := w.timers.First(); timer != nil {
+	if timer := w.timers.First(); timer != nil && !w.ctx.Source.CatchingUp {
 		return w.Reading(timer.Due)
 	}
 	return flow.Never
@@ -163,7 +178,7 @@ func (w *perKey) work(e *entry) {
 	w.watermark, w.horizon = w.grid.position(watermark), w.lastWindowOf(k)
 	switch due, isSilent := w.due(e), w.silence(k) <= w.Awake; {
 	case due <= w.watermark || (w.flushing || isSilent) && len(k.spans()) > 0:
-		w.closing = due > w.watermark
+		w.closing, w.closedTo = due > w.watermark, flow.Dawn
 		if w.fires(k, due) {
 			w.fire(e, due)
 			w.endWindow()
@@ -173,6 +188,7 @@ func (w *perKey) work(e *entry) {
 			k.next = w.following(k, due)
 		}
 		w.closing = false
+		w.Close(&k.clock, w.grid.time(w.closedTo))
 		w.reserve(k)
 	case isSilent:
 		w.timers.Stop(&k.timer)
@@ -180,6 +196,8 @@ func (w *perKey) work(e *entry) {
 		w.ctx.Expired++
 		return
 	default:
+		watermark = w.Front(&k.clock, watermark)
+		w.front = w.grid.position(watermark)
 		if end := w.changedWindow(k); end != flow.Never {
 			w.giveEarly(e, end, watermark)
 			w.endWindow()

@@ -30,9 +30,9 @@ func (w *keys) countSpans() (most, length int64) {
 
 func (w *keys) disorder() int64 {
 	if w.spec.PerKey != nil {
-		return int64(w.spec.PerKey.Disorder)
+		return int64(w.spec.PerKey.Disorder + w.spec.PerKey.Grace)
 	}
-	return int64(w.spec.Idleness.Disorder)
+	return int64(w.spec.Idleness.Disorder + w.spec.Idleness.Grace)
 }
 
 func (w *keys) heldKeys() int                { return w.tracks.Len() }

@@ -18,6 +18,11 @@ type timed struct {
 
 	reached   int64 // the watermark, as a time
 	forwarded int64 // the one last passed on
+	lead      int64 // of the last watermark
+	// rewindTo is where the clock has stepped back to while the windows after it close, and otherwise Never.
+	rewindTo int64
+	// gapDone is the end of the last gap in listening that the keys have been given back.
+	gapDone int64
 	// firing holds the groups still to emit for the window that ends at firingEnd, the next one last.
 	// It is not saved: after a restore their timers bring them back.
 	firing    []ready
@@ -30,7 +35,7 @@ type ready struct {
 }
 
 func newTimed(g *grouper) flow.Operator {
-	w := &timed{reached: flow.Dawn, forwarded: flow.Dawn}
+	w := &timed{reached: flow.Dawn, forwarded: flow.Dawn, rewindTo: flow.Never, gapDone: flow.Dawn}
 	w.keys = newKeys(g, w.arm)
 	w.mayRest = g.spec.Kind != syntax.Session && g.spec.Size == g.spec.Slide && !g.spec.Batch && !g.spec.Fill && !w.carries()
 	w.dismiss = w.forget
@@ -45,9 +50,9 @@ func (w *timed) Row(row *flow.Row) (bool, *flow.Rejection) {
 	if rejection != nil {
 		return false, rejection
 	}
-	watermark := w.reached
+	watermark := w.reached + w.lead
 	if w.spec.Direct {
-		watermark = max(watermark, value.AddClamped(row.Time, -int64(w.spec.Idleness.Disorder)))
+		watermark = max(watermark, value.AddClamped(min(row.Time, w.ctx.TimeLimit), -int64(w.spec.Idleness.Disorder)))
 	}
 	e := w.tracks.Find(w.key)
 	if w.savesExtras && w.spec.Direct && w.ctx.MayDefer && (w.early != nil && watermark >= w.early.at || w.lapsesBy(e, watermark)) {
@@ -77,10 +82,18 @@ func (w *timed) arm(e *entry) {
 func (w *timed) Signal(signal flow.Signal) {
 	switch signal.Kind {
 	case flow.Watermark:
-		w.reached, w.watermark = signal.Time, w.grid.position(signal.Time)
+		front := max(w.reached+w.lead, signal.Time+signal.Lead)
+		w.setWatermark(max(w.reached, signal.Time), front)
 		if !w.missing.ledger.isEmpty() {
+			w.noteClosed(w.watermark)
 			w.missing.ledger.expire(w.lossHorizon())
 		}
+	case flow.Resume:
+		w.resume(signal.Time)
+	case flow.Rewind:
+		w.rewind(signal.Time)
+	case flow.Gap:
+		w.bridge(signal.From, signal.Time)
 	case flow.Flush:
 		w.closing, w.horizon = true, flow.Dawn
 		if w.spec.Fill {
@@ -90,6 +103,13 @@ func (w *timed) Signal(signal flow.Signal) {
 	case flow.Loss:
 		w.takeLoss(signal)
 	case flow.WindowEnd:
+	}
+}
+
+func (w *timed) setWatermark(watermark, front int64) {
+	w.reached, w.lead, w.watermark = watermark, front-watermark, w.grid.position(watermark)
+	if w.early != nil {
+		w.front = w.grid.position(front)
 	}
 }
 
@@ -106,7 +126,10 @@ func (w *timed) lastWindowWithRows() int64 {
 }
 
 func (w *timed) Due() int64 {
-	due := min(w.grid.time(w.firstTimer()), w.next.Due())
+	due := w.next.Due()
+	if !w.ctx.Source.CatchingUp || !w.measuresSilence() {
+		due = min(due, w.grid.time(w.firstTimer()))
+	}
 	if w.early != nil {
 		due = min(due, w.early.at)
 	}
@@ -126,8 +149,10 @@ func (w *timed) Step() bool {
 		w.fireNext()
 	case len(w.timers) > 0 && (w.closing || w.firstTimer() <= w.watermark):
 		w.wake(w.firstTimer())
-	case w.early != nil && w.early.at != flow.Never && (w.early.at <= w.reached || w.closing):
-		w.early.step(w.reached)
+	case w.early != nil && w.early.at != flow.Never && (w.early.at <= w.reached+w.lead || w.closing):
+		w.early.step(w.reached + w.lead)
+	case w.closing && w.rewindTo != flow.Never:
+		w.finishRewind()
 	case w.closing:
 		w.closing = false
 		for e := range w.tracks.All() {
@@ -199,9 +224,17 @@ func (w *timed) Transfer(a *state.Archive) {
 	a.Int(&w.reached)
 	a.Int(&w.forwarded)
 	a.Bool(&w.closing)
-	if w.watermark = w.grid.position(w.reached); w.early != nil {
+	if w.early != nil {
 		a.Int(&w.early.at)
 	}
+	if a.Version() >= 2 {
+		for _, n := range []*int64{&w.lead, &w.closedTo, &w.rewindTo, &w.gapDone} {
+			a.Int(n)
+		}
+	} else {
+		w.closedTo = w.grid.position(w.reached)
+	}
+	w.setWatermark(w.reached, w.reached+w.lead)
 	w.transfer(a, func(e *entry) {
 		if w.arm(e); w.early != nil {
 			w.early.arm(e)

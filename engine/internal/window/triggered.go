@@ -177,6 +177,7 @@ func (w *triggered) Signal(signal flow.Signal) {
 	case flow.Flush:
 		w.runs.Clear()
 		w.clearGaps()
+	case flow.Resume, flow.Rewind, flow.Gap:
 	case flow.WindowEnd:
 		return
 	case flow.Loss:
