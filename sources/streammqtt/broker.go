@@ -42,7 +42,8 @@ func parseBroker(server string, files connect.TLSFiles, resolve connect.Resolver
 	}
 	host := cmp.Or(u.Hostname(), "127.0.0.1")
 	b := broker{network: "tcp", address: u.Host, user: u.User, files: files, resolve: resolve}
-	switch u.User = nil; u.Scheme {
+	u.User = nil
+	switch u.Scheme {
 	case "tcp", "mqtt":
 		b.address = net.JoinHostPort(host, cmp.Or(u.Port(), "1883"))
 	case "ssl", "tls", "mqtts", "mqtt+ssl", "tcps":

@@ -40,11 +40,15 @@ func matches(path, name string) bool {
 // subscriptions leaves out each path that another covers, since a broker may send a copy for each.
 func subscriptions(paths []string) (needed []string) {
 	for _, path := range paths {
-		if !slices.ContainsFunc(needed, func(other string) bool { return covers(other, path) }) {
+		if !anyCovers(needed, path) {
 			needed = append(slices.DeleteFunc(needed, func(other string) bool { return covers(path, other) }), path)
 		}
 	}
 	return needed
+}
+
+func anyCovers(filters []string, narrow string) bool {
+	return slices.ContainsFunc(filters, func(wide string) bool { return covers(wide, narrow) })
 }
 
 func covers(wide, narrow string) bool {

@@ -15,7 +15,7 @@ func FuzzBroker(f *testing.F) {
 		atMostOnce, atLeastOnce = "\x30\x05\x00\x01a{}", "\x32\x09\x00\x03a/b\x00\x07[]"
 	)
 	sourcetest.FuzzPeer(f, func(ctx context.Context, peer net.Conn) (source.Conn, error) {
-		c := &conn{client: new(client), wire: newWire(peer, nil), life: ctx, release: func() {}}
-		return c, c.join(ctx, []string{"#"})
+		c := newConn(new(client), newWire(peer, nil), newStore(), []string{"#"})
+		return c, c.join(ctx, false)
 	}, accepted+granted+atMostOnce+pong+atLeastOnce, 2)
 }

@@ -1,12 +1,11 @@
 // Package streammqtt registers endpoint/streamMqtt, which takes the place of RuleGo's endpoint/mqtt.
-// It reads publishes in batches, and acknowledges each only after the chain has taken it.
+// It reads publishes in batches, acknowledges each only after the chain has taken it, and knows those that the broker sends again.
 //
 //	import _ "github.com/weirsql/weir/sources/streammqtt"
 package streammqtt
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"math"
@@ -23,7 +22,7 @@ func init() {
 	source.Register(source.Kind[config]{
 		Type: Type, Label: "Stream from MQTT",
 		Desc:      "Subscribes to MQTT topics, keeps their order, and acknowledges a message only after the chain has taken it.",
-		Defaults:  func() config { return config{Server: "127.0.0.1:1883"} },
+		Defaults:  func() config { return config{Server: "127.0.0.1:1883", QoS: 1} },
 		Prepare:   prepare,
 		PathLabel: "Topic", PathDesc: "A topic filter, such as sensors/+/temp, sensors/# or $share/group/sensors/#",
 		CheckPath: checkPath, Matches: matches, Drains: true,
@@ -35,9 +34,9 @@ type config struct {
 	Server       string `json:"server" label:"Server" required:"true" desc:"The broker, such as 127.0.0.1:1883, or ssl://broker:8883 for TLS"`
 	Username     string `json:"username" label:"Username"`
 	Password     string `json:"password" label:"Password"`
-	QoS          int    `json:"qos" label:"QoS" desc:"0: at most once. 1: at least once"`
+	QoS          int    `json:"qos" label:"QoS" desc:"1 has the broker keep each message until the chain has taken it. 0 can lose messages"`
 	CleanSession bool   `json:"cleanSession" label:"Clean session" desc:"Makes the broker forget what was published while the endpoint was away"`
-	ClientID     string `json:"clientId" label:"Client id" desc:"Random by default. Give one for the broker to keep messages through a restart"`
+	ClientID     string `json:"clientId" label:"Client id" desc:"The name of the session on the broker. By default one is made up, and kept with the state"`
 	CAFile       string `json:"caFile" label:"CA file" desc:"The authority that signed the broker's certificate, if the system does not know it"`
 	CertFile     string `json:"certFile" label:"Certificate file" desc:"For a broker that demands a certificate of its clients"`
 	CertKeyFile  string `json:"certKeyFile" label:"Key file" desc:"That certificate's private key"`
@@ -48,25 +47,25 @@ type client struct {
 	config
 	host   *source.Host
 	broker broker
-	// nameless is set if the client id is random, so that nothing will resume the session.
-	nameless bool
-	// subscribed are the filters that the session is known to have.
-	subscribed []string
+	// inMemory is the store of the connections that have no folder.
+	inMemory *store
+	// sessionIsNew is set from when the broker says that it had no session until the store knows.
+	sessionIsNew bool
 }
 
 func prepare(c config, host *source.Host) (_ source.Source, err error) {
 	switch {
 	case c.QoS == 2:
-		return nil, errors.New("qos 2 is not offered; with qos 1 the broker delivers those messages too, at least once")
+		return nil, errors.New("qos 2 is not offered; with qos 1 the broker delivers those messages too")
 	case c.QoS != 0 && c.QoS != 1:
 		return nil, fmt.Errorf("qos is %d, and must be 0 or 1", c.QoS)
 	case max(len(c.Username), len(c.Password), len(c.ClientID)) > math.MaxUint16:
 		return nil, errors.New("username, password and clientId can each have at most 65535 bytes")
 	}
-	cl := &client{config: c, host: host, nameless: c.ClientID == ""}
-	cl.ClientID = cmp.Or(c.ClientID, "weir"+rand.Text()[:16]) // every broker takes up to 23 letters and digits
+	cl := &client{config: c, host: host, inMemory: newStore()}
 	files := connect.TLSFiles{CAFile: c.CAFile, CertFile: c.CertFile, CertKeyFile: c.CertKeyFile}
-	if cl.broker, err = parseBroker(c.Server, files, hostpath.Resolver(host.Properties)); err != nil {
+	cl.broker, err = parseBroker(c.Server, files, hostpath.Resolver(host.Properties))
+	if err != nil {
 		return nil, err
 	}
 	if user := cl.broker.user; user != nil {

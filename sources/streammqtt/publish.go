@@ -3,34 +3,76 @@ package streammqtt
 import (
 	"context"
 	"encoding/binary"
+	"hash/crc32"
+	"time"
 
 	"github.com/eclipse/paho.mqtt.golang/packets"
 
+	"github.com/weirsql/weir/internal/stream"
 	"github.com/weirsql/weir/sources/internal/source"
 )
 
-// receipt is what acknowledges one publish.
-type receipt struct {
-	qos byte
+// longestSaveRetry is the longest wait before a disk that refused a write is tried again.
+const longestSaveRetry = 2 * time.Second
+
+var (
+	retainedMetadata = map[string]string{"retained": "true"}
+	// payloadChecksum is part of the stored format.
+	payloadChecksum = crc32.MakeTable(crc32.Castagnoli)
+)
+
+// admitted is a publish in a batch, with what it takes to acknowledge it.
+type admitted struct {
+	admission
 	id  uint16
+	qos byte
 }
 
+// Read saves the receipts of a batch before the chain can have any of it.
 func (c *conn) Read(ctx context.Context, batch *source.Batch) error {
-	c.receipts = c.receipts[:0]
-	if err := c.gather(ctx, batch); ctx.Err() != nil && err != nil {
-		return ctx.Err()
-	} else if err != nil {
+	c.batch = c.batch[:0]
+	c.pingAnswered = false
+	ending := c.gather(ctx, batch)
+	if ending != nil && ctx.Err() != nil {
+		ending = ctx.Err()
+	} else if ending != nil {
 		c.failed = true
-		return c.describe(err)
+		ending = c.describe(ending)
+	}
+	if batch.Len() == 0 && ending != nil {
+		return ending
+	}
+	if err := c.saveOrWait(ctx, batch.Len() > 0); err != nil {
+		*batch = source.Batch{}
+		return err
+	}
+	return ending
+}
+
+// saveOrWait keeps the connection while the disk is full, since a new one would lose the messages that the broker does not keep.
+func (c *conn) saveOrWait(ctx context.Context, hasMessages bool) error {
+	sync := hasMessages && c.store.dir != nil && c.host.Syncs()
+	err := c.store.save(sync)
+	if err == nil {
+		return nil
+	}
+	defer c.host.Report(source.Trouble{})
+	for waits := (stream.Backoff{Longest: longestSaveRetry}); err != nil; err = c.store.save(sync) {
+		c.host.Report(source.Trouble{Fault: err})
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(waits.Next()):
+		}
 	}
 	return nil
 }
 
 func (c *conn) gather(ctx context.Context, batch *source.Batch) error {
 	for !batch.Full() {
-		// Once the batch has a message, a wait would hold it up and spoil its bytes.
+		// A wait would hold up the batch and spoil its bytes, or keep what a ping has confirmed from being saved.
 		h, err := c.peek()
-		if batch.Len() > 0 && (h.size == 0 || h.size+h.rest > len(c.unread)) {
+		if (batch.Len() > 0 || c.pingAnswered) && (h.size == 0 || h.size+h.rest > len(c.unread)) {
 			return err
 		}
 		if h.size == 0 {
@@ -72,39 +114,66 @@ func (c *conn) readPublish(ctx context.Context, h header, batch *source.Batch) e
 	if err := c.fill(ctx, end); err != nil {
 		return err
 	}
-	packet, r := c.take(end), receipt{qos: h.qos}
-	if name := packet[topicStart:topicEnd]; string(name) != c.lastTopic {
-		c.lastTopic = string(name)
-	}
-	if m.Topic = c.lastTopic; h.qos > 0 {
-		r.id = binary.BigEndian.Uint16(packet[topicEnd:])
+	packet := c.take(end)
+	topic := c.topics.find(packet[topicStart:topicEnd])
+	m.Topic = topic.name
+	a := arrival{topic: topic.key, routed: topic.routed, retained: h.retained}
+	if h.qos > 0 {
+		a.id = binary.BigEndian.Uint16(packet[topicEnd:])
 	}
 	if m.Rejected == nil {
 		m.Data = packet[dataStart:]
-	} else if err := c.skip(ctx, size); err != nil {
-		return err
+		a.sum = crc32.Checksum(m.Data, payloadChecksum)
+	} else {
+		a.sum = uint32(size) // its bytes are never held
+		if err := c.skip(ctx, size); err != nil {
+			return err
+		}
 	}
-	c.receipts = append(c.receipts, r)
+	c.admit(h, &a, &m)
 	batch.Add(m)
 	return nil
 }
 
+// admit completes a message with what the history knows of it.
+func (c *conn) admit(h header, a *arrival, m *source.Message) {
+	answer := c.history.admit(a, h.dup)
+	c.batch = append(c.batch, admitted{admission: answer, id: a.id, qos: h.qos})
+	if h.qos > 0 && !h.dup {
+		c.acks.noteID(a.id)
+	}
+	if h.retained {
+		m.Metadata = retainedMetadata
+	}
+	m.Position = stream.Position{Origin: c.history.origin, Offset: answer.offset, Recalled: answer.verdict == deliverRecalled}
+	m.MayRepeat = answer.verdict != deliverNew
+	m.Skipped = answer.verdict == skip
+}
+
+// Commit acknowledges the messages. The ledger hears that they were taken with its next write.
 func (c *conn) Commit(_ context.Context, n int) error {
-	c.acks = c.acks[:0]
-	for _, r := range c.receipts[:n] {
-		if r.qos > 0 {
-			kind := [...]byte{1: packets.Puback, 2: packets.Pubrec}[r.qos]
-			c.acks = binary.BigEndian.AppendUint16(append(c.acks, kind<<4, 2), r.id)
+	var lastNew stream.Offset
+	for i := range c.batch[:n] {
+		m := &c.batch[i]
+		switch m.verdict {
+		case deliverNew:
+			lastNew = m.offset
+		case deliverAgain:
+			c.history.takeInherited(m.offset)
+		case deliverRecalled, skip:
+		}
+		if m.qos > 0 {
+			c.acks.add(m.qos, m.id, m.receipt)
 		}
 	}
+	if lastNew != (stream.Offset{}) {
+		c.history.takeNew(lastNew)
+	}
 	// A broker sends only so many messages ahead of their acknowledgements, so to linger would cap their rate.
-	if c.socket != nil {
-		c.socket.lingers = len(c.acks) == 0
+	if c.socket != nil && n > 0 {
+		c.socket.lingers = len(c.acks.unsent) == 0
 	}
-	if len(c.acks) == 0 {
-		return nil
-	}
-	if _, err := c.Write(c.acks); err != nil {
+	if err := c.acks.send(); err != nil {
 		c.failed = true
 		return c.describe(err)
 	}

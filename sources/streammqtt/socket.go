@@ -30,14 +30,15 @@ func (s *socket) Read(into []byte) (int, error) {
 			return 0, os.ErrDeadlineExceeded // the one error that TLS goes on after
 		}
 		if wait := linger - time.Since(s.drainedAt); s.lingers && wait > 0 {
-			s.doze(wait)
+			s.sleep(wait)
 		}
 		n, err := s.Conn.Read(s.buffer)
 		if n == 0 {
 			return 0, err
 		}
 		// After a large piece more is likely to be waiting, for room in the system's buffer.
-		if s.unread = s.buffer[:n]; n < bufferBytes/4 {
+		s.unread = s.buffer[:n]
+		if n < bufferBytes/4 {
 			s.drainedAt = time.Now()
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"io"
 	"net"
 	"sync"
 	"time"
@@ -29,7 +28,9 @@ type wire struct {
 	socket *socket // nil for a WebSocket
 	// unread is a part of buffer.
 	buffer, unread []byte
-	writing        sync.Mutex
+	// unskipped is what an interrupted skip has left.
+	unskipped int
+	writing   sync.Mutex
 }
 
 func newWire(conn net.Conn, s *socket) *wire {
@@ -38,7 +39,8 @@ func newWire(conn net.Conn, s *socket) *wire {
 
 // header is the start of a packet.
 type header struct {
-	kind, qos byte
+	kind, qos     byte
+	dup, retained bool
 	// size is its own, and rest that of what follows.
 	size, rest int
 }
@@ -56,13 +58,15 @@ func (w *wire) peek() (header, error) {
 	} else if n == 0 {
 		return header{}, nil
 	}
-	return header{kind: w.unread[0] >> 4, qos: w.unread[0] >> 1 & 3, size: 1 + n, rest: int(rest)}, nil
+	first := w.unread[0]
+	return header{kind: first >> 4, dup: first&8 != 0, qos: first >> 1 & 3, retained: first&1 != 0, size: 1 + n, rest: int(rest)}, nil
 }
 
 // await returns the next header once it has come.
 func (w *wire) await(ctx context.Context) (h header, err error) {
 	for h, err = w.peek(); err == nil && h.size == 0; h, err = w.peek() {
-		if err = w.fill(ctx, len(w.unread)+1); err != nil {
+		err = w.fill(ctx, len(w.unread)+1)
+		if err != nil {
 			break
 		}
 	}
@@ -109,11 +113,12 @@ func (w *wire) take(n int) (taken []byte) {
 
 // skip passes over bytes without keeping them.
 func (w *wire) skip(ctx context.Context, n int) error {
-	for n > 0 {
+	w.unskipped += n
+	for w.unskipped > 0 {
 		if err := w.fill(ctx, 1); err != nil {
 			return err
 		}
-		n -= len(w.take(min(n, len(w.unread))))
+		w.unskipped -= len(w.take(min(w.unskipped, len(w.unread))))
 	}
 	return nil
 }
@@ -145,10 +150,3 @@ func (w *wire) Write(whole []byte) (int, error) {
 
 // interrupt ends a read, and leaves writing possible.
 func (w *wire) interrupt() { _ = w.conn.SetReadDeadline(time.Unix(1, 0)) } // a closed connection needs none
-
-// hangUp lets the broker close first. To close on unread bytes would reset the connection, and could undo the last acknowledgements.
-func (w *wire) hangUp() {
-	if packets.NewControlPacket(packets.Disconnect).Write(w) == nil && w.conn.SetReadDeadline(time.Now().Add(time.Second)) == nil {
-		_, _ = io.Copy(io.Discard, w.conn) // any end will do
-	}
-}

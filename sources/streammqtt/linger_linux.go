@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// doze sleeps with the socket's low-water mark raised, or each packet would still wake Go's poller.
-func (s *socket) doze(wait time.Duration) {
+// sleep waits with the socket's low-water mark raised, or each packet would still wake Go's poller.
+func (s *socket) sleep(wait time.Duration) {
 	s.wakeAt(bufferBytes)
 	time.Sleep(wait)
 	s.wakeAt(1)
