@@ -87,6 +87,7 @@ func (b *broker) dial(ctx context.Context) (*wire, error) {
 		return nil, err
 	}
 	s := newSocket(conn)
+	s.limitUnsent()
 	if config == nil {
 		return newWire(s, s), nil
 	}

@@ -5,3 +5,5 @@ package streammqtt
 import "time"
 
 func (*socket) sleep(wait time.Duration) { time.Sleep(wait) }
+
+func (*socket) limitUnsent() {}
