@@ -19,9 +19,10 @@ import (
 	"github.com/weirsql/weir/internal/testserver"
 )
 
+// lastingMQTT leaves the QoS and the client id to their defaults.
 func lastingMQTT(broker string) string {
 	return fmt.Sprintf(`{"id": "in", "type": "endpoint/streamMqtt",
-		"configuration": {"server": %q, "qos": 1, "clientId": "gateway", "maxReconnectInterval": "100ms"},
+		"configuration": {"server": %q, "maxReconnectInterval": "100ms"},
 		"routers": [{"from": {"path": "rows/#"}, "to": {"path": "c:q"}}]}`, broker)
 }
 
@@ -67,7 +68,8 @@ func checkNoMQTTRowIsMissing(t *testing.T, program string) {
 	run := startProgram(t, program, "run", chain)
 	run.awaitLog("running")
 
-	published, seen := 0, map[int]bool{}
+	// A result can be printed again after a kill, but a row is in only one window, and once.
+	published, windowOf := 0, map[int][]int{}
 	publish := func(count int) {
 		publisher := testserver.NewPublisher(t, broker.Address)
 		for range count {
@@ -83,13 +85,17 @@ func checkNoMQTTRowIsMissing(t *testing.T, program string) {
 		if err == nil {
 			require.NoError(t, json.Unmarshal(line, &result), "%s", line)
 		}
+		require.IsIncreasing(t, result.Ns)
 		for _, n := range result.Ns {
-			seen[n] = true
+			if earlier := windowOf[n]; earlier != nil {
+				require.Equal(t, earlier, result.Ns, "the windows of row %d", n)
+			}
+			windowOf[n] = result.Ns
 		}
 		return err == nil
 	}
 	readPast := func(n int) {
-		for !seen[n] {
+		for windowOf[n] == nil {
 			if !readResult() {
 				log, _ := io.ReadAll(run.stderr)
 				require.FailNow(t, "a row never came", "row %d\n%s", n, log)

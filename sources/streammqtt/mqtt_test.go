@@ -78,7 +78,7 @@ func TestEveryTransportKeepsOrderAndBytes(t *testing.T) {
 		setup  sourcetest.Setup
 		qos    byte
 	}{
-		"qos0": {plain, setup(plain.Address, nil, "qos0"), 0},
+		"qos0": {plain, setup(plain.Address, keys{"qos": 0}, "qos0"), 0},
 		"qos1": {plain, setup("tcp://"+plain.Address, keys{"qos": 1}, "qos1"), 1},
 		"tls":  {secure, setup(secure.URL, credentials, "tls"), 0},
 		"ws":   {plain, setup("ws://"+web+"/mqtt", keys{"qos": 1}, "ws"), 1},
@@ -169,21 +169,19 @@ func TestNothingIsLostWhileEitherSideIsDown(t *testing.T) {
 	testserver.NewPublisher(t, broker.Address).Publish("t", 1, numbered(2000, 2001)...)
 	assert.Equal(t, numbered(0, 2001), sourcetest.Data(append(second.Taken(), third.Await(2001-len(second.Taken()))...)))
 
-	// A restart under way may repeat what was not yet acknowledged.
+	// Nor does a restart of the broker under way.
 	before := len(third.Taken())
 	testserver.NewPublisher(t, broker.Address).Publish("t", 1, numbered(0, 2000)...)
 	broker.Restart()
 	testserver.NewPublisher(t, broker.Address).Publish("t", 1, "last")
 	testchain.Await(t, func() bool { return slices.Contains(sourcetest.Data(third.Taken()), "last") })
-	seen := sourcetest.Data(third.Taken()[before:])
-	slices.Sort(seen)
-	assert.Len(t, slices.Compact(seen), 2001)
+	assert.Equal(t, append(numbered(0, 2000), "last"), sourcetest.Data(third.Taken()[before:]))
 }
 
 func TestReloadOfTheChainThatOwnsIt(t *testing.T) {
 	t.Parallel()
 	for name, config := range map[string]func(round int) keys{
-		"unchanged, even with QoS 0 and no client id": func(int) keys { return nil },
+		"unchanged, even with QoS 0 and no client id": func(int) keys { return keys{"qos": 0} },
 		"changed": func(round int) keys { return keys{"qos": 1, "clientId": "gateway", "maxReconnectInterval": round + 1} },
 	} {
 		t.Run(name, func(t *testing.T) {
