@@ -29,6 +29,7 @@ type conn struct {
 	requests requests
 	topics   topicCache
 	acks     acknowledger
+	pacer    pacer
 	// batch has an element for each message of the last batch.
 	batch []admitted
 	// pingAnswered is set if the broker has answered a ping during this Read.

@@ -153,6 +153,7 @@ func (c *conn) admit(h header, a *arrival, m *source.Message) {
 // Commit acknowledges the messages. The ledger hears that they were taken with its next write.
 func (c *conn) Commit(_ context.Context, n int) error {
 	var lastNew stream.Offset
+	var acknowledged, fresh int
 	for i := range c.batch[:n] {
 		m := &c.batch[i]
 		switch m.verdict {
@@ -164,14 +165,17 @@ func (c *conn) Commit(_ context.Context, n int) error {
 		}
 		if m.qos > 0 {
 			c.acks.add(m.qos, m.id, m.receipt)
+			acknowledged++
+			if m.verdict == deliverNew {
+				fresh++
+			}
 		}
 	}
 	if lastNew != (stream.Offset{}) {
 		c.history.takeNew(lastNew)
 	}
-	// A broker sends only so many messages ahead of their acknowledgements, so to linger would cap their rate.
 	if c.socket != nil && n > 0 {
-		c.socket.lingers = len(c.acks.unsent) == 0
+		c.socket.linger = c.pacer.lingerAfter(acknowledged, fresh, time.Now())
 	}
 	if err := c.acks.send(); err != nil {
 		c.failed = true

@@ -6,18 +6,16 @@ import (
 	"time"
 )
 
-const (
-	// linger is the least time between two reads of a busy socket. To wake for each publish would cost more than all else.
-	linger      = 2 * time.Millisecond
-	bufferBytes = 128 << 10
-)
+const bufferBytes = 128 << 10
 
 // socket is a connection that is read in few large pieces. It lies under TLS, which reads a record at a time.
 type socket struct {
 	net.Conn
 	buffer, unread []byte
-	// lingers is set while nothing is lost by a wait, and atHand while Read must not wait at all.
-	lingers, atHand bool
+	// linger is the least time between two reads.
+	linger time.Duration
+	// atHand is set while Read must not wait at all.
+	atHand bool
 	// drainedAt is when a read last left the socket empty.
 	drainedAt time.Time
 }
@@ -29,7 +27,7 @@ func (s *socket) Read(into []byte) (int, error) {
 		if s.atHand {
 			return 0, os.ErrDeadlineExceeded // the one error that TLS goes on after
 		}
-		if wait := linger - time.Since(s.drainedAt); s.lingers && wait > 0 {
+		if wait := s.linger - time.Since(s.drainedAt); wait > 0 {
 			s.sleep(wait)
 		}
 		n, err := s.Conn.Read(s.buffer)
