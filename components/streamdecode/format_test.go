@@ -178,6 +178,47 @@ func TestEdgeXInEveryWrapping(t *testing.T) {
 	h.rejects(t, edgexEvent(`{"resourceName":"origin","valueType":"String","value":"x"}`), "malformed", "metaFields")
 }
 
+func TestEdgeXEnvelopesOfEachVersion(t *testing.T) {
+	request := `{"event":` + edgexEvent(`{"resourceName":"temp","valueType":"Float64","value":"2.15e+01"}`) + `}`
+	encoded := `"` + base64.StdEncoding.EncodeToString([]byte(request)) + `"`
+	inCBOR, err := cbor.Marshal(keys{"correlationID": "c1", "errorCode": 0, "contentType": "application/cbor", "payload": keys{
+		"event": keys{"readings": []keys{{"resourceName": "temp", "valueType": "Float64", "value": 21.5}}},
+	}})
+	require.NoError(t, err)
+
+	h := start(t, keys{"format": "edgex"})
+	for version, envelope := range map[string]string{
+		"2.0":       `{"ReceivedTopic":"","CorrelationID":"c1","Payload":` + encoded + `,"ContentType":"application/json"}`,
+		"2.3":       `{"CorrelationID":"c1","ApiVersion":"v2","RequestID":"","ErrorCode":0,"Payload":` + encoded + `,"QueryParams":{}}`,
+		"3":         `{"apiVersion":"v3","correlationID":"c1","errorCode":0,"payload":` + encoded + `}`,
+		"4":         `{"apiVersion":"v3","correlationID":"c1","errorCode":0,"payload":` + request + `}`,
+		"4 in CBOR": string(inCBOR),
+	} {
+		assert.Equal(t, "c1", h.decodes(t, envelope, `{"temp":21.5}`).Metadata.GetValue("correlationID"), version)
+	}
+	for _, zero := range []string{`0.0`, `-0`, `0e0`, `"0"`, `null`} {
+		h.decodes(t, `{"errorCode":`+zero+`,"payload":`+encoded+`}`, `{"temp":21.5}`)
+	}
+	for _, code := range []string{`1.0`, `0.5`, `-1`, `"failed"`, `true`} {
+		h.rejects(t, `{"errorCode":`+code+`,"payload":`+encoded+`}`, "malformed", "errorCode")
+	}
+	h.rejects(t, `{"ErrorCode":1,"Payload":"`+base64.StdEncoding.EncodeToString([]byte("device is down"))+`"}`, "malformed", "device is down")
+	h.rejects(t, `{"errorCode":1,"payload":"device is down","contentType":"text/plain"}`, "malformed", "device is down")
+}
+
+func TestEdgeXEventsOfVersion4(t *testing.T) {
+	h := start(t, keys{"format": "edgex"})
+	const unnamed = `{"valueType":"Int8","value":"1"}`
+	h.decodes(t, edgexEvent(unnamed), `{"temp":1}`)
+	h.rejects(t, edgexEvent(unnamed+","+unnamed), "malformed", "no resourceName")
+	h.rejects(t, `{"readings":[`+unnamed+`]}`, "malformed", "no resourceName")
+	h.decodes(t, `{"sourceName":"temp","payload":"an extension","event":"another","readings":[`+unnamed+`]}`, `{"temp":1}`)
+
+	inCBOR, err := cbor.Marshal(keys{"readings": []keys{{"resourceName": "r", "valueType": "Uint8Array", "value": []uint8{1, 2, 255}}}})
+	require.NoError(t, err)
+	h.decodes(t, string(inCBOR), `{"r":[1,2,255]}`)
+}
+
 func TestEdgeXValueTypes(t *testing.T) {
 	h := start(t, keys{"format": "edgex"})
 	reading := func(typeAndValue string) string {
@@ -189,10 +230,11 @@ func TestEdgeXValueTypes(t *testing.T) {
 		`"Int16Array","value":"[1, -2]"`: `[1,-2]`, `"Float32Array","value":"[1.5e+00,2]"`: `[1.5,2.0]`, `"BoolArray","value":"[]"`: `[]`,
 		`"StringArray","value":"[a, b]"`: `["a","b"]`, `"StringArray","value":"[\"a, b\"]"`: `["a, b"]`,
 		`"Object","objectValue":{"n":9007199254740993}`: `{"n":9007199254740993}`, `"Int32","value":7`: `7`,
+		`"Uint8Array","value":"AQL/"`: `[1,2,255]`, `"Uint8Array","value":""`: `[]`, `"Uint8Array","value":"[1, 2]"`: `[1,2]`, `"Uint8Array","value":[1,2]`: `[1,2]`,
 	} {
 		h.decodes(t, reading(given), `{"r":`+want+`}`)
 	}
-	for _, given := range []string{`"Int8","value":"128"`, `"Uint8Array","value":"[1, -1]"`, `"Int8Array","value":"1"`, `"Decimal","value":"1"`} {
+	for _, given := range []string{`"Int8","value":"128"`, `"Uint8Array","value":"[1, -1]"`, `"Int8Array","value":"1"`, `"Decimal","value":"1"`, `"Uint8Array","value":"1"`} {
 		h.rejects(t, reading(given), "malformed", `the reading "r"`)
 	}
 }

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/weirsql/weir/components/streamdecode/internal/payload"
 )
@@ -30,6 +33,10 @@ func EdgeX(properties []string) Func {
 		}
 		for element := range event.Get("readings").Elements() {
 			reading := parseReading(element)
+			if reading.resourceName == "" && hasOneElement(event.Get("readings")) {
+				// With EDGEX_OPTIMIZE_EVENT_PAYLOAD, a sole reading leaves out a name that is its source's.
+				reading.resourceName = metadata["sourceName"]
+			}
 			value, err := reading.typed()
 			if err == nil && slices.Contains(properties, reading.resourceName) {
 				err = errors.New("metaFields makes a column of that name too")
@@ -52,6 +59,14 @@ func EdgeX(properties []string) Func {
 	}
 }
 
+func hasOneElement(array payload.Value) bool {
+	count := 0
+	for range array.Elements() {
+		count++
+	}
+	return count == 1
+}
+
 func putMetadata(metadata map[string]string, key string, value payload.Value) {
 	if text := value.Text(); text != "" && !value.IsEmpty() {
 		metadata[key] = text
@@ -60,11 +75,15 @@ func putMetadata(metadata map[string]string, key string, value payload.Value) {
 
 func edgexEvent(content []byte, metadata map[string]string) (*payload.Row, error) {
 	object, err := edgexObject(content)
-	if err == nil && (object.Get("payload") != nil || object.Get("errorCode") != nil) {
-		putMetadata(metadata, "correlationID", object.Get("correlationID"))
-		object, err = openEnvelope(object)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil && object.Get("event") != nil {
+	// An event may have extensions, with any names.
+	if envelope := parseEnvelope(object); envelope.isPresent() && !object.Get("readings").IsArray() {
+		putMetadata(metadata, "correlationID", envelope.correlationID)
+		object, err = envelope.open()
+	}
+	if err == nil && object.Get("event") != nil && !object.Get("readings").IsArray() {
 		object, err = takeApart(object.Get("event"))
 	}
 	if err == nil && !object.Get("readings").IsArray() {
@@ -73,21 +92,51 @@ func edgexEvent(content []byte, metadata map[string]string) (*payload.Row, error
 	return object, err
 }
 
-func openEnvelope(envelope *payload.Row) (*payload.Row, error) {
-	inner := envelope.Get("payload")
-	content, err := []byte(inner), error(nil)
-	if inner.IsText() {
-		content, err = base64.StdEncoding.DecodeString(inner.Text())
+// edgexEnvelope is what a message bus wraps an event in.
+type edgexEnvelope struct{ payload, errorCode, correlationID payload.Value }
+
+// parseEnvelope ignores the case of keys, as EdgeX does. Version 2 writes them with capitals.
+func parseEnvelope(object *payload.Row) (e edgexEnvelope) {
+	for name, value := range object.Fields() {
+		switch {
+		case strings.EqualFold(name, "payload"):
+			e.payload = value
+		case strings.EqualFold(name, "errorCode"):
+			e.errorCode = value
+		case strings.EqualFold(name, "correlationID"):
+			e.correlationID = value
+		}
 	}
-	switch code := envelope.Get("errorCode"); {
-	case !code.IsNull() && code.Text() != "0":
-		return nil, fmt.Errorf("the envelope has the errorCode %.20s: %.200q", code, content)
+	return e
+}
+
+func (e *edgexEnvelope) isPresent() bool { return e.payload != nil || e.errorCode != nil }
+
+func (e *edgexEnvelope) holdsError() bool {
+	if e.errorCode.IsNull() {
+		return false
+	}
+	code, err := strconv.ParseFloat(e.errorCode.Text(), 64)
+	return err != nil || code != 0
+}
+
+func (e *edgexEnvelope) open() (*payload.Row, error) {
+	content, err := []byte(e.payload), error(nil)
+	if e.payload.IsText() {
+		content, err = base64.StdEncoding.DecodeString(e.payload.Text())
+	}
+	switch {
+	case e.holdsError():
+		if err != nil || !utf8.Valid(content) { // version 4 sends the error as plain text
+			content = []byte(e.payload.Text())
+		}
+		return nil, fmt.Errorf("the envelope has the errorCode %.20s: %.200q", e.errorCode, content)
 	case err != nil:
 		return nil, fmt.Errorf("the envelope's payload is not base64: %w", err)
-	case inner.IsText():
+	case e.payload.IsText():
 		return edgexObject(content)
 	}
-	return takeApart(inner)
+	return takeApart(e.payload)
 }
 
 // edgexObject reads JSON or CBOR. Only an envelope says which, but no JSON starts as a CBOR map does.

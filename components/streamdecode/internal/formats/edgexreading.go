@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"strconv"
@@ -57,6 +58,8 @@ func (r *edgexReading) typed() (payload.Value, error) {
 		return nil, fmt.Errorf("the valueType %.40q is unknown", r.valueType)
 	case !r.value.IsText():
 		return r.value, nil
+	case valueType == "uint8array" && !strings.HasPrefix(r.value.Text(), "["):
+		write = edgexBytes
 	case isArray:
 		write = edgexArray(write, elementType == "string")
 	}
@@ -109,7 +112,18 @@ func edgexString(w *payload.Writer, text string) bool {
 	return true
 }
 
-// edgexArray reads "[1, 2]". EdgeX does not quote the strings of an array, though other senders do.
+// edgexBytes reads a Uint8Array that was sent as numbers, which Go writes as base64 in JSON and as bytes in CBOR.
+func edgexBytes(w *payload.Writer, text string) bool {
+	numbers, err := base64.StdEncoding.DecodeString(text)
+	w.Open('[')
+	for _, n := range numbers {
+		w.Uint(uint64(n))
+	}
+	w.Close(']')
+	return err == nil
+}
+
+// edgexArray reads "[1, 2]". EdgeX quotes the strings of an array only in its latest versions.
 func edgexArray(element edgexType, ofStrings bool) edgexType {
 	return func(w *payload.Writer, text string) bool {
 		inside, opens := strings.CutPrefix(text, "[")
