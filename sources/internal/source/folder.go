@@ -132,7 +132,11 @@ func (h *Host) folder(stateDir string) (path string, shared bool, err error) {
 }
 
 func (h *Host) hasPlaceForData() bool {
-	usual, _ := rulehost.DefaultFolder(h.place.Config, h.wiring.Load().definition)
+	w := h.wiring.Load()
+	if w == nil { // the source is in no endpoint
+		return false
+	}
+	usual, _ := rulehost.DefaultFolder(h.place.Config, w.definition)
 	return usual != ""
 }
 
