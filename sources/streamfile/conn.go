@@ -26,8 +26,11 @@ type conn struct {
 	*settings
 	position *source.Position[[]mark]
 	saved    []mark
-	pacer    *pacer
-	sums     tailSums
+	// hasNewLanes is set while a file has a lane that the position lacks.
+	hasNewLanes bool
+
+	pacer *pacer
+	sums  tailSums
 
 	dir      string
 	files    []*file
@@ -88,7 +91,7 @@ func (c *conn) startRound() error {
 		}
 		c.files = append(c.files, f)
 	}
-	return c.nameLanes()
+	return nil
 }
 
 // isWhole reports whether a file's last line counts even with no line end.
@@ -98,6 +101,15 @@ func (c *conn) isWhole(f *file) bool {
 }
 
 func (c *conn) Read(ctx context.Context, batch *source.Batch) error {
+	ending := c.fill(ctx, batch)
+	if err := c.announceLanes(); err != nil {
+		*batch = source.Batch{} // the next connection reads these rows again
+		return err
+	}
+	return ending
+}
+
+func (c *conn) fill(ctx context.Context, batch *source.Batch) error {
 	c.batch, c.data = c.batch[:0], c.data[:0]
 	if cap(c.data) > 2*source.MaxBatchBytes {
 		c.data = nil

@@ -14,7 +14,8 @@ type mark struct {
 	Name      string `json:"name"`
 	RenamedTo string `json:"renamedTo,omitempty"`
 	ID        string `json:"id"`
-	// Lane is the origin of the file's rows. It stays the same when the file is renamed, copied or compressed.
+	// Lane is the origin of the file's rows, and is empty until it has had one.
+	// It stays the same when the file is renamed, copied or compressed.
 	Lane string `json:"lane,omitempty"`
 	// Since is the file's time when it was first seen, in Unix nanoseconds.
 	Since int64 `json:"since"`
@@ -69,7 +70,7 @@ func (f *file) name() string { return cmp.Or(f.RenamedTo, f.Name) }
 func (f *file) rotated() bool { return f.gone || f.RenamedTo != "" }
 
 // rowless reports whether no more than a header has been read, which a later file may start with too.
-func (f *file) rowless() bool { return f.sent == place{} }
+func (f *file) rowless() bool { return f.Lane == "" }
 
 func (f *file) saved() mark {
 	m := f.mark

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"slices"
+	"strconv"
 
 	"github.com/weirsql/weir/internal/stream"
 	"github.com/weirsql/weir/sources/internal/source"
@@ -13,49 +14,49 @@ import (
 const laneLength = 13
 
 func (s *settings) openPosition(ctx context.Context) (*source.Position[[]mark], []mark, error) {
-	return source.OpenPosition(ctx, s.host, source.Positioning[[]mark]{StateDir: s.stateDir, Replays: !s.follow, About: s.path, Rewind: rewind})
+	position, marks, err := source.OpenPosition(ctx, s.host, source.Positioning[[]mark]{StateDir: s.stateDir, Replays: !s.follow, About: s.path, Rewind: rewind})
+	return position, upgrade(marks), err
+}
+
+// upgrade gives lanes to the marks of format 1, which has none. They are the same each time, so they need not be saved first.
+func upgrade(marks []mark) []mark {
+	for i := range marks {
+		if m := &marks[i]; m.Lane == "" && m.Taken != (place{}) {
+			m.Lane = strconv.Itoa(i)
+		}
+	}
+	return marks
 }
 
 // rewind keeps what is known of where the files are, and takes back how far each was taken.
 func rewind(latest, earlier []mark) []mark {
-	type identity struct {
-		lane, name string
-		since      int64
+	taken := make(map[string]place, len(earlier))
+	for _, m := range upgrade(earlier) {
+		taken[m.Lane] = m.Taken
 	}
-	taken := make(map[identity]place, len(earlier))
-	for _, m := range earlier {
-		taken[identity{m.Lane, m.Name, m.Since}] = m.Taken
-	}
-	for i := range latest {
-		m := &latest[i]
-		before, found := taken[identity{m.Lane, m.Name, m.Since}]
-		if !found {
-			before = taken[identity{"", m.Name, m.Since}] // a position of format 1 has no lanes
-		}
-		if before != m.Taken {
-			m.Taken, m.Done = before, false
+	for i, m := range upgrade(latest) {
+		if before := taken[m.Lane]; before != m.Taken {
+			latest[i].Taken, latest[i].Done = before, false
 		}
 	}
 	return latest
 }
 
-// nameLanes gives each new file a lane, and saves those before any of their rows is sent.
-func (c *conn) nameLanes() error {
-	named := false
-	for _, f := range c.files {
-		if f.Lane == "" {
-			f.Lane, named = rand.Text()[:laneLength], true
-		}
-	}
-	if !named {
+// announceLanes saves the lanes that the batch has begun, each with the bytes that tell its file from any other.
+// Without those, a file that took its place during a crash would get its lane, and have its rows passed over as repeats.
+func (c *conn) announceLanes() error {
+	if !c.hasNewLanes {
 		return nil
 	}
-	c.saved = c.marks()
+	c.saved, c.hasNewLanes = c.marks(), false
 	return c.position.Announce(c.saved)
 }
 
-// positionOf returns the position of a file's row.
+// positionOf returns the position of a file's row. Its first row gives the file a lane.
 func (c *conn) positionOf(f *file, row place) stream.Position {
+	if f.Lane == "" {
+		f.Lane, c.hasNewLanes = rand.Text()[:laneLength], true
+	}
 	if !f.origin.Known() {
 		f.origin = c.position.At(f.Lane, stream.Offset{})
 	}
