@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/weirsql/weir/internal/rowfile"
 	"github.com/weirsql/weir/sources/internal/source"
 )
 
@@ -30,7 +30,7 @@ type conn struct {
 	hasNewLanes bool
 
 	pacer *pacer
-	sums  tailSums
+	memory
 
 	dir      string
 	files    []*file
@@ -52,6 +52,11 @@ func (s *settings) Connect(ctx context.Context, _ []string) (source.Conn, error)
 	if err != nil {
 		return nil, err
 	}
+	return s.resume(position, marks)
+}
+
+// resume takes the first look, from the marks of the last connection.
+func (s *settings) resume(position *source.Position[[]mark], marks []mark) (source.Conn, error) {
 	c := &conn{settings: s, position: position, saved: marks, pacer: s.pace.start()}
 	for _, m := range marks {
 		c.files = append(c.files, fileOf(m))
@@ -68,7 +73,7 @@ func (s *settings) Connect(ctx context.Context, _ []string) (source.Conn, error)
 func (c *conn) startRound() error {
 	folder := c.look()
 	c.dir, c.lookedAt, c.unreadable = folder.dir, time.Now(), nil
-	files, err := folder.update(c.files, &c.sums)
+	files, err := folder.update(c.files, &c.memory)
 	c.unsettled = errors.Is(err, errMoving)
 	if c.unsettled {
 		return nil
@@ -82,6 +87,9 @@ func (c *conn) startRound() error {
 		switch {
 		case f.rest != givenUp && (f.rest == unknown || f.info.Size() > f.Read.Bytes || f.rest == fragment && c.isWhole(f)):
 			c.round = append(c.round, f)
+		case f.rest == cutOff && quiet >= fragmentPatience && !f.warned:
+			f.warned = true
+			c.host.Note("compressed files that are cut off", fmt.Errorf("%s ends too soon, after line %d", f.name(), f.sent.Line))
 		case f.rotated() && quiet >= rotationGrace:
 			f.close() // if it is gone, the next look finds its compressed form or drops it
 		case f.rest == fragment && quiet >= fragmentPatience && !f.warned && c.closeAfter == 0:
@@ -97,7 +105,8 @@ func (c *conn) startRound() error {
 // isWhole reports whether a file's last line counts even with no line end.
 func (c *conn) isWhole(f *file) bool {
 	quiet := time.Since(f.changedAt)
-	return !c.follow || f.succeeded || f.rotated() && quiet >= rotationGrace || c.closeAfter > 0 && quiet >= c.closeAfter
+	return !c.follow || f.succeeded || f.isClosedArchive() ||
+		f.rotated() && quiet >= rotationGrace || c.closeAfter > 0 && quiet >= c.closeAfter
 }
 
 func (c *conn) Read(ctx context.Context, batch *source.Batch) error {
@@ -166,28 +175,40 @@ func (c *conn) openCursor(f *file) error {
 			c.host.Note("files that were parsed again", fmt.Errorf("%s had been closed, since only %d stay open; give each endpoint fewer files that grow", f.name(), maxOpen))
 		}
 		c.makeRoom()
-		handle, err := c.open(filepath.Join(c.dir, f.name()), f.ID)
+		handle, err := c.open(pathIn(c.dir, f.name()), f.ID)
 		if err != nil {
 			return err
 		}
-		// The file may have been truncated since the look, and then its lines are not those that were taken.
-		if same, err := c.sums.starts(handle, f.Read); !same {
-			f.info = nil
-			return errors.Join(cmp.Or(err, errMoving), handle.Close())
+		// With no rows to tell it by, a later form that has got its name and its id would pass for it.
+		if info, err := handle.Stat(); err == nil && f.rowless() && f.rotated() && !sameState(info, f.info) {
+			return errors.Join(errMoving, handle.Close())
 		}
-		layout := c.layout
-		layout.Name = f.Name
+		layout := c.layoutOf(f)
 		layout.Note = func(text string) {
 			if !f.sent.after(f.cursor.at) {
 				c.host.Warnf("%s: %s", f.name(), text)
 			}
 		}
-		f.cursor = newCursor(handle, layout, &c.sums)
+		f.cursor = newCursor(handle, f.name(), layout, &c.sums)
 		c.opened = append(c.opened, f)
+	}
+	// The file may have been truncated since the look. The cursor checks only what it has read itself.
+	if f.cursor.read != f.Read {
+		if same, err := c.sums.starts(f.cursor.handle, f.Read); !same {
+			f.info = nil
+			f.close()
+			return cmp.Or(err, errMoving)
+		}
 	}
 	f.cursor.limit, f.cursor.final = f.info.Size(), c.isWhole(f)
 	f.rest, f.warned = unknown, false
 	return nil
+}
+
+func (s *settings) layoutOf(f *file) rowfile.Options {
+	layout := s.layout
+	layout.Name = unpackedName(f.Name)
+	return layout
 }
 
 // makeRoom closes the file that has been quiet the longest.

@@ -1,7 +1,6 @@
 package streamfile
 
 import (
-	"bytes"
 	"errors"
 	"hash/crc32"
 	"io"
@@ -67,9 +66,11 @@ type cursor struct {
 	final  bool  // the limit is the file's end
 	read   extent
 	at     place
-	inHole bool
+	// first is the CRC-32 of the first row.
+	first uint32
 
-	rows  *rowfile.Reader
+	text  *unpacker
+	rows  rowReader
 	sums  *tailSums
 	yield func(rowfile.Row, error) bool
 	// next returns a row, a pause, or what ends the file.
@@ -77,9 +78,10 @@ type cursor struct {
 	stop func()
 }
 
-func newCursor(handle *os.File, layout rowfile.Options, sums *tailSums) *cursor {
+func newCursor(handle *os.File, name string, layout rowfile.Options, sums *tailSums) *cursor {
 	c := &cursor{handle: handle, sums: sums}
-	c.rows = rowfile.NewReader(c, layout)
+	c.text = newUnpacker(c, name)
+	c.rows = newRowReader(c.text, layout)
 	c.next, c.stop = iter.Pull2(c.parse)
 	return c
 }
@@ -93,6 +95,9 @@ func (c *cursor) parse(yield func(rowfile.Row, error) bool) {
 	for {
 		row, err := c.rows.Next()
 		if err == nil {
+			if c.at.Line == 0 {
+				c.first = crc32.ChecksumIEEE(row.JSON)
+			}
 			if row.Line > c.at.Line {
 				c.at = place{Line: row.Line}
 			}
@@ -112,30 +117,12 @@ func (c *cursor) Read(p []byte) (int, error) {
 		}
 		n, pause := c.fetch(p)
 		if pause == nil {
-			if n = c.skipHole(p[:n]); n > 0 {
-				return n, nil
-			}
-		} else if !c.yield(rowfile.Row{}, pause) {
+			return n, nil
+		}
+		if !c.yield(rowfile.Row{}, pause) {
 			return 0, io.ErrClosedPipe
 		}
 	}
-}
-
-// shortestHole is longer than the zeros with which text in any encoding starts.
-const shortestHole = "\x00\x00\x00\x00"
-
-// skipHole removes the zeros before a file's first row, and returns how many bytes are left.
-// A writer that does not append, as with a shell's >, leaves them once its file is truncated.
-func (c *cursor) skipHole(fetched []byte) int {
-	if isStart := c.read.Bytes == int64(len(fetched)); isStart {
-		c.inHole = bytes.HasPrefix(fetched, []byte(shortestHole))
-	}
-	if !c.inHole {
-		return len(fetched)
-	}
-	n := copy(fetched, bytes.TrimLeft(fetched, "\x00"))
-	c.inHole = n == 0
-	return n
 }
 
 func (c *cursor) fetch(p []byte) (n int, err error) {
@@ -163,5 +150,6 @@ func (c *cursor) fetch(p []byte) (n int, err error) {
 
 func (c *cursor) close() {
 	c.stop()
+	c.text.close()
 	_ = c.handle.Close() // it was only read
 }

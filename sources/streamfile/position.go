@@ -1,6 +1,7 @@
 package streamfile
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"slices"
@@ -18,10 +19,12 @@ func (s *settings) openPosition(ctx context.Context) (*source.Position[[]mark], 
 	return position, upgrade(marks), err
 }
 
-// upgrade gives lanes to the marks of format 1, which has none. They are the same each time, so they need not be saved first.
+// upgrade completes the marks of format 1. The lanes that it gives are the same each time, so they need not be saved first.
 func upgrade(marks []mark) []mark {
 	for i := range marks {
-		if m := &marks[i]; m.Lane == "" && m.Taken != (place{}) {
+		m := &marks[i]
+		m.After = cmp.Or(m.After, m.Since)
+		if m.Lane == "" && m.Taken != (place{}) {
 			m.Lane = strconv.Itoa(i)
 		}
 	}

@@ -17,14 +17,17 @@ import (
 	"github.com/weirsql/weir/sources/internal/source"
 )
 
-var errNotUTF8 = errors.New("the row is not UTF-8")
+var (
+	errNotUTF8  = errors.New("the row is not UTF-8")
+	errCutShort = errors.New("the end of the row is lost: the file has zeros in its place")
+)
 
 // delivery is a row on its way to the chain.
 type delivery struct {
 	file *file
 	at   place
 	due  time.Time
-	// text is borrowed from the file's cursor.
+	// text is borrowed from the file's cursor, and once it is in a batch, from that.
 	text  []byte
 	fault error
 }
@@ -58,6 +61,7 @@ func (c *conn) nextDelivery(ctx context.Context, f *file) (_ delivery, ok bool, 
 			last, ok := c.endTurn(f, err)
 			return last, ok, nil
 		}
+		f.First = f.cursor.first
 		if f.cursor.at.after(f.sent) {
 			return c.deliveryOf(f, row), true, nil
 		}
@@ -75,7 +79,8 @@ func (c *conn) putOff(f *file) {
 func (c *conn) endTurn(f *file, why error) (last delivery, ok bool) {
 	switch {
 	case errors.Is(why, errCaughtUp):
-		if f.rest = nothing; f.cursor.rows.Holds() {
+		f.rest = nothing
+		if f.cursor.rows.Holds() {
 			f.rest = fragment
 		}
 		return last, false
@@ -86,6 +91,8 @@ func (c *conn) endTurn(f *file, why error) (last delivery, ok bool) {
 		c.unreadable = why
 	case errors.Is(why, io.EOF):
 		f.rest = nothing
+	case errors.Is(why, io.ErrUnexpectedEOF) && c.follow && isReadWhole(f.name()):
+		f.rest = cutOff
 	default:
 		f.rest = givenUp
 		last, ok = delivery{file: f, at: f.sent, fault: fmt.Errorf("%s: %w; the rest of the file is not read", f.name(), why)}, true
@@ -96,6 +103,9 @@ func (c *conn) endTurn(f *file, why error) (last delivery, ok bool) {
 
 func (c *conn) deliveryOf(f *file, row rowfile.Row) delivery {
 	d := delivery{file: f, at: f.cursor.at, text: row.JSON, fault: row.Fault}
+	if f.cursor.rows.isCutShort(row.JSON) {
+		d.fault = errCutShort
+	}
 	if d.fault == nil && c.layout.Format != rowfile.Lines {
 		d.fault = checkJSON(row.JSON)
 	}
@@ -104,7 +114,8 @@ func (c *conn) deliveryOf(f *file, row rowfile.Row) delivery {
 		return d
 	}
 	var timed bool
-	if d.due, timed = c.pacer.due(row.JSON); !timed {
+	d.due, timed = c.pacer.due(row.JSON)
+	if !timed {
 		c.host.Note("rows sent with no pause", fmt.Errorf("%s: line %d has no time in the field that timestamp names; see timeUnit and timeFormat", f.name(), row.Line))
 	}
 	return d
@@ -139,5 +150,6 @@ func (c *conn) add(batch *source.Batch, d delivery) {
 	}
 	batch.Add(message)
 	d.file.sent = d.at
-	c.batch = append(c.batch, delivery{file: d.file, at: d.at})
+	d.text = message.Data
+	c.batch = append(c.batch, d)
 }
