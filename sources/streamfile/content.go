@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
+	"path/filepath"
 	"time"
 )
 
@@ -18,7 +19,8 @@ const headBytes = 512
 type contents struct {
 	folder *folder
 	*memory
-	heads map[*entry][]byte
+	heads  map[*entry][]byte
+	firsts map[parsing]*firstRows
 }
 
 // memory is what a connection keeps from one look to the next.
@@ -34,6 +36,8 @@ type note struct {
 	changedAt, usedAt time.Time
 	// whole is all of a compressed file's text, once that has been unpacked.
 	whole *extent
+	// plainID is that of the file which a compressed one was found to be made of.
+	plainID string
 	// heldSince is when the file first seemed to be a copy, and isCopy is set once that is settled.
 	heldSince time.Time
 	isCopy    bool
@@ -190,16 +194,56 @@ func (c *contents) isCopyOf(e, original *entry) (bool, error) {
 	return same, onlyMoving(err)
 }
 
-// isShortCopyOf reports whether a file has another's first row, but ends before all that was read of that one.
+// firstRows has the sums of a file's first rows, and then zeros. They are more than the lines of units that every file may start with.
+type firstRows [8]uint16
+
+func sumOfRow(row []byte) uint16 { return max(uint16(crc32.ChecksumIEEE(row)), 1) }
+
+// agreesWith reports whether two files start with the same rows, as far as both have any.
+func (r *firstRows) agreesWith(other *firstRows) bool {
+	for i := range r {
+		if r[i] == 0 || other[i] == 0 {
+			return i > 0
+		}
+		if r[i] != other[i] {
+			return false
+		}
+	}
+	return true
+}
+
+// parsing is a file with the extension by which it is parsed.
+type parsing struct {
+	entry     *entry
+	extension string
+}
+
+// hasFirstRowsOf reports whether a file, parsed as a known one is, starts with that one's rows.
+func (c *contents) hasFirstRowsOf(e *entry, f *file) (_ bool, err error) {
+	key := parsing{e, filepath.Ext(unpackedName(f.Name))}
+	first, known := c.firsts[key]
+	if !known {
+		first = new(firstRows)
+		c.firsts[key] = first
+		err = c.useText(e, func(text io.Reader) error {
+			rows := newRowReader(text, c.folder.layoutOf(f))
+			for i := range first {
+				row, err := rows.Next()
+				if err != nil {
+					return err
+				}
+				first[i] = sumOfRow(row.JSON)
+			}
+			return nil
+		})
+	}
+	return first.agreesWith(&f.First), err
+}
+
+// isShortCopyOf reports whether a file has another's first rows, but ends before all that was read of that one.
 // Rows that are written between a copy and the truncation leave it so.
 func (c *contents) isShortCopyOf(e *entry, f *file) (bool, error) {
-	same := false
-	err := c.useText(e, func(text io.Reader) error {
-		row, err := newRowReader(text, c.folder.layoutOf(f)).Next()
-		same = err == nil && crc32.ChecksumIEEE(row.JSON) == f.First
-		return nil
-	})
-	if !same {
+	if same, err := c.hasFirstRowsOf(e, f); !same || err != nil {
 		return false, err
 	}
 	whole, err := c.textExtentOf(e)

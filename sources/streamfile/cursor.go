@@ -66,8 +66,8 @@ type cursor struct {
 	final  bool  // the limit is the file's end
 	read   extent
 	at     place
-	// first is the CRC-32 of the first row.
-	first uint32
+	// count is that of the rows up to and with the one at that place.
+	count int64
 
 	text  *unpacker
 	rows  rowReader
@@ -95,9 +95,7 @@ func (c *cursor) parse(yield func(rowfile.Row, error) bool) {
 	for {
 		row, err := c.rows.Next()
 		if err == nil {
-			if c.at.Line == 0 {
-				c.first = crc32.ChecksumIEEE(row.JSON)
-			}
+			c.count++
 			if row.Line > c.at.Line {
 				c.at = place{Line: row.Line}
 			}

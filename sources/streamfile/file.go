@@ -22,8 +22,8 @@ type mark struct {
 	Since int64 `json:"since"`
 	// After is a time at or before which a rotated form of its name is older than the file, and holds none of its rows.
 	After int64 `json:"after,omitempty"`
-	// First is the CRC-32 of its first row.
-	First uint32 `json:"first,omitempty"`
+	// First tells a copy of the file that ends before Read does.
+	First firstRows `json:"first,omitzero"`
 	// Read runs ahead of Taken, which is the last row that the chain took.
 	Read  extent `json:"read"`
 	Taken place  `json:"taken"`

@@ -3,7 +3,6 @@ package streamfile
 import (
 	"path/filepath"
 	"slices"
-	"time"
 )
 
 // withMissedGenerations returns the known files that have homes, and among them the generations that no look has seen:
@@ -92,16 +91,17 @@ func (s *survey) missedGenerations(line []*file) ([]*entry, error) {
 	// A file that has a home and rows to be told by has shown where it was rotated to.
 	guesses := slices.ContainsFunc(starts, func(f *file) bool { return f.rowless() || s.homes[f] == nil })
 	forms := s.formsOf(origin, guesses)
-	if hasLikelyForm(forms, origin) && s.isInTransit(origin) {
+	if hasLikelyForm(forms, origin) && s.isInTransit(starts[0]) {
 		return nil, errMoving
 	}
 	forms = slices.DeleteFunc(s.unclaimed(forms), func(e *entry) bool {
 		return !slices.ContainsFunc(starts, func(f *file) bool { return s.mayFollow(e, f) })
 	})
-	missed, err := s.withoutCopies(ofOneRotation(forms, origin, schemes), origin)
+	forms = ofOneRotation(forms, origin, schemes)
+	missed, err := s.withoutCopies(forms, origin)
 	slices.SortFunc(missed, byAge)
 	for _, f := range starts {
-		s.traced[f] = f.rowless() && len(missed) > 0
+		s.traced[f] = f.rowless() && len(forms) > 0
 	}
 	return missed, err
 }
@@ -134,11 +134,17 @@ func (s *survey) formsOf(origin string, guesses bool) []*entry {
 	return forms
 }
 
-// isInTransit reports whether a generation that no look has seen is being copied to its rotated name.
+// isInTransit reports whether a generation that no look has seen is being copied to its rotated name, after a known one.
 // It must not be overtaken, and its copy is not whole yet. A file that stays for long was only left behind.
-func (s *survey) isInTransit(origin string) bool {
-	e := s.entry(origin + transitSuffix)
-	return e != nil && !s.isClaimed(e) && s.now.Sub(s.noteOf(e, s.now).changedAt) < rotationGrace
+func (s *survey) isInTransit(known *file) bool {
+	e, live := s.entry(known.Name+transitSuffix), s.entry(known.Name)
+	if e == nil || s.isClaimed(e) || e.info.Size() == 0 || !known.predates(e) {
+		return false
+	}
+	if live != nil && live.info.Size() > 0 && live.modified() < e.modified() {
+		return false // it is the next file, which is renamed when it is whole
+	}
+	return s.now.Sub(s.noteOf(e, s.now).changedAt) < rotationGrace
 }
 
 // mayFollow reports whether a form was written after a file came.
@@ -241,15 +247,23 @@ func (s *survey) newFile(e *entry) (*file, error) {
 	return s.adopt(e, e.name, after), nil
 }
 
+// latestSince returns a time that the last look came after, by the clock of the files.
+func latestSince(files []*file) (latest int64) {
+	for _, f := range files {
+		latest = max(latest, f.Since)
+	}
+	return latest
+}
+
 // missedBefore adopts the generations of a name that came, and was rotated, since the last look. The path names only the last of them.
-func (s *survey) missedBefore(e *entry, lastLook time.Time) (files []*file, err error) {
+func (s *survey) missedBefore(e *entry, lastLook int64) (files []*file, err error) {
 	forms := slices.DeleteFunc(s.unclaimed(s.formsOf(e.name, true)), func(form *entry) bool {
-		return s.matches(form.name) || !form.info.ModTime().After(lastLook)
+		return s.matches(form.name) || form.modified() <= lastLook
 	})
 	forms, err = s.withoutCopies(ofOneRotation(forms, e.name, nil), e.name)
 	slices.SortFunc(forms, byAge)
 	for _, form := range forms {
-		files = append(files, s.adopt(form, e.name, lastLook.UnixNano()))
+		files = append(files, s.adopt(form, e.name, lastLook))
 	}
 	return files, err
 }

@@ -122,7 +122,11 @@ func (s *survey) replacement(f *file, open *entry) (*entry, error) {
 
 // rotatedForm finds a file in another folder, or else its rows in a copy or a compressed form.
 func (s *survey) rotatedForm(f *file) (*entry, error) {
-	near := s.unclaimed(s.candidatesFor(f))
+	copies, err := s.copiesUnderAnyName(f)
+	if err != nil {
+		return nil, err
+	}
+	near := s.unclaimed(append(s.candidatesFor(f), copies...))
 	if e, err := s.choose(f, near); e != nil || err != nil {
 		return e, err
 	}
@@ -130,7 +134,7 @@ func (s *survey) rotatedForm(f *file) (*entry, error) {
 	if e, err := s.choose(f, far); e != nil || err != nil {
 		return e, err
 	}
-	if f.rowless() || f.First == 0 {
+	if f.rowless() || f.First == (firstRows{}) {
 		return nil, nil
 	}
 	candidates := slices.DeleteFunc(slices.Concat(near, far), func(e *entry) bool { return !f.predates(e) })
@@ -162,13 +166,30 @@ func (s *survey) candidatesFor(f *file) []*entry {
 	for _, p := range packings {
 		candidates = append(candidates, s.finishedEntry(unpackedName(f.name())+p.suffix))
 	}
-	// The copy of a file that was emptied or replaced can have any name.
-	if !f.rotated() && s.entry(f.Name) != nil {
-		candidates = append(candidates, s.filter(func(name string) bool {
-			return name != f.Name && !unfinished.MatchString(name) && s.finishedEntry(name) != nil
-		})...)
-	}
 	return candidates
+}
+
+// copiesUnderAnyName returns the files that the path matches and that may be copies of one which was emptied or replaced.
+func (s *survey) copiesUnderAnyName(f *file) (copies []*entry, _ error) {
+	if f.rowless() || f.rotated() || s.entry(f.Name) == nil {
+		return nil, nil
+	}
+	if s.fresh == nil {
+		s.fresh = s.unclaimed(s.filter(func(name string) bool { return s.matches(name) && s.finishedEntry(name) != nil }))
+	}
+	for _, e := range s.fresh {
+		if e.name == f.Name {
+			continue
+		}
+		mayBe, err := s.hasFirstRowsOf(e, f)
+		if err != nil {
+			return nil, err
+		}
+		if mayBe || f.First == (firstRows{}) && !s.isKnown(e.name) { // a position of format 1 has no first rows
+			copies = append(copies, e)
+		}
+	}
+	return copies, nil
 }
 
 func (s *survey) isKnown(name string) bool { return len(s.generations[name]) > 0 }

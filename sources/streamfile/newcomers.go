@@ -16,16 +16,13 @@ func (s *survey) newcomers(matching []*entry) (files []*file, err error) {
 	if err != nil || len(matching) == 0 {
 		return nil, err
 	}
-	var lastSeen int64
-	for _, f := range s.known {
-		lastSeen = max(lastSeen, f.Since)
-	}
+	lastSeen := latestSince(s.known)
 	for _, e := range inOrder(matching) {
 		if s.isClaimed(e) { // it is another link to a file before it
 			continue
 		}
 		if len(s.known) > 0 && !s.isKnown(e.name) {
-			missed, err := s.missedBefore(e, time.Unix(0, lastSeen))
+			missed, err := s.missedBefore(e, lastSeen)
 			if err != nil {
 				return nil, err
 			}
@@ -64,17 +61,18 @@ func (s *survey) waitsAsCopy(e *entry) (bool, error) {
 	if n := s.notes[e.id]; n != nil && s.noteOf(e, s.now).isCopy {
 		return true, nil
 	}
-	if plain := s.entry(unpackedName(e.name)); isPacked(e.name) && plain != nil && (s.isClaimed(plain) || s.matches(plain.name)) {
-		if isCopy, err := s.isCopyOf(e, plain); isCopy || err != nil {
-			return isCopy, err
-		}
+	if isCopy, err := s.isBesidePlainForm(e); isCopy || err != nil {
+		return isCopy, err
 	}
 	isCopy, err := s.isCopyOfAny(e, s.originalsByName(e))
 	if isCopy {
 		s.noteOf(e, s.now).isCopy = e.info.Size() > 0
 	}
-	if isCopy || err != nil || !s.follow || s.isKnown(e.name) {
+	if isCopy || err != nil || !s.follow {
 		return isCopy, err
+	}
+	if line := s.generations[e.name]; len(line) > 0 && (e.info.Size() == 0 || s.homes[line[len(line)-1]] != nil) {
+		return false, nil // it is the next generation of its name
 	}
 	isCopy, err = s.isCopyOfAny(e, s.lastWritten())
 	if !isCopy {
@@ -85,6 +83,23 @@ func (s *survey) waitsAsCopy(e *entry) (bool, error) {
 		n.heldSince = s.now
 	}
 	return s.now.Sub(n.changedAt) < copyPatience && s.now.Sub(n.heldSince) < rotationGrace, nil
+}
+
+// isBesidePlainForm reports whether a compressed file has only rows of the plain one, which is read.
+func (s *survey) isBesidePlainForm(e *entry) (bool, error) {
+	plain := s.entry(unpackedName(e.name))
+	if !isPacked(e.name) || plain == nil || !s.isClaimed(plain) && !s.matches(plain.name) {
+		return false, nil
+	}
+	n := s.noteOf(e, s.now)
+	if n.plainID == plain.id {
+		return true, nil
+	}
+	isCopy, err := s.isCopyOf(e, plain)
+	if isCopy {
+		n.plainID = plain.id
+	}
+	return isCopy, err
 }
 
 func (s *survey) isCopyOfAny(e *entry, originals []*file) (bool, error) {
@@ -108,7 +123,7 @@ func (s *survey) hasPlainHome(f *file) bool {
 func (s *survey) originalsByName(e *entry) []*file {
 	originals := slices.Clone(s.generations[originOf(e.name, s.isKnown)])
 	for _, f := range s.leaving() {
-		if home := s.homes[f]; home != nil && (home.name == e.name || kinshipOf(e.name, f.Name) != unrelated) {
+		if home := s.homes[f]; home != nil && (home.name == e.name || f.name() == unpackedName(e.name) || kinshipOf(e.name, f.Name) != unrelated) {
 			originals = append(originals, f)
 		}
 	}

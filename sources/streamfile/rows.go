@@ -61,7 +61,9 @@ func (c *conn) nextDelivery(ctx context.Context, f *file) (_ delivery, ok bool, 
 			last, ok := c.endTurn(f, err)
 			return last, ok, nil
 		}
-		f.First = f.cursor.first
+		if f.cursor.count <= int64(len(f.First)) {
+			f.First[f.cursor.count-1] = sumOfRow(row.JSON)
+		}
 		if f.cursor.at.after(f.sent) {
 			return c.deliveryOf(f, row), true, nil
 		}

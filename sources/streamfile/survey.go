@@ -43,6 +43,7 @@ type survey struct {
 	places       []string
 	around       *neighbourhood
 	left, recent []*file
+	fresh        []*entry
 }
 
 // search is a look for the rotated forms of a name in one folder.
@@ -58,7 +59,7 @@ func (f *folder) update(known []*file, kept *memory) ([]*file, error) {
 		return nil, fmt.Errorf("%s has %d files, over the limit of %d", f.path, len(matching), maxFiles)
 	}
 	s := &survey{
-		folder: f, contents: contents{f, kept, map[*entry][]byte{}}, now: time.Now(), known: known,
+		folder: f, contents: contents{f, kept, map[*entry][]byte{}, map[parsing]*firstRows{}}, now: time.Now(), known: known,
 		generations: map[string][]*file{}, homes: map[*file]*entry{}, reads: map[*file]extent{},
 		owners: map[string]*file{}, copies: map[string]bool{},
 		searched: map[search][]*entry{}, compared: map[*file]bool{}, traced: map[*file]bool{},
@@ -187,7 +188,7 @@ func (s *survey) apply(files []*file) []*file {
 			s.drop(f)
 		}
 	}
-	hasSuccessor, retired := map[string]bool{}, 0
+	hasSuccessor, retired, lastLook := map[string]bool{}, 0, latestSince(files)
 	for i, f := range slices.Backward(files) {
 		home := s.homes[f]
 		if read, changed := s.reads[f]; changed {
@@ -198,7 +199,7 @@ func (s *survey) apply(files []*file) []*file {
 		hasSuccessor[f.Name] = hasSuccessor[f.Name] || home.info.Size() > 0
 		if filepath.IsAbs(f.name()) && !f.gone && f.isFinished() && s.entry(f.Name) == nil {
 			retired++
-			if retired > maxRetired {
+			if retired > maxRetired && home.modified() <= lastLook { // a later one would be taken for a missed generation
 				f.close()
 				files[i] = nil
 			}

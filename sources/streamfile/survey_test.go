@@ -125,6 +125,40 @@ func TestACopyThatLacksRowsWhichWereReadIsNotReadAgain(t *testing.T) {
 	}
 }
 
+func TestAFileThatOnlyHasTheSameLineOfUnitsIsNoCopy(t *testing.T) {
+	onStage(t, func(s *stage) {
+		s.write("current.csv", "n\n0\n1\n2\n")
+		r := s.follow("*.csv")
+		s.write("current.csv", "")
+		s.write("other.csv", "n\n0\n3\n")
+		r.read()
+		assert.Equal(s, slices.Concat(rows(0, 2), rows(0, 0), rows(3, 3)), r.rows)
+	})
+}
+
+func TestAnOpenFileThatIsFilledAndCompressedUnseenIsReadOnce(t *testing.T) {
+	onStage(t, func(s *stage) {
+		s.write("a.csv", "n\n")
+		r := s.follow("*")
+		s.write("a.csv", table(1, 2))
+		s.pack("a.csv")
+		r.expect(1, 2)
+		time.Sleep(rotationGrace)
+		r.expect(1, 2)
+	})
+}
+
+func TestTheNextFileUnderATemporaryNameHoldsNothingUp(t *testing.T) {
+	onStage(t, func(s *stage) {
+		s.write("a.csv", table(1, 1))
+		r := s.follow("a.csv")
+		s.rename("a.csv", "a.csv.1")
+		s.write("a.csv", table(2, 2))
+		s.write("a.csv.tmp", table(3, 3))
+		r.expect(1, 2)
+	})
+}
+
 func TestCopiesOfAFileThatIsNotTruncatedAreNotRead(t *testing.T) {
 	onStage(t, func(s *stage) {
 		s.write("app.log", table(1, 1))
