@@ -27,6 +27,7 @@ require (
 	github.com/tinylib/msgp v1.6.5
 	github.com/twmb/franz-go v1.21.7
 	github.com/twmb/franz-go/pkg/kmsg v1.13.1
+	github.com/ulikunitz/xz v0.5.17
 	go.nanomsg.org/mangos/v3 v3.4.2
 	golang.org/x/sync v0.22.0
 	golang.org/x/term v0.45.0

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
 )
 
 const (
@@ -30,6 +31,7 @@ type packing struct {
 var packings = []packing{
 	{gzipSuffix, func(r *bufio.Reader) (io.Reader, error) { return &gzipMembers{source: r}, nil }},
 	{".bz2", func(r *bufio.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }},
+	{".xz", func(r *bufio.Reader) (io.Reader, error) { return xz.NewReader(r) }},
 	{".zst", func(r *bufio.Reader) (io.Reader, error) {
 		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(maxZstdWindow))
 	}},
