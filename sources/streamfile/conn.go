@@ -213,7 +213,8 @@ func (s *settings) layoutOf(f *file) rowfile.Options {
 
 // makeRoom closes the file that has been quiet the longest.
 func (c *conn) makeRoom() {
-	if c.opened = slices.DeleteFunc(c.opened, func(f *file) bool { return f.cursor == nil }); len(c.opened) >= maxOpen {
+	c.opened = slices.DeleteFunc(c.opened, func(f *file) bool { return f.cursor == nil })
+	if len(c.opened) >= maxOpen {
 		quietest := slices.MinFunc(c.opened, func(a, b *file) int { return a.changedAt.Compare(b.changedAt) })
 		quietest.close()
 		quietest.evicted = true

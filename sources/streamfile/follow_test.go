@@ -260,7 +260,8 @@ func TestRandomWritesRotationsAndRestarts(t *testing.T) {
 					chain.Await(written - len(got))
 				}
 				s.append("app.log", text[torn:])
-				if written += count; random.IntN(5) == 0 {
+				written += count
+				if random.IntN(5) == 0 {
 					s.rename("app.log", fmt.Sprintf("app.log-%d", 20250300+step))
 				}
 			}

@@ -50,7 +50,8 @@ func (c config) pace() (p pace, err error) {
 		}
 	}
 	p.speed = c.Speed
-	if p.timing, err = engine.Compile("SELECT count(*) FROM stream GROUP BY TumblingWindow('1s')\nWITH (" + strings.Join(options, ", ") + ")"); err != nil {
+	p.timing, err = engine.Compile("SELECT count(*) FROM stream GROUP BY TumblingWindow('1s')\nWITH (" + strings.Join(options, ", ") + ")")
+	if err != nil {
 		return p, fmt.Errorf("timestamp, timeUnit and timeFormat are read as in SQL: %w", err)
 	}
 	return p, nil

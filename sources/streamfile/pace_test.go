@@ -24,7 +24,8 @@ func readAll(tb testing.TB, c config, each func(rows int)) {
 	defer conn.Close()
 	for err == nil {
 		var batch source.Batch
-		if err = conn.Read(tb.Context(), &batch); !errors.Is(err, source.ErrFinished) {
+		err = conn.Read(tb.Context(), &batch)
+		if !errors.Is(err, source.ErrFinished) {
 			require.NoError(tb, err)
 		}
 		require.NoError(tb, conn.Commit(tb.Context(), batch.Len()))

@@ -80,18 +80,22 @@ func prepare(c config, host *source.Host) (source.Source, error) {
 	if !c.Follow && c.PollInterval+c.CloseAfter != "" {
 		return nil, errors.New("pollInterval and closeAfter need follow")
 	}
-	if s.poll, err = source.Duration("pollInterval", c.PollInterval, "250ms"); err != nil {
+	s.poll, err = source.Duration("pollInterval", c.PollInterval, "250ms")
+	if err != nil {
 		return nil, err
 	}
 	if c.CloseAfter != "" {
-		if s.closeAfter, err = source.Duration("closeAfter", c.CloseAfter, "5s"); err != nil {
+		s.closeAfter, err = source.Duration("closeAfter", c.CloseAfter, "5s")
+		if err != nil {
 			return nil, err
 		}
 	}
-	if s.layout, err = c.layout(); err != nil {
+	s.layout, err = c.layout()
+	if err != nil {
 		return nil, err
 	}
-	if s.pace, err = c.pace(); err != nil {
+	s.pace, err = c.pace()
+	if err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -100,12 +104,14 @@ func prepare(c config, host *source.Host) (source.Source, error) {
 func (c config) layout() (o rowfile.Options, err error) {
 	o = rowfile.Options{Format: rowfile.Format(c.Format), HeaderLine: c.HeaderLine, Columns: c.Fields, Headerless: len(c.Fields) > 0, HasKeys: true}
 	if c.Delimiter != "" {
-		if o.Delimiter, err = rowfile.ParseDelimiter(c.Delimiter); err != nil {
+		o.Delimiter, err = rowfile.ParseDelimiter(c.Delimiter)
+		if err != nil {
 			return o, fmt.Errorf("delimiter is %q: %w", c.Delimiter, err)
 		}
 	}
 	if c.Decimal != "" {
-		if o.DecimalMark, err = rowfile.ParseDecimal(c.Decimal); err != nil {
+		o.DecimalMark, err = rowfile.ParseDecimal(c.Decimal)
+		if err != nil {
 			return o, fmt.Errorf("decimal is %q: %w", c.Decimal, err)
 		}
 	}
