@@ -179,6 +179,7 @@ func (j *Job) finishOwed() {
 
 // release writes the last checkpoint, and lets go of all that the job holds.
 func (j *Job) release() error {
+	j.lastProgress = j.progress()
 	j.emitter.stop()
 	j.alarm.stop()
 	j.losses.alarm.stop()
@@ -186,6 +187,8 @@ func (j *Job) release() error {
 	err := j.store.close()
 	if err != nil {
 		j.store.report(err)
+	} else {
+		j.lastProgress.Saved = j.lastProgress.Taken
 	}
 	j.account.close()
 	j.machine.outbox.chargeTo(nil)

@@ -35,6 +35,8 @@ type Job struct {
 	// epoch names this run of the job, and recovered is how many inputs with a position its state had at the start.
 	epoch     string
 	recovered int64
+	// lastProgress is set when the job is closed.
+	lastProgress Progress
 
 	// The work that waits for the step under way.
 	nextRun     *record

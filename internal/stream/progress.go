@@ -16,6 +16,20 @@ type Progress struct {
 func (j *Job) Progress() Progress {
 	j.Lock()
 	defer j.Unlock()
+	return j.progress()
+}
+
+// LastProgress is Progress, but for a job that is closed it tells how far it came, and how much of that it saved.
+func (j *Job) LastProgress() Progress {
+	j.Lock()
+	defer j.Unlock()
+	if j.emitter.stopped {
+		return j.lastProgress
+	}
+	return j.progress()
+}
+
+func (j *Job) progress() Progress {
 	if j.machine == nil || j.emitter.stopped {
 		return Progress{}
 	}
