@@ -90,10 +90,6 @@ func (d *dispatcher) place(entries []entry) {
 		if e.Position.Run == 0 {
 			e.Position.Run = d.run
 		}
-		if d.host.uncertain > 0 {
-			d.host.uncertain--
-			e.mayRepeat = true
-		}
 	}
 }
 

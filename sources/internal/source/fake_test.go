@@ -114,7 +114,7 @@ type conn struct {
 
 var errDown = errors.New("the server is down")
 
-func (c *client) Connect(context.Context, []string) (source.Conn, error) {
+func (c *client) Connect(ctx context.Context, _ []string) (source.Conn, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.down {
@@ -123,7 +123,7 @@ func (c *client) Connect(context.Context, []string) (source.Conn, error) {
 	if c.busy {
 		return nil, errors.New("two clients at once")
 	}
-	position, at, err := source.OpenPosition[int](c.host, c.config.StateDir, fmt.Sprint("variant ", c.config.Variant))
+	position, at, err := source.OpenPosition(ctx, c.host, source.Positioning[int]{StateDir: c.config.StateDir, About: fmt.Sprint("variant ", c.config.Variant)})
 	if err != nil {
 		return nil, err
 	}

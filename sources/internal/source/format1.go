@@ -14,8 +14,8 @@ import (
 // format1File holds one position, as JSON.
 const format1File = "position.json"
 
-// readFormat1 returns a position with no ID if there is no such file.
-func readFormat1[T any](dir *statedir.Dir, about string) (stored storedPosition, err error) {
+// readFormat1 returns a position with no id if there is no such file.
+func readFormat1(dir *statedir.Dir, check func(*storedPosition) error) (stored storedPosition, err error) {
 	_, err = dir.Load(format1File, func(r io.Reader) error {
 		var old struct {
 			Version  int             `json:"version"`
@@ -24,7 +24,8 @@ func readFormat1[T any](dir *statedir.Dir, about string) (stored storedPosition,
 			// Sum is the CRC-32 of Position.
 			Sum uint32 `json:"sum"`
 		}
-		switch err := json.NewDecoder(r).Decode(&old); {
+		err := json.NewDecoder(r).Decode(&old)
+		switch {
 		case err != nil:
 			return fmt.Errorf("it is damaged: %w", err)
 		case old.Version != 1:
@@ -32,8 +33,9 @@ func readFormat1[T any](dir *statedir.Dir, about string) (stored storedPosition,
 		case old.Sum != crc32.ChecksumIEEE(old.Position):
 			return errors.New("it is damaged: its checksum is wrong")
 		}
-		stored = storedPosition{About: old.About, ID: rand.Text(), Position: old.Position}
-		return check[T](&stored, about)
+		stored = newStoredPosition(old.About, rand.Text())
+		stored.position = old.Position
+		return check(&stored)
 	})
 	return stored, err
 }

@@ -2,6 +2,7 @@ package source
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 )
 
@@ -17,39 +18,41 @@ type history struct {
 
 type historyEntry struct {
 	anchor
-	jobs map[string]jobCount
+	nodes map[string]node
 }
 
 func (h *history) isEmpty() bool { return len(h.entries) == 0 }
 
-// startAfter numbers the positions from now on after those of an earlier run.
-func (h *history) startAfter(anchors map[string]anchor) {
+// add numbers a position after the anchors, which may be of an earlier run. It drops the entries that all of them have passed.
+func (h *history) add(position json.RawMessage, nodes map[string]node, anchors map[string]anchor) {
+	passed := h.last
 	for _, a := range anchors {
-		h.last = max(h.last, a.Number)
+		h.last, passed = max(h.last, a.Number), min(passed, a.Number)
 	}
-}
-
-func (h *history) add(position json.RawMessage, jobs map[string]jobCount) {
+	h.entries = slices.DeleteFunc(h.entries, func(e historyEntry) bool { return e.Number <= passed })
 	h.last++
-	h.entries = append(h.entries, historyEntry{anchor{h.last, position}, jobs})
+	h.entries = append(h.entries, historyEntry{anchor{h.last, position}, maps.Clone(nodes)})
 	if len(h.entries) > mostHistory || len(h.entries) > 4 && len(h.entries)*len(position) > mostHistoryBytes {
-		// Every other one of the older half goes, so the recent ones stay close together.
-		index, half := 0, len(h.entries)/2
-		h.entries = slices.DeleteFunc(h.entries, func(historyEntry) bool {
-			index++
-			return index <= half && index%2 == 1
-		})
+		h.thin()
 	}
 }
 
-// covered returns the last position before which a node had taken no more than its checkpoint holds.
-// For a node that is new, that is the last one before it came, or else the first that it was there for.
-func (h *history) covered(job string, saved int64, isNew bool) (anchor, bool) {
+// thin drops every other entry of the older half, but never the oldest. So the recent ones stay
+// close together, and there is still one for a checkpoint that took long to reach the disk.
+func (h *history) thin() {
+	index, half := 0, len(h.entries)/2
+	h.entries = slices.DeleteFunc(h.entries, func(historyEntry) bool {
+		index++
+		return index <= half && index%2 == 0
+	})
+}
+
+// covered returns the last position before which a node had taken no more than its checkpoint holds, or the zero anchor.
+func (h *history) covered(name string, saved int64) anchor {
 	for _, entry := range slices.Backward(h.entries) {
-		count, wasThere := entry.jobs[job]
-		if wasThere && count.Taken <= saved || !wasThere && isNew {
-			return entry.anchor, true
+		if n, wasThere := entry.nodes[name]; wasThere && n.Taken <= saved {
+			return entry.anchor
 		}
 	}
-	return h.entries[0].anchor, isNew
+	return anchor{}
 }

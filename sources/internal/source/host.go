@@ -23,11 +23,8 @@ type Host struct {
 	optsOut bool
 
 	// The source's own loop has these. position outlasts a connection.
-	position storedPosition
+	position *positionState
 	feeds    feeds
-	// uncertain is how many of the next messages may have been sent before, and underWay is set while a batch is not committed.
-	uncertain int
-	underWay  bool
 
 	trouble atomic.Pointer[Trouble]
 	// redials counts the reports of being away.

@@ -56,13 +56,6 @@ func (s *session) use(call func() error) (err error) {
 	return call()
 }
 
-// markUnderWay needs the lock, since a stop can close the connection from another goroutine.
-func (s *session) markUnderWay(underWay bool) {
-	s.using.Lock()
-	defer s.using.Unlock()
-	s.host.underWay = underWay
-}
-
 func (s *session) close() {
 	err := s.use(func() error {
 		s.closed = true
@@ -88,7 +81,9 @@ func (s *session) run() error {
 		ending := s.use(func() error { return s.conn.Read(s.ctx, batch) })
 		s.status.messages.Add(int64(batch.Len()))
 		s.status.bytes.Add(int64(batch.Bytes()))
-		s.markUnderWay(batch.Len() > 0)
+		if err := s.use(func() error { return s.host.beforeSending(batch.entries, s.settings.arrays) }); err != nil {
+			return err
+		}
 		taken := dispatcher.deliver(batch.entries)
 		if taken > 0 || batch.Len() == 0 && (ending == nil || errors.Is(ending, ErrFinished)) {
 			err := s.use(func() error { return s.conn.Commit(s.lasting, taken) })
@@ -100,7 +95,6 @@ func (s *session) run() error {
 				return err
 			}
 			s.progressed = s.progressed || taken > 0
-			s.markUnderWay(taken < batch.Len())
 		}
 		if left := batch.Len() - taken; left > 0 {
 			s.host.Warnf("it stopped with %d messages that the chain had not taken, and did not acknowledge them", left)

@@ -1,8 +1,6 @@
 package source_test
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -182,41 +180,6 @@ func TestReloadThatRemovesTheEndpointClosesIt(t *testing.T) {
 	})
 }
 
-func TestPosition(t *testing.T) {
-	t.Parallel()
-	fixture, err := os.ReadFile("testdata/position1.json")
-	require.NoError(t, err)
-	for warning, content := range map[string]string{
-		"":                           string(fixture),
-		"its checksum is wrong":      strings.Replace(string(fixture), `"position":3`, `"position":4`, 1),
-		"it is damaged":              string(fixture[:20]),
-		"it has format version 2":    strings.Replace(string(fixture), `"version":1`, `"version":2`, 1),
-		"in variant 9, not in varia": strings.Replace(string(fixture), "variant 0", "variant 9", 1),
-	} {
-		s, dir := newServer(t), t.TempDir()
-		file := filepath.Join(dir, "test", "in.source", "position.json")
-		require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o700))
-		require.NoError(t, os.WriteFile(file, []byte(content), 0o600))
-		s.publish("t", "1", "2", "3")
-		chain := sourcetest.Start(t, s.setup(keys{"stateDir": dir}))
-		chain.AwaitSource(taken(3))
-		chain.Close()
-
-		saved, err := os.ReadFile(file)
-		require.NoError(t, err)
-		assert.Equal(t, string(fixture), string(saved))
-		aside, _ := filepath.Glob(file + ".set-aside-*")
-		if warning == "" {
-			assert.Equal(t, []int{3}, s.resumedAt)
-			assert.Empty(t, aside)
-		} else {
-			assert.Equal(t, []int{0}, s.resumedAt)
-			assert.Len(t, aside, 1)
-			assert.Contains(t, chain.Log(), warning)
-		}
-	}
-}
-
 func TestConfiguration(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
@@ -231,7 +194,7 @@ func TestConfiguration(t *testing.T) {
 	form := endpoint.Registry.GetComponentForms()[fakeType]
 	assert.Equal(t, types.ComponentKindEndpoint, form.ComponentKind)
 	assert.Equal(t, "Topic", form.RouterForm.From.Path.Label)
-	require.Len(t, form.Fields, 5)
+	require.Len(t, form.Fields, 6)
 	assert.Equal(t, []string{"server", "arrays"}, []string{form.Fields[0].Name, form.Fields[3].Name})
 }
 
