@@ -12,6 +12,30 @@ import (
 	"github.com/weirsql/weir/sources/internal/source"
 )
 
+// entry is one of a stream's.
+type entry struct {
+	id     entryID
+	idText string
+	// fields are its names and values in turn. There are none if it was deleted while it was pending.
+	fields []any
+}
+
+// entryOf reads an [id, fields] pair of a reply.
+func entryOf(element any) entry {
+	pair := element.([]any)
+	e := entry{idText: pair[0].(string)}
+	e.id, _ = parseID(e.idText) // Redis has no other kind
+	e.fields, _ = pair[1].([]any)
+	return e
+}
+
+func (e entry) size() (bytes int) {
+	for _, text := range e.fields {
+		bytes += len(text.(string))
+	}
+	return bytes
+}
+
 // entryFormat is how an entry becomes a message: the bytes of one field, or else a row.
 type entryFormat struct{ field, idColumn string }
 

@@ -22,12 +22,10 @@ type group struct {
 	// skipsOld holds until a stream has been joined. If its group then vanishes, so has the old stream, and all entries are new.
 	skipsOld bool
 	joined   map[string]bool
-	// owed has, by stream, the ids that the chain has taken and Redis has not yet heard of. A new connection tells it first.
-	owed map[string][]string
 }
 
 func newGroup(s server, c config) (_ source.Source, err error) {
-	g := &group{server: s, name: c.Group, consumer: c.Consumer, format: entryFormat{c.Field, c.IDColumn}, skipsOld: c.Start == latest, joined: map[string]bool{}, owed: map[string][]string{}}
+	g := &group{server: s, name: c.Group, consumer: c.Consumer, format: entryFormat{c.Field, c.IDColumn}, skipsOld: c.Start == latest, joined: map[string]bool{}}
 	switch {
 	case c.Start != earliest && c.Start != latest:
 		return nil, fmt.Errorf("start is %q, and must be %s or %s", c.Start, earliest, latest)
@@ -39,65 +37,79 @@ func newGroup(s server, c config) (_ source.Source, err error) {
 	return g, err
 }
 
-func (g *group) Connect(ctx context.Context, streams []string) (source.Conn, error) {
+func (g *group) Connect(ctx context.Context, keys []string) (source.Conn, error) {
 	if g.consumer == "" {
 		chain, endpoint := g.host.Name()
 		g.consumer = chain + "/" + endpoint
 	}
-	m := &member{group: g, client: g.open(), page: firstPage}
-	for _, stream := range streams {
-		if err := m.join(ctx, stream); err != nil {
-			return nil, errors.Join(about(stream, redisclient.Explain(m.client, err)), m.Close())
-		}
+	saved, at, err := source.OpenPosition(ctx, g.host, source.Positioning[position]{About: fmt.Sprintf("group %q as %q", g.name, g.consumer), Rewind: rewind})
+	if err != nil {
+		return nil, err
 	}
-	if err := m.acknowledge(ctx); err != nil {
-		return nil, errors.Join(err, m.Close())
+	if at == nil {
+		at = position{}
 	}
-	if _, isCluster := m.client.(*redis.ClusterClient); !isCluster {
-		m.shares = []share{{streams: streams, behind: true}}
-		return m, nil
-	}
-	for i := range streams {
-		m.shares = append(m.shares, share{streams: streams[i : i+1], behind: true})
+	m := &member{group: g, client: g.open(), stopping: ctx.Done(), position: saved, at: at, feeds: map[string]*feed{}, page: firstPage}
+	if err := m.resume(ctx, keys); err != nil {
+		return nil, errors.Join(err, m.release())
 	}
 	return m, nil
 }
 
+func (m *member) resume(ctx context.Context, keys []string) error {
+	_, isCluster := m.client.(*redis.ClusterClient)
+	for i, key := range keys {
+		if m.at[key] == nil {
+			first := newProgress()
+			m.at[key] = &first
+		}
+		f := &feed{key: key, progress: m.at[key]}
+		m.feeds[key] = f
+		for _, step := range []func(context.Context, *feed) error{m.join, m.restore, m.listTaken} {
+			if err := step(ctx, f); err != nil {
+				return about(key, redisclient.Explain(m.client, err))
+			}
+		}
+		if i == 0 || isCluster {
+			m.shares = append(m.shares, share{behind: true})
+		}
+		last := &m.shares[len(m.shares)-1]
+		last.feeds = append(last.feeds, f)
+	}
+	if err := m.position.Announce(m.at); err != nil {
+		return err
+	}
+	return m.acknowledgeSettled(ctx)
+}
+
 // join asks before it creates, because a server that is out of memory refuses to, and reading is the cure for that.
-func (m *member) join(ctx context.Context, stream string) error {
+func (m *member) join(ctx context.Context, f *feed) error {
 	ctx, cancel := m.bounded(ctx)
 	defer cancel()
-	err := m.client.XPending(ctx, stream, m.name).Err()
+	err := m.client.XPending(ctx, f.key, m.name).Err()
 	if redis.HasErrorPrefix(err, "NOGROUP") {
-		start := "0"
-		if m.skipsOld && !m.joined[stream] {
-			start = "$"
-		}
-		if err = m.client.XGroupCreateMkStream(ctx, stream, m.name, start).Err(); redis.HasErrorPrefix(err, "BUSYGROUP") {
-			err = nil // another member was quicker
-		}
+		err = m.create(ctx, f)
 	}
-	m.joined[stream] = m.joined[stream] || err == nil
+	m.joined[f.key] = m.joined[f.key] || err == nil
 	return err
 }
 
-// claim makes its own the entries that others have left for too long. They are then read as its own pending ones.
-func (m *member) claim(ctx context.Context, s *share) error {
-	if m.claimAfter == 0 || time.Since(s.claimedAt) < m.claimAfter/2 {
-		return nil
+func (m *member) create(ctx context.Context, f *feed) error {
+	if err := m.startLane(f); err != nil {
+		return err
 	}
-	s.claimedAt = time.Now()
-	for _, stream := range s.streams {
-		for from := "-"; from != "0-0"; {
-			reply, err := m.call(ctx, 0, 1, "XAUTOCLAIM", stream, m.name, m.consumer, m.claimAfter.Milliseconds(), from, "COUNT", source.MaxBatch, "JUSTID")
-			if err != nil {
-				return about(stream, err)
-			}
-			from, s.behind = reply[0].(string), s.behind || len(reply[1].([]any)) > 0
-			if len(reply) > 2 && len(reply[2].([]any)) > 0 { // Redis 7 drops these from the pending ones
-				m.host.Warnf("%d entries of %.100q were trimmed or deleted before any consumer had acknowledged them", len(reply[2].([]any)), stream)
-			}
-		}
+	start := "0"
+	if m.skipsOld && !m.joined[f.key] {
+		start = "$"
 	}
-	return nil
+	err := m.client.XGroupCreateMkStream(ctx, f.key, m.name, start).Err()
+	if redis.HasErrorPrefix(err, "BUSYGROUP") {
+		return nil // another member was quicker
+	}
+	return err
+}
+
+func (m *member) startLane(f *feed) error {
+	*f.progress, f.hasStrays = newProgress(), false
+	return m.position.Announce(m.at)
 }
