@@ -114,3 +114,5 @@ func faulty(text string) func(metrics.Source) bool {
 }
 
 func healthy(s metrics.Source) bool { return s.Connected && s.Fault == nil }
+
+func idle(s metrics.Source) bool { return s.Taken == s.Messages }

@@ -28,9 +28,9 @@ const (
 
 // health brings to light the faults that the client would retry in silence.
 type health struct {
-	host   *source.Host
-	topics []string
-	wake   chan struct{}
+	host    *source.Host
+	catalog *catalog
+	wake    chan struct{}
 
 	mu sync.Mutex
 	// complaints has the latest for each broker's address, and under "" the latest that is about none.
@@ -43,8 +43,8 @@ type complaint struct {
 	at    time.Time
 }
 
-func newHealth(host *source.Host, topics []string) *health {
-	return &health{host: host, topics: topics, wake: make(chan struct{}, 1), complaints: map[string]complaint{}}
+func newHealth(host *source.Host, c *catalog) *health {
+	return &health{host: host, catalog: c, wake: make(chan struct{}, 1), complaints: map[string]complaint{}}
 }
 
 func (h *health) complain(cause error) { h.record("", cause) }
@@ -106,42 +106,48 @@ func (h *health) Log(_ kgo.LogLevel, message string, details ...any) {
 	}
 }
 
-// askForTopics returns why a topic cannot be read, or else why the cluster does not answer.
-func (h *health) askForTopics(ctx context.Context, client *kgo.Client) (unreadable, away error) {
+// askForTopics fails if the cluster does not answer.
+func (h *health) askForTopics(ctx context.Context, client *kgo.Client) (*kmsg.MetadataResponse, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	request := kmsg.NewPtrMetadataRequest()
-	for _, topic := range h.topics {
-		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &topic})
-	}
 	// Ping, unlike a request, does not retry.
 	if err := client.Ping(ctx); errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("the broker hung up, as it does when it stops or if TLS or SASL is not as it expects: %w", err)
 	} else if err != nil {
 		return nil, fmt.Errorf("no broker answers: %w", err)
 	}
-	response, err := request.RequestWith(ctx, client)
+	response, err := h.catalog.describe(ctx, client)
 	if err != nil {
 		return nil, cmp.Or(h.newest(), fmt.Errorf("no broker answers: %w", err))
 	}
-	for _, topic := range response.Topics {
+	return response, nil
+}
+
+// checkTopics returns why a topic cannot be read. It accepts nil.
+func checkTopics(metadata *kmsg.MetadataResponse) error {
+	if metadata == nil {
+		return nil
+	}
+	for _, topic := range metadata.Topics {
 		if err := kerr.ErrorForCode(topic.ErrorCode); err != nil && topic.Topic != nil {
-			return fmt.Errorf("topic %s: %w", *topic.Topic, err), nil
+			return fmt.Errorf("topic %s: %w", *topic.Topic, err)
 		}
 	}
-	return nil, nil
+	return nil
 }
 
 func (h *health) watch(ctx context.Context, client *kgo.Client) {
 	for wasUnreadable := false; ctx.Err() == nil; {
-		unreadable, away := h.askForTopics(ctx, client)
+		metadata, away := h.askForTopics(ctx, client)
+		unreadable := checkTopics(metadata)
 		if wasUnreadable && away == nil {
 			client.ForceMetadataRefresh() // by itself, it may take minutes to notice a new topic
 		}
 		wasUnreadable = unreadable != nil || wasUnreadable && away != nil
 		fault := cmp.Or(away, unreadable, h.newest())
 		h.report(source.Trouble{Fault: fault, Away: away != nil})
-		if rest(ctx, shortestRest, nil); fault == nil {
+		rest(ctx, shortestRest, nil)
+		if fault == nil {
 			rest(ctx, longestRest-shortestRest, h.wake)
 		}
 	}

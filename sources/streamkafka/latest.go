@@ -1,79 +1,60 @@
 package streamkafka
 
 import (
-	"cmp"
 	"context"
-	"fmt"
+	"errors"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // Kafka's numbers for the end of a partition, and for the isolation that hides open transactions.
 const endOfLog, readCommitted = -1, 1
 
-type positions = map[string]map[int32]kgo.Offset
-
-// pinEnds commits the present end of each partition that has no position. Otherwise a
+// pinEnds commits the present end of each partition, and returns those. Otherwise a
 // restart before its first record would start at a later end, and skip what came between.
-func (m *member) pinEnds(ctx context.Context, assigned positions) (positions, error) {
-	ends, err := m.listEnds(ctx, assigned)
-	if err == nil && len(ends) > 0 {
-		m.client.CommitOffsetsSync(ctx, ends, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, failure error) {
-			if err = failure; err != nil {
-				return
-			}
-			for _, topic := range response.Topics {
-				for _, partition := range topic.Partitions {
-					err = cmp.Or(err, kerr.ErrorForCode(partition.ErrorCode))
-				}
-			}
-		})
+func (m *member) pinEnds(ctx context.Context, ids []partition) (map[partition]point, error) {
+	if len(ids) == 0 {
+		return nil, nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	ends, err := m.listEnds(ctx, ids)
 	if err != nil {
-		return nil, fmt.Errorf("starting at the latest offsets: %w", err)
+		return nil, err
 	}
-	for topic, partitions := range ends {
-		for partition, end := range partitions {
-			assigned[topic][partition] = kgo.NewOffset().At(end.Offset)
-		}
-	}
-	return assigned, nil
+	return ends, m.commit(ctx, ends)
 }
 
-func (m *member) listEnds(ctx context.Context, assigned positions) (map[string]map[int32]kgo.EpochOffset, error) {
+func (m *member) listEnds(ctx context.Context, ids []partition) (map[partition]point, error) {
 	request := kmsg.NewPtrListOffsetsRequest()
 	request.IsolationLevel = readCommitted
-	for topic, partitions := range assigned {
-		asked := kmsg.ListOffsetsRequestTopic{Topic: topic}
-		for partition, position := range partitions {
-			if position.EpochOffset().Offset < 0 {
-				one := kmsg.NewListOffsetsRequestTopicPartition()
-				one.Partition, one.Timestamp = partition, endOfLog
-				asked.Partitions = append(asked.Partitions, one)
-			}
+	for _, id := range ids {
+		at := slices.IndexFunc(request.Topics, func(t kmsg.ListOffsetsRequestTopic) bool { return t.Topic == id.topic })
+		if at < 0 {
+			at = len(request.Topics)
+			request.Topics = append(request.Topics, kmsg.ListOffsetsRequestTopic{Topic: id.topic})
 		}
-		if len(asked.Partitions) > 0 {
-			request.Topics = append(request.Topics, asked)
-		}
-	}
-	if len(request.Topics) == 0 {
-		return nil, nil
+		one := kmsg.NewListOffsetsRequestTopicPartition()
+		one.Partition, one.Timestamp = id.index, endOfLog
+		request.Topics[at].Partitions = append(request.Topics[at].Partitions, one)
 	}
 	response, err := request.RequestWith(ctx, m.client)
 	if err != nil {
 		return nil, err
 	}
-	ends := map[string]map[int32]kgo.EpochOffset{}
+	ends := map[partition]point{}
 	for _, topic := range response.Topics {
-		ends[topic.Topic] = map[int32]kgo.EpochOffset{}
-		for _, partition := range topic.Partitions {
-			if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {
+		for _, answer := range topic.Partitions {
+			if err := kerr.ErrorForCode(answer.ErrorCode); err != nil {
 				return nil, err
 			}
-			ends[topic.Topic][partition.Partition] = kgo.EpochOffset{Epoch: -1, Offset: partition.Offset}
+			ends[partition{topic.Topic, answer.Partition}] = pointAt(answer.Offset)
 		}
+	}
+	if len(ends) != len(ids) {
+		return nil, errors.New("the cluster did not answer for each partition")
 	}
 	return ends, nil
 }

@@ -4,12 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirsql/weir/internal/stream"
 	"github.com/weirsql/weir/sources/internal/source"
 )
 
@@ -25,80 +29,157 @@ const (
 	sessionTimeout = 10 * time.Second
 	// patience bounds a request, and farewell the leaving of the group.
 	patience, farewell = 5 * time.Second, 2 * time.Second
+	// idleCommit is how often an idle member looks for offsets to commit: after a failure, or a node's checkpoint.
+	idleCommit = time.Second
 )
 
-// member is the endpoint in its group. It lasts through faults: a new one would have to
-// wait for the group to forget the old, and would read again what could not be committed.
+// member is the endpoint in its group. It lasts through faults: a new one would have to wait for the group to forget the old.
 type member struct {
 	*cluster
-	client *kgo.Client
-	health *health
-	end    context.CancelFunc
+	client  *kgo.Client
+	catalog *catalog
+	health  *health
+	end     context.CancelFunc
 
-	// polled are the records that the chain has yet to take. No rebalance happens while there are any.
+	// polled are the records that the chain has yet to take. No partition is revoked while there are any.
 	polled []*kgo.Record
+
+	mu       sync.Mutex
+	position *source.Position[position]
+	at       position
+	// held are the member's partitions. One has no progress until the group's offset is known.
+	held map[partition]*progress
+	// unannounced is set while the disk may lack a lane.
+	unannounced, closed bool
 }
 
 func (c *cluster) Connect(ctx context.Context, topics []string) (source.Conn, error) {
+	saved, at, err := source.OpenPosition(ctx, c.host, source.Positioning[position]{About: fmt.Sprintf("group %q", c.group), Rewind: rewind})
+	if err != nil {
+		return nil, err
+	}
 	lasting, end := context.WithCancel(context.WithoutCancel(ctx))
-	m, budget := &member{cluster: c, health: newHealth(c.host, topics), end: end}, new(unpacker)
-	options := slices.Concat(c.access, []kgo.Opt{
+	m := &member{cluster: c, catalog: newCatalog(topics), end: end, position: saved, at: at, held: map[partition]*progress{}}
+	m.health = newHealth(c.host, m.catalog)
+	m.client, err = kgo.NewClient(m.options(lasting)...)
+	if err != nil {
+		end()
+		return nil, errors.Join(err, saved.Close())
+	}
+	metadata, err := m.health.askForTopics(ctx, m.client)
+	if err != nil {
+		return nil, errors.Join(err, m.release())
+	}
+	m.at.follow(metadata)
+	m.client.AddConsumeTopics(topics...)
+	go m.health.watch(lasting, m.client)
+	return m, nil
+}
+
+func (m *member) options(lasting context.Context) []kgo.Opt {
+	budget := new(unpacker)
+	return slices.Concat(m.access, []kgo.Opt{
 		kgo.WithContext(lasting), kgo.WithHooks(m.health, budget), kgo.WithLogger(m.health), kgo.DisableClientMetrics(),
-		kgo.ConsumerGroup(c.group), kgo.SessionTimeout(sessionTimeout), kgo.BlockRebalanceOnPoll(), kgo.AutoCommitMarks(),
+		kgo.ConsumerGroup(m.group), kgo.SessionTimeout(sessionTimeout), kgo.BlockRebalanceOnPoll(), kgo.DisableAutoCommit(),
+		kgo.OnPartitionsAssigned(m.assigned), kgo.AdjustFetchOffsetsFn(m.place), kgo.OnPartitionsRevoked(m.revoked), kgo.OnPartitionsLost(m.lost),
 		// A member of another make may lack the first.
 		kgo.Balancers(kgo.CooperativeStickyBalancer(), kgo.RangeBalancer(), kgo.RoundRobinBalancer()),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxPartitionBytes(partitionFetchBytes), kgo.BrokerMaxReadBytes(longestResponse),
 		kgo.MaxConcurrentFetches(concurrentFetches), kgo.FetchMaxWait(fetchWait), kgo.WithDecompressor(budget),
 	})
-	if c.fromLatest {
-		options = append(options, kgo.ConsumeStartOffset(kgo.NewOffset().AtEnd()), kgo.AdjustFetchOffsetsFn(m.pinEnds))
-	}
-	var err error
-	if m.client, err = kgo.NewClient(options...); err != nil {
-		end()
-		return nil, err
-	}
-	if _, err := m.health.askForTopics(ctx, m.client); err != nil {
-		end()
-		m.client.Close()
-		return nil, err
-	}
-	m.client.AddConsumeTopics(topics...)
-	go m.health.watch(lasting, m.client)
-	return m, nil
 }
 
 func (m *member) Read(ctx context.Context, batch *source.Batch) error {
 	for len(m.polled) == 0 {
-		m.client.AllowRebalance()
-		fetches := m.client.PollRecords(ctx, source.MaxBatch)
-		if ctx.Err() != nil {
-			return ctx.Err()
+		if err := m.poll(ctx); err != nil {
+			return err
 		}
-		fetches.EachError(m.complain)
-		m.polled = fetches.Records()
 	}
-	var metadata map[string]string
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.unannounced {
+		if err := m.save(); err != nil {
+			return err
+		}
+	}
+	var message source.Message
 	for i, r := range m.polled {
 		if batch.Full() {
 			break
 		}
-		if i == 0 || m.fullMetadata || r.Partition != m.polled[i-1].Partition || !slices.Equal(r.Key, m.polled[i-1].Key) {
-			metadata = m.metadata(r)
+		isFirst := i == 0 || partitionOf(r) != partitionOf(m.polled[i-1])
+		if isFirst {
+			message = source.Message{Topic: r.Topic, Path: r.Topic, Position: m.position.At(m.held[partitionOf(r)].Lane, stream.Offset{})}
 		}
-		batch.Add(source.Message{Topic: r.Topic, Path: r.Topic, Data: r.Value, Metadata: metadata})
+		if isFirst || m.fullMetadata || !slices.Equal(r.Key, m.polled[i-1].Key) {
+			message.Metadata = m.metadata(r)
+		}
+		message.Data, message.Position.Offset.Major = r.Value, uint64(r.Offset)
+		batch.Add(message)
 	}
 	return nil
 }
 
-func (m *member) complain(topic string, partition int32, err error) {
+func partitionOf(r *kgo.Record) partition { return partition{r.Topic, r.Partition} }
+
+// poll waits for records, but not for long.
+func (m *member) poll(ctx context.Context) (err error) {
+	m.client.AllowRebalance()
+	waiting, cancel := context.WithTimeout(ctx, idleCommit)
+	defer cancel()
+	fetches := m.client.PollRecords(waiting, source.MaxBatch)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	fetches.EachError(func(topic string, index int32, cause error) {
+		switch {
+		case errors.Is(cause, kerr.UnknownTopicID): // which only a new client gets over
+			err = fmt.Errorf("topic %s: %w", topic, cause)
+		case topic != "" || !errors.Is(cause, waiting.Err()):
+			m.complain(topic, index, cause)
+		}
+	})
+	err = errors.Join(err, m.catalog.check())
+	if err != nil {
+		return err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	fetches.EachPartition(m.admit)
+	if len(m.polled) > 0 {
+		return nil
+	}
+	return m.commitSettled(ctx, patience)
+}
+
+// admit adds to polled those of a partition's records that are this member's to take.
+func (m *member) admit(fetched kgo.FetchTopicPartition) {
+	at := m.held[partition{fetched.Topic, fetched.Partition}]
+	if at == nil || len(fetched.Records) == 0 {
+		return
+	}
+	if first := fetched.Records[0].Offset; first < at.Next.Offset { // the log was cut short, and has grown again
+		at.restart(first)
+		m.unannounced = true
+	}
+	for _, r := range fetched.Records {
+		if _, isOthers := at.othersAt(r.Offset); !isOthers {
+			m.polled = append(m.polled, r)
+		}
+	}
+	if others, isOthers := at.othersAt(fetched.Records[len(fetched.Records)-1].Offset); isOthers {
+		m.client.SetOffsets(map[string]map[int32]kgo.EpochOffset{fetched.Topic: {fetched.Partition: {Epoch: none, Offset: others.To}}})
+	}
+}
+
+func (m *member) complain(topic string, index int32, err error) {
 	switch {
 	case errors.Is(err, errPutOff):
 	case topic == "":
 		m.health.complain(err)
 	default:
-		m.health.complain(fmt.Errorf("topic %s, partition %d: %w", topic, partition, err))
+		m.health.complain(fmt.Errorf("topic %s, partition %d: %w", topic, index, err))
 	}
 }
 
@@ -117,30 +198,36 @@ func (m *member) metadata(r *kgo.Record) map[string]string {
 	return metadata
 }
 
-// Commit never fails: the client sends marks again at intervals, and before it gives up a partition.
 func (m *member) Commit(ctx context.Context, n int) error {
-	m.client.MarkCommitRecords(m.polled[:n]...)
-	if m.polled = slices.Delete(m.polled, 0, n); len(m.polled) == 0 {
-		m.client.AllowRebalance()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for i, r := range m.polled[:n] {
+		if i == n-1 || partitionOf(r) != partitionOf(m.polled[i+1]) {
+			m.held[partitionOf(r)].moveTo(point{r.Offset + 1, r.LeaderEpoch})
+		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	if err := m.client.CommitMarkedOffsets(ctx); err != nil {
-		m.health.complain(fmt.Errorf("the position is not committed yet: %w", err))
-	}
-	return nil
+	m.polled = slices.Delete(m.polled, 0, n)
+	return m.commitSettled(ctx, patience)
 }
 
 func (m *member) Close() error {
 	m.health.stop()
+	m.mu.Lock()
+	err := m.handOver(context.Background(), slices.Collect(maps.Keys(m.held)), farewell)
+	m.closed = true
+	m.mu.Unlock()
+
 	m.client.AllowRebalance()
 	ctx, cancel := context.WithTimeout(context.Background(), farewell)
 	defer cancel()
-	err := m.client.LeaveGroupContext(ctx)
+	if failure := m.client.LeaveGroupContext(ctx); failure != nil {
+		err = errors.Join(err, fmt.Errorf("leaving the group: %w", failure))
+	}
+	return errors.Join(err, m.release())
+}
+
+func (m *member) release() error {
 	m.end()
 	m.client.Close()
-	if err != nil {
-		return fmt.Errorf("leaving the group: %w", err)
-	}
-	return nil
+	return m.position.Close()
 }
