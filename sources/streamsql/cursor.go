@@ -3,6 +3,7 @@ package streamsql
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -58,6 +59,10 @@ func (c cursorColumn) parameter(n int) string {
 	return "?"
 }
 
+func (c cursorColumn) holdsIDs() bool {
+	return slices.Contains([]sqlclient.Class{sqlclient.Integer, sqlclient.Unsigned, sqlclient.Decimal, sqlclient.Dynamic, sqlclient.DynamicNumber}, c.Class)
+}
+
 // parse reads the key start. It checks what MySQL would take for zero in silence.
 func (c cursorColumn) parse(text string) (value, error) {
 	isNumber := strings.Trim(text, "+-.0123456789eE") == "" && json.Valid([]byte(text))
@@ -89,7 +94,8 @@ func (c cursorColumn) parseTime(text string) (value, error) {
 		if err != nil {
 			continue
 		}
-		if text = t.UTC().Format("2006-01-02 15:04:05.999999"); c.driver == sqlclient.Postgres {
+		text = t.UTC().Format("2006-01-02 15:04:05.999999")
+		if c.driver == sqlclient.Postgres {
 			text += "+00"
 		}
 		return valueOf(text), nil

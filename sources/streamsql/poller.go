@@ -7,36 +7,51 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weirsql/weir/internal/stream"
 	"github.com/weirsql/weir/sources/internal/source"
 )
 
+// lane is the name of the only one, since the rows' numbers never start again.
+const lane = "rows"
+
 // poller is one connection. Each poll notes where the table ends, lets earlier rows be committed, and reads up to there.
+// Now and then it also looks for rows that have come below the mark.
 type poller struct {
 	*table
-	db       *sql.DB
-	layout   *layout
-	key      []string
-	position *source.Position[*mark]
-	at       *mark
+	db     *sql.DB
+	layout *layout
+	// configured is the scheme that a new window gets. isUnique is set if the cursor holds all of the primary key.
+	configured scheme
+	primaryKey []string
+	isUnique   bool
 
-	// upTo is the end of the poll that is under way, or nil.
+	position *source.Position[*position]
+	at       *position
+	window   *window
+
+	// upTo is the end of the poll that is under way, or nil. last is where the table ended at the last poll.
 	upTo []value
+	last end
 	// queue is what is left of the last page.
 	queue    []row
 	pageRows int
-	// polledAt is when the last poll began, and readAt the last that read rows.
-	polledAt, readAt time.Time
-	behind           bool
+	// polledAt is when the last poll began, and readAt the last that read rows. firstAt is when the table's first row was last read.
+	polledAt, readAt, firstAt time.Time
+
+	audit   audit
+	writers writers
+	// isStalled is set while the window is full, and none of it can be forgotten.
+	isStalled bool
 }
 
-func (t *table) Connect(ctx context.Context, _ []string) (_ source.Conn, err error) {
-	p := &poller{table: t, key: t.Key, pageRows: firstPage}
-	p.position, p.at, err = source.OpenPosition(ctx, t.host, source.Positioning[*mark]{StateDir: t.StateDir, About: t.about()})
+func (t *table) Connect(ctx context.Context, _ []string) (source.Conn, error) {
+	saved, at, err := source.OpenPosition(ctx, t.host, source.Positioning[*position]{StateDir: t.StateDir, About: t.about(), Rewind: rewind})
 	if err != nil {
 		return nil, err
 	}
-	p.db = t.client.Open()
-	if err = p.inspect(ctx); err == nil {
+	p := &poller{table: t, db: t.client.Open(), position: saved, at: at, pageRows: firstPage}
+	p.window, err = loadWindow(saved)
+	if err == nil {
 		err = p.resume(ctx)
 	}
 	if err != nil {
@@ -45,104 +60,69 @@ func (t *table) Connect(ctx context.Context, _ []string) (_ source.Conn, err err
 	return p, nil
 }
 
-func (p *poller) inspect(ctx context.Context) (err error) {
+func (p *poller) findEnd(ctx context.Context, which string, other []value) (end, error) {
 	ctx, cancel := context.WithTimeout(ctx, p.timeout)
 	defer cancel()
-	if p.layout, err = p.describe(ctx, p.db, p.key); err != nil {
-		return err
-	}
-	if len(p.key) == 0 && p.Table != "" {
-		primary, err := p.client.PrimaryKey(ctx, p.db, p.Table)
-		if err != nil {
-			return err
-		}
-		// Such a cursor has no ties, so a last row that differs from what was read has only been updated.
-		if len(primary) > 0 && !slices.ContainsFunc(primary, func(name string) bool { return !slices.Contains(p.Cursor, name) }) {
-			p.key = p.Cursor
-			if p.layout, err = p.describe(ctx, p.db, p.key); err != nil {
-				return err
-			}
-		}
-	}
-	hasNull, err := p.layout.hasNullCursor(ctx, p.db)
-	if hasNull {
-		p.host.Warnf("some rows have NULL in the cursor, and are not read until they have a value")
-	}
-	return err
+	return p.layout.findEnd(ctx, p.db, which, other)
 }
 
-func (p *poller) resume(ctx context.Context) error {
-	if p.unsaved != nil {
-		p.at = p.unsaved
-	}
-	if p.at == nil {
-		if err := p.begin(ctx); err != nil {
-			return err
-		}
-	}
-	p.at.fit(p.Cursor)
-	return p.save()
-}
-
-func (p *poller) begin(ctx context.Context) error {
-	switch p.at = new(mark); p.Start {
-	case earliest:
-		return nil
-	case latest:
-		return p.skipToEnd(ctx)
-	}
-	first, err := p.layout.cursor[0].parse(p.Start)
-	if err == nil {
-		p.at.Columns, p.at.Values = p.Cursor[:1], []value{first}
-		_, err = p.findEnd(ctx) // a value that the database refuses must not be saved
-	}
-	return err
-}
-
-// skipToEnd counts the last tie's rows as taken, so that one which joins it later is read.
-func (p *poller) skipToEnd(ctx context.Context) error {
-	end, err := p.findEnd(ctx)
-	if err != nil || end.cursor == nil {
-		return err
-	}
-	p.at.Columns, p.at.Values = p.Cursor, end.cursor
-	for last := false; !last; {
-		var page []row
-		if page, last, err = p.fetch(ctx, end.cursor); errors.Is(err, errLongTie) {
-			p.at.Taken, p.at.Past, last = nil, true, true
-		} else if err != nil {
-			return err
-		}
-		p.pass(page)
-	}
-	return nil
-}
-
-func (p *poller) findEnd(ctx context.Context) (end, error) {
+func (p *poller) scan(ctx context.Context, what scan, visit func(*scanned) bool) error {
 	ctx, cancel := context.WithTimeout(ctx, p.timeout)
 	defer cancel()
-	return p.layout.findEnd(ctx, p.db, p.at)
+	return p.layout.scan(ctx, p.db, what, visit)
+}
+
+func (p *poller) count(ctx context.Context, spans ...span) (int, error) {
+	ctx, cancel := context.WithTimeout(ctx, p.timeout)
+	defer cancel()
+	return p.layout.count(ctx, p.db, spans...)
 }
 
 func (p *poller) Read(ctx context.Context, batch *source.Batch) (err error) {
 	for len(p.queue) == 0 {
-		for p.queue = nil; p.upTo == nil; {
-			if err := p.poll(ctx); err != nil {
-				return err
-			}
+		p.queue, err = p.step(ctx)
+		if err == nil {
+			err = p.save()
 		}
-		page, last, err := p.fetch(ctx, p.upTo)
 		if err != nil {
 			return err
 		}
-		if p.queue = page; last {
-			p.upTo = nil
-		}
 	}
+	message := source.Message{Topic: p.Topic, Position: p.position.At(lane, stream.Offset{})}
 	for i := 0; i < len(p.queue) && !batch.Full(); i++ {
-		batch.Add(source.Message{Topic: p.Topic, Data: p.queue[i].data, Rejected: p.queue[i].rejected})
+		r := &p.queue[i]
+		message.Data, message.Rejected, message.Position.Offset.Major = r.data, r.rejected, uint64(r.number)
+		batch.Add(message)
 	}
 	return nil
+}
+
+// step does the next piece of work, which may give rows. The position must be saved before they are sent.
+func (p *poller) step(ctx context.Context) ([]row, error) {
+	if p.at.Done < p.at.Numbered {
+		return p.replay(ctx)
+	}
+	if !slices.Equal(p.at.Scheme.Cursor, p.Cursor) {
+		return nil, p.adoptScheme(ctx)
+	}
+	if err := p.trim(ctx); err != nil {
+		return nil, err
+	}
+	if at := slices.IndexFunc(p.window.sections, func(s *section) bool { return s.suspect }); at >= 0 {
+		return p.readLate(ctx, p.window.sections[at])
+	}
+	if p.upTo == nil || p.isStalled {
+		return nil, p.poll(ctx)
+	}
+	rows, last, err := p.fetch(ctx, p.upTo)
+	if err != nil {
+		return nil, err
+	}
+	if last {
+		p.upTo = nil
+	}
+	p.advance(rows)
+	return rows, nil
 }
 
 // restPerTiedRow keeps an idle table that ends in a long tie from being read again at every poll.
@@ -153,28 +133,26 @@ func (p *poller) poll(ctx context.Context) error {
 	if err := pause(ctx, time.Until(p.polledAt.Add(p.interval))); err != nil {
 		return err
 	}
-	p.polledAt = time.Now()
-	end, err := p.findEnd(ctx)
-	if err != nil {
+	p.polledAt, p.upTo = time.Now(), nil
+	if err := p.findLast(ctx); err != nil {
 		return err
 	}
-	if end.behind && !p.behind && p.at.tieLength() > 0 {
-		p.host.Warnf("the table now ends at %s, and rows before the position, %s, are not read; if it was filled anew, remove the position", spell(end.cursor), spell(p.at.Values))
+	rests := p.last.tied && time.Since(p.readAt) < time.Duration(p.at.Tie)*restPerTiedRow
+	if p.last.cursor != nil && !p.last.behind && !rests {
+		p.upTo, p.readAt = p.last.cursor, p.polledAt
 	}
-	if p.behind = end.behind; end.cursor == nil || end.behind || end.tied && time.Since(p.readAt) < time.Duration(p.at.tieLength())*restPerTiedRow {
-		return nil
+	if p.upTo != nil && !p.last.tied { // or nothing can come between the mark and the end
+		if err := pause(ctx, p.settle); err != nil {
+			return err
+		}
+		if err := p.describeBy(ctx, *p.at.Scheme); err != nil { // the new rows may have new columns
+			return err
+		}
 	}
-	p.upTo, p.readAt = end.cursor, p.polledAt
-	if end.tied { // nothing can come between the mark and the end
-		return nil
+	if p.polledAt.After(p.audit.dueAt) {
+		return p.lookBack(ctx)
 	}
-	if err := pause(ctx, p.settle); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, p.timeout)
-	defer cancel()
-	p.layout, err = p.describe(ctx, p.db, p.key) // the new rows may have new columns
-	return err
+	return nil
 }
 
 func pause(ctx context.Context, wait time.Duration) error {
@@ -185,24 +163,22 @@ func pause(ctx context.Context, wait time.Duration) error {
 	return ctx.Err()
 }
 
-func (p *poller) pass(rows []row) {
-	for i := range rows {
-		p.at.pass(p.Cursor, &rows[i])
-	}
-}
-
 func (p *poller) Commit(_ context.Context, n int) error {
-	p.pass(p.queue[:n])
-	p.queue = p.queue[n:]
-	return p.save()
-}
-
-func (p *poller) save() error {
-	err := p.position.Save(p.at)
-	if p.unsaved = nil; err != nil {
-		p.unsaved = p.at
+	if n > 0 {
+		p.at.Done, p.queue = p.queue[n-1].number, p.queue[n:]
 	}
-	return err
+	return p.position.Save(p.at)
 }
 
-func (p *poller) Close() error { return errors.Join(p.db.Close(), p.position.Close()) }
+// save is for rows that have just been numbered. A node that outlasts a power cut must not have a number that the position lacks.
+func (p *poller) save() error {
+	if len(p.queue) > 0 && p.host.Syncs() {
+		return p.position.Announce(p.at)
+	}
+	return p.position.Save(p.at)
+}
+
+func (p *poller) Close() error {
+	p.host.Report(source.Trouble{})
+	return errors.Join(p.db.Close(), p.position.Close())
+}

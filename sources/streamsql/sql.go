@@ -39,8 +39,8 @@ type config struct {
 	Key         []string `json:"key" label:"Key" desc:"The columns that tell apart rows with the same cursor. By default, all of them"`
 	Start       string   `json:"start" label:"Start" desc:"Where to begin when there is no position: earliest, latest, or a value of the cursor"`
 	Interval    string   `json:"interval" label:"Interval" desc:"How often to look for new rows"`
-	Settle      string   `json:"settle" label:"Settle" desc:"How long new rows wait for earlier ones that are not yet committed. By default 1s, or the interval if that is shorter"`
-	StateDir    string   `json:"stateDir" label:"State folder" desc:"Keeps the position across restarts"`
+	Settle      string   `json:"settle" label:"Settle" desc:"How long new rows wait for earlier ones that are not yet committed, so that they keep their order. By default 1s, or the interval if that is shorter"`
+	StateDir    string   `json:"stateDir" label:"State folder" desc:"Where the position is kept. By default, with the state of the nodes"`
 	Topic       string   `json:"topic" label:"Topic" desc:"The messages' type and topic. By default, the table's name"`
 	Timeout     string   `json:"timeout" label:"Timeout" desc:"For one statement, connecting included"`
 	CAFile      string   `json:"caFile" label:"CA file" desc:"For MySQL: the authority that signed the server's certificate, if the system does not know it"`
@@ -59,8 +59,6 @@ type table struct {
 	client                    *sqlclient.Client
 	from                      string
 	interval, settle, timeout time.Duration
-	// unsaved is a position that the disk refused. The next connection goes on from it, once it is saved.
-	unsaved *mark
 }
 
 func prepare(c config, host *source.Host) (_ source.Source, err error) {
@@ -78,7 +76,8 @@ func prepare(c config, host *source.Host) (_ source.Source, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.from, err = t.client.From(c.Table, c.Query); err != nil {
+	t.from, err = t.client.From(c.Table, c.Query)
+	if err != nil {
 		return nil, err
 	}
 	if len(c.Cursor) == 0 {
@@ -93,10 +92,12 @@ func prepare(c config, host *source.Host) (_ source.Source, err error) {
 }
 
 func (t *table) readDurations() (err error) {
-	if t.timeout, err = source.Duration("timeout", t.Timeout, defaults().Timeout); err != nil {
+	t.timeout, err = source.Duration("timeout", t.Timeout, defaults().Timeout)
+	if err != nil {
 		return err
 	}
-	if t.interval, err = source.Duration("interval", t.Interval, defaults().Interval); err != nil {
+	t.interval, err = source.Duration("interval", t.Interval, defaults().Interval)
+	if err != nil {
 		return err
 	}
 	if none, err := time.ParseDuration(t.Settle); err == nil && none == 0 {

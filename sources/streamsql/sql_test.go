@@ -1,6 +1,7 @@
 package streamsql_test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,10 +11,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weirsql/weir/components/metrics"
 	"github.com/weirsql/weir/internal/testchain"
 	"github.com/weirsql/weir/internal/testserver"
 	"github.com/weirsql/weir/sources/internal/sourcetest"
 )
+
+var update = flag.Bool("update", false, "writes the fixture of the present format")
 
 func TestPostgres(t *testing.T) {
 	t.Parallel()
@@ -42,6 +46,10 @@ func TestPostgres(t *testing.T) {
 		require.NoError(t, slow.Commit())
 		assert.Equal(t, []string{`{"id":1}`, `{"id":2}`}, await(chain, 2))
 	})
+	d.readsCachedSequences(t)
+	d.awaitsTransactions(t)
+	d.exec(t, "ALTER ROLE weir SET timezone = 'Europe/Berlin'")
+	d.awaitsRepeatedHour(t)
 	d.survivesRestarts(t)
 }
 
@@ -62,6 +70,17 @@ func TestMariaDB(t *testing.T) {
 		sourcetest.Start(t, d.setup("odd", "n", "start", "first")).AwaitLog("for the column n, a number")
 		sourcetest.Start(t, d.setup("odd", "ts", "start", "01/03/2025")).AwaitLog("for the column ts, a time")
 	})
+	t.Run("a tie that is spelt in several ways", func(t *testing.T) {
+		d.exec(t, "CREATE TABLE spelt (c VARCHAR(5), n INT)")
+		for _, c := range []string{"a", "A", "a ", "A"} {
+			d.insert(t, "spelt", "'"+c+"', #", 0, 60)
+		}
+		chain := sourcetest.Start(t, d.setup("spelt", "c"))
+		chain.Await(240)
+		d.exec(t, "INSERT INTO spelt VALUES ('b', 0)")
+		assert.Equal(t, []string{`{"c":"b","n":0}`}, await(chain, 241)[240:])
+	})
+	d.awaitsTransactions(t)
 	d.survivesRestarts(t)
 }
 
@@ -102,18 +121,22 @@ func TestSQLite(t *testing.T) {
 		d.exec(t, "CREATE TABLE unsaved (id INTEGER PRIMARY KEY)")
 		chain := sourcetest.Start(t, d.setup("unsaved", "id", "stateDir", folder))
 		chain.AwaitSource(sourcetest.Connected)
+		chain.Close()
+		chain = sourcetest.Start(t, d.setup("unsaved", "id", "stateDir", folder)) // whose first write replaces the file
+		chain.AwaitSource(sourcetest.Connected)
 		obstacle := positionIn(folder) + ".tmp"
 		require.NoError(t, os.Mkdir(obstacle, 0o700))
 		d.insert(t, "unsaved", "#", 0, 3)
 		chain.AwaitLog("cannot be saved")
 		d.insert(t, "unsaved", "#", 3, 6)
+		assert.Empty(t, chain.Taken())
 		require.NoError(t, os.Remove(obstacle))
 		assert.Equal(t, numbered(`{"id":#}`, 0, 6), await(chain, 6))
 	})
 }
 
 func positionIn(stateDir string) string {
-	return filepath.Join(stateDir, "test", "in.source", "position.json")
+	return filepath.Join(stateDir, "test", "in.source", "position")
 }
 
 func TestOpensAPositionOfVersion1(t *testing.T) {
@@ -126,10 +149,44 @@ func TestOpensAPositionOfVersion1(t *testing.T) {
 	assert.Equal(t, []string{`{"i":7,"r":0.5,"t":"é","b":"/w==","what":"tied"}`, `{"i":8,"r":0,"t":"","b":"","what":"after"}`}, await(chain, 2))
 }
 
+// The fixture is of a source that had taken two rows, and had read two more.
+func TestOpensAPositionOfVersion2(t *testing.T) {
+	t.Parallel()
+	d, folder := sqLite(t), t.TempDir()
+	setup := d.setup("readings", "ts", "stateDir", folder)
+	d.exec(t, "CREATE TABLE readings (id INTEGER PRIMARY KEY, ts, what)", "INSERT INTO readings VALUES (1, 10, 'taken'), (2, 30, 'taken')")
+	readMore := func() { d.exec(t, "INSERT INTO readings VALUES (3, 30, 'read'), (4, 40, 'read')") }
+	if *update {
+		chain := sourcetest.Start(t, setup)
+		chain.Await(2)
+		defer chain.Hold()()
+		readMore()
+		chain.AwaitSource(func(s metrics.Source) bool { return s.Messages == 4 })
+		content, err := os.ReadFile(positionIn(folder))
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile("testdata/version2/position", content, 0o600))
+		return
+	}
+	readMore()
+	require.NoError(t, os.CopyFS(filepath.Dir(positionIn(folder)), os.DirFS("testdata/version2")))
+	d.exec(t, "INSERT INTO readings VALUES (5, 20, 'late')")
+	assert.Equal(t, []string{`{"id":3,"ts":30,"what":"read"}`, `{"id":4,"ts":40,"what":"read"}`, `{"id":5,"ts":20,"what":"late"}`}, await(sourcetest.Start(t, setup), 3))
+}
+
+func TestOpensAPositionOfVersion1InATableWithAPrimaryKey(t *testing.T) {
+	t.Parallel()
+	d, folder := sqLite(t), t.TempDir()
+	require.NoError(t, os.CopyFS(filepath.Dir(positionIn(folder)), os.DirFS("testdata/version1-unique")))
+	d.exec(t, "CREATE TABLE readings (v, id INTEGER PRIMARY KEY)", "INSERT INTO readings VALUES ('taken', 1), ('taken and updated', 2), ('new', 3)")
+	assert.Equal(t, []string{`{"v":"new","id":3}`}, await(sourcetest.Start(t, d.setup("readings", "id", "stateDir", folder)), 1))
+}
+
 func (d database) polls(t *testing.T) {
 	t.Helper()
 	d.followsATable(t)
 	d.skipsNoTie(t)
+	d.countsEachRowOnce(t)
+	d.readsLateRows(t)
 }
 
 func (d database) followsATable(t *testing.T) {
@@ -154,14 +211,18 @@ func (d database) followsATable(t *testing.T) {
 		assert.Equal(t, `{"id":1210,"v":null,"w":1}`, await(chain, 11)[10])
 		d.exec(t, "DELETE FROM plain WHERE id > 3")
 		chain.AwaitLog("the table now ends at")
+		d.exec(t, "INSERT INTO plain VALUES (1211, NULL, 2)")
+		assert.Equal(t, []string{`{"id":1211,"v":null,"w":2}`}, await(chain, 12)[11:])
 	})
 
 	t.Run("a query, and a key that hides a change", func(t *testing.T) {
 		d.exec(t, "CREATE TABLE asked (id INTEGER, v INTEGER)", "INSERT INTO asked VALUES (1, 0), (2, 5)")
 		chain := sourcetest.Start(t, d.setup("", "n", "query", "SELECT id AS n, v FROM asked WHERE v > 0;", "key", "n", "topic", "big"))
 		assert.Equal(t, "big", chain.Await(1)[0].Type)
-		d.exec(t, "UPDATE asked SET v = 6", "INSERT INTO asked VALUES (3, 7)")
-		assert.Equal(t, []string{`{"n":2,"v":5}`, `{"n":3,"v":7}`}, await(chain, 2))
+		d.exec(t, "UPDATE asked SET v = 6")
+		chain.Await(2)
+		d.exec(t, "INSERT INTO asked VALUES (3, 7)")
+		assert.Equal(t, []string{`{"n":2,"v":5}`, `{"n":1,"v":6}`, `{"n":3,"v":7}`}, await(chain, 3), "the first row has entered the result")
 		sourcetest.Start(t, d.setup("asked", "ID")).AwaitLog("there is no column ID; the columns are id, v")
 	})
 
