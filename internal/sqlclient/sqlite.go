@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
 	"modernc.org/sqlite"
 
@@ -20,9 +20,9 @@ type sqLite struct{}
 
 // sqLiteFile opens a database to read it, if the host allows the file at that time.
 type sqLiteFile struct {
-	path       string
-	resolve    connect.Resolver
-	parameters string
+	path    string
+	resolve connect.Resolver
+	timeout time.Duration
 }
 
 // serverDSN matches the forms of the other drivers. Taken for a path, one would show its password in every error.
@@ -45,7 +45,7 @@ func (sqLite) connector(c Config) (driver.Connector, error) {
 	if _, err := c.Resolve(path); err != nil {
 		return nil, fmt.Errorf("dsn: %w", err)
 	}
-	return sqLiteFile{path, c.Resolve, fmt.Sprintf("mode=ro&_pragma=busy_timeout(%d)", c.Timeout.Milliseconds())}, nil
+	return sqLiteFile{path, c.Resolve, c.Timeout}, nil
 }
 
 func (f sqLiteFile) Connect(context.Context) (driver.Conn, error) {
@@ -59,8 +59,7 @@ func (f sqLiteFile) Connect(context.Context) (driver.Conn, error) {
 	} else if !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file", target)
 	}
-	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(target), "/"), RawQuery: f.parameters}
-	return f.Driver().Open(uri.String())
+	return newSQLiteConn(target, f.timeout)
 }
 
 func (sqLiteFile) Driver() driver.Driver { return new(sqlite.Driver) }

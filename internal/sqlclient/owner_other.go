@@ -1,0 +1,7 @@
+//go:build !unix
+
+package sqlclient
+
+import "os"
+
+func actsAsOwnerOf(os.FileInfo) bool { return true }
