@@ -98,9 +98,8 @@ func postgres(t *testing.T) database {
 	return d
 }
 
-func mariaDB(t *testing.T) database {
+func mySQL(t *testing.T, server *testserver.Server) database {
 	t.Helper()
-	server := testserver.MariaDB(t)
 	config, err := mysql.ParseDSN(server.URL)
 	require.NoError(t, err)
 	config.TLS.RootCAs = server.Certificate.ClientTLS(t).RootCAs

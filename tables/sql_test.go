@@ -1,21 +1,34 @@
 package tables_test
 
 import (
+	"database/sql"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/rulego/rulego/api/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weirsql/weir/internal/stream"
 	"github.com/weirsql/weir/internal/testchain"
 	"github.com/weirsql/weir/internal/testserver"
 )
 
 func TestMariaDB(t *testing.T) {
 	t.Parallel()
-	d := mariaDB(t)
+	mySQL(t, testserver.MariaDB(t)).speaksMySQL(t)
+}
+
+func TestMySQL(t *testing.T) {
+	t.Parallel()
+	mySQL(t, testserver.MySQL(t)).speaksMySQL(t)
+}
+
+func (d database) speaksMySQL(t *testing.T) {
+	t.Helper()
 	d.answers(t)
 	d.followsItsSchema(t)
 	d.readsTypes(t, []typed{
@@ -23,6 +36,12 @@ func TestMariaDB(t *testing.T) {
 		{"DECIMAL(6,2)", "21.5", `21.5`}, {"FLOAT", "0.1", `0.1`}, {"DOUBLE", "0.1", `0.1`}, {"BIT(9)", "257", `257`}, {"YEAR", "2025", `2025`},
 		{"CHAR(5)", "'007'", `"007"`}, {"ENUM('on','off')", "'off'", `"off"`}, {"VARCHAR(5) CHARACTER SET latin1", "'é'", `"é"`}, {"VARBINARY(4)", "x'ff00'", `"/wA="`},
 		{"DATE", "'2025-03-01'", `"2025-03-01"`}, {"DATETIME(3)", "'2025-03-01 08:00:00.5'", `"2025-03-01T08:00:00.5Z"`}, {"TIME", "'08:30:00'", `"08:30:00"`},
+		{"DATE", "'0001-01-01'", `"0001-01-01"`}, {"DATETIME", "'0001-01-01 00:00:00'", `"0001-01-01T00:00:00Z"`}, {"DATE", "'9999-12-31'", `"9999-12-31"`},
+	})
+	t.Run("dates that are none", func(t *testing.T) {
+		d.exec(t, "CREATE TABLE undated (id VARCHAR(5), day DATE, part DATE, at DATETIME)", "INSERT IGNORE INTO undated VALUES ('p1', 0, '2025-03-00', 0)")
+		chain := testchain.Start(t, transform("SELECT d.day, d.part, d.at FROM stream s JOIN d ON s.id = d.id", with(d.table, "table", "undated")))
+		assert.Equal(t, `{"day":null,"part":null,"at":null}`, chain.Send(p1).Data)
 	})
 	d.overNetwork(t)
 	d.survivesFaults(t)
@@ -41,7 +60,15 @@ func TestPostgres(t *testing.T) {
 		{"uuid", "'7A1C2F0E-5B3D-4C6A-9E10-2D4F6A8B0C11'", `"7a1c2f0e-5b3d-4c6a-9e10-2d4f6a8b0c11"`},
 		{"date", "'2025-03-01'", `"2025-03-01"`}, {"timestamp", "'2025-03-01 08:00:00.5'", `"2025-03-01T08:00:00.5Z"`},
 		{"timestamptz", "'2025-03-01 09:00:00+01'", `"2025-03-01T08:00:00Z"`}, {"time", "'08:30'", `"08:30:00"`},
+		{"date", "'0001-01-01'", `"0001-01-01"`}, {"timestamp", "'0001-01-01'", `"0001-01-01T00:00:00Z"`}, {"timestamptz", "'0001-01-01Z'", `"0001-01-01T00:00:00Z"`},
 	})
+	t.Run("arrays of a database's own types", func(t *testing.T) {
+		d.exec(t, "CREATE DOMAIN level AS int", "CREATE DOMAIN switches AS switch[]", "CREATE TYPE pair AS (a int, b text)")
+		table := d.query(`SELECT 'p1' AS id, '{on,off}'::switch[] AS a, 'on'::switch AS one, '{1,NULL}'::level[] AS b, '{off}'::switches AS c, ARRAY[(1, 'x')::pair] AS e`)
+		chain := testchain.Start(t, transform("SELECT d.a, d.one, d.b, d.c, d.e FROM stream s JOIN d ON s.id = d.id", table))
+		assert.Equal(t, `{"a":["on","off"],"one":"on","b":[1,null],"c":["off"],"e":[{"a":1,"b":"x"}]}`, chain.Send(p1).Data)
+	})
+	d.readsOtherEncodings(t)
 	t.Run("documents", func(t *testing.T) {
 		table := d.query(`SELECT 'p1' AS id, '{"a":[1]}'::jsonb AS doc, ARRAY['x','y'] AS tags, 'NaN'::float8 AS nan`)
 		chain := testchain.Start(t, transform("SELECT d.doc.a[0] AS a, d.tags, d.nan FROM stream s JOIN d ON s.id = d.id", table))
@@ -50,6 +77,49 @@ func TestPostgres(t *testing.T) {
 	})
 	d.overNetwork(t)
 	d.survivesFaults(t)
+}
+
+// inEncoding returns a new PostgreSQL database with the table devices.
+func (d database) inEncoding(t *testing.T, encoding string) database {
+	t.Helper()
+	name := strings.ToLower(encoding)
+	d.exec(t, "CREATE DATABASE "+name+" TEMPLATE template0 ENCODING '"+encoding+"'")
+	dsn := strings.Replace(d.server.URL, "/postgres?", "/"+name+"?", 1)
+	db, err := sql.Open("postgres", dsn)
+	require.NoError(t, err)
+	return newDatabase(t, db, keys{"driver": "postgres", "dsn": dsn}, "INSERT INTO devices VALUES ($1, $2)")
+}
+
+func (d database) readsOtherEncodings(t *testing.T) {
+	t.Helper()
+	for encoding, held := range map[string]string{"LATIN1": "é", "EUC_JP": "水"} {
+		t.Run("keys that "+encoding+" cannot hold", func(t *testing.T) {
+			other := d.inEncoding(t, encoding)
+			other.put(t, held, "north")
+			for _, on := range []string{"s.id = d.id", "s.id = d.id AND s.site = d.site"} {
+				chain := testchain.Start(t, transform("SELECT d.id FROM stream s JOIN d ON "+on, other.table))
+				for _, count := range []int{1, 3000} {
+					asked := []keys{{"id": held, "site": "north"}}
+					for n := range count {
+						asked = append(asked, keys{"id": held + string(rune(0x1F300+n)), "site": "north"})
+					}
+					assert.Equal(t, `[{"id":"`+held+`"}]`, chain.Send(jsonOf(asked)).Data)
+				}
+				assert.Equal(t, "False", chain.Send(`{"id":"€😀","site":"north"}`).Relation)
+			}
+		})
+	}
+
+	t.Run("a row that the server cannot send holds up no source", func(t *testing.T) {
+		other := d.inEncoding(t, "WIN1252")
+		other.exec(t, "INSERT INTO devices VALUES ('p1', chr(129))")
+		for _, table := range []keys{other.table, other.query("SELECT id, 1 / (length(id) - 2) AS site FROM devices")} {
+			var failure error
+			testchain.Start(t, transform(siteOfEach, table)).OnMsgAndWait(testchain.Message(p1), types.WithOnEnd(func(_ types.RuleContext, _ types.RuleMsg, err error, _ string) { failure = err }))
+			require.ErrorContains(t, failure, "a row cannot be read")
+			assert.False(t, stream.IsNotNow(failure))
+		}
+	})
 }
 
 func TestSQLite(t *testing.T) {
@@ -121,17 +191,17 @@ func (d database) followsItsSchema(t *testing.T) {
 type typed struct{ column, literal, want string }
 
 // readsTypes checks each type as a result, and that as a key it matches whatever an inline table with that result would.
-func (d database) readsTypes(t *testing.T, types []typed) {
+func (d database) readsTypes(t *testing.T, all []typed) {
 	t.Helper()
 	t.Run("types", func(t *testing.T) {
 		var columns, literals, asked string
-		for i, c := range types {
+		for i, c := range all {
 			columns, literals, asked = columns+fmt.Sprintf(", c%d %s", i, c.column), literals+", "+c.literal, asked+`{"k":`+c.want+"},"
 		}
 		d.exec(t, "CREATE TABLE typed (n INTEGER"+columns+")", "INSERT INTO typed VALUES (1"+literals+")", "INSERT INTO typed (n) VALUES (2)")
 		asked = "[" + asked + `{"k":"7"},{"k":7.0},{"k":"7.0"},{"k":" 7"},{"k":7.5},{"k":"21.50"},{"k":0},{"k":2},{"k":1e300},{"k":-1},{"k":9007199254740992},` +
 			`{"k":"OFF"},{"k":""},{"k":"😀"},{"k":false},{"k":[7]},{"k":"2025-13-45"},{"k":"2025-03-01T08:00:00.500Z"},{"k":null}]`
-		for i, c := range types {
+		for i, c := range all {
 			sql := fmt.Sprintf("SELECT k, d.c%[1]d AS v FROM stream LEFT JOIN d ON k = d.c%[1]d", i)
 			file := filepath.Join(t.TempDir(), "rows.json")
 			require.NoError(t, os.WriteFile(file, fmt.Appendf(nil, `[{"c%d":%s}]`, i, c.want), 0o600))

@@ -51,7 +51,18 @@ func (c Column) TimeLayout() string {
 }
 
 // Describe returns the columns of what From has given.
-func (c *Client) Describe(ctx context.Context, db *sql.DB, from string) (columns []Column, _ error) {
+func (c *Client) Describe(ctx context.Context, db *sql.DB, from string) ([]Column, error) {
+	columns, err := c.listColumns(ctx, db, from)
+	if err == nil && c.Driver == Postgres {
+		err = findArrays(ctx, db, from, columns)
+	}
+	for i := range columns {
+		columns[i].Selected = c.dialect.selected(columns[i])
+	}
+	return columns, err
+}
+
+func (c *Client) listColumns(ctx context.Context, db *sql.DB, from string) (columns []Column, _ error) {
 	// Unprepared, PostgreSQL would run each of several statements in a query.
 	statement, err := db.PrepareContext(ctx, "SELECT * FROM "+from+" WHERE 1 = 0")
 	if err != nil {
@@ -70,7 +81,6 @@ func (c *Client) Describe(ctx context.Context, db *sql.DB, from string) (columns
 		}
 		column := Column{Name: d.Name(), TypeName: d.DatabaseTypeName(), SQL: "t." + c.dialect.quote(d.Name())}
 		column.Class = c.dialect.classOf(column.TypeName)
-		column.Selected = c.dialect.selected(column)
 		columns = append(columns, column)
 	}
 	return columns, err

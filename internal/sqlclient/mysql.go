@@ -63,7 +63,13 @@ func (mySQL) classOf(typeName string) Class {
 	return Text
 }
 
-func (mySQL) selected(c Column) string { return c.SQL }
+// A date with no month or day, such as 0000-00-00, is NULL. The driver would give another date for it.
+func (mySQL) selected(c Column) string {
+	if c.Class == Date || c.Class == Timestamp {
+		return "CASE WHEN MONTH(" + c.SQL + ") > 0 AND DAYOFMONTH(" + c.SQL + ") > 0 THEN " + c.SQL + " END"
+	}
+	return c.SQL
+}
 
 func (mySQL) primaryKey(schema, table string) (string, []any) {
 	return "SELECT column_name FROM information_schema.statistics WHERE index_name = 'PRIMARY' AND table_schema = COALESCE(NULLIF(?, ''), DATABASE()) AND table_name = ?", []any{schema, table}

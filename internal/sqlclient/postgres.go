@@ -2,6 +2,7 @@ package sqlclient
 
 import (
 	"context"
+	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"fmt"
@@ -28,7 +29,8 @@ func (postgres) connector(c Config) (driver.Connector, error) {
 		if *path == "" || name == "sslrootcert" && *path == "system" || name != "passfile" && config.SSLInline {
 			continue
 		}
-		if *path, err = c.Resolve(*path); err != nil {
+		*path, err = c.Resolve(*path)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
@@ -95,6 +97,31 @@ func (postgres) classOf(typeName string) Class {
 	return postgresClasses[typeName]
 }
 
+// findArrays asks which columns are arrays, of those whose types the driver has no name for: enums, domains and the like.
+func findArrays(ctx context.Context, db *sql.DB, from string, columns []Column) error {
+	var unnamed []*Column
+	var types []string
+	for i, c := range columns {
+		if c.TypeName == "" {
+			unnamed, types = append(unnamed, &columns[i]), append(types, "(SELECT typcategory = 'A' FROM pg_type WHERE oid = pg_typeof("+c.SQL+"))")
+		}
+	}
+	if len(unnamed) == 0 {
+		return nil
+	}
+	var areArrays pq.BoolArray
+	text := "SELECT ARRAY[" + strings.Join(types, ", ") + "] FROM (SELECT 1) one LEFT JOIN (SELECT * FROM " + from + " LIMIT 0) t ON true"
+	if err := db.QueryRowContext(ctx, text).Scan(&areArrays); err != nil {
+		return err
+	}
+	for i, isArray := range areArrays {
+		if isArray {
+			unnamed[i].Class = Document
+		}
+	}
+	return nil
+}
+
 func (postgres) selected(c Column) string {
 	switch {
 	case c.Class == Document:
@@ -106,7 +133,8 @@ func (postgres) selected(c Column) string {
 }
 
 func (p postgres) primaryKey(schema, table string) (string, []any) {
-	if table = p.quote(table); schema != "" {
+	table = p.quote(table)
+	if schema != "" {
 		table = p.quote(schema) + "." + table
 	}
 	return "SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY(indkey) WHERE indisprimary AND indrelid = $1::regclass", []any{table}

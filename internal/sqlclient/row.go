@@ -46,9 +46,6 @@ func (c Column) jsonValue(value any) any {
 			return strings.TrimRight(value, " ")
 		}
 	case time.Time:
-		if value.IsZero() { // MySQL's 0000-00-00
-			return nil
-		}
 		if c.Class == Timestamp {
 			value = value.UTC()
 		}

@@ -61,6 +61,9 @@ func (s *source) fetch(ctx context.Context, l *layout, keys []string) ([]engine.
 	room := s.maxBytes
 	for _, g := range groups {
 		rows, err := s.query(ctx, l, g, &room)
+		if s.dialect.isDataException(err) {
+			return nil, unreadable(err)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -96,10 +99,7 @@ func (s *source) query(ctx context.Context, l *layout, g *group, room *int64) (f
 	if len(g.tuples) == 0 {
 		return nil, nil
 	}
-	rows, err := s.run(ctx, l, g.key, g.tuples)
-	if isForeignText(err) {
-		rows, err = s.run(ctx, l, asUnicode(g.key), g.tuples)
-	}
+	rows, err := s.runInAnyCharset(ctx, l, g)
 	if err != nil {
 		return nil, err
 	}
@@ -114,14 +114,19 @@ func (s *source) query(ctx context.Context, l *layout, g *group, room *int64) (f
 		}
 		row, err := sqlclient.RowJSON(l.columns, values)
 		if err != nil {
-			return nil, &remote.DataError{Err: fmt.Errorf("a row cannot be read: %w", err), OfAllKeys: true}
+			return nil, unreadable(err)
 		}
-		if *room -= int64(len(row)); *room < 0 {
+		*room -= int64(len(row))
+		if *room < 0 {
 			return nil, remote.TooLarge(s.maxBytes)
 		}
 		found = append(found, row)
 	}
 	return found, rows.Err()
+}
+
+func unreadable(cause error) error {
+	return &remote.DataError{Err: fmt.Errorf("a row cannot be read: %w", cause), OfAllKeys: true}
 }
 
 func (s *source) run(ctx context.Context, l *layout, key []sqlclient.Column, tuples [][]any) (*sql.Rows, error) {

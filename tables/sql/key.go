@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/weirsql/weir/internal/sqlclient"
 )
@@ -29,11 +30,17 @@ func tuplesOf(key []sqlclient.Column, values []any) [][]any {
 	return tuples
 }
 
-var uuidText = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+var (
+	uuidText = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+	timeText = regexp.MustCompile(`^-?\d{2,3}:[0-5]\d:[0-5]\d(\.\d{1,6})?$`)
+)
 
 func forms(c sqlclient.Column, value any) []any {
 	switch given, _ := value.(string); c.Class {
 	case sqlclient.Text, sqlclient.PaddedText:
+		if c.TypeName == "TIME" && !timeText.MatchString(given) {
+			return nil
+		}
 		return asText(value)
 	case sqlclient.Dynamic, sqlclient.DynamicNumber:
 		return slices.Concat(asText(value), asNumber(value), asBytes(given))
@@ -88,7 +95,9 @@ func asBytes(text string) []any {
 func asText(value any) []any {
 	switch value := value.(type) {
 	case string:
-		return []any{value}
+		if utf8.ValidString(value) {
+			return []any{value}
+		}
 	case int64:
 		return []any{strconv.FormatInt(value, 10)}
 	case float64:
@@ -113,7 +122,8 @@ func asNumber(value any) []any {
 		}
 		return []any{value}
 	case string:
-		if value = strings.TrimSpace(value); !anyNumber.MatchString(value) {
+		value = strings.TrimSpace(value)
+		if !anyNumber.MatchString(value) {
 			return nil
 		}
 		if whole, err := strconv.ParseInt(value, 10, 64); err == nil {
@@ -148,14 +158,20 @@ func asTime(c sqlclient.Column, value any) []any {
 		t, err = time.Parse(c.TimeLayout(), given)
 		isTime = err == nil
 	}
-	if t = t.UTC(); !isTime || t.Year() < 1 || t.Year() > 9999 {
+	const lastYear = 9999
+	t = t.UTC()
+	if !isTime || t.Year() < 1 || t.Year() > lastYear {
 		return nil
 	}
-	if c.Class == sqlclient.Date {
-		// The query's time zone decides which day starts at t.
-		return []any{t.Format(time.DateOnly), t.AddDate(0, 0, 1).Format(time.DateOnly)}
+	if c.Class != sqlclient.Date {
+		return []any{t}
 	}
-	return []any{t}
+	days := []any{t.Format(time.DateOnly)}
+	// The query's time zone decides which day starts at t.
+	if next := t.AddDate(0, 0, 1); next.Year() <= lastYear {
+		days = append(days, next.Format(time.DateOnly))
+	}
+	return days
 }
 
 // placeholders returns the key's columns, and a list of tuples for them. It repeats the last tuple

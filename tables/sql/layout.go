@@ -29,6 +29,7 @@ type layout struct {
 	// selection is each statement up to its condition.
 	selection  string
 	statements sync.Map // of a condition to its *sql.Stmt
+	foreign    foreignCharacters
 }
 
 // layoutLife is how soon a column that was added is seen.
@@ -67,7 +68,8 @@ func (s *source) describe(ctx context.Context, db *database, lookup *engine.Look
 	l := &layout{lookup: lookup, db: db.DB, describedAt: time.Now()}
 	var names, selected []string
 	for _, c := range all {
-		if names = append(names, c.Name); lookup.Reads(c.Name) {
+		names = append(names, c.Name)
+		if lookup.Reads(c.Name) {
 			l.columns, selected = append(l.columns, c), append(selected, c.Selected)
 		}
 	}

@@ -3,6 +3,7 @@ package sql
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/go-sql-driver/mysql"
 
@@ -21,18 +22,27 @@ func (mySQL) mostTuples(columns int) int { return tuplesWithin(65_535, columns) 
 
 func (mySQL) condition(key []sqlclient.Column, tuples [][]any) (string, []any) {
 	columns, list, args := placeholders(key, tuples)
+	for i, arg := range args {
+		if t, isTime := arg.(time.Time); isTime && t.IsZero() { // which the driver would send as 0000-00-00
+			args[i] = t.Format(time.DateTime)
+		}
+	}
 	return columns + " IN (" + list + ")", args
 }
 
-// isForeignText reports whether a key has a character that its column's character set lacks, which fails the whole statement.
-func isForeignText(err error) bool {
+// Each column has a character set of its own, so no character is foreign to them all.
+func (mySQL) foreignCharacter(err error) (rune, bool) {
 	const twoCollations, threeCollations, manyCollations, impossibleConversion = 1267, 1270, 1271, 3988
 	var refusal *mysql.MySQLError
-	return errors.As(err, &refusal) && slices.Contains([]uint16{twoCollations, threeCollations, manyCollations, impossibleConversion}, refusal.Number)
+	return 0, errors.As(err, &refusal) && slices.Contains([]uint16{twoCollations, threeCollations, manyCollations, impossibleConversion}, refusal.Number)
 }
 
-// asUnicode returns columns that can be compared with any text, though not through an index.
-func asUnicode(key []sqlclient.Column) []sqlclient.Column {
+func (mySQL) isDataException(err error) bool {
+	var refusal *mysql.MySQLError
+	return errors.As(err, &refusal) && isDataState(string(refusal.SQLState[:]))
+}
+
+func (mySQL) asUnicode(key []sqlclient.Column) []sqlclient.Column {
 	key = slices.Clone(key)
 	for i, c := range key {
 		if c.Class == sqlclient.Text {

@@ -2,11 +2,14 @@ package sql
 
 import (
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/lib/pq"
 
@@ -41,7 +44,7 @@ func (postgres) condition(key []sqlclient.Column, tuples [][]any) (_ string, arg
 		}
 		values := make(pq.StringArray, len(tuples))
 		for n, tuple := range tuples {
-			values[n] = postgresText(tuple[i])
+			values[n] = postgresText(tuple[i], cast)
 		}
 		names, arrays, args = append(names, name), append(arrays, fmt.Sprintf("$%d::%s[]", i+1, cast)), append(args, values)
 	}
@@ -57,8 +60,49 @@ func hasNUL(value any) bool {
 	return strings.Contains(given, "\x00")
 }
 
-func postgresText(value any) string {
+// untranslatable matches the bytes of a character in the server's message, whatever language that is in.
+var untranslatable = regexp.MustCompile(`0x[0-9a-f]{2}( 0x[0-9a-f]{2})*`)
+
+func (postgres) foreignCharacter(err error) (rune, bool) {
+	var refusal *pq.Error
+	if !errors.As(err, &refusal) || refusal.Code != "22P05" {
+		return 0, false
+	}
+	encoded, _ := hex.DecodeString(strings.NewReplacer("0x", "", " ", "").Replace(untranslatable.FindString(refusal.Message)))
+	character, size := utf8.DecodeRune(encoded)
+	// The same error is given for a row that has no UTF-8. Only that for a parameter has a context.
+	if size < 2 || refusal.Where == "" {
+		return 0, true
+	}
+	return character, true
+}
+
+func (postgres) asUnicode(key []sqlclient.Column) []sqlclient.Column {
+	key = slices.Clone(key)
+	for i, c := range key {
+		text := "concat(" + c.SQL + ")"
+		if c.Class == sqlclient.PaddedText {
+			text = c.SQL + "::text"
+		}
+		if c.Class == sqlclient.Text || c.Class == sqlclient.PaddedText {
+			key[i].SQL, key[i].TypeName = "convert_to("+text+", 'UTF8')", "BYTEA"
+		}
+	}
+	return key
+}
+
+func (postgres) isDataException(err error) bool {
+	var refusal *pq.Error
+	return errors.As(err, &refusal) && isDataState(string(refusal.Code))
+}
+
+func postgresText(value any, cast string) string {
 	switch value := value.(type) {
+	case string:
+		if cast == "bytea" {
+			return `\x` + hex.EncodeToString([]byte(value))
+		}
+		return value
 	case []byte:
 		return `\x` + hex.EncodeToString(value)
 	case time.Time:

@@ -4,6 +4,8 @@
 package sql
 
 import (
+	"strings"
+
 	"github.com/weirsql/weir/internal/connect"
 	"github.com/weirsql/weir/internal/remote"
 	"github.com/weirsql/weir/internal/sqlclient"
@@ -21,6 +23,17 @@ type dialect interface {
 	mostTuples(columns int) int
 	// condition holds for the rows whose key is among the tuples. Its text must not vary much, for it is prepared.
 	condition(key []sqlclient.Column, tuples [][]any) (text string, args []any)
+	// foreignCharacter reports whether err says that text has a character which the database lacks. That is 0 if it is not named.
+	foreignCharacter(err error) (rune, bool)
+	// asUnicode returns columns that can be compared with any text, though not through an index.
+	asUnicode(key []sqlclient.Column) []sqlclient.Column
+	// isDataException reports whether err is due to a value in the table, as with a division by zero in a query.
+	isDataException(err error) bool
+}
+
+// isDataState reports whether a SQLSTATE is of the standard's classes for a cardinality violation or a data exception.
+func isDataState(state string) bool {
+	return strings.HasPrefix(state, "21") || strings.HasPrefix(state, "22")
 }
 
 var dialects = map[sqlclient.Driver]dialect{sqlclient.Postgres: postgres{}, sqlclient.MySQL: mySQL{}, sqlclient.SQLite: sqLite{}}

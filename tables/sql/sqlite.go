@@ -19,3 +19,8 @@ func (sqLite) condition(key []sqlclient.Column, tuples [][]any) (string, []any) 
 	}
 	return columns + " IN (SELECT * FROM (VALUES " + list + "))", args
 }
+
+// SQLite holds any text, and has no code that tells a fault in the data from others.
+func (sqLite) foreignCharacter(error) (rune, bool)                 { return 0, false }
+func (sqLite) asUnicode(key []sqlclient.Column) []sqlclient.Column { return key }
+func (sqLite) isDataException(error) bool                          { return false }
