@@ -3,6 +3,7 @@ package streamsql
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,18 +47,25 @@ func (c cursorColumn) read(scanned any) value {
 	return valueOf(scanned)
 }
 
-// parameter is the statement's nth, from 1. MySQL would compare text with a number as floats.
+// parameter is the statement's nth, from 1.
 func (c cursorColumn) parameter(n int) string {
-	switch {
-	case c.driver == sqlclient.Postgres:
+	if c.driver == sqlclient.Postgres {
 		return "$" + strconv.Itoa(n)
-	case c.Class == sqlclient.Unsigned:
-		return "CAST(? AS UNSIGNED)"
-	case c.Class == sqlclient.Decimal:
-		return "CAST(? AS DECIMAL(65, 30))"
 	}
 	return "?"
 }
+
+// literal returns a number that must be written into the statement. As a parameter, MySQL would
+// compare it as a float, and a CAST would cut it: to a signed integer, or to the digits that it names.
+func (c cursorColumn) literal(v value) (string, bool) {
+	if c.driver != sqlclient.MySQL || c.Class != sqlclient.Unsigned && c.Class != sqlclient.Decimal {
+		return "", false
+	}
+	text := v.text()
+	return text, numeral.MatchString(text)
+}
+
+var numeral = regexp.MustCompile(`^-?\d+(\.\d+)?([eE][-+]?\d+)?$`)
 
 func (c cursorColumn) holdsIDs() bool {
 	return slices.Contains([]sqlclient.Class{sqlclient.Integer, sqlclient.Unsigned, sqlclient.Decimal, sqlclient.Dynamic, sqlclient.DynamicNumber}, c.Class)

@@ -40,9 +40,8 @@ func postgres(t *testing.T) database {
 	return newDatabase(t, db, server, keys{"driver": "postgres", "dsn": server.URL})
 }
 
-func mariaDB(t *testing.T) database {
+func mySQL(t *testing.T, server *testserver.Server) database {
 	t.Helper()
-	server := testserver.MariaDB(t)
 	config, err := mysql.ParseDSN(server.URL)
 	require.NoError(t, err)
 	config.TLS.RootCAs = server.Certificate.ClientTLS(t).RootCAs

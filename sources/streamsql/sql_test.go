@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -55,10 +56,20 @@ func TestPostgres(t *testing.T) {
 
 func TestMariaDB(t *testing.T) {
 	t.Parallel()
-	d := mariaDB(t)
+	mySQL(t, testserver.MariaDB(t)).speaksMySQL(t)
+}
+
+func TestMySQL(t *testing.T) {
+	t.Parallel()
+	mySQL(t, testserver.MySQL(t)).speaksMySQL(t)
+}
+
+func (d database) speaksMySQL(t *testing.T) {
+	t.Helper()
 	d.polls(t)
 	d.keepsCursorsExact(t, []rising{
 		{"BIGINT", "9007199254740992", "9007199254740993", ""}, {"BIGINT UNSIGNED", "18446744073709551614", "18446744073709551615", ""},
+		{"BIGINT UNSIGNED", "9223372036854775807", "9223372036854775808", ""}, {"DECIMAL(50,0)", "1" + strings.Repeat("0", 49), "1" + strings.Repeat("0", 48) + "1", ""},
 		{"DECIMAL(30,20)", "0.10000000000000000001", "0.10000000000000000002", ""}, {"INT(5) ZEROFILL", "8", "10", ""},
 		{"FLOAT", "0.1", "0.10000001", "0.100000005"}, {"DOUBLE", "0.1", "0.10000000000000002", ""}, {"VARCHAR(5)", "'a'", "'É'", "b"}, {"VARBINARY(2)", "x'00'", "x'ff00'", "a"},
 		{"DATETIME(6)", "'2025-03-01 08:00:00.000001'", "'2025-03-01 08:00:00.000002'", "2025-03-01T09:00:00.000002+01:00"},

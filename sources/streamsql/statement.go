@@ -1,10 +1,14 @@
 package streamsql
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
+	"math"
 	"strings"
+
+	"github.com/weirsql/weir/internal/sqlclient"
 )
 
 // querier is a database, or a transaction in one.
@@ -43,6 +47,9 @@ func (s *statement) compare(operator string, values []value) string {
 }
 
 func (s *statement) operand(c cursorColumn, v value) string {
+	if text, isLiteral := c.literal(v); isLiteral {
+		return text
+	}
 	argument, err := v.argument()
 	if err != nil {
 		s.err = fmt.Errorf("the position cannot be read: %w", err)
@@ -80,6 +87,18 @@ func (s *statement) tied(values []value) string {
 		return never
 	}
 	return s.compare("=", values)
+}
+
+// limit takes 0 for none. For MySQL it is a parameter, since a statement with none gets its floats rounded.
+func (s *statement) limit(rows int) string {
+	if s.driver == sqlclient.MySQL {
+		s.args = append(s.args, cmp.Or(int64(rows), math.MaxInt64))
+		return " LIMIT ?"
+	}
+	if rows == 0 {
+		return ""
+	}
+	return fmt.Sprint(" LIMIT ", rows)
 }
 
 // run gives each row of the result to visit, in the targets, until that returns false.
@@ -137,9 +156,7 @@ func (l *layout) scan(ctx context.Context, db querier, what scan, visit func(*sc
 	}
 	text += l.eachCursor(cursorColumn.exact, ", ") + ", " + s.tied(what.From)
 	text += " FROM " + l.from + " WHERE " + s.within(what.span) + " ORDER BY " + l.cursorIs("ASC", ", ")
-	if what.limit > 0 {
-		text += fmt.Sprint(" LIMIT ", what.limit)
-	}
+	text += s.limit(what.limit)
 	into = append(append(into, targets(r.cursorValues)...), &r.atStart)
 	return s.run(ctx, db, text, into, func() bool { return visit(r) })
 }
