@@ -29,14 +29,14 @@ func (k *testCluster) count(durability string, keys sourcetest.Keys) *counter {
 	return c
 }
 
-func forEachDurability(t *testing.T, test func(*testing.T, *testCluster, *counter)) {
+func forEachDurability(t *testing.T, test func(*testCluster, *counter)) {
 	t.Helper()
 	t.Parallel()
 	for _, durability := range []string{"log", "checkpoint"} {
 		t.Run(durability, func(t *testing.T) {
 			t.Parallel()
 			k := startCluster(t)
-			test(t, k, k.count(durability, nil))
+			test(k, k.count(durability, nil))
 		})
 	}
 }
@@ -111,7 +111,7 @@ func plus(a, b sourcetest.Tally) sourcetest.Tally {
 }
 
 func TestACrashCountsEachRecordOnce(t *testing.T) {
-	forEachDurability(t, func(_ *testing.T, _ *testCluster, c *counter) {
+	forEachDurability(t, func(_ *testCluster, c *counter) {
 		for n := 0; n < 104; n += 52 {
 			c.feed(n, n+40)
 			c.crashIn(n+40, n+50)
@@ -119,6 +119,16 @@ func TestACrashCountsEachRecordOnce(t *testing.T) {
 			c.assertTally(n+50, sourcetest.TallyOf(0, n+52))
 			c.AwaitSource(idle)
 		}
+	})
+}
+
+func TestASiblingsRefusalCountsNothingTwice(t *testing.T) {
+	forEachDurability(t, func(k *testCluster, c *counter) {
+		c.Close()
+		k.produce(0, rows(0, 10)...)
+		sourcetest.StopWhileASiblingRefuses(k.t, k.reading(nil).Counting(c.dir, c.durability))
+		c.start()
+		c.assertTally(10, sourcetest.TallyOf(0, 12))
 	})
 }
 
@@ -170,10 +180,10 @@ func TestOffsetsAreCommittedUpToTheCheckpoint(t *testing.T) {
 }
 
 func TestARebalanceCountsEachRecordOnce(t *testing.T) {
-	forEachDurability(t, func(t *testing.T, k *testCluster, first *counter) {
+	forEachDurability(t, func(k *testCluster, first *counter) {
 		first.feed(0, 20)
 		second, sent := k.count(first.durability, nil), 20
-		testchain.Await(t, func() bool {
+		testchain.Await(k.t, func() bool {
 			k.produce(0, rows(sent, sent+1)...)
 			k.produce(1, rows(sent+1, sent+2)...)
 			sent += 2
@@ -184,7 +194,7 @@ func TestARebalanceCountsEachRecordOnce(t *testing.T) {
 		for _, m := range second.Taken() {
 			var n int
 			_, err := fmt.Sscanf(m.Data, `{"n":%d`, &n)
-			require.NoError(t, err)
+			require.NoError(k.t, err)
 			want = plus(want, sourcetest.Tally{Rows: -1, Total: -n})
 		}
 		first.assertTally(sent, want)
@@ -192,7 +202,7 @@ func TestARebalanceCountsEachRecordOnce(t *testing.T) {
 }
 
 func TestOffsetsThatAreMovedBackAreReadAgain(t *testing.T) {
-	forEachDurability(t, func(_ *testing.T, k *testCluster, c *counter) {
+	forEachDurability(t, func(k *testCluster, c *counter) {
 		c.feed(0, 20)
 		c.Close()
 		k.setOffsets([2]int64{9, none})

@@ -32,11 +32,11 @@ func newSite(t *testing.T, durability string) *site {
 	return &site{t: t, server: server, client: testserver.RedisClient(t, server), dir: t.TempDir(), durability: durability}
 }
 
-func forEachDurability(t *testing.T, test func(*testing.T, *site)) {
+func forEachDurability(t *testing.T, test func(*site)) {
 	t.Helper()
 	t.Parallel()
 	for _, durability := range []string{"log", "checkpoint"} {
-		t.Run(durability, func(t *testing.T) { test(t, newSite(t, durability)) })
+		t.Run(durability, func(t *testing.T) { test(newSite(t, durability)) })
 	}
 }
 
@@ -86,8 +86,8 @@ func (s *site) crash(release func()) {
 
 func (s *site) pending() int { return int(s.client.XPending(s.t.Context(), "s", "g").Val().Count) }
 
-func (s *site) awaitPending(count int) {
-	testchain.Await(s.t, func() bool { return s.pending() == count })
+func (s *site) awaitAcknowledged() {
+	testchain.Await(s.t, func() bool { return s.pending() == 0 })
 }
 
 // assertCounted adds the row n, and checks that the node then has each row up to that once.
@@ -97,7 +97,7 @@ func (s *site) assertCounted(n int) {
 }
 
 func TestACrashCountsEachEntryOnce(t *testing.T) {
-	forEachDurability(t, func(_ *testing.T, s *site) {
+	forEachDurability(t, func(s *site) {
 		s.start()
 		for n := 0; n < 150; n += 50 {
 			s.feed(n, n+40)
@@ -107,15 +107,24 @@ func TestACrashCountsEachEntryOnce(t *testing.T) {
 		}
 		s.assertCounted(150)
 		s.chain.Close()
-		s.awaitPending(0)
+		s.awaitAcknowledged()
+	})
+}
+
+func TestASiblingsRefusalCountsNothingTwice(t *testing.T) {
+	forEachDurability(t, func(s *site) {
+		s.add(0, 10, 0)
+		sourcetest.StopWhileASiblingRefuses(s.t, s.setup())
+		s.start()
+		s.assertCounted(10)
 	})
 }
 
 func TestClaimedEntriesCountOnceThroughACrash(t *testing.T) {
-	forEachDurability(t, func(t *testing.T, s *site) {
+	forEachDurability(t, func(s *site) {
 		s.add(0, 10, 0)
-		do(t, s.client, "XGROUP", "CREATE", "s", "g", "0")
-		do(t, s.client, "XREADGROUP", "GROUP", "g", "gone", "STREAMS", "s", ">")
+		do(s.t, s.client, "XGROUP", "CREATE", "s", "g", "0")
+		do(s.t, s.client, "XREADGROUP", "GROUP", "g", "gone", "STREAMS", "s", ">")
 		s.start()
 		s.feed(10, 30)
 		s.crash(s.hold(func() { s.chain.Replace(s.setup("claimAfter", "1ms")) }))
@@ -125,56 +134,56 @@ func TestClaimedEntriesCountOnceThroughACrash(t *testing.T) {
 }
 
 func TestEntriesThatAnOperatorHandsOverAreRead(t *testing.T) {
-	forEachDurability(t, func(t *testing.T, s *site) {
+	forEachDurability(t, func(s *site) {
 		s.add(0, 1, 0)
-		do(t, s.client, "XGROUP", "CREATE", "s", "g", "0")
-		do(t, s.client, "XREADGROUP", "GROUP", "g", "gone", "STREAMS", "s", ">")
+		do(s.t, s.client, "XGROUP", "CREATE", "s", "g", "0")
+		do(s.t, s.client, "XREADGROUP", "GROUP", "g", "gone", "STREAMS", "s", ">")
 		s.start()
 		s.feed(1, 11)
 		s.chain.Close()
-		do(t, s.client, "XCLAIM", "s", "g", "test/in", 0, "1-0")
+		do(s.t, s.client, "XCLAIM", "s", "g", "test/in", 0, "1-0")
 		s.start()
 		s.assertCounted(11)
 	})
 }
 
 func TestIdsThatStartAgainAreNewEntries(t *testing.T) {
-	forEachDurability(t, func(t *testing.T, s *site) {
+	forEachDurability(t, func(s *site) {
 		s.start()
 		s.feed(0, 20)
-		do(t, s.client, "DEL", "s")
+		do(s.t, s.client, "DEL", "s")
 		s.add(20, 30, 0)
-		assert.Equal(t, sourcetest.TallyOf(0, 30), s.chain.AwaitTally(29))
+		assert.Equal(s.t, sourcetest.TallyOf(0, 30), s.chain.AwaitTally(29))
 
 		s.chain.Close()
-		do(t, s.client, "DEL", "s")
+		do(s.t, s.client, "DEL", "s")
 		s.add(30, 35, 0)
-		do(t, s.client, "XGROUP", "CREATE", "s", "g", "0")
+		do(s.t, s.client, "XGROUP", "CREATE", "s", "g", "0")
 		s.start()
 		s.assertCounted(35)
 	})
 }
 
 func TestAGroupThatIsSetBackIsReadAgain(t *testing.T) {
-	forEachDurability(t, func(t *testing.T, s *site) {
+	forEachDurability(t, func(s *site) {
 		s.start()
 		s.feed(0, 20)
-		s.crash(s.hold(func() { do(t, s.client, "XGROUP", "SETID", "s", "g", "1-9") }))
+		s.crash(s.hold(func() { do(s.t, s.client, "XGROUP", "SETID", "s", "g", "1-9") }))
 		s.start()
 		s.add(20, 21, 20)
 		again := sourcetest.TallyOf(10, 20)
-		assert.Equal(t, sourcetest.Tally{Rows: 21 + again.Rows, Total: 210 + again.Total}, s.chain.AwaitTally(20))
+		assert.Equal(s.t, sourcetest.Tally{Rows: 21 + again.Rows, Total: 210 + again.Total}, s.chain.AwaitTally(20))
 	})
 }
 
 func TestLostAnswersCountEachEntryOnce(t *testing.T) {
-	forEachDurability(t, func(t *testing.T, s *site) {
-		relay := testserver.NewRelay(t, s.server.Address)
+	forEachDurability(t, func(s *site) {
+		relay := testserver.NewRelay(s.t, s.server.Address)
 		s.start("url", "redis://"+relay.Address)
 		for n := 0; n < 600; n += 100 {
 			relay.CutAnswers(int64(1 + n%3))
 			s.add(n, n+100, n)
-			assert.Equal(t, sourcetest.TallyOf(0, n+100), s.chain.AwaitTally(n+99))
+			assert.Equal(s.t, sourcetest.TallyOf(0, n+100), s.chain.AwaitTally(n+99))
 		}
 	})
 }
@@ -188,12 +197,12 @@ func TestAHoleInTheLogIsReadAgain(t *testing.T) {
 		s.add(n, n+10, n+5)
 		s.chain.AwaitTally(n + 9)
 	}
-	s.awaitPending(0)
+	s.awaitAcknowledged()
 	s.crash(s.hold(func() { s.add(300, 310, 305) }))
 	sourcetest.DamageLog(t, s.dir)
 	s.start()
 	s.assertCounted(310)
-	s.awaitPending(0)
+	s.awaitAcknowledged()
 }
 
 func TestAHoleInTheLogTakesNoOtherConsumersEntries(t *testing.T) {
@@ -222,17 +231,17 @@ func TestEntriesStayPendingUntilACheckpoint(t *testing.T) {
 	s.start()
 	s.add(30, 30+streamredis.MostUnacknowledged, 30)
 	s.chain.AwaitTally(29 + streamredis.MostUnacknowledged)
-	s.awaitPending(0)
+	s.awaitAcknowledged()
 	s.chain.Close()
 
 	s.start("claimAfter", "200ms")
 	s.feed(5000, 5010)
-	s.awaitPending(0)
+	s.awaitAcknowledged()
 	s.chain.Close()
 
 	quick := s.setup("claimAfter", "never")
 	quick.Nodes[0].Keys["checkpointInterval"] = "50ms"
 	s.chain = connected(t, quick)
 	s.feed(5010, 5020)
-	s.awaitPending(0)
+	s.awaitAcknowledged()
 }

@@ -43,9 +43,10 @@ func assertEachOnce(t *testing.T, chain *sourcetest.Chain, count int, addLast fu
 	addLast()
 	var got []string
 	for _, row := range await(chain, count+1) {
-		got = append(got, row[strings.Index(row, `"n":`):])
+		_, n, _ := strings.Cut(row, `"n":`)
+		got = append(got, n)
 	}
-	assert.True(t, slices.Equal(sorted(numbered(`"n":#}`, 0, count+1)), sorted(got)), "it has %d rows, not each of %d once", len(got), count+1)
+	assert.True(t, slices.Equal(sorted(numbered("#}", 0, count+1)), sorted(got)), "it has %d rows, not each of %d once", len(got), count+1)
 }
 
 func (d database) readsLateRows(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 // counter is a chain that counts the rows of a table, with its place for data.
 type counter struct {
 	*sourcetest.Chain
-	database
+	d                              database
 	t                              *testing.T
 	table, cursor, dir, durability string
 }
@@ -23,35 +23,35 @@ type counter struct {
 // count makes a table with the columns n and c, and perhaps a key.
 func (d database) count(t *testing.T, table, columns, durability string) *counter {
 	t.Helper()
-	c := &counter{database: d, t: t, table: table + "_" + durability, cursor: "c", dir: t.TempDir(), durability: durability}
+	c := &counter{d: d, t: t, table: table + "_" + durability, cursor: "c", dir: t.TempDir(), durability: durability}
 	d.exec(t, "CREATE TABLE "+c.table+" ("+columns+")")
 	c.start()
 	return c
 }
 
 func (c *counter) start() {
-	c.Chain = sourcetest.Start(c.t, c.setup(c.table, c.cursor).Counting(c.dir, c.durability))
+	c.Chain = sourcetest.Start(c.t, c.d.setup(c.table, c.cursor).Counting(c.dir, c.durability))
 }
 
 // feed inserts rows, and waits until the source has committed them.
 func (c *counter) feed(values string, from, to int) {
 	want := c.Source().Taken + int64(to-from)
-	c.insert(c.t, c.table, values, from, to)
+	c.d.insert(c.t, c.table, values, from, to)
 	c.AwaitSource(func(s metrics.Source) bool { return s.Taken >= want })
 }
 
 // crashIn leaves the disk as it is when the node has some rows, and the source has not committed them.
 func (c *counter) crashIn(values string, from, to int) {
 	before, release := weir.Metrics(c.Chain)[0].In, c.Hold()
-	c.insert(c.t, c.table, values, from, to)
+	c.d.insert(c.t, c.table, values, from, to)
 	testchain.Await(c.t, func() bool { return weir.Metrics(c.Chain)[0].In > before })
 	c.dir = sourcetest.CrashCopy(c.t, c.dir)
 	release()
-	c.Chain.Close()
+	c.Close()
 }
 
 func (c *counter) assertCounted(values string, n int) {
-	c.insert(c.t, c.table, values, n, n+1)
+	c.d.insert(c.t, c.table, values, n, n+1)
 	assert.Equal(c.t, sourcetest.TallyOf(0, n+1), c.AwaitTally(n))
 }
 
@@ -66,12 +66,21 @@ func (d database) countsEachRowOnce(t *testing.T) {
 			c.crashIn("'c', #", 10, 20)
 			// The database now gives the rows in another order.
 			d.exec(t, "CREATE INDEX "+c.table+"_order ON "+c.table+" (c, n)")
-			c.insert(t, c.table, "'c', #", 0, 10)
+			d.insert(t, c.table, "'c', #", 0, 10)
 			c.start()
 			c.assertCounted("'d', #", 250)
 			assert.Empty(t, c.Log())
 		})
 	}
+
+	t.Run("a sibling that refuses until a stop", func(t *testing.T) {
+		c := d.count(t, "refused", "c INTEGER, n INTEGER", "log")
+		c.Close()
+		d.insert(t, c.table, "1, #", 0, 10)
+		sourcetest.StopWhileASiblingRefuses(t, d.setup(c.table, "c").Counting(c.dir, "log"))
+		c.start()
+		c.assertCounted("2, #", 10)
+	})
 
 	t.Run("rows that were updated or deleted after a crash", func(t *testing.T) {
 		c := d.count(t, "changed", "c INTEGER, n INTEGER PRIMARY KEY, v INTEGER", "checkpoint")
@@ -109,7 +118,7 @@ func (d database) countsEachRowOnce(t *testing.T) {
 		c.crashIn("10, #", 0, 1)
 		c.cursor = "c, n"
 		c.start()
-		c.insert(t, c.table, "11, #", 10, 11)
+		d.insert(t, c.table, "11, #", 10, 11)
 		assert.Equal(t, sourcetest.Tally{Rows: 12, Total: 55}, c.AwaitTally(10), "the last tie comes again")
 	})
 }

@@ -1,6 +1,7 @@
 package streamsql
 
 import (
+	"cmp"
 	"context"
 	"time"
 )
@@ -13,59 +14,82 @@ type firstRow struct {
 
 // findLast notes where the table ends, and starts again from its beginning if it has been emptied and filled anew.
 func (p *poller) findLast(ctx context.Context) error {
-	last, err := p.findEnd(ctx, greatest, p.at.Values)
-	if err != nil {
+	wasBehind := p.last.behind
+	if err := p.noteLast(ctx); err != nil {
 		return err
 	}
-	wasBehind := p.last.behind
-	p.last = last
-	hasShrunk := p.at.Tie > 0 && (last.cursor == nil || last.behind)
-	p.at.Shrank = p.at.Shrank || hasShrunk
-	_, isID := p.layout.idOf(last.cursor)
+	_, isID := p.layout.idOf(p.last.cursor)
 	if isID && (p.at.Shrank || p.at.First == nil || time.Since(p.firstAt) > restsPerComparison*shortestRest) {
 		p.firstAt = time.Now()
-		isRefilled, err := p.followFirst(ctx)
-		if err != nil {
+		if err := p.followFirst(ctx); err != nil {
 			return err
 		}
-		if isRefilled {
-			p.host.Warnf("the table has been filled anew, up to %s, so it is read from its start", spell(last.cursor))
-			p.last = end{cursor: last.cursor}
-			if err := p.describeBy(ctx, p.configured); err != nil {
-				return err
-			}
-			return p.forget(mark{})
-		}
 	}
-	p.at.Shrank = hasShrunk
-	if hasShrunk && last.behind && !wasBehind {
-		p.host.Warnf("the table now ends at %s, before the position, %s; if it was filled anew, remove the position", spell(last.cursor), spell(p.at.Values))
+	if p.last.behind && !wasBehind && p.at.Tie > 0 {
+		p.host.Warnf("the table now ends at %s, before the position, %s; if it was filled anew, remove the position", spell(p.last.cursor), spell(p.at.Values))
 	}
 	return nil
 }
 
-// followFirst notes the table's first row. It reports whether the table has shrunk, and neither starts nor ends with a row that it had.
-// A table that has only lost its newest rows, or is being loaded with the same ones again, still does.
-func (p *poller) followFirst(ctx context.Context) (isRefilled bool, _ error) {
-	var was firstRow
-	if p.at.First != nil {
-		was = *p.at.First
+func (p *poller) noteLast(ctx context.Context) (err error) {
+	p.last, err = p.findEnd(ctx, greatest, p.at.Values)
+	if err == nil && p.endsBelowMark() {
+		p.at.Shrank = true
 	}
+	return err
+}
+
+func (p *poller) endsBelowMark() bool { return p.at.Tie > 0 && (p.last.cursor == nil || p.last.behind) }
+
+// followFirst notes the table's first row. The table is a new one if it has shrunk, and neither starts nor ends with a row that it had.
+// One that has only lost its newest rows, or is being loaded with the same ones again, still does.
+//
+// A row that is deleted between two of its statements leaves the question to the next poll.
+func (p *poller) followFirst(ctx context.Context) error {
+	was := cmp.Or(p.at.First, new(firstRow))
 	first, err := p.findEnd(ctx, least, was.Cursor)
 	if err != nil || first.cursor == nil {
-		return false, err
+		return err
 	}
 	atFirst, err := p.printsAt(ctx, first.cursor)
-	if err != nil || len(atFirst) != 1 { // ids that rows share tell nothing
-		p.at.First = &firstRow{}
-		return false, err
+	if err != nil || len(atFirst) == 0 {
+		return err
 	}
-	p.at.First = &firstRow{first.cursor, atFirst[0].content}
-	if !p.at.Shrank || !first.behind && (!first.tied || was.Content == atFirst[0].content) {
-		return false, nil
+	now := new(firstRow)
+	if len(atFirst) == 1 { // ids that rows share tell nothing
+		now = &firstRow{first.cursor, atFirst[0].content}
 	}
-	atLast, err := p.printsAt(ctx, p.last.cursor)
-	return len(atLast) == 1 && !p.window.has(atLast[0]), err
+	if now.Cursor != nil && (first.behind || first.tied && was.Content != now.Content) {
+		atLast, err := p.readLast(ctx)
+		if err != nil || len(atLast) == 0 {
+			return err
+		}
+		if p.at.Shrank && len(atLast) == 1 && !p.window.has(atLast[0]) {
+			return p.startAgain(ctx, now)
+		}
+	}
+	p.at.First, p.at.Shrank = now, p.endsBelowMark()
+	return nil
+}
+
+// readLast looks again, since the table may have been filled anew after the poll began.
+func (p *poller) readLast(ctx context.Context) ([]prints, error) {
+	if err := p.noteLast(ctx); err != nil || p.last.cursor == nil {
+		return nil, err
+	}
+	return p.printsAt(ctx, p.last.cursor)
+}
+
+func (p *poller) startAgain(ctx context.Context, first *firstRow) error {
+	if err := p.describeBy(ctx, p.configured); err != nil {
+		return err
+	}
+	if err := p.forget(mark{}); err != nil {
+		return err
+	}
+	p.host.Warnf("the table has been filled anew, up to %s, so it is read from its start", spell(p.last.cursor))
+	p.last, p.at.First = end{cursor: p.last.cursor}, first
+	return nil
 }
 
 // printsAt returns those of the first two rows with a cursor.

@@ -35,7 +35,7 @@ type config struct {
 	DSN         string   `json:"dsn" label:"DSN" required:"true" desc:"postgres://user:password@host/database, user:password@tcp(host:3306)/database, or the path of a SQLite file"`
 	Table       string   `json:"table" label:"Table" desc:"A table or a view, perhaps with its schema"`
 	Query       string   `json:"query" label:"Query" desc:"In place of the table: a SELECT with no parameters" component:"{\"type\":\"codeEditor\",\"language\":\"sql\"}"`
-	Cursor      []string `json:"cursor" label:"Cursor" required:"true" desc:"A column that never falls from one row to the next, such as an id or a time. Further columns order its ties"`
+	Cursor      []string `json:"cursor" label:"Cursor" required:"true" desc:"A column that rises as rows are added, such as an id or a time. Further columns order its ties"`
 	Key         []string `json:"key" label:"Key" desc:"The columns that tell apart rows with the same cursor. By default, all of them"`
 	Start       string   `json:"start" label:"Start" desc:"Where to begin when there is no position: earliest, latest, or a value of the cursor"`
 	Interval    string   `json:"interval" label:"Interval" desc:"How often to look for new rows"`
@@ -81,7 +81,7 @@ func prepare(c config, host *source.Host) (_ source.Source, err error) {
 		return nil, err
 	}
 	if len(c.Cursor) == 0 {
-		return nil, errors.New("cursor is required: a column that never falls from one row to the next, such as an id or a time")
+		return nil, errors.New("cursor is required: a column that rises as rows are added, such as an id or a time")
 	}
 	if c.StateDir != "" {
 		if _, err := resolve(c.StateDir); err != nil {

@@ -2,13 +2,17 @@ package sourcetest
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
 
+	"github.com/rulego/rulego/api/types"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weirsql/weir/components/metrics"
 	"github.com/weirsql/weir/internal/rulehost"
+	"github.com/weirsql/weir/internal/stream"
 	"github.com/weirsql/weir/internal/testchain"
 )
 
@@ -55,6 +59,40 @@ func (c *Chain) AwaitTally(n int) (tally Tally) {
 		return false
 	}, "the row %d; %v", n, story{c})
 	return tally
+}
+
+// StopWhileASiblingRefuses runs a setup from [Setup.Counting] with a second router, whose node refuses the messages
+// that the first node has taken. It returns once the chain is stopped, with those messages not acknowledged.
+func StopWhileASiblingRefuses(tb testing.TB, setup Setup) {
+	tb.Helper()
+	var definition types.RuleChain
+	require.NoError(tb, json.Unmarshal(setup.DSL(tb), &definition))
+	m := &definition.Metadata
+	routers := &m.Endpoints[0].Routers
+	m.Nodes = append(m.Nodes, &types.RuleNode{Id: "sibling", Type: refuserType})
+	*routers = append(*routers, &types.RouterDsl{Id: "sibling", From: (*routers)[0].From, To: types.ToDsl{Path: "test:sibling"}})
+	dsl, err := json.Marshal(definition)
+	require.NoError(tb, err)
+	chain, err := LoadDSL(tb, dsl, setup.Properties)
+	require.NoError(tb, err)
+	chain.AwaitSource(func(s metrics.Source) bool { return s.Retries > 1 })
+	chain.Close()
+	require.Contains(tb, chain.Log(), "did not acknowledge them")
+}
+
+const refuserType = "test/refuser"
+
+func init() { rulehost.Register(new(refuser)) }
+
+type refuser struct{}
+
+func (*refuser) New() types.Node                              { return new(refuser) }
+func (*refuser) Type() string                                 { return refuserType }
+func (*refuser) Init(types.Config, types.Configuration) error { return nil }
+func (*refuser) Destroy()                                     {}
+
+func (*refuser) OnMsg(ctx types.RuleContext, msg types.RuleMsg) {
+	ctx.TellFailure(msg, &stream.NotNowError{Err: errors.New("the test refuses it")})
 }
 
 // CrashCopy returns a copy of a place for data, which is what a crash would leave if its chain is waiting for something.
