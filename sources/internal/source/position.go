@@ -164,7 +164,7 @@ func (p *Position[T]) Notes() iter.Seq2[string, []byte] { return maps.All(p.note
 
 // AddToNote appends to a note, which it makes if need be, and returns the whole of it.
 func (p *Position[T]) AddToNote(key string, more []byte) []byte {
-	p.changeNote(noteChange{Key: key, Add: more})
+	p.changeNote(noteChange{Key: key, Add: more, Size: len(more)})
 	return p.notes[key]
 }
 

@@ -1,8 +1,10 @@
 package source
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -51,10 +53,9 @@ func openPositionFile[T any](ctx context.Context, host *Host, how Positioning[T]
 // read sets a file aside if it is damaged, or check refuses what it holds.
 func (f *positionFile) read(check func(*storedPosition) error) (stored storedPosition, err error) {
 	f.ledger, err = journal.ReadLedger(f.dir, positionFileName, func(text []byte) error {
-		var record positionRecord
-		err := json.Unmarshal(text, &record)
+		record, err := decodeRecord(text)
 		if err == nil {
-			err = stored.apply(&record)
+			err = stored.apply(record)
 		}
 		if err != nil {
 			return fmt.Errorf("it is damaged: %w", err)
@@ -91,21 +92,21 @@ func (f *positionFile) write(s *storedPosition, sync bool) error {
 }
 
 func (f *positionFile) add(r positionRecord, sync bool) error {
-	text, err := json.Marshal(r)
+	encoded, err := encodeRecord(r)
 	if err != nil {
 		return err
 	}
-	err = f.ledger.Append(journal.Bytes(text), sync)
+	err = f.ledger.Append(encoded, sync)
 	f.unsynced = !sync || err != nil
 	return err
 }
 
 func (f *positionFile) rewrite(r positionRecord) error {
-	text, err := json.Marshal(r)
+	encoded, err := encodeRecord(r)
 	if err != nil {
 		return err
 	}
-	if err := f.ledger.Rewrite(slices.Values([]journal.Record{journal.Bytes(text)})); err != nil {
+	if err := f.ledger.Rewrite(slices.Values([]journal.Record{encoded})); err != nil {
 		return err
 	}
 	f.unsynced = false
@@ -116,4 +117,43 @@ func (f *positionFile) rewrite(r positionRecord) error {
 func (f *positionFile) close() {
 	f.ledger.Close()
 	_ = f.dir.Close() // the end of the process unlocks it too
+}
+
+// encodedRecord is a line of JSON, and then the bytes that it adds to notes. Those can be megabytes, so they are copied only once.
+type encodedRecord struct {
+	line  []byte
+	notes []noteChange
+}
+
+func encodeRecord(r positionRecord) (encodedRecord, error) {
+	line, err := json.Marshal(r)
+	return encodedRecord{append(line, '\n'), r.Notes}, err
+}
+
+func (r encodedRecord) AppendTo(b []byte) []byte {
+	size := len(r.line)
+	for _, change := range r.notes {
+		size += change.Size
+	}
+	b = append(slices.Grow(b, size), r.line...)
+	for _, change := range r.notes {
+		b = append(b, change.Add...)
+	}
+	return b
+}
+
+func decodeRecord(content []byte) (*positionRecord, error) {
+	line, rest, _ := bytes.Cut(content, []byte("\n"))
+	r := new(positionRecord)
+	if err := json.Unmarshal(line, r); err != nil {
+		return nil, err
+	}
+	for i := range r.Notes {
+		change := &r.Notes[i]
+		if change.Size < 0 || change.Size > len(rest) {
+			return nil, errors.New("a record is shorter than it says")
+		}
+		change.Add, rest = rest[:change.Size], rest[change.Size:]
+	}
+	return r, nil
 }

@@ -50,8 +50,10 @@ type edit struct {
 }
 
 type noteChange struct {
-	Key    string `json:"key"`
-	Add    []byte `json:"add,omitempty"`
+	Key string `json:"key"`
+	// Add is stored after the record's JSON, which has only its Size.
+	Add    []byte `json:"-"`
+	Size   int    `json:"size,omitempty"`
 	Remove bool   `json:"remove,omitempty"`
 }
 
@@ -150,7 +152,7 @@ func (s *storedPosition) whole() positionRecord {
 		put(&r.Nodes, name, &n)
 	}
 	for _, key := range slices.Sorted(maps.Keys(s.notes)) {
-		r.Notes = append(r.Notes, noteChange{Key: key, Add: s.notes[key]})
+		r.Notes = append(r.Notes, noteChange{Key: key, Add: s.notes[key], Size: len(s.notes[key])})
 	}
 	return r
 }
