@@ -17,6 +17,8 @@ type marks struct {
 	latest   *mark // spares most messages the lookup
 	// taken counts the messages with a position, for as long as the state lives.
 	taken int64
+	// firstMajor is the Offset.Major of the first of those.
+	firstMajor uint64
 	// unrewindable is set once a message was taken that its sender would not read again.
 	unrewindable bool
 }
@@ -56,6 +58,9 @@ func (m *marks) isRepeat(p *Position) bool {
 	if !p.Known() {
 		return false
 	}
+	if p.Recalled && m.taken > 0 && p.Offset.Major != m.firstMajor {
+		return true
+	}
 	k := m.find(p.Origin)
 	if k == nil {
 		return false
@@ -63,7 +68,7 @@ func (m *marks) isRepeat(p *Position) bool {
 	if k.run != p.Run {
 		k.run, k.fence, k.fenced = p.Run, k.high, true
 	}
-	return k.fenced && (p.Recalled || !placeOf(p).after(k.fence))
+	return k.fenced && !placeOf(p).after(k.fence)
 }
 
 // advance notes a message that was taken.
@@ -78,6 +83,9 @@ func (m *marks) advance(p *Position) {
 		m.add(k)
 	} else if placeOf(p).after(k.high) {
 		k.high = placeOf(p)
+	}
+	if m.taken == 0 {
+		m.firstMajor = p.Offset.Major
 	}
 	m.taken++
 	k.used = m.taken
@@ -103,6 +111,7 @@ func (m *marks) leastRecentFirst() []*mark {
 func (m *marks) transfer(c *codec.Codec) {
 	codec.Integer(c, 1, &m.taken)
 	codec.Flag(c, 2, &m.unrewindable)
+	codec.Integer(c, 9, &m.firstMajor)
 	all := m.leastRecentFirst()
 	codec.List(c, 3, &all, func(element **mark) {
 		if c.Decoding {

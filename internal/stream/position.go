@@ -61,7 +61,7 @@ type Position struct {
 	// Rewinds is set if the source reads the message again should a job lose it.
 	Rewinds bool
 	// Recalled marks a message that was sent before under another offset, as a broker's retained message is.
-	// Only a job that had heard nothing from the origin before this run takes it.
+	// Only a job that had taken nothing before the connection that Offset.Major numbers takes it.
 	Recalled bool
 }
 

@@ -62,6 +62,7 @@ func (c *conn) positionOf(f *file, row place) stream.Position {
 	}
 	if !f.origin.Known() {
 		f.origin = c.position.At(f.Lane, stream.Offset{})
+		f.origin.Partition = c.partitionOf(f)
 	}
 	position := f.origin
 	position.Offset = stream.Offset{Major: uint64(row.Line), Minor: uint64(row.Rows)}

@@ -131,6 +131,9 @@ func checkJSON(row []byte) error {
 	case json.Valid(row):
 		return nil
 	}
+	if _, err := engine.NormalizeJSON(row); err == nil { // it has a bare NaN
+		return nil
+	}
 	return json.Unmarshal(row, new(json.RawMessage))
 }
 

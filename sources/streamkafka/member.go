@@ -43,12 +43,15 @@ type member struct {
 
 	// polled are the records that the chain has yet to take. No partition is revoked while there are any.
 	polled []*kgo.Record
+	// batched is how many of those the last batch has.
+	batched int
 
 	mu       sync.Mutex
 	position *source.Position[position]
 	at       position
 	// held are the member's partitions. One has no progress until the group's offset is known.
 	held map[partition]*progress
+	lag  lag
 	// unannounced is set while the disk may lack a lane.
 	unannounced, closed bool
 }
@@ -60,6 +63,7 @@ func (c *cluster) Connect(ctx context.Context, topics []string) (source.Conn, er
 	}
 	lasting, end := context.WithCancel(context.WithoutCancel(ctx))
 	m := &member{cluster: c, catalog: newCatalog(topics), end: end, position: saved, at: at, held: map[partition]*progress{}}
+	m.lag = lag{of: map[partition]*partitionLag{}, joining: joinPatience}
 	m.health = newHealth(c.host, m.catalog)
 	m.client, err = kgo.NewClient(m.options(lasting)...)
 	if err != nil {
@@ -84,14 +88,15 @@ func (m *member) options(lasting context.Context) []kgo.Opt {
 		kgo.OnPartitionsAssigned(m.assigned), kgo.AdjustFetchOffsetsFn(m.place), kgo.OnPartitionsRevoked(m.revoked), kgo.OnPartitionsLost(m.lost),
 		// A member of another make may lack the first.
 		kgo.Balancers(kgo.CooperativeStickyBalancer(), kgo.RangeBalancer(), kgo.RoundRobinBalancer()),
-		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxPartitionBytes(partitionFetchBytes), kgo.BrokerMaxReadBytes(longestResponse),
 		kgo.MaxConcurrentFetches(concurrentFetches), kgo.FetchMaxWait(fetchWait), kgo.WithDecompressor(budget),
 	})
 }
 
 func (m *member) Read(ctx context.Context, batch *source.Batch) error {
-	for len(m.polled) == 0 {
+	m.batched = 0
+	if len(m.polled) == 0 {
 		if err := m.poll(ctx); err != nil {
 			return err
 		}
@@ -111,6 +116,7 @@ func (m *member) Read(ctx context.Context, batch *source.Batch) error {
 		isFirst := i == 0 || partitionOf(r) != partitionOf(m.polled[i-1])
 		if isFirst {
 			message = source.Message{Topic: r.Topic, Path: r.Topic, Position: m.position.At(m.held[partitionOf(r)].Lane, stream.Offset{})}
+			message.Position.Partition = m.lag.of[partitionOf(r)].ID
 		}
 		if isFirst || m.fullMetadata || !slices.Equal(r.Key, m.polled[i-1].Key) {
 			message.Metadata = m.metadata(r)
@@ -118,6 +124,7 @@ func (m *member) Read(ctx context.Context, batch *source.Batch) error {
 		message.Data, message.Position.Offset.Major = r.Value, uint64(r.Offset)
 		batch.Add(message)
 	}
+	m.batched = batch.Len()
 	return nil
 }
 
@@ -128,6 +135,7 @@ func (m *member) poll(ctx context.Context) (err error) {
 	m.client.AllowRebalance()
 	waiting, cancel := context.WithTimeout(ctx, idleCommit)
 	defer cancel()
+	began := time.Now()
 	fetches := m.client.PollRecords(waiting, source.MaxBatch)
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -146,11 +154,10 @@ func (m *member) poll(ctx context.Context) (err error) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.lag.notePoll(began, fetches)
+	m.askForEnds(ctx)
 	fetches.EachPartition(m.admit)
-	if len(m.polled) > 0 {
-		return nil
-	}
-	return m.commitSettled(ctx, patience)
+	return nil
 }
 
 // admit adds to polled those of a partition's records that are this member's to take.
@@ -164,7 +171,7 @@ func (m *member) admit(fetched kgo.FetchTopicPartition) {
 		m.unannounced = true
 	}
 	for _, r := range fetched.Records {
-		if _, isOthers := at.othersAt(r.Offset); !isOthers {
+		if _, isOthers := at.othersAt(r.Offset); !isOthers && !r.Attrs.IsControl() {
 			m.polled = append(m.polled, r)
 		}
 	}
@@ -206,7 +213,7 @@ func (m *member) Commit(ctx context.Context, n int) error {
 			m.held[partitionOf(r)].moveTo(point{r.Offset + 1, r.LeaderEpoch})
 		}
 	}
-	m.polled = slices.Delete(m.polled, 0, n)
+	m.polled, m.batched = slices.Delete(m.polled, 0, n), 0
 	return m.commitSettled(ctx, patience)
 }
 

@@ -28,6 +28,9 @@ func (m *member) assigned(_ context.Context, _ *kgo.Client, added map[string][]i
 	for _, id := range partitionsOf(added) {
 		m.held[id] = nil
 	}
+	if len(m.held) == 0 {
+		m.lag.joining = 0
+	}
 }
 
 // place is given the group's offsets in the partitions that were assigned, and returns where to read from.
@@ -56,6 +59,7 @@ func (m *member) place(ctx context.Context, offsets starts) (starts, error) {
 			partitions[index] = at.start()
 			if _, isHeld := m.held[id]; isHeld { // it may have been revoked already
 				m.held[id] = at
+				m.lag.follow(id, at.Next.Offset)
 			}
 		}
 	}

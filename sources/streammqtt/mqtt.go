@@ -25,7 +25,7 @@ func init() {
 		Defaults:  func() config { return config{Server: "127.0.0.1:1883", QoS: 1} },
 		Prepare:   prepare,
 		PathLabel: "Topic", PathDesc: "A topic filter, such as sensors/+/temp, sensors/# or $share/group/sensors/#",
-		CheckPath: checkPath, Matches: matches, Drains: true,
+		CheckPath: checkPath, Matches: matches, Drains: true, Queues: true,
 	})
 }
 

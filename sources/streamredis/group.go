@@ -63,7 +63,7 @@ func (m *member) resume(ctx context.Context, keys []string) error {
 			first := newProgress()
 			m.at[key] = &first
 		}
-		f := &feed{key: key, progress: m.at[key]}
+		f := &feed{key: key, progress: m.at[key], partition: source.Partition{ID: source.PartitionID(key), Topic: key, Path: key}}
 		m.feeds[key] = f
 		for _, step := range []func(context.Context, *feed) error{m.join, m.restore, m.listTaken} {
 			if err := step(ctx, f); err != nil {

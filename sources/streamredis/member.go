@@ -36,7 +36,9 @@ type member struct {
 	turn, quiet int
 	page        int
 	// batch has the entries of the last one.
-	batch []batchEntry
+	batch     []batchEntry
+	fetchedAt time.Time
+	waiting   []source.Partition
 }
 
 // feed is one stream.
@@ -47,6 +49,9 @@ type feed struct {
 	unacknowledged []entryID
 	// hasStrays is set if the consumer has pending entries from before Acked, as when an operator has handed it some.
 	hasStrays bool
+	partition source.Partition
+	// waits is set while the stream may have entries that have not been read.
+	waits bool
 }
 
 // share is the streams that one command can read: all those of a single server, or one of a cluster's.
@@ -90,6 +95,7 @@ func (m *member) call(ctx context.Context, block time.Duration, keyAt int8, args
 // Read may give no entry, so that a quiet stream's entries are acknowledged once a checkpoint covers them.
 func (m *member) Read(ctx context.Context, batch *source.Batch) error {
 	m.batch = m.batch[:0]
+	m.doubtAfterPause()
 	for turns := 0; turns < len(m.shares) && batch.Len() == 0 && ctx.Err() == nil; turns++ {
 		m.turn = (m.turn + 1) % len(m.shares)
 		if err := m.readShare(ctx, &m.shares[m.turn], batch); err != nil {
@@ -133,7 +139,8 @@ type page struct {
 
 // fetch does not use the client's own XReadGroup, which loses the order of an entry's fields.
 func (m *member) fetch(ctx context.Context, s *share) (pages []page, _ error) {
-	args, block := []any{"XREADGROUP", "GROUP", m.name, m.consumer, "COUNT", max(m.page/len(s.feeds), 1)}, time.Duration(0)
+	count := max(m.page/len(s.feeds), 1)
+	args, block := []any{"XREADGROUP", "GROUP", m.name, m.consumer, "COUNT", count}, time.Duration(0)
 	if !s.behind && m.quiet >= len(m.shares)-1 {
 		block = max(longestBlock/time.Duration(len(m.shares)), time.Millisecond)
 		args = append(args, "BLOCK", block.Milliseconds())
@@ -156,6 +163,9 @@ func (m *member) fetch(ctx context.Context, s *share) (pages []page, _ error) {
 		if len(entries) > 0 {
 			pages = append(pages, page{m.feeds[key], entries})
 		}
+	}
+	if err == nil {
+		m.noteLag(s, pages, count)
 	}
 	return pages, err
 }
@@ -191,6 +201,7 @@ func (m *member) placeNew(ctx context.Context, pages []page) (wentBack bool, _ e
 func (m *member) add(pages []page, batch *source.Batch) (bytes int) {
 	for _, p := range pages {
 		message := source.Message{Topic: p.feed.key, Path: p.feed.key, Position: m.position.At(p.feed.Lane, stream.Offset{})}
+		message.Position.Partition = p.feed.partition.ID
 		for _, element := range p.entries {
 			e := entryOf(element)
 			bytes += e.size()

@@ -32,8 +32,9 @@ type poller struct {
 	// upTo is the end of the poll that is under way, or nil. last is where the table ended at the last poll.
 	upTo []value
 	last end
-	// queue is what is left of the last page.
+	// queue is what is left of the last page. The batch has the first batched of it.
 	queue    []row
+	batched  int
 	pageRows int
 	// polledAt is when the last poll began, and readAt the last that read rows. firstAt is when the table's first row was last read.
 	polledAt, readAt, firstAt time.Time
@@ -87,6 +88,9 @@ func (p *poller) Read(ctx context.Context, batch *source.Batch) (err error) {
 		if err != nil {
 			return err
 		}
+		if len(p.queue) == 0 && p.upTo == nil && !p.polledAt.IsZero() {
+			break // so that the nodes hear that nothing is waiting
+		}
 	}
 	message := source.Message{Topic: p.Topic, Position: p.position.At(lane, stream.Offset{})}
 	for i := 0; i < len(p.queue) && !batch.Full(); i++ {
@@ -94,7 +98,12 @@ func (p *poller) Read(ctx context.Context, batch *source.Batch) (err error) {
 		message.Data, message.Rejected, message.Position.Offset.Major = r.data, r.rejected, uint64(r.number)
 		batch.Add(message)
 	}
+	p.batched = batch.Len()
 	return nil
+}
+
+func (p *poller) Lag() source.Lag {
+	return source.Lag{Behind: len(p.queue) > p.batched || p.upTo != nil || p.polledAt.IsZero()}
 }
 
 // step does the next piece of work, which may give rows. The position must be saved before they are sent.

@@ -35,6 +35,7 @@ type settings struct {
 	meaning string
 
 	drains  bool
+	queues  bool
 	matches func(path, topic string) bool
 }
 
@@ -54,7 +55,7 @@ func (k *Kind[C]) configure(configuration types.Configuration, host *Host) (*set
 	if err != nil {
 		return nil, err
 	}
-	s := &settings{arrays: shared.Arrays, meaning: string(meaning), drains: k.Drains, matches: k.Matches}
+	s := &settings{arrays: shared.Arrays, meaning: string(meaning), drains: k.Drains, queues: k.Queues, matches: k.Matches}
 	s.longestWait, err = shared.longestWait()
 	if err != nil {
 		return nil, err

@@ -135,13 +135,18 @@ func endsInput(r *route) bool {
 }
 
 func (d *dispatcher) wants(r *route, e *entry) bool {
+	return !e.skipped && d.settings.sends(r, e.Topic, e.path)
+}
+
+// sends reports whether a message with this Topic and Path takes the route.
+func (s *settings) sends(r *route, topic, path string) bool {
 	switch {
-	case r.IsDisable(), e.skipped:
+	case r.IsDisable():
 		return false
-	case e.path != "":
-		return e.path == r.path
+	case path != "":
+		return path == r.path
 	}
-	return d.settings.matches == nil || d.settings.matches(r.path, e.Topic)
+	return s.matches == nil || s.matches(r.path, topic)
 }
 
 func (d *dispatcher) count(e *entry, routed bool) {

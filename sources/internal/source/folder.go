@@ -9,69 +9,11 @@ import (
 	"time"
 
 	"github.com/weirsql/weir/internal/rulehost"
-	"github.com/weirsql/weir/internal/rulehost/order"
 	"github.com/weirsql/weir/internal/statedir"
-	"github.com/weirsql/weir/internal/stream"
 )
 
 // chainPatience is how long a source waits for the chains that it feeds before it opens its state without them.
 const chainPatience = 3 * time.Second
-
-// feeds are the SQL nodes that a source's messages can come to, as they were at one count of loads.
-type feeds struct {
-	loads    uint64
-	wiring   *wiring
-	bindings []*rulehost.Binding
-	// complete is set if every router's chain was there.
-	complete bool
-}
-
-// fed returns the SQL nodes that the source's messages can come to. Only the source's own loop may call it.
-func (h *Host) fed() *feeds {
-	loads, w := order.Loads(), h.wiring.Load()
-	if h.feeds.complete && h.feeds.loads == loads && h.feeds.wiring == w {
-		return &h.feeds
-	}
-	now := feeds{loads: loads, wiring: w, complete: true}
-	for _, r := range w.routes {
-		if !r.toChain || r.varies {
-			continue
-		}
-		inlet, err := rulehost.FindInlet(r.pool(), r.to.ToString())
-		if rulehost.IsReloading(err) && h.feeds.bindings != nil {
-			return &h.feeds // a reload keeps the nodes' jobs
-		}
-		if err != nil {
-			now.complete = false
-			continue
-		}
-		for _, b := range inlet.Bindings() {
-			if !slices.Contains(now.bindings, b) {
-				now.bindings = append(now.bindings, b)
-			}
-		}
-	}
-	h.feeds = now
-	return &h.feeds
-}
-
-// Jobs returns how far each SQL node with state that the source feeds has come, by the node's name.
-// Call it from Connect, Read, Commit or Close.
-func (h *Host) Jobs() map[string]stream.Progress {
-	jobs := map[string]stream.Progress{}
-	for _, b := range h.fed().bindings {
-		if progress := b.Job.Progress(); progress.Stateful {
-			jobs[b.Name()] = progress
-		}
-	}
-	return jobs
-}
-
-// Syncs reports whether a node that the source feeds is to outlast a power cut, so that the source's own state must too.
-// Call it from Connect, Read, Commit or Close.
-func (h *Host) Syncs() bool {
-	return slices.ContainsFunc(h.fed().bindings, (*rulehost.Binding).Syncs)
-}
 
 // OpenFolder is for Connect. It returns the source's own folder, which stays locked until it is closed, or nil if the source is to stay in memory.
 //

@@ -22,9 +22,11 @@ type Host struct {
 	// optsOut is set if the endpoint's durability is none.
 	optsOut bool
 
-	// The source's own loop has these. position outlasts a connection.
+	feeds atomic.Pointer[feeds]
+	// position belongs to the source's own loop, and outlasts a connection.
 	position *positionState
-	feeds    feeds
+	// lag is nil until the endpoint starts.
+	lag atomic.Pointer[lagReporter]
 
 	trouble atomic.Pointer[Trouble]
 	// redials counts the reports of being away.
@@ -56,7 +58,10 @@ type Trouble struct {
 
 // Report logs the trouble, and shows it in the endpoint's health until the next report. The zero Trouble is none.
 func (h *Host) Report(t Trouble) {
-	h.trouble.Store(&t)
+	was := h.trouble.Swap(&t)
+	if lag := h.lag.Load(); lag != nil && t.Away != (was != nil && was.Away) {
+		lag.setAway(t.Away)
+	}
 	if t.Fault != nil {
 		h.Note("faults, after which it keeps trying", t.Fault)
 	}

@@ -30,6 +30,7 @@ type runner struct {
 	wiring   *atomic.Pointer[wiring]
 	orphaned atomic.Bool
 	status   status
+	lag      *lagReporter
 
 	// running ends at a stop, and lasting after its grace.
 	running, lasting context.Context
@@ -63,6 +64,8 @@ func (r *runner) SetOrphaned(orphaned bool) { r.orphaned.Store(orphaned) }
 func start(host *Host, s *settings, w wiring, predecessors []<-chan struct{}) *runner {
 	r := &runner{host: host, settings: s, wiring: &host.wiring, ended: make(chan struct{}), interrupt: func() {}}
 	r.wiring.Store(&w)
+	r.lag = newLagReporter(host, s)
+	host.lag.Store(r.lag)
 	r.status.set(connecting, errors.New("it has not connected yet"))
 	r.lasting, r.abandon = context.WithCancel(context.Background())
 	r.running, r.halt = context.WithCancel(r.lasting)
@@ -100,6 +103,7 @@ func (r *runner) Stop() {
 		}
 	}
 	r.abandon()
+	r.lag.stop()
 	r.unsubscribe()
 	r.unlist()
 	r.host.log.WriteHeldBack()
@@ -113,14 +117,17 @@ func (r *runner) run(s *session, predecessors []<-chan struct{}) {
 	waits := stream.Backoff{Longest: r.settings.longestWait}
 	for ; r.running.Err() == nil; s = r.newSession() {
 		began := time.Now()
+		r.lag.setAway(true)
 		switch err := s.run(); {
 		case errors.Is(err, ErrFinished):
+			r.lag.finished()
 			r.status.set(finished, nil)
 			<-s.ctx.Done()
 		case s.ctx.Err() == nil:
 			if s.progressed || time.Since(began) > waits.Longest {
 				waits.Reset()
 			}
+			r.lag.setAway(true)
 			r.status.set(away, err)
 			r.host.Note("faults, each followed by a new attempt to connect", err)
 			if pause(s.ctx, waits.Next()) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 )
 
 // session is one connection.
@@ -32,9 +33,11 @@ func (r *runner) newSession() *session {
 
 func (s *session) connect() error {
 	return s.use(func() error {
+		began := time.Now()
 		conn, err := s.settings.source.Connect(s.ctx, s.paths)
 		if err == nil {
 			s.conn = conn
+			s.lag.connected(conn, time.Since(began))
 			s.status.set(connected, nil)
 		}
 		return err
@@ -66,6 +69,18 @@ func (s *session) close() {
 	}
 }
 
+// read also returns what follows the batch.
+func (s *session) read(batch *Batch) (rest Lag, ending error) {
+	ending = s.use(func() error {
+		err := s.conn.Read(s.ctx, batch)
+		if lagger, ok := s.conn.(Lagger); ok {
+			rest = lagger.Lag()
+		}
+		return err
+	})
+	return rest, ending
+}
+
 func (s *session) run() error {
 	if len(s.paths) == 0 {
 		return ErrFinished
@@ -78,13 +93,18 @@ func (s *session) run() error {
 	batch, dispatcher := new(Batch), newDispatcher(s)
 	for s.ctx.Err() == nil || s.settings.drains && s.lasting.Err() == nil {
 		batch.reset()
-		ending := s.use(func() error { return s.conn.Read(s.ctx, batch) })
+		rest, ending := s.read(batch)
 		s.status.messages.Add(int64(batch.Len()))
 		s.status.bytes.Add(int64(batch.Bytes()))
 		if err := s.use(func() error { return s.host.beforeSending(batch.entries, s.settings.arrays) }); err != nil {
 			return err
 		}
+		s.lag.beforeBatch(batch.entries, rest)
 		taken := dispatcher.deliver(batch.entries)
+		// What a connection leaves at its end is still waiting.
+		if taken == batch.Len() && (ending == nil || errors.Is(ending, ErrFinished)) {
+			s.lag.afterBatch(rest)
+		}
 		if taken > 0 || batch.Len() == 0 && (ending == nil || errors.Is(ending, ErrFinished)) {
 			err := s.use(func() error { return s.conn.Commit(s.lasting, taken) })
 			s.status.taken.Add(int64(taken))

@@ -33,6 +33,8 @@ type Kind[C any] struct {
 	// Drains makes a stop go on reading, with a context that is done, until Read returns an error.
 	// It is for a source that holds messages which nobody would send again.
 	Drains bool
+	// Queues is for a source whose server keeps messages for it, and does not say when it has sent the last of those. See also [Lagger].
+	Queues bool
 }
 
 // Source is a checked configuration. It outlives its connections, so it can remember where they got to.
