@@ -68,8 +68,9 @@ func (w *weirPeer) push(row []byte) {
 	w.pipeline.Push(w.batch)
 }
 
-func (*weirPeer) await(int) {}
-func (*weirPeer) stop()     {}
+func (w *weirPeer) await(int) { w.pipeline.Settle(w.batch.Now) }
+
+func (*weirPeer) stop() {}
 
 type streamSQLPeer struct {
 	tb      testing.TB

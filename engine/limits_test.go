@@ -94,21 +94,26 @@ func (f *fleet) requireFullWindows() {
 	}
 }
 
-const inSeconds = " WITH (TIMESTAMP='ts', MAXOUTOFORDERNESS=0, TIMEUNIT='s'"
+const (
+	inSeconds = " WITH (TIMESTAMP='ts', TIMEUNIT='s'"
+	inOrder   = inSeconds + ", MAXOUTOFORDERNESS=0"
+)
 
 func TestOfTooManyDevicesThoseThatAreAdmittedLoseNoRow(t *testing.T) {
 	const devices, plain = 600, "SELECT " + fleetColumns + ", count(*) AS n, avg(v) FROM s GROUP BY id, "
 	for _, sql := range []string{
+		plain + "TumblingWindow('10s')" + inOrder + ")",
 		plain + "TumblingWindow('10s')" + inSeconds + ")",
+		plain + "SlidingWindow('40s', '1s')" + inSeconds + ")",
 		plain + "TumblingWindow('10s')" + inSeconds + ", MAXOUTOFORDERNESS='3s', ALLOWEDLATENESS='25s')",
-		plain + "TumblingWindow('10s')" + inSeconds + ", WATERMARK='per_key')",
-		plain + "TumblingWindow('10s')" + inSeconds + ", FILL='empty')",
-		plain + "SlidingWindow('4s', '1s')" + inSeconds + ")",
+		plain + "TumblingWindow('10s')" + inOrder + ", WATERMARK='per_key')",
+		plain + "TumblingWindow('10s')" + inOrder + ", FILL='empty')",
+		plain + "SlidingWindow('4s', '1s')" + inOrder + ")",
 		plain + "SlidingWindow('40s', '1s')" + inSeconds + ", MAXOUTOFORDERNESS='5s')",
-		"SELECT " + fleetColumns + ", count(*) AS n, median(v), name FROM s GROUP BY id, TumblingWindow('10s')" + inSeconds + ")",
-		"SELECT " + fleetColumns + ", count(*) AS n, median(v) FROM s GROUP BY id, SlidingWindow('30s', '3s')" + inSeconds + ")",
-		"SELECT id, median(v) FROM s GROUP BY id, CountingWindow(7) HAVING false" + inSeconds + ")",
-		"SELECT " + fleetColumns + ", sum(m) AS n FROM (SELECT id, count(*) AS m FROM s GROUP BY id, TumblingWindow('4s')) GROUP BY id, SlidingWindow('24s', '4s')" + inSeconds + ")",
+		"SELECT " + fleetColumns + ", count(*) AS n, median(v), name FROM s GROUP BY id, TumblingWindow('10s')" + inOrder + ")",
+		"SELECT " + fleetColumns + ", count(*) AS n, median(v) FROM s GROUP BY id, SlidingWindow('30s', '3s')" + inOrder + ")",
+		"SELECT id, median(v) FROM s GROUP BY id, CountingWindow(7) HAVING false" + inOrder + ")",
+		"SELECT " + fleetColumns + ", sum(m) AS n FROM (SELECT id, count(*) AS m FROM s GROUP BY id, TumblingWindow('4s')) GROUP BY id, SlidingWindow('24s', '4s')" + inOrder + ")",
 	} {
 		for _, limits := range []engine.Limits{{MaxStateBytes: 100 << 10}, {MaxKeys: 200}} {
 			f := newFleet(t, sql, limits)
@@ -132,7 +137,7 @@ func TestOfTooManyDevicesThoseThatAreAdmittedLoseNoRow(t *testing.T) {
 }
 
 func TestALimitThatFallsCostsOnlyTheDevicesThatNoLongerFit(t *testing.T) {
-	f := newFleet(t, "SELECT "+fleetColumns+", count(*) AS n FROM s GROUP BY id, SlidingWindow('40s', '1s')"+inSeconds+")", engine.Limits{})
+	f := newFleet(t, "SELECT "+fleetColumns+", count(*) AS n FROM s GROUP BY id, SlidingWindow('40s', '1s')"+inOrder+")", engine.Limits{})
 	f.run(0, 200, 50)
 	limit := f.pipeline.StateBytes() * 3 / 4
 	f.pipeline.SetLimits(engine.Limits{MaxStateBytes: limit})
@@ -150,7 +155,7 @@ func TestALimitThatFallsCostsOnlyTheDevicesThatNoLongerFit(t *testing.T) {
 }
 
 func TestValuesThatOutgrowTheLimitCostSomeGroupsAndNotAll(t *testing.T) {
-	f := newFleet(t, "SELECT "+fleetColumns+", count(*) AS n, median(v) FROM s GROUP BY id, TumblingWindow('150s')"+inSeconds+")", engine.Limits{MaxStateBytes: 100 << 10})
+	f := newFleet(t, "SELECT "+fleetColumns+", count(*) AS n, median(v) FROM s GROUP BY id, TumblingWindow('150s')"+inOrder+")", engine.Limits{MaxStateBytes: 100 << 10})
 	f.run(0, 120, 151)
 	assert.Greater(t, len(f.results), 40)
 	assert.NotEmpty(t, f.incomplete)
@@ -209,7 +214,7 @@ func TestAfterAFloodEveryKindOfWindowBecomesWholeAgain(t *testing.T) {
 		"window_end() / 1000000000 + 1 AS end FROM s GROUP BY id, CountingWindow(3)",
 		"window_end() / 1000000000 + 1 AS end FROM s GROUP BY id, GLOBAL WINDOW TRIGGER WHEN max(ts) % 3 = 2",
 	} {
-		f := newFleet(t, "SELECT id, count(*) AS n, window_start() / 1000000000 AS start, "+rest+inSeconds+")", engine.Limits{MaxKeys: 100})
+		f := newFleet(t, "SELECT id, count(*) AS n, window_start() / 1000000000 AS start, "+rest+inOrder+")", engine.Limits{MaxKeys: 100})
 		f.run(0, devices, 4)
 		assert.Equal(t, 100, f.whole(), rest)
 		f.pipeline.SetLimits(engine.Limits{})
@@ -225,7 +230,7 @@ func TestAfterAFloodEveryKindOfWindowBecomesWholeAgain(t *testing.T) {
 }
 
 func TestASlidingWindowReservesItsPanes(t *testing.T) {
-	f := newFleet(t, "SELECT count(*) FROM s GROUP BY id, SlidingWindow('100s', '1s')"+inSeconds+")", engine.Limits{})
+	f := newFleet(t, "SELECT count(*) FROM s GROUP BY id, SlidingWindow('100s', '1s')"+inOrder+")", engine.Limits{})
 	f.run(0, 10, 1)
 	expected := f.pipeline.StateBytes() + f.pipeline.ReservedBytes()
 	f.run(0, 10, 150)

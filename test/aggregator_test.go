@@ -94,7 +94,7 @@ func TestAResultSaysWhatKindOfQueryGaveIt(t *testing.T) {
 
 func TestRejectedRowsLeaveByFailureAndAreLogged(t *testing.T) {
 	h := start(t, []node{sqlNode(aggregator, hourly+" WITH (TIMESTAMP='ts')", "maxKeys", 1)})
-	h.send(`{"ts":"2024-01-01 10:00"}`, `{"ts":`, `{}`, `{"ts":"2024-01-01 09:59"}`, `{"ts":"2200-01-01"}`, `[{"ts":"2024-01-01 10:01"},{"ts":0}]`)
+	h.send(`{"ts":"2024-01-01 10:00:01"}`, `{"ts":`, `{}`, `{"ts":"2024-01-01 09:59"}`, `{"ts":"2200-01-01"}`, `[{"ts":"2024-01-01 10:01"},{"ts":0}]`)
 	weir.Flush(h)
 	var reasons []string
 	for _, failure := range h.take(types.Failure) {

@@ -1,8 +1,8 @@
 package test
 
 import (
-	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -137,23 +137,44 @@ func (s *site) assertTotals(t *testing.T, want float64) {
 	}
 }
 
-// add appends rows whose n are powers of two, so that a sum shows which rows it has had. It returns once the chains are done with them.
-func (s *site) add(t *testing.T, from, to int) {
+// write appends rows whose n are powers of two, so that a sum shows which rows it has had.
+func (s *site) write(t *testing.T, from, to int) {
 	t.Helper()
+	var rows []byte
+	for i := from; i < to; i++ {
+		rows = fmt.Appendf(rows, `{"n":%d}`+"\n", 1<<i)
+	}
 	file, err := os.OpenFile(s.file, os.O_APPEND|os.O_WRONLY, 0o600)
 	require.NoError(t, err)
-	for i := from; i < to; i++ {
-		_, err = fmt.Fprintf(file, `{"n":%d}`+"\n", 1<<i)
-		require.NoError(t, err)
-	}
-	require.NoError(t, file.Close())
-	testchain.Await(t, func() bool {
-		position, _ := os.ReadFile(s.position())
-		return bytes.Contains(position, fmt.Appendf(nil, `"taken":{"line":%d,`, to))
-	})
+	_, err = file.Write(rows)
+	require.NoError(t, errors.Join(err, file.Close()))
+}
+
+func (s *site) taken() int64 { return weir.Sources(s.chains[0])[0].Taken }
+
+// await returns once the source has committed so many messages, and the chains are done with them.
+func (s *site) await(t *testing.T, taken int64) {
+	t.Helper()
+	testchain.Await(t, func() bool { return s.taken() >= taken })
 	for _, chain := range s.chains {
 		weir.Drain(chain)
 	}
+}
+
+func (s *site) add(t *testing.T, from, to int) {
+	t.Helper()
+	before := s.taken()
+	s.write(t, from, to)
+	s.await(t, before+int64(to-from))
+}
+
+// restart finds more rows in the file, which the source reads in one batch with those that it sends again.
+func (l *layout) restart(t *testing.T, s *site, from, to int) *site {
+	t.Helper()
+	s.write(t, from, to)
+	s = l.start(t, s.file, s.data)
+	s.await(t, int64(to-from))
+	return s
 }
 
 func (s *site) position() string { return filepath.Join(s.data, "test", "in.source", "position") }
@@ -183,8 +204,7 @@ func TestRowsThatASourceSendsAgainCountOnce(t *testing.T) {
 			s.add(t, 3, 7)
 			s.crash(t)
 			write(t, s.position(), string(earlier)) // the crash came before the source had noted those
-			s = l.start(t, s.file, s.data)
-			s.add(t, 7, 10)
+			s = l.restart(t, s, 7, 10)
 			s.assertTotals(t, 1023)
 		})
 	}
@@ -203,8 +223,7 @@ func TestASourceReadsAgainWhatAHoleInALogHasCost(t *testing.T) {
 			require.NoError(t, err)
 			write(t, logs[0], strings.Replace(string(read(t, logs[0])), `{"n":4}`, `{"n":5}`, 1))
 
-			s = l.start(t, s.file, s.data)
-			s.add(t, 5, 10)
+			s = l.restart(t, s, 5, 10)
 			assert.Contains(t, s.log(), "is damaged after")
 			s.assertTotals(t, 1023)
 		})

@@ -185,7 +185,7 @@ func TestALoopThroughASecondNodeDoesNotWaitForItself(t *testing.T) {
 func TestMetricsNeverWaitForASink(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, sinkNode := newValve(t, true)
-		const query = "SELECT id FROM s WHERE id > 0 GROUP BY id, TumblingWindow('1s') WITH (TIMESTAMP='ts')"
+		const query = "SELECT id FROM s WHERE id > 0 GROUP BY id, TumblingWindow('1s') WITH (TIMESTAMP='ts', MAXOUTOFORDERNESS=0)"
 		h := start(t, []node{sqlNode(aggregator, query, "queueSize", 1), sinkNode}, "q stream_event sink")
 		assert.False(t, figuresOf(t, h, "q").HasWatermark)
 		for id := range 5 {

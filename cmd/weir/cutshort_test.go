@@ -11,7 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// The windows that the third row of readings closes.
+// pastGrace is readings, and a row that is more than the allowed second into the next minute.
+const pastGrace = readings + "2025-03-01 08:01:02,a,4\n"
+
+// The windows that its last row closes.
 var firstMinute = []string{`{"id":"a","total":1}`, `{"id":"b","total":2}`}
 
 // summing returns the commands that run perMinute, each to be followed by a file.
@@ -27,7 +30,7 @@ func summing(t *testing.T) map[string][]string {
 
 func TestAReadErrorDropsTheOpenWindows(t *testing.T) {
 	for name, args := range summing(t) {
-		got := weirWith(t, io.MultiReader(strings.NewReader(readings), iotest.ErrReader(errors.New("cut"))), append(args, "-")...)
+		got := weirWith(t, io.MultiReader(strings.NewReader(pastGrace), iotest.ErrReader(errors.New("cut"))), append(args, "-")...)
 		assert.Equal(t, exitFailed, got.code, name)
 		assert.Equal(t, firstMinute, selected(t, got.stdout), name)
 	}
@@ -46,7 +49,7 @@ func (i interrupter) Write(p []byte) (int, error) {
 
 func TestAnInterruptedReplayFailsAndDropsTheOpenWindows(t *testing.T) {
 	// The note about n/a brings the signal.
-	data := writeFile(t, "rows.csv", readings+"2025-03-01 08:01:00,a,n/a\n"+strings.Repeat("2025-03-01 08:01:00,a,1\n", 10_000))
+	data := writeFile(t, "rows.csv", pastGrace+"2025-03-01 08:01:00,a,n/a\n"+strings.Repeat("2025-03-01 08:01:00,a,1\n", 10_000))
 	for name, args := range summing(t) {
 		ctx, cancel := context.WithCancel(t.Context())
 		var stdout, stderr strings.Builder

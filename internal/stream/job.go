@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -173,10 +174,22 @@ func (j *Job) beginAdvance() {
 		j.clock.wasHeld()
 	}
 	now := j.now()
-	if deadline, ok := j.machine.pipeline.Deadline(); ok && deadline.UnixNano() <= now.wall {
-		j.clock.told = now
-		j.begin(record{kind: kindAdvance, time: now.wall})
+	deadline, ok := j.machine.pipeline.Deadline()
+	if !ok || deadline.UnixNano() > now.wall {
+		return
 	}
+	s := &step{record: record{kind: kindAdvance, time: now.wall}}
+	if !j.running.Query.OnEventTime() {
+		j.store.note(&s.record)
+	} else if cmp.Or(j.store.fault, j.store.append(&s.record)) != nil {
+		// After a crash the window would be open again, take the rows that are being refused, and give a second result.
+		j.clock.wasHeld()
+		j.dueAt = deadline
+		j.alarm.ringWithin(storageRetry)
+		return
+	}
+	j.clock.told = now
+	j.machine.begin(s)
 }
 
 // now reads the clock for the next step, and skips what was not silence.

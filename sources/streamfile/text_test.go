@@ -93,3 +93,11 @@ func TestHolesAreTheSameForReadsOfAnySize(t *testing.T) {
 		assert.Equal(t, want, string(got))
 	}
 }
+
+func TestABareNaNDoesNotSpoilItsRow(t *testing.T) {
+	s := newSite(t)
+	s.write("a.jsonl", `{"n":NaN,"m":1}`+"\n")
+	chain := s.once("a.jsonl")
+	assert.Len(t, chain.Taken(), 1)
+	assert.Empty(t, chain.Failures())
+}

@@ -84,6 +84,10 @@ func TestOtherNodesCannotTellABundle(t *testing.T) {
 				chain.AwaitSource(taken(120))
 				weir.Flush(chain)
 				for _, m := range chain.Taken() {
+					// An id starts with a name for the node's run.
+					if _, number, has := strings.Cut(m.Metadata["resultId"], "-"); has {
+						m.Metadata["resultId"] = number
+					}
 					switch {
 					case m.Type == results:
 						var rows []keys
@@ -106,13 +110,13 @@ func TestOtherNodesCannotTellABundle(t *testing.T) {
 	}
 }
 
-func TestAWindowTakesABatchInOneTrip(t *testing.T) {
+func TestAWindowTakesABatchWithNoTripThroughTheChain(t *testing.T) {
 	s := newServer(t)
 	chain := load(t, s.before(t, aggregator, keys{"sql": "SELECT count(*) AS n FROM s GROUP BY CountingWindow(2048)"}, false, results))
 	before := trips(chain)
 	s.publish("t", numbered(0, 2*source.MaxBatch)...)
 	assert.Contains(t, chain.Await(1)[0].Data, `"n":2048`)
-	assert.EqualValues(t, 2, trips(chain)-before)
+	assert.Zero(t, trips(chain)-before)
 }
 
 func TestARefusalAfterTheFirstNodeCountsNothingTwice(t *testing.T) {
@@ -121,7 +125,7 @@ func TestARefusalAfterTheFirstNodeCountsNothingTwice(t *testing.T) {
 	chain := load(t, s.before(t, transform, keys{"sql": "SELECT acc_sum(n) AS total FROM s"}, false, types.Success))
 	chain.Refuse("overloaded")
 	s.publish("t", numbered(1, 4)...)
-	chain.AwaitSource(retried)
+	chain.AwaitLog("the test refuses it")
 	chain.Refuse("")
 	assert.Equal(t, []string{`{"total":1}`, `{"total":3}`, `{"total":6}`}, sourcetest.Data(chain.Await(3)))
 }
