@@ -67,7 +67,7 @@ func TestAReaderThatHasStoppedDoesNotHangAStop(t *testing.T) {
 			running.Send(signalled, "", []byte(`[{"v":1},{"v":2}]`))
 			<-signalled.Done()
 			before := time.Now()
-			running.Stop()
+			_ = running.Stop() // which may give up on the results
 			require.ErrorIs(t, results.finish(signalled), errNotRead)
 			assert.Less(t, time.Since(before), 15*time.Second)
 			assert.Contains(t, log.String(), want)
