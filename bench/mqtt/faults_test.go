@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"sync"
 	"testing"
 
@@ -144,6 +143,6 @@ func BenchmarkSoakWithFaults(b *testing.B) {
 	assert.Less(b, peak, 128.0, "resident MiB")
 	assert.Equal(b, want, sink.total())
 	assert.Zero(b, sink.changed, "results that came again with other values")
-	assert.False(b, strings.Contains(weir.String(), "rejected as"))
+	assert.NotContains(b, weir.String(), "rejected as")
 	require.False(b, b.Failed(), "%v", weir)
 }

@@ -235,13 +235,16 @@ func rotateAtRandom(s site, options rotation, path string, random *rand.Rand) {
 		}
 		logger.rotate()
 		if random.IntN(5) == 0 {
-			time.Sleep(rotationGrace) // in virtual time
+			pass(rotationGrace)
 		}
 	}
 	logger.log(1)
 	r.expect(first, logger.written)
-	time.Sleep(rotationGrace)
+	pass(rotationGrace)
 	r.expect(first, logger.written)
 	r.stop()
 	r.expect(first, logger.written)
 }
+
+// pass moves the virtual clock of a synctest bubble.
+func pass(d time.Duration) { <-time.After(d) }

@@ -50,7 +50,7 @@ type Bytes []byte
 // AppendTo appends the bytes as they are.
 func (r Bytes) AppendTo(b []byte) []byte { return append(b, r...) }
 
-func appendMagic(b []byte, magic string) []byte { return append(append(b, magic...), Format) }
+func fileStart(magic string) []byte { return append([]byte(magic), Format) }
 
 func appendFrame(b []byte, r Record) []byte {
 	start := len(b)

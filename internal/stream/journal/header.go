@@ -76,7 +76,7 @@ func decode(content []byte, kind byte, transfer func(*codec.Codec)) error {
 
 // writeWhole writes a file's header, its records and their end.
 func writeWhole(w io.Writer, magic string, h *header, records iter.Seq[Record]) error {
-	buffer := appendFrame(appendMagic(nil, magic), h)
+	buffer := appendFrame(fileStart(magic), h)
 	for r := range records {
 		if _, err := w.Write(buffer); err != nil {
 			return err

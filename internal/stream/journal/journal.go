@@ -29,9 +29,8 @@ const (
 //
 // It is not safe for concurrent use, except that a checkpoint may be committed beside any call.
 type Journal struct {
-	dir           *statedir.Dir
-	owner         Owner
-	tablesVersion string
+	dir   *statedir.Dir
+	owner Owner
 
 	// written is the number of the first record that is not in a file yet.
 	written     int64
@@ -77,7 +76,7 @@ func (j *Journal) Write(sync bool) error {
 func (j *Journal) write(frames []byte, records int64, sync bool) error {
 	if j.segment == nil {
 		// A file of this name has no records, or the number would be past it.
-		start := appendFrame(appendMagic(nil, logMagic), &header{Owner: j.owner, next: j.written})
+		start := appendFrame(fileStart(logMagic), &header{Owner: j.owner, next: j.written})
 		segment, err := create(j.dir, segmentName(j.written), start)
 		if err != nil {
 			return err

@@ -51,7 +51,7 @@ func (l *Ledger) Append(r Record, sync bool) error { return l.file.append(r, syn
 // Rewrite replaces the file with these records, whole or not at all, and waits until the disk has them.
 func (l *Ledger) Rewrite(records iter.Seq[Record]) error {
 	err := l.dir.Replace(l.name, func(w io.Writer) error {
-		buffer := appendMagic(nil, ledgerMagic)
+		buffer := fileStart(ledgerMagic)
 		for r := range records {
 			if _, err := w.Write(buffer); err != nil {
 				return err

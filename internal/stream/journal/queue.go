@@ -157,7 +157,7 @@ func (q *Queue) startSegment() error {
 	if len(q.segments) > 0 {
 		name = q.segments[len(q.segments)-1].name + 1
 	}
-	tail, err := create(q.dir, segmentName(name), appendMagic(nil, queueMagic))
+	tail, err := create(q.dir, segmentName(name), fileStart(queueMagic))
 	if err != nil {
 		return err
 	}
@@ -177,7 +177,7 @@ func (q *Queue) saveCursor() error {
 	}
 	content := binary.LittleEndian.AppendUint64(nil, uint64(q.head.segment))
 	content = binary.LittleEndian.AppendUint64(content, uint64(q.head.offset))
-	_, err := q.cursor.WriteAt(appendFrame(appendMagic(nil, queueMagic), Bytes(content)), 0)
+	_, err := q.cursor.WriteAt(appendFrame(fileStart(queueMagic), Bytes(content)), 0)
 	return err
 }
 
