@@ -23,6 +23,8 @@ type input struct {
 	meta    []metaSlot
 	// dated is set on event time.
 	dated bool
+	// isUnheard is set from when a source goes away until the next row.
+	isUnheard bool
 	// pending holds the fields that no row has had yet.
 	pending census.Pending
 
@@ -191,6 +193,9 @@ func (p *Pipeline) take(row *Row, index int) bool {
 	p.ctx.MayRetry, p.ctx.Redated = true, false
 	p.ctx.Source.Enter(row.Partition)
 	for _, in := range inputs {
+		if in.isUnheard {
+			p.hear(in)
+		}
 		in.rejection = in.read(row, env, !again)
 		if in.rejection == nil {
 			var usedHere bool

@@ -23,8 +23,9 @@ type Pipeline struct {
 	sink Sink
 	ctx  flow.Context
 	graph
-	room  room
-	mover mover
+	room    room
+	mover   mover
+	absence absence
 
 	paused   bool
 	drained  bool // the last drain ran to its end

@@ -114,8 +114,8 @@ func parseLimits(t *testing.T, step step) (limits engine.Limits) {
 func parseSourceState(t *testing.T, step step) (state engine.SourceState) {
 	t.Helper()
 	words := strings.Fields(step.text)
-	require.Contains(t, []string{"live", "behind"}, words[0], step.place)
-	state.CatchingUp = words[0] == "behind"
+	require.Contains(t, []string{"live", "behind", "away"}, words[0], step.place)
+	state.CatchingUp, state.Away = words[0] == "behind", words[0] == "away"
 	for _, word := range words[1:] {
 		partition, err := strconv.ParseUint(word, 10, 64)
 		require.NoError(t, err, step.place)

@@ -51,7 +51,7 @@ func (p *Pipeline) transfer(a *state.Archive) {
 	if a.Version() >= 2 {
 		a.Bool(&p.ctx.Stopping)
 		a.Bool(&p.ctx.Interrupted)
-		p.ctx.Source.Transfer(a)
+		p.transferSource(a)
 		p.mover.transfer(a, len(p.inputs))
 	}
 	for _, in := range p.inputs {

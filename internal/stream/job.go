@@ -38,6 +38,8 @@ type Job struct {
 	// epoch names this run of the job, and recovered is how many inputs with a position its state had at the start.
 	epoch     string
 	recovered int64
+	// wakeAt is when the alarm was to ring, until the next step.
+	wakeAt time.Time
 	// lastProgress is set when the job is closed.
 	lastProgress Progress
 
@@ -192,9 +194,16 @@ func (j *Job) beginAdvance() {
 	j.machine.begin(s)
 }
 
+// longestDelay is how late an alarm can be before the process counts as having been paused, as on a machine that was suspended.
+const longestDelay = 2 * time.Second
+
 // now reads the clock for the next step, and skips what was not silence.
 func (j *Job) now() reading {
 	now := j.clock.now()
+	if !j.wakeAt.IsZero() && now.steady.Sub(j.wakeAt) > longestDelay {
+		j.clock.heard, j.clock.wasHeldSince = now, true
+	}
+	j.wakeAt = j.alarm.at
 	if to, must := j.clock.skip(now); must {
 		j.begin(record{kind: kindSkip, time: to})
 		j.machine.resume()
@@ -209,6 +218,7 @@ func (j *Job) setAlarm() {
 	if deadline, ok := j.machine.pipeline.Deadline(); ok && (!j.alarm.isSet() || deadline.Before(j.dueAt)) {
 		j.dueAt = deadline
 		j.alarm.ringWithin(min(deadline.Sub(time.Unix(0, j.clock.now().wall)), longestSleep))
+		j.wakeAt = j.alarm.at
 	}
 }
 

@@ -143,6 +143,7 @@ func (r *record) transfer(c *codec.Codec) {
 	codec.Flag(c, 60, &r.hasSource)
 	codec.Flag(c, 61, &r.source.CatchingUp)
 	codec.List(c, 62, &r.source.Waiting, func(partition *uint64) { codec.Integer(c, 63, partition) })
+	codec.Flag(c, 64, &r.source.Away)
 }
 
 func (r *record) transferInputs(c *codec.Codec) {

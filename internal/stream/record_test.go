@@ -41,7 +41,7 @@ func TestEveryFieldOfARecordIsKept(t *testing.T) {
 	want := &record{
 		kind: kindBatch, time: -1, number: 2, sequence: 3, sum: 4, count: 5, epoch: "a", reason: "b", cause: "c", flushed: true, ofResults: true,
 		limits: engine.Limits{MaxKeys: 6, MaxStateBytes: 1 << 40, JoinMaxKeys: 8, JoinMaxRows: 9}, data: []byte("d"), lookups: []byte("e"), done: 2,
-		origin: 10, keep: 11, points: true, mustLog: true, hasSource: true, source: engine.SourceState{CatchingUp: true, Waiting: []uint64{1 << 63, 0}}, callers: []Address{{"f", "g"}},
+		origin: 10, keep: 11, points: true, mustLog: true, hasSource: true, source: engine.SourceState{CatchingUp: true, Waiting: []uint64{1 << 63, 0}, Away: true}, callers: []Address{{"f", "g"}},
 		inputs: []Input{
 			{Message: fullMessage(), Position: fullPosition, Stream: "h", Refusal: &engine.Rejection{Reason: "i", Err: errors.New("j")}},
 			{Message: new(Message)},

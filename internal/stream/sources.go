@@ -10,6 +10,9 @@ import (
 // sourceWait is how long a job takes a source for away that has stopped, or has not been heard of since a restart.
 const sourceWait = 10 * time.Second
 
+// awaitedPartition stands for those of such a source, beside the partitions of others. No row has it.
+const awaitedPartition = 1
+
 // sources is what those that feed a job have said of the rows that they have yet to give.
 type sources struct {
 	states map[any]engine.SourceState
@@ -30,7 +33,8 @@ func (j *Job) SetSourceState(source any, state engine.SourceState) {
 	if s.states == nil {
 		s.states = map[any]engine.SourceState{}
 	}
-	s.states[source], s.awaited, s.changed = state, false, true
+	_, isKnown := s.states[source]
+	s.states[source], s.awaited, s.changed = state, s.awaited && isKnown, true
 	j.proceed()
 }
 
@@ -62,8 +66,11 @@ func (j *Job) stopAwaitingSource() {
 func (s *sources) together() engine.SourceState {
 	all := engine.SourceState{CatchingUp: s.awaited}
 	for _, state := range s.states {
-		all.CatchingUp = all.CatchingUp || state.CatchingUp
+		all.CatchingUp, all.Away = all.CatchingUp || state.CatchingUp, all.Away || state.Away
 		all.Waiting = append(all.Waiting, state.Waiting...)
+	}
+	if s.awaited && len(all.Waiting) > 0 {
+		all.Waiting = append(all.Waiting, awaitedPartition)
 	}
 	slices.Sort(all.Waiting)
 	return all
@@ -73,7 +80,7 @@ func (s *sources) together() engine.SourceState {
 func (j *Job) beginSourceState() {
 	s := &j.sources
 	state := s.together()
-	isNews := s.isStale || state.CatchingUp != s.told.CatchingUp || !slices.Equal(state.Waiting, s.told.Waiting)
+	isNews := s.isStale || state.CatchingUp != s.told.CatchingUp || state.Away != s.told.Away || !slices.Equal(state.Waiting, s.told.Waiting)
 	s.changed = false
 	if !isNews || !j.machine.stateful {
 		return

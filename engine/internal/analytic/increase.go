@@ -51,24 +51,30 @@ func increase(in *input, memory, next []byte) (value.Value, []byte) {
 // advance takes the next number, and returns how much the counter has grown.
 func (c *counter) advance(x value.Value) value.Value {
 	mark, afterZero := c.mark, c.afterZero
-	rise := value.Subtract(x, mark)
 	wraps := c.modulus.Float() > 0 && mark.Float() < c.modulus.Float()
-	c.afterZero = false
-	switch size := math.Abs(mark.Float()); {
-	case x.Float() == 0 && mark.Float() > 0 && (!wraps || 10*mark.Float() < 9*c.modulus.Float()):
-		// Only the next number can tell a stray zero from a restart.
-		c.afterZero = true
+	// A zero this near the modulus is so likely a wrap that the rest of the way counts at once.
+	wrapsAtZero := wraps && 100*mark.Float() >= 99*c.modulus.Float()
+	// Only the next number can tell a stray zero, or an error code such as -1, from a restart.
+	c.afterZero = mark.Float() > 0 && (x.Float() == 0 || x.Float() < 0 && !wraps)
+	switch {
+	case c.afterZero && wrapsAtZero && !afterZero:
+		return value.Subtract(c.modulus, mark)
+	case c.afterZero:
+		return value.Int(0)
+	}
+	rise, size := value.Subtract(x, mark), math.Abs(mark.Float())
+	if rise.Float() < 0 && -10*rise.Float() < size && (!afterZero || -100*rise.Float() < size) {
+		return value.Int(0)
+	}
+	c.mark = x
+	switch {
+	case rise.Float() >= 0 && afterZero && wrapsAtZero:
 		return value.Int(0)
 	case rise.Float() >= 0 && (!afterZero || 10*rise.Float() <= size || wraps):
-		c.mark = x
 		return rise
-	case rise.Float() < 0 && -10*rise.Float() < size && (!afterZero || -100*rise.Float() < size):
-		return value.Int(0)
-	case wraps:
-		c.mark = x
+	case wraps && (!afterZero || !wrapsAtZero):
 		return value.Add(rise, c.modulus)
 	default:
-		c.mark = x
 		return x
 	}
 }

@@ -17,13 +17,16 @@ type eventTime struct {
 	credible int64
 	// floor is the watermark that the rows themselves have brought.
 	floor int64
-	// lead is how far the rows have lately been ahead of the clock.
-	lead int64
+	// lead is how far the rows have lately been ahead of the clock, and leadFor how much more listening that is remembered for.
+	lead, leadFor int64
 	// backlogFor is how much more listening it takes to be sure that no backlog is left of a time that was skipped.
 	backlogFor int64
 	// In a silence, time is presumed to move on from idleFrom.
 	idleFrom, silence int64
 }
+
+// leadMemory outlasts the silences of a device that seldom reports.
+const leadMemory = int64(25 * time.Hour)
 
 func (c *Clock) inBacklog() bool { return c.ctx.Source.CatchingUp || c.backlogFor > 0 }
 
@@ -61,7 +64,8 @@ func (c *Clock) tickEventTime(elapsed int64) {
 		c.credible = c.highest
 	case !c.inBacklog():
 		c.credible = max(c.credible, min(c.highest, c.reading))
-		if c.highest <= c.reading {
+		c.leadFor = max(c.leadFor-elapsed, 0)
+		if c.leadFor == 0 {
 			c.lead = 0
 		}
 	}
@@ -121,6 +125,9 @@ func (c *Clock) Observe(t int64) {
 func (c *Clock) reach(t int64) {
 	if t > c.reading && c.obeysClock() && !c.inBacklog() {
 		c.lead = max(c.lead, t-c.reading)
+		if t-c.reading > c.lead/2 {
+			c.leadFor = leadMemory
+		}
 	}
 	c.highest, c.credible = max(c.highest, t), max(c.credible, c.credit(t))
 	c.raiseFloor()
@@ -213,7 +220,7 @@ func (c *Clock) Deadline() int64 {
 
 func (c *Clock) transferEventTime(a *state.Archive) {
 	if a.Version() >= 2 {
-		for _, n := range []*int64{&c.credible, &c.floor, &c.lead, &c.idleFrom, &c.backlogFor, &c.signalledLead} {
+		for _, n := range []*int64{&c.credible, &c.floor, &c.lead, &c.leadFor, &c.idleFrom, &c.backlogFor, &c.signalledLead} {
 			a.Int(n)
 		}
 		return

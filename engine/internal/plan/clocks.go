@@ -56,6 +56,9 @@ func (b *block) computes(name string) bool {
 		from := b.find(path.Source)
 		return !from.isStream && !from.isSubquery || path.Source == "" && b.joinsElements()
 	}
+	if slices.ContainsFunc(b.items, func(it item) bool { return it.replaces(name) }) {
+		return true
+	}
 	selectsAll := slices.ContainsFunc(b.items, func(it item) bool { return it.role == flow.Star })
 	return selectsAll && b.joinsElements() || slices.ContainsFunc(b.items, func(it item) bool { return it.role == flow.Element })
 }
@@ -88,6 +91,9 @@ func (p *planner) finishClocks() {
 		input.Timing.ID = i
 	}
 	for _, input := range all {
+		if input.wantTime != nil && !input.Timing.Optional {
+			input.wantTime()
+		}
 		for _, partner := range input.partners {
 			input.Timing.Partners = append(input.Timing.Partners, partner.Timing.ID)
 		}

@@ -26,7 +26,10 @@ func (b *block) dateByOption(r *relation, timestamp *setting) {
 
 // date puts a stream on event time.
 func (b *block) date(r *relation, path *syntax.Path) {
-	r.inputs[0].Timing = b.timeField(r, path)
+	input, stream := r.inputs[0], r.sources[0]
+	// Only the whole query tells whether the rows need the field, since a subquery may compute their time.
+	b.optionally(func() { input.Timing = b.timeField(r, path) })
+	input.wantTime = func() { r.firstOf([]*source{stream}, leadingNames(path), path.Span) }
 }
 
 // timeField makes a path into the relation's one source the time of its rows.

@@ -114,6 +114,8 @@ type Input struct {
 	inOrder bool
 	// superseded are the inputs in whose place a subquery has computed this one's time.
 	superseded []*Input
+	// wantTime has its time field reported if no row has it.
+	wantTime func()
 }
 
 type planner struct {

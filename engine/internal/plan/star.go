@@ -91,6 +91,12 @@ func editStar(star syntax.Item, items []item) []item {
 	return slices.DeleteFunc(items, func(it item) bool { return it.Expr == nil })
 }
 
+// replaces reports whether a star gives the field of that name another value.
+func (it item) replaces(name string) bool {
+	edit, ok := it.Expr.(*syntax.Edit)
+	return ok && slices.Contains(edit.Names, name)
+}
+
 // copies reports whether a star gives the field of that name as the row has it.
 func (it item) copies(name string) bool {
 	if edit, ok := it.Expr.(*syntax.Edit); ok {

@@ -48,6 +48,11 @@ func ParsePattern(text string) (*Pattern, error) {
 		}
 		p.parts, rest = append(p.parts, part), rest[len(part.text):]
 	}
+	for i := 2; i < len(p.parts); i++ {
+		if p.parts[i].field == month && p.parts[i-1].literal == ":" && p.parts[i-2].field == hour {
+			return nil, errors.New("MM after the hour would write the month: write mm for the minutes")
+		}
+	}
 	p.halfDays = has[halfDay]
 	return p, nil
 }

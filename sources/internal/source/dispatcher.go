@@ -90,6 +90,9 @@ func (d *dispatcher) place(entries []entry) {
 		if e.Position.Run == 0 {
 			e.Position.Run = d.run
 		}
+		if e.Position.Partition == 0 {
+			e.Position.Partition = d.lag.whole.ID
+		}
 	}
 }
 

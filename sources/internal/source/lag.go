@@ -15,6 +15,8 @@ const MostPartitions = 256
 const (
 	// LongDelivery is how long the chain may take over a batch before messages are taken to be piling up at the server.
 	LongDelivery = time.Second
+	// shortAbsence is how long a source that is away holds up even the nodes that others go on feeding.
+	shortAbsence = 10 * time.Second
 	// lagCheck is how often the reporter looks at a source that is not simply live.
 	lagCheck = 50 * time.Millisecond
 
@@ -58,7 +60,10 @@ type lagReporter struct {
 	isArmed bool
 	stopped bool
 
-	away bool
+	// whole is the partition of the messages that have no other, and stands for all while those are not known.
+	whole Partition
+	// awaySince is zero while the source is connected.
+	awaySince time.Time
 	// tells is set if the connection is a Lagger. lag is the source's as the nodes are to see it.
 	tells bool
 	lag   Lag
@@ -66,10 +71,10 @@ type lagReporter struct {
 	// deliveringSince is zero between batches.
 	deliveringSince time.Time
 
-	// The nodes in toldTo have been told toldCatchingUp and toldPartitions.
-	toldTo         *feeds
-	toldCatchingUp bool
-	toldPartitions []Partition
+	// The nodes in toldTo have been told these.
+	toldTo                   *feeds
+	toldCatchingUp, toldAway bool
+	toldPartitions           []Partition
 }
 
 // hiddenQueue guesses when a server that does not say so has sent all that it had kept.
@@ -90,32 +95,53 @@ func (q *hiddenQueue) check(now time.Time) {
 }
 
 func newLagReporter(host *Host, s *settings) *lagReporter {
-	r := &lagReporter{host: host, settings: s, away: true}
+	r := &lagReporter{host: host, settings: s, whole: Partition{ID: PartitionID(host.place.ID)}, awaySince: time.Now()}
 	r.timer = time.AfterFunc(lagCheck, r.check)
 	r.timer.Stop()
+	reporters.Store(r, nil)
 	return r
+}
+
+// reporters has those of all the sources that run.
+var reporters sync.Map
+
+// introduceOthers makes the nodes know of every source that feeds them, before the first of those sends its backlog.
+func introduceOthers() {
+	for key := range reporters.Range {
+		r := key.(*lagReporter)
+		r.mu.Lock()
+		if r.toldTo == nil && r.host.wiring.Load().isLoaded() {
+			r.tell(time.Now())
+		}
+		r.mu.Unlock()
+	}
 }
 
 // change makes one, and passes it on.
 func (r *lagReporter) change(change func(now time.Time)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	change(time.Now())
-	r.tell()
+	now := time.Now()
+	change(now)
+	r.tell(now)
 }
 
 // setAway is for a connection that is missing or, with a client that mends it by itself, back.
 func (r *lagReporter) setAway(away bool) {
-	r.change(func(time.Time) {
-		r.away = away
-		r.lag.Behind = r.lag.Behind || away && r.tells
+	r.change(func(now time.Time) {
+		switch {
+		case !away:
+			r.awaySince = time.Time{}
+		case r.awaySince.IsZero():
+			r.awaySince, r.lag = now, Lag{Behind: r.tells}
+		}
 	})
 }
 
 func (r *lagReporter) connected(conn Conn, took time.Duration) {
 	r.change(func(now time.Time) {
 		_, r.tells = conn.(Lagger)
-		r.away, r.lag.Behind, r.deliveringSince = false, r.tells, time.Time{}
+		r.awaySince, r.lag, r.deliveringSince = time.Time{}, Lag{Behind: r.tells}, time.Time{}
 		r.queue = hiddenQueue{quiet: min(max(took, shortestQuiet), longestQuiet)}
 		if r.settings.queues {
 			r.queue.fill(now)
@@ -124,7 +150,10 @@ func (r *lagReporter) connected(conn Conn, took time.Duration) {
 }
 
 func (r *lagReporter) finished() {
-	r.change(func(time.Time) { r.away, r.lag, r.queue, r.deliveringSince = false, Lag{}, hiddenQueue{}, time.Time{} })
+	r.change(func(time.Time) {
+		r.awaySince, r.deliveringSince = time.Time{}, time.Time{}
+		r.lag, r.queue = Lag{}, hiddenQueue{}
+	})
 }
 
 // beforeBatch is given what follows the batch. Until it has been delivered, its own partitions are waiting too.
@@ -147,7 +176,7 @@ func (r *lagReporter) beforeBatch(entries []entry, rest Lag) {
 			r.lag.Partitions = append(r.lag.Partitions, Partition{id, e.Topic, e.path})
 		}
 	}
-	r.tell()
+	r.tell(now)
 }
 
 func (r *lagReporter) afterBatch(rest Lag) {
@@ -159,9 +188,9 @@ func (r *lagReporter) afterBatch(rest Lag) {
 	if wasLong && r.settings.queues {
 		r.queue.fill(now)
 	}
-	r.lag.Behind = rest.Behind || r.tells && (wasLong || r.away)
+	r.lag.Behind = rest.Behind || r.tells && (wasLong || !r.awaySince.IsZero())
 	r.lag.Partitions = append(r.lag.Partitions[:0], rest.Partitions...)
-	r.tell()
+	r.tell(now)
 }
 
 func (r *lagReporter) check() {
@@ -176,33 +205,49 @@ func (r *lagReporter) check() {
 	})
 }
 
+// state returns what the nodes are to know.
+func (r *lagReporter) state(now time.Time) (catchingUp, away bool, partitions []Partition) {
+	switch {
+	case r.awaySince.IsZero():
+		catchingUp, partitions = r.lag.Behind || !r.queue.since.IsZero(), r.lag.Partitions
+	case now.Sub(r.awaySince) < shortAbsence:
+		catchingUp = true
+	default:
+		return false, true, nil
+	}
+	switch {
+	case catchingUp && len(partitions) == 0:
+		partitions = []Partition{r.whole}
+	case !catchingUp && len(partitions) == 1 && len(r.toldPartitions) == 0:
+		partitions = nil // one has nothing to wait for
+	}
+	return catchingUp, false, partitions
+}
+
 // tell brings the nodes up to date.
-func (r *lagReporter) tell() {
+func (r *lagReporter) tell(now time.Time) {
 	if r.stopped {
 		return
 	}
-	catchingUp := r.away || r.lag.Behind || !r.queue.since.IsZero()
-	partitions := r.lag.Partitions
-	if len(partitions) == 1 && len(r.toldPartitions) == 0 {
-		partitions = nil // one has nothing to wait for
-	}
-	if fed := r.host.fed(); !fed.sameAs(r.toldTo) || catchingUp != r.toldCatchingUp || !sameSet(partitions, r.toldPartitions) {
+	catchingUp, away, partitions := r.state(now)
+	fed := r.host.fed()
+	if !fed.sameAs(r.toldTo) || catchingUp != r.toldCatchingUp || away != r.toldAway || !sameSet(partitions, r.toldPartitions) {
 		r.forgetAllBut(fed)
-		r.toldTo, r.toldCatchingUp = fed, catchingUp
+		r.toldTo, r.toldCatchingUp, r.toldAway = fed, catchingUp, away
 		r.toldPartitions = append(r.toldPartitions[:0], partitions...)
 		for _, b := range fed.bindings {
-			b.Job.SetSourceState(r, engine.SourceState{CatchingUp: catchingUp, Waiting: r.waitingFor(fed.routes[b])})
+			b.Job.SetSourceState(r, engine.SourceState{CatchingUp: catchingUp, Away: away, Waiting: r.waitingFor(fed.routes[b])})
 		}
 	}
 	// The timer also finds the nodes that an edit adds or takes away meanwhile.
-	if !r.isArmed && (catchingUp || !r.deliveringSince.IsZero()) {
+	if !r.isArmed && (catchingUp || away || !r.deliveringSince.IsZero()) {
 		r.isArmed = true
 		r.timer.Reset(r.untilCheck())
 	}
 }
 
 func (r *lagReporter) untilCheck() time.Duration {
-	if r.queue.since.IsZero() && !r.settings.queues || r.away {
+	if r.queue.since.IsZero() || !r.awaySince.IsZero() {
 		return LongDelivery / 2
 	}
 	return lagCheck
@@ -215,7 +260,7 @@ func sameSet(a, b []Partition) bool {
 // waitingFor returns those of the told partitions whose messages take one of the routes.
 func (r *lagReporter) waitingFor(routes []*route) (ids []uint64) {
 	for _, p := range r.toldPartitions {
-		if slices.ContainsFunc(routes, func(to *route) bool { return r.settings.sends(to, p.Topic, p.Path) }) {
+		if p == r.whole || slices.ContainsFunc(routes, func(to *route) bool { return r.settings.sends(to, p.Topic, p.Path) }) {
 			ids = append(ids, p.ID)
 		}
 	}
@@ -237,6 +282,7 @@ func (r *lagReporter) stop() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.stopped = true
+	reporters.Delete(r)
 	r.timer.Stop()
 	r.forgetAllBut(&feeds{})
 	r.toldTo = nil

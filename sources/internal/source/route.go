@@ -94,6 +94,11 @@ func (w *wiring) holder() types.RuleEngine {
 	return rulehost.HolderOf(w.routes[0].pool(), w.definition)
 }
 
+// isLoaded is false while the chain that holds the endpoint loads, and if it has failed to.
+func (w *wiring) isLoaded() bool {
+	return w.definition == nil || len(w.routes) == 0 || w.holder() != nil
+}
+
 // owner returns the chain under which the endpoint is reported: that of its definition, or else the first that it feeds.
 func (w *wiring) owner() types.RuleEngine {
 	if holder := w.holder(); holder != nil {

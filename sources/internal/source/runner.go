@@ -114,6 +114,7 @@ func (r *runner) run(s *session, predecessors []<-chan struct{}) {
 	if !r.awaitTurn(predecessors) {
 		return
 	}
+	introduceOthers()
 	waits := stream.Backoff{Longest: r.settings.longestWait}
 	for ; r.running.Err() == nil; s = r.newSession() {
 		began := time.Now()
@@ -147,7 +148,7 @@ func (r *runner) awaitTurn(predecessors []<-chan struct{}) bool {
 		}
 	}
 	for began := time.Now(); r.running.Err() == nil; pause(r.running, rulehost.PollInterval) {
-		if w := r.wiring.Load(); w.definition == nil || len(w.routes) == 0 || w.holder() != nil {
+		if r.wiring.Load().isLoaded() {
 			return true
 		}
 		if time.Since(began) > longestLoad && !r.orphaned.Load() {
