@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -38,8 +37,8 @@ type node struct {
 	place *rulehost.Place
 	log   *stream.Log
 	tally *tally
-	// durable caches feedsDurableNode.
-	durable atomic.Pointer[durableFeed]
+	// known caches audience.
+	known atomic.Pointer[audience]
 
 	topic                 string
 	template              *naming.Template // nil if topic is the name itself
@@ -109,15 +108,25 @@ func (n *node) publish(ctx types.RuleContext, msg types.RuleMsg) (subscribers in
 	if origin == nil {
 		origin = context.Background()
 	}
+	lineage, audience := rulehost.LineageOf(ctx), n.audience()
 	m.Position = rulehost.PositionOf(ctx)
+	if lineage != nil {
+		m.Lineage = lineage
+	}
+	// The queues are in memory, so the message's sender must not forget it before the subscribers have it.
+	// In a loop, a source would be waiting for itself.
+	m.Awaited = m.Position.Known() && (audience.isDurable || lineage.IsDurable()) && (!audience.leadsBack || rulehost.IsDelivery(ctx))
 	defer rulehost.Hold(ctx)()
 	subscribers, err = bus.Publish(origin, n.pool(), m, n.timeout)
+	switch {
+	case err != nil || !m.Awaited:
+	case audience.leadsBack:
+		err = m.AwaitTaken(n.timeout)
+	default:
+		err = m.AwaitTaken(0)
+	}
 	if err != nil {
 		return 0, &engine.Rejection{Reason: stream.ReasonOverloaded, Err: &stream.NotNowError{Err: err}}
-	}
-	if m.Position.Known() && n.feedsDurableNode() {
-		// The queues are in memory, so the message's sender must not forget it before the subscribers have it.
-		m.AwaitTaken(n.timeout)
 	}
 	n.tally.publish(m.Rows, subscribers)
 	if subscribers == 0 {
@@ -145,32 +154,9 @@ func (n *node) reject(ctx types.RuleContext, msg types.RuleMsg, rejection *engin
 }
 
 // Targets makes the node a [chain.Publisher].
-func (n *node) Targets() []bus.Target {
+func (n *node) Targets() []bus.Target { return bus.Targets(n.pool(), n.mayMatch) }
+
+func (n *node) mayMatch(f topic.Filter) bool {
 	prefix, _, varies := strings.Cut(n.topic, "${")
-	return bus.Targets(n.pool(), func(f topic.Filter) bool { return varies && f.MatchesUnder(prefix) || !varies && f.Matches(prefix) })
-}
-
-type durableFeed struct {
-	loads uint64
-	feeds bool
-}
-
-// feedsDurableNode reports whether a subscriber may lead to a SQL node that keeps its state or its backlog on disk.
-func (n *node) feedsDurableNode() bool {
-	loads := order.Loads()
-	if known := n.durable.Load(); known != nil && known.loads == loads {
-		return known.feeds
-	}
-	feeds := slices.ContainsFunc(n.Targets(), func(target bus.Target) bool {
-		inlet, err := rulehost.FindInlet(n.pool(), target.Chain+":"+target.Node)
-		if err != nil {
-			return rulehost.IsReloading(err)
-		}
-		return slices.ContainsFunc(inlet.Bindings(), func(b *rulehost.Binding) bool {
-			folder, _ := b.Folder()
-			return folder != ""
-		})
-	})
-	n.durable.Store(&durableFeed{loads, feeds})
-	return feeds
+	return varies && f.MatchesUnder(prefix) || !varies && f.Matches(prefix)
 }

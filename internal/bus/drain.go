@@ -49,6 +49,20 @@ func AwaitTaken(pool types.RuleEnginePool, chain string) {
 	}
 }
 
+// Neighbours is Targets, with the nodes of the same subscribers' other routes. A message waits in a queue behind theirs.
+func Neighbours(pool types.RuleEnginePool, mayMatch func(topic.Filter) bool) (targets []Target) {
+	mu.Lock()
+	defer mu.Unlock()
+	for _, q := range queues {
+		if q.name.Pool == pool && slices.ContainsFunc(q.routes(), func(r Route) bool { return mayMatch(r.Filter) }) {
+			for _, r := range q.routes() {
+				targets = append(targets, r.To)
+			}
+		}
+	}
+	return targets
+}
+
 // Targets returns the nodes that the pool's subscribers send to, for the filters that a publisher may match.
 func Targets(pool types.RuleEnginePool, mayMatch func(topic.Filter) bool) (targets []Target) {
 	mu.Lock()

@@ -103,22 +103,29 @@ func settle() {
 	})
 }
 
-// AwaitTaken returns once every subscriber has taken a message with a position that has been published.
-// It does not wait for one whose queue has stood still for the timeout, since that may be waiting for the publisher.
-func (m *Message) AwaitTaken(timeout time.Duration) {
+// AwaitTaken returns nil once every subscriber has taken a message that was published as Awaited.
+// A patience above 0 is for subscribers that may be waiting for the publisher: a queue that has stood still for so long is not waited for.
+func (m *Message) AwaitTaken(patience time.Duration) error {
 	mu.Lock()
 	defer mu.Unlock()
 	for _, place := range m.queuedIn {
 		q := place.queue
-		for q.taken < place.taken && time.Since(q.moved) < timeout {
-			changed, still := q.nextChange(), time.NewTimer(timeout-time.Since(q.moved))
+		for q.taken < place.taken && (patience == 0 || time.Since(q.moved) < patience) {
+			var still <-chan time.Time
+			if patience > 0 {
+				still = time.After(patience - time.Since(q.moved))
+			}
+			changed := q.nextChange()
 			mu.Unlock()
 			select {
 			case <-changed:
-			case <-still.C:
+			case <-still:
 			}
-			still.Stop()
 			mu.Lock()
 		}
 	}
+	if m.dropped != nil {
+		return fmt.Errorf("the subscriber %s stopped before it had taken the message", m.dropped)
+	}
+	return nil
 }

@@ -28,8 +28,14 @@ type Message struct {
 	Rows int
 	// Position is the one that it had at its publisher.
 	Position stream.Position
+	// Lineage goes to the subscribers as [stream.Message.Lineage].
+	Lineage any
+	// Awaited is set if its publisher calls AwaitTaken, and sends it again should that fail.
+	Awaited bool
 
 	bytes int
+	// dropped names a subscriber that has left without taking it.
+	dropped *Name
 	// queuedIn are the queues that got it, each with the count of messages that it will have taken by then.
 	queuedIn []placeInQueue
 }
@@ -122,7 +128,7 @@ func (q *queue) push(m *Message) {
 	}
 	q.messages = append(q.messages, m)
 	q.held.add(m, 1)
-	if m.Position.Known() {
+	if m.Awaited {
 		m.queuedIn = append(m.queuedIn, placeInQueue{q, q.taken + uint64(len(q.messages))})
 	}
 	q.signal()

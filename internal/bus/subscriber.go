@@ -109,7 +109,13 @@ func (s *Subscriber) Leave() (lost int) {
 		q.reader = nil
 	}
 	if q.members = slices.DeleteFunc(q.members, func(other *Subscriber) bool { return other == s }); len(q.members) == 0 {
-		lost, queues = q.held.rows, slices.DeleteFunc(queues, func(other *queue) bool { return other == q })
+		queues = slices.DeleteFunc(queues, func(other *queue) bool { return other == q })
+		for _, m := range q.messages {
+			m.dropped = &q.name
+			if !m.Awaited {
+				lost += m.Rows
+			}
+		}
 		q.pop(len(q.messages))
 	}
 	q.signal()

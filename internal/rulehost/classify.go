@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/rulego/rulego/api/types"
@@ -22,7 +23,7 @@ import (
 )
 
 // classify tells the runtime what kind of failure a node's is. The error that it returns holds no URL, which might hold a secret.
-func classify(err error, msg types.RuleMsg) error {
+func classify(err error, msg types.RuleMsg, nodeType string) error {
 	if err == nil { // as from a node that names the relation itself
 		status, _ := strconv.Atoi(msg.Metadata.GetValue(external.StatusCodeMetadataKey))
 		if status == 0 {
@@ -38,7 +39,9 @@ func classify(err error, msg types.RuleMsg) error {
 	case errors.As(err, &status):
 		return status.classify()
 	case errors.As(err, &request):
-		return classifyRequest(request)
+		return classifyRequest(request, len(msg.GetBytes()))
+	case isOutage(err) && scriptType.MatchString(nodeType): // whose error may quote the row
+		return &stream.SuspectError{Err: err}
 	case isOutage(err):
 		return &stream.NotNowError{Err: err}
 	case mayBeOutage.MatchString(err.Error()):
@@ -53,6 +56,8 @@ func (e *statusError) classify() error {
 		described = fmt.Errorf("%w: %.200q", described, body)
 	}
 	switch status := e.status; {
+	case status == http.StatusMovedPermanently:
+		return &stream.SuspectError{Err: fmt.Errorf("HTTP %d: the redirect would drop the body, so give the node the URL that it leads to", status)}
 	case status == http.StatusForbidden, status == http.StatusNotFound, status == http.StatusInternalServerError:
 		return &stream.SuspectError{Err: described}
 	case status == http.StatusUnauthorized, status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status > http.StatusInternalServerError:
@@ -61,12 +66,24 @@ func (e *statusError) classify() error {
 	return described
 }
 
-func classifyRequest(failed *url.Error) error {
+// largeBody is a size at which a server may hang up for that reason alone.
+const largeBody = 16 << 10
+
+func classifyRequest(failed *url.Error, bodyBytes int) error {
 	address, err := url.Parse(failed.URL)
 	if err != nil || address.Host == "" {
 		return fmt.Errorf("its URL is not valid: %w", failed.Err)
 	}
-	return &stream.NotNowError{Err: fmt.Errorf("%s: %w", address.Host, failed.Err)}
+	cause := fmt.Errorf("%s: %w", address.Host, failed.Err)
+	var operation *net.OpError
+	cannotConnect := errors.As(cause, &operation) && operation.Op == "dial"
+	switch {
+	case strings.Contains(failed.Err.Error(), "invalid header field"):
+		return cause
+	case bodyBytes >= largeBody && !cannotConnect && !failed.Timeout():
+		return &stream.SuspectError{Err: cause}
+	}
+	return &stream.NotNowError{Err: cause}
 }
 
 var (
@@ -74,6 +91,8 @@ var (
 		io.EOF, io.ErrUnexpectedEOF, io.ErrClosedPipe, net.ErrClosed, context.DeadlineExceeded, context.Canceled,
 		driver.ErrBadConn, sql.ErrConnDone, syscall.ECONNREFUSED, syscall.ECONNRESET, syscall.EPIPE, syscall.ENOSPC, syscall.EROFS, syscall.EIO,
 	}
+	// scriptType matches the nodes that run a user's code.
+	scriptType = regexp.MustCompile(`^(x/)?(js|lua|expr|log$|switch$)`)
 	// passingStates are SQLSTATE's for a lost connection, refused credentials, a transaction that was
 	// rolled back, want of resources, a lock, an operator's intervention, a system error and a read-only server.
 	passingStates = regexp.MustCompile(`^(08|28|40|53|55P03|57|58|25006)`)

@@ -54,6 +54,8 @@ type hop struct {
 	returned atomic.Pointer[hop]
 	// panicked is the panic of a node after this one.
 	panicked atomic.Pointer[error]
+	// line is where the branches after this node wait for each other.
+	line startingLine
 }
 
 // retry is a letter's next try.
@@ -179,8 +181,13 @@ func (h *hop) waitingCallers(owner *Binding) (callers []stream.Address) {
 }
 
 func (h *hop) address(owner *Binding) stream.Address {
-	at := stream.Address{Node: h.ctx.GetSelfId()}
-	if chain := h.chain(); chain != owner.Chain && chainID(chain) != chainID(owner.Chain) {
+	return owner.addressOf(h.chain(), h.ctx.GetSelfId())
+}
+
+// addressOf names a node as the binding's backlogs do. It accepts a nil binding.
+func (b *Binding) addressOf(chain *ruleengine.RuleChainCtx, id string) stream.Address {
+	at := stream.Address{Node: id}
+	if b != nil && chain != b.Chain && chainID(chain) != chainID(b.Chain) {
 		at.Chain = chainID(chain)
 	}
 	return at

@@ -71,12 +71,15 @@ func occupy([]byte) {}
 var callerTypes = []string{"flow", "ref", "for", "while", "groupAction", "groupFilter"}
 
 // Around makes the hop of a message that is followed. It keeps the message from a node that has a backlog, which it then joins.
-func (*hops) Around(ctx types.RuleContext, msg types.RuleMsg, relation string) (types.RuleMsg, bool) {
+func (a *hops) Around(ctx types.RuleContext, msg types.RuleMsg, relation string) (types.RuleMsg, bool) {
 	kind := ctx.Self().Type()
 	if kind == delayType {
 		order.LeaveRoom(ctx.GetContext())
 	}
 	parent := hopOf(ctx)
+	if parent != nil || a.hasQueries.Load() {
+		outlastFirstBranch(ctx)
+	}
 	if parent == nil {
 		// A SQL node further in must know who waits for its answer.
 		if slices.Contains(callerTypes, kind) && order.HasTicket(ctx.GetContext()) {
@@ -86,6 +89,7 @@ func (*hops) Around(ctx types.RuleContext, msg types.RuleMsg, relation string) (
 	}
 	h := parent.next(ctx, relation)
 	ctx.SetContext(h)
+	h.awaitSiblings()
 	if h.owner == nil {
 		return msg, true
 	}
@@ -147,7 +151,7 @@ func (h *hop) answered(msg types.RuleMsg, err error, relation string) {
 	case h.kept.Load():
 		h.silenceCaller()
 	case unconnected && h.owner != nil:
-		h.fail(classify(err, msg))
+		h.fail(classify(err, msg, h.ctx.Self().Type()))
 		h.silenceCaller()
 	case h.owner == nil && h.attempt.resends && stream.IsNotNow(err) && !h.hasOwnedCaller():
 		h.kept.Store(true)

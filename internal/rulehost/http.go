@@ -2,7 +2,9 @@ package rulehost
 
 import (
 	"errors"
+	"net/http"
 	"net/url"
+	"reflect"
 	"strconv"
 
 	"github.com/rulego/rulego/api/types"
@@ -12,7 +14,33 @@ import (
 
 // httpCall is RuleGo's restApiCall, as it treats the answers and results of SQL nodes. By itself that
 // node takes only status 200 for success, and its error for any other holds just the response's body.
-type httpCall struct{ *external.RestApiCallNode }
+type httpCall struct {
+	*external.RestApiCallNode
+	// forResults is the same node, but follows no redirect that would drop what it has to deliver.
+	forResults *external.RestApiCallNode
+}
+
+func newHTTPCall(node *external.RestApiCallNode) httpCall {
+	twin := &external.RestApiCallNode{Config: node.Config}
+	// The node has no way to set its client's policy, and keeps the client in a private field.
+	field := reflect.ValueOf(twin).Elem().FieldByName("httpClient")
+	if twin.Init(types.Config{}, nil) != nil || !field.IsValid() || field.Type() != reflect.TypeFor[*http.Client]() {
+		return httpCall{node, node}
+	}
+	(*http.Client)(field.UnsafePointer()).CheckRedirect = keepBody
+	return httpCall{node, twin}
+}
+
+// keepBody refuses the redirects after which Go's client would send a GET, whose success would pass for delivery.
+// Status 303 says that the request has been dealt with, and so does the 302 of Google Apps Script.
+func keepBody(next *http.Request, earlier []*http.Request) error {
+	const mostRedirects = 10 // as by default
+	isDealtWith := next.Response.StatusCode == http.StatusSeeOther || next.URL.Host == "script.googleusercontent.com"
+	if len(earlier) >= mostRedirects || next.Method != earlier[len(earlier)-1].Method && !isDealtWith {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
 
 // watchHTTPCalls puts an httpCall in the place of each restApiCall. A called chain needs that too, so every chain gets it.
 func watchHTTPCalls(chain *ruleengine.RuleChainCtx) {
@@ -21,7 +49,7 @@ func watchHTTPCalls(chain *ruleengine.RuleChainCtx) {
 		if call, ok := instanceOf(found).(*external.RestApiCallNode); ok {
 			holder := found.(*ruleengine.RuleNodeCtx)
 			holder.Lock()
-			holder.Node = httpCall{call}
+			holder.Node = newHTTPCall(call)
 			holder.Unlock()
 		}
 	}
@@ -35,7 +63,7 @@ func (c httpCall) OnMsg(ctx types.RuleContext, msg types.RuleMsg) {
 	}
 	// An earlier call's status must not pass for this one's.
 	former := msg.Metadata.GetValue(external.StatusCodeMetadataKey)
-	c.RestApiCallNode.OnMsg(&httpContext{ctx, former}, msg)
+	c.forResults.OnMsg(&httpContext{ctx, former}, msg)
 }
 
 type httpContext struct {

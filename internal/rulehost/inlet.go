@@ -10,7 +10,6 @@ import (
 	"github.com/rulego/rulego/api/types"
 	ruleengine "github.com/rulego/rulego/engine"
 
-	"github.com/weirsql/weir/internal/rulehost/order"
 	"github.com/weirsql/weir/internal/stream"
 )
 
@@ -24,7 +23,8 @@ func isReloading(e types.RuleEngine) bool {
 	return ok && state.IsReloading()
 }
 
-func isStopping(e types.RuleEngine) bool {
+// IsStopping reports whether a rule engine has been told to stop.
+func IsStopping(e types.RuleEngine) bool {
 	state, ok := e.(interface{ IsShuttingDown() bool })
 	return ok && state.IsShuttingDown()
 }
@@ -49,7 +49,7 @@ func FindInlet(pool types.RuleEnginePool, path string) (Inlet, error) {
 		return Inlet{}, errReloading
 	}
 	in := Inlet{engine: e, chain: RootOf(e), named: named}
-	if in.chain == nil || isStopping(e) {
+	if in.chain == nil || IsStopping(e) {
 		return Inlet{}, fmt.Errorf("the chain %q has been stopped", chainID)
 	}
 	if !in.findNode() {
@@ -68,7 +68,7 @@ func (in *Inlet) findNode() (found bool) {
 }
 
 // Unsettled reports whether the chain is being reloaded or stopped, which a source must not hold up.
-func (in Inlet) Unsettled() bool { return isReloading(in.engine) || isStopping(in.engine) }
+func (in Inlet) Unsettled() bool { return isReloading(in.engine) || IsStopping(in.engine) }
 
 // TakesBatches reports whether the node is a [Stage] that does.
 func (in Inlet) TakesBatches() bool { return stageAt(in.chain, in.node) != nil }
@@ -77,16 +77,6 @@ func (in Inlet) TakesBatches() bool { return stageAt(in.chain, in.node) != nil }
 func (in Inlet) EndsInput() bool {
 	b := bindingAt(in.chain, in.node.GetNodeId().Id)
 	return b != nil && in.TakesBatches() && !b.transforms && !b.connected().Has(stream.Taken)
-}
-
-// Bindings returns the SQL nodes that the messages can come to.
-func (in Inlet) Bindings() (bindings []*Binding) {
-	for _, node := range order.Reachable(in.chain, in.node.GetNodeId().Id) {
-		if bound, ok := node.(Bound); ok {
-			bindings = append(bindings, bound.Binding())
-		}
-	}
-	return bindings
 }
 
 // SendBatch is the node's [Stage.TakeBatch]. It counts as a message under way, so a reload or a stop waits for it.
@@ -101,14 +91,21 @@ func (in Inlet) SendBatch(messages []stream.Message, sender Sender) (taken int, 
 	if l := aspectOf[*lifecycle](in.chain); l != nil {
 		defer l.Occupy()()
 	}
-	return takeBatch(stageAt(in.chain, in.node), messages, sender)
+	lineage := lineageOf(&messages[0])
+	sender.owner, sender.upstream = lineage.owner, lineage.upstream
+	alike := 1
+	for alike < len(messages) && (messages[alike].Lineage == nil && messages[0].Lineage == nil || lineageOf(&messages[alike]) == lineage) {
+		alike++
+	}
+	return takeBatch(stageAt(in.chain, in.node), messages[:alike], sender)
 }
 
 // Request is one message for [Inlet.Send].
 type Request struct {
-	Context  context.Context
-	Msg      types.RuleMsg
-	Position stream.Position
+	Context context.Context
+	Msg     types.RuleMsg
+	// Read is the message as the source read it, with its position.
+	Read *stream.Message
 	// Options are the router's, and OnEnd, which may be nil, hears of each end of a branch.
 	Options []types.RuleContextOption
 	OnEnd   func(end types.RuleMsg, err error)
@@ -123,13 +120,14 @@ func (in Inlet) Send(r Request) error {
 		options = append(options, types.WithStartNode(in.named))
 	}
 	var root types.RuleContext
+	lineage := lineageOf(r.Read)
 	options = append(options,
-		types.WithContext(&hop{Context: r.Context, attempt: a, position: r.Position}),
+		types.WithContext(&hop{Context: r.Context, attempt: a, position: r.Read.Position, owner: lineage.owner, upstream: lineage.upstream, outlet: lineage.outlet}),
 		types.WithOnAllNodeCompleted(a.end),
 		func(ctx types.RuleContext) { root = ctx },
 		types.WithOnEnd(func(ctx types.RuleContext, msg types.RuleMsg, err error, _ string) {
 			reachedNoNode := ctx == nil || ctx == root && err != nil
-			if reachedNoNode || errors.Is(err, context.Canceled) && isStopping(in.engine) {
+			if reachedNoNode || errors.Is(err, context.Canceled) && IsStopping(in.engine) {
 				a.fail(err)
 			}
 			if r.OnEnd != nil {
@@ -145,7 +143,7 @@ func (in Inlet) Send(r Request) error {
 
 // Reject sends a message that the source itself has rejected down the node's Failure relation. The node does not run.
 func (in Inlet) Reject(msg types.RuleMsg, cause error, at stream.Position) error {
-	place := Place{Config: in.chain.Config(), Chain: in.chain, ID: in.node.GetNodeId().Id}
+	place := Place{Config: configOf(in.chain), Chain: in.chain, ID: in.node.GetNodeId().Id}
 	ended := make(chan error, 1)
 	place.Send(msg, types.Failure, cause, at.Via(stream.StepOf(types.Failure)), func(err error) { ended <- err })
 	return <-ended

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 	"weak"
 
@@ -34,6 +35,8 @@ func init() {
 // lifecycle is the aspect that follows one rule engine through its loads, which a node cannot tell from Init and Destroy alone.
 type lifecycle struct {
 	order.Entry
+	// config is that of the running chain.
+	config atomic.Pointer[types.Config]
 
 	mu   sync.Mutex
 	root *ruleengine.RuleChainCtx
@@ -80,6 +83,16 @@ func aspectOf[T types.Aspect](in *ruleengine.RuleChainCtx) (found T) {
 		}
 	}
 	return found
+}
+
+// configOf is the chain's Config, for a goroutine that a reload does not wait for: a reload writes that without a lock.
+func configOf(in *ruleengine.RuleChainCtx) types.Config {
+	if l := aspectOf[*lifecycle](in); l != nil {
+		if config := l.config.Load(); config != nil {
+			return *config
+		}
+	}
+	return in.Config()
 }
 
 // enlist tells the aspects of a chain that it has a SQL node, and returns its lifecycle or nil.
@@ -208,6 +221,8 @@ func (l *lifecycle) install(loaded types.NodeCtx) (err error) {
 	if !ok {
 		return nil
 	}
+	config := root.Config()
+	l.config.Store(&config)
 	l.mu.Lock()
 	isReload := l.root != nil
 	l.root = root
@@ -223,5 +238,6 @@ func (l *lifecycle) install(loaded types.NodeCtx) (err error) {
 			err = errors.Join(err, fmt.Errorf("node %s: stateDir: %w", b.ID, failure))
 		}
 	}
+	warnOfStrandedResults(BindingsIn(root))
 	return err
 }

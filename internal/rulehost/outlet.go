@@ -71,7 +71,7 @@ func (b *Binding) chainNamed(id string) *ruleengine.RuleChainCtx {
 		return b.Chain
 	}
 	e, found := b.Chain.GetRuleEnginePool().Get(id)
-	if !found || isReloading(e) || isStopping(e) {
+	if !found || isReloading(e) || IsStopping(e) {
 		return nil
 	}
 	return RootOf(e)

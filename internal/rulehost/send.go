@@ -19,6 +19,8 @@ type Sender struct {
 	Node string
 	// Retry is a source's. It is told why the chain has refused a message for now, waits, and reports whether to try again.
 	Retry func(cause error) bool
+	// Abandoned is closed once a source has stopped waiting for the batch.
+	Abandoned <-chan struct{}
 
 	// owner is the last SQL node that the batch came through, and upstream the last job with state.
 	owner    *Binding
@@ -53,7 +55,7 @@ func newContext(chain *ruleengine.RuleChainCtx, id string, from *hop, pool types
 	if !found {
 		return nil
 	}
-	ctx := ruleengine.NewRuleContext(from, chain.Config(), chain, self, self, pool, from.onEnd, chain.GetRuleEnginePool())
+	ctx := ruleengine.NewRuleContext(from, configOf(chain), chain, self, self, pool, from.onEnd, chain.GetRuleEnginePool())
 	ctx.GetNodeOutputCache().SetCacheableNodes(chain.GetReferencedNodes())
 	if chain.IsDebugMode() {
 		ctx.SetDebugMode(true)
@@ -64,9 +66,7 @@ func newContext(chain *ruleengine.RuleChainCtx, id string, from *hop, pool types
 
 // tell sends a message down a relation of the node, or down Failure if it has a cause.
 func (p *Place) tell(from *hop, msg types.RuleMsg, relation string, cause error) {
-	pool := &startingLine{pool: p.Config.Pool}
-	defer pool.start()
-	switch ctx := newContext(p.Chain, p.ID, from, pool); {
+	switch ctx := newContext(p.Chain, p.ID, from, p.Config.Pool); {
 	case ctx == nil:
 		p.Warnf("a message is dropped: the node is in no chain, so nothing follows its %s relation", relation)
 		from.attempt.end()
@@ -86,7 +86,7 @@ func (h *hop) onEnd(ctx types.RuleContext, msg types.RuleMsg, err error, relatio
 		}
 	case hopOf(ctx) == h && h.outlet != stream.Rejected:
 		// A reload has dropped the aspect that would have followed it, so all that can be done is to send it again as a whole.
-		if cause := classify(err, msg); stream.IsNotNow(cause) {
+		if cause := classify(err, msg, ctx.Self().Type()); stream.IsNotNow(cause) {
 			h.attempt.fail(cause)
 		} else if h.owner != nil {
 			h.owner.Warnf("a result is dropped, because a reload has removed Weir's aspects: %v", cause)
@@ -179,6 +179,11 @@ func alike(messages []stream.Message) int {
 // Forward carries the first of a stage's answers to the ends of their branches, and returns how many it has.
 // An error is why it could not, and none of them counts as carried.
 func (p *Place) Forward(answers []stream.Message, sender Sender) (int, error) {
+	select {
+	case <-sender.Abandoned:
+		return 0, stream.ErrStopped
+	default:
+	}
 	sender.Node = p.ID
 	count := alike(answers)
 	stages := p.stagesAfter(answers[0].Outlet)
@@ -209,7 +214,7 @@ func (p *Place) forwardOne(m stream.Message, sender *Sender) error {
 // handOver gives a stage all the messages. What it refuses for now goes to the
 // backlog of the last SQL node before it or, with none, waits for the source's patience.
 func (p *Place) handOver(node types.NodeCtx, messages []stream.Message, sender Sender) error {
-	to := stream.Address{Node: node.GetNodeId().Id}
+	to := sender.owner.addressOf(p.Chain, node.GetNodeId().Id)
 	for len(messages) > 0 {
 		var refusal error
 		if sender.owner == nil || sender.owner.Job.Backlogs.Diverts(to) == nil {

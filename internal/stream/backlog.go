@@ -20,8 +20,8 @@ type backlog struct {
 	accepted map[int64]bool
 	// to is the node, once a letter has been seen.
 	to Address
-	// blocked says why senders, or a dead letter, wait for room.
-	blocked error
+	// blocked says why senders wait for room, and unburied why a dead letter does.
+	blocked, unburied error
 	retrier
 }
 
@@ -138,8 +138,10 @@ func (b *backlog) describe() error {
 	if b.fault != nil {
 		err = fmt.Errorf("%w: %w", err, b.fault)
 	}
-	if b.blocked != nil {
-		err = fmt.Errorf("%w; %w", err, b.blocked)
+	for _, wait := range []error{b.unburied, b.blocked} {
+		if wait != nil {
+			err = fmt.Errorf("%w; %w", err, wait)
+		}
 	}
 	return err
 }

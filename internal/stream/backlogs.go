@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -304,6 +305,31 @@ func (s *Backlogs) moveTo(in *folder) error {
 	return s.readQueues()
 }
 
+// IsClosed reports whether the job has stopped, so that Hold would fail.
+func (s *Backlogs) IsClosed() bool {
+	s.Lock()
+	defer s.Unlock()
+	return s.closed
+}
+
+// FoldersWithBacklogs returns the paths of the jobs' folders in a directory that have letters in a backlog.
+func FoldersWithBacklogs(disk statedir.Disk, path string) (paths []string) {
+	names := func(path string) []string {
+		names, _ := statedir.At(disk, path).Names() // what is no folder has none
+		return names
+	}
+	for _, job := range names(path) {
+		folder := filepath.Join(path, job)
+		hasLetters := func(name string) bool {
+			return strings.HasPrefix(name, backlogPrefix) && len(names(filepath.Join(folder, name))) > 0
+		}
+		if slices.ContainsFunc(names(folder), hasLetters) {
+			paths = append(paths, folder)
+		}
+	}
+	return paths
+}
+
 func (s *Backlogs) onDisk() bool {
 	s.Lock()
 	defer s.Unlock()
@@ -425,7 +451,7 @@ func (s *Backlogs) addTo(figures *metrics.Node) {
 		if !b.oldest.IsZero() {
 			figures.BacklogAge = max(figures.BacklogAge, time.Since(b.oldest))
 		}
-		if b.isAway() || b.blocked != nil {
+		if b.isAway() || b.blocked != nil || b.unburied != nil {
 			faults = append(faults, b.describe())
 		}
 	}

@@ -35,6 +35,8 @@ type Message struct {
 	Rows int
 	// Callers are set on an answer that has outlived its sender. They are the nodes, innermost first, that wait for it to return.
 	Callers []Address
+	// Lineage is the host's own record of the nodes before a topic that the message has crossed. It is not stored.
+	Lineage any
 }
 
 // Address names a node.

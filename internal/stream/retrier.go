@@ -13,8 +13,10 @@ const (
 	badStreak = 10 * time.Second
 	// mostDoublings of the delivery timeout let a slow sink through, and keep a dead one from piling up attempts.
 	mostDoublings = 4
-	// farthestProbe bounds the search for a later letter that the node accepts. After it comes the last letter.
+	// farthestProbe bounds the search, from the front, for a later letter that the node accepts.
 	farthestProbe = 1024
+	// A node that has lately refused some letters and accepted others is offered so many at each pause. Any other is offered one.
+	mostProbes, latelyMixed = 64, time.Minute
 )
 
 // ErrNoAnswer is the failure of a node that has not answered within the timeout.
@@ -35,7 +37,7 @@ type retrier struct {
 	nextTry  time.Time
 	// pass changes with each failure, and is mixed into the letters' runs.
 	pass Run
-	// probe is the index of the next later letter to try, and provenBefore the number of the latest that was accepted.
+	// probe counts the later letters that were tried, and provenBefore the number of the latest that was accepted.
 	probe        int
 	provenBefore int64
 	lastDeadAt   time.Time
@@ -73,6 +75,7 @@ func (b *backlog) retryAll() {
 func (b *backlog) advance() {
 	b.pop()
 	b.fault, b.refusals, b.timeouts, b.nextTry, b.probe = nil, 0, 0, never, 0
+	b.unburied = nil
 	b.pauses.Reset()
 }
 
@@ -151,19 +154,26 @@ func (b *backlog) try(l Letter, number int64) error {
 	return failure
 }
 
-// tryLater offers the node a later letter, to tell whether the node is away or only refuses the first.
+// tryLater offers the node later letters, to tell whether the node is away or only refuses the first.
 func (b *backlog) tryLater() {
-	last := b.length() - 1
-	index := min(max(b.probe, 1), last)
-	if index > farthestProbe {
-		index = last
+	probes, first := 1, b.first
+	if time.Since(b.lastDeadAt) < latelyMixed {
+		probes = min(mostProbes, 2*b.length())
 	}
-	b.probe = 2 * index
-	if index == last {
-		b.probe = 1
+	for ; probes > 0 && b.length() > 1 && b.first == first && first >= b.provenBefore && !b.paused && !b.closed; probes-- {
+		b.probe++
+		// Those at the front take turns with the newest, which is another while input goes on.
+		index := b.length() - 1
+		if b.probe%2 == 1 {
+			index = 1 + b.probe/2%min(index, farthestProbe)
+		}
+		b.offer(index)
 	}
+}
+
+func (b *backlog) offer(index int) {
 	number := b.first + int64(index)
-	if index == 0 || b.accepted[number] {
+	if b.accepted[number] {
 		return
 	}
 	l, err := b.letterAt(index)
@@ -183,10 +193,10 @@ func (b *backlog) giveUp(l *Letter, cause error) {
 	dead := *l
 	dead.Error = cause.Error()
 	if err := b.bury(&dead); err != nil {
-		b.blocked = fmt.Errorf("there is no room for another dead letter, so its branch waits: %w", err)
+		b.unburied = fmt.Errorf("there is no room for another dead letter, so its branch waits until some are sent again or dropped: %w", err)
 		return
 	}
 	b.log.Note(fmt.Sprintf("messages that %q refuses, which are kept as dead letters", b.to), 1, cause)
-	b.blocked, b.lastDeadAt = nil, time.Now()
+	b.lastDeadAt = time.Now()
 	b.advance()
 }

@@ -45,7 +45,7 @@ func (i *inbox) Connect(context.Context, []string) (source.Conn, error) { return
 
 func (i *inbox) Read(ctx context.Context, batch *source.Batch) error {
 	err := i.Next(ctx, func(m *bus.Message) bool {
-		batch.Add(source.Message{Topic: m.Topic, Data: m.Data, DataType: m.DataType, Metadata: m.Metadata, Position: m.Position})
+		batch.Add(source.Message{Topic: m.Topic, Data: m.Data, DataType: m.DataType, Metadata: m.Metadata, Position: m.Position, Lineage: m.Lineage})
 		return batch.Len() < i.stride && !batch.Full()
 	})
 	i.readAt = time.Now()

@@ -3,6 +3,8 @@ package source
 import (
 	"cmp"
 	"fmt"
+	"math/bits"
+	"sync/atomic"
 
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/stream"
@@ -18,6 +20,9 @@ const (
 type Batch struct {
 	entries []entry
 	bytes   int
+	// shrink is how often the limits are halved, and isBusy set while the batch counts among busyBatches.
+	shrink int
+	isBusy bool
 }
 
 // Add appends a message, even to a full batch.
@@ -27,7 +32,7 @@ func (b *Batch) Add(m Message) {
 		m.Data, m.Rejected = nil, TooLarge(int64(len(m.Data)))
 	}
 	b.entries = append(b.entries, entry{
-		Message: stream.Message{Type: cmp.Or(m.Type, m.Topic), Topic: m.Topic, Data: m.Data, DataType: string(m.DataType), Metadata: m.Metadata, Position: m.Position},
+		Message: stream.Message{Type: cmp.Or(m.Type, m.Topic), Topic: m.Topic, Data: m.Data, DataType: string(m.DataType), Metadata: m.Metadata, Position: m.Position, Lineage: m.Lineage},
 		path:    m.Path, rejected: m.Rejected, mayRepeat: m.MayRepeat, skipped: m.Skipped,
 	})
 }
@@ -39,9 +44,28 @@ func (b *Batch) Len() int { return len(b.entries) }
 func (b *Batch) Bytes() int { return b.bytes }
 
 // Full reports whether Read should return.
-func (b *Batch) Full() bool { return len(b.entries) >= MaxBatch || b.bytes >= MaxBatchBytes }
+func (b *Batch) Full() bool {
+	return len(b.entries) >= MaxBatch>>b.shrink || b.bytes >= MaxBatchBytes>>b.shrink
+}
 
+// busyBatches counts the sources that are connecting, or delivering a full batch.
+// What they read is outside the memory budget, so together they get the room of a few batches.
+var busyBatches atomic.Int64
+
+func (b *Batch) setBusy(isBusy bool) {
+	switch {
+	case isBusy && !b.isBusy:
+		busyBatches.Add(1)
+	case !isBusy && b.isBusy:
+		busyBatches.Add(-1)
+	}
+	b.isBusy = isBusy
+}
+
+// reset readies the batch for the next Read.
 func (b *Batch) reset() {
+	const wholeBatches, mostShrink = 2, 5
+	b.shrink = min(bits.Len64(uint64(max(busyBatches.Load()-1, 0)/wholeBatches)), mostShrink)
 	clear(b.entries)
 	b.entries, b.bytes = b.entries[:0], 0
 }

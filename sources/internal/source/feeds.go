@@ -31,14 +31,18 @@ func (h *Host) fed() *feeds {
 			continue
 		}
 		inlet, err := rulehost.FindInlet(r.pool(), r.to.ToString())
+		var reach rulehost.Reach
+		if err == nil {
+			reach = inlet.Reach()
+			err = reach.Missing
+		}
 		if rulehost.IsReloading(err) && known != nil && known.bindings != nil {
 			return known // a reload keeps the nodes' jobs
 		}
 		if err != nil {
 			now.complete = false
-			continue
 		}
-		for _, b := range inlet.Bindings() {
+		for _, b := range reach.Bindings() {
 			if now.routes[b] == nil {
 				now.bindings = append(now.bindings, b)
 			}

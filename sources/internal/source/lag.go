@@ -98,17 +98,13 @@ func newLagReporter(host *Host, s *settings) *lagReporter {
 	r := &lagReporter{host: host, settings: s, whole: Partition{ID: PartitionID(host.place.ID)}, awaySince: time.Now()}
 	r.timer = time.AfterFunc(lagCheck, r.check)
 	r.timer.Stop()
-	reporters.Store(r, nil)
 	return r
 }
 
-// reporters has those of all the sources that run.
-var reporters sync.Map
-
 // introduceOthers makes the nodes know of every source that feeds them, before the first of those sends its backlog.
 func introduceOthers() {
-	for key := range reporters.Range {
-		r := key.(*lagReporter)
+	for key := range runners.Range {
+		r := key.(*runner).lag
 		r.mu.Lock()
 		if r.toldTo == nil && r.host.wiring.Load().isLoaded() {
 			r.tell(time.Now())
@@ -282,7 +278,6 @@ func (r *lagReporter) stop() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.stopped = true
-	reporters.Delete(r)
 	r.timer.Stop()
 	r.forgetAllBut(&feeds{})
 	r.toldTo = nil

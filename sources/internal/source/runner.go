@@ -22,6 +22,9 @@ const (
 	longestLoad = time.Minute
 )
 
+// runners has those that have not been stopped.
+var runners sync.Map
+
 // runner is the loop of one endpoint: connect, then read, deliver and commit.
 type runner struct {
 	host     *Host
@@ -37,6 +40,9 @@ type runner struct {
 	halt, abandon    context.CancelFunc
 	ended            chan struct{}
 	unlist           func()
+	stopping         sync.Once
+	// holder is the rule engine that runs the endpoint's definition, once that has loaded.
+	holder atomic.Pointer[types.RuleEngine]
 
 	mu sync.Mutex
 	// interrupt ends the present connection, or the wait for one.
@@ -71,7 +77,12 @@ func start(host *Host, s *settings, w wiring, predecessors []<-chan struct{}) *r
 	r.running, r.halt = context.WithCancel(r.lasting)
 	first := r.newSession()
 	r.subscribe()
-	r.unlist = chain.AddSource(r)
+	runners.Store(r, nil)
+	unlist := chain.AddSource(r)
+	r.unlist = func() {
+		unlist()
+		runners.Delete(r)
+	}
 	go r.run(first, predecessors)
 	return r
 }
@@ -90,13 +101,16 @@ func (r *runner) rewire(w wiring) {
 
 // Stop returns once the source is closed, even if the chain never ends a message.
 func (r *runner) Stop() {
+	r.haltSiblings()
 	r.mute()
-	r.halt()
 	select {
 	case <-r.ended:
-	case <-time.After(grace):
+	case <-r.beginStop().Done():
+	}
+	select {
+	case <-r.ended:
+	default:
 		r.host.Warnf("the chain did not take the last messages within %s of the stop", grace)
-		r.abandon()
 		select {
 		case <-r.ended:
 		case <-time.After(time.Second): // the session closes by itself
@@ -109,10 +123,34 @@ func (r *runner) Stop() {
 	r.host.log.WriteHeldBack()
 }
 
+// beginStop ends the reading, and returns the context that ends after the grace.
+func (r *runner) beginStop() context.Context {
+	r.halt()
+	r.stopping.Do(func() { time.AfterFunc(grace, r.abandon) })
+	return r.lasting
+}
+
+// haltSiblings lets the sources of a rule engine that is stopping use their grace together. RuleGo stops them one after the other.
+func (r *runner) haltSiblings() {
+	holder := r.holder.Load()
+	if holder == nil || !rulehost.IsStopping(*holder) {
+		return
+	}
+	for key := range runners.Range {
+		other := key.(*runner)
+		if held := other.holder.Load(); held != nil && *held == *holder && other.subscription() == nil {
+			other.beginStop()
+		}
+	}
+}
+
 func (r *runner) run(s *session, predecessors []<-chan struct{}) {
 	defer close(r.ended)
 	if !r.awaitTurn(predecessors) {
 		return
+	}
+	if holder := r.wiring.Load().holder(); holder != nil {
+		r.holder.Store(&holder)
 	}
 	introduceOthers()
 	waits := stream.Backoff{Longest: r.settings.longestWait}

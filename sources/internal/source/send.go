@@ -59,9 +59,11 @@ func (d *dispatcher) send(l *lane, messages []stream.Message) (done int, ok bool
 	ok = d.insist(r, func(inlet rulehost.Inlet) (err error) {
 		if !l.plain || !inlet.TakesBatches() {
 			done = 1
-			return inlet.Send(rulehost.Request{Context: r.ctx, Msg: *r.ruleMsg(), Position: messages[0].Position, Options: r.route.to.GetOpts(), OnEnd: d.responder(r)})
+			return inlet.Send(rulehost.Request{Context: r.ctx, Msg: *r.ruleMsg(), Read: &messages[0], Options: r.route.to.GetOpts(), OnEnd: d.responder(r)})
 		}
-		done, err = inlet.SendBatch(messages, rulehost.Sender{Retry: func(cause error) bool { return !inlet.Unsettled() && d.pauseAfter(cause) }})
+		done, err = inlet.SendBatch(messages, rulehost.Sender{
+			Retry: func(cause error) bool { return !inlet.Unsettled() && d.pauseAfter(cause) }, Abandoned: d.lasting.Done(),
+		})
 		if done > 0 && err != nil {
 			d.startRun(messages[done:])
 			return nil // the next attempt meets the refusal, if that lasts

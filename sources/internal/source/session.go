@@ -85,15 +85,20 @@ func (s *session) run() error {
 	if len(s.paths) == 0 {
 		return ErrFinished
 	}
+	batch := new(Batch)
+	batch.setBusy(true)
+	defer batch.setBusy(false)
 	if err := s.connect(); err != nil {
 		return err
 	}
 	defer s.close()
 	defer context.AfterFunc(s.lasting, s.close)()
-	batch, dispatcher := new(Batch), newDispatcher(s)
+	dispatcher := newDispatcher(s)
 	for s.ctx.Err() == nil || s.settings.drains && s.lasting.Err() == nil {
 		batch.reset()
+		batch.setBusy(false) // an idle source waits in Read
 		rest, ending := s.read(batch)
+		batch.setBusy(batch.Full())
 		s.status.messages.Add(int64(batch.Len()))
 		s.status.bytes.Add(int64(batch.Bytes()))
 		if err := s.use(func() error { return s.host.beforeSending(batch.entries, s.settings.arrays) }); err != nil {

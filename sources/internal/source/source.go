@@ -87,6 +87,8 @@ type Message struct {
 	// Position lets the SQL nodes tell a message that they have had. It must be the same whenever the message is
 	// read again, as those from [Position.At] are. Leave it zero for a message that never is, and leave its Run zero.
 	Position stream.Position
+	// Lineage is for a message that comes over a topic.
+	Lineage any
 	// MayRepeat marks a message that was sent before. It is not needed with [OpenPosition], which knows.
 	MayRepeat bool
 	// Skipped marks a message that the chain is known to have taken. It is only counted and committed.
