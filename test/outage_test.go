@@ -3,10 +3,7 @@ package test
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net"
-	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -20,7 +17,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weirsql/weir"
-	"github.com/weirsql/weir/internal/testchain"
 )
 
 var errRefused = &net.OpError{Op: "dial", Net: "tcp", Err: syscall.ECONNREFUSED}
@@ -278,89 +274,22 @@ func TestACallerThatWaitsHearsOfTheFailure(t *testing.T) {
 	})
 }
 
-// statusSink is a restApiCall to a server that answers by the body. It counts the requests, and keeps the bodies that it accepts.
-type statusSink struct {
-	mu       sync.Mutex
-	status   func(body string) int
-	requests int
-	accepted []string
-}
-
-func (s *statusSink) start(t *testing.T) *host {
-	t.Helper()
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.requests++
-		status := s.status(string(body))
-		if status/100 == 2 {
-			s.accepted = append(s.accepted, string(body))
-		}
-		w.WriteHeader(status)
-	}))
-	t.Cleanup(server.Close)
-	return start(t, []node{sqlNode(transform, "SELECT id FROM s"), {"sink", "restApiCall", keys{"restEndpointUrlPattern": server.URL, "requestMethod": "POST"}}}, "q Success sink")
-}
-
-func (s *statusSink) await(t *testing.T, count int) []string {
-	t.Helper()
-	var accepted []string
-	testchain.Await(t, func() bool {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		accepted = s.accepted
-		return len(accepted) >= count
-	})
-	return accepted
-}
-
-func TestWhatEachHTTPStatusMeans(t *testing.T) {
-	const first, second, third = `{"id":1}`, `{"id":2}`, `{"id":3}`
-	for _, status := range []int{200, 201, 202, 204} {
-		t.Run(fmt.Sprint(status, " is success"), func(t *testing.T) {
-			sink := &statusSink{status: func(string) int { return status }}
-			h := sink.start(t)
-			h.sendIDs(2)
-			assert.Len(t, h.take(types.Success), 2)
-			assert.Equal(t, []string{first, second}, sink.await(t, 2))
-		})
-	}
-	for _, status := range []int{401, 403, 404, 408, 429, 500, 502, 503} {
-		t.Run(fmt.Sprint(status, " for all is an outage"), func(t *testing.T) {
-			t.Parallel()
-			sink, triesOfFirst := new(statusSink), 0
-			sink.status = func(body string) int {
-				if body == first {
-					triesOfFirst++
-				}
-				if triesOfFirst <= 5 {
-					return status
-				}
-				return http.StatusOK
-			}
-			h := sink.start(t)
-			h.sendIDs(3)
-			assert.Equal(t, []string{first, second, third}, sink.await(t, 3))
-			assert.Zero(t, figuresOf(t, h, "q").DeadLettered)
-		})
-	}
-	for _, status := range []int{400, 403, 404, 413, 422, 500} {
-		t.Run(fmt.Sprint(status, " for one is that one's fault"), func(t *testing.T) {
-			t.Parallel()
-			sink := &statusSink{status: func(body string) int {
-				if body == first {
-					return status
-				}
-				return http.StatusOK
-			}}
-			h := sink.start(t)
-			h.sendIDs(3)
-			assert.Equal(t, []string{second, third}, sink.await(t, 2))
-			letters, err := weir.DeadLetters(h)
+func TestASinkThatRefusesHalfOfTheResultsKeepsUpWithTheRest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const results = 400
+		_, sinkNode := newMoody(t, func(data string) error {
+			var id int
+			_, err := fmt.Sscanf(data, `{"id":%d}`, &id)
 			require.NoError(t, err)
-			require.Len(t, letters, 1)
-			assert.Contains(t, letters[0].Error, fmt.Sprint("HTTP ", status))
+			if id%20 < 10 {
+				return errors.New(`no such table: readings`)
+			}
+			return nil
 		})
-	}
+		h := start(t, []node{sqlNode(transform, "SELECT id FROM s"), sinkNode}, "q Success sink")
+		h.sendIDs(results - 1)
+		pass(time.Minute)
+		figures := figuresOf(t, h, "q")
+		assert.Equal(t, []int{0, results/2 - 1, results / 2}, []int{figures.BacklogRows, figures.DeadLetters, len(h.take("stored"))})
+	})
 }

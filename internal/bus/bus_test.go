@@ -136,3 +136,25 @@ func TestAWaitEndsWhenTheQueueStandsStill(t *testing.T) {
 		assert.Equal(t, patience, time.Since(began))
 	})
 }
+
+func TestAnAwaitedMessageFailsIfItsSubscriberLeaves(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := subscribe(t, "slow", "t")
+		await := func() <-chan error {
+			m, done := &Message{Topic: "t", Rows: 1, Awaited: true}, make(chan error, 1)
+			_, err := Publish(t.Context(), nil, m, timeout)
+			require.NoError(t, err)
+			go func() { done <- m.AwaitTaken(0) }()
+			<-time.After(time.Hour)
+			require.Empty(t, done, "it waits for as long as it takes")
+			return done
+		}
+		done := await()
+		takeAll(t, s)
+		require.NoError(t, <-done)
+
+		done = await()
+		assert.Zero(t, s.Leave(), "its publisher sends it again, so it is not lost")
+		require.ErrorContains(t, <-done, "c/slow stopped before it had taken the message")
+	})
+}

@@ -39,7 +39,40 @@ func forks(ctx types.RuleContext) bool {
 	return failures > 1 || len(routes)-failures > 1
 }
 
-// startingLine holds the branches of one relation until the last has come to its node.
+// heldPool keeps the branches of a sender's own message until start, by when RuleGo has counted them all.
+type heldPool struct {
+	pool    types.Pool // nil for a goroutine each
+	started bool
+	waiting []func()
+}
+
+func (p *heldPool) Submit(task func()) error {
+	switch {
+	case !p.started:
+		p.waiting = append(p.waiting, task)
+	case p.pool == nil:
+		go task()
+	default:
+		return p.pool.Submit(task)
+	}
+	return nil
+}
+
+func (*heldPool) Release() {}
+
+// start needs no lock: until then no task runs, so only its caller can have submitted any.
+func (p *heldPool) start() {
+	waiting := p.waiting
+	p.started, p.waiting = true, nil
+	for _, task := range waiting {
+		if p.Submit(task) != nil {
+			go task() // as RuleGo does when its pool is full
+		}
+	}
+}
+
+// startingLine does the same for any later node, whose pool cannot be changed.
+// It holds the branches of one relation until the last has come to its node.
 type startingLine struct {
 	mu      sync.Mutex
 	waiting map[string]*branches
@@ -53,7 +86,7 @@ type branches struct {
 // awaitSiblings keeps the end of a message that is followed from being reported before all its branches have begun.
 func (h *hop) awaitSiblings() {
 	from := h.ctx.From()
-	if from == nil || h.relation == "" || h.relation == types.Stream || h.retry != nil {
+	if from == nil || h.parent.ctx == nil || h.relation == "" || h.relation == types.Stream {
 		return
 	}
 	siblings := successors(h.chain(), from.GetNodeId().Id, h.relation)

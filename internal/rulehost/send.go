@@ -66,7 +66,9 @@ func newContext(chain *ruleengine.RuleChainCtx, id string, from *hop, pool types
 
 // tell sends a message down a relation of the node, or down Failure if it has a cause.
 func (p *Place) tell(from *hop, msg types.RuleMsg, relation string, cause error) {
-	switch ctx := newContext(p.Chain, p.ID, from, p.Config.Pool); {
+	pool := &heldPool{pool: p.Config.Pool}
+	defer pool.start()
+	switch ctx := newContext(p.Chain, p.ID, from, pool); {
 	case ctx == nil:
 		p.Warnf("a message is dropped: the node is in no chain, so nothing follows its %s relation", relation)
 		from.attempt.end()
