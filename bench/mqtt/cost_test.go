@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weirsql/weir/internal/testchain"
 	"github.com/weirsql/weir/internal/testserver"
 )
 
@@ -45,12 +47,13 @@ func floodOf(b *testing.B, program, broker, endpointType string, waits bool, rat
 		payloads[i] = fmt.Appendf(nil, `{"deviceId":"dev-%04d","site":"site-%d","ts":1735689600000,"temperature":%.2f,"humidity":%.1f,"pressure":%.1f,"battery":%d,"status":"ok","online":true}`,
 			i, i%7, 15+20*random.Float64(), 30+40*random.Float64(), 990+40*random.Float64(), random.IntN(100))
 	}
-	count, counted := int(floodLength.Seconds()*float64(rate)), 0
+	count := int(floodLength.Seconds() * float64(rate))
+	var inResults atomic.Int64
 	chain := chainOf(endpointType, object{"server": broker, "cleanSession": true}, []object{router("sensors/#", "q", waits)}, node("q", "x/streamAggregator", object{"sql": keyedWindow}))
 	weir := start(b, program, chain, func(line []byte) {
 		var result struct{ N int }
 		assert.NoError(b, json.Unmarshal(line, &result))
-		counted += result.N
+		inResults.Add(int64(result.N))
 	})
 	publisher, before := testserver.NewPublisher(b, broker), weir.scrape()
 	f.idle = weir.memory("VmRSS")
@@ -58,7 +61,9 @@ func floodOf(b *testing.B, program, broker, endpointType string, waits bool, rat
 	pace(publisher, rate, count, func(number int) { publisher.Add(topics[number%devices], 0, payloads[number%devices]) })
 	after := weir.awaitRows(count)
 	f.rate, f.peak = float64(count)/time.Since(began).Seconds(), weir.memory("VmHWM")
+	testchain.Await(b, func() bool { return float64(inResults.Load()) >= after.sum("weir_rows_in_total", "") }, "the last window: %v", weir)
 	weir.stop()
+	counted := int(inResults.Load())
 	f.cpu = 1e6 * (after.sum("process_cpu_seconds_total", "") - before.sum("process_cpu_seconds_total", "")) / float64(counted)
 	if endpointType == ours {
 		require.Equal(b, count, counted, "messages in the results\n%v", weir)
