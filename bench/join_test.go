@@ -38,7 +38,8 @@ func (c *commands) push(stream string, id int64) {
 func (c *commands) send(count int64) {
 	for end := c.sent + count; c.sent < end; c.sent++ {
 		c.batch.Now = c.batch.Now.Add(time.Millisecond)
-		if c.push("cmd", c.sent); c.sent%10 != 0 && c.sent >= c.keys/2 {
+		c.push("cmd", c.sent)
+		if c.sent%10 != 0 && c.sent >= c.keys/2 {
 			c.push("ack", c.sent-c.keys/2)
 		}
 	}

@@ -144,7 +144,8 @@ func BenchmarkBurstIntoASlowSink(b *testing.B) {
 		ended := types.WithOnAllNodeCompleted(underWay.Done)
 		for i := range messages {
 			chain.OnMsg(types.NewMsgFromBytes(0, "reading", types.JSON, types.NewMetadata(), rows[i%len(rows)]), ended)
-			if goroutines = max(goroutines, runtime.NumGoroutine()); i%10_000 == 0 {
+			goroutines = max(goroutines, runtime.NumGoroutine())
+			if i%10_000 == 0 {
 				var stats runtime.MemStats
 				runtime.ReadMemStats(&stats)
 				memory = max(memory, stats.HeapInuse+stats.StackInuse)

@@ -61,7 +61,8 @@ func startWeir(tb testing.TB, sql string, sink func([]byte)) peer {
 }
 
 func (w *weirPeer) push(row []byte) {
-	if w.turn++; w.turn > len(w.streams) {
+	w.turn++
+	if w.turn > len(w.streams) {
 		w.turn = 1
 	}
 	w.batch.Rows[0].JSON, w.batch.Rows[0].Stream = row, w.streams[w.turn-1]
@@ -98,7 +99,8 @@ func startStreamSQL(tb testing.TB, sql string, sink func([]byte)) peer {
 		_, err := s.stream.RegisterTable("rooms", rooms())
 		require.NoError(tb, err)
 	}
-	if s.async = s.stream.IsAggregationQuery() || s.stream.IsCEPQuery(); s.async {
+	s.async = s.stream.IsAggregationQuery() || s.stream.IsCEPQuery()
+	if s.async {
 		s.stream.AddSyncSink(s.deliver)
 	}
 	return s

@@ -94,7 +94,8 @@ func measure(b *testing.B, p peer, rows [][]byte, results int) cost {
 	runtime.GC()
 	before := cpuTime(b)
 	for i, row := range rows {
-		if p.push(row); i == len(rows)/2 {
+		p.push(row)
+		if i == len(rows)/2 {
 			runtime.ReadMemStats(&halfway)
 		}
 	}

@@ -34,7 +34,8 @@ func TestFramesAgreeWithABatchOfTheirRows(t *testing.T) {
 			ts += pick(random, 0, 1, 1, 2, 3, 12)
 			key, ok := random.IntN(2), pick(random, "true", "true", "true", "true", `"bad"`)
 			row := dated{ts, fmt.Sprintf(`{"d":%d,"ts":%d,"v":%s,"s":"%c","ok":%s}`, key, ts, pick(random, "0", "1", "2.5", "7", "-3", "null"), 'a'+random.IntN(5), ok)}
-			if d.push(row.text); ok != "true" {
+			d.push(row.text)
+			if ok != "true" {
 				checkEvents(t, sql, []string{"! function bad"}, d.takeEvents())
 				continue
 			}

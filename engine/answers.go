@@ -74,7 +74,8 @@ func (a Answers) Bytes() (stored []byte) {
 	for _, answered := range a.answered {
 		stored = binary.AppendUvarint(stored, uint64(len(answered.Keys)))
 		for i, key := range answered.Keys {
-			switch stored = state.AppendBytes(stored, value.Bytes(key)); {
+			stored = state.AppendBytes(stored, value.Bytes(key))
+			switch {
 			case answered.Answers[i] == nil:
 				stored = append(stored, storedNone)
 			case answered.Answers[i] == lastError:
@@ -118,7 +119,8 @@ func (q *Query) ReadAnswers(stored []byte) (Answers, error) {
 			var answer *flow.Answer
 			key, stored = state.NextBytes(stored)
 			kind := stored[0]
-			switch stored = stored[1:]; kind {
+			stored = stored[1:]
+			switch kind {
 			case storedRows:
 				content, stored = state.NextBytes(stored)
 				answer = lookup.Stored(content)

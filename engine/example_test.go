@@ -112,7 +112,8 @@ func ExamplePipeline() {
 	if err := pipeline.Snapshot(&saved); err != nil {
 		log.Fatal(err)
 	}
-	if pipeline, err = query.Restore(&saved, sink, engine.Limits{MaxKeys: 1000}); err != nil {
+	pipeline, err = query.Restore(&saved, sink, engine.Limits{MaxKeys: 1000})
+	if err != nil {
 		log.Fatal(err)
 	}
 

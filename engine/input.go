@@ -58,7 +58,8 @@ func newInput(ctx *flow.Context, planned *plan.Input, head flow.Operator) *input
 
 func decode(row *Row, decoder *jsonrow.Decoder, slots []value.Value, env *eval.Env) *flow.Rejection {
 	var err error
-	if env.Row = slots; row.Map != nil {
+	env.Row = slots
+	if row.Map != nil {
 		err = decoder.DecodeMap(row.Map, slots, &env.Arena)
 	} else {
 		err = decoder.Decode(row.JSON, slots, &env.Arena)
@@ -227,7 +228,8 @@ func (p *Pipeline) take(row *Row, index int) bool {
 			p.signalWatermark(in)
 		}
 	}
-	switch p.stats.In++; {
+	p.stats.In++
+	switch {
 	case used:
 		p.stats.Used++
 		if rejection != nil { // by another reading of the same stream

@@ -46,7 +46,8 @@ func newJoinScenario(seed uint64) *joinScenario {
 	s := &joinScenario{seed: seed, eventTime: seed%4 != 0, disorder: random.IntN(15), idle: random.IntN(2) * random.IntN(20), counted: random.IntN(4) == 0}
 	for range 1 + random.IntN(2) {
 		stage := joinStage{kind: []string{"INNER", "LEFT", "RIGHT", "FULL", "ASOF", "ASOF LEFT"}[random.IntN(6)], high: random.IntN(12), parity: random.IntN(3) == 0}
-		if stage.within = !s.eventTime || stage.kind[0] == 'A' || random.IntN(2) == 0; stage.within {
+		stage.within = !s.eventTime || stage.kind[0] == 'A' || random.IntN(2) == 0
+		if stage.within {
 			stage.low = -stage.high
 		} else {
 			stage.high -= 4
@@ -72,7 +73,8 @@ func (s *joinScenario) sql() string {
 	ids, from := "[a.id", " FROM a"
 	for i, stage := range s.stages {
 		name := streamNames[i+1]
-		if ids, from = ids+", "+name+".id", from+" "+stage.kind+" JOIN "+name; stage.within {
+		ids, from = ids+", "+name+".id", from+" "+stage.kind+" JOIN "+name
+		if stage.within {
 			from += fmt.Sprintf(" WITHIN '%dms' ON a.key = %s.key", stage.high, name)
 		} else {
 			from += fmt.Sprintf(" ON %s.key = a.key AND %[1]s.ts BETWEEN a.ts + INTERVAL '%dms' AND a.ts + INTERVAL '%dms'", name, stage.low, stage.high)
@@ -111,7 +113,8 @@ func (s *joinScenario) run(t *testing.T, mode mode, limits engine.Limits) (event
 		key := strings.Replace(fmt.Sprint(row.key), "0", "null", 1)
 		d.push(fmt.Sprintf(`@%s {"id":%d,"key":%s,"ts":%d}`, streamNames[row.stream], row.id, key, row.ts))
 		late := slices.ContainsFunc(d.events, func(event string) bool { return strings.HasPrefix(event, "! late") })
-		if events = append(events, d.takeEvents()...); !s.eventTime {
+		events = append(events, d.takeEvents()...)
+		if !s.eventTime {
 			row.ts = int(d.now.Sub(epoch).Milliseconds())
 		}
 		require.Equal(t, isLate, late, s.String())
@@ -162,7 +165,8 @@ func (stage joinStage) nestedLoop(lefts []tuple, rights []joinRow) (joined []tup
 	matched := map[int]bool{}
 	for _, left := range lefts {
 		partners := slices.DeleteFunc(slices.Clone(rights), func(right joinRow) bool { return !stage.matches(left, right) })
-		if slices.SortStableFunc(partners, func(x, y joinRow) int { return x.ts - y.ts }); stage.kind[0] == 'A' && len(partners) > 0 {
+		slices.SortStableFunc(partners, func(x, y joinRow) int { return x.ts - y.ts })
+		if stage.kind[0] == 'A' && len(partners) > 0 {
 			partners = partners[len(partners)-1:]
 		}
 		for _, right := range partners {
@@ -188,7 +192,8 @@ func (s *joinScenario) want(accepted []joinRow) (results [][]int) {
 	byStream := make([][]joinRow, 3)
 	var tuples []tuple
 	for _, row := range accepted {
-		if byStream[row.stream] = append(byStream[row.stream], row); row.stream == 0 {
+		byStream[row.stream] = append(byStream[row.stream], row)
+		if row.stream == 0 {
 			tuples = append(tuples, tuple{[3]joinRow{row}, row.ts})
 		}
 	}

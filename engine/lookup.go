@@ -60,7 +60,8 @@ func (l *Lookup) KeyValues(key string) []any {
 	values, stored := make([]any, len(l.planned.Fields)), []byte(key)
 	for i := range values {
 		var v value.Value
-		switch v, stored = state.NextValue(stored); v.Kind() {
+		v, stored = state.NextValue(stored)
+		switch v.Kind() {
 		case value.KindText:
 			values[i] = v.Text()
 		case value.KindInt:

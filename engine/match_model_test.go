@@ -25,7 +25,8 @@ func randomPattern(random *rand.Rand, depth int) *modelPattern {
 	p := &modelPattern{kind: form}
 	switch form {
 	case "symbol":
-		if p.kind = pick(random, modelSymbols...); random.IntN(25) == 0 {
+		p.kind = pick(random, modelSymbols...)
+		if random.IntN(25) == 0 {
 			p.kind = pick(random, "^", "$", "()")
 		}
 	case "rep":
@@ -86,7 +87,8 @@ type patternRow struct {
 const mostTries = 200_000
 
 func (b *backtracker) match(p *modelPattern, excluded bool, then func() bool) bool {
-	if b.tries++; b.tries > mostTries {
+	b.tries++
+	if b.tries > mostTries {
 		return false
 	}
 	switch at := b.start + len(b.symbols); p.kind {

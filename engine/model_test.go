@@ -133,7 +133,8 @@ func (m *model) addToSession(row modelRow) bool {
 		return false
 	}
 	slices.SortFunc(session.rows, func(a, b modelRow) int { return a.seq - b.seq })
-	if m.groups = append(others, session); session.end <= m.watermark {
+	m.groups = append(others, session)
+	if session.end <= m.watermark {
 		m.emit(*session)
 	}
 	return true

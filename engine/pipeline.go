@@ -142,7 +142,8 @@ func (p *Pipeline) finish(done bool) bool {
 
 func (p *Pipeline) advance(now time.Time) (done bool) {
 	if p.paused {
-		if p.Skip(now); !p.drain() {
+		p.Skip(now)
+		if !p.drain() {
 			return false
 		}
 	}
@@ -256,7 +257,8 @@ func nanos(now time.Time) int64 {
 // drain steps the operators until none has work, and returns false if the sink filled first.
 func (p *Pipeline) drain() bool {
 	for {
-		if p.paused = p.full(); p.paused {
+		p.paused = p.full()
+		if p.paused {
 			p.drained = false
 			return false
 		}

@@ -123,13 +123,15 @@ func newScenario(kind string, seed uint64) *scenario {
 	random := rand.New(rand.NewPCG(seed, 1))
 	sometimes := func(most int64) int64 { return random.Int64N(2) * random.Int64N(most) }
 	s := &scenario{modelWindow: modelWindow{kind: kind, size: 1 + random.Int64N(12)}, seed: seed, eventTime: seed%5 != 0}
-	if s.slide = s.size; kind == "sliding" {
+	s.slide = s.size
+	if kind == "sliding" {
 		s.size, s.slide = 1+random.Int64N(30), 1+random.Int64N(6)
 	}
 	if s.eventTime && kind != "counting" && kind != "global" {
 		s.disorder, s.lateness, s.idle = sometimes(12), sometimes(25), sometimes(10)
 	}
-	if s.top, s.aggregates = int(sometimes(3)), constantAggregates; random.IntN(3) == 0 {
+	s.top, s.aggregates = int(sometimes(3)), constantAggregates
+	if random.IntN(3) == 0 {
 		s.aggregates = slices.Concat(constantAggregates, keepingAggregates)
 	}
 	if seed%4 >= 2 { // a user's aggregate keeps panes from being packed
@@ -146,7 +148,8 @@ func newScenario(kind string, seed uint64) *scenario {
 	for range 40 {
 		c := call{wait: sometimes(8), flush: random.IntN(40) == 0}
 		for range random.IntN(5) {
-			if now, seq = now+random.Int64N(3), seq+1; random.IntN(60) == 0 {
+			now, seq = now+random.Int64N(3), seq+1
+			if random.IntN(60) == 0 {
 				now += jump
 			}
 			row := modelRow{string(rune('a' + random.IntN(4))), now - sometimes(2)*random.Int64N(50) - sometimes(6), float64(random.IntN(8)), seq}
@@ -163,7 +166,8 @@ func (s *scenario) chooseGatewayOptions(random *rand.Rand) {
 	if s.size > 1 && random.IntN(2) == 0 {
 		s.every = 1 + random.Int64N(s.size-1)
 	}
-	if s.weighs = s.slide <= s.size && random.IntN(2) == 0; s.kind != "session" {
+	s.weighs = s.slide <= s.size && random.IntN(2) == 0
+	if s.kind != "session" {
 		s.offset, s.fill = random.Int64N(s.slide), random.IntN(2) == 0
 	}
 }
@@ -213,7 +217,8 @@ func (s *scenario) model() *model {
 	}
 	for _, c := range s.calls {
 		clock, silence = clock+c.wait, silence+c.wait
-		if m.reach(streamTime() - s.disorder); c.flush {
+		m.reach(streamTime() - s.disorder)
+		if c.flush {
 			m.flush()
 			continue
 		}
@@ -246,7 +251,8 @@ func (s *scenario) run(t *testing.T, mode mode, limits engine.Limits) []string {
 			d.setLimits(*c.limits)
 		}
 		before := d.stat("StateBytes")
-		if d.now = d.now.Add(time.Duration(c.wait) * time.Millisecond); c.flush {
+		d.now = d.now.Add(time.Duration(c.wait) * time.Millisecond)
+		if c.flush {
 			d.flush()
 			continue
 		}
@@ -324,7 +330,8 @@ func (s *scenario) result(g modelGroup) map[string]any {
 	}
 	for i, aggregate := range s.aggregates {
 		name := fmt.Sprint("c", i)
-		if result[name] = nil; len(values(g.rows)) > 0 {
+		result[name] = nil
+		if len(values(g.rows)) > 0 {
 			result[name] = aggregate.compute(g.rows, values(g.rows))
 		}
 	}

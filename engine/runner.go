@@ -46,7 +46,8 @@ func NewRunner(pipeline *Pipeline) *Runner {
 	r, sink := &Runner{pipeline: pipeline, read: readClocks}, pipeline.sink
 	pipeline.sink.Full = nil
 	pipeline.sink.Result = func(result Result) {
-		if r.held = true; sink.Result != nil {
+		r.held = true
+		if sink.Result != nil {
 			sink.Result(result)
 		}
 	}
@@ -55,7 +56,8 @@ func NewRunner(pipeline *Pipeline) *Runner {
 			rejection.Index, rejection.Row = rejection.Index+r.position, bytes.Clone(rejection.Row)
 			r.rejected = append(r.rejected, rejection)
 		}
-		if r.held = true; sink.Reject != nil {
+		r.held = true
+		if sink.Reject != nil {
 			sink.Reject(rejection)
 		}
 	}
@@ -96,7 +98,8 @@ func (r *Runner) PushJSON(message []byte) error {
 
 // takeRejected ends a push.
 func (r *Runner) takeRejected() (rejected error) {
-	if r.position = 0; r.rejected != nil {
+	r.position = 0
+	if r.rejected != nil {
 		rejected, r.rejected = errors.Join(r.rejected...), nil
 	}
 	return rejected
@@ -141,7 +144,8 @@ func (r *Runner) Close() {
 }
 
 func (r *Runner) stopTimer() {
-	if r.wakeAt = (time.Time{}); r.timer != nil {
+	r.wakeAt = (time.Time{})
+	if r.timer != nil {
 		r.timer.Stop()
 	}
 }
@@ -192,7 +196,8 @@ func (r *Runner) now() time.Time {
 func (r *Runner) setTimer(now, deadline time.Time) {
 	// Timers follow the monotonic clock and windows the wall clock, which may step: look again before long.
 	const longestSleep = time.Minute
-	if r.wakeAt = deadline; deadline.Sub(now) > longestSleep {
+	r.wakeAt = deadline
+	if deadline.Sub(now) > longestSleep {
 		r.wakeAt = now.Add(longestSleep).Round(0)
 	}
 	if r.timer == nil {

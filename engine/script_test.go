@@ -271,7 +271,8 @@ func (d *driver) sink() engine.Sink {
 
 func (d *driver) repeat(call func() (done bool)) {
 	for done := false; !done; {
-		if done, d.full = call(), false; d.mode != straight {
+		done, d.full = call(), false
+		if d.mode != straight {
 			d.restore()
 		}
 	}

@@ -34,7 +34,8 @@ func (q *Query) Restore(r io.Reader, sink Sink, limits Limits) (*Pipeline, error
 
 func (p *Pipeline) transfer(a *state.Archive) {
 	fingerprint := p.plan.Fingerprint[:]
-	if a.Bytes(&fingerprint); !bytes.Equal(fingerprint, p.plan.Fingerprint[:]) {
+	a.Bytes(&fingerprint)
+	if !bytes.Equal(fingerprint, p.plan.Fingerprint[:]) {
 		a.Fail(ErrSnapshotForeign)
 	}
 	random, err := p.ctx.Env.Random.MarshalBinary()

@@ -145,7 +145,8 @@ func TestADamagedSnapshotIsNeverHalfRead(t *testing.T) {
 	for i := range saved {
 		require.ErrorIs(t, open(saved[:i]), engine.ErrSnapshotDamaged, "cut at %d", i)
 		changed := bytes.Clone(saved)
-		if changed[i] ^= 0x10; i == versionAt {
+		changed[i] ^= 0x10
+		if i == versionAt {
 			require.ErrorIs(t, open(changed), engine.ErrSnapshotNewer)
 		} else {
 			require.ErrorIs(t, open(changed), engine.ErrSnapshotDamaged, "changed at %d", i)
@@ -171,7 +172,8 @@ type failingWriter struct{ room int }
 var errNoRoom = errors.New("no room")
 
 func (w *failingWriter) Write(b []byte) (int, error) {
-	if w.room -= len(b); w.room < 0 {
+	w.room -= len(b)
+	if w.room < 0 {
 		return 0, errNoRoom
 	}
 	return len(b), nil

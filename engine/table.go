@@ -98,7 +98,8 @@ func WithTable(table *Table) Option {
 func WithStreamTable(name string, key ...string) Option {
 	return func(s *settings) {
 		s.streamTables = append(s.streamTables, name)
-		if s.declare(name, plan.Table{Key: slices.Clone(key)}); len(key) == 0 {
+		s.declare(name, plan.Table{Key: slices.Clone(key)})
+		if len(key) == 0 {
 			s.err = fmt.Errorf("the table %s needs a key", name)
 		}
 	}

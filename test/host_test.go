@@ -91,7 +91,8 @@ func load(t *testing.T, chain []byte, options ...types.Option) (*host, error) {
 		h.debug = append(h.debug, flow+" "+id+" "+relation)
 	}
 	created, err := ruleengine.NewRuleEngine("", chain, types.WithConfig(config))
-	if h.RuleEngine = created; err == nil {
+	h.RuleEngine = created
+	if err == nil {
 		t.Cleanup(func() { dispose(created) })
 	}
 	return h, err

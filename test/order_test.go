@@ -89,7 +89,8 @@ func TestOrderThroughReloads(t *testing.T) {
 		for round := range 12 {
 			var reload sync.WaitGroup
 			reload.Go(func() {
-				switch <-time.After(5 * time.Millisecond); round % 3 {
+				<-time.After(5 * time.Millisecond)
+				switch round % 3 {
 				case 0:
 					assert.NoError(t, chain.ReloadSelf(withWindow))
 				case 1:

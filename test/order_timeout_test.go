@@ -52,7 +52,8 @@ func TestOrderDoesNotWaitForAnEndlessLoop(t *testing.T) {
 		p := newPlant(t)
 		var stop atomic.Bool
 		again := p.step("again", func(ctx types.RuleContext, msg types.RuleMsg, id int) {
-			if <-time.After(100 * time.Millisecond); id == 1 {
+			<-time.After(100 * time.Millisecond)
+			if id == 1 {
 				stop.Store(true)
 			}
 			ctx.TellNext(msg, map[bool]string{false: "More", true: "Done"}[stop.Load()])

@@ -37,7 +37,8 @@ func (m *mortal) Destroy() {
 }
 
 func (m *mortal) OnMsg(ctx types.RuleContext, msg types.RuleMsg) {
-	if <-time.After(m.delay); m.destroyed.Load() {
+	<-time.After(m.delay)
+	if m.destroyed.Load() {
 		ctx.TellFailure(msg, errors.New("the connection is closed"))
 	} else {
 		ctx.TellNext(msg, "stored")

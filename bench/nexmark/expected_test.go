@@ -128,7 +128,8 @@ type sale struct {
 func sales(m *market) (sold []sale) {
 	for id, bids := range groupBy(m.bids, func(b bid) int64 { return b.Auction }) {
 		a := m.auctions[id-firstID]
-		if bids = slices.DeleteFunc(bids, func(b bid) bool { return b.DateTime > a.Expires }); len(bids) > 0 {
+		bids = slices.DeleteFunc(bids, func(b bid) bool { return b.DateTime > a.Expires })
+		if len(bids) > 0 {
 			sold = append(sold, sale{a, slices.MaxFunc(bids, byPrice), bids[len(bids)-1].DateTime})
 		}
 	}

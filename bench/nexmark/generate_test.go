@@ -132,7 +132,8 @@ func (d dice) bid(m *market, at time.Time) bid {
 	url := fmt.Sprintf("https://example.com/%s/%s/%s/item.htm?query=1", d.letters(4), d.letters(4), d.letters(4))
 	if d.IntN(2) == 0 {
 		id := d.IntN(10_000)
-		if channel = fmt.Sprint("channel-", id); d.IntN(10) > 0 {
+		channel = fmt.Sprint("channel-", id)
+		if d.IntN(10) > 0 {
 			url += fmt.Sprint("&channel_id=", id)
 		}
 	}

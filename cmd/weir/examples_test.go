@@ -103,7 +103,8 @@ func TestEndpointExamples(t *testing.T) {
 			}
 			require.NoError(t, json.Unmarshal([]byte(example.nextResult()[0]), &change))
 			assert.True(t, change.Alarm && change.Mean >= 80 || !change.Alarm && change.Mean <= 75, change)
-			if states[change.DeviceID], ended = append(states[change.DeviceID], change.Alarm), !change.Alarm; ended {
+			states[change.DeviceID], ended = append(states[change.DeviceID], change.Alarm), !change.Alarm
+			if ended {
 				assert.Equal(t, []bool{true, false}, states[change.DeviceID])
 			}
 		}

@@ -55,7 +55,8 @@ func (f *feed) reject(rejection engine.Rejection) {
 	var where place
 	if rejection.Index >= 0 {
 		f.rejected = true
-		if where.line = f.line; f.from.stream != "" {
+		where.line = f.line
+		if f.from.stream != "" {
 			where.file = f.from.in.name
 		}
 	}

@@ -30,7 +30,8 @@ func addLayoutFlags(cmd *cobra.Command, options *rowfile.Options) {
 		return err
 	})
 	cmd.Flags().Func(prefix+"header-line", "the line `N` that names the CSV columns in "+of+" (default detected)", func(value string) (err error) {
-		if options.HeaderLine, err = strconv.Atoi(value); err != nil || options.HeaderLine < 1 {
+		options.HeaderLine, err = strconv.Atoi(value)
+		if err != nil || options.HeaderLine < 1 {
 			return errors.New("give a line number, from 1")
 		}
 		return checkHeaderless(options)

@@ -26,7 +26,8 @@ type source struct {
 
 // read moves to the next row, and returns io.EOF after the last.
 func (s *source) read() (err error) {
-	if s.row, err = s.rows.Next(); err == nil || errors.Is(err, io.EOF) {
+	s.row, err = s.rows.Next()
+	if err == nil || errors.Is(err, io.EOF) {
 		return err
 	}
 	if s.endsAtSignal && errors.Is(err, errInterrupted) {
@@ -71,7 +72,8 @@ func (m *merge) refill() error {
 		s := m.sources[i]
 		switch err := s.read(); {
 		case err == nil:
-			if s.dated = false; s.row.Fault == nil {
+			s.dated = false
+			if s.row.Fault == nil {
 				s.time, s.dated = m.eventTime(engine.Row{Stream: s.stream, JSON: s.row.JSON})
 			}
 		case errors.Is(err, io.EOF):

@@ -63,7 +63,8 @@ func (p *printer) write(lines []byte) {
 	_, err := p.out.Write(lines)
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if p.written, p.err = p.written+1, err; err != nil {
+	p.written, p.err = p.written+1, err
+	if err != nil {
 		p.failed()
 	}
 }

@@ -40,7 +40,8 @@ func newProgress(inputs []*input, stderr io.Writer) *progress {
 }
 
 func (p *progress) addRow() {
-	if p.rows++; p.rows%rowsPerClockRead == 0 {
+	p.rows++
+	if p.rows%rowsPerClockRead == 0 {
 		p.show()
 	}
 }

@@ -80,7 +80,8 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 		if err := isolate(chains, console); err != nil {
 			return err
 		}
-		if in, err = openInput(ctx, o.inputPath, cmd.InOrStdin()); err != nil {
+		in, err = openInput(ctx, o.inputPath, cmd.InOrStdin())
+		if err != nil {
 			return err
 		}
 		defer in.close()
@@ -102,7 +103,8 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	running := host.New(host.Outcomes{Results: results.print, Failure: console.printFailure}, console, data)
 	var monitor *monitor
 	if listens {
-		if monitor, err = startMonitor(ctx, o.address, running, console); err != nil {
+		monitor, err = startMonitor(ctx, o.address, running, console)
+		if err != nil {
 			return fmt.Errorf("--listen: %w", err)
 		}
 	}

@@ -164,7 +164,8 @@ func checkReloadUnderMQTT(t *testing.T, program string) {
 	for round := range rounds {
 		edit(t, chain, fmt.Sprintf(`"v%d"`, round), fmt.Sprintf(`"v%d"`, round+1))
 		for i := range perRound {
-			if publish("v", fmt.Sprintf(`{"v": %d}`, round*perRound+i)); i == perRound/2 {
+			publish("v", fmt.Sprintf(`{"v": %d}`, round*perRound+i))
+			if i == perRound/2 {
 				require.NoError(t, run.process.Process.Signal(syscall.SIGHUP))
 			}
 		}

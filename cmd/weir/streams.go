@@ -63,7 +63,8 @@ func (s *streamFlags) files(query *engine.Query, paths []string) ([]namedFile, e
 	files := make([]namedFile, len(streams))
 	for i, name := range streams {
 		var given bool
-		if files[i], given = s.inputs.find(name); !given {
+		files[i], given = s.inputs.find(name)
+		if !given {
 			return nil, fmt.Errorf("the stream %q has no input: add --input %s=FILE", name, name)
 		}
 	}

@@ -26,7 +26,8 @@ func loadTable(table *engine.Table, in *input, rows *rowfile.Reader, stderr io.W
 			case row.Fault != nil:
 				readErr = badRow(row.Line, row.Fault, row.JSON)
 			default:
-				if lines = append(lines, row.Line); yield(engine.Row{JSON: row.JSON}) {
+				lines = append(lines, row.Line)
+				if yield(engine.Row{JSON: row.JSON}) {
 					continue
 				}
 			}

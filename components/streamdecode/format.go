@@ -56,7 +56,8 @@ func delimitedFormat(c *config, l *ledger) (_ formats.Func, err error) {
 		Note: func(text string) { l.note("doubts about delimited text", 1, errors.New(text)) },
 	}
 	if c.Delimiter != "" {
-		if options.Delimiter, err = rowfile.ParseDelimiter(c.Delimiter); err != nil {
+		options.Delimiter, err = rowfile.ParseDelimiter(c.Delimiter)
+		if err != nil {
 			return nil, fmt.Errorf("delimiter is %q: %w", c.Delimiter, err)
 		}
 	}

@@ -89,7 +89,8 @@ func load(t *testing.T, chain []byte, properties ...string) (*host, error) {
 		h.endings = append(h.endings, ending{relation, strings.Clone(msg.GetData()), msg})
 	}
 	created, err := ruleengine.NewRuleEngine("test", chain, types.WithConfig(config))
-	if h.RuleEngine = created; err == nil {
+	h.RuleEngine = created
+	if err == nil {
 		t.Cleanup(h.stopAtOnce)
 	}
 	return h, err

@@ -54,7 +54,8 @@ func TestTheLatestIsTheLastToEnterTheChain(t *testing.T) {
 		var want []string
 		for i := range 1000 {
 			row := fmt.Sprintf(`{"id":%d,"v":%d}`, i/10, i)
-			if h.OnMsg(message("t", row)); i%10 == 9 {
+			h.OnMsg(message("t", row))
+			if i%10 == 9 {
 				want = append(want, row)
 			}
 		}

@@ -78,7 +78,8 @@ func (l *limiter) take(ctx types.RuleContext, msg types.RuleMsg) *rejection {
 	var at slot
 	if l.template != nil {
 		var err error
-		if at.key, err = l.template.Expand(ctx, msg); err != nil || at.key == "" {
+		at.key, err = l.template.Expand(ctx, msg)
+		if err != nil || at.key == "" {
 			return l.reject(stageRateLimit, engine.ReasonMalformed, fmt.Errorf("the message has no key: %w", cmp.Or(err, errNoMetadata)))
 		}
 	}
@@ -118,11 +119,13 @@ func (l *limiter) takeRows(at slot, from types.RuleMsg) *rejection {
 			return l.reject(stageRateLimit, engine.ReasonMalformed, errNotObject)
 		}
 		rows++
-		if latest.put(newKept(l.slotOf(row, at), row, from)); !l.hasRoom(len(latest.bySlot), latest.bytes) {
+		latest.put(newKept(l.slotOf(row, at), row, from))
+		if !l.hasRoom(len(latest.bySlot), latest.bytes) {
 			return l.rejectAsFull()
 		}
 	}
-	if refused = l.keep(rows, latest.oldestFirst()...); refused == nil {
+	refused = l.keep(rows, latest.oldestFirst()...)
+	if refused == nil {
 		l.outlet.sendRejectedRows(r, from, stream.Position{})
 	}
 	return refused

@@ -47,7 +47,8 @@ func (s *shelf) growth(k *kept) int64 {
 func (s *shelf) sizeWith(arrivals []*kept) (slots int, bytes int64) {
 	slots, bytes = len(s.bySlot), s.bytes
 	for _, k := range arrivals {
-		if bytes += s.growth(k); s.bySlot[k.slot] == nil {
+		bytes += s.growth(k)
+		if s.bySlot[k.slot] == nil {
 			slots++
 		}
 	}

@@ -58,7 +58,8 @@ func (s *stages) decode(content []byte) (result, *rejection) {
 			return result{}, s.reject(stageDecompress, engine.ReasonMalformed, fmt.Errorf("decompress %s: the payload is empty", s.unpackName))
 		}
 		var err error
-		if content, err = guarded(s.unpack, content); err != nil {
+		content, err = guarded(s.unpack, content)
+		if err != nil {
 			return result{}, s.reject(stageDecompress, reasonOf(err, engine.ReasonMalformed), fmt.Errorf("decompress %s: %w", s.unpackName, err))
 		}
 		s.pass(stageDecompress)
@@ -99,7 +100,8 @@ func (s *stages) conform(r result) (result, *rejection) {
 		return s.conformRows(r)
 	}
 	var err error
-	if r.rows, err = s.schema.Apply(r.rows); err != nil {
+	r.rows, err = s.schema.Apply(r.rows)
+	if err != nil {
 		return result{}, s.reject(stageSchema, reasonOf(err, reasonSchema), err)
 	}
 	s.pass(stageSchema)
@@ -120,7 +122,8 @@ func (s *stages) conformRows(r result) (result, *rejection) {
 			good.Raw(converted)
 			continue
 		}
-		if refused.rows++; refused.cause == nil {
+		refused.rows++
+		if refused.cause == nil {
 			refused.reason, refused.cause = reasonOf(err, reasonSchema), fmt.Errorf("row %d: %w", passed+refused.rows, err)
 		}
 		bad.Raw(row)

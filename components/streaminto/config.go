@@ -66,14 +66,17 @@ func (n *node) configure(configuration types.Configuration) (err error) {
 	}
 	n.stream, n.maxLen, n.typed, n.ordered = c.Stream, c.MaxLen, c.Fields != plainFields, c.Ordered
 	if strings.Contains(c.Stream, "${") {
-		if n.template, err = naming.ParseTemplate("stream", c.Stream); err != nil {
+		n.template, err = naming.ParseTemplate("stream", c.Stream)
+		if err != nil {
 			return err
 		}
 	}
-	if n.timeout, err = positiveDuration("timeout", c.Timeout, defaults().Timeout); err != nil {
+	n.timeout, err = positiveDuration("timeout", c.Timeout, defaults().Timeout)
+	if err != nil {
 		return err
 	}
-	if n.orderTimeout, err = positiveDuration("orderTimeout", c.OrderTimeout, defaults().OrderTimeout); err != nil {
+	n.orderTimeout, err = positiveDuration("orderTimeout", c.OrderTimeout, defaults().OrderTimeout)
+	if err != nil {
 		return err
 	}
 	server.TLS, server.Resolve = connect.TLSFiles{CAFile: c.CAFile, CertFile: c.CertFile, CertKeyFile: c.CertKeyFile}, hostpath.Resolver(n.place.Config.Properties)

@@ -73,7 +73,8 @@ func (o *offer) try() (committed bool) {
 	var full *queue
 	for _, q := range queues {
 		if q.wants(o.pool, o.message.Topic) {
-			if targets = append(targets, q); !q.hasRoomFor(o.message) && (full == nil || q.moved.Before(full.moved)) {
+			targets = append(targets, q)
+			if !q.hasRoomFor(o.message) && (full == nil || q.moved.Before(full.moved)) {
 				full = q
 			}
 		}

@@ -105,10 +105,12 @@ func (s *Subscriber) Leave() (lost int) {
 	if q == nil {
 		return 0
 	}
-	if s.queue = nil; q.reader == s {
+	s.queue = nil
+	if q.reader == s {
 		q.reader = nil
 	}
-	if q.members = slices.DeleteFunc(q.members, func(other *Subscriber) bool { return other == s }); len(q.members) == 0 {
+	q.members = slices.DeleteFunc(q.members, func(other *Subscriber) bool { return other == s })
+	if len(q.members) == 0 {
 		queues = slices.DeleteFunc(queues, func(other *queue) bool { return other == q })
 		for _, m := range q.messages {
 			m.dropped = &q.name

@@ -22,7 +22,8 @@ type OnDemand[T io.Closer] struct {
 func (d *OnDemand[T]) Acquire() T {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.users++; !d.open {
+	d.users++
+	if !d.open {
 		d.client, d.open = d.Open(), true
 	}
 	return d.client

@@ -27,12 +27,14 @@ func (f TLSFiles) Apply(config *tls.Config, resolve Resolver) error {
 	var contents [3][]byte
 	for i, path := range []string{f.CAFile, f.CertFile, f.CertKeyFile} {
 		var err error
-		if contents[i], err = read(path, resolve); err != nil {
+		contents[i], err = read(path, resolve)
+		if err != nil {
 			return fmt.Errorf("%s: %w", []string{"caFile", "certFile", "certKeyFile"}[i], err)
 		}
 	}
 	if f.CAFile != "" {
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(contents[0]) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(contents[0]) {
 			return errors.New("caFile holds no PEM certificate")
 		}
 	}

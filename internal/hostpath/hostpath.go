@@ -27,7 +27,8 @@ type Path struct {
 func New(path string, properties types.Properties) (*Path, error) {
 	p := &Path{workDir: properties.GetValue(keyWorkDir)}
 	for entry := range strings.SplitSeq(properties.GetValue(keyAllowList), ",") {
-		if entry = strings.TrimSpace(entry); entry != "" {
+		entry = strings.TrimSpace(entry)
+		if entry != "" {
 			p.allowList = append(p.allowList, entry)
 		}
 	}
@@ -35,7 +36,8 @@ func New(path string, properties types.Properties) (*Path, error) {
 		path = filepath.Join(p.workDir, path)
 	}
 	var err error
-	if p.path, err = filepath.Abs(path); err != nil {
+	p.path, err = filepath.Abs(path)
+	if err != nil {
 		return nil, err
 	}
 	if _, err := p.Target(); err != nil {

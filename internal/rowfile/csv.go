@@ -172,7 +172,8 @@ func (c *csvRows) learnAhead(column *column) {
 	var ahead record
 	for at, n := 0, 0; n < maxSampleLines && !column.sawComma && !c.decimals.sawPoint; n++ {
 		var err error
-		if at, err = ahead.peek(c.text, at, c.delimiter); err != nil {
+		at, err = ahead.peek(c.text, at, c.delimiter)
+		if err != nil {
 			return
 		}
 		c.learnMarks(&ahead)

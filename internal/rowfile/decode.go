@@ -56,7 +56,8 @@ type gzipMembers struct {
 
 func (g *gzipMembers) Read(p []byte) (n int, err error) {
 	if !g.open {
-		if err = g.member.Reset(g.source); errors.Is(err, io.EOF) {
+		err = g.member.Reset(g.source)
+		if errors.Is(err, io.EOF) {
 			return 0, io.EOF
 		}
 		g.member.Multistream(false)

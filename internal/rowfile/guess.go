@@ -41,12 +41,14 @@ func (c *csvRows) checkGuess(source []byte, row Row) error {
 	if g == nil {
 		return nil
 	}
-	if g.add(source); row.Line >= g.lastLine || len(g.opening) > bufferBytes {
+	g.add(source)
+	if row.Line >= g.lastLine || len(g.opening) > bufferBytes {
 		c.guess = nil
 		return nil
 	}
 	_, numbers := c.record.census()
-	if g.suspicion = g.suspicion || numbers == 0 || row.Fault != nil; !g.suspicion || len(g.opening) <= g.sampled {
+	g.suspicion = g.suspicion || numbers == 0 || row.Fault != nil
+	if !g.suspicion || len(g.opening) <= g.sampled {
 		return nil
 	}
 	l := bestLayout(g.opening, g.options)

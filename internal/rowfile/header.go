@@ -151,7 +151,8 @@ func (c *csvRows) nameColumns(header *record) {
 	for i := range c.columns {
 		column := &c.columns[i]
 		given := column.name
-		if column.unnamed = given == ""; column.unnamed || seen[given] {
+		column.unnamed = given == ""
+		if column.unnamed || seen[given] {
 			column.name = fmt.Sprintf("%s_%d", cmp.Or(given, "column"), i+1)
 			for taken[column.name] {
 				column.name += "_"

@@ -26,7 +26,8 @@ func openHeaderless(text *text, options Options, preamble *preamble) (*csvRows, 
 	for first.blank() {
 		text.take(end)
 		var err error
-		if end, err = first.peek(text, 0, delimiter); err != nil {
+		end, err = first.peek(text, 0, delimiter)
+		if err != nil {
 			return nil, err
 		}
 	}

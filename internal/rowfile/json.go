@@ -53,7 +53,8 @@ func (j *jsonRows) next() (Row, error) {
 	for {
 		c, err := j.text.skipSpace()
 		if j.inArray && (errors.Is(err, io.EOF) || c == '[' && j.startsNextArray()) {
-			if j.inArray = false; !j.cut {
+			j.inArray = false
+			if !j.cut {
 				return Row{Line: j.lastLine, Fault: errOpenArray}, nil
 			}
 		}
@@ -107,7 +108,8 @@ func (j *jsonRows) object() (Row, error) {
 	case err != nil:
 		return Row{}, err
 	}
-	if line = trimEnd(line); err != nil || !fillsLine(line) {
+	line = trimEnd(line)
+	if err != nil || !fillsLine(line) {
 		j.scanner.reset(0)
 		length, ending := j.scanner.scan(line)
 		switch rest := bytes.TrimSpace(line[length:]); {

@@ -67,7 +67,8 @@ func (s *valueScanner) scan(data []byte) (int, ending) {
 				return i, broken
 			}
 		case len(s.open) > 0 && (c == '}' || c == ']'):
-			if s.pop(c); len(s.open) == 0 {
+			s.pop(c)
+			if len(s.open) == 0 {
 				return i + 1, closed
 			}
 		}

@@ -91,10 +91,12 @@ func readLayout(sample []byte, delimiter byte, options Options) layout {
 	for at := 0; at < len(sample); {
 		s := sampled{start: at}
 		var err error
-		if s.end, err = s.peek(source, at, delimiter); err != nil {
+		s.end, err = s.peek(source, at, delimiter)
+		if err != nil {
 			break
 		}
-		if at = s.end; !s.blank() {
+		at = s.end
+		if !s.blank() {
 			l.records = append(l.records, s)
 		}
 	}

@@ -75,7 +75,8 @@ func unpadded(cell []byte) []byte {
 	if len(digits) < 2 || digits[0] != '+' && digits[0] != ',' && (digits[0] != '0' || digits[1] == ',') || !paddedNumber.Match(cell) {
 		return cell
 	}
-	if digits = bytes.TrimLeft(digits, "+0"); digits[0] == ',' {
+	digits = bytes.TrimLeft(digits, "+0")
+	if digits[0] == ',' {
 		digits = append([]byte{'0'}, digits...)
 	}
 	if negative {
@@ -187,7 +188,8 @@ func isJSONNumber(s []byte) bool {
 		s, ok = cutDigits(s[1:])
 	}
 	if ok && len(s) > 1 && (s[0] == 'e' || s[0] == 'E') {
-		if s = s[1:]; s[0] == '+' || s[0] == '-' {
+		s = s[1:]
+		if s[0] == '+' || s[0] == '-' {
 			s = s[1:]
 		}
 		s, ok = cutDigits(s)

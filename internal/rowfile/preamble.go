@@ -45,7 +45,8 @@ func takePreamble(text *text) (*preamble, error) {
 			return nil, err
 		}
 		toa5, annotation := toa5Line.FindSubmatch(line), annotationLine.FindSubmatch(line)
-		switch line = bytes.TrimLeft(line, ` "`); {
+		line = bytes.TrimLeft(line, ` "`)
+		switch {
 		case toa5 != nil:
 			text.take(next)
 			return &preamble{delimiter: toa5[1][0], isTOA5: true, headerLine: text.line}, nil

@@ -104,7 +104,8 @@ func (r *record) split(line []byte, delimiter byte, quoted bool) (open bool) {
 			line, quoted = bytes.CutPrefix(line, []byte{'"'})
 		}
 		if quoted {
-			if line, open = r.unquote(line); open {
+			line, open = r.unquote(line)
+			if open {
 				return true
 			}
 		}

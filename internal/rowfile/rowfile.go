@@ -186,7 +186,8 @@ func (r *Reader) open() error {
 	format := r.options.impliedFormat()
 	guessed := format == ""
 	if guessed {
-		if format, err = sniff(text); err != nil {
+		format, err = sniff(text)
+		if err != nil {
 			return err
 		}
 	}

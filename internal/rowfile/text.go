@@ -60,7 +60,8 @@ func (t *text) unifyLineEnds(fresh []byte) int {
 	n := 0
 	for _, c := range fresh {
 		endsCRLF := t.afterCR && c == '\n'
-		if t.afterCR = c == '\r'; t.afterCR {
+		t.afterCR = c == '\r'
+		if t.afterCR {
 			c = '\n'
 		}
 		if !endsCRLF {

@@ -95,7 +95,8 @@ func Load(tb testing.TB, dsl []byte, properties map[string]string) (*Chain, erro
 		c.endings = append(c.endings, Ending{ctx.GetSelfId(), relation, msg.GetData(), msg.Metadata.Values()})
 	}
 	created, err := ruleengine.NewRuleEngine("test", dsl, types.WithConfig(config))
-	if c.RuleEngine = created; err == nil {
+	c.RuleEngine = created
+	if err == nil {
 		tb.Cleanup(func() { StopSoon(created) })
 	}
 	return c, err

@@ -79,7 +79,8 @@ func (r *Relay) serve(client net.Conn, target string) {
 	var held []byte
 	both.Go(func() {
 		pump(client, server, func(piece []byte) []byte {
-			if held = append(held, piece...); r.sent.Add(int64(len(piece))) < r.gatherTo.Load() {
+			held = append(held, piece...)
+			if r.sent.Add(int64(len(piece))) < r.gatherTo.Load() {
 				return nil
 			}
 			asked.Store(true)

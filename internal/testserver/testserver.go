@@ -25,7 +25,8 @@ func FreeAddress(tb testing.TB) string {
 	var err error
 	for range 100 {
 		address := "127.0.0.1:" + strconv.Itoa(lowest+rand.IntN(count))
-		if err = reserve(tb, address); err == nil {
+		err = reserve(tb, address)
+		if err == nil {
 			return address
 		}
 	}

@@ -87,7 +87,8 @@ func (r *receiver) Next(s *socket.Socket, batch *source.Batch) error {
 	case errors.Is(err, mangos.ErrTooLong):
 		// The pipe has read the length, and no further.
 		size := binary.BigEndian.Uint64(r.stream.Last())
-		if err = s.Skip(size); err == nil {
+		err = s.Skip(size)
+		if err == nil {
 			batch.Add(source.Message{Type: messageType, Rejected: source.TooLarge(int64(size))})
 		}
 	case errors.Is(err, socket.ErrHungUp):

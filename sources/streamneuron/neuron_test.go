@@ -37,7 +37,8 @@ func TestMessagesKeepTheirOrder(t *testing.T) {
 			for n := range 1200 {
 				// Some are larger than the buffer, and many lie across its end.
 				want = append(want, upload(n)+strings.Repeat(" ", n%400/399*100_000))
-				if neuron.Send(want[n]); n == 600 {
+				neuron.Send(want[n])
+				if n == 600 {
 					c.Replace(reading(neuron.URL))
 				}
 			}

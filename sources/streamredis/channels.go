@@ -86,7 +86,8 @@ func (s *subscription) receive(subscriptions int, confirm func()) error {
 	for {
 		ctx, cancel := s.bounded(s.life)
 		reply, err := s.pubsub.Receive(ctx)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return err
 		}
 		switch reply := reply.(type) {
@@ -119,7 +120,8 @@ func (s *subscription) ping() error {
 		}
 		ctx, cancel := s.bounded(s.life)
 		err := s.pubsub.Ping(ctx)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return err
 		}
 	}

@@ -52,7 +52,8 @@ func TestMessagesKeepTheirOrder(t *testing.T) {
 				topic, row := []string{"plant/a", "plant/b", "lab"}[n%3], fmt.Sprintf(`{"n":%*d}`, n%400+n%400/399*100_000, n)
 				want = append(want, topic+"|"+topic+"|"+row+"|")
 				publisher.Send("office", row)
-				if publisher.Send(topic, row[:3], "", row[3:]); n == 600 {
+				publisher.Send(topic, row[:3], "", row[3:])
+				if n == 600 {
 					c.Replace(subscribing(publisher.URL, "plant/", "lab"))
 				}
 			}

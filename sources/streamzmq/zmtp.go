@@ -72,7 +72,8 @@ func awaitReady(s *socket.Socket) error {
 			break
 		}
 		end := 4 + binary.BigEndian.Uint32(rest)
-		if properties = rest[end:]; bytes.EqualFold(key, []byte(socketType)) {
+		properties = rest[end:]
+		if bytes.EqualFold(key, []byte(socketType)) {
 			if kind := string(rest[4:end]); kind != "PUB" && kind != "XPUB" {
 				return fmt.Errorf("the peer is a %.20q socket, and must be PUB or XPUB", kind)
 			}
@@ -97,7 +98,8 @@ func takeHeader(s *socket.Socket) (h header, err error) {
 	if err != nil {
 		return h, err
 	}
-	if h.flags = flags[0]; h.flags > flagMore|flagLong|flagCommand {
+	h.flags = flags[0]
+	if h.flags > flagMore|flagLong|flagCommand {
 		return h, errGarbled
 	}
 	sizeBytes := 1
@@ -132,7 +134,8 @@ func takeCommand(s *socket.Socket, h header) (name string, data []byte, err erro
 	if !ok {
 		return "", nil, errGarbled
 	}
-	if name = string(short); name == "ERROR" {
+	name = string(short)
+	if name == "ERROR" {
 		reason, _, _ := cutShort(data)
 		return "", nil, fmt.Errorf("the peer refuses the connection: %q", reason)
 	}
@@ -163,23 +166,27 @@ func takeParts(s *socket.Socket, h header) (p parts, err error) {
 	if h.size > source.MaxMessageBytes {
 		kept = longestPrefix
 	}
-	if p.head, err = s.Take(int(kept)); err == nil && kept < h.size {
+	p.head, err = s.Take(int(kept))
+	if err == nil && kept < h.size {
 		err = s.Skip(h.size - kept)
 	}
 	for p.size = h.size; err == nil && h.flags&flagMore != 0; p.several = true {
-		if h, err = takeHeader(s); err != nil {
+		h, err = takeHeader(s)
+		if err != nil {
 			break
 		}
 		if h.flags&flagCommand != 0 { // a heartbeat between two frames
 			err, h.flags = answer(s, h), flagMore
 			continue
 		}
-		if p.size += h.size; max(p.size, h.size) > source.MaxMessageBytes {
+		p.size += h.size
+		if max(p.size, h.size) > source.MaxMessageBytes {
 			p.rest, err = nil, s.Skip(h.size)
 			continue
 		}
 		var frame []byte
-		if frame, err = s.Take(int(h.size)); len(p.rest) == 0 {
+		frame, err = s.Take(int(h.size))
+		if len(p.rest) == 0 {
 			p.rest = frame
 		} else {
 			p.rest = append(p.rest, frame...) // a copy, since Take leaves no capacity

@@ -47,7 +47,8 @@ func newSource(entry *remote.Entry) (_ remote.Source, err error) {
 	if s.dataType != typeString && s.dataType != typeList && s.dataType != typeHash {
 		return nil, fmt.Errorf("type is %q, and must be %s, %s or %s", s.dataType, typeString, typeList, typeHash)
 	}
-	if s.key, s.fixed, err = readKey(entry.Value("key")); err != nil {
+	s.key, s.fixed, err = readKey(entry.Value("key"))
+	if err != nil {
 		return nil, err
 	}
 	s.client, err = redisclient.New(server)

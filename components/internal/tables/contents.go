@@ -98,7 +98,8 @@ type meter struct {
 func (m *meter) Read(p []byte) (int, error) {
 	n, err := m.source.Read(p)
 	m.hasContent = m.hasContent || len(bytes.TrimSpace(p[:n])) > 0
-	if m.count += int64(n); m.count > m.limit {
+	m.count += int64(n)
+	if m.count > m.limit {
 		err = tooLarge(m.limit)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {

@@ -51,13 +51,15 @@ func (s *Set) declareFetched(c *config, from origin) (err error) {
 		maxBytes: cmp.Or(c.MaxBytes, defaultMaxBytes),
 		warn:     func(text string) { s.warnOf(name, text) },
 	}
-	if f.layout, err = c.layout(); err != nil {
+	f.layout, err = c.layout()
+	if err != nil {
 		return err
 	}
 	if f.maxBytes < 0 {
 		return errors.New("maxBytes cannot be negative")
 	}
-	if f.refresh, err = parseInterval("refresh", cmp.Or(c.Refresh, "1h")); err != nil {
+	f.refresh, err = parseInterval("refresh", cmp.Or(c.Refresh, "1h"))
+	if err != nil {
 		return err
 	}
 	s.fetched = append(s.fetched, f)
@@ -73,12 +75,14 @@ func (c *config) layout() (layout rowfile.Options, err error) {
 		return layout, errors.New("headerLine counts from 1")
 	}
 	if c.Delimiter != "" {
-		if layout.Delimiter, err = rowfile.ParseDelimiter(c.Delimiter); err != nil {
+		layout.Delimiter, err = rowfile.ParseDelimiter(c.Delimiter)
+		if err != nil {
 			return layout, fmt.Errorf("delimiter is %q: %w", c.Delimiter, err)
 		}
 	}
 	if c.Decimal != "" {
-		if layout.DecimalMark, err = rowfile.ParseDecimal(c.Decimal); err != nil {
+		layout.DecimalMark, err = rowfile.ParseDecimal(c.Decimal)
+		if err != nil {
 			return layout, fmt.Errorf("decimal is %q: %w", c.Decimal, err)
 		}
 	}
@@ -101,7 +105,8 @@ func (f *fetched) load(ctx context.Context, guard Guard) error {
 	err := f.origin.read(ctx, func(text io.Reader) error {
 		return rows.read(text, layout, f.maxBytes)
 	})
-	if err = cmp.Or(err, ctx.Err()); err == nil {
+	err = cmp.Or(err, ctx.Err())
+	if err == nil {
 		err = f.table.update(rows.all, guard)
 	}
 	if err != nil {

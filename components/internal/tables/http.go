@@ -65,7 +65,8 @@ func (e *endpoint) redirect(next *http.Request, via []*http.Request) error {
 	if len(via) >= mostRedirects {
 		return fmt.Errorf("stopped after %d redirects", mostRedirects)
 	}
-	if next.Close = true; next.URL.Scheme != e.address.Scheme || next.URL.Host != e.address.Host {
+	next.Close = true
+	if next.URL.Scheme != e.address.Scheme || next.URL.Host != e.address.Host {
 		clear(next.Header)
 	}
 	return nil

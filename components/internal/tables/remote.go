@@ -65,13 +65,16 @@ func (s *Set) declareRemote(name, sourceName string, values map[string]any, prop
 }
 
 func (c *remoteConfig) settings() (s remote.Settings, err error) {
-	if s.Timeout, err = time.ParseDuration(cmp.Or(c.Timeout, "2s")); err != nil || s.Timeout <= 0 {
+	s.Timeout, err = time.ParseDuration(cmp.Or(c.Timeout, "2s"))
+	if err != nil || s.Timeout <= 0 {
 		return s, fmt.Errorf("timeout is %q, and must be a positive duration such as 2s", c.Timeout)
 	}
-	if s.CacheTTL, err = time.ParseDuration(cmp.Or(c.CacheTTL, "0")); err != nil || s.CacheTTL < 0 {
+	s.CacheTTL, err = time.ParseDuration(cmp.Or(c.CacheTTL, "0"))
+	if err != nil || s.CacheTTL < 0 {
 		return s, fmt.Errorf("cacheTtl is %q, and must be a duration such as 30s", c.CacheTTL)
 	}
-	if s.CacheBytes = cmp.Or(c.CacheBytes, 4<<20); c.CacheBytes < 0 || c.MaxBytes < 0 {
+	s.CacheBytes = cmp.Or(c.CacheBytes, 4<<20)
+	if c.CacheBytes < 0 || c.MaxBytes < 0 {
 		return s, errors.New("maxBytes and cacheBytes cannot be negative")
 	}
 	return s, nil

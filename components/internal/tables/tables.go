@@ -100,7 +100,8 @@ func (s *Set) declareLocal(entry map[string]any, properties types.Properties) er
 func (s *Set) warnOf(table, text string) { s.warn(fmt.Sprintf("table %q: %s", table, text)) }
 
 func (s *Set) declare(c *config, properties types.Properties) error {
-	switch c.Source = cmp.Or(c.Source, "inline"); c.Source {
+	c.Source = cmp.Or(c.Source, "inline")
+	switch c.Source {
 	case "inline":
 		return s.declareInline(c)
 	case "file":

@@ -84,7 +84,8 @@ func (s *Set) Bytes() int64 {
 func (s *Set) All(yield func(engine.Row) bool) {
 	for _, table := range s.whole {
 		for row := range table.Rows() {
-			if row.Stream = table.name; !yield(row) {
+			row.Stream = table.name
+			if !yield(row) {
 				return
 			}
 		}

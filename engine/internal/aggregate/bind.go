@@ -185,7 +185,8 @@ func bind(call *syntax.Call, users functions.Function, binder eval.Binder, whole
 	default:
 		s.x = wholeRow()
 	}
-	if s.distinct = s.distinct && s.repeatsMatter; s.distinct {
+	s.distinct = s.distinct && s.repeatsMatter
+	if s.distinct {
 		s.keeps = true
 	}
 	return s

@@ -189,7 +189,8 @@ func (l *list) result(c *call) value.Value {
 	if len(l.text) > value.MaxBytes {
 		return c.env.Failf("%s: %w", c.name, eval.ErrTooLong)
 	}
-	if l.text = jsonrow.CloseList(l.text, ']'); c.variant == asText {
+	l.text = jsonrow.CloseList(l.text, ']')
+	if c.variant == asText {
 		return value.Text(value.View(l.text[1 : len(l.text)-1]))
 	}
 	return value.Array(value.View(l.text))

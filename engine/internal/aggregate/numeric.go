@@ -34,7 +34,8 @@ type sum struct {
 func (s *sum) reset() { *s = sum{} }
 
 func (s *sum) add(_ *call, in *input) {
-	if s.n++; in.x.Kind() == value.KindInt {
+	s.n++
+	if in.x.Kind() == value.KindInt {
 		s.addWhole(in.x.Int())
 	} else {
 		s.addFloat(in.x.Float())

@@ -73,7 +73,8 @@ func (s *Single) ResultPacked(packed []byte) value.Value { return s.unpack(packe
 
 func (s *Single) unpack(packed []byte) accumulator {
 	accumulator := s.call.cells.at(s.spare)
-	if accumulator.reset(); len(packed) > 0 {
+	accumulator.reset()
+	if len(packed) > 0 {
 		accumulator.transfer(s.call, s.packer.Unpacking(packed))
 	}
 	return accumulator

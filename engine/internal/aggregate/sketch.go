@@ -137,7 +137,8 @@ func (k *cardinality) transfer(c *call, a *state.Archive) {
 	if k.registers != nil {
 		encoded = c.encode(k.registers)
 	}
-	if a.Bytes(&encoded); a.Restoring() && len(encoded) > 0 {
+	a.Bytes(&encoded)
+	if a.Restoring() && len(encoded) > 0 {
 		k.registers = new(hyperloglog.Sketch)
 		if k.registers.UnmarshalBinary(encoded) != nil {
 			a.Fail(state.ErrDamaged)

@@ -94,10 +94,12 @@ func (t *Table) Read(time int64) {
 	for i := range t.calls {
 		c := &t.calls[i]
 		c.in.time, c.in.seq = time, t.seq+1
-		if c.skip = c.filter != nil && !c.filter(c.env); c.skip || c.x == nil {
+		c.skip = c.filter != nil && !c.filter(c.env)
+		if c.skip || c.x == nil {
 			continue
 		}
-		if c.in.x = c.x(c.env); c.in.x.IsNumber() && c.by == nil && c.accepts != booleans {
+		c.in.x = c.x(c.env)
+		if c.in.x.IsNumber() && c.by == nil && c.accepts != booleans {
 			continue
 		}
 		c.in.x = c.admit(c.in.x, c.accepts)
@@ -145,7 +147,8 @@ func (t *Table) Growth(cell Cell) (bytes int) {
 
 // Add adds the row last read to cell, and charges its growth, as Growth gave it for that cell.
 func (t *Table) Add(cell Cell, growth int) {
-	if t.seq++; t.first[cell] == 0 {
+	t.seq++
+	if t.first[cell] == 0 {
 		t.first[cell] = t.seq
 	}
 	for i := range t.calls {
@@ -293,7 +296,8 @@ func (t *Table) TransferCell(a *state.Archive, cell *Cell) {
 	for i := range t.calls {
 		c := &t.calls[i]
 		accumulator := c.cells.at(unpacked)
-		if accumulator.transfer(c, a); a.Restoring() && accumulator.size() > 0 {
+		accumulator.transfer(c, a)
+		if a.Restoring() && accumulator.size() > 0 {
 			t.budget.Grow(accumulator.size())
 			t.sized = true
 		}

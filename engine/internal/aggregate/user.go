@@ -104,7 +104,8 @@ func (u *user) run(c *call, work func() error) {
 	}
 	u.err = scalar.Guard(func() (err error) {
 		if u.instance == nil {
-			if u.instance, err = c.user.instance(); err != nil {
+			u.instance, err = c.user.instance()
+			if err != nil {
 				return err
 			}
 		}
@@ -158,7 +159,8 @@ func (u *user) transfer(c *call, a *state.Archive) {
 	})
 	a.Bool(&started)
 	a.Bool(&failed)
-	switch a.Bytes(&saved); {
+	a.Bytes(&saved)
+	switch {
 	case !a.Restoring() || a.Failed():
 	case failed:
 		u.err = errors.New(string(saved))

@@ -144,7 +144,8 @@ func (w *weighted) result(c *call) value.Value {
 }
 
 func (w *weighted) transfer(_ *call, a *state.Archive) {
-	if a.Bool(&w.past.started); w.past.started {
+	a.Bool(&w.past.started)
+	if w.past.started {
 		a.Int(&w.past.from)
 		a.Int(&w.past.to)
 		a.Float(&w.past.origin)

@@ -145,7 +145,8 @@ func (o *batch) sorted(c *call) []placed {
 			mark := arena.Mark()
 			o.load(row)
 			var p placed
-			if p, row.failure = o.place(c, nil); row.failure == nil {
+			p, row.failure = o.place(c, nil)
+			if row.failure == nil {
 				p.row = row
 				rows = append(rows, p)
 			}
@@ -181,7 +182,8 @@ func (o *batch) runPeers(c *call, peers []placed, memory []byte) []byte {
 		mark := arena.Mark()
 		o.load(p.row)
 		c.in.time = p.time
-		if p.row.failure = c.read(); p.row.failure != nil {
+		p.row.failure = c.read()
+		if p.row.failure != nil {
 			failure = p.row.failure
 		} else {
 			if i == len(peers)-1 {
@@ -232,7 +234,8 @@ func (o *batch) Step() bool {
 func (o *batch) send(row *heldRow) {
 	arena, rejection := &o.Ctx.Env.Arena, row.failure
 	defer arena.Release(arena.Mark())
-	if o.load(row); rejection == nil {
+	o.load(row)
+	if rejection == nil {
 		_, rejection = o.Operator.Row(&o.current)
 	} else if rejection.Reason == flow.StateFull {
 		o.Outlet.Signal(flow.LossAt(o.current.Time))
@@ -246,7 +249,8 @@ func (o *batch) Transfer(a *state.Archive) {
 	a.Bool(&o.flushed)
 	a.Int(&o.sent)
 	state.List(a, &o.rows, func(row *heldRow) {
-		if a.Bytes(&row.data); a.Restoring() {
+		a.Bytes(&row.data)
+		if a.Restoring() {
 			o.charge(o.size(row.data))
 		}
 	})

@@ -172,7 +172,8 @@ func bindLag(f *Function, call *syntax.Call, names Names) {
 	if len(call.Args) > 1 {
 		v, _ := syntax.Constant(call.Args[1])
 		var isWhole bool
-		if offset, isWhole = v.Whole(); !isWhole || offset < 0 || offset > mostLag {
+		offset, isWhole = v.Whole()
+		if !isWhole || offset < 0 || offset > mostLag {
 			syntax.Refuse(call.Args[1].Pos(), "the offset must be a whole number from 0 to the limit of %d", mostLag)
 		}
 	}
@@ -185,7 +186,8 @@ func bindLag(f *Function, call *syntax.Call, names Names) {
 func bindHadChanged(f *Function, call *syntax.Call, names Names) {
 	var isRow []bool
 	for _, arg := range call.Args[1:] {
-		if isRow = append(isRow, IsStar(arg)); IsStar(arg) {
+		isRow = append(isRow, IsStar(arg))
+		if IsStar(arg) {
 			f.args = append(f.args, names.row(arg))
 		} else {
 			f.args = append(f.args, names.Bind(arg))
@@ -254,7 +256,8 @@ func bindAccumulation(f *Function, call *syntax.Call, names Names) {
 
 func (f *Function) bindAggregate(call *syntax.Call, names Names) {
 	spec, frame := aggregate.Bind(call, names.Binder, names.WholeRow), call.Over.Frame
-	if f.Timed = spec.Weighs(); frame != nil && frame.Preceding != syntax.Unbounded {
+	f.Timed = spec.Weighs()
+	if frame != nil && frame.Preceding != syntax.Unbounded {
 		f.newKeeper = func(e *environment) keeper { return newFrames(e, spec, frame) }
 		f.Timed, f.Growth = f.Timed || frame.Range, "the rows of a frame"
 		return

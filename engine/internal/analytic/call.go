@@ -59,7 +59,8 @@ func (c *call) date(streamTime, last int64) (rejection *flow.Rejection) {
 // read evaluates what the Env's row gives.
 func (c *call) read() *flow.Rejection {
 	env := &c.ctx.Env
-	if c.rests = c.When != nil && !c.When(env); !c.rests {
+	c.rests = c.When != nil && !c.When(env)
+	if !c.rests {
 		for i, arg := range c.args {
 			c.in.args[i] = arg(env)
 		}
@@ -89,7 +90,8 @@ func (c *call) checkOrder(last int64) *flow.Rejection {
 
 // try returns the result of the row last read, and sets next.
 func (c *call) try(memory []byte, s slot) (result value.Value) {
-	if c.next = value.Recycle(c.next); c.IsOrdered() {
+	c.next = value.Recycle(c.next)
+	if c.IsOrdered() {
 		_, memory = state.NextInt(memory)
 		c.next = binary.AppendVarint(c.next, c.in.time)
 	}

@@ -18,7 +18,8 @@ func changedColumn(ignoreNull bool) rule {
 		if ignoreNull && x.IsNull() {
 			return value.Absent, append(next, memory...)
 		}
-		if next = in.env.Keyer.Append(next, x); bytes.Equal(next, memory) {
+		next = in.env.Keyer.Append(next, x)
+		if bytes.Equal(next, memory) {
 			return value.Absent, next
 		}
 		if x.IsNull() {
@@ -33,7 +34,8 @@ func hadChanged(ignoreNull bool, isRow []bool) rule {
 		changed, f := len(memory) == 0, &in.fields
 		for i, x := range in.args {
 			var before, now []byte
-			switch before, memory = state.NextBytes(memory); {
+			before, memory = state.NextBytes(memory)
+			switch {
 			case isRow[i]:
 				f.compare(in, x, before, ignoreNull, false)
 				now = f.memory
@@ -111,7 +113,8 @@ func (f *fields) compare(in *input, row value.Value, before []byte, ignoreNull, 
 				break
 			}
 			key, rest := state.NextBytes(rest)
-			if before = rest; value.View(name) == member.name {
+			before = rest
+			if value.View(name) == member.name {
 				known = key
 			} else if keepMissing {
 				f.put(name, key)

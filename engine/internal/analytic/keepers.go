@@ -70,10 +70,12 @@ func (c cells) transferShared(a *state.Archive) { c.Transfer(a) }
 
 func (c cells) transferOpen(a *state.Archive, cell *aggregate.Cell) {
 	isOpen := *cell != aggregate.Empty
-	if a.Bool(&isOpen); !isOpen {
+	a.Bool(&isOpen)
+	if !isOpen {
 		return
 	}
-	if c.TransferCell(a, cell); a.Restoring() {
+	c.TransferCell(a, cell)
+	if a.Restoring() {
 		c.budget.Grow(placeBytes + c.CellBytes())
 	}
 }
@@ -180,7 +182,8 @@ func (f *frames) first(k *frame) int {
 func (f *frames) result(s slot) value.Value {
 	k := f.all.at(s)
 	first, rows := f.first(k), k.rows.All()
-	switch f.Clear(f.merged); {
+	f.Clear(f.merged)
+	switch {
 	case f.Keeps():
 		for _, row := range rows[first:] {
 			f.Merge(f.merged, row.cell)
@@ -198,7 +201,8 @@ func (f *frames) take(s slot) {
 	k := f.all.at(s)
 	f.drop(k, f.first(k))
 	row := framed{time: f.time}
-	if f.Take(f.open(&row.cell)); !f.Keeps() {
+	f.Take(f.open(&row.cell))
+	if !f.Keeps() {
 		f.Absorb(f.open(&k.newer), row.cell)
 	}
 	k.rows.Insert(len(k.rows.All()), row)
@@ -209,7 +213,8 @@ func (f *frames) drop(k *frame, rows int) {
 		f.close(&k.rows.All()[0].cell)
 		k.rows.Remove(0)
 	}
-	if k.older = max(0, k.older-int64(rows)); len(k.rows.All()) == 0 {
+	k.older = max(0, k.older-int64(rows))
+	if len(k.rows.All()) == 0 {
 		f.close(&k.newer)
 	}
 }

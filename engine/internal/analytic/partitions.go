@@ -62,7 +62,8 @@ func (p *partitions) find(time int64) *flow.Rejection {
 func (p *partitions) open(time int64) {
 	p.Advance(time)
 	isNew := p.entry == nil
-	if p.entry = p.Use(p.entry, p.key); isNew {
+	p.entry = p.Use(p.entry, p.key)
+	if isNew {
 		p.slot = p.newSlot()
 	}
 }
@@ -99,7 +100,8 @@ func (p *partitions) release(k *partition) {
 	}
 	p.ctx.Evictable.Grow(-len(k.memory))
 	const keptBytes = 64
-	if k.memory = k.memory[:0]; cap(k.memory) > keptBytes {
+	k.memory = k.memory[:0]
+	if cap(k.memory) > keptBytes {
 		k.memory = nil
 	}
 }

@@ -81,7 +81,8 @@ func hysteresis(in *input, memory, next []byte) (value.Value, []byte) {
 	var numbers [3]value.Value
 	for i := range numbers {
 		var ok bool
-		if numbers[i], ok = in.number(i); !ok {
+		numbers[i], ok = in.number(i)
+		if !ok {
 			return remember(on, next)
 		}
 	}

@@ -51,7 +51,8 @@ func (o *stream) Row(row *flow.Row) (used bool, rejection *flow.Rejection) {
 	bound := false // to take the row
 	for _, c := range o.calls {
 		failure := o.run(c, row.Time, &bound)
-		if o.failed[c.Result] = o.failed[c.Result] || failure != nil; failure != nil && failure.Own && !bound {
+		o.failed[c.Result] = o.failed[c.Result] || failure != nil
+		if failure != nil && failure.Own && !bound {
 			return false, handOn(failure)
 		}
 		rejection = cmp.Or(rejection, failure)
@@ -82,7 +83,8 @@ func (o *stream) run(c *call, time int64, bound *bool) (rejection *flow.Rejectio
 	}
 	var memory []byte
 	memory, p.unread = state.NextBytes(p.unread)
-	if o.failed[c.Result] = p.failed || o.anyFailed(c.Reads); !o.failed[c.Result] {
+	o.failed[c.Result] = p.failed || o.anyFailed(c.Reads)
+	if !o.failed[c.Result] {
 		rejection = o.prepare(c, time, memory, *bound)
 	}
 	if o.failed[c.Result] || rejection != nil {

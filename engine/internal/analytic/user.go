@@ -24,7 +24,8 @@ type saveable interface {
 
 func newState(factory functions.StatefulAnalytic) (instance functions.AnalyticState, _ error) {
 	err := scalar.Guard(func() error {
-		if instance = factory.NewState(); instance == nil {
+		instance = factory.NewState()
+		if instance == nil {
 			return errors.New("its NewState method returned nil")
 		}
 		return nil
@@ -38,7 +39,8 @@ func (f *Function) bindUser(call *syntax.Call, function functions.Function, name
 		syntax.Refuse(call.Span, "%s is registered as an analytic function, but does not implement functions.StatefulAnalytic", call.Name)
 	}
 	starless := *call
-	if starless.Star = false; call.Star {
+	starless.Star = false
+	if call.Star {
 		starless.Args = []syntax.Expr{&syntax.Star{Span: call.Span}}
 	}
 	scalar.CheckCall(&starless, function.GetMinArgs(), function.GetMaxArgs())
@@ -84,7 +86,8 @@ func (u *user) read(in *input) { u.args = in.args }
 // arguments gives * as StreamSQL does: the row's values come last, in order of name.
 func (u *user) arguments() []any {
 	args, arena := u.args, &u.env.Arena
-	if u.fields.all = u.fields.all[:0]; u.endsInRow {
+	u.fields.all = u.fields.all[:0]
+	if u.endsInRow {
 		u.fields.read(args[len(args)-1], arena)
 		args = args[:len(args)-1]
 	}
@@ -101,7 +104,8 @@ func (u *user) arguments() []any {
 func (u *user) result(s slot) value.Value {
 	var result any
 	var err error
-	if u.applied = *u.instances.at(s); u.applied == nil {
+	u.applied = *u.instances.at(s)
+	if u.applied == nil {
 		u.applied, err = newState(u.factory)
 	}
 	if err == nil {
@@ -134,7 +138,8 @@ func (u *user) transferShared(a *state.Archive) {
 func (u *user) transfer(a *state.Archive, s slot) {
 	instance := *u.instances.at(s)
 	started := instance != nil
-	if a.Bool(&started); !started || a.Failed() {
+	a.Bool(&started)
+	if !started || a.Failed() {
 		return
 	}
 	if a.IsCopy() {
@@ -150,10 +155,12 @@ func (u *user) transfer(a *state.Archive, s slot) {
 			a.Bytes(&saved)
 			return err
 		}
-		if a.Bytes(&saved); a.Failed() {
+		a.Bytes(&saved)
+		if a.Failed() {
 			return nil
 		}
-		if u.applied, err = newState(u.factory); err != nil {
+		u.applied, err = newState(u.factory)
+		if err != nil {
 			return err
 		}
 		defer u.take(s)

@@ -105,7 +105,8 @@ func constant(v value.Value) Func { return func(*Env) value.Value { return v } }
 func array(env *Env, elements []value.Value) value.Value {
 	mark, out := env.Arena.Mark(), append(env.Arena.Buf, '[')
 	for _, v := range elements {
-		if out = append(env.JSON.Append(out, v), ','); len(out)-mark > value.MaxBytes {
+		out = append(env.JSON.Append(out, v), ',')
+		if len(out)-mark > value.MaxBytes {
 			return env.Fail(ErrTooLong)
 		}
 	}

@@ -177,7 +177,8 @@ func Prepare[T any](at syntax.Expr, compile func(string) (T, error)) func(*Env, 
 			return compiled, false
 		}
 		key := preparedKey{at, env.Text(v)}
-		if compiled, ok = env.prepared[key].(T); ok {
+		compiled, ok = env.prepared[key].(T)
+		if ok {
 			return compiled, true
 		}
 		const mostCached, longest = 64, 4 << 10

@@ -53,7 +53,8 @@ func (d *distinct) Row(row *Row) (bool, *Rejection) {
 
 func (d *distinct) encode(row *Row) {
 	env := &d.ctx.Env
-	if d.key = value.Recycle(d.key); d.selected.spreads {
+	d.key = value.Recycle(d.key)
+	if d.selected.spreads {
 		// A field that another column hides must not make two rows differ.
 		d.rendered = d.selected.Append(value.Recycle(d.rendered), &env.JSON, row.Values)
 		d.key = env.Keyer.Append(d.key, value.Object(value.View(d.rendered)))

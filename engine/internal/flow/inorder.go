@@ -103,7 +103,8 @@ func (o *inOrder) Transfer(a *state.Archive) {
 	}
 	a.Bool(&o.flushing)
 	o.waiting.TransferAll(a, func(row *[]byte) {
-		if a.Bytes(row); a.Restoring() {
+		a.Bytes(row)
+		if a.Restoring() {
 			o.Ctx.Budget.Grow(waitingBytes + len(*row))
 		}
 	})

@@ -67,7 +67,8 @@ func (f *Fanout) Fail(part *Row, rejection *Rejection) {
 // Finish returns what became of the row, and makes ready for the next.
 func (f *Fanout) Finish() (used bool, _ *Rejection) {
 	used, failed := f.used, f.failed
-	if f.used, f.failed = false, nil; !used && len(failed) > 0 {
+	f.used, f.failed = false, nil
+	if !used && len(failed) > 0 {
 		return false, failed[0].rejection
 	}
 	for _, part := range failed {

@@ -47,7 +47,8 @@ func (p *project) Row(row *Row) (bool, *Rejection) {
 	size := 0
 	for i, column := range p.columns {
 		v := column(&p.ctx.Env)
-		if p.out.Values[i], size = v, size+v.Size(); size > 2*value.MaxBytes {
+		p.out.Values[i], size = v, size+v.Size()
+		if size > 2*value.MaxBytes {
 			_ = p.ctx.Env.TakeErr() // one cause is enough
 			return false, Reject(TooLarge, fmt.Errorf("the result's columns are larger than the limit of %d MiB", 2*value.MaxBytes>>20))
 		}

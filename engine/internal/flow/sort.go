@@ -110,7 +110,8 @@ func (s *sorter) sort() {
 }
 
 func (s *sorter) Signal(signal Signal) {
-	if s.finish(); signal.Kind != WindowEnd {
+	s.finish()
+	if signal.Kind != WindowEnd {
 		s.next.Signal(signal)
 		return
 	}

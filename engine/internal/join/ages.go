@@ -59,7 +59,8 @@ func (a *ages) dropFirst() {
 		return
 	}
 	last := len(a.others) - 1
-	if a.others[0], a.others = a.others[last], a.others[:last]; last > 0 {
+	a.others[0], a.others = a.others[last], a.others[:last]
+	if last > 0 {
 		heap.Fix(&a.others, 0)
 	}
 }

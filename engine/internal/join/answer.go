@@ -61,7 +61,8 @@ func (r *Remote) Match(keys []string, rows [][]byte) []*flow.Answer {
 	}
 	answers := make([]*flow.Answer, len(keys))
 	for i, key := range keys {
-		if answers[i] = common; common == nil {
+		answers[i] = common
+		if common == nil {
 			s.row.key = r.Pairing.appendHashKey(s.row.key[:0], &s.env.Keyer, value.Bytes(key))
 			answers[i] = r.Stored(byKey[string(s.row.key)])
 		}

@@ -124,7 +124,8 @@ func (j *joined) equalKeys(a, b []byte) bool {
 	for range j.Keys[Left] {
 		var x, y value.Value
 		x, a = state.NextValue(a)
-		if y, b = state.NextValue(b); !j.ctx.Env.Same(x, y) {
+		y, b = state.NextValue(b)
+		if !j.ctx.Env.Same(x, y) {
 			return false
 		}
 	}

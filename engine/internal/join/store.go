@@ -61,7 +61,8 @@ func (s *store) add(key state.Key, row *stored) {
 }
 
 func (s *store) count(e *entry, row *stored) {
-	if s.rows++; s.rows == 1 || row.time < s.earliest {
+	s.rows++
+	if s.rows == 1 || row.time < s.earliest {
 		s.earliest = row.time
 	}
 	s.budget.Grow(rowBytes + len(row.data))
@@ -83,7 +84,8 @@ func (s *store) between(key state.Key, low, high int64) []stored {
 		return nil
 	}
 	rows := e.State.All()
-	if rows = rows[:after(rows, high)]; len(rows) == 0 || rows[0].time >= low {
+	rows = rows[:after(rows, high)]
+	if len(rows) == 0 || rows[0].time >= low {
 		return rows
 	}
 	return rows[sort.Search(len(rows), func(i int) bool { return rows[i].time >= low }):]
@@ -106,7 +108,8 @@ func (s *store) removeFirst(e *entry) {
 	s.rows--
 	s.budget.Grow(-rowBytes - len(row.data))
 	s.spare = append(s.spare, reusable(row.data))
-	if e.State.Remove(0); len(e.State.All()) == 0 {
+	e.State.Remove(0)
+	if len(e.State.All()) == 0 {
 		s.keys.Delete(e)
 	}
 	if s.rows > 0 {
@@ -128,7 +131,8 @@ func (s *store) transferRows(a *state.Archive) {
 			a.Int(&row.time)
 			a.Int(&row.seq)
 			a.Bytes(&row.data)
-			if a.Bool(&row.matched); a.Restoring() {
+			a.Bool(&row.matched)
+			if a.Restoring() {
 				s.count(e, row)
 			}
 		})

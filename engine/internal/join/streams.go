@@ -141,7 +141,8 @@ func (s *side) pairWithLatest(key []byte, row *stored) {
 	candidates := s.candidates(state.KeyOf(key), row)
 	for i := range slices.Backward(candidates) {
 		if matches, rejection := s.matches(row, &candidates[i], keys); matches {
-			if row.matched = true; s.other.losses.since(key, candidates[i].time) {
+			row.matched = true
+			if s.other.losses.since(key, candidates[i].time) {
 				s.lose(row, "a later match for this row may have been evicted")
 			} else {
 				s.join.sendPair(rejection)
@@ -152,7 +153,8 @@ func (s *side) pairWithLatest(key []byte, row *stored) {
 }
 
 func (j *Streams) sendPair(rejection *flow.Rejection) {
-	if j.matched++; rejection != nil {
+	j.matched++
+	if rejection != nil {
 		j.next.Report(&j.out, rejection)
 	} else {
 		j.next.Emit(&j.out)

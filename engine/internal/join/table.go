@@ -47,7 +47,8 @@ func (t *tableJoin) offer(data []byte) {
 
 func (t *tableJoin) pair() {
 	holds, rejection := t.holds()
-	if t.matched = t.matched || holds; rejection != nil {
+	t.matched = t.matched || holds
+	if rejection != nil {
 		t.Fail(&t.out, rejection)
 	} else if holds {
 		t.Send(&t.out)

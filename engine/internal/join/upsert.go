@@ -87,7 +87,8 @@ func (u *upserts) store(entry *state.Entry[tableRow]) {
 		u.list(entry, bytes.Clone(u.row.key))
 	case !bytes.Equal(entry.State.joinKey, u.row.key):
 		old := string(entry.State.joinKey)
-		if u.byJoinKey[old].Remove(entry.State.place); u.byJoinKey[old].Len() == 0 {
+		u.byJoinKey[old].Remove(entry.State.place)
+		if u.byJoinKey[old].Len() == 0 {
 			delete(u.byJoinKey, old)
 		}
 		u.rows.Touch(entry, 0)

@@ -16,7 +16,8 @@ func Open(compound value.Value, arena *value.Arena) Cursor {
 
 // More moves to the next element or member and reports whether there is one.
 func (c *Cursor) More() bool {
-	if c.at = c.scan.space(c.at); c.scan.at(c.at) == ',' {
+	c.at = c.scan.space(c.at)
+	if c.scan.at(c.at) == ',' {
 		c.at = c.scan.space(c.at + 1)
 	}
 	return c.at < len(c.scan.data)-1

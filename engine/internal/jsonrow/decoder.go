@@ -45,7 +45,8 @@ func (s *scanner) learn(start, end int, object, field *Shape, opens bool) {
 		s.leads = append(s.leads, lead{})
 	}
 	l, length := &s.leads[s.member], end-start
-	if s.member++; length > longestLead || start+word > len(s.data) || field != nil && len(field.below) > 0 {
+	s.member++
+	if length > longestLead || start+word > len(s.data) || field != nil && len(field.below) > 0 {
 		return
 	}
 	mask := ^uint64(0) >> (8 * max(0, word-length))
@@ -76,7 +77,8 @@ func (s *scanner) familiar(i int, object *Shape, opens bool, slots []value.Value
 			if end == len(data) || data[end] != '"' {
 				return i
 			}
-			if i = end + 1; l.slot != noSlot {
+			i = end + 1
+			if l.slot != noSlot {
 				slots[l.slot] = value.Text(value.View(data[start+1 : end : end]))
 			}
 		case c <= '9':
@@ -84,7 +86,8 @@ func (s *scanner) familiar(i int, object *Shape, opens bool, slots []value.Value
 			if end == failed {
 				return i
 			}
-			if i = end; l.slot != noSlot {
+			i = end
+			if l.slot != noSlot {
 				slots[l.slot] = decimal(mantissa, decimals, value.View(data[start:end:end]))
 			}
 		default:
@@ -92,7 +95,8 @@ func (s *scanner) familiar(i int, object *Shape, opens bool, slots []value.Value
 			if end == failed {
 				return i
 			}
-			if i = end; l.slot != noSlot {
+			i = end
+			if l.slot != noSlot {
 				slots[l.slot] = v
 			}
 		}

@@ -98,7 +98,8 @@ func checkAgainstEncodingJSON(t *testing.T, before, text []byte) (valid bool) {
 	decoder, again := jsonrow.Decoder{Shape: shape}, make([]value.Value, shape.Slots())
 	for _, earlier := range [][]byte{before, text} {
 		_ = decoder.Decode(earlier, again, &arena)
-		if require.Equal(t, decoded, decoder.Decode(text, again, &arena), "%q after %q", text, earlier); decoded == nil {
+		require.Equal(t, decoded, decoder.Decode(text, again, &arena), "%q after %q", text, earlier)
+		if decoded == nil {
 			require.Equal(t, slots, again, "%q after %q", text, earlier)
 		}
 	}
@@ -159,7 +160,8 @@ func TestNumbersAreWrittenInTheirShortestForm(t *testing.T) {
 func TestAWideObjectKeepsTheLastOfEachName(t *testing.T) {
 	var members, want []string
 	for i := range 300 {
-		if members = append(members, fmt.Sprintf(`"k%d":%d`, i%100, i)); i >= 200 {
+		members = append(members, fmt.Sprintf(`"k%d":%d`, i%100, i))
+		if i >= 200 {
 			want = append(want, members[i])
 		}
 	}

@@ -21,7 +21,8 @@ func FromGo(native any, arena *value.Arena) (value.Value, error) {
 		if err != nil {
 			return value.Null, err
 		}
-		if arena.Buf = out; out[mark] == '[' {
+		arena.Buf = out
+		if out[mark] == '[' {
 			return value.Array(arena.Since(mark)), nil
 		}
 		return value.Object(arena.Since(mark)), nil
@@ -92,7 +93,8 @@ func appendGo(dst []byte, native any, depth int) (_ []byte, err error) {
 	case map[string]any:
 		dst = append(dst, '{')
 		for _, name := range slices.Sorted(maps.Keys(compound)) {
-			if dst, err = appendGo(append(AppendText(dst, name), ':'), compound[name], depth+1); err != nil {
+			dst, err = appendGo(append(AppendText(dst, name), ':'), compound[name], depth+1)
+			if err != nil {
 				return nil, err
 			}
 			dst = append(dst, ',')
@@ -111,7 +113,8 @@ func appendGo(dst []byte, native any, depth int) (_ []byte, err error) {
 func appendElements[T any](dst []byte, elements []T, depth int) (_ []byte, err error) {
 	dst = append(dst, '[')
 	for _, element := range elements {
-		if dst, err = appendGo(dst, element, depth+1); err != nil {
+		dst, err = appendGo(dst, element, depth+1)
+		if err != nil {
 			return nil, err
 		}
 		dst = append(dst, ',')

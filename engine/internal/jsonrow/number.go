@@ -21,7 +21,8 @@ func (s *scanner) skipNumber(start int) int {
 		i = s.skipDigits(i + 2)
 	}
 	if s.at(i)|0x20 == 'e' {
-		if i++; s.at(i) == '+' || s.at(i) == '-' {
+		i++
+		if s.at(i) == '+' || s.at(i) == '-' {
 			i++
 		}
 		if s.at(i)-'0' > 9 {
@@ -69,7 +70,8 @@ func shortNumber(data []byte, first int) (mantissa int64, decimals, end int) {
 	}
 	if point := end; uint(point) < uint(len(data)) && data[point] == '.' {
 		mantissa, end = appendDigits(mantissa, data, point+1)
-		if decimals = end - point - 1; decimals == 0 || whole+decimals > exactDigits {
+		decimals = end - point - 1
+		if decimals == 0 || whole+decimals > exactDigits {
 			return 0, 0, failed
 		}
 	}

@@ -98,15 +98,18 @@ func (s *scanner) value(i, depth int) (v value.Value, end int) {
 	case c <= '9':
 		return s.number(i)
 	case c == '{':
-		if end = s.object(i, depth, nil, nil); end != failed {
+		end = s.object(i, depth, nil, nil)
+		if end != failed {
 			v = value.Object(value.View(s.data[i:end]))
 		}
 	case c == '[':
-		if end = s.array(i, depth); end != failed {
+		end = s.array(i, depth)
+		if end != failed {
 			v = value.Array(value.View(s.data[i:end]))
 		}
 	default:
-		if v, end = literal(s.data, i); end == failed {
+		v, end = literal(s.data, i)
+		if end == failed {
 			return value.StatedNull, s.nonFinite(i, i)
 		}
 	}
@@ -162,7 +165,8 @@ func (s *scanner) name(start int, object *Shape, opens bool) (field *Shape, end 
 	case !opens && s.at(i) != ',':
 		return nil, s.fail(i, "a comma or }"), true
 	}
-	if i = s.space(i + 1); opens && s.at(i) == '}' {
+	i = s.space(i + 1)
+	if opens && s.at(i) == '}' {
 		return nil, i + 1, true
 	}
 	if s.at(i) != '"' {
@@ -178,10 +182,12 @@ func (s *scanner) name(start int, object *Shape, opens bool) (field *Shape, end 
 		}
 		field = object.find(value.View(name))
 	}
-	if i = s.space(end); s.at(i) != ':' {
+	i = s.space(end)
+	if s.at(i) != ':' {
 		return nil, s.fail(i, "a colon"), true
 	}
-	if i = s.space(i + 1); s.learns && object != nil {
+	i = s.space(i + 1)
+	if s.learns && object != nil {
 		s.learn(start, i, object, field, opens)
 	}
 	return field, i, false
@@ -209,14 +215,17 @@ func (s *scanner) array(i, depth int) int {
 		s.err = ErrTooDeep
 		return failed
 	}
-	if i = s.space(i + 1); s.at(i) == ']' {
+	i = s.space(i + 1)
+	if s.at(i) == ']' {
 		return i + 1
 	}
 	for {
-		if i = s.skip(i, depth+1); i == failed {
+		i = s.skip(i, depth+1)
+		if i == failed {
 			return failed
 		}
-		switch i = s.space(i); s.at(i) {
+		i = s.space(i)
+		switch s.at(i) {
 		case ',':
 			i = s.space(i + 1)
 		case ']':
@@ -253,7 +262,8 @@ func (s *scanner) skipText(i int) (end int, escaped bool) {
 		case c == '"':
 			return i + 1, escaped
 		case c == '\\':
-			if i, escaped = s.skipEscape(i+1), true; i == failed {
+			i, escaped = s.skipEscape(i+1), true
+			if i == failed {
 				return failed, false
 			}
 		case c < ' ':

@@ -132,7 +132,8 @@ func notAnObject(scan *scanner, start int) error {
 
 // DecodeMap fills slots from a row of Go values.
 func (s *Shape) DecodeMap(row map[string]any, slots []value.Value, arena *value.Arena) error {
-	if clear(slots); s.slot != noSlot {
+	clear(slots)
+	if s.slot != noSlot {
 		return s.fill(row, slots, arena)
 	}
 	return s.fillFields(row, slots, arena)

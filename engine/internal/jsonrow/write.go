@@ -113,7 +113,8 @@ func (w *Writer) closeObject(dst []byte, first int) []byte {
 	if members := w.members[first:]; len(members) > 1 && (w.sorted || mayRepeat(dst, members)) {
 		dst = w.dropRepeats(dst, members)
 	}
-	if w.members = w.members[:first]; first == 0 {
+	w.members = w.members[:first]
+	if first == 0 {
 		w.members = value.Recycle(w.members)
 	}
 	return CloseList(dst, '}')
@@ -169,11 +170,13 @@ func AppendText(dst []byte, s string) []byte {
 	dst = append(dst, '"')
 	for {
 		plain := plainRun(value.Bytes(s), 0)
-		if dst = append(dst, s[:plain]...); plain == len(s) {
+		dst = append(dst, s[:plain]...)
+		if plain == len(s) {
 			return append(dst, '"')
 		}
 		r, size := utf8.DecodeRuneInString(s[plain:])
-		switch s = s[plain+size:]; {
+		s = s[plain+size:]
+		switch {
 		case r >= utf8.RuneSelf:
 			dst = utf8.AppendRune(dst, r)
 		case escapes[r] != 0:

@@ -24,7 +24,8 @@ type cursor struct {
 const noSymbol = -1
 
 func (c *cursor) load(slots []value.Value, position int64, symbol int32) []value.Value {
-	if slots = append(slots[:0], value.Null); symbol != noSymbol {
+	slots = append(slots[:0], value.Null)
+	if symbol != noSymbol {
 		slots[ClassifierSlot] = value.Text(c.symbols[symbol])
 	}
 	return state.Values(slots, c.row(position).data[len(c.symbols):])
@@ -105,17 +106,20 @@ func (j *judge) test(symbol int32, registers, next []byte) (_ []byte, takes bool
 	if j.remembers {
 		next = j.remember(symbol, registers, next)
 	}
-	if takes = !j.fails(); *verdict == holds || !takes {
+	takes = !j.fails()
+	if *verdict == holds || !takes {
 		return next, takes
 	}
 	env.Ask = j.ask
 	invalid := env.Invalid
-	if takes = definition.Holds(env); j.waits {
+	takes = definition.Holds(env)
+	if j.waits {
 		_, env.Invalid = env.TakeErr(), invalid // they may come from the missing row's NULL
 		j.waits = !j.impatient && !j.retracing
 		return next, false
 	}
-	if takes = !j.fails() && takes; definition.Reads != History {
+	takes = !j.fails() && takes
+	if definition.Reads != History {
 		*verdict = verdictOf(takes)
 	}
 	return next, takes
@@ -142,7 +146,8 @@ func (j *judge) remember(symbol int32, registers, next []byte) []byte {
 			continue
 		}
 		var part []byte
-		if part, registers = state.NextBytes(registers); term.Set.Has(symbol) {
+		part, registers = state.NextBytes(registers)
+		if term.Set.Has(symbol) {
 			j.part = j.add(i, symbol, part, value.Recycle(j.part))
 			part = j.part
 		}
@@ -168,7 +173,8 @@ func (j *judge) add(i int, symbol int32, part, next []byte) []byte {
 	// Until the wanted row, the mark's position counts down from -1.
 	position := int64(0)
 	if len(part) > 0 {
-		if position, _ = readMark(part); position >= 0 {
+		position, _ = readMark(part)
+		if position >= 0 {
 			return append(next, part...)
 		}
 	}
@@ -201,7 +207,8 @@ func (j *judge) term(i int) value.Value {
 		if len(part) == 0 {
 			return value.Null
 		}
-		if position, symbol = readMark(part); position < 0 {
+		position, symbol = readMark(part)
+		if position < 0 {
 			return value.Null
 		}
 	}

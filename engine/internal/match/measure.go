@@ -110,7 +110,8 @@ func (m *measurer) navigate(i int) value.Value {
 		return value.Null
 	}
 	term, symbol := m.spec.MeasureTerms[i], int32(noSymbol)
-	if offset += term.Move; offset >= 0 && offset < int64(len(m.labels)) {
+	offset += term.Move
+	if offset >= 0 && offset < int64(len(m.labels)) {
 		symbol = m.labels[offset].symbol
 	}
 	return m.visit(m.start+offset, symbol, term.Read)

@@ -94,7 +94,8 @@ func (o *operator) Row(row *flow.Row) (bool, *flow.Rejection) {
 
 // use returns the entry that Find gave, marked as in use, or a new one.
 func (o *operator) use(e *entry, now int64) *entry {
-	if o.Ctx.Sequence++; e == nil {
+	o.Ctx.Sequence++
+	if e == nil {
 		e = o.partitions.Add(o.key, now)
 		e.State = partition{last: flow.Dawn, clock: flow.KeyClock{Highest: flow.Dawn}}
 	}
@@ -106,7 +107,8 @@ func (o *operator) use(e *entry, now int64) *entry {
 // readKey evaluates a row's key into key, and returns its time.
 func (o *operator) readKey(row *flow.Row) (time int64, rejection *flow.Rejection) {
 	env := &o.Ctx.Env
-	if env.Row, time = row.Values, row.Time; o.spec.Order != nil {
+	env.Row, time = row.Values, row.Time
+	if o.spec.Order != nil {
 		time, rejection = o.spec.Order.Read(env, env.Now, flow.Dawn)
 	}
 	o.key, o.data = value.Recycle(o.key), value.Recycle(o.data)
@@ -234,7 +236,8 @@ func (o *operator) Transfer(a *state.Archive) {
 	a.Int(&o.watermark)
 	a.Int(&o.highest)
 	a.Int(&o.forwarded)
-	if a.Bool(&o.flushing); o.clocks != nil {
+	a.Bool(&o.flushing)
+	if o.clocks != nil {
 		o.clocks.Transfer(a)
 	}
 	o.partitions.Transfer(a, func(e *entry) {
@@ -246,7 +249,8 @@ func (o *operator) Transfer(a *state.Archive) {
 			p.clock.Transfer(a)
 		}
 		isActive := p.activity != nil
-		if a.Bool(&isActive); !isActive {
+		a.Bool(&isActive)
+		if !isActive {
 			return
 		}
 		if a.Restoring() {

@@ -128,7 +128,8 @@ func (a *activity) transfer(archive *state.Archive) {
 		archive.Int(&r.time)
 		archive.Int(&r.seq)
 		archive.Bool(&r.failed)
-		if archive.Bytes(&r.data); archive.Restoring() {
+		archive.Bytes(&r.data)
+		if archive.Restoring() {
 			a.rowBytes += recordBytes + len(r.data)
 		}
 	})

@@ -11,7 +11,8 @@ type perKey struct{ *operator }
 func (o perKey) Row(row *flow.Row) (used bool, _ *flow.Rejection) {
 	o.Ctx.Env.Row = row.Values
 	read := o.read
-	if used = o.clocks.Passes(&o.Ctx.Env); !used {
+	used = o.clocks.Passes(&o.Ctx.Env)
+	if !used {
 		read = o.readKey
 	}
 	if rejection := o.Ctx.Failed(); rejection != nil {
@@ -34,7 +35,8 @@ func (o perKey) Row(row *flow.Row) (used bool, _ *flow.Rejection) {
 		return false, nil
 	}
 	e = o.use(e, o.clocks.Awake)
-	if o.clocks.Observe(&e.State.clock, time); used {
+	o.clocks.Observe(&e.State.clock, time)
+	if used {
 		o.insert(e, time)
 	}
 	if e.State.activity != nil {

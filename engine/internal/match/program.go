@@ -62,7 +62,8 @@ func Compile(pattern *syntax.Pattern) *Program {
 		}
 	})
 	c.compile(pattern)
-	if c.add(opAccept); c.states == 0 {
+	c.add(opAccept)
+	if c.states == 0 {
 		syntax.Refuse(pattern.Span, "this pattern can take no row, and an empty match gives no result")
 	}
 	return &c.Program
@@ -77,7 +78,8 @@ func (c *compiler) add(op operation) int32 {
 }
 
 func (c *compiler) compile(n *syntax.Pattern) {
-	if c.parts++; c.parts > syntax.MaxParts || c.places > syntax.MaxParts*2 || n.Kind == syntax.Symbol && c.states == syntax.MaxStates {
+	c.parts++
+	if c.parts > syntax.MaxParts || c.places > syntax.MaxParts*2 || n.Kind == syntax.Symbol && c.states == syntax.MaxStates {
 		syntax.RefuseLargePattern(c.whole)
 	}
 	switch n.Kind {
@@ -163,7 +165,8 @@ func (c *compiler) repetition(n *syntax.Pattern) {
 		if round > n.Least {
 			splits = append(splits, c.add(opSplit))
 		}
-		if start = c.here(); round < n.Least || round == n.Most || !c.isNullable(n.Parts[0]) {
+		start = c.here()
+		if round < n.Least || round == n.Most || !c.isNullable(n.Parts[0]) {
 			c.compile(n.Parts[0])
 			continue
 		}
@@ -182,7 +185,8 @@ func (c *compiler) repetition(n *syntax.Pattern) {
 	}
 	for _, at := range splits {
 		split := &c.code[at]
-		if split.other = c.here(); n.Reluctant {
+		split.other = c.here()
+		if n.Reluctant {
 			split.next, split.other = split.other, split.next
 		}
 	}
@@ -215,7 +219,8 @@ func (p *Program) CanSkip(set Set, last bool) bool {
 	seen := map[visit]bool{}
 	for pending := []visit{{}}; len(pending) > 0; {
 		v := pending[len(pending)-1]
-		if pending = pending[:len(pending)-1]; seen[v] {
+		pending = pending[:len(pending)-1]
+		if seen[v] {
 			continue
 		}
 		seen[v] = true

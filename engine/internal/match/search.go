@@ -81,7 +81,8 @@ func (s *search) step(t *attempt) bool {
 			continue
 		}
 		var takes bool
-		if s.registers, takes = s.judge.test(in.symbol, registers, value.Recycle(s.registers)); s.judge.waits {
+		s.registers, takes = s.judge.test(in.symbol, registers, value.Recycle(s.registers))
+		if s.judge.waits {
 			s.forget()
 			return false
 		}
@@ -111,8 +112,10 @@ func (s *search) finish(t *attempt) {
 	s.open()
 	for i, rest := 0, t.threads; len(rest) > 0; i++ {
 		var at int32
-		if at, _, rest = nextThread(rest); s.code[at].op == opEnd && s.follow(at, nil, false, true) {
-			if t.end = t.at; s.trail != nil {
+		at, _, rest = nextThread(rest)
+		if s.code[at].op == opEnd && s.follow(at, nil, false, true) {
+			t.end = t.at
+			if s.trail != nil {
 				s.trail.accepted = s.trail.tails[i]
 			}
 			break
@@ -158,12 +161,14 @@ func (s *search) add(at int32, registers []byte) {
 	s.out = state.AppendBytes(binary.AppendUvarint(s.out, uint64(at)), registers)
 	thread := value.View(s.out[start:])
 	if _, repeats := s.seen[thread]; repeats || s.count == mostThreads {
-		if s.out = s.out[:start]; !repeats {
+		s.out = s.out[:start]
+		if !repeats {
 			s.dropped++
 		}
 		return
 	}
-	if s.count++; len(registers) > 0 {
+	s.count++
+	if len(registers) > 0 {
 		s.seen[thread] = struct{}{}
 	}
 }

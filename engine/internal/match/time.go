@@ -14,7 +14,8 @@ func (o *operator) arm(p *partition) {
 	o.charge(p)
 	due, order := int64(flow.Never), int64(0)
 	if p.head < p.fed {
-		if order = p.row(p.head).seq; !p.blocked {
+		order = p.row(p.head).seq
+		if !p.blocked {
 			due = value.AddClamped(o.deadline(p), 1)
 		}
 	}

@@ -55,7 +55,8 @@ func (o *operator) deadline(p *partition) int64 {
 
 // settleHead decides the first row that may still begin a match, if it can.
 func (o *operator) settleHead(p *partition, now moment) (progressed, emitted bool) {
-	if p.blocked = false; p.head == p.fed {
+	p.blocked = false
+	if p.head == p.fed {
 		return false, false
 	}
 	if p.row(p.head).failed {
@@ -76,7 +77,8 @@ func (o *operator) settleHead(p *partition, now moment) (progressed, emitted boo
 	default:
 		return false, false
 	}
-	if progressed, emitted = o.conclude(p, o.giveUp(p, t)); progressed {
+	progressed, emitted = o.conclude(p, o.giveUp(p, t))
+	if progressed {
 		o.Ctx.Guards[guard]++
 	}
 	return progressed, emitted
@@ -181,7 +183,8 @@ func (o *operator) blank(p *partition) []value.Value {
 
 // passOver leaves the first row, at which no match begins.
 func (o *operator) passOver(p *partition) (emitted bool) {
-	if emitted = o.spec.Unmatched && p.head >= p.covered; emitted {
+	emitted = o.spec.Unmatched && p.head >= p.covered
+	if emitted {
 		o.emit(p, p.head, noSymbol)
 	}
 	o.moveHead(p, p.head+1)
@@ -196,22 +199,26 @@ func (o *operator) conclude(p *partition, end int64) (progressed, emitted bool) 
 	m := o.measurer
 	var rejection *flow.Rejection
 	m.start = p.head
-	if m.labels, rejection = o.trace(m.labels[:0], p.head, end); rejection != nil {
+	m.labels, rejection = o.trace(m.labels[:0], p.head, end)
+	if rejection != nil {
 		o.reject(p, rejection)
 		o.moveHead(p, p.head+1)
 		return true, true
 	}
-	if p.blocked = m.lacksRow(); p.blocked {
+	p.blocked = m.lacksRow()
+	if p.blocked {
 		return false, false
 	}
 	p.matches, p.covered = p.matches+1, max(p.covered, p.head+int64(len(m.labels)))
 	for offset, l := range m.labels {
-		if m.rows = offset + 1; o.spec.AllRows && !l.excluded || !o.spec.AllRows && m.rows == len(m.labels) {
+		m.rows = offset + 1
+		if o.spec.AllRows && !l.excluded || !o.spec.AllRows && m.rows == len(m.labels) {
 			o.emit(p, p.head+int64(offset), l.symbol)
 		}
 	}
 	m.reset()
-	if o.moveHead(p, p.head+o.skip()); o.readsMatchNumber {
+	o.moveHead(p, p.head+o.skip())
+	if o.readsMatchNumber {
 		o.restart(p)
 	}
 	return true, true
@@ -277,7 +284,8 @@ func (o *operator) emit(p *partition, position int64, symbol int32) {
 	defer env.Arena.Release(env.Arena.Mark())
 	values := o.blank(p)[len(o.spec.PartitionBy):]
 	o.cursor.show(position, symbol)
-	if env.Ask = o.measurer.ask; symbol != noSymbol {
+	env.Ask = o.measurer.ask
+	if symbol != noSymbol {
 		for i, measure := range o.spec.Measures {
 			values[i] = measure(env)
 		}
@@ -285,7 +293,8 @@ func (o *operator) emit(p *partition, position int64, symbol int32) {
 	for i, column := range o.spec.Passed {
 		values[len(o.spec.Measures)+i] = column(env)
 	}
-	if o.out.Time = p.row(position).time; o.spec.Batch {
+	o.out.Time = p.row(position).time
+	if o.spec.Batch {
 		o.out.Time = 0
 	}
 	switch rejection := o.Ctx.Failed(); {

@@ -77,7 +77,8 @@ func (b *block) refuseSharedOver(it syntax.Item) {
 			visit(operand)
 		}
 	}
-	if visit(it.Expr); endsInOver && bare != nil {
+	visit(it.Expr)
+	if endsInOver && bare != nil {
 		syntax.RefuseWithHint(bare.Span, "give it an OVER of its own: the same one, or OVER () for none",
 			"this is ambiguous: the OVER at the end belongs to one call, and in StreamSQL it would cover %s too", bare.Name)
 	}
@@ -159,7 +160,8 @@ func (a *analytics) result(call *syntax.Call) eval.Func {
 		index, a.reads, a.written = len(a.texts), outer, append(a.written, call)
 		planned.Result, a.results[text], a.texts, a.spec.Calls = index, index, append(a.texts, text), append(a.spec.Calls, planned)
 	}
-	if a.reads = append(a.reads, index); a.conditions[call] && isBuiltIn(call, analytic.ChangedColumn) {
+	a.reads = append(a.reads, index)
+	if a.conditions[call] && isBuiltIn(call, analytic.ChangedColumn) {
 		return func(env *eval.Env) value.Value { // as in StreamSQL, it asks whether there was a change
 			v := env.Analytic[index]
 			return value.Bool(v.IsTrue() || v.Kind() > value.KindBool)
@@ -179,7 +181,8 @@ func (a *analytics) bindCall(call *syntax.Call) *analytic.Call {
 	a.reads = nil
 	planned := &analytic.Call{Partitioning: a.partitioning(over)}
 	a.reads = slices.Clone(a.spec.KeyReads[planned.Partitioning])
-	if planned.Function = analytic.Bind(call, a.names); over.When != nil {
+	planned.Function = analytic.Bind(call, a.names)
+	if over.When != nil {
 		planned.When = a.names.Condition(over.When)
 	}
 	if a.Batch {
@@ -300,7 +303,8 @@ func (a *analytics) addOperator() {
 	}
 	a.requireFinal("analytic function")
 	ttl, inputs, planned, isBatch, ownTime := a.options.heed(optionTTL), a.inputs, a.spec, a.Batch, a.keysHaveOwnTime()
-	if a.spec.Idleness.TTL = ttl; ttl > 0 {
+	a.spec.Idleness.TTL = ttl
+	if ttl > 0 {
 		a.await(&a.feed, a.Span, true)
 	}
 	a.node = a.then("analyze", "", func(ctx *flow.Context, next flow.Operator) flow.Operator {
@@ -382,7 +386,8 @@ func describePartitions(keys string, ttl time.Duration, growth []string) string 
 	if keys != "" {
 		text += " for each " + keys
 	}
-	if text += ", " + describeForgetting(ttl); len(growth) == 0 {
+	text += ", " + describeForgetting(ttl)
+	if len(growth) == 0 {
 		return text + "; it does not grow with rows"
 	}
 	return text + "; it grows with " + strings.Join(growth, ", and ")

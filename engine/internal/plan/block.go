@@ -69,7 +69,8 @@ func (p *planner) block(q *syntax.Select, around surroundings) *rows {
 	b.addResults(r)
 	b.Walk(b.heedLayout)
 	b.Walk(b.spellFallbacks)
-	if b.setCalendar(b.node); b.calendar() != (value.Calendar{}) {
+	b.setCalendar(b.node)
+	if b.calendar() != (value.Calendar{}) {
 		b.spell("calendar %q %q", b.calendar().Zone, b.calendar().Layout)
 	}
 	return &rows{feed: b.feed, columns: r.columns, windowed: b.windowed, timeUnit: b.timeUnit, trails: b.trails, computes: b.computes}
@@ -133,7 +134,8 @@ func (b *block) checkAliases() {
 	taken := map[string]bool{b.From.Alias: true}
 	b.countSource(b.From.Span)
 	for _, j := range b.Joins {
-		switch b.countSource(j.Source.Span); {
+		b.countSource(j.Source.Span)
+		switch {
 		case j.Source.Alias == "":
 			syntax.RefuseWithHint(j.Source.Span, "write (…) AS name", "a subquery that is joined needs a name")
 		case taken[j.Source.Alias]:
@@ -175,14 +177,16 @@ func (b *block) qualify(e syntax.Expr) {
 	if alias == "" && len(path.Steps) > 1 && len(b.Joins) > 0 {
 		b.refuseHiddenName(path)
 	}
-	if path.Resolved = true; alias != "" && !isColumn && len(path.Steps) > 1 {
+	path.Resolved = true
+	if alias != "" && !isColumn && len(path.Steps) > 1 {
 		// Without joins, name['k'] is the way to a field that has the stream's name.
 		if key, isKey := path.Steps[1].Key(); isKey && (path.Steps[1].Index == nil || len(b.Joins) > 0) {
 			path.Steps, path.Qualified = path.Steps[1:], true
 			path.Steps[0].Name, path.Steps[0].Index = key, nil
 		}
 	}
-	if path.Source = b.sourceName(b.From.Alias); isColumn || path.Qualified {
+	path.Source = b.sourceName(b.From.Alias)
+	if isColumn || path.Qualified {
 		path.Source = b.sourceName(alias)
 	}
 	path.AnySource = len(b.Joins) > 0 && !isColumn && !path.Qualified && !readsMeta(path) && !b.pinned[path.Steps[0].Name]

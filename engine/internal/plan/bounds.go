@@ -21,7 +21,8 @@ func (j *joining) bound(spec *join.Spec, conditions []syntax.Expr) (others []syn
 	for _, e := range conditions {
 		limits, isBound := j.limits(e)
 		if !isBound {
-			if others = append(others, e); len(limits) > 0 && isSpanned(e) {
+			others = append(others, e)
+			if len(limits) > 0 && isSpanned(e) {
 				undated = e
 			}
 			continue

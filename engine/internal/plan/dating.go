@@ -126,7 +126,8 @@ func (r *relation) trailing(e syntax.Expr) (t trail, follows bool) {
 	if s == nil { // it is joined later, which binding the path refuses
 		return t, false
 	}
-	if t.unit, follows = s.timeUnit(path.Steps); !follows && s.trails != nil && len(path.Steps) == 1 {
+	t.unit, follows = s.timeUnit(path.Steps)
+	if !follows && s.trails != nil && len(path.Steps) == 1 {
 		t, follows = s.trails(path.Steps[0].Name)
 	}
 	t.slack = value.AddClamped(t.slack, s.slack)

@@ -47,10 +47,12 @@ func merge(node *Node, feeds ...feed) feed {
 		merged.grouped, merged.followers = merged.grouped || f.grouped, append(merged.followers, f.followers...)
 		merged.scattered = merged.scattered || f.scattered
 		merged.origins = append(merged.origins, f.origins...)
-		if merged.remembers = merged.remembers || f.remembers; f.keyed != nil {
+		merged.remembers = merged.remembers || f.remembers
+		if f.keyed != nil {
 			merged.keyed = append(slices.Clone(f.keyed), merged.keyed...)
 		}
-		if merged.matched = merged.matched || f.matched; f.revised != nil {
+		merged.matched = merged.matched || f.matched
+		if f.revised != nil {
 			merged.revised = f.revised
 		}
 	}

@@ -54,7 +54,8 @@ func (b *block) planGroups() *results {
 			g.addKey(g.groupKey(written))
 		}
 	}
-	if g.spec.Batch = b.Batch; g.spec.Kind <= syntax.Session {
+	g.spec.Batch = b.Batch
+	if g.spec.Kind <= syntax.Session {
 		g.followKeys(g.keys, g.spec.Span)
 	}
 	// The trigger binds first, so that it reads a prefix of the aggregates.
@@ -83,7 +84,8 @@ func (b *block) planGroups() *results {
 	g.checkWeights()
 	g.linkOrigins()
 	b.spell("window %q %d %d %d", syntax.FormatWindow(g.spec.Window), g.spec.Lateness, g.spec.Idleness.TTL, len(r.columns))
-	if node.Detail = g.describe(); b.Batch {
+	node.Detail = g.describe()
+	if b.Batch {
 		node.Verb = "group"
 	}
 	b.keeps(g.describeState())
@@ -96,7 +98,8 @@ func (g *groups) analytics() *analytics {
 		return nil
 	}
 	a := newAnalytics(g.block, g.analyzing(), nil)
-	if a.overResults = true; !g.Batch {
+	a.overResults = true
+	if !g.Batch {
 		a.defaultPartition = g.keys
 	}
 	return a
@@ -107,8 +110,10 @@ func (g *groups) heedOptions() {
 	g.requireFinal("window")
 	byTime, ttl := g.spec.Kind <= syntax.Session, g.options.heed(optionTTL)
 	g.await(&g.feed, g.spec.Span, byTime || ttl > 0)
-	if g.spec.Idleness.TTL = ttl; byTime && g.onEventTime() {
-		if g.spec.Lateness = g.options.heed(optionLateness); g.spec.Lateness > 0 {
+	g.spec.Idleness.TTL = ttl
+	if byTime && g.onEventTime() {
+		g.spec.Lateness = g.options.heed(optionLateness)
+		if g.spec.Lateness > 0 {
 			g.revised = g.options[optionLateness]
 		}
 	}
@@ -133,8 +138,10 @@ func (g *groups) heedTimeOptions() {
 			syntax.RefuseWithHint(g.options[optionWatermark].Span, "remove one of them", "with a watermark for each key, each group emits by itself, so ORDER BY and LIMIT cannot compare groups")
 		}
 	}
-	if spec.Every = g.options.heed(optionEvery); spec.Every > 0 {
-		if g.revised = g.options[optionEvery]; spec.Kind != syntax.Session && spec.Every >= spec.Size {
+	spec.Every = g.options.heed(optionEvery)
+	if spec.Every > 0 {
+		g.revised = g.options[optionEvery]
+		if spec.Kind != syntax.Session && spec.Every >= spec.Size {
 			syntax.RefuseWithHint(g.revised.Span, "make it shorter", "EMITEVERY is as long as the window, which would end before its first early result")
 		}
 		spec.Multiples = window.NewGrid(zone, spec.Every, 0, false)
@@ -225,7 +232,8 @@ func (g *groups) describe() string {
 	if g.spec.Every > 0 {
 		text += ", with early results every " + syntax.FormatDuration(g.spec.Every)
 	}
-	if text += g.describePerKey(); g.spec.Fill {
+	text += g.describePerKey()
+	if g.spec.Fill {
 		text += ", empty or not"
 	}
 	if len(g.keys) > 0 {

@@ -182,7 +182,8 @@ func (j *joining) setDefaults(span time.Duration) {
 		if input.Timing.Timestamp == nil || input.joined {
 			continue
 		}
-		if input.joined = true; input.options[optionDisorder] == nil {
+		input.joined = true
+		if input.options[optionDisorder] == nil {
 			input.Timing.Disorder = span
 		}
 		if input.options[optionIdle] == nil {

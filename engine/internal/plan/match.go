@@ -79,7 +79,8 @@ func (m *matching) declareSymbols() {
 		}
 	})
 	if skip := m.Skip; skip.Kind == syntax.ToFirst || skip.Kind == syntax.ToLast {
-		if m.spec.SkipTo = m.set(skip.Symbol); !m.spec.CanSkip(m.spec.SkipTo, skip.Kind == syntax.ToLast) {
+		m.spec.SkipTo = m.set(skip.Symbol)
+		if !m.spec.CanSkip(m.spec.SkipTo, skip.Kind == syntax.ToLast) {
 			syntax.RefuseWithHint(skip.Symbol.Span, "use SKIP TO NEXT ROW, or name a later symbol",
 				"this skip cannot advance: it would resume at the match's first row, and find the same match for ever")
 		}
@@ -233,7 +234,8 @@ func (m *matching) order() {
 		return
 	}
 	input, byWindow := &Input{Timing: timing, options: m.options}, m.grouped
-	if m.allowDisorder(&input.Timing); byWindow { // they come in order, once the window has waited for its rows
+	m.allowDisorder(&input.Timing)
+	if byWindow { // they come in order, once the window has waited for its rows
 		input.Timing.Disorder, input.options = 0, options{optionIdle: m.options[optionIdle]}
 	}
 	m.then("time", "event time from "+timing.Field, func(ctx *flow.Context, next flow.Operator) flow.Operator {
@@ -309,7 +311,8 @@ func (m *matching) read(names []string, at syntax.Span) eval.Func {
 		syntax.RefuseWithHint(at, hint, "a match gives its PARTITION BY keys and its measures, and no column %s", names[0])
 	}
 	path := pathOf(names)
-	if m.qualify(path); len(m.Joins) > 0 && !path.Qualified && len(names) == 1 && m.find(names[0]) != nil && names[0] != m.From.Alias {
+	m.qualify(path)
+	if len(m.Joins) > 0 && !path.Qualified && len(names) == 1 && m.find(names[0]) != nil && names[0] != m.From.Alias {
 		path = &syntax.Path{Source: names[0]} // as * nests it
 	}
 	return m.pass(path)

@@ -99,21 +99,25 @@ func (p *planner) setting(option *syntax.Option) *setting {
 		s.zone = parseZone(s.Value, s.ValueAt)
 	case s.Name == optionFormat:
 		var err error
-		if s.layout, err = value.ParseLayout(s.Value); err != nil {
+		s.layout, err = value.ParseLayout(s.Value)
+		if err != nil {
 			syntax.RefuseWithHint(s.ValueAt, "write a layout such as 'dd/MM/yyyy HH:mm:ss'", "this TIMEFORMAT cannot give a time: %v", err)
 		}
 	case p.Batch:
 		syntax.RefuseWithHint(s.Span, "remove it", "%s would have no effect: a batch has no time, and keeps no state", s.Name)
 	case s.Name == optionTimestamp:
-		if s.path = FieldPath(s.Value); s.path == nil {
+		s.path = FieldPath(s.Value)
+		if s.path == nil {
 			syntax.RefuseWithHint(s.ValueAt, "write a path such as 'ts' or 'meta.time', with an unusual name in backticks", "TIMESTAMP must name a field")
 		}
 	case s.Name == optionUnit:
-		if s.duration = timeUnits[text]; s.duration == 0 {
+		s.duration = timeUnits[text]
+		if s.duration == 0 {
 			syntax.RefuseWithHint(s.ValueAt, "use ns, us, ms, s, mi, hh or dd", "%.40q is not a TIMEUNIT", s.Value)
 		}
 	case switches[s.Name] != nil:
-		if s.on = text == switches[s.Name][1]; !slices.Contains(switches[s.Name], text) {
+		s.on = text == switches[s.Name][1]
+		if !slices.Contains(switches[s.Name], text) {
 			syntax.RefuseWithHint(s.ValueAt, "use '"+strings.Join(switches[s.Name], "' or '")+"'", "%.40q is not a value of %s", s.Value, s.Name)
 		}
 	case text == "off" && s.Name == optionMaxFuture:

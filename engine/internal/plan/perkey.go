@@ -19,7 +19,8 @@ func (b *block) heedPerKey() {
 		b.perKey.Disorder = b.options.heed(optionDisorder)
 		b.perKey.ObeysClock = b.maxFuture() >= 0
 	}
-	if b.perKey.Idle = b.options.heed(optionIdle); b.perKey.Idle > 0 && b.keyed != nil {
+	b.perKey.Idle = b.options.heed(optionIdle)
+	if b.perKey.Idle > 0 && b.keyed != nil {
 		syntax.RefuseWithHint(b.options[optionIdle].Span, "set it in the subquery alone", "the pause between one key's results is no silence, so IDLETIMEOUT cannot apply to them")
 	}
 	b.spell("per key %d %d", b.perKey.Disorder, b.perKey.Idle)
@@ -44,7 +45,8 @@ func (b *block) followKeys(keys []syntax.Expr, at syntax.Span) {
 				"these rows come from keys that each have their own time, and this would mix them")
 		}
 	}
-	if b.keyed = nil; b.perKey != nil {
+	b.keyed = nil
+	if b.perKey != nil {
 		b.keyed = []string{}
 		for _, key := range keys {
 			b.keyed = append(b.keyed, b.resultName(key))
@@ -70,7 +72,8 @@ func (b *block) describePerKey() (text string) {
 	if b.perKey == nil {
 		return ""
 	}
-	if text = ", with a watermark for each key"; b.Where != nil {
+	text = ", with a watermark for each key"
+	if b.Where != nil {
 		text += ", of the rows where " + syntax.Format(b.Where)
 	}
 	return text

@@ -154,7 +154,8 @@ func Build(sql string, settings Settings) *Plan {
 	p.Root = results.then("", "", func(ctx *flow.Context, _ flow.Operator) flow.Operator { return flow.NewOutput(ctx, layout) })
 	p.Columns, p.Windowed, p.Matched = results.possibleNames(), results.windowed, results.matched
 	p.Timed = p.Timed && !p.Batch
-	if p.MixesCalendars = len(p.calendars) > 1; !p.MixesCalendars {
+	p.MixesCalendars = len(p.calendars) > 1
+	if !p.MixesCalendars {
 		p.Calendar = slices.Collect(maps.Keys(p.calendars))[0]
 	}
 	p.finishClocks()

@@ -95,7 +95,8 @@ func (r *relation) wholeRow() eval.Func { return r.sources[0].read(nil, syntax.S
 func noTime([]syntax.Step) (time.Duration, bool) { return 0, false }
 
 func (p *planner) countSource(at syntax.Span) {
-	if p.sourceCount++; p.sourceCount > mostSources {
+	p.sourceCount++
+	if p.sourceCount > mostSources {
 		syntax.Refuse(at, "the query passes the limit of %d sources", mostSources)
 	}
 }
@@ -103,7 +104,8 @@ func (p *planner) countSource(at syntax.Span) {
 // repeat counts text that is written once and planned again, which could multiply the cost of a query by that of its sources.
 func (p *planner) repeat(bytes int, at syntax.Span) {
 	const most = 256 << 10
-	if p.repeated += bytes; p.repeated > most {
+	p.repeated += bytes
+	if p.repeated > most {
 		syntax.RefuseWithHint(at, "select fewer columns, or split the query between nodes",
 			"what the query repeats, through *, aliases, bare names and common table expressions, passes the limit of %d KiB", most>>10)
 	}
@@ -146,7 +148,8 @@ func (b *block) stream(from syntax.Source) *relation {
 	input := &Input{Name: from.Name, Shape: rows.shape, Source: rows.number, options: b.options}
 	b.Inputs = append(b.Inputs, input)
 	r := b.newRelation(feed{node: &Node{Input: input}, inputs: []*Input{input}}, rows.source(from.Alias))
-	if r.sources[0].isStream = true; b.Batch {
+	r.sources[0].isStream = true
+	if b.Batch {
 		input.Timing = flow.Timing{Timestamp: func(*eval.Env) value.Value { return value.Time(0) }, MaxFuture: -1}
 	} else if timestamp := b.options[optionTimestamp]; timestamp != nil {
 		b.dateByOption(r, timestamp)

@@ -121,7 +121,8 @@ func (t *terms) define(symbol int32, condition syntax.Expr) match.Definition {
 	ownRow := true
 	syntax.Walk(condition, func(e syntax.Expr) {
 		if call, isCall := e.(*syntax.Call); isCall && isTerm(call) {
-			if ownRow = false; call.View == syntax.Final || call.Name == "match_rowtime" {
+			ownRow = false
+			if call.View == syntax.Final || call.Name == "match_rowtime" {
 				syntax.Refuse(call.Span, "this reads the whole match, which DEFINE does not know yet")
 			}
 		} else if path, isPath := fieldPath(e); isPath && !t.isCurrent(path.Symbol) {
@@ -210,14 +211,16 @@ func (t *terms) term(call *syntax.Call) *match.Term {
 	switch call.Name {
 	case "match_number", "match_rowtime":
 		scalar.CheckPlain(call, 0, 0)
-		if term.Kind = match.MatchNumber; call.Name == "match_rowtime" {
+		term.Kind = match.MatchNumber
+		if call.Name == "match_rowtime" {
 			term.Kind = match.MatchTime
 		}
 		return term
 	case "classifier":
 		return t.navigation(call, term)
 	case "prev", "next":
-		if term.Move = offset(call, 1); call.Name == "prev" {
+		term.Move = offset(call, 1)
+		if call.Name == "prev" {
 			term.Move = -term.Move
 		}
 		inner, isCall := call.Args[0].(*syntax.Call)
@@ -238,7 +241,8 @@ func (t *terms) term(call *syntax.Call) *match.Term {
 
 // offset returns the second argument of a navigation.
 func offset(call *syntax.Call, otherwise int64) int64 {
-	if scalar.CheckPlain(call, 1, 2); len(call.Args) == 1 {
+	scalar.CheckPlain(call, 1, 2)
+	if len(call.Args) == 1 {
 		return otherwise
 	}
 	v, _ := syntax.Constant(call.Args[1])
@@ -252,7 +256,8 @@ func offset(call *syntax.Call, otherwise int64) int64 {
 // navigation completes a term that evaluates e over another row.
 func (t *terms) navigation(e syntax.Expr, term *match.Term) *match.Term {
 	symbol, readsRow := t.symbolOf(e)
-	if term.Read = t.inner().Bind(e); !readsRow {
+	term.Read = t.inner().Bind(e)
+	if !readsRow {
 		syntax.RefuseWithHint(e.Pos(), "quotes make text: write a name bare, or in backticks", "a navigation must read a field or CLASSIFIER()")
 	}
 	syntax.Walk(e, func(e syntax.Expr) {
@@ -260,7 +265,8 @@ func (t *terms) navigation(e syntax.Expr, term *match.Term) *match.Term {
 		term.Classifies = term.Classifies || ok && call.Name == "classifier"
 	})
 	isCurrent := t.isCurrent(symbol) && !term.FromFirst && term.Index == 0
-	if term.Set = t.sets[symbol]; isCurrent && t.defining >= 0 {
+	term.Set = t.sets[symbol]
+	if isCurrent && t.defining >= 0 {
 		term.Set = nil
 	}
 	switch call, _ := e.(*syntax.Call); {

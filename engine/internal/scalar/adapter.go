@@ -75,7 +75,8 @@ func (a adapter) run(env *eval.Env, args []value.Value) value.Value {
 	}
 	var result any
 	err := Guard(func() (err error) {
-		if err = a.function.Validate(native); err == nil {
+		err = a.function.Validate(native)
+		if err == nil {
 			result, err = a.function.Execute(context, native)
 		}
 		return err

@@ -64,7 +64,8 @@ func eachDistinct(env *eval.Env, arrays []value.Value, visit func(element value.
 	for _, array := range arrays {
 		for elements := jsonrow.Open(array, &env.Arena); elements.More(); {
 			element := elements.Value()
-			if key = env.Keyer.Append(key[:0], element); !seen[string(key)] {
+			key = env.Keyer.Append(key[:0], element)
+			if !seen[string(key)] {
 				seen[string(key)] = true
 				visit(element, key)
 			}

@@ -79,7 +79,8 @@ func jsonPathExists(env *eval.Env, path *jsonPath, args []value.Value) value.Val
 func newWalk(env *eval.Env, path *jsonPath, document value.Value) *walk {
 	if document.Kind() == value.KindText {
 		var err error
-		if document, err = jsonrow.Parse(document.Text(), &env.Arena); err != nil {
+		document, err = jsonrow.Parse(document.Text(), &env.Arena)
+		if err != nil {
 			document = env.Failf("a JSON path reads an array, an object or JSON text: %w", err)
 		}
 	}
@@ -97,7 +98,8 @@ func newWalk(env *eval.Env, path *jsonPath, document value.Value) *walk {
 // read charges a pass over v, and reports whether the walk may go on.
 func (w *walk) read(v value.Value) bool {
 	const stepBytes = 16
-	if w.allowance -= stepBytes + int64(v.Size()); w.allowance < 0 {
+	w.allowance -= stepBytes + int64(v.Size())
+	if w.allowance < 0 {
 		w.env.Failf("the JSON path has passed the limit on how often it may read its document")
 	}
 	return w.allowance >= 0
@@ -111,7 +113,8 @@ func (w *walk) follow(segments []segment, v value.Value, visit visitor) (more bo
 	for _, choose := range segments[0].selectors {
 		mark := w.env.Arena.Mark()
 		more = w.read(v) && choose(w, v, next)
-		if w.env.Arena.Release(mark); !more {
+		w.env.Arena.Release(mark)
+		if !more {
 			return false
 		}
 	}
@@ -121,7 +124,8 @@ func (w *walk) follow(segments []segment, v value.Value, visit visitor) (more bo
 // first returns the first match, or NULL.
 func (w *walk) first(path *jsonPath, from value.Value) (first value.Value) {
 	w.follow(path.segments, from, func(match value.Value) bool {
-		if first = match; match.Kind() == value.KindText && w.read(match) { // it may be in the part of the arena that the walk releases
+		first = match
+		if match.Kind() == value.KindText && w.read(match) { // it may be in the part of the arena that the walk releases
 			first = value.Text(strings.Clone(match.Text()))
 		}
 		return false
@@ -132,7 +136,8 @@ func (w *walk) first(path *jsonPath, from value.Value) (first value.Value) {
 func (w *walk) firstFromRoot(path *jsonPath) value.Value {
 	v, known := w.fromRoot[path]
 	if !known {
-		if v = w.first(path, w.root); w.fromRoot == nil {
+		v = w.first(path, w.root)
+		if w.fromRoot == nil {
 			w.fromRoot = map[*jsonPath]value.Value{}
 		}
 		w.fromRoot[path] = v
@@ -150,7 +155,8 @@ func everyChild(w *walk, v value.Value, visit visitor) (more bool) {
 			children.Name()
 		}
 		more = visit(children.Value())
-		if w.env.Arena.Release(mark); !more {
+		w.env.Arena.Release(mark)
+		if !more {
 			return false
 		}
 	}
@@ -182,7 +188,8 @@ func childrenBetween(start, end, step int64) selector {
 		}
 		i, more := int64(-1), true
 		everyChild(w, v, func(child value.Value) bool {
-			if i++; i >= from && i < to && (i-from)%step == 0 {
+			i++
+			if i >= from && i < to && (i-from)%step == 0 {
 				more = visit(child)
 			}
 			return more && i+1 < to

@@ -127,7 +127,8 @@ func (p *pathParser) selector() (choose selector, plural bool) {
 	end, _ := p.integer(math.MaxInt64)
 	step := int64(1)
 	if p.take(":") {
-		if step, _ = p.integer(1); step < 1 {
+		step, _ = p.integer(1)
+		if step < 1 {
 			p.fail("a slice's step to be 1 or more")
 		}
 	}

@@ -54,7 +54,8 @@ func concat(env *eval.Env, args []value.Value) value.Value {
 	size := 0
 	for i, arg := range args {
 		args[i] = value.Text(env.Text(arg)) // all before the first join, which then copies each once
-		if size += args[i].Size(); size > value.MaxBytes {
+		size += args[i].Size()
+		if size > value.MaxBytes {
 			return env.Fail(eval.ErrTooLong)
 		}
 	}
@@ -145,7 +146,8 @@ func split(env *eval.Env, args []value.Value) value.Value {
 	}
 	mark, out := env.Arena.Mark(), append(env.Arena.Buf, '[')
 	for part := range strings.SplitSeq(s, separator) {
-		if out = append(jsonrow.AppendText(out, part), ','); len(out)-mark > value.MaxBytes {
+		out = append(jsonrow.AppendText(out, part), ',')
+		if len(out)-mark > value.MaxBytes {
 			return env.Fail(eval.ErrTooLong)
 		}
 	}

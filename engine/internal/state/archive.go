@@ -67,7 +67,8 @@ func Restore(r io.Reader, transfer func(*Archive)) (err error) {
 	}()
 	a := &Archive{reader: r, buffer: make([]byte, frameBytes+8)}
 	header := a.buffer[:len(magic)+1]
-	switch a.receive(header); {
+	a.receive(header)
+	switch {
 	case a.err != nil:
 		return a.err
 	case !bytes.HasPrefix(header, []byte(magic)) || header[len(magic)] == 0:
@@ -156,7 +157,8 @@ func (a *Archive) Bytes(b *[]byte) {
 // bytes saves b, or restores into its room.
 func (a *Archive) bytes(b []byte) []byte {
 	size := int64(len(b))
-	if a.Int(&size); !a.Restoring() {
+	a.Int(&size)
+	if !a.Restoring() {
 		a.write(b)
 		return b
 	}
@@ -169,7 +171,8 @@ func (a *Archive) bytes(b []byte) []byte {
 
 // Held transfers a value.
 func (a *Archive) Held(h *value.Held) {
-	if a.held = a.bytes(AppendValue(value.Recycle(a.held), h.Get())); a.Restoring() && !a.Failed() {
+	a.held = a.bytes(AppendValue(value.Recycle(a.held), h.Get()))
+	if a.Restoring() && !a.Failed() {
 		v, _ := NextValue(a.held)
 		h.Set(v)
 	}
@@ -214,7 +217,8 @@ func (a *Archive) ReadByte() (byte, error) {
 func (a *Archive) write(b []byte) {
 	for len(b) > 0 && a.err == nil {
 		n := min(len(b), frameBytes-len(a.frame))
-		if a.frame, b = append(a.frame, b[:n]...), b[n:]; len(a.frame) == frameBytes {
+		a.frame, b = append(a.frame, b[:n]...), b[n:]
+		if len(a.frame) == frameBytes {
 			a.sendFrame()
 		}
 	}

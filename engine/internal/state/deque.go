@@ -80,7 +80,8 @@ func (d *Deque[T]) Truncate(n int) { d.items = slices.Delete(d.items, d.head+n, 
 // Transfer saves or restores the elements, by calling each for every one.
 func (d *Deque[T]) Transfer(a *Archive, each func(*T)) {
 	elements := d.All()
-	if List(a, &elements, each); a.Restoring() {
+	List(a, &elements, each)
+	if a.Restoring() {
 		d.items = elements
 	}
 }

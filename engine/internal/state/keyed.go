@@ -100,7 +100,8 @@ func (k *Keyed[T]) add(key []byte, hash uint32, now int64) *Entry[T] {
 	}
 	k.spare = e.older
 	e.key, e.hash = append(e.key[:0], key...), hash
-	if k.count++; k.count > len(k.buckets) {
+	k.count++
+	if k.count > len(k.buckets) {
 		k.buckets = make([]*Entry[T], 2*len(k.buckets))
 		for other := range k.All() {
 			k.place(other)

@@ -31,7 +31,8 @@ func (t *Timers[T]) First() *Timer[T] {
 
 // Set adds a timer, or moves it.
 func (t *Timers[T]) Set(timer *Timer[T], due, order int64) {
-	if timer.Due, timer.Order, timer.isSet = due, order, true; t.urgent == timer {
+	timer.Due, timer.Order, timer.isSet = due, order, true
+	if t.urgent == timer {
 		t.urgent = nil
 	}
 	if len(t.heap) == 0 || timer.place().before(t.heap[0]) {
@@ -44,7 +45,8 @@ func (t *Timers[T]) Set(timer *Timer[T], due, order int64) {
 
 // Stop removes a timer, if it is set.
 func (t *Timers[T]) Stop(timer *Timer[T]) {
-	if timer.isSet = false; t.urgent == timer {
+	timer.isSet = false
+	if t.urgent == timer {
 		t.urgent = nil
 	}
 	if timer.position > 0 {
@@ -55,11 +57,13 @@ func (t *Timers[T]) Stop(timer *Timer[T]) {
 // Transfer saves or restores one timer.
 func (t *Timers[T]) Transfer(a *Archive, timer *Timer[T]) {
 	isSet := timer.isSet
-	if a.Bool(&isSet); !isSet {
+	a.Bool(&isSet)
+	if !isSet {
 		return
 	}
 	a.Int(&timer.Due)
-	if a.Int(&timer.Order); a.Restoring() {
+	a.Int(&timer.Order)
+	if a.Restoring() {
 		t.Set(timer, timer.Due, timer.Order)
 	}
 }

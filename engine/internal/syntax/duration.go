@@ -41,12 +41,14 @@ func ParseDuration(text string, at Span) (total time.Duration) {
 			RefuseWithHint(at, durationHint, "%.40q is not a duration", text)
 		}
 		unit := part[2]
-		if rest = rest[len(part[0]):]; unit == "" && first && rest == "" {
+		rest = rest[len(part[0]):]
+		if unit == "" && first && rest == "" {
 			unit = "s"
 		} else if unit == "" {
 			RefuseWithHint(at, durationHint, "%.40q is not a duration: %.20s has no unit", text, part[1])
 		}
-		if total += durationOf(part[1], unit, at); total > maxDuration {
+		total += durationOf(part[1], unit, at)
+		if total > maxDuration {
 			refuseLongDuration(at)
 		}
 	}

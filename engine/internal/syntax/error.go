@@ -44,7 +44,8 @@ func DidYouMean(word string, candidates []string) string {
 func Catch(work func()) (refusal *Error) {
 	defer func() {
 		cause := recover()
-		if refusal, _ = cause.(*Error); cause != nil && refusal == nil {
+		refusal, _ = cause.(*Error)
+		if cause != nil && refusal == nil {
 			panic(cause)
 		}
 	}()

@@ -118,7 +118,8 @@ func lexQuoted(sql string, start int, kind tokenKind) token {
 		if next < 0 {
 			RefuseWithHint(Span{start, start + 1}, "end it with "+quote+", and double a "+quote+" inside it", "this quote is never closed")
 		}
-		if end += next + 1; !strings.HasPrefix(sql[end:], quote) {
+		end += next + 1
+		if !strings.HasPrefix(sql[end:], quote) {
 			return token{Span{start, end}, kind, strings.ReplaceAll(sql[start+1:end-1], quote+quote, quote)}
 		}
 	}

@@ -150,18 +150,21 @@ func (p *parser) matchClause(m *Match, clause string) {
 func (p *parser) measure() Item {
 	start := p.token.Start
 	item := Item{Expr: p.expr()}
-	if item.Span = p.since(start); !p.token.is(matchClauses...) {
+	item.Span = p.since(start)
+	if !p.token.is(matchClauses...) {
 		item.Alias = p.itemAlias()
 	}
 	return item
 }
 
 func (p *parser) rowsPerMatch(m *Match) {
-	if m.AllRows = p.previous.is("ALL"); !m.AllRows {
+	m.AllRows = p.previous.is("ALL")
+	if !m.AllRows {
 		p.expect("ROW", "PER", "MATCH")
 		return
 	}
-	switch p.expect("ROWS", "PER", "MATCH"); {
+	p.expect("ROWS", "PER", "MATCH")
+	switch {
 	case p.accept("OMIT"):
 		p.expect("EMPTY", "MATCHES")
 	case p.accept("WITH"):
@@ -173,7 +176,8 @@ func (p *parser) rowsPerMatch(m *Match) {
 }
 
 func (p *parser) skip() Skip {
-	switch p.expect("MATCH", "SKIP"); {
+	p.expect("MATCH", "SKIP")
+	switch {
 	case p.accept("PAST"):
 		p.expect("LAST", "ROW")
 		return Skip{}

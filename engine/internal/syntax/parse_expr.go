@@ -144,7 +144,8 @@ func (p *parser) wordPredicate(start int, x Expr) Expr {
 	case p.accept("LIKE", "ILIKE"):
 		like := &Like{X: x, Pattern: p.operand(), IgnoreCase: op.is("ILIKE")}
 		if p.token.is("ESCAPE") && !p.peek().is(",", "FROM") {
-			if p.next(); p.token.kind != tokenString || utf8.RuneCountInString(p.token.text) != 1 {
+			p.next()
+			if p.token.kind != tokenString || utf8.RuneCountInString(p.token.text) != 1 {
 				p.unexpected("one character in quotes")
 			}
 			like.Escape = p.next().text

@@ -58,7 +58,8 @@ func (p *parser) step() (step Step) {
 		}
 		if p.accept(":") {
 			slice := &Slice{Span: p.previous.Span, From: step.Index}
-			if step.Index = slice; !p.token.is("]") {
+			step.Index = slice
+			if !p.token.is("]") {
 				slice.To = p.expr()
 			}
 		}

@@ -63,7 +63,8 @@ func (p *parser) branch() *Select {
 	if !p.accept("FROM") {
 		p.unexpected("a comma or FROM")
 	}
-	if s.From, s.Joins = p.from(); p.token.is("MATCH_RECOGNIZE") {
+	s.From, s.Joins = p.from()
+	if p.token.is("MATCH_RECOGNIZE") {
 		s.Match = p.match()
 	}
 	if p.accept("WHERE") {
@@ -224,7 +225,8 @@ func (p *parser) orderBy() (keys []SortKey) {
 		p.accept("ASC", "DESC")
 		key.NullsFirst = !key.Descending
 		if p.accept("NULLS") {
-			if key.NullsFirst = p.token.is("FIRST"); !p.accept("FIRST", "LAST") {
+			key.NullsFirst = p.token.is("FIRST")
+			if !p.accept("FIRST", "LAST") {
 				p.unexpected("FIRST or LAST")
 			}
 		}

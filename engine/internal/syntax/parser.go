@@ -76,7 +76,8 @@ type parser struct {
 func newParser(sql string) *parser { return &parser{sql: sql, token: lex(sql, 0)} }
 
 func (p *parser) next() token {
-	if p.weight += p.depth * (p.token.End - p.token.Start); p.weight > maxWeight {
+	p.weight += p.depth * (p.token.End - p.token.Start)
+	if p.weight > maxWeight {
 		RefuseWithHint(p.token.Span, "move the long part out of the nesting, into a subquery or a table",
 			"the text, counted once for each level of its nesting, passes the limit of %d MiB", maxWeight>>20)
 	}
@@ -151,7 +152,8 @@ func (p *parser) unexpectedWithHint(want, hint string) {
 
 // deeper counts one level of nesting. The caller restores p.depth.
 func (p *parser) deeper() {
-	if p.depth++; p.depth > MaxDepth {
+	p.depth++
+	if p.depth > MaxDepth {
 		Refuse(p.token.Span, "the expression is nested deeper than the limit of %d", MaxDepth)
 	}
 }

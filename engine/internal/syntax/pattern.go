@@ -90,14 +90,16 @@ func (p *parser) sequence() *Pattern {
 }
 
 func (p *parser) simplest(n *Pattern, start int) *Pattern {
-	if n.Span = p.since(start); len(n.Parts) == 1 {
+	n.Span = p.since(start)
+	if len(n.Parts) == 1 {
 		return n.Parts[0]
 	}
 	return n
 }
 
 func (p *parser) patternPrimary() *Pattern {
-	if p.patternParts++; p.patternParts > MaxParts {
+	p.patternParts++
+	if p.patternParts > MaxParts {
 		RefuseLargePattern(p.token.Span)
 	}
 	start, n := p.token.Start, new(Pattern)
@@ -107,7 +109,8 @@ func (p *parser) patternPrimary() *Pattern {
 	case p.accept("$"):
 		n.Kind = PartitionEnd
 	case p.accept("("):
-		if n.Kind = Sequence; !p.token.is(")") {
+		n.Kind = Sequence
+		if !p.token.is(")") {
 			n = p.alternatives()
 		}
 		p.closePattern(")")
@@ -145,11 +148,13 @@ func (p *parser) quantified(part *Pattern) *Pattern {
 	case "?":
 		n.Most = 1
 	case "{":
-		if p.bounds(n); n.Most != Unbounded && n.Most < n.Least {
+		p.bounds(n)
+		if n.Most != Unbounded && n.Most < n.Least {
 			Refuse(p.since(quantifier.Start), "this asks for at least %d and at most %d", n.Least, n.Most)
 		}
 	}
-	if n.Reluctant = p.accept("?"); p.atQuantifier() {
+	n.Reluctant = p.accept("?")
+	if p.atQuantifier() {
 		RefuseWithHint(p.token.Span, "put the first, with what it repeats, in parentheses", "one quantifier cannot follow another")
 	}
 	n.Span = p.since(part.Start)
@@ -197,7 +202,8 @@ func (p *printer) pattern(n *Pattern) {
 		} else {
 			p.pattern(n.Parts[0])
 		}
-		if p.text(n.quantifier()); n.Reluctant {
+		p.text(n.quantifier())
+		if n.Reluctant {
 			p.text("?")
 		}
 	}

@@ -26,7 +26,8 @@ func FormatList(list []Expr) string {
 func FormatOrder(keys []SortKey) string {
 	parts := make([]string, len(keys))
 	for i, key := range keys {
-		if parts[i] = Format(key.Expr); key.Descending {
+		parts[i] = Format(key.Expr)
+		if key.Descending {
 			parts[i] += " DESC"
 		}
 		if key.NullsFirst && key.Descending {
@@ -153,7 +154,8 @@ func (p *printer) path(e *Path) {
 	if e.Symbol != "" {
 		p.text(FormatName(e.Symbol), ".")
 	}
-	if p.operand("", e.Base); e.Source != "" {
+	p.operand("", e.Base)
+	if e.Source != "" {
 		p.text(FormatName(e.Source), ".")
 	}
 	if len(e.Steps) == 0 {
@@ -234,7 +236,8 @@ func (p *printer) call(e *Call) {
 		p.text(") FILTER (WHERE ")
 		p.expr(e.Filter)
 	}
-	if p.text(")"); e.Over != nil {
+	p.text(")")
+	if e.Over != nil {
 		p.over(e.Over)
 	}
 }

@@ -25,7 +25,8 @@ var ignoresCase, wideRange = regexp.MustCompile(`\(\?[msU]*i`), regexp.MustCompi
 // countRepeats takes an operand that is used as a regular expression.
 func (p *parser) countRepeats(pattern Expr) {
 	if v, ok := Constant(pattern); ok && v.Kind() == value.KindText {
-		if p.repeats += Repeats(v.Text()); p.repeats > maxRepeats {
+		p.repeats += Repeats(v.Text())
+		if p.repeats > maxRepeats {
 			Refuse(pattern.Pos(), "the counted repeats and Unicode classes of the query's patterns pass the limit of %d characters", maxRepeats)
 		}
 	}

@@ -74,7 +74,8 @@ func (p *parser) window() *Window {
 		w.Span = p.since(name.Start)
 		return w
 	}
-	switch p.expect("("); {
+	p.expect("(")
+	switch {
 	case name.is("StateWindow"):
 		RefuseWithHint(name.Span, "use MATCH_RECOGNIZE with a pattern such as (START RUN*? STOP), or GLOBAL WINDOW TRIGGER WHEN", "Weir has no STATEWINDOW")
 	case name.is("CountingWindow", "CountWindow"):
@@ -87,7 +88,8 @@ func (p *parser) window() *Window {
 		p.gridWindow(w, name)
 	}
 	p.expect(")")
-	if w.Span = p.since(name.Start); p.token.is("OVER", "FILTER") {
+	w.Span = p.since(name.Start)
+	if p.token.is("OVER", "FILTER") {
 		RefuseWithHint(p.token.Span, "choose its rows with WHERE, and its results with HAVING", "a window takes no %s", strings.ToUpper(p.token.text))
 	}
 	if w.Kind == Sliding && w.Panes() > maxPanes {
@@ -97,7 +99,8 @@ func (p *parser) window() *Window {
 }
 
 func (p *parser) countingWindow(w *Window) {
-	if w.Kind, w.Count = Counting, p.count(1); p.accept(",") && p.count(1) != w.Count {
+	w.Kind, w.Count = Counting, p.count(1)
+	if p.accept(",") && p.count(1) != w.Count {
 		RefuseWithHint(p.previous.Span, fmt.Sprintf("for a result on each row, write an aggregate with OVER (ROWS %d PRECEDING)", w.Count-1), "counting windows cannot overlap or leave gaps")
 	}
 }
@@ -115,7 +118,8 @@ func (p *parser) ekuiperWindow(w *Window, name token) {
 		}
 		return time.Duration(n) * unit
 	}
-	switch w.Size = length(); {
+	w.Size = length()
+	switch {
 	case name.is("TumblingWindow"):
 		w.Kind, w.Slide = Tumbling, w.Size
 	case name.is("HoppingWindow"):
@@ -135,12 +139,15 @@ func (p *parser) ekuiperWindow(w *Window, name token) {
 func (p *parser) gridWindow(w *Window, name token) {
 	w.Kind = Tumbling
 	w.Size, w.Months, w.Weeks = p.calendarLength()
-	if w.Slide = w.Size; !name.is("TumblingWindow") {
-		if w.Kind = Sliding; !p.accept(",") {
+	w.Slide = w.Size
+	if !name.is("TumblingWindow") {
+		w.Kind = Sliding
+		if !p.accept(",") {
 			p.unexpectedWithHint("a comma and the slide", "write SlidingWindow('1m', '10s')")
 		}
 		var months bool
-		if w.Slide, months, w.Weeks = p.calendarLength(); months != w.Months {
+		w.Slide, months, w.Weeks = p.calendarLength()
+		if months != w.Months {
 			Refuse(p.previous.Span, "months differ in length, so the size and the slide must both count them, or neither")
 		}
 	}
@@ -149,7 +156,8 @@ func (p *parser) gridWindow(w *Window, name token) {
 	}
 	text, at := p.durationText()
 	magnitude, isNegative := strings.CutPrefix(text, "-")
-	if w.Offset = ParseDuration(magnitude, at); w.Offset >= w.Slide || w.Months && w.Offset >= 28*day {
+	w.Offset = ParseDuration(magnitude, at)
+	if w.Offset >= w.Slide || w.Months && w.Offset >= 28*day {
 		RefuseWithHint(at, "for windows that overlap, write SlidingWindow(size, slide)", "the offset must be shorter than the time from one window to the next")
 	}
 	if isNegative {

@@ -207,7 +207,8 @@ func (l *Layout) read(d *dateText) (wall time.Time, fits bool) {
 	}
 	if hasHalf {
 		d.bad = n[hour] < 1 || n[hour] > 12
-		if n[hour] %= 12; afternoon {
+		n[hour] %= 12
+		if afternoon {
 			n[hour] += 12
 		}
 	}

@@ -260,7 +260,8 @@ func (d *dateText) expect(oneOf string) { d.bad = !d.skip(oneOf) || d.bad }
 // date reads one with the year first, and returns its wall time.
 func (d *dateText) date() (time.Time, bool) {
 	year := d.number(4, 4, 9999)
-	if d.expect("-/."); d.bad {
+	d.expect("-/.")
+	if d.bad {
 		return time.Time{}, false
 	}
 	month := d.number(1, 2, 12)
@@ -294,7 +295,8 @@ func (d *dateText) timeOfDay() time.Duration {
 	d.rest = strings.TrimLeft(d.rest, " ")
 	if afternoon := d.word("PM"); afternoon || d.word("AM") {
 		d.bad = d.bad || hour < 1 || hour > 12
-		if hour %= 12; afternoon {
+		hour %= 12
+		if afternoon {
 			hour += 12
 		}
 	}

@@ -38,7 +38,8 @@ func (z Zone) Reach(wall int64) (t, skipped int64) {
 	p := z.PeriodAt(AddClamped(wall, -int64(beyondAnyOffset)))
 	for t = AddClamped(wall, -p.Offset); t >= p.End && p.End != math.MaxInt64; t = AddClamped(wall, -p.Offset) {
 		before := t
-		if p = z.PeriodAt(p.End); AddClamped(wall, -p.Offset) < p.Start {
+		p = z.PeriodAt(p.End)
+		if AddClamped(wall, -p.Offset) < p.Start {
 			return p.Start, before - p.Start
 		}
 	}

@@ -29,7 +29,8 @@ var named struct {
 // LoadZone returns the zone with a name such as "Asia/Shanghai", or an offset such as "+08:00".
 func LoadZone(name string) (Zone, error) {
 	offset := dateText{rest: name}
-	if offset.offset(); offset.rest == "" && !offset.bad {
+	offset.offset()
+	if offset.rest == "" && !offset.bad {
 		return Zone(offset.east / time.Second), nil
 	}
 	named.RLock()
@@ -44,7 +45,8 @@ func LoadZone(name string) (Zone, error) {
 	}
 	named.Lock()
 	defer named.Unlock()
-	if zone, known = named.byName[name]; known {
+	zone, known = named.byName[name]
+	if known {
 		return zone, nil
 	}
 	if len(named.locations) == mostNamed {

@@ -103,7 +103,8 @@ func (y *early) step(watermark int64) {
 	if timer := y.first(); timer != nil {
 		end := timer.Due
 		y.giveEarly(timer.Owner, end, watermark)
-		if timer = y.first(); timer == nil || timer.Due != end || y.spec.Kind == syntax.Session {
+		timer = y.first()
+		if timer == nil || timer.Due != end || y.spec.Kind == syntax.Session {
 			y.endWindow()
 		}
 	}

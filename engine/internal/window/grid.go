@@ -53,7 +53,8 @@ func (g *Grid) position(t int64) int64 {
 		}
 		t = max(value.AddClamped(t, g.period.Offset), g.repeated)
 	}
-	if t = value.AddClamped(t, g.shift); !g.months {
+	t = value.AddClamped(t, g.shift)
+	if !g.months {
 		return t
 	}
 	date := time.Unix(0, t).UTC()

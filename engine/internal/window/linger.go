@@ -74,7 +74,8 @@ func (w *keys) skipEmpties(k *track) {
 // reopen makes a key go on after a flush, which has closed the windows up to the horizon.
 func (w *keys) reopen(e *entry) {
 	k := &e.State
-	if w.dropCarry(k); k.fillFrom != flow.Never {
+	w.dropCarry(k)
+	if k.fillFrom != flow.Never {
 		k.fillFrom = max(k.fillFrom, w.horizon)
 	}
 	w.schedule(e, w.watermark)

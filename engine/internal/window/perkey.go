@@ -55,7 +55,8 @@ func (w *perKey) Row(row *flow.Row) (bool, *flow.Rejection) {
 		}
 		w.observe(taken, row.Time)
 	case rejection == nil || rejection.Reason == flow.StateFull:
-		if w.observe(e, row.Time); mayDefer && rejection != nil {
+		w.observe(e, row.Time)
+		if mayDefer && rejection != nil {
 			return false, w.ctx.Defer() // the windows that it closes may make room
 		}
 	}
@@ -184,7 +185,8 @@ func (w *perKey) work(e *entry) {
 			w.endWindow()
 			k.next = flow.Dawn
 		}
-		if w.expire(e, due); k.next == flow.Dawn {
+		w.expire(e, due)
+		if k.next == flow.Dawn {
 			k.next = w.following(k, due)
 		}
 		w.closing = false

@@ -236,7 +236,8 @@ func (w *timed) Transfer(a *state.Archive) {
 	}
 	w.setWatermark(w.reached, w.reached+w.lead)
 	w.transfer(a, func(e *entry) {
-		if w.arm(e); w.early != nil {
+		w.arm(e)
+		if w.early != nil {
 			w.early.arm(e)
 		}
 	})

@@ -68,7 +68,8 @@ func (x *extras) transfer(a *state.Archive, table *aggregate.Table) {
 	x.clock.Transfer(a)
 	state.List(a, &x.changed, a.Int)
 	carries := x.carry != aggregate.Empty
-	if a.Bool(&carries); carries {
+	a.Bool(&carries)
+	if carries {
 		table.TransferCell(a, &x.carry)
 	}
 }

@@ -39,7 +39,8 @@ func Sources(ruleEngine types.RuleEngine) (all []metrics.Source) {
 	// Endpoints that a program made itself have no ids, and Prometheus refuses a series that comes twice.
 	seen := map[string]int{}
 	for i, source := range all {
-		if seen[source.ID]++; seen[source.ID] > 1 {
+		seen[source.ID]++
+		if seen[source.ID] > 1 {
 			all[i].ID += "#" + strconv.Itoa(seen[source.ID])
 		}
 	}

@@ -25,7 +25,8 @@ func ParseAddress(server string, properties types.Properties) (a Address, err er
 		scheme, rest = "tcp", scheme
 	}
 	if strings.EqualFold(scheme, "ipc") && rest != "" {
-		if a.file, err = hostpath.New(rest, properties); err == nil {
+		a.file, err = hostpath.New(rest, properties)
+		if err == nil {
 			_, err = a.file.Target()
 		}
 		if err != nil {

@@ -100,7 +100,8 @@ func (s *Socket) Take(n int) (taken []byte, err error) {
 			s.unread = append(make([]byte, 0, max(n, bufferBytes)), s.unread...)
 		}
 		got, err := io.ReadAtLeast(s.conn, s.unread[len(s.unread):cap(s.unread)], n-len(s.unread))
-		if s.unread = s.unread[:len(s.unread)+got]; err != nil {
+		s.unread = s.unread[:len(s.unread)+got]
+		if err != nil {
 			return nil, describe(err)
 		}
 	}

@@ -113,7 +113,8 @@ func (h *Host) reloadEndpoints(chain *Chain) (changed bool, err error) {
 	added := slices.DeleteFunc(slices.Clone(wanted), among(old))
 	unwanted := slices.DeleteFunc(old, among(wanted))
 	removed := h.stopEndpoints(among(only(unwanted, bringsInput)))
-	if err = h.startEndpoints(added); err != nil {
+	err = h.startEndpoints(added)
+	if err != nil {
 		h.stopEndpoints(among(added))
 		if lost := h.startEndpoints(removed); lost != nil {
 			err = errors.Join(err, fmt.Errorf("the old endpoint did not start again, and is down until the next reload: %w", lost))

@@ -58,7 +58,8 @@ func (k *tracker) onEnd(ctx types.RuleContext, message types.RuleMsg, err error,
 	switch t := trailOf(ctx).after(ctx.Self(), message, relation); {
 	case t.caller != nil:
 		// The calling node goes on with the message, so it will end again.
-		if unmark(message); t.result {
+		unmark(message)
+		if t.result {
 			message.Metadata.PutValue(returnedKey, "true")
 		}
 	case relation == types.Failure && rulehost.IsKept(ctx): // it will be sent again

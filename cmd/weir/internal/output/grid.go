@@ -65,7 +65,8 @@ func (g *grid) Write(row []byte) error {
 	}
 	cells := g.split(row)
 	g.page = append(g.page, cells)
-	if g.size += len(row) + len(cells); len(g.page) < pageRows && g.size < pageBytes {
+	g.size += len(row) + len(cells)
+	if len(g.page) < pageRows && g.size < pageBytes {
 		return nil
 	}
 	return g.Flush()

@@ -19,7 +19,8 @@ func members(object string) iter.Seq2[string, string] {
 				inString = !inString
 			case inString:
 			case c == '{' || c == '[':
-				if depth++; depth == 1 {
+				depth++
+				if depth == 1 {
 					start = i + 1
 				}
 			case depth > 1 && (c == '}' || c == ']'):

@@ -59,7 +59,8 @@ func (t *table) line(row []cell) string {
 	for i, cell := range row {
 		value := cell.display()
 		padding := strings.Repeat(" ", max(0, t.widths[i]-displayWidth(value)))
-		if shown[i] = value + padding; cell.kind == number {
+		shown[i] = value + padding
+		if cell.kind == number {
 			shown[i] = padding + value
 		}
 	}

@@ -60,7 +60,8 @@ func (r *cborReader) take(n uint64) (taken []byte) {
 
 func (r *cborReader) head() (major, info byte, argument uint64) {
 	first := r.take(1)[0]
-	if major, info = first>>5, first&0x1f; info < cborOneByte || info == cborIndefinite {
+	major, info = first>>5, first&0x1f
+	if info < cborOneByte || info == cborIndefinite {
 		return major, info, uint64(info)
 	}
 	for _, c := range r.take(1 << (info - cborOneByte)) {
@@ -156,7 +157,8 @@ func (r *cborReader) tagged(tag uint64, whole []byte) {
 	switch tag {
 	case tagEpoch:
 		var t time.Time
-		if r.number(whole, &t); t.IsZero() { // NaN or infinity
+		r.number(whole, &t)
+		if t.IsZero() { // NaN or infinity
 			r.Null()
 		} else {
 			r.Time(t)

@@ -44,7 +44,8 @@ func EdgeX(properties []string) Func {
 			if err != nil {
 				return Decoded{}, fmt.Errorf("the reading %.100q: %w", reading.resourceName, err)
 			}
-			if row.Set(reading.resourceName, value); row.Err() != nil {
+			row.Set(reading.resourceName, value)
+			if row.Err() != nil {
 				break
 			}
 			putMetadata(metadata, reading.resourceName+".units", reading.units)

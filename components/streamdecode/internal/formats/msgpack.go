@@ -14,7 +14,8 @@ func MessagePack(content []byte) (Decoded, error) {
 		return Decoded{}, errEmpty
 	}
 	r := msgpackReader{rest: content}
-	if r.value(); len(r.rest) > 0 {
+	r.value()
+	if len(r.rest) > 0 {
 		r.Fail(errTrailing)
 	}
 	return asRows(r.Value())

@@ -106,7 +106,8 @@ func (u *neuronUpload) flatten() (payload.Value, error) {
 	for tag, value := range u.values.Fields() {
 		column := tag
 		if tag == "errors" || tag == "metas" || row.Has(tag) {
-			if column = "tag_" + tag; row.Has(column) || u.values.Has(column) {
+			column = "tag_" + tag
+			if row.Has(column) || u.values.Has(column) {
 				return nil, fmt.Errorf("the tag %.100q has the name of a column, and so does %.100q", tag, column)
 			}
 		}

@@ -47,7 +47,8 @@ func (p ProtoFile) open(path string) (io.ReadCloser, error) {
 	}
 	var source []byte
 	err = allowed.Read(func(file io.Reader) (err error) {
-		if source, err = io.ReadAll(io.LimitReader(rowfile.Decode(file), mostProtoBytes+1)); len(source) > mostProtoBytes {
+		source, err = io.ReadAll(io.LimitReader(rowfile.Decode(file), mostProtoBytes+1))
+		if len(source) > mostProtoBytes {
 			return fmt.Errorf("%s is over the limit of %d MiB", allowed, mostProtoBytes>>20)
 		}
 		return err

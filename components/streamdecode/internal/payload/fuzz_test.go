@@ -49,7 +49,8 @@ func FuzzAgainstEncodingJSON(f *testing.F) {
 		if errors.Is(err, ErrTooDeep) {
 			return
 		}
-		if require.Equal(t, json.Valid(text) && utf8.Valid(text), err == nil); err == nil {
+		require.Equal(t, json.Valid(text) && utf8.Valid(text), err == nil)
+		if err == nil {
 			var w Writer
 			rewrite(&w, v)
 			rewritten, err := w.Value()

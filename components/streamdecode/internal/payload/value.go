@@ -62,7 +62,8 @@ func measure(text []byte) (length, deepest int) {
 			depth++
 			deepest = max(deepest, depth)
 		case '}', ']':
-			if depth--; depth <= 0 {
+			depth--
+			if depth <= 0 {
 				return i + 1 + depth, deepest // the bracket that ends a bare value is not part of it
 			}
 		case ',', ' ', '\t', '\r', '\n':
@@ -108,7 +109,8 @@ func (v Value) Elements() iter.Seq[Value] {
 		}
 		for rest := bytes.TrimLeft(v[1:], space); len(rest) > 1; {
 			var element []byte
-			if element, rest = Cut(rest); !yield(element) {
+			element, rest = Cut(rest)
+			if !yield(element) {
 				return
 			}
 			rest = rest[1:]
@@ -133,7 +135,8 @@ func (v Value) Members() iter.Seq2[string, Value] {
 		for rest := bytes.TrimLeft(v[1:], space); len(rest) > 1; {
 			var name, member []byte
 			name, rest = Cut(rest)
-			if member, rest = Cut(rest[1:]); !yield(Value(name).Text(), member) {
+			member, rest = Cut(rest[1:])
+			if !yield(Value(name).Text(), member) {
 				return
 			}
 			rest = rest[1:]

@@ -57,7 +57,8 @@ func (w *Writer) begin(size int) bool {
 
 // Open starts an array or an object.
 func (w *Writer) Open(bracket byte) {
-	if w.depth++; w.depth > MaxDepth {
+	w.depth++
+	if w.depth > MaxDepth {
 		w.Fail(ErrTooDeep)
 	}
 	if w.begin(1) {
@@ -88,7 +89,8 @@ var errBadName = errors.New("a map's key is an array or a map, which cannot name
 // NameBy starts a member whose name is the text of the one value that write writes.
 func (w *Writer) NameBy(write func()) {
 	start := len(w.text)
-	if write(); w.err != nil {
+	write()
+	if w.err != nil {
 		return
 	}
 	switch name := Value(bytes.TrimPrefix(w.text[start:], []byte{','})); {

@@ -39,7 +39,8 @@ func (s *Schema) convertFields(row *payload.Row) (map[string]any, error) {
 	for _, f := range s.fields {
 		given := row.Get(f.Name)
 		if given.IsNull() {
-			if delete(natives, f.Name); f.fallback != nil {
+			delete(natives, f.Name)
+			if f.fallback != nil {
 				row.Set(f.Name, f.fallback)
 			}
 			continue
@@ -65,7 +66,8 @@ func firstFew(err error) error {
 	for i, each := range all.Errors {
 		texts[i] = fmt.Sprintf("%.200s", each.Error())
 	}
-	if slices.Sort(texts); len(texts) > most {
+	slices.Sort(texts)
+	if len(texts) > most {
 		texts = append(texts[:most], fmt.Sprintf("and %d more", len(texts)-most))
 	}
 	return errors.New(strings.Join(texts, "; "))

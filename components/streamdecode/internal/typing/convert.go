@@ -31,7 +31,8 @@ func convert(v payload.Value, to schema.DataType) (converted payload.Value, nati
 		return v, ""
 	}
 	var w payload.Writer
-	if native = writeScalar(&w, v, to); native == nil {
+	native = writeScalar(&w, v, to)
+	if native == nil {
 		return nil, nil
 	}
 	converted, _ = w.Value() // nil if a number is too long to be text

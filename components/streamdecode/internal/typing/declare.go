@@ -86,7 +86,8 @@ func declareField(entry map[string]any) (field, error) {
 	if err != nil {
 		return field{}, err
 	}
-	if f.fallback, f.Default = convert(given, dataType); f.fallback == nil {
+	f.fallback, f.Default = convert(given, dataType)
+	if f.fallback == nil {
 		return field{}, fmt.Errorf("the default of %q is not of type %s", d.Name, d.Type)
 	}
 	return f, nil
