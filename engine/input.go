@@ -28,9 +28,9 @@ type input struct {
 	// pending holds the fields that no row has had yet.
 	pending census.Pending
 
-	// row is the row being taken, and rejection what became of it here.
-	row       flow.Row
-	rejection *flow.Rejection
+	// row is the row being taken, and outcome what became of it here.
+	row     flow.Row
+	outcome flow.Outcome
 }
 
 // metaSlot is where a row holds one value of its metadata.
@@ -187,36 +187,32 @@ func (p *Pipeline) Reach(t time.Time) (done bool) {
 func (p *Pipeline) take(row *Row, index int) bool {
 	env := &p.ctx.Env
 	env.Arena.Reset()
-	invalid, random, used := env.Invalid, env.Random, false
+	invalid, random := env.Invalid, env.Random
 	inputs, rejection := p.router.route(row, env)
-	again := p.ctx.Deferred
-	p.ctx.MayDefer, p.ctx.Deferred = len(inputs) == 1 && !again, false
+	again, used, deferred := p.hasDeferred, false, false
+	p.ctx.MayDefer = len(inputs) == 1 && !again
 	p.ctx.MayRetry, p.ctx.Redated = true, false
 	p.ctx.Source.Enter(row.Partition)
 	for _, in := range inputs {
 		if in.isUnheard {
 			p.hear(in)
 		}
-		in.rejection = in.read(row, env, !again)
-		if in.rejection == nil {
-			var usedHere bool
+		in.outcome = flow.Decline(in.read(row, env, !again))
+		if in.outcome.Verdict != flow.Rejected {
 			env.StreamTime, env.HasStreamTime = in.row.Time, in.dated && in.row.Time != flow.Undated
 			in.clock.Begin(in.row.Time)
-			usedHere, in.rejection = in.head.Row(&in.row)
+			in.outcome = in.head.Row(&in.row)
 			env.HasStreamTime, p.ctx.TimeLimit = false, flow.Never
-			used = used || usedHere
+			used, deferred = used || in.outcome.Verdict == flow.Used, in.outcome.Verdict == flow.Deferred
 		}
 		if rejection == nil {
-			rejection = in.rejection
+			rejection = in.outcome.Rejection
 		}
 	}
 	mayRetry := p.ctx.MayRetry
-	p.ctx.MayDefer, p.ctx.MayRetry = false, false
-	if p.ctx.Deferred {
-		inputs[0].rejection = nil
-	}
-	moved := (used || rejection == nil || rejection.Reason == flow.StateFull || p.ctx.Deferred) && p.observe(inputs)
-	if p.ctx.Deferred || moved && !used && rejection != nil && mayRetry {
+	p.ctx.MayDefer, p.ctx.MayRetry, p.hasDeferred = false, false, deferred
+	moved := (used || rejection == nil || rejection.Reason == flow.StateFull) && p.observe(inputs)
+	if deferred || moved && !used && rejection != nil && mayRetry {
 		// The results that this row causes come before it, or may make room for it.
 		env.Invalid, env.Random = invalid, random
 		p.ctx.CancelRefusals()
@@ -248,7 +244,7 @@ func (p *Pipeline) take(row *Row, index int) bool {
 // observe moves the time of the inputs where the row counts, and reports whether a watermark moved.
 func (p *Pipeline) observe(inputs []*input) (moved bool) {
 	for _, in := range inputs {
-		if in.rejection != nil && in.rejection.Reason != flow.StateFull {
+		if in.outcome.Rejection != nil && in.outcome.Rejection.Reason != flow.StateFull {
 			continue
 		}
 		in.clock.Observe(in.row.Time)

@@ -31,7 +31,9 @@ type Pipeline struct {
 	drained  bool // the last drain ran to its end
 	flushing bool
 	inWindow bool // a result has gone out since the last end of a window
-	stats    Stats
+	// hasDeferred is set until a row that was deferred has come again.
+	hasDeferred bool
+	stats       Stats
 	// suggestions holds one for each of the plan's Fields that has been missing, by its index.
 	suggestions map[int]suggestion
 }

@@ -49,21 +49,21 @@ func NewBatch(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
 	return &batch{Outlet: flow.Outlet{Operator: next, Ctx: ctx, Layout: spec.Layout}, spec: spec, calls: newCalls(ctx, spec, new(state.Budget))}
 }
 
-func (o *batch) Row(row *flow.Row) (bool, *flow.Rejection) {
+func (o *batch) Row(row *flow.Row) flow.Outcome {
 	o.Ctx.Env.Row = row.Values
 	if rejection := rehearse(&o.Ctx.Env, o.check); rejection != nil {
-		return false, handOn(rejection)
+		return flow.Decline(handOn(rejection))
 	}
 	o.scratch = binary.AppendVarint(value.Recycle(o.scratch), row.Time)
 	for _, v := range row.Values {
 		o.scratch = state.AppendValue(o.scratch, v)
 	}
 	if err := o.Ctx.Budget.Check(0, o.size(o.scratch)); err != nil {
-		return false, o.Ctx.Refuse(flow.Relay{Next: o.Operator}, flow.LostRow{Time: row.Time}, err)
+		return flow.Decline(o.Ctx.Refuse(flow.Relay{Next: o.Operator}, flow.LostRow{Time: row.Time}, err))
 	}
 	o.rows = append(o.rows, heldRow{data: bytes.Clone(o.scratch)})
 	o.charge(o.size(o.scratch))
-	return true, nil
+	return flow.Use()
 }
 
 func (o *batch) size(data []byte) int { return heldRowBytes + len(data) + resultBytes*len(o.calls) }
@@ -236,7 +236,7 @@ func (o *batch) send(row *heldRow) {
 	defer arena.Release(arena.Mark())
 	o.load(row)
 	if rejection == nil {
-		_, rejection = o.Operator.Row(&o.current)
+		rejection = o.Operator.Row(&o.current).Rejection
 	} else if rejection.Reason == flow.StateFull {
 		o.Outlet.Signal(flow.LossAt(o.current.Time))
 	}

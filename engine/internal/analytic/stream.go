@@ -42,30 +42,39 @@ func NewStream(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator 
 	return o
 }
 
-func (o *stream) Row(row *flow.Row) (used bool, rejection *flow.Rejection) {
+func (o *stream) Row(row *flow.Row) flow.Outcome {
 	env := &o.ctx.Env
 	env.Row, env.Analytic = row.Values, o.results
 	for _, p := range o.partitions {
 		p.found = false
 	}
+	var rejection *flow.Rejection
 	bound := false // to take the row
 	for _, c := range o.calls {
 		failure := o.run(c, row.Time, &bound)
 		o.failed[c.Result] = o.failed[c.Result] || failure != nil
 		if failure != nil && failure.Own && !bound {
-			return false, handOn(failure)
+			return flow.Decline(handOn(failure))
 		}
 		rejection = cmp.Or(rejection, failure)
 	}
 	if rejection == nil {
-		used, rejection = o.next.Row(row)
-		if rejection != nil && !used && !bound && (rejection.Own || rejection.Reason == flow.StateFull || o.ctx.Deferred && o.ctx.MayDefer) {
+		outcome := o.next.Row(row)
+		rejection = outcome.Rejection
+		if outcome.Verdict == flow.Deferred {
+			return outcome
+		}
+		if outcome.Verdict == flow.Rejected && !bound && (rejection.Own || outcome.LacksRoom()) {
 			rejection.Own = rejection.Own && rejection.Reason == flow.Late // which a window says of the stream's time
-			return false, rejection
+			return outcome
+		}
+		if rejection == nil {
+			o.take(row.Time)
+			return outcome
 		}
 	}
 	o.take(row.Time)
-	return used || rejection != nil, rejection
+	return flow.Outcome{Verdict: flow.Used, Rejection: rejection}
 }
 
 // handOn prepares a rejection for an earlier operator, whose results may be what failed here.

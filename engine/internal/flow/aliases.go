@@ -19,7 +19,7 @@ func NewMemos(ctx *Context, next Operator, first, end int) Operator {
 	return &memos{next, ctx, first, end}
 }
 
-func (m *memos) Row(row *Row) (bool, *Rejection) {
+func (m *memos) Row(row *Row) Outcome {
 	own := m.ctx.Env.Memos[m.first:m.end]
 	if own[0].IsOpen() { // by an earlier operator, for this same row
 		return m.Operator.Row(row)
@@ -27,11 +27,11 @@ func (m *memos) Row(row *Row) (bool, *Rejection) {
 	for i := range own {
 		own[i].Open()
 	}
-	used, rejection := m.Operator.Row(row)
+	outcome := m.Operator.Row(row)
 	for i := range own {
 		own[i].Close()
 	}
-	return used, rejection
+	return outcome
 }
 
 type eachElement struct {
@@ -48,7 +48,7 @@ type resend struct {
 	row *Row
 }
 
-func (r *resend) Row(*Row) (bool, *Rejection) { return r.Operator.Row(r.row) }
+func (r *resend) Row(*Row) Outcome { return r.Operator.Row(r.row) }
 
 // NewEachElement passes a row on once for each element of an array, with that element in Env.Element.
 // It takes the place of NewUnnest where WHERE or another column reads the element, which has this name.
@@ -58,12 +58,12 @@ func NewEachElement(ctx *Context, next Operator, name string, array eval.Func) O
 	return e
 }
 
-func (e *eachElement) Row(row *Row) (bool, *Rejection) {
+func (e *eachElement) Row(row *Row) Outcome {
 	env := &e.Ctx.Env
 	env.Row = row.Values
 	array := e.array(env)
 	if rejection := e.Ctx.Failed(); rejection != nil {
-		return false, rejection
+		return Decline(rejection)
 	}
 	e.next.row, e.part.Time = row, row.Time
 	e.part.Values = append(e.part.Values[:0], value.Null)

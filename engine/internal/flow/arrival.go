@@ -87,7 +87,7 @@ func (s *shifted) shift(t, sign int64) int64 {
 	return value.AddClamped(t, sign*s.ctx.Skipped)
 }
 
-func (s *shifted) Row(row *Row) (bool, *Rejection) {
+func (s *shifted) Row(row *Row) Outcome {
 	s.row = Row{Time: s.shift(row.Time, s.sign), Values: row.Values}
 	return s.Operator.Row(&s.row)
 }

@@ -19,7 +19,7 @@ func (c InCalendar) enter() (outer value.Calendar) {
 func (c InCalendar) leave(outer value.Calendar) { c.Ctx.Env.Calendar = outer }
 
 // Row implements Operator.
-func (c InCalendar) Row(row *Row) (bool, *Rejection) {
+func (c InCalendar) Row(row *Row) Outcome {
 	defer c.leave(c.enter())
 	return c.Operator.Row(row)
 }

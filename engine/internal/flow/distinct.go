@@ -29,26 +29,26 @@ func NewDistinct(ctx *Context, next Operator, selected *Layout, perWindow bool, 
 	return d
 }
 
-func (d *distinct) Row(row *Row) (bool, *Rejection) {
+func (d *distinct) Row(row *Row) Outcome {
 	if d.limit != nil && d.limit.exhausted() {
-		return false, nil // no need to remember more
+		return Decline(nil) // no need to remember more
 	}
 	d.encode(row)
 	d.seen.Advance(row.Time)
 	entry := d.seen.Find(d.key)
 	if entry != nil {
 		d.seen.Use(entry, d.key)
-		return false, nil
+		return Decline(nil)
 	}
 	if err := d.budget.Check(1, d.seen.KeyBytes(len(d.key))); err != nil {
-		return false, d.ctx.Refuse(Relay{d.next}, LostRow{Time: row.Time}, err)
+		return Decline(d.ctx.Refuse(Relay{d.next}, LostRow{Time: row.Time}, err))
 	}
 	entry = d.seen.Use(nil, d.key)
-	used, rejection := d.next.Row(row)
-	if rejection != nil && !used {
+	outcome := d.next.Row(row)
+	if outcome.IsTakenBack() {
 		d.seen.Delete(entry)
 	}
-	return used, rejection
+	return outcome
 }
 
 func (d *distinct) encode(row *Row) {

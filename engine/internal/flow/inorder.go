@@ -25,7 +25,7 @@ func NewInOrder(next Outlet) Operator {
 	return &inOrder{Outlet: next, watermark: Dawn, forwarded: Dawn}
 }
 
-func (o *inOrder) Row(row *Row) (bool, *Rejection) {
+func (o *inOrder) Row(row *Row) Outcome {
 	if o.spare == nil {
 		o.spare = new(state.Timer[[]byte])
 	}
@@ -35,12 +35,12 @@ func (o *inOrder) Row(row *Row) (bool, *Rejection) {
 		held.Owner = state.AppendValue(held.Owner, v)
 	}
 	if err := o.Ctx.Budget.Check(0, waitingBytes+len(held.Owner)); err != nil {
-		return false, o.Ctx.Refuse(Relay{o.Operator}, LostRow{Time: row.Time}, err)
+		return Decline(o.Ctx.Refuse(Relay{o.Operator}, LostRow{Time: row.Time}, err))
 	}
 	o.Ctx.Budget.Grow(waitingBytes + len(held.Owner))
 	o.spare, o.arrivals = nil, o.arrivals+1
 	o.waiting.Set(held, row.Time, o.arrivals)
-	return true, nil
+	return Use()
 }
 
 func (o *inOrder) Signal(signal Signal) {

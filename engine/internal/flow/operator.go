@@ -2,7 +2,6 @@
 package flow
 
 import (
-	"errors"
 	"math"
 
 	"github.com/weirsql/weir/engine/internal/eval"
@@ -24,9 +23,8 @@ type Row struct {
 
 // Operator takes rows and signals, and passes rows and signals to the next one.
 type Operator interface {
-	// Row reports whether the row was used rather than filtered. After a rejection nothing has
-	// changed, unless the row was used: then it is its result that is rejected. Results that the row itself causes go out during the call.
-	Row(*Row) (used bool, rejection *Rejection)
+	// Row takes a row. Results that the row itself causes go out during the call.
+	Row(*Row) Outcome
 	Signal(Signal)
 	// Due returns the watermark at which this operator, or one after it, may next have work, or Never.
 	Due() int64
@@ -176,8 +174,8 @@ type Context struct {
 	Stopping bool
 	// Interrupted is set once that flush has rejected a result, which later operators therefore lack.
 	Interrupted bool
-	// While MayDefer holds, the operator that takes the input row may Defer it. Deferred says that it has.
-	MayDefer, Deferred bool
+	// MayDefer holds while the operator that takes the input row may answer Deferred.
+	MayDefer bool
 	// MayRetry holds while a refusal of the input row under way is not final, since the windows that the row closes may make room.
 	MayRetry    bool
 	refusals    []refusal
@@ -190,21 +188,12 @@ type Context struct {
 	Followers map[int]Follower
 	// elements counts those that the row under way has been unnested into.
 	elements int
-	deferral Rejection
 
 	// Emit takes the JSON of a result, and EndWindow the end of a window's results.
 	Emit      func(result []byte)
 	EndWindow func()
 	// RejectResult takes a row that state gave, or a part of one, that could not go on, and JSON that identifies it.
 	RejectResult func(rejection *Rejection, group []byte)
-}
-
-var errDeferred = errors.New("the row waits for the results that come before it")
-
-// Defer asks for the row again once its time has moved the watermark. What it returns makes earlier operators let go of the row.
-func (c *Context) Defer() *Rejection {
-	c.Deferred, c.deferral = true, Rejection{Reason: StateFull, Err: errDeferred}
-	return &c.deferral
 }
 
 // Interrupt returns the rejection of a result that a partial flush leaves undecided.

@@ -18,7 +18,7 @@ type Outlet struct {
 // Emit passes on a row that state gave.
 func (o Outlet) Emit(row *Row) {
 	mark := o.Ctx.Env.Arena.Mark()
-	if _, rejection := o.Row(row); rejection != nil {
+	if rejection := o.Row(row).Rejection; rejection != nil {
 		o.Report(row, rejection)
 	}
 	o.Ctx.Env.Arena.Release(mark)
@@ -36,8 +36,9 @@ func (o Outlet) describe(row *Row) []byte { return o.Layout.Append(nil, &o.Ctx.E
 // If none is, nothing has changed, and the first failure rejects the row.
 type Fanout struct {
 	Outlet
-	used   bool
-	failed []failedPart
+	// verdict is Used or Deferred once a part has been.
+	verdict Verdict
+	failed  []failedPart
 }
 
 type failedPart struct {
@@ -47,14 +48,21 @@ type failedPart struct {
 
 // Send passes on one part.
 func (f *Fanout) Send(part *Row) {
-	mark := f.Ctx.Env.Arena.Mark()
-	used, rejection := f.Row(part)
-	if used {
-		f.used = true
-		f.Ctx.MayDefer = false // or this part would be taken twice
+	if f.verdict == Deferred { // all the parts will come again
+		return
 	}
-	if rejection != nil {
-		f.Fail(part, rejection)
+	mark := f.Ctx.Env.Arena.Mark()
+	outcome := f.Row(part)
+	switch outcome.Verdict {
+	case Used:
+		f.verdict = Used
+		f.Ctx.MayDefer = false // or this part would be taken twice
+	case Deferred:
+		f.verdict = Deferred
+	case Filtered, Rejected:
+	}
+	if outcome.Rejection != nil {
+		f.Fail(part, outcome.Rejection)
 	}
 	f.Ctx.Env.Arena.Release(mark)
 }
@@ -65,16 +73,18 @@ func (f *Fanout) Fail(part *Row, rejection *Rejection) {
 }
 
 // Finish returns what became of the row, and makes ready for the next.
-func (f *Fanout) Finish() (used bool, _ *Rejection) {
-	used, failed := f.used, f.failed
-	f.used, f.failed = false, nil
-	if !used && len(failed) > 0 {
-		return false, failed[0].rejection
+func (f *Fanout) Finish() Outcome {
+	verdict, failed := f.verdict, f.failed
+	f.verdict, f.failed = Filtered, nil
+	switch {
+	case verdict == Used:
+		for _, part := range failed {
+			f.Ctx.RejectResult(part.rejection, part.json)
+		}
+	case verdict == Filtered && len(failed) > 0:
+		return Decline(failed[0].rejection)
 	}
-	for _, part := range failed {
-		f.Ctx.RejectResult(part.rejection, part.json)
-	}
-	return used, nil
+	return Outcome{Verdict: verdict}
 }
 
 const (
@@ -85,19 +95,19 @@ const (
 )
 
 // Each sends part once for each element of array, after place has put that element, and its position from 1, into it.
-func (f *Fanout) Each(array value.Value, part *Row, place func(element value.Value, position int64)) (bool, *Rejection) {
+func (f *Fanout) Each(array value.Value, part *Row, place func(element value.Value, position int64)) Outcome {
 	if array.IsNull() {
-		return false, nil
+		return Decline(nil)
 	}
 	if array.Kind() != value.KindArray {
-		return false, Reject(Function, fmt.Errorf("unnest: %s is not an array", array.Describe()))
+		return Decline(Reject(Function, fmt.Errorf("unnest: %s is not an array", array.Describe())))
 	}
 	arena, repeated := &f.Ctx.Env.Arena, int64(0)
 	for _, v := range part.Values {
 		repeated += int64(v.Size())
 	}
 	if repeated*int64(array.Size()) > mostRepeatedBytes && repeated*int64(jsonrow.Length(array, arena)) > mostRepeatedBytes {
-		return false, Reject(TooLarge, fmt.Errorf("unnest would repeat the other columns past the limit of %d MiB", mostRepeatedBytes>>20))
+		return Decline(Reject(TooLarge, fmt.Errorf("unnest would repeat the other columns past the limit of %d MiB", mostRepeatedBytes>>20)))
 	}
 	position, elements, outermost := int64(1), jsonrow.Open(array, arena), f.Ctx.elements == 0
 	for ; f.Ctx.elements <= mostElements && elements.More(); position++ {

@@ -98,11 +98,11 @@ type output struct {
 // NewOutput returns the last operator of a pipeline, which emits each row as JSON.
 func NewOutput(ctx *Context, layout *Layout) Operator { return &output{ctx: ctx, layout: layout} }
 
-func (o *output) Row(row *Row) (bool, *Rejection) {
+func (o *output) Row(row *Row) Outcome {
 	result := o.layout.Append(o.buffer, &o.ctx.Env.JSON, row.Values)
 	o.buffer = value.Recycle(result)
 	o.ctx.Emit(result)
-	return true, nil
+	return Use()
 }
 
 func (o *output) Signal(signal Signal) {

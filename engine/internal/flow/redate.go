@@ -39,28 +39,26 @@ func NewRedate(ctx *Context, next Operator, spec *Redating) Operator {
 	return r
 }
 
-func (r *redate) Row(row *Row) (used bool, rejection *Rejection) {
+func (r *redate) Row(row *Row) Outcome {
 	ctx, env := r.ctx, &r.ctx.Env
-	if ctx.Deferred { // an earlier part of the same input row has been, and all will come again
-		return false, ctx.Defer()
-	}
+	var rejection *Rejection
 	env.Row, r.out.Values = row.Values, row.Values
 	r.out.Time, rejection = r.date(row)
 	rejection = cmp.Or(ctx.Failed(), rejection)
 	if rejection != nil {
-		return false, rejection
+		return Decline(rejection)
 	}
 	streamTime, hasStreamTime, limit := env.StreamTime, env.HasStreamTime, ctx.TimeLimit
 	if r.spec.Computed {
 		env.StreamTime, env.HasStreamTime = r.out.Time, r.out.Time != Undated
 	}
 	r.Begin(r.out.Time)
-	used, rejection = r.next.Row(&r.out)
+	outcome := r.next.Row(&r.out)
 	env.StreamTime, env.HasStreamTime, ctx.TimeLimit = streamTime, hasStreamTime, limit
-	if used || rejection == nil || rejection.Reason == StateFull {
+	if outcome.MovesTime() {
 		r.note(row.Time)
 	}
-	return used, rejection
+	return outcome
 }
 
 func (r *redate) date(row *Row) (int64, *Rejection) {

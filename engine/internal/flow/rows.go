@@ -21,11 +21,11 @@ func NewFilter(ctx *Context, next Operator, condition func(*eval.Env) bool) Oper
 	return &filter{next, ctx, condition}
 }
 
-func (f *filter) Row(row *Row) (bool, *Rejection) {
+func (f *filter) Row(row *Row) Outcome {
 	f.ctx.Env.Row = row.Values
 	passes := f.condition(&f.ctx.Env)
 	if rejection := f.ctx.Failed(); rejection != nil || !passes {
-		return false, rejection
+		return Decline(rejection)
 	}
 	return f.Operator.Row(row)
 }
@@ -42,7 +42,7 @@ func NewProject(ctx *Context, next Operator, columns []eval.Func) Operator {
 	return &project{next, ctx, columns, Row{Values: make([]value.Value, len(columns))}}
 }
 
-func (p *project) Row(row *Row) (bool, *Rejection) {
+func (p *project) Row(row *Row) Outcome {
 	p.ctx.Env.Row, p.out.Time = row.Values, row.Time
 	size := 0
 	for i, column := range p.columns {
@@ -50,11 +50,11 @@ func (p *project) Row(row *Row) (bool, *Rejection) {
 		p.out.Values[i], size = v, size+v.Size()
 		if size > 2*value.MaxBytes {
 			_ = p.ctx.Env.TakeErr() // one cause is enough
-			return false, Reject(TooLarge, fmt.Errorf("the result's columns are larger than the limit of %d MiB", 2*value.MaxBytes>>20))
+			return Decline(Reject(TooLarge, fmt.Errorf("the result's columns are larger than the limit of %d MiB", 2*value.MaxBytes>>20)))
 		}
 	}
 	if rejection := p.ctx.Failed(); rejection != nil {
-		return false, rejection
+		return Decline(rejection)
 	}
 	return p.Operator.Row(&p.out)
 }
@@ -67,7 +67,7 @@ type unnest struct {
 // NewUnnest passes a row on once for each element of the array in one column.
 func NewUnnest(next Outlet, column int) Operator { return &unnest{Fanout{Outlet: next}, column} }
 
-func (u *unnest) Row(row *Row) (bool, *Rejection) {
+func (u *unnest) Row(row *Row) Outcome {
 	array := row.Values[u.column]
 	row.Values[u.column] = value.Null
 	return u.Each(array, row, func(element value.Value, _ int64) { row.Values[u.column] = element })
@@ -100,16 +100,16 @@ func NewLimit(next Operator, most int64, perWindow bool) Operator {
 
 func (l *limit) exhausted() bool { return l.passed >= l.most }
 
-func (l *limit) Row(row *Row) (bool, *Rejection) {
+func (l *limit) Row(row *Row) Outcome {
 	if l.exhausted() {
-		return false, nil
+		return Decline(nil)
 	}
-	used, rejection := l.Operator.Row(row)
+	outcome := l.Operator.Row(row)
 	// A window's result keeps its rank even if the next operator has no room for it.
-	if rejection == nil || used || l.perWindow && rejection.Reason == StateFull {
+	if !outcome.IsTakenBack() || l.perWindow && outcome.LacksRoom() {
 		l.passed++
 	}
-	return used, rejection
+	return outcome
 }
 
 func (l *limit) Signal(signal Signal) {

@@ -69,7 +69,7 @@ func (s *sorter) charge() {
 	s.charged = held
 }
 
-func (s *sorter) Row(row *Row) (bool, *Rejection) {
+func (s *sorter) Row(row *Row) Outcome {
 	s.finish()
 	start := len(s.buffer)
 	for _, key := range s.keys {
@@ -81,7 +81,7 @@ func (s *sorter) Row(row *Row) (bool, *Rejection) {
 	}
 	if err := s.budget.Check(0, len(s.buffer)-start+extentBytes); err != nil {
 		s.buffer = s.buffer[:start]
-		return false, s.next.Ctx.Refuse(Relay{s.next.Operator}, LostRow{Time: row.Time}, err)
+		return Decline(s.next.Ctx.Refuse(Relay{s.next.Operator}, LostRow{Time: row.Time}, err))
 	}
 	s.rows = append(s.rows, extent{int64(start), int64(len(s.buffer))})
 	const slack = 64
@@ -89,7 +89,7 @@ func (s *sorter) Row(row *Row) (bool, *Rejection) {
 		s.prune()
 	}
 	s.charge()
-	return true, nil
+	return Use()
 }
 
 func (s *sorter) prune() {

@@ -67,7 +67,7 @@ func NewRemote(ctx *flow.Context, next flow.Operator, remote *Remote) flow.Opera
 	return j
 }
 
-func (j *remoteJoin) Row(row *flow.Row) (bool, *flow.Rejection) {
+func (j *remoteJoin) Row(row *flow.Row) flow.Outcome {
 	j.input = row.Values
 	return j.tableJoin.Row(row)
 }
@@ -120,13 +120,13 @@ func NewAsker(ctx *flow.Context, remote *Remote, ask func(key string)) flow.Oper
 	return &asker{ctx, remote, ask}
 }
 
-func (a *asker) Row(row *flow.Row) (bool, *flow.Rejection) {
+func (a *asker) Row(row *flow.Row) flow.Outcome {
 	a.ctx.Env.Row = row.Values
 	key, asks := a.remote.key(&a.ctx.Env)
 	if a.ctx.Env.TakeErr() == nil && asks { // the join itself will report an error
 		a.ask(key)
 	}
-	return true, nil
+	return flow.Use()
 }
 
 func (*asker) Signal(flow.Signal) {}

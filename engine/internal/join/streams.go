@@ -77,19 +77,19 @@ func NewStreams(ctx *flow.Context, next flow.Operator, spec *Spec) []flow.Operat
 // input hides all of a side but the Operator, so that the pipeline steps and saves the join once.
 type input struct{ flow.Operator }
 
-func (s *side) Row(row *flow.Row) (bool, *flow.Rejection) {
+func (s *side) Row(row *flow.Row) flow.Outcome {
 	j := s.join
 	if row.Time < s.Watermark {
-		return false, flow.TooLate(fmt.Errorf("the row's time is %s, and its side of %s is already at %s%s; MAXOUTOFORDERNESS allows more",
-			value.Time(row.Time).Describe(), j.spec.Name, value.Time(s.Watermark).Describe(), j.ctx.Mover()))
+		return flow.Decline(flow.TooLate(fmt.Errorf("the row's time is %s, and its side of %s is already at %s%s; MAXOUTOFORDERNESS allows more",
+			value.Time(row.Time).Describe(), j.spec.Name, value.Time(s.Watermark).Describe(), j.ctx.Mover())))
 	}
 	j.ctx.Env.Row = row.Values
 	j.incoming.read(j.Pairing, s.index, &j.ctx.Env)
 	if rejection := j.ctx.Failed(); rejection != nil {
-		return false, rejection
+		return flow.Decline(rejection)
 	}
 	if j.incoming.null && !j.Keep[s.index] {
-		return false, nil
+		return flow.Decline(nil)
 	}
 	j.ctx.Sequence++
 	arrived := stored{time: row.Time, seq: j.ctx.Sequence, data: j.incoming.data}
@@ -99,7 +99,7 @@ func (s *side) Row(row *flow.Row) (bool, *flow.Rejection) {
 		s.pairWithAll(key, &arrived)
 	}
 	s.add(key, &arrived)
-	return true, nil
+	return flow.Use()
 }
 
 func isNullKey(key []byte) bool { return len(key) > 0 && value.Kind(key[0]) == value.KindNull }

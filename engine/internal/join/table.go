@@ -18,17 +18,17 @@ func newTableJoin(ctx *flow.Context, next flow.Operator, pairing *Pairing) *tabl
 	return t
 }
 
-func (t *tableJoin) Row(row *flow.Row) (bool, *flow.Rejection) {
+func (t *tableJoin) Row(row *flow.Row) flow.Outcome {
 	t.ctx.Env.Row = row.Values
 	t.row.readKeys(t.Pairing, Left, &t.ctx.Env)
 	t.copy(Left, row.Values)
 	if rejection := t.ctx.Failed(); rejection != nil {
-		return false, rejection
+		return flow.Decline(rejection)
 	}
 	t.out.Time, t.matched = row.Time, false
 	if !t.row.null {
 		if rejection := t.find(); rejection != nil {
-			return false, rejection
+			return flow.Decline(rejection)
 		}
 	}
 	if !t.matched && t.Keep[Left] {

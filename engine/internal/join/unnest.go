@@ -20,13 +20,13 @@ func NewUnnest(ctx *flow.Context, next flow.Operator, pairing *Pairing, array ev
 	return u
 }
 
-func (u *unnest) Row(row *flow.Row) (bool, *flow.Rejection) {
+func (u *unnest) Row(row *flow.Row) flow.Outcome {
 	u.out.Time = row.Time
 	u.copy(Left, row.Values)
 	u.blank(Right)
 	array := u.array(&u.ctx.Env)
 	if rejection := u.ctx.Failed(); rejection != nil {
-		return false, rejection
+		return flow.Decline(rejection)
 	}
 	return u.Each(array, &u.out, func(element value.Value, position int64) {
 		u.element = [2]value.Value{element, value.Int(position)}

@@ -50,13 +50,13 @@ func NewUpserted(ctx *flow.Context, next flow.Operator, pairing *Pairing, primar
 
 var errNoPrimaryKey = errors.New("a row of the table must have a value for each field of its key")
 
-func (u *upserts) Row(row *flow.Row) (bool, *flow.Rejection) {
+func (u *upserts) Row(row *flow.Row) flow.Outcome {
 	env := &u.ctx.Env
 	env.Row, u.key = row.Values, value.Recycle(u.key)
 	for _, field := range u.primary {
 		v := field(env)
 		if v.IsNull() {
-			return false, flow.Reject(flow.Malformed, errNoPrimaryKey)
+			return flow.Decline(flow.Reject(flow.Malformed, errNoPrimaryKey))
 		}
 		if v.IsNumber() { // 1 replaces '1', since a lookup would find both
 			v = value.Text(env.Text(v))
@@ -65,7 +65,7 @@ func (u *upserts) Row(row *flow.Row) (bool, *flow.Rejection) {
 	}
 	u.row.read(u.Pairing, Right, env)
 	if rejection := u.ctx.Failed(); rejection != nil {
-		return false, rejection
+		return flow.Decline(rejection)
 	}
 	entry, newKeys, keyBytes := u.rows.Find(u.key), 1, u.rows.KeyBytes(len(u.key))
 	growth := (&tableRow{joinKey: u.row.key, data: u.row.data}).size()
@@ -73,11 +73,11 @@ func (u *upserts) Row(row *flow.Row) (bool, *flow.Rejection) {
 		newKeys, keyBytes, growth = 0, 0, growth-entry.State.size()
 	}
 	if err := u.ctx.Budget.Check(newKeys, keyBytes+growth); err != nil {
-		return false, flow.Reject(flow.StateFull, err)
+		return flow.Decline(flow.Reject(flow.StateFull, err))
 	}
 	u.ctx.Budget.Grow(growth)
 	u.store(entry)
-	return true, nil
+	return flow.Use()
 }
 
 func (u *upserts) store(entry *state.Entry[tableRow]) {

@@ -73,10 +73,10 @@ func New(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
 	return o
 }
 
-func (o *operator) Row(row *flow.Row) (bool, *flow.Rejection) {
+func (o *operator) Row(row *flow.Row) flow.Outcome {
 	time, rejection := o.read(row)
 	if rejection != nil {
-		return false, rejection
+		return flow.Decline(rejection)
 	}
 	e, highest := o.partitions.Find(o.key), max(o.highest, time)
 	if e != nil && o.lapse(e) <= value.AddClamped(min(highest, o.Ctx.TimeLimit), -int64(o.spec.Idleness.Disorder)) {
@@ -84,12 +84,12 @@ func (o *operator) Row(row *flow.Row) (bool, *flow.Rejection) {
 		e = nil
 	}
 	if rejection := o.admit(e, time); rejection != nil {
-		return false, rejection
+		return flow.Decline(rejection)
 	}
 	o.highest, e = highest, o.use(e, highest)
 	o.insert(e, time)
 	o.arm(&e.State)
-	return true, nil
+	return flow.Use()
 }
 
 // use returns the entry that Find gave, marked as in use, or a new one.

@@ -8,15 +8,15 @@ import (
 // perKey is the operator with a watermark for each partition.
 type perKey struct{ *operator }
 
-func (o perKey) Row(row *flow.Row) (used bool, _ *flow.Rejection) {
+func (o perKey) Row(row *flow.Row) flow.Outcome {
 	o.Ctx.Env.Row = row.Values
 	read := o.read
-	used = o.clocks.Passes(&o.Ctx.Env)
+	used := o.clocks.Passes(&o.Ctx.Env)
 	if !used {
 		read = o.readKey
 	}
 	if rejection := o.Ctx.Failed(); rejection != nil {
-		return false, rejection
+		return flow.Decline(rejection)
 	}
 	time, rejection := read(row)
 	e := o.partitions.Find(o.key)
@@ -29,10 +29,10 @@ func (o perKey) Row(row *flow.Row) (used bool, _ *flow.Rejection) {
 		rejection = o.admit(e, time)
 	}
 	if rejection != nil && used {
-		return false, rejection
+		return flow.Decline(rejection)
 	}
 	if rejection != nil { // of a row that WHERE has removed
-		return false, nil
+		return flow.Decline(nil)
 	}
 	e = o.use(e, o.clocks.Awake)
 	o.clocks.Observe(&e.State.clock, time)
@@ -42,7 +42,10 @@ func (o perKey) Row(row *flow.Row) (used bool, _ *flow.Rejection) {
 	if e.State.activity != nil {
 		o.arm(&e.State)
 	}
-	return used, nil
+	if !used {
+		return flow.Decline(nil)
+	}
+	return flow.Use()
 }
 
 func (o perKey) Signal(signal flow.Signal) {

@@ -118,7 +118,7 @@ func (g *grouper) emit(key []byte, cell aggregate.Cell, start, end, at int64) {
 	g.out.Time = at
 	rejection := g.ctx.Failed()
 	if rejection == nil {
-		_, rejection = g.next.Row(&g.out)
+		rejection = g.next.Row(&g.out).Rejection
 	}
 	if rejection != nil {
 		g.rejectResult(rejection)

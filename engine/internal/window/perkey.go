@@ -22,18 +22,18 @@ func newPerKey(g *grouper) flow.Operator {
 	return w
 }
 
-func (w *perKey) Row(row *flow.Row) (bool, *flow.Rejection) {
+func (w *perKey) Row(row *flow.Row) flow.Outcome {
 	w.ctx.Env.Row = row.Values
 	passes := w.Passes(&w.ctx.Env)
 	if rejection := w.ctx.Failed(); rejection != nil || !passes {
 		if rejection == nil && w.readKey(row) == nil {
 			w.observe(w.tracks.Find(w.key), row.Time)
 		}
-		return false, rejection
+		return flow.Decline(rejection)
 	}
 	position, rejection := w.read(row)
 	if rejection != nil {
-		return false, rejection
+		return flow.Decline(rejection)
 	}
 	e := w.tracks.Find(w.key)
 	watermark, leaves := w.focusBefore(e), value.AddClamped(w.Credit(row.Time), -int64(w.Disorder))
@@ -44,7 +44,7 @@ func (w *perKey) Row(row *flow.Row) (bool, *flow.Rejection) {
 	mayDefer := e != nil && w.spec.Direct && w.ctx.MayDefer && leaves > front
 	if mayDefer && (len(e.State.changed) > 0 && leaves >= e.State.earlyAt || w.lapsesBy(e, leaves)) {
 		w.observe(e, row.Time)
-		return false, w.ctx.Defer()
+		return flow.Outcome{Verdict: flow.Deferred}
 	}
 	w.table.Settle(value.AddClamped(watermark, -w.lateness))
 	taken, rejection := w.take(e, position)
@@ -54,13 +54,14 @@ func (w *perKey) Row(row *flow.Row) (bool, *flow.Rejection) {
 			k.earlyAt = w.multiple(max(front, leaves), 1)
 		}
 		w.observe(taken, row.Time)
+		return flow.Use()
 	case rejection == nil || rejection.Reason == flow.StateFull:
 		w.observe(e, row.Time)
 		if mayDefer && rejection != nil {
-			return false, w.ctx.Defer() // the windows that it closes may make room
+			return flow.Outcome{Verdict: flow.Deferred} // the windows that it closes may make room
 		}
 	}
-	return taken != nil, rejection
+	return flow.Decline(rejection)
 }
 
 // focusBefore makes the windows see the watermark of a key that is about to take a row, and returns it.

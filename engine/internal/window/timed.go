@@ -45,10 +45,10 @@ func newTimed(g *grouper) flow.Operator {
 	return w
 }
 
-func (w *timed) Row(row *flow.Row) (bool, *flow.Rejection) {
+func (w *timed) Row(row *flow.Row) flow.Outcome {
 	position, rejection := w.read(row)
 	if rejection != nil {
-		return false, rejection
+		return flow.Decline(rejection)
 	}
 	watermark := w.reached + w.lead
 	if w.spec.Direct {
@@ -56,14 +56,17 @@ func (w *timed) Row(row *flow.Row) (bool, *flow.Rejection) {
 	}
 	e := w.tracks.Find(w.key)
 	if w.savesExtras && w.spec.Direct && w.ctx.MayDefer && (w.early != nil && watermark >= w.early.at || w.lapsesBy(e, watermark)) {
-		return false, w.ctx.Defer()
+		return flow.Outcome{Verdict: flow.Deferred}
 	}
 	w.table.Settle(value.AddClamped(w.reached, -w.lateness))
 	e, rejection = w.take(e, position)
-	if e != nil && w.early != nil {
+	if e == nil {
+		return flow.Decline(rejection)
+	}
+	if w.early != nil {
 		w.early.note(e, position, watermark)
 	}
-	return e != nil, rejection
+	return flow.Use()
 }
 
 // arm makes sure that the key's timer is early enough.

@@ -52,9 +52,9 @@ func (w *triggered) release(r *run) {
 	*r = run{}
 }
 
-func (w *triggered) Row(row *flow.Row) (bool, *flow.Rejection) {
+func (w *triggered) Row(row *flow.Row) flow.Outcome {
 	if rejection := w.read(row); rejection != nil {
-		return false, rejection
+		return flow.Decline(rejection)
 	}
 	w.ctx.ConfirmRefusals()
 	w.runs.Advance(row.Time)
@@ -69,7 +69,7 @@ func (w *triggered) Row(row *flow.Row) (bool, *flow.Rejection) {
 	}
 	r := &entry.State
 	if rejection := w.checkOrder(r.cell); rejection != nil {
-		return false, rejection
+		return flow.Decline(rejection)
 	}
 	w.runs.Use(entry, w.key)
 	r.earliest, r.latest = min(r.earliest, row.Time), max(r.latest, row.Time)
@@ -78,19 +78,19 @@ func (w *triggered) Row(row *flow.Row) (bool, *flow.Rejection) {
 	}
 	if !w.table.MayGrow() {
 		w.add(entry, 0)
-		return true, nil
+		return flow.Use()
 	}
 	growth := w.table.Growth(r.cell)
 	if err := w.ctx.Budget.Check(0, growth); err != nil {
 		w.skip(entry)
-		return false, w.refuse(err)
+		return flow.Decline(w.refuse(err))
 	}
 	w.add(entry, growth)
-	return true, nil
+	return flow.Use()
 }
 
 // open begins a run with the row last read.
-func (w *triggered) open(t int64, hasGaps bool) (bool, *flow.Rejection) {
+func (w *triggered) open(t int64, hasGaps bool) flow.Outcome {
 	r := run{earliest: t, latest: t, opened: w.seen, since: w.runs.Horizon()}
 	wasResting := w.resting.Len() > 0 && w.resume(&r)
 	if hasGaps && (w.spec.Fires != nil || w.spec.Count > 1) { // a window of one row can lack none
@@ -108,7 +108,7 @@ func (w *triggered) open(t int64, hasGaps bool) (bool, *flow.Rejection) {
 	}
 	if err != nil {
 		w.noteRefusedKey(t)
-		return false, w.refuse(err)
+		return flow.Decline(w.refuse(err))
 	}
 	if hasGaps {
 		w.refused.remove(w.key)
@@ -119,7 +119,7 @@ func (w *triggered) open(t int64, hasGaps bool) (bool, *flow.Rejection) {
 	w.ctx.Budget.Grow(w.table.CellBytes())
 	w.ctx.Budget.Reserve(&entry.State.reserved, w.sizes.typical())
 	w.add(entry, growth)
-	return true, nil
+	return flow.Use()
 }
 
 // refuse returns the rejection of a row whose loss has been noted, and which therefore must not come again.
