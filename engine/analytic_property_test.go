@@ -23,7 +23,7 @@ func TestFramesAgreeWithABatchOfTheirRows(t *testing.T) {
 		aggregate, unit, length := aggregates[int(seed)%len(aggregates)], pick(random, "ROWS", "RANGE", "RANGE", ""), random.IntN(9)
 		frame := map[string]string{"ROWS": fmt.Sprintf("ROWS %d PRECEDING", length), "RANGE": fmt.Sprintf("RANGE '%dms' PRECEDING", length)}[unit]
 		sql := fmt.Sprintf("SELECT %s OVER (PARTITION BY d ORDER BY ts %s) AS r FROM stream WHERE row_number() > 0 AND CAST(ok AS BOOLEAN)", aggregate, frame)
-		d := newDriver(t, sql, engine.Limits{}, []mode{straight, restoring}[random.IntN(2)])
+		d := newDriver(t, sql, engine.Limits{}, []mode{straight, restoring, editing}[random.IntN(3)])
 		whole := newDriver(t, "SELECT "+aggregate+" AS r FROM stream", engine.Limits{}, straight, engine.WithBatch())
 		type dated struct {
 			ts   int

@@ -93,6 +93,7 @@ func ExampleQuery_Explain() {
 	// select   site, median(kw) AS kw
 	// sort     rows of each window by kw DESC
 	// limit    the first 3 of each window
+	// types    kw number
 	// state    one group for each key and pane with rows, of which a window has 12; it grows with the values that median(kw) keeps
 }
 

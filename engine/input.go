@@ -9,14 +9,14 @@ import (
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
-	"github.com/weirsql/weir/engine/internal/plan"
+	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
 // input is where one reading of a stream enters the operators.
 type input struct {
-	*plan.Input
+	*logical.Scan
 	decoder jsonrow.Decoder
 	head    flow.Operator
 	clock   *flow.Clock
@@ -48,9 +48,9 @@ func metaSlots(shape *jsonrow.Shape) (slots []metaSlot) {
 	return slots
 }
 
-func newInput(ctx *flow.Context, planned *plan.Input, head flow.Operator) *input {
+func newInput(ctx *flow.Context, planned *logical.Scan, head flow.Operator) *input {
 	return &input{
-		Input: planned, decoder: jsonrow.Decoder{Shape: planned.Shape}, head: head,
+		Scan: planned, decoder: jsonrow.Decoder{Shape: planned.Shape}, head: head,
 		clock: flow.NewClock(ctx, planned.Timing, head), meta: metaSlots(planned.Shape), dated: planned.Timing.Field != "",
 		row: flow.Row{Values: make([]value.Value, planned.Shape.Slots())},
 	}

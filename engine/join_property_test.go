@@ -244,7 +244,7 @@ func TestJoinsAgreeWithANestedLoop(t *testing.T) {
 		slices.SortFunc(got, slices.Compare)
 		require.Equal(t, want, got, s.String())
 		if seed%3 == 0 {
-			again, _ := s.run(t, []mode{restoring, pausing}[seed%2], engine.Limits{})
+			again, _ := s.run(t, []mode{restoring, pausing, editing}[seed%3], engine.Limits{})
 			require.Equal(t, events, again, s.String())
 		}
 		results, late = results+len(got), late+len(s.rows)-len(accepted)

@@ -84,7 +84,7 @@ func TestUnderLimitsEveryResultIsWhole(t *testing.T) {
 				got := resultsIn(t, events)
 				requireAmong(t, canonical(t, all), got, "a wrong result of "+s.String())
 				requireAmong(t, got, canonical(t, untouched), "a missing result of "+s.String())
-				require.Equal(t, events, s.run(t, []mode{restoring, pausing}[seed%2], engine.Limits{}), s.String())
+				require.Equal(t, events, s.run(t, []mode{restoring, pausing, editing}[seed%3], engine.Limits{}), s.String())
 				results, incomplete = results+len(got), incomplete+strings.Count(strings.Join(events, ""), "!r state_full")
 			}
 			require.Greater(t, results, 500)

@@ -27,7 +27,7 @@ func TestPatternsAgreeWithABacktrackingMatcher(t *testing.T) {
 		}
 		got := s.run(t, straight)
 		require.Equal(t, want, byPartition(got), s.String())
-		require.Equal(t, got, s.run(t, []mode{restoring, pausing}[seed%2]), s.String())
+		require.Equal(t, got, s.run(t, []mode{restoring, pausing, editing}[seed%3]), s.String())
 		compared, results = compared+1, results+len(got)
 	}
 	require.Greater(t, compared, 500)

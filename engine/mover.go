@@ -36,9 +36,13 @@ func (p *Pipeline) noteMover(in *input) {
 
 // describeMover is [flow.Context.Mover].
 func (p *Pipeline) describeMover() string {
+	p.mover.isWanted = true
+	return p.spellMover()
+}
+
+func (p *Pipeline) spellMover() string {
 	const mostFields = 8
 	m := &p.mover
-	m.isWanted = true
 	if m.input == 0 || m.described != "" {
 		return m.described
 	}
@@ -57,6 +61,7 @@ func (p *Pipeline) describeMover() string {
 func (m *mover) transfer(a *state.Archive, inputs int) {
 	a.Int(&m.input)
 	a.Bytes(&m.values)
+	a.Text(&m.described)
 	a.Bool(&m.isWanted)
 	if m.input < 0 || m.input > int64(inputs) {
 		a.Fail(state.ErrDamaged)

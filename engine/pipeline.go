@@ -15,13 +15,14 @@ import (
 // Pipeline is one running instance of a Query. It starts no goroutine, reads
 // no clock, and is not safe for concurrent use.
 //
-// Push, Advance, Flush and FlushPartial report whether they are done, which they always are
+// Push, Advance, Edit and the flushes report whether they are done, which they always are
 // unless [Sink.Full] paused them. Call again when there is room: each first
 // finishes whatever was paused, and does nothing else until then. A pause is not silence.
 type Pipeline struct {
-	plan *plan.Plan
-	sink Sink
-	ctx  flow.Context
+	query *Query
+	plan  *plan.Plan
+	sink  Sink
+	ctx   flow.Context
 	graph
 	room    room
 	mover   mover
@@ -31,6 +32,8 @@ type Pipeline struct {
 	drained  bool // the last drain ran to its end
 	flushing bool
 	inWindow bool // a result has gone out since the last end of a window
+	// isDue is set from an edit until the next drain, since the new query may have work at once.
+	isDue bool
 	// hasDeferred is set until a row that was deferred has come again.
 	hasDeferred bool
 	stats       Stats
@@ -38,72 +41,25 @@ type Pipeline struct {
 	suggestions map[int]suggestion
 }
 
-// graph is the running operators.
-type graph struct {
-	inputs []*input
-	router router
-	// operators runs from upstream down, and steppers the other way: no operator gets more work than it has room for.
-	operators []flow.Operator
-	steppers  []flow.Stepper
-	evictors  []flow.Evictor
-	clocked   []flow.Clocked
-}
-
 // Start returns a pipeline with no state.
 func (q *Query) Start(sink Sink, limits Limits) *Pipeline {
-	p := &Pipeline{plan: q.plan, sink: sink, stats: Stats{Rejected: map[Reason]int64{}}}
+	p := &Pipeline{sink: sink, stats: Stats{Rejected: map[Reason]int64{}}}
 	p.ctx.Budget.MaxKeys, p.ctx.Budget.MaxBytes = limits.MaxKeys, limits.MaxStateBytes
 	p.ctx.JoinKeys, p.ctx.JoinRows = limits.JoinMaxKeys, limits.JoinMaxRows
 	p.ctx.Emit, p.ctx.EndWindow, p.ctx.RejectResult = p.emit, p.endWindow, p.rejectResult
-	p.ctx.Env.Calendar = q.plan.Calendar
-	p.ctx.Env.Census = census.NewTally(q.plan.Census)
-	p.ctx.SplitsRows = q.plan.Unnests || len(q.plan.Inputs) > 1
 	p.ctx.TimeLimit, p.ctx.Mover = flow.Never, p.describeMover
+	p.adopt(q)
 	p.seedRandom(0)
-	p.build(q)
+	p.build()
 	return p
 }
 
-// build gives the pipeline operators with no state.
-func (p *Pipeline) build(q *Query) {
-	p.graph, p.ctx.Clocks = graph{}, nil
-	p.start(q.plan.Root, nil)
-	slices.Reverse(p.operators)
-	p.router = newRouter(q, p.inputs)
-}
-
-// start builds a node's operator, and then those that feed it.
-func (p *Pipeline) start(node *plan.Node, next flow.Operator) {
-	if node.Input != nil {
-		in := newInput(&p.ctx, node.Input, next)
-		in.pending = p.plan.Census.Pending(in.Source)
-		p.inputs = append(p.inputs, in)
-		return
-	}
-	outlet := next
-	if node.MeasuresSpans {
-		outlet = flow.FromListeningTime(&p.ctx, next)
-	}
-	for i, operator := range node.Start(&p.ctx, outlet) {
-		p.operators = append(p.operators, operator)
-		running := operator
-		if p.plan.MixesCalendars && node.Calendar != nil {
-			running = flow.InCalendar{Operator: operator, Ctx: &p.ctx, Calendar: *node.Calendar}
-		}
-		if _, ok := operator.(flow.Stepper); ok {
-			p.steppers = append(p.steppers, running.(flow.Stepper))
-		}
-		if evictor, ok := operator.(flow.Evictor); ok {
-			p.evictors = append(p.evictors, evictor)
-		}
-		if clocked, ok := operator.(flow.Clocked); ok {
-			p.clocked = append(p.clocked, clocked)
-		}
-		if node.MeasuresSpans {
-			running = flow.ToListeningTime(&p.ctx, running, next)
-		}
-		p.start(node.From[i], running)
-	}
+// adopt makes a query the pipeline's own. Call build next.
+func (p *Pipeline) adopt(q *Query) {
+	p.query, p.plan = q, q.plan
+	p.ctx.Env.Calendar = q.plan.Calendar
+	p.ctx.Env.Census = census.NewTally(q.plan.Census)
+	p.ctx.SplitsRows = q.plan.Unnests || len(q.plan.Inputs) > 1
 }
 
 func (p *Pipeline) seedRandom(salt int64) {
@@ -186,7 +142,7 @@ func (p *Pipeline) Skip(now time.Time) {
 // Deadline returns when Advance should next be called if no row arrives. It is false if time
 // alone can change nothing, and no memory is waiting to be given back.
 func (p *Pipeline) Deadline() (time.Time, bool) {
-	if p.paused {
+	if p.paused || p.isDue {
 		return time.Unix(0, p.ctx.Env.Now), true
 	}
 	at := p.spareDeadline()
@@ -205,9 +161,10 @@ func (p *Pipeline) Deadline() (time.Time, bool) {
 func (p *Pipeline) Settle(now time.Time) (done bool) { return p.finish(p.settle(now)) }
 
 func (p *Pipeline) settle(now time.Time) (done bool) {
-	if !p.advance(now) {
-		return false
-	}
+	return p.advance(now) && p.endGrace()
+}
+
+func (p *Pipeline) endGrace() (done bool) {
 	for _, in := range p.inputs {
 		in.clock.Settle()
 		p.signalWatermark(in)
@@ -266,8 +223,8 @@ func (p *Pipeline) drain() bool {
 		}
 		if !p.step() && (len(p.evictors) == 0 || !p.evict()) {
 			p.endWindow()
-			p.flushing, p.drained = false, true
-			p.ctx.Stopping, p.ctx.Interrupted = false, false
+			p.flushing, p.isDue, p.drained = false, false, true
+			p.ctx.Stopping, p.ctx.Editing, p.ctx.Interrupted = false, false, false
 			return true
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/join"
+	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/plan"
 	"github.com/weirsql/weir/engine/internal/value"
 )
@@ -22,22 +23,22 @@ type probe struct {
 func newProbe(q *Query, lookup *plan.Lookup) *probe {
 	p := new(probe)
 	p.ctx.RejectResult = func(*flow.Rejection, []byte) {} // the pipeline will report it
-	heads := map[*plan.Input]flow.Operator{}
+	heads := map[*logical.Scan]flow.Operator{}
 	asker := join.NewAsker(&p.ctx, lookup.Remote, p.ask)
 	p.start(lookup.Feed, flow.InCalendar{Operator: asker, Ctx: &p.ctx, Calendar: lookup.Pairing.Calendar}, heads)
 	for _, planned := range q.plan.Inputs {
-		p.inputs = append(p.inputs, newInput(&p.ctx, planned, heads[planned]))
+		p.inputs = append(p.inputs, newInput(&p.ctx, &planned.Scan, heads[&planned.Scan]))
 	}
 	p.router = newRouter(q, p.inputs)
 	return p
 }
 
-func (p *probe) start(node *plan.Node, next flow.Operator, heads map[*plan.Input]flow.Operator) {
-	if node.Input != nil {
-		heads[node.Input] = next
+func (p *probe) start(node *logical.Node, next flow.Operator, heads map[*logical.Scan]flow.Operator) {
+	if scan := node.Scan(); scan != nil {
+		heads[scan] = next
 		return
 	}
-	for i, operator := range node.Start(&p.ctx, next) {
+	for i, operator := range startOperator(&p.ctx, node, next) {
 		if node.Calendar != nil {
 			operator = flow.InCalendar{Operator: operator, Ctx: &p.ctx, Calendar: *node.Calendar}
 		}

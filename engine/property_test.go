@@ -25,7 +25,7 @@ func TestWindowsAgreeWithANaiveModel(t *testing.T) {
 				m := s.model()
 				got := s.run(t, straight, engine.Limits{})
 				s.compare(t, m, got)
-				require.Equal(t, got, s.run(t, []mode{restoring, pausing}[seed%2], engine.Limits{}), s.String())
+				require.Equal(t, got, s.run(t, []mode{restoring, pausing, editing}[seed%3], engine.Limits{}), s.String())
 				results, late = results+len(m.windows), late+m.late
 			}
 			require.Greater(t, results, 500, "the scenarios must fire windows")
@@ -63,7 +63,7 @@ func TestUnderItsOwnWatermarkAKeyGivesWhatItDoesAlone(t *testing.T) {
 		s := newScenario([]string{"tumbling", "sliding", "session"}[seed%3], seed)
 		s.eventTime, s.top, s.perKey, s.ttl = true, 0, true, int64(seed%2)*200
 		together := s.run(t, straight, engine.Limits{})
-		require.Equal(t, together, s.run(t, []mode{restoring, pausing}[seed/2%2], engine.Limits{}), s.String())
+		require.Equal(t, together, s.run(t, []mode{restoring, pausing, editing}[seed/2%3], engine.Limits{}), s.String())
 		for _, key := range []string{"a", "b", "c", "d"} {
 			alone := *s
 			alone.perKey, alone.calls = false, slices.Clone(s.calls)

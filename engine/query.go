@@ -6,6 +6,7 @@ import (
 
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/plan"
 	"github.com/weirsql/weir/engine/internal/syntax"
 )
@@ -40,6 +41,8 @@ type Query struct {
 	streamPath   string
 	streamTables []string
 	lookups      []*Lookup
+	settings     *settings
+	definition   definition
 }
 
 // Option changes how SQL is compiled.
@@ -86,7 +89,7 @@ func Compile(sql string, options ...Option) (*Query, error) {
 	for _, index := range query.plan.Indexes {
 		chosen.tables[index.Name].attach(index)
 	}
-	query.lookups = newLookups(query)
+	query.lookups, query.settings, query.definition = newLookups(query), &chosen, newDefinition(sql, &chosen, query.plan)
 	return query, nil
 }
 
@@ -113,7 +116,7 @@ func (q *Query) Windowed() bool { return q.plan.Windowed && !q.plan.Batch }
 func (q *Query) Matched() bool { return q.plan.Matched && !q.plan.Batch }
 
 // Stateful reports whether a result can depend on earlier rows, and so on their order.
-func (q *Query) Stateful() bool { return q.plan.Stateful() && !q.plan.Batch }
+func (q *Query) Stateful() bool { return q.plan.Stateful }
 
 // CheckSnapshot returns the reason, if there is one, why [Pipeline.Snapshot] cannot save this query's state.
 func (q *Query) CheckSnapshot() error { return q.plan.Unsaveable }
@@ -127,6 +130,15 @@ func (q *Query) Tables() []string { return slices.Clone(q.plan.Tables) }
 // Columns returns the names in each result, in order, or nil when * or unnest makes them
 // depend on the row. A result can lack those of changed_col and changed_cols.
 func (q *Query) Columns() []string { return slices.Clone(q.plan.Columns) }
+
+// ColumnTypes returns what each of Columns holds when it is not NULL: "boolean", "integer", "number",
+// "text", "timestamp", "array" or "object", or "any" where that depends on the rows.
+func (q *Query) ColumnTypes() (types []string) {
+	for _, column := range q.plan.Root.Op.(*logical.Output).Columns[:len(q.plan.Columns)] {
+		types = append(types, column.Value.Type.String())
+	}
+	return types
+}
 
 // Fields returns the top-level fields that the query needs, of all its streams. For the path a.b that is a, though a flat key "a.b" serves too.
 func (q *Query) Fields() []string { return q.fields(true, q.Streams()...) }

@@ -111,6 +111,16 @@ func (r *Runner) Flush() { r.whileOpen(func(now time.Time) { r.pipeline.Flush(no
 // FlushPartial is Flush for a stop with nowhere to save the state, as [Pipeline.FlushPartial] is.
 func (r *Runner) FlushPartial() { r.whileOpen(func(now time.Time) { r.pipeline.FlushPartial(now) }) }
 
+// Edit makes the runner go on with another query, as [Pipeline.Edit] does, and tells what that did to the state.
+func (r *Runner) Edit(next *Query) (edit Edit, _ error) {
+	err := r.turn(func(time.Time) error {
+		edit, r.held = r.pipeline.PlanEdit(next), true
+		r.pipeline.Edit(next)
+		return nil
+	})
+	return edit, err
+}
+
 // Snapshot writes the state, as [Pipeline.Snapshot] does. It works after Close too.
 func (r *Runner) Snapshot(w io.Writer) (err error) {
 	open := r.whileOpen(func(now time.Time) {

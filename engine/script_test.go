@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -26,7 +27,7 @@ func TestScripts(t *testing.T) {
 	require.NotEmpty(t, files)
 	for _, file := range files {
 		for _, s := range readScripts(t, file) {
-			for _, mode := range []mode{straight, restoring, pausing} {
+			for _, mode := range []mode{straight, restoring, pausing, editing} {
 				t.Run(filepath.Base(file)+"/"+s.title+"/"+string(mode), func(t *testing.T) { s.play(t, mode) })
 			}
 		}
@@ -92,6 +93,11 @@ func (s *script) play(t *testing.T, mode mode) {
 			require.NoError(t, tables[name].Replace(rows), step.place)
 		case "query":
 			d = newDriver(t, step.text, limits, mode, options...)
+		case "edit":
+			d.edit(compile(t, step.text, options...))
+			checkEvents(t, step.place, step.want, d.takeEvents())
+		case "says":
+			assert.Equal(t, strings.ReplaceAll(step.text, "\n", " "), d.lastEdit.String(), step.place)
 		case "given":
 			given = step.text
 		case "expr":
@@ -214,6 +220,7 @@ const (
 	straight  mode = "straight"
 	restoring mode = "restoring" // after every step
 	pausing   mode = "pausing"   // and restoring, after every result
+	editing   mode = "editing"   // into the same query, after every step
 )
 
 var epoch = time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -233,7 +240,8 @@ type driver struct {
 	// showEnds adds a line for each end of a window.
 	showEnds bool
 	// earlier holds the counts of the pipelines that a restore replaced.
-	earlier []engine.Stats
+	earlier  []engine.Stats
+	lastEdit engine.Edit
 }
 
 func newDriver(t *testing.T, sql string, limits engine.Limits, mode mode, options ...engine.Option) *driver {
@@ -250,6 +258,7 @@ func (d *driver) sink() engine.Sink {
 		Result: func(r engine.Result) {
 			d.events = append(d.events, map[bool]string{false: "< ", true: "<f "}[r.Flushed]+r.String())
 			d.full = d.mode == pausing
+			d.checkTypes(r)
 		},
 		WindowEnd: func() {
 			if d.showEnds {
@@ -269,13 +278,46 @@ func (d *driver) sink() engine.Sink {
 	}
 }
 
+// checkTypes holds each value of a result against the type that the plan has given its column.
+func (d *driver) checkTypes(r engine.Result) {
+	var row map[string]json.RawMessage
+	require.NoError(d.t, r.Decode(&row))
+	names := d.query.Columns()
+	for i, columnType := range d.query.ColumnTypes() {
+		if v := row[names[i]]; columnType != "any" && v != nil && string(v) != "null" && !spellings[columnType].Match(v) {
+			assert.Fail(d.t, "a value is not of its column's type", "%s is no %s in %s", v, columnType, d.query.Explain())
+		}
+	}
+}
+
+var spellings = map[string]*regexp.Regexp{
+	"boolean": regexp.MustCompile(`^(true|false)$`), "integer": regexp.MustCompile(`^-?\d+$`), "number": regexp.MustCompile(`^-?\d`),
+	"text": regexp.MustCompile(`^"`), "timestamp": regexp.MustCompile(`^"\d{4}-`), "array": regexp.MustCompile(`^\[`), "object": regexp.MustCompile(`^{`),
+}
+
 func (d *driver) repeat(call func() (done bool)) {
 	for done := false; !done; {
 		done, d.full = call(), false
-		if d.mode != straight {
+		switch d.mode {
+		case restoring, pausing:
 			d.restore()
+		case editing:
+			d.editIntoItself()
+		case straight:
 		}
 	}
+}
+
+// editIntoItself must change nothing. A batch keeps nothing through an edit, and a query with no state not even its time.
+func (d *driver) editIntoItself() {
+	if !d.query.Stateful() {
+		return
+	}
+	d.pipeline.Advance(d.now)
+	before := d.pipeline.Stats()
+	require.True(d.t, d.pipeline.PlanEdit(d.query).KeepsAll(), d.pipeline.PlanEdit(d.query))
+	require.True(d.t, d.pipeline.Edit(d.query) && d.pipeline.Advance(d.now))
+	require.Equal(d.t, []any{before.Keys, before.StateBytes}, []any{d.pipeline.Stats().Keys, d.pipeline.StateBytes()})
 }
 
 func (d *driver) restore() {
@@ -326,6 +368,20 @@ func (d *driver) advance(by time.Duration) {
 func (d *driver) setLimits(limits engine.Limits) {
 	d.limits = limits
 	d.pipeline.SetLimits(limits)
+}
+
+func (d *driver) edit(next *engine.Query) {
+	d.lastEdit = d.pipeline.PlanEdit(next)
+	if d.mode == editing { // which would advance afterwards
+		require.True(d.t, d.pipeline.Edit(next))
+		d.query = next
+		return
+	}
+	d.repeat(func() bool {
+		done := d.pipeline.Edit(next)
+		d.query = d.pipeline.Query()
+		return done
+	})
 }
 
 func (d *driver) flush() { d.repeat(func() bool { return d.pipeline.Flush(d.now) }) }

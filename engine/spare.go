@@ -73,9 +73,7 @@ func (p *Pipeline) releaseSpare() {
 func (p *Pipeline) rebuild() {
 	old, oldContext := p.graph, p.ctx
 	err := state.Copy(p.transfer, func(a *state.Archive) {
-		p.ctx.Budget = state.Budget{MaxKeys: p.ctx.Budget.MaxKeys, MaxBytes: p.ctx.Budget.MaxBytes}
-		p.ctx.Evictable, p.ctx.Followers = state.Budget{}, nil
-		p.build(old.router.query)
+		p.build()
 		p.transfer(a)
 	})
 	if err != nil {

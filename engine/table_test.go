@@ -93,6 +93,7 @@ join     LEFT with y, from -2s to 2s after the left row, on x.dev = y.dev
 join     INNER with the table m on m.dev = x.dev
 window   TumblingWindow('10s'), by m.site: count(*)
 select   m.site, count(*) AS n
+types    n integer
 state    the rows of each side of the join with y for as long as they can match, with only the columns that are read
 state    one group for each key and open window; it does not grow with rows
 `, query.Explain())

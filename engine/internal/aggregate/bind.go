@@ -42,6 +42,18 @@ func (s *Spec) Growth(call string) string {
 	}
 }
 
+// Form tells apart the ways in which calls of one name keep their state.
+func (s *Spec) Form() string {
+	switch {
+	case s.user.prototype == nil:
+		return ""
+	case s.reader != nil:
+		return "a user's, by its values"
+	default:
+		return "a user's, by its instances"
+	}
+}
+
 // Weighs reports whether the result depends on the time between rows.
 func (s *Spec) Weighs() bool { return s.weighs }
 

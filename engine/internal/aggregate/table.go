@@ -46,6 +46,8 @@ type Table struct {
 	// scratch takes a packed cell that is read, and packing one that is written.
 	scratch Cell
 	packing []byte
+	// samePacking is set if an edit has left the packed cells as they were.
+	samePacking bool
 
 	weighing
 	weighted []int // the calls that read it

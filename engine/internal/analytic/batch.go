@@ -246,6 +246,7 @@ func (o *batch) send(row *heldRow) {
 }
 
 func (o *batch) Transfer(a *state.Archive) {
+	a.Section("analyze a batch", 1)
 	a.Bool(&o.flushed)
 	a.Int(&o.sent)
 	state.List(a, &o.rows, func(row *heldRow) {

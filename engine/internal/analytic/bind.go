@@ -12,6 +12,7 @@ import (
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/scalar"
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/typed"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -24,6 +25,8 @@ type Function struct {
 	args      []eval.Func
 	rule      rule
 	newKeeper func(*environment) keeper
+	// version is that of its section in a snapshot.
+	version   int
 	leavesOut bool // its column, until it has a result
 
 	// Timed is set when it measures the time between rows.
@@ -32,6 +35,8 @@ type Function struct {
 	Irrevocable bool
 	// Growth names what its state grows with in one partition, if anything.
 	Growth string
+	// Form tells apart the ways in which calls of one name keep their state.
+	Form string
 	// Unsaveable says why its state has no snapshot, if it has none.
 	Unsaveable error
 }
@@ -102,7 +107,7 @@ func Is(name string) bool {
 
 // Bind binds a call for which Is holds, or an aggregate with OVER.
 func Bind(call *syntax.Call, names Names) *Function {
-	f := &Function{at: eval.SiteOf(call)}
+	f := &Function{at: eval.SiteOf(call), version: 1}
 	if !Is(call.Name) {
 		f.bindAggregate(call, names)
 		return f
@@ -256,7 +261,7 @@ func bindAccumulation(f *Function, call *syntax.Call, names Names) {
 
 func (f *Function) bindAggregate(call *syntax.Call, names Names) {
 	spec, frame := aggregate.Bind(call, names.Binder, names.WholeRow), call.Over.Frame
-	f.Timed = spec.Weighs()
+	f.Timed, f.Form = spec.Weighs(), spec.Form()
 	if frame != nil && frame.Preceding != syntax.Unbounded {
 		f.newKeeper = func(e *environment) keeper { return newFrames(e, spec, frame) }
 		f.Timed, f.Growth = f.Timed || frame.Range, "the rows of a frame"
@@ -268,6 +273,7 @@ func (f *Function) bindAggregate(call *syntax.Call, names Names) {
 // Call is a Function with its OVER.
 type Call struct {
 	*Function
+	Part *typed.Part
 	// Result is its place in Env.Analytic, and Reads are those of the calls inside it.
 	Result int
 	Reads  []int

@@ -9,7 +9,7 @@ import (
 )
 
 // counter is what increase remembers: the high mark, and then one byte if the numbers since have all been zero.
-// Format 1 held the last number alone, which reads as a mark.
+// Version 1 held the last number alone, which reads as a mark.
 type counter struct {
 	mark      value.Value
 	afterZero bool
@@ -25,6 +25,7 @@ func bindIncrease(f *Function, call *syntax.Call, names Names) {
 		}
 	}
 	ordered(increase)(f, call, names)
+	f.version = 2
 }
 
 func increase(in *input, memory, next []byte) (value.Value, []byte) {

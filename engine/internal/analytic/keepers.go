@@ -19,6 +19,9 @@ type keeper interface {
 	release(s slot)
 	transferShared(a *state.Archive)
 	transfer(a *state.Archive, s slot)
+	// inherit takes the slots of the same call before an edit, and recharge charges one of them to a budget that has been emptied.
+	inherit(former keeper)
+	recharge(s slot)
 }
 
 // slot numbers a partition.
@@ -63,6 +66,12 @@ func (c cells) close(cell *aggregate.Cell) {
 		c.Free(*cell)
 		c.budget.Grow(-placeBytes - c.CellBytes())
 		*cell = aggregate.Empty
+	}
+}
+
+func (c cells) rechargeOpen(cell aggregate.Cell) {
+	if cell != aggregate.Empty {
+		c.budget.Grow(placeBytes + c.CellBytes() + c.Size(cell))
 	}
 }
 
@@ -124,6 +133,14 @@ func (r *running) take(s slot) {
 
 func (r *running) release(s slot)                    { r.close(r.totals.at(s)) }
 func (r *running) transfer(a *state.Archive, s slot) { r.transferOpen(a, r.totals.at(s)) }
+
+func (r *running) recharge(s slot) { r.rechargeOpen(*r.totals.at(s)) }
+
+func (r *running) inherit(former keeper) {
+	before := former.(*running)
+	r.Inherit(before.Single)
+	r.totals = before.totals
+}
 
 // frames is an aggregate over the latest rows.
 //
@@ -232,4 +249,18 @@ func (f *frames) transfer(a *state.Archive, s slot) {
 		a.Int(&row.time)
 		f.transferOpen(a, &row.cell)
 	})
+}
+
+func (f *frames) inherit(former keeper) {
+	before := former.(*frames)
+	f.Inherit(before.Single)
+	f.all, f.merged = before.all, before.merged
+}
+
+func (f *frames) recharge(s slot) {
+	k := f.all.at(s)
+	f.rechargeOpen(k.newer)
+	for _, row := range k.rows.All() {
+		f.rechargeOpen(row.cell)
+	}
 }

@@ -21,11 +21,13 @@ type partition struct {
 // partitions holds the state of the calls that have one PARTITION BY.
 type partitions struct {
 	*flow.Expiring[partition]
-	ctx     *flow.Context
-	by      []eval.Func
-	keepers []keeper
-	free    []slot
-	slots   slot
+	ctx *flow.Context
+	by  []eval.Func
+	// calls are in the order in which they run, and stored in that of a snapshot.
+	calls, stored []*call
+	keepers       []keeper
+	free          []slot
+	slots         slot
 	// These reorder a memory for a snapshot, and back. They are nil if the two orders are the same.
 	toStored, toRunning []int
 
@@ -114,6 +116,9 @@ func (p *partitions) lastUse() int64 {
 }
 
 func (p *partitions) transfer(a *state.Archive) {
+	for _, c := range p.stored {
+		a.Section(c.Part.Name, c.version)
+	}
 	for _, keeper := range p.keepers {
 		keeper.transferShared(a)
 	}

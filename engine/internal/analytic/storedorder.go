@@ -13,6 +13,7 @@ import (
 // setCalls gives the partitions their calls, in the order in which they run.
 func (p *partitions) setCalls(calls []*call) {
 	stored := slices.SortedFunc(slices.Values(calls), func(a, b *call) int { return cmp.Compare(a.Stored, b.Stored) })
+	p.calls, p.stored = calls, stored
 	for _, c := range stored {
 		if c.keeper != nil {
 			p.keepers = append(p.keepers, c.keeper)

@@ -43,6 +43,9 @@ func NewStream(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator 
 }
 
 func (o *stream) Row(row *flow.Row) flow.Outcome {
+	if o.ctx.HasUnknown() {
+		defer o.ctx.UnmarkUnknown(o.ctx.UnknownCount())
+	}
 	env := &o.ctx.Env
 	env.Row, env.Analytic = row.Values, o.results
 	for _, p := range o.partitions {
@@ -93,17 +96,29 @@ func (o *stream) run(c *call, time int64, bound *bool) (rejection *flow.Rejectio
 	var memory []byte
 	memory, p.unread = state.NextBytes(p.unread)
 	o.failed[c.Result] = p.failed || o.anyFailed(c.Reads)
-	if !o.failed[c.Result] {
+	isUnknown := o.ctx.HasUnknown() && o.ctx.IsUnknown(c.Part.Holds)
+	if !o.failed[c.Result] && !isUnknown {
 		rejection = o.prepare(c, time, memory, *bound)
 	}
-	if o.failed[c.Result] || rejection != nil {
+	if o.failed[c.Result] || rejection != nil || isUnknown {
 		o.results[c.Result], c.rests, p.next = value.Null, true, state.AppendBytes(p.next, memory)
+		if isUnknown {
+			o.markUnknown(c)
+		}
 		return rejection
 	}
 	*bound = *bound || c.Irrevocable && !c.rests
 	o.results[c.Result] = c.try(memory, p.slot)
 	p.next = state.AppendBytes(p.next, c.next)
 	return o.ctx.Failed()
+}
+
+// markUnknown follows a call that has passed over a value which an edit has left unknown.
+func (o *stream) markUnknown(c *call) {
+	o.ctx.MarkUnknown(c.Part)
+	if c.leavesOut {
+		o.results[c.Result] = value.Absent
+	}
 }
 
 func (o *stream) anyFailed(results []int) bool {
@@ -176,6 +191,7 @@ func (o *stream) Evict() {
 }
 
 func (o *stream) Transfer(a *state.Archive) {
+	a.Section("analyze", 1)
 	for _, p := range o.partitions {
 		p.transfer(a)
 	}

@@ -62,7 +62,7 @@ func (f *Function) bindUser(call *syntax.Call, function functions.Function, name
 	if star != nil {
 		f.args = append(f.args, names.row(star))
 	}
-	f.Irrevocable, f.Growth = true, "whatever "+call.Name+" keeps"
+	f.Irrevocable, f.Growth, f.Form = true, "whatever "+call.Name+" keeps", "a user's analytic"
 	f.newKeeper = func(e *environment) keeper {
 		return &user{environment: e, name: call.Name, factory: factory, endsInRow: star != nil, unsaveable: f.Unsaveable}
 	}
@@ -168,5 +168,44 @@ func (u *user) transfer(a *state.Archive, s slot) {
 	})
 	if err != nil {
 		a.Fail(fmt.Errorf("the state of %s: %w", u.name, err))
+	}
+}
+
+// inherit gives the state to a function that has been registered in the former's place, as a snapshot would.
+// An instance that cannot be saved goes on as it is, and one that the new function refuses starts afresh.
+func (u *user) inherit(former keeper) {
+	before := former.(*user)
+	u.instances = before.instances
+	if u.unsaveable != nil || before.unsaveable != nil || scalar.IsSame(u.factory, before.factory) {
+		return
+	}
+	for i, instance := range u.instances {
+		if instance != nil {
+			u.instances[i] = u.converted(instance)
+		}
+	}
+}
+
+func (u *user) converted(instance functions.AnalyticState) (converted functions.AnalyticState) {
+	err := scalar.Guard(func() error {
+		saved, err := instance.(saveable).MarshalBinary()
+		if err != nil {
+			return err
+		}
+		converted, err = newState(u.factory)
+		if err != nil {
+			return err
+		}
+		return converted.(saveable).UnmarshalBinary(saved)
+	})
+	if err != nil {
+		return nil
+	}
+	return converted
+}
+
+func (u *user) recharge(s slot) {
+	if *u.instances.at(s) != nil {
+		u.budget.Grow(userBytes)
 	}
 }

@@ -56,6 +56,11 @@ const mostComputed = 2 * value.MaxBytes
 
 var errArgumentsTooLong = fmt.Errorf("the text computed for one call passes the limit of %d MiB", mostComputed>>20)
 
+// ForgetExpressions lets go of what belongs to those of a query that no longer runs.
+func (e *Env) ForgetExpressions() {
+	e.Memos, e.Analytic, e.Ask, e.faults, e.prepared = nil, nil, nil, nil, nil
+}
+
 // Fail records the row's first error.
 func (e *Env) Fail(err error) value.Value {
 	if e.err == nil {

@@ -169,6 +169,20 @@ func (c *Timing) tooFar(t, now int64) bool {
 	return c.MaxFuture >= 0 && now >= trustedFrom && t > value.AddClamped(now, int64(c.MaxFuture))
 }
 
+// Follow takes the time of the clock that dated the same rows before an edit.
+func (c *Clock) Follow(former *Clock) {
+	c.reading, c.highest, c.bound = former.reading, former.highest, former.bound
+	c.signalled, c.signalledLead = former.signalled, former.signalledLead
+	c.eventTime, c.arrivalTime = former.eventTime, former.arrivalTime
+}
+
+// Repeat gives the last watermark again, for the operators that an edit has added.
+func (c *Clock) Repeat() {
+	if c.signalled != Dawn {
+		c.next.Signal(Signal{Kind: Watermark, Time: c.signalled, Lead: c.signalledLead})
+	}
+}
+
 // Transfer implements Stateful.
 func (c *Clock) Transfer(a *state.Archive) {
 	a.Int(&c.reading)

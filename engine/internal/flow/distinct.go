@@ -2,6 +2,7 @@ package flow
 
 import (
 	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/typed"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -9,6 +10,7 @@ type distinct struct {
 	next      Operator
 	ctx       *Context
 	selected  *Layout
+	parts     []*typed.Part
 	budget    *state.Budget
 	seen      *Expiring[struct{}]
 	perWindow bool
@@ -17,10 +19,10 @@ type distinct struct {
 	rendered  []byte
 }
 
-// NewDistinct passes each row once, judging by the selected columns.
+// NewDistinct passes each row once, judging by the selected columns, for each of which it has a part.
 // With perWindow it starts afresh after each window.
-func NewDistinct(ctx *Context, next Operator, selected *Layout, perWindow bool, idleness Idleness, budget *state.Budget) Operator {
-	d := &distinct{next: next, ctx: ctx, selected: selected, budget: budget, perWindow: perWindow}
+func NewDistinct(ctx *Context, next Operator, selected *Layout, parts []*typed.Part, perWindow bool, idleness Idleness, budget *state.Budget) Operator {
+	d := &distinct{next: next, ctx: ctx, selected: selected, parts: parts, budget: budget, perWindow: perWindow}
 	if perWindow {
 		idleness = Idleness{}
 	}
@@ -80,4 +82,26 @@ func (d *distinct) Signal(signal Signal) {
 
 func (d *distinct) Due() int64 { return min(d.seen.Due(), d.next.Due()) }
 
-func (d *distinct) Transfer(a *state.Archive) { d.seen.Transfer(a, func(*state.Entry[struct{}]) {}) }
+func (d *distinct) Transfer(a *state.Archive) {
+	a.Section("distinct", 1)
+	d.seen.Transfer(a, func(*state.Entry[struct{}]) {})
+}
+
+// Inherit leaves out of each row the columns that are gone, after which several may be one.
+func (d *distinct) Inherit(former Operator, sources typed.Sources) {
+	before, env := former.(*distinct), &d.ctx.Env
+	d.seen.Inherit(before.seen)
+	rewriter := NewRewriter(env, before.parts, d.parts, sources)
+	if d.selected.spreads || rewriter.LeavesAlone(len(before.parts)) {
+		return
+	}
+	rows := d.seen.Keyed
+	d.seen.Keyed = state.NewKeyed[struct{}](d.budget)
+	var values []value.Value
+	for row := range rows.All() {
+		values = state.Values(values[:0], row.Key())
+		d.encode(&Row{Values: rewriter.Rewrite(values)})
+		d.seen.Keyed.Use(state.KeyOf(d.key), row.Seen())
+		rows.Delete(row)
+	}
+}

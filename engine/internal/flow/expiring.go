@@ -45,7 +45,7 @@ func (x *Expiring[T]) Due() int64 {
 }
 
 func (x *Expiring[T]) due() int64 {
-	if x.TTL == 0 || x.OwnTime || x.Oldest() == nil {
+	if x.TTL == 0 || x.OwnTime || x.Oldest() == nil || x.Oldest().Seen() == Dawn {
 		return Never
 	}
 	return value.AddClamped(x.Oldest().Seen(), int64(x.TTL))
@@ -84,6 +84,9 @@ func (x *Expiring[T]) Advance(now int64) {
 }
 
 func (x *Expiring[T]) expireUpTo(watermark int64) {
+	if oldest := x.Oldest(); oldest != nil && oldest.Seen() == Dawn && !x.OwnTime { // an edit has just set the TTL
+		x.SeeAll(x.now)
+	}
 	for x.due() <= watermark && x.due() != Never {
 		x.expire(x.Oldest())
 	}
@@ -121,7 +124,7 @@ func (x *Expiring[T]) Horizon() int64 {
 
 // Lapses reports whether Advance(now) would forget the entry.
 func (x *Expiring[T]) Lapses(entry *state.Entry[T], now int64) bool {
-	return x.TTL != 0 && value.AddClamped(entry.Seen(), int64(x.TTL)) <= x.watermarkAt(x.moved(now))
+	return x.TTL != 0 && entry.Seen() != Dawn && value.AddClamped(entry.Seen(), int64(x.TTL)) <= x.watermarkAt(x.moved(now))
 }
 
 // Use returns the entry that Find gave, marked as in use, or a new one for key if that was nil.
@@ -136,6 +139,16 @@ func (x *Expiring[T]) Use(entry *state.Entry[T], key []byte) *state.Entry[T] {
 		x.Touch(entry, max(x.now, entry.Seen()))
 	}
 	return entry
+}
+
+// Inherit takes the keys of the state before an edit, and charges them. If that did not note when they were used, they count as used now.
+func (x *Expiring[T]) Inherit(former *Expiring[T]) {
+	x.Keyed, x.now = former.Keyed, former.now
+	x.Recharge()
+	if x.TTL != 0 && (former.TTL == 0 || former.OwnTime != x.OwnTime) {
+		x.now = Dawn
+		x.SeeAll(Dawn)
+	}
 }
 
 // Clear forgets every key.

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/typed"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -98,6 +99,7 @@ func (o *inOrder) Due() int64 {
 }
 
 func (o *inOrder) Transfer(a *state.Archive) {
+	a.Section("in order", 1)
 	for _, n := range []*int64{&o.arrivals, &o.watermark, &o.forwarded} {
 		a.Int(n)
 	}
@@ -108,4 +110,12 @@ func (o *inOrder) Transfer(a *state.Archive) {
 			o.Ctx.Budget.Grow(waitingBytes + len(*row))
 		}
 	})
+}
+
+func (o *inOrder) Inherit(former Operator, _ typed.Sources) {
+	before := former.(*inOrder)
+	o.waiting, o.arrivals, o.watermark = before.waiting, before.arrivals, before.watermark
+	for timer := range o.waiting.All() {
+		o.Ctx.Budget.Grow(waitingBytes + len(timer.Owner))
+	}
 }

@@ -47,6 +47,9 @@ type KeyClocks struct {
 // NewKeyClocks returns clocks that have had no reading.
 func NewKeyClocks(spec *PerKey) *KeyClocks { return &KeyClocks{PerKey: spec, reading: Dawn} }
 
+// Follow takes the time of the clocks before an edit.
+func (c *KeyClocks) Follow(former *KeyClocks) { c.Awake, c.reading = former.Awake, former.reading }
+
 // Tick implements Clocked.
 func (c *KeyClocks) Tick(now int64) {
 	if c.reading != Dawn && now > c.reading {

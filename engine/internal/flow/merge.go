@@ -104,6 +104,7 @@ func (u *unionInput) Signal(signal Signal) {
 func (u *unionInput) Due() int64 { return u.Awaits(u.Operator.Due()) }
 
 func (u *unionInput) Transfer(a *state.Archive) {
+	a.Section("union", 2)
 	u.Progress.Transfer(a)
 	if a.Version() >= 2 {
 		a.Int(&u.lead)

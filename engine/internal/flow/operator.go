@@ -6,6 +6,7 @@ import (
 
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/typed"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -33,6 +34,18 @@ type Operator interface {
 // Stateful is an operator that remembers something between rows.
 type Stateful interface {
 	Transfer(*state.Archive)
+}
+
+// Heir is an operator that can take over the state of one of the query before an edit. The pipeline has no work left
+// then, and an empty budget, to which Inherit charges all that it takes. The former operator is not used again.
+type Heir interface {
+	Inherit(former Operator, sources typed.Sources)
+}
+
+// Covered is an operator whose rows may lack the parts that an edit has added.
+type Covered interface {
+	// AddIncomplete adds those parts to a set.
+	AddIncomplete(set map[*typed.Part]bool)
 }
 
 // Stepper is an operator to which a signal can give any amount of work. It
@@ -186,6 +199,9 @@ type Context struct {
 	LongestSlide int64
 	// Followers holds, by a window's ID, the window that reads its results.
 	Followers map[int]Follower
+	unknowns
+	// Editing is set during the partial flush that comes before an edit.
+	Editing bool
 	// elements counts those that the row under way has been unnested into.
 	elements int
 

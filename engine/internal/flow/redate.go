@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/typed"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -122,6 +123,7 @@ func (r *redate) Due() int64 {
 }
 
 func (r *redate) Transfer(a *state.Archive) {
+	a.Section("time", 2)
 	if r.spec.Computed && a.Version() < 2 { // which dated these rows by their stream alone
 		return
 	}
@@ -133,4 +135,10 @@ func (r *redate) Transfer(a *state.Archive) {
 		a.Int(&r.bound)
 		a.Bool(&r.differs)
 	}
+}
+
+func (r *redate) Inherit(former Operator, _ typed.Sources) {
+	before := former.(*redate)
+	r.Follow(before.Clock)
+	r.lag, r.differs = before.lag, before.differs
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/typed"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -32,14 +33,15 @@ func (f *filter) Row(row *Row) Outcome {
 
 type project struct {
 	Operator
-	ctx     *Context
-	columns []eval.Func
-	out     Row
+	ctx      *Context
+	columns  []eval.Func
+	computed []*typed.Expr
+	out      Row
 }
 
-// NewProject replaces each row by the values of columns.
-func NewProject(ctx *Context, next Operator, columns []eval.Func) Operator {
-	return &project{next, ctx, columns, Row{Values: make([]value.Value, len(columns))}}
+// NewProject replaces each row by the values of columns. Each of the first of them is NULL if its expression in computed reads an unknown value.
+func NewProject(ctx *Context, next Operator, columns []eval.Func, computed []*typed.Expr) Operator {
+	return &project{next, ctx, columns, computed, Row{Values: make([]value.Value, len(columns))}}
 }
 
 func (p *project) Row(row *Row) Outcome {
@@ -55,6 +57,9 @@ func (p *project) Row(row *Row) Outcome {
 	}
 	if rejection := p.ctx.Failed(); rejection != nil {
 		return Decline(rejection)
+	}
+	if p.ctx.HasUnknown() {
+		p.ctx.BlankUnknown(p.out.Values, p.computed)
 	}
 	return p.Operator.Row(&p.out)
 }
@@ -119,4 +124,9 @@ func (l *limit) Signal(signal Signal) {
 	l.Operator.Signal(signal)
 }
 
-func (l *limit) Transfer(a *state.Archive) { a.Int(&l.passed) }
+func (l *limit) Transfer(a *state.Archive) {
+	a.Section("limit", 1)
+	a.Int(&l.passed)
+}
+
+func (l *limit) Inherit(former Operator, _ typed.Sources) { l.passed = former.(*limit).passed }

@@ -154,6 +154,7 @@ func (s *sorter) send(encoded []byte) {
 func (s *sorter) Due() int64 { return s.next.Due() }
 
 func (s *sorter) Transfer(a *state.Archive) {
+	a.Section("sort", 1)
 	a.Bytes(&s.buffer)
 	state.List(a, &s.rows, func(row *extent) {
 		a.Int(&row.start)

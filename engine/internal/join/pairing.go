@@ -9,6 +9,7 @@ import (
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
 	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/typed"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -23,7 +24,7 @@ type Pairing struct {
 	Calendar value.Calendar
 	// Keys holds each side of the equalities.
 	Keys     [2][]eval.Func
-	KeyNames [2][]string
+	KeyParts [2][]*typed.Part
 	// Conditions are the rest of ON. They read the joined row.
 	Conditions []func(*eval.Env) bool
 	// Keep makes a side's unmatched rows go on, with NULLs for the other.
@@ -31,7 +32,8 @@ type Pairing struct {
 
 	carried [2][]carried
 	spares  [2][]spare
-	columns []flow.Column
+	// columns are those of both sides, in the order of their slots.
+	columns []*typed.Part
 }
 
 type carried struct {
@@ -40,14 +42,33 @@ type carried struct {
 }
 
 // Carry adds a column that read takes from one side's rows, and returns its slot in the joined row.
-func (p *Pairing) Carry(side int, name string, read eval.Func) int {
+func (p *Pairing) Carry(side int, read eval.Func, column *typed.Part) int {
 	slot := len(p.columns)
-	p.carried[side], p.columns = append(p.carried[side], carried{slot, read}), append(p.columns, flow.Column{Name: name, Role: flow.Named})
+	p.carried[side], p.columns = append(p.carried[side], carried{slot, read}), append(p.columns, column)
 	return slot
 }
 
 // Layout is that of the joined row, once every column is carried.
-func (p *Pairing) Layout() *flow.Layout { return flow.NewLayout(p.columns) }
+func (p *Pairing) Layout() *flow.Layout {
+	columns := make([]flow.Column, len(p.columns))
+	for i, column := range p.columns {
+		columns[i] = flow.Column{Name: column.Name, Role: flow.Named}
+	}
+	return flow.NewLayout(columns)
+}
+
+// Columns returns what a joined row holds: the columns in the order of their slots, then each side's spare ones.
+func (p *Pairing) Columns() []*typed.Part {
+	return slices.Concat(p.columns, p.spareParts(Left), p.spareParts(Right))
+}
+
+// Parts returns what a side's stored rows hold after their keys: its columns, then its spare ones.
+func (p *Pairing) Parts(side int) (parts []*typed.Part) {
+	for _, column := range p.carried[side] {
+		parts = append(parts, p.columns[column.slot])
+	}
+	return append(parts, p.spareParts(side)...)
+}
 
 // reader turns one side's row into a hash key and the bytes that are stored: its keys, then its columns.
 type reader struct {
@@ -165,14 +186,11 @@ func (j *joined) loadColumns(side int, columns []byte) {
 
 // describe returns a stored row as JSON: its keys and columns, and nothing of the other side.
 func (j *joined) describe(side int, data []byte) []byte {
-	names, out := slices.Clone(j.KeyNames[side]), []byte{'{'}
-	for _, column := range j.carried[side] {
-		names = append(names, j.columns[column.slot].Name)
-	}
-	for _, name := range names {
+	out := []byte{'{'}
+	for _, part := range slices.Concat(j.KeyParts[side], j.Parts(side)[:len(j.carried[side])]) {
 		var v value.Value
 		v, data = state.NextValue(data)
-		out = j.ctx.Env.JSON.Put(out, string(jsonrow.AppendText(nil, name))+":", v, 0)
+		out = j.ctx.Env.JSON.Put(out, string(jsonrow.AppendText(nil, part.Name))+":", v, 0)
 	}
 	return j.ctx.Env.JSON.Close(out)
 }

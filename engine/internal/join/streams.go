@@ -56,6 +56,7 @@ type side struct {
 	// A row's partners have times from its own plus from, to its own plus reach.
 	from, reach int64
 	losses      losses
+	coverage    flow.Coverage
 
 	unmatched, evicted int64
 }
@@ -66,6 +67,7 @@ func NewStreams(ctx *flow.Context, next flow.Operator, spec *Spec) []flow.Operat
 	j.joined, j.next = newJoined(ctx, next, spec.Pairing)
 	for i := range j.sides {
 		j.sides[i] = &side{Progress: flow.Progress{Watermark: flow.Dawn}, store: newStore(&ctx.Evictable), join: j, index: i, losses: losses{upstream: flow.Dawn}}
+		j.sides[i].coverage.Parts = spec.Parts(i)
 	}
 	left, right := j.sides[Left], j.sides[Right]
 	left.other, left.from, left.reach = right, spec.Low, spec.High
@@ -92,6 +94,9 @@ func (s *side) Row(row *flow.Row) flow.Outcome {
 		return flow.Decline(nil)
 	}
 	j.ctx.Sequence++
+	if j.ctx.HasUnknown() {
+		s.coverage.Note(j.ctx, j.ctx.Sequence)
+	}
 	arrived := stored{time: row.Time, seq: j.ctx.Sequence, data: j.incoming.data}
 	key := state.KeyOf(j.incoming.key)
 	if !j.spec.AsOf {
@@ -130,7 +135,7 @@ func (s *side) pairWithAll(key state.Key, row *stored) {
 	for i := range candidates {
 		if matches, rejection := s.matches(row, &candidates[i], keys); matches {
 			row.matched, candidates[i].matched = true, true
-			s.join.sendPair(rejection)
+			s.sendPair(row, &candidates[i], rejection)
 		}
 	}
 }
@@ -145,20 +150,26 @@ func (s *side) pairWithLatest(key []byte, row *stored) {
 			if s.other.losses.since(key, candidates[i].time) {
 				s.lose(row, "a later match for this row may have been evicted")
 			} else {
-				s.join.sendPair(rejection)
+				s.sendPair(row, &candidates[i], rejection)
 			}
 			return
 		}
 	}
 }
 
-func (j *Streams) sendPair(rejection *flow.Rejection) {
+// sendPair passes on the joined row that has been loaded from a row of this side and its partner.
+func (s *side) sendPair(row, partner *stored, rejection *flow.Rejection) {
+	j := s.join
 	j.matched++
 	if rejection != nil {
 		j.next.Report(&j.out, rejection)
-	} else {
-		j.next.Emit(&j.out)
+		return
 	}
+	known := j.ctx.UnknownCount()
+	s.coverage.Mark(j.ctx, row.seq)
+	s.other.coverage.Mark(j.ctx, partner.seq)
+	j.next.Emit(&j.out)
+	j.ctx.UnmarkUnknown(known)
 }
 
 func (s *side) Signal(signal flow.Signal) {
@@ -267,7 +278,10 @@ func (s *side) expire(e *entry) {
 		j.out.Time = row.time
 		j.load(s.index, row.data)
 		j.blank(s.other.index)
+		known := j.ctx.UnknownCount()
+		s.coverage.Mark(j.ctx, row.seq)
 		j.next.Emit(&j.out)
+		j.ctx.UnmarkUnknown(known)
 	}
 	s.removeFirst(e)
 }
@@ -290,8 +304,10 @@ func (j *Streams) Stats() Stats {
 
 // Transfer implements flow.Stateful.
 func (j *Streams) Transfer(a *state.Archive) {
+	a.Section("join", 2)
 	a.Int(&j.forwarded)
 	for _, s := range j.sides {
+		s.coverage.Transfer(a, len(j.carried[s.index]), flow.ColumnVersion)
 		s.Transfer(a)
 		s.transferRows(a)
 		s.losses.transfer(a)

@@ -111,6 +111,7 @@ func (*upserts) Signal(flow.Signal) {}
 func (*upserts) Due() int64         { return flow.Never }
 
 func (u *upserts) Transfer(a *state.Archive) {
+	a.Section("table", 2)
 	u.rows.Transfer(a, func(entry *state.Entry[tableRow]) {
 		a.Bytes(&entry.State.joinKey)
 		a.Bytes(&entry.State.data)

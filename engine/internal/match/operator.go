@@ -18,6 +18,7 @@ type operator struct {
 	flow.Outlet
 	spec       *Spec
 	budget     *state.Budget
+	coverage   flow.Coverage
 	partitions *state.Keyed[partition]
 	// timers order the partitions by their next work, and holds by the time of the earliest result that they may still give.
 	timers, holds state.Timers[*activity]
@@ -54,6 +55,7 @@ func New(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
 		endsAtAnchor: slices.ContainsFunc(spec.code, func(in instruction) bool { return in.op == opEnd }),
 		cursor:       &cursor{ctx: ctx, symbols: spec.Symbols},
 	}
+	o.coverage.Parts = spec.Parts
 	if spec.Batch { // where a missing key would make the answer wrong
 		o.budget = &ctx.Budget
 	}
@@ -167,6 +169,9 @@ func (o *operator) insert(e *entry, time int64) {
 		o.activate(e)
 		p.head, p.fed, p.released, p.covered = p.base, p.base, p.base, p.base
 	}
+	if o.Ctx.HasUnknown() {
+		o.coverage.Note(o.Ctx, p.used)
+	}
 	row := o.records.get()
 	*row = record{time: time, seq: p.used, data: append(row.data, o.data...)}
 	rows := p.rows.All()
@@ -233,6 +238,8 @@ func (o *operator) signalLoss(from, to int64) {
 }
 
 func (o *operator) Transfer(a *state.Archive) {
+	a.Section("match", 2)
+	o.coverage.Transfer(a, len(o.spec.Parts), flow.ColumnVersion)
 	a.Int(&o.watermark)
 	a.Int(&o.highest)
 	a.Int(&o.forwarded)

@@ -8,6 +8,7 @@ import (
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/scalar"
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/typed"
 )
 
 // Docs describes the functions that only MEASURES and DEFINE have.
@@ -34,6 +35,9 @@ const (
 type Spec struct {
 	*Program
 	PartitionBy []eval.Func
+	// Keys has the typed form of PartitionBy, Parts that of Columns, and MeasureValues that of Measures.
+	Keys, Parts   []*typed.Part
+	MeasureValues []*typed.Expr
 	// Order reads a row's time, where that is not the time it came with. It is at most Slack before that.
 	Order *flow.Timing
 	Slack int64

@@ -185,7 +185,9 @@ func (o *operator) blank(p *partition) []value.Value {
 func (o *operator) passOver(p *partition) (emitted bool) {
 	emitted = o.spec.Unmatched && p.head >= p.covered
 	if emitted {
+		known := o.markUnknown(p, p.head, p.head+1)
 		o.emit(p, p.head, noSymbol)
+		o.Ctx.UnmarkUnknown(known)
 	}
 	o.moveHead(p, p.head+1)
 	return emitted
@@ -210,12 +212,14 @@ func (o *operator) conclude(p *partition, end int64) (progressed, emitted bool) 
 		return false, false
 	}
 	p.matches, p.covered = p.matches+1, max(p.covered, p.head+int64(len(m.labels)))
+	known := o.markUnknown(p, max(p.base, p.head-o.lookback), p.head+int64(len(m.labels)))
 	for offset, l := range m.labels {
 		m.rows = offset + 1
 		if o.spec.AllRows && !l.excluded || !o.spec.AllRows && m.rows == len(m.labels) {
 			o.emit(p, p.head+int64(offset), l.symbol)
 		}
 	}
+	o.Ctx.UnmarkUnknown(known)
 	m.reset()
 	o.moveHead(p, p.head+o.skip())
 	if o.readsMatchNumber {
@@ -287,7 +291,11 @@ func (o *operator) emit(p *partition, position int64, symbol int32) {
 	env.Ask = o.measurer.ask
 	if symbol != noSymbol {
 		for i, measure := range o.spec.Measures {
-			values[i] = measure(env)
+			if o.Ctx.HasUnknown() && o.Ctx.IsUnknown(o.spec.MeasureValues[i]) {
+				values[i] = value.StatedNull
+			} else {
+				values[i] = measure(env)
+			}
 		}
 	}
 	for i, column := range o.spec.Passed {

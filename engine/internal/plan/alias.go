@@ -5,8 +5,9 @@ import (
 	"strconv"
 
 	"github.com/weirsql/weir/engine/internal/eval"
-	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/typed"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -27,6 +28,8 @@ type alias struct {
 	memo int
 	// column computes it as SELECT does. In a window query, perRow computes it from an input row, if that is needed.
 	column, perRow *eval.Func
+	// checked is its typed form over an input row, once that is needed.
+	checked *typed.Expr
 }
 
 // place is where in a SELECT a name stands, which decides the aliases that it can read.
@@ -228,9 +231,7 @@ func (b *block) openMemos(perRow bool) {
 	if perRow {
 		first += count
 	}
-	b.then("", "", func(ctx *flow.Context, next flow.Operator) flow.Operator {
-		return flow.NewMemos(ctx, next, first, first+count)
-	})
+	b.then(&logical.Memos{First: first, End: first + count})
 }
 
 // throughAliases says what an expression reads by way of aliases.

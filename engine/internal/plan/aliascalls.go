@@ -5,7 +5,7 @@ import (
 
 	"github.com/weirsql/weir/engine/internal/analytic"
 	"github.com/weirsql/weir/engine/internal/eval"
-	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/syntax"
 )
 
@@ -24,7 +24,7 @@ func (b *block) filterByFields() (bind func()) {
 	passes := func(env *eval.Env) bool {
 		return slices.ContainsFunc(fields, func(field eval.Func) bool { return field(env).IsMissing() }) || where(env)
 	}
-	b.then("", "", func(ctx *flow.Context, next flow.Operator) flow.Operator { return flow.NewFilter(ctx, next, passes) })
+	b.then(&logical.Filter{Holds: passes})
 	binder, condition := b.binder, b.Where
 	return func() {
 		where = binder.Condition(condition)

@@ -2,14 +2,15 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/weirsql/weir/engine/internal/analytic"
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/typed"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -18,7 +19,10 @@ type analytics struct {
 	*block
 	spec  *analytic.Spec
 	names analytic.Names
-	node  *Node
+	node  *logical.Node
+	op    *logical.Analyze
+	// partOf returns the part of the state that a call is.
+	partOf func(*syntax.Call) *typed.Part
 	// overResults is set when the rows are a window's results.
 	overResults      bool
 	defaultPartition []syntax.Expr
@@ -28,7 +32,7 @@ type analytics struct {
 	results, partition map[string]int
 	partitionTexts     []string
 	// written and partitionKeys hold the expressions of texts and partitionTexts.
-	written       []syntax.Expr
+	written       []*syntax.Call
 	partitionKeys [][]syntax.Expr
 	// reads gathers the results that the expression being bound reads.
 	reads []int
@@ -39,6 +43,8 @@ type analytics struct {
 // newAnalytics takes what binds the calls' arguments, apart from other calls.
 func newAnalytics(b *block, arguments eval.Binder, wholeRow func() eval.Func) *analytics {
 	a := &analytics{block: b, spec: new(analytic.Spec), results: map[string]int{}, partition: map[string]int{}, conditions: map[syntax.Expr]bool{}}
+	rows := b.relation
+	a.partOf = func(call *syntax.Call) *typed.Part { return rows.calls.part(b.checker(rows), call, nil) }
 	a.names = analytic.Names{Binder: a.binder(arguments), WholeRow: wholeRow}
 	return a
 }
@@ -302,20 +308,14 @@ func (a *analytics) addOperator() {
 		return
 	}
 	a.requireFinal("analytic function")
-	ttl, inputs, planned, isBatch, ownTime := a.options.heed(optionTTL), a.inputs, a.spec, a.Batch, a.keysHaveOwnTime()
-	a.spec.Idleness.TTL = ttl
+	ttl := a.options.heed(optionTTL)
+	a.setIdleness(&a.spec.Idleness, a.inputs, ttl)
+	a.spec.Idleness.OwnTime = a.keysHaveOwnTime()
 	if ttl > 0 {
 		a.await(&a.feed, a.Span, true)
 	}
-	a.node = a.then("analyze", "", func(ctx *flow.Context, next flow.Operator) flow.Operator {
-		if isBatch {
-			return analytic.NewBatch(ctx, next, planned)
-		}
-		spec := *planned
-		spec.Idleness = idleness(inputs, ttl)
-		spec.Idleness.OwnTime = ownTime
-		return analytic.NewStream(ctx, next, &spec)
-	})
+	a.op = &logical.Analyze{Spec: a.spec, Batch: a.Batch}
+	a.node = a.then(a.op)
 	if !a.overResults {
 		a.openMemos(a.windowed) // again, since a batch or a sort may have held the row
 	}
@@ -344,26 +344,26 @@ func (a *analytics) finish() {
 	}
 	a.sortScattered()
 	// Users' functions run as late as they can, so that a fault in another call's row comes before they have taken it.
-	late, growth := make([]int, len(a.texts)), make([][]string, len(a.partitionTexts))
+	late := make([]int, len(a.texts))
 	var columns []flow.Column
 	for i, call := range a.spec.Calls {
 		if call.Irrevocable || slices.ContainsFunc(call.Reads, func(read int) bool { return late[read] == 1 }) {
 			late[i] = 1
 		}
-		if grows := &growth[call.Partitioning]; call.Growth != "" && !slices.Contains(*grows, call.Growth) {
-			*grows = append(*grows, call.Growth)
+		call.Part = a.partOf(a.written[i])
+		call.Part.Form = call.Form
+		if t := call.Order; t != nil {
+			call.Part.Form += fmt.Sprint(" by times in ", t.Unit, t.Zone, t.Layout)
 		}
+		a.op.Calls = append(a.op.Calls, call.Part)
 		columns = append(columns, flow.Column{Name: a.texts[i], Role: flow.Named})
 	}
 	slices.SortStableFunc(a.spec.Calls, func(x, y *analytic.Call) int { return late[x.Result] - late[y.Result] })
 	a.followAliases()
-	a.spec.Layout, a.node.Detail = flow.NewLayout(columns), strings.Join(a.texts, ", ")
+	a.spec.Layout, a.op.Partitionings = flow.NewLayout(columns), a.partitionTexts
 	a.spell("analytics %q %d", a.partitionTexts, a.spec.Idleness.TTL)
 	if a.keysHaveOwnTime() {
 		a.spell("own time")
-	}
-	for i, keys := range a.partitionTexts {
-		a.keeps(describePartitions(keys, a.spec.Idleness.TTL, growth[i]))
 	}
 }
 
@@ -372,23 +372,9 @@ func (a *analytics) sortScattered() {
 	if !a.scattered || !slices.ContainsFunc(a.spec.Calls, (*analytic.Call).IsOrdered) {
 		return
 	}
-	before, layout := feed{node: a.node.From[0]}, a.layout
-	a.node.From[0] = before.then("sort", "rows by time, as the watermark reaches them", func(ctx *flow.Context, next flow.Operator) flow.Operator {
-		return flow.NewInOrder(flow.Outlet{Operator: next, Ctx: ctx, Layout: layout()})
-	})
+	before, rows, op := feed{node: a.node.From[0]}, a.relation, new(logical.InOrder)
+	a.node.From[0] = before.then(op)
+	a.finishing = append(a.finishing, func() { op.Layout, op.Row = rows.stored() })
 	a.await(&a.feed, a.Span, true)
-	a.keeps("the joined rows that the watermark has not reached")
 	a.scattered = false
-}
-
-func describePartitions(keys string, ttl time.Duration, growth []string) string {
-	text := "one partition"
-	if keys != "" {
-		text += " for each " + keys
-	}
-	text += ", " + describeForgetting(ttl)
-	if len(growth) == 0 {
-		return text + "; it does not grow with rows"
-	}
-	return text + "; it grows with " + strings.Join(growth, ", and ")
 }

@@ -2,10 +2,10 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/value"
 )
@@ -24,7 +24,10 @@ type block struct {
 	// analyzed remembers which expressions hold an analytic call.
 	analyzed map[syntax.Expr]bool
 	// perKey is set when the block's window or pattern gives each key a watermark.
-	perKey *flow.PerKey
+	perKey  *flow.PerKey
+	keyTime *logical.KeyTime
+	// ownCalendar is that of its options, once an operator or an expression refers to it.
+	ownCalendar *value.Calendar
 	// spelledWhere is WHERE as the canonical text has it, which differs in a pattern query.
 	spelledWhere syntax.Expr
 
@@ -119,14 +122,15 @@ func (b *block) filterRows(binder eval.Binder) {
 			}
 		}
 		where = conjunction(early)
-		b.filterElements = func() { b.filter("WHERE", conjunction(late), binder) }
+		b.filterElements = func() { b.filter("WHERE", conjunction(late), binder, b.checker(b.relation)) }
 	}
 	switch {
 	case where == nil:
 	case b.perKey == nil:
-		b.filter("WHERE", where, binder)
+		b.filter("WHERE", where, binder, b.checker(b.relation))
 	default:
 		b.perKey.Where = binder.Condition(where)
+		b.keyTime.Where, b.keyTime.Text = b.checker(b.relation).check(where), syntax.Format(b.Where)
 	}
 }
 
@@ -224,11 +228,9 @@ func (b *block) spellClauses() {
 	b.spell("distinct %t\nlimit %d", b.Distinct, b.Limit)
 }
 
-func (b *block) filter(clause string, e syntax.Expr, binder eval.Binder) {
-	condition := binder.Condition(e)
-	b.then(strings.ToLower(clause), syntax.Format(e), func(ctx *flow.Context, next flow.Operator) flow.Operator {
-		return flow.NewFilter(ctx, next, condition)
-	})
+func (b *block) filter(clause string, e syntax.Expr, binder eval.Binder, c checker) {
+	holds := binder.Condition(e)
+	b.then(&logical.Filter{Clause: clause, Text: syntax.Format(e), Condition: c.check(e), Holds: holds})
 }
 
 func (b *block) planRows() *results {
@@ -241,11 +243,11 @@ func (b *block) planRows() *results {
 		a.addOperator()
 	}
 	if b.Batch {
-		b.then("", "", func(_ *flow.Context, next flow.Operator) flow.Operator { return flow.NewWhole(next) })
+		b.then(new(logical.Whole))
 	} else if len(b.OrderBy) > 0 {
 		syntax.RefuseWithHint(b.OrderBy[0].Expr.Pos(), "GROUP BY a window to sort the results of each", "ORDER BY needs a window: a stream never ends")
 	}
-	r := b.selectList(a.binder(b.binder))
+	r := b.selectList(a.binder(b.binder), b.checker(b.relation).check)
 	a.checkFirst(r)
 	var sorting eval.Binder
 	sorting.Resolve = func(e syntax.Expr) eval.Func {
@@ -264,7 +266,7 @@ func (b *block) planRows() *results {
 		}
 		return nil
 	}
-	b.sortBy(r, a.binder(sorting))
+	b.sortBy(r, a.binder(sorting), b.checker(b.relation))
 	a.finish()
 	return r
 }

@@ -139,7 +139,7 @@ func (j *joining) limit(c *syntax.Comparison) (l limit, ok bool) {
 func (j *joining) apply(spec *join.Spec, l limit) {
 	slack := j.joined.find(l.left.path.Source).slack
 	spec.Low, spec.High = max(spec.Low, value.AddClamped(l.low, -slack)), min(spec.High, l.high)
-	if j.sides[join.Left].node.Input != nil && j.sides[join.Right].node.Input != nil {
+	if j.sides[join.Left].node.Scan() != nil && j.sides[join.Right].node.Scan() != nil {
 		return
 	}
 	left, right := j.joined.binder.Bind(l.left.path), j.joined.binder.Bind(l.right.path)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/syntax"
 )
 
@@ -24,15 +25,13 @@ func (b *block) dateByColumn(r *relation, results *rows) {
 		return
 	}
 	b.options.heed(optionTimestamp)
-	input := &Input{Timing: b.timeField(r, &path), options: b.options, superseded: withSuperseded(r.inputs)}
+	input := &Input{Scan: logical.Scan{Timing: b.timeField(r, &path)}, options: b.options, superseded: withSuperseded(r.inputs)}
 	joined := false
 	for _, former := range r.inputs {
 		former.Timing.Superseded, former.Timing.Optional = true, !former.isMeasured
 		joined = joined || former.joined
 	}
-	r.then("time", "event time from the computed "+input.Timing.Field, func(ctx *flow.Context, next flow.Operator) flow.Operator {
-		return flow.NewRedate(ctx, next, &flow.Redating{Timing: input.Timing, Computed: true, Joined: joined})
-	})
+	b.redate(r, input, &path, flow.Redating{Computed: true, Joined: joined})
 	r.sources[0].trails = nil
 	r.inputs, r.followers, r.recomputed = []*Input{input}, nil, true
 	b.computed = append(b.computed, input)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/scalar"
 	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/value"
@@ -53,11 +54,18 @@ func (b *block) calendar() (c value.Calendar) {
 	return c
 }
 
-// setCalendar gives the block's calendar to its operators: those from node back to any subquery's.
-func (b *block) setCalendar(node *Node) {
-	if node.Calendar == nil {
+func (b *block) sharedCalendar() *value.Calendar {
+	if b.ownCalendar == nil {
 		calendar := b.calendar()
-		node.Calendar, b.calendars[calendar] = &calendar, true
+		b.ownCalendar = &calendar
+	}
+	return b.ownCalendar
+}
+
+// setCalendar gives the block's calendar to its operators: those from node back to any subquery's.
+func (b *block) setCalendar(node *logical.Node) {
+	if node.Calendar == nil {
+		node.Calendar, b.calendars[b.calendar()] = b.sharedCalendar(), true
 		for _, from := range node.From {
 			b.setCalendar(from)
 		}

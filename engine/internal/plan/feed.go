@@ -5,12 +5,13 @@ import (
 	"time"
 
 	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/syntax"
 )
 
 // feed is a part of the plan that gives rows.
 type feed struct {
-	node *Node
+	node *logical.Node
 	// inputs are the streams that its time comes from.
 	inputs []*Input
 	// revised is the option that lets it emit a result again, if there is one.
@@ -33,14 +34,13 @@ type feed struct {
 }
 
 // then adds an operator, and returns its node.
-func (f *feed) then(verb, detail string, start func(*flow.Context, flow.Operator) flow.Operator) *Node {
-	f.node = &Node{Verb: verb, Detail: detail, From: []*Node{f.node}, Start: func(ctx *flow.Context, next flow.Operator) []flow.Operator {
-		return []flow.Operator{start(ctx, next)}
-	}}
+func (f *feed) then(op logical.Op) *logical.Node {
+	f.node = &logical.Node{Op: op, From: []*logical.Node{f.node}}
 	return f.node
 }
 
-func merge(node *Node, feeds ...feed) feed {
+func merge(op logical.Op, feeds ...feed) feed {
+	node := &logical.Node{Op: op}
 	merged := feed{node: node}
 	for _, f := range feeds {
 		node.From, merged.inputs = append(node.From, f.node), append(merged.inputs, f.inputs...)
@@ -93,28 +93,29 @@ func (f *feed) requireFinal(consumer string) {
 	}
 }
 
-// idleness is read when the pipeline starts, because a later join may still give the inputs their default disorder.
-func idleness(inputs []*Input, ttl time.Duration) flow.Idleness {
-	result := flow.Idleness{TTL: ttl}
-	for _, input := range inputs {
-		result.Disorder, result.Grace = max(result.Disorder, input.Timing.Disorder), max(result.Grace, input.Timing.Grace)
-		result.OnArrival = input.Timing.Timestamp == nil
-	}
-	return result
+// setIdleness completes it once the query is planned, because a later join may still give the inputs their default disorder.
+func (p *planner) setIdleness(idleness *flow.Idleness, inputs []*Input, ttl time.Duration) {
+	idleness.TTL = ttl
+	p.finishing = append(p.finishing, func() {
+		for _, input := range inputs {
+			idleness.Disorder, idleness.Grace = max(idleness.Disorder, input.Timing.Disorder), max(idleness.Grace, input.Timing.Grace)
+			idleness.OnArrival = input.Timing.Timestamp == nil
+		}
+	})
 }
 
-func describeForgetting(ttl time.Duration) string {
-	if ttl == 0 {
-		return "kept for ever (STATETTL bounds that)"
-	}
-	return "forgotten after " + syntax.FormatDuration(ttl) + " idle"
+// redate adds an operator that gives the rows the time of an input, which stands for no stream.
+func (b *block) redate(r *relation, input *Input, at syntax.Expr, redating flow.Redating) {
+	op := &logical.Redate{Redating: redating, Time: b.checker(r).check(at)}
+	r.then(op)
+	b.finishing = append(b.finishing, func() { op.Timing = input.Timing })
 }
 
 // streamName returns the name of the stream that the rows come from, or of the first if there are several.
 func (f *feed) streamName() string {
 	node := f.node
-	for node.Input == nil {
+	for node.Scan() == nil {
 		node = node.From[0]
 	}
-	return node.Input.Name
+	return node.Scan().Name
 }

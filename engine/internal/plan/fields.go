@@ -8,6 +8,7 @@ import (
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/typed"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -158,10 +159,11 @@ func (p *planner) newDecoded(name string) *decoded {
 	return d
 }
 
-func (d *decoded) source(alias string) *source {
+// source takes the expression for its whole row.
+func (d *decoded) source(alias string, row *typed.Expr) *source {
 	read := func(names []string) eval.Func { return d.path(names).read }
 	return &source{
-		alias: alias, shape: d.shape, timeUnit: noTime, readSpare: read,
+		alias: alias, shape: d.shape, timeUnit: noTime, readSpare: read, check: row.Member,
 		read:  func(names []string, _ syntax.Span) eval.Func { return read(names) },
 		has:   func([]string) presence { return maybe },
 		place: func(names []string) *census.Place { return d.path(names).place },
@@ -206,7 +208,7 @@ func (p *planner) bindPostponed() {
 // FieldReader returns a shape that reads one path, and the Func that gives its value.
 func FieldReader(path *syntax.Path) (*jsonrow.Shape, eval.Func) {
 	p := newPlanner("", Settings{})
-	s := p.newDecoded("").source("")
+	s := p.newDecoded("").source("", &typed.Expr{Kind: typed.Stream})
 	s.isStream = true
 	read := p.newRelation(feed{}, s).binder.Bind(path)
 	p.bindPostponed()

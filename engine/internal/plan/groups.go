@@ -1,16 +1,15 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
-	"github.com/weirsql/weir/engine/internal/aggregate"
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/typed"
 	"github.com/weirsql/weir/engine/internal/value"
 	"github.com/weirsql/weir/engine/internal/window"
 )
@@ -65,44 +64,44 @@ func (b *block) planGroups() *results {
 	}
 	a := g.analytics()
 	selecting := a.itemBinder(g.selecting)
-	r, inputs, planned := b.selectList(selecting), b.inputs, g.spec
+	r := b.selectList(selecting, g.checkColumn)
+	g.op.Trigger = g.resultChecker(allColumns).check(g.spec.Trigger)
 	b.grouped, b.matched, b.scattered, b.remembers = true, false, false, true
-	node := b.then("window", "", func(ctx *flow.Context, next flow.Operator) flow.Operator {
-		spec := *planned
-		spec.Idleness = idleness(inputs, spec.Idleness.TTL)
-		return window.New(ctx, next, &spec)
-	})
+	b.then(g.op)
 	if b.Having != nil {
-		b.filter("HAVING", b.Having, g.strict("HAVING", g.selecting))
+		b.filter("HAVING", b.Having, g.strict("HAVING", g.selecting), g.resultChecker(allColumns))
 	}
 	a.addOperator()
 	if b.Settings.WindowColumns && b.around.outermost && !b.Batch {
 		g.addWindowColumns(r)
 	}
-	b.sortBy(r, a.binder(g.strict("ORDER BY", selecting)))
+	b.sortBy(r, a.binder(g.strict("ORDER BY", selecting)), g.resultChecker(allColumns))
 	a.finish()
 	g.checkWeights()
 	g.linkOrigins()
 	b.spell("window %q %d %d %d", syntax.FormatWindow(g.spec.Window), g.spec.Lateness, g.spec.Idleness.TTL, len(r.columns))
-	node.Detail = g.describe()
-	if b.Batch {
-		node.Verb = "group"
-	}
-	b.keeps(g.describeState())
 	return r
 }
 
-// analytics returns the calls that run over the results, or nil. In a batch each group comes once, so its keys are no partition.
+// analytics returns the calls that run over the results, or nil.
 func (g *groups) analytics() *analytics {
 	if !g.selectsAnalytic() {
 		return nil
 	}
 	a := newAnalytics(g.block, g.analyzing(), nil)
-	a.overResults = true
-	if !g.Batch {
-		a.defaultPartition = g.keys
+	a.overResults, a.defaultPartition = true, g.defaultPartition()
+	a.partOf = func(call *syntax.Call) *typed.Part {
+		return g.resultCalls.part(g.resultChecker(plainColumns), call, a.defaultPartition)
 	}
 	return a
+}
+
+// defaultPartition is that of an analytic call over the results. In a batch each group comes once, so its keys are no partition.
+func (g *groups) defaultPartition() []syntax.Expr {
+	if g.Batch {
+		return nil
+	}
+	return g.keys
 }
 
 func (g *groups) heedOptions() {
@@ -110,7 +109,7 @@ func (g *groups) heedOptions() {
 	g.requireFinal("window")
 	byTime, ttl := g.spec.Kind <= syntax.Session, g.options.heed(optionTTL)
 	g.await(&g.feed, g.spec.Span, byTime || ttl > 0)
-	g.spec.Idleness.TTL = ttl
+	g.setIdleness(&g.spec.Idleness, g.inputs, ttl)
 	if byTime && g.onEventTime() {
 		g.spec.Lateness = g.options.heed(optionLateness)
 		if g.spec.Lateness > 0 {
@@ -198,76 +197,22 @@ func (g *groups) addWindowColumns(r *results) {
 	for _, it := range g.items {
 		named[it.name], selected[it.text] = true, true
 	}
-	add := func(name string, value eval.Func) {
+	add := func(name string, checked *typed.Expr, value eval.Func) {
 		if !named[name] {
 			named[name] = true
-			r.add(flow.Column{Name: name, Role: flow.Added}, value)
+			r.add(logical.Column{Column: flow.Column{Name: name, Role: flow.Added}, Text: name, Value: checked}, value)
 		}
 	}
 	for i, key := range g.keys {
 		if _, isPlain := fieldPath(key); isPlain && !selected[g.spec.KeyNames[i]] {
-			add(g.columnName(key, key.Pos()), eval.Slot(window.FirstKeySlot+i))
+			add(g.columnName(key, key.Pos()), g.op.Keys[i], eval.Slot(window.FirstKeySlot+i))
 		}
 	}
-	add("window_id", func(env *eval.Env) value.Value {
+	add("window_id", &typed.Expr{Op: "window_id", Type: typed.Text}, func(env *eval.Env) value.Value {
 		mark := env.Arena.Mark()
 		id := append(strconv.AppendInt(env.Arena.Buf, env.Row[window.StartSlot].Int(), 10), '_')
 		env.Arena.Buf = strconv.AppendInt(id, env.Row[window.EndSlot].Int(), 10)
 		return value.Text(env.Arena.Since(mark))
 	})
-	add("timestamp", eval.Slot(window.EndSlot))
-}
-
-func (g *groups) describe() string {
-	text := syntax.FormatWindow(g.spec.Window)
-	if g.Batch {
-		text = "the batch"
-	}
-	if zone := g.calendar().Zone; zone != 0 && g.spec.Kind <= syntax.Sliding && !g.Batch {
-		text += " in " + zone.String()
-	}
-	if g.spec.Lateness > 0 {
-		text += ", taking rows up to " + syntax.FormatDuration(g.spec.Lateness) + " late"
-	}
-	if g.spec.Every > 0 {
-		text += ", with early results every " + syntax.FormatDuration(g.spec.Every)
-	}
-	text += g.describePerKey()
-	if g.spec.Fill {
-		text += ", empty or not"
-	}
-	if len(g.keys) > 0 {
-		text += ", by " + strings.Join(g.spec.KeyNames, ", ")
-	}
-	if len(g.aggregateNames) > 0 {
-		text += ": " + strings.Join(g.aggregateNames, ", ")
-	}
-	return text
-}
-
-func (g *groups) describeState() string {
-	var text string
-	switch w := g.spec.Window; w.Kind {
-	case syntax.Tumbling:
-		text = "one group for each key and open window"
-	case syntax.Sliding:
-		text = fmt.Sprintf("one group for each key and pane with rows, of which a window has %d", w.Panes())
-	case syntax.Session:
-		text = "one group for each open session"
-	default:
-		text = "one group for each key with an unfinished window, " + describeForgetting(g.spec.Idleness.TTL)
-	}
-	if weighs := slices.ContainsFunc(g.spec.Aggregates, (*aggregate.Spec).Weighs); g.spec.Fill || g.perKey != nil || weighs && g.spec.Kind <= syntax.Sliding {
-		text += ", and each key that has been seen, " + describeForgetting(g.spec.Idleness.TTL)
-	}
-	var keeping []string
-	for i, spec := range g.spec.Aggregates {
-		if spec.Keeps() {
-			keeping = append(keeping, spec.Growth(g.aggregateNames[i]))
-		}
-	}
-	if len(keeping) == 0 {
-		return text + "; it does not grow with rows"
-	}
-	return text + "; it grows with " + strings.Join(keeping, ", and ")
+	add("timestamp", &typed.Expr{Op: "window_end()", Type: typed.Integer}, eval.Slot(window.EndSlot))
 }

@@ -4,13 +4,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/join"
+	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/typed"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -22,10 +23,15 @@ type joining struct {
 	// sides read each side's own rows, and joined the row that is made of both.
 	sides  [2]*relation
 	joined *relation
+	// parts holds each column that is carried, by its canonical text.
+	parts map[string]*typed.Part
 }
 
 func (b *block) join(clause syntax.Join) {
-	j := &joining{block: b, Join: clause, pairing: &join.Pairing{Calendar: b.calendar(), Keep: [2]bool{clause.KeepLeft, clause.KeepRight}}}
+	j := &joining{
+		block: b, Join: clause, parts: map[string]*typed.Part{},
+		pairing: &join.Pairing{Calendar: b.calendar(), Keep: [2]bool{clause.KeepLeft, clause.KeepRight}},
+	}
 	b.spell("join %q %q %q %t %t %t %d %q", clause.Source.Alias, clause.Source.Columns, syntax.Format(clause.Source.Unnest),
 		clause.KeepLeft, clause.KeepRight, clause.AsOf, clause.Within, syntax.Format(clause.On))
 	if table, isTable := b.table(clause.Source); isTable {
@@ -41,14 +47,14 @@ func (b *block) join(clause syntax.Join) {
 // pair sets the two sides, and the relation in which a column of either is carried once something reads it.
 func (j *joining) pair(right *relation) {
 	j.sides, j.joined = [2]*relation{j.relation, right}, j.newRelation(j.feed)
-	j.joined.layout = j.pairing.Layout
+	j.joined.stored = j.stored
 	for side, r := range j.sides {
 		for _, s := range r.sources {
 			carried, slots := *s, map[string]eval.Func{}
 			carried.read = func(names []string, at syntax.Span) eval.Func {
 				text := s.pathText(names)
 				if slots[text] == nil {
-					slots[text] = eval.Slot(j.pairing.Carry(side, text, s.read(names, at)))
+					slots[text] = eval.Slot(j.pairing.Carry(side, s.read(names, at), j.part(side, s, names)))
 				}
 				return slots[text]
 			}
@@ -57,13 +63,51 @@ func (j *joining) pair(right *relation) {
 				text := s.pathText(names)
 				if spares[text] == nil {
 					j.repeat(len(text), j.Span)
-					spares[text] = j.pairing.CarrySpare(side, text, s.readSpare(names))
+					spares[text] = j.pairing.CarrySpare(side, s.readSpare(names), j.part(side, s, names))
 				}
 				return spares[text]
 			}
 			j.joined.sources = append(j.joined.sources, &carried)
 		}
 	}
+}
+
+var sideNames = [2]string{"left", "right"}
+
+// part returns the column that carries a path into a source of one side.
+func (j *joining) part(side int, s *source, names []string) *typed.Part {
+	text := s.pathText(names)
+	if j.parts[text] == nil {
+		j.parts[text] = &typed.Part{Name: text, Holds: s.check(names), Form: sideNames[side]}
+	}
+	return j.parts[text]
+}
+
+// checkJoined makes the paths into the joined row mean what check says of each side's sources.
+func (j *joining) checkJoined(check func(side int, s *source, names []string) *typed.Expr) {
+	joined := j.joined.sources
+	for side, r := range j.sides {
+		for i, s := range r.sources {
+			joined[i].check = func(names []string) *typed.Expr { return check(side, s, names) }
+		}
+		joined = joined[len(r.sources):]
+	}
+}
+
+// pairs checks ON, which must be bound. Call checkJoined afterwards.
+func (j *joining) pairs(partner string) logical.Pairs {
+	j.checkJoined(func(side int, s *source, names []string) *typed.Expr {
+		return &typed.Expr{Op: sideNames[side] + " ?", Args: []*typed.Expr{s.check(names)}}
+	})
+	return logical.Pairs{Pairing: j.pairing, Partner: partner, On: j.checker(j.joined).check(j.On), OnText: syntax.Format(j.On)}
+}
+
+func (j *joining) stored() (*flow.Layout, *typed.Expr) {
+	row := &typed.Expr{Kind: typed.Object}
+	for _, part := range j.pairing.Columns() {
+		row.Path, row.Args = append(row.Path, part.Name), append(row.Args, part.Value())
+	}
+	return j.pairing.Layout(), row
 }
 
 func (s *source) pathText(names []string) string {
@@ -73,17 +117,16 @@ func (s *source) pathText(names []string) string {
 }
 
 func (j *joining) planUnnest() {
-	columns := j.Source.Columns
+	op := &logical.UnnestJoin{Pairing: j.pairing, Read: j.binder.Bind(j.Source.Unnest), Text: syntax.Format(j.Source.Unnest), Columns: j.Source.Columns}
+	op.Array = j.checker(j.relation).check(j.Source.Unnest)
+	values := []*typed.Expr{elementOf(op.Array), {Op: "ordinality(?)", Type: typed.Integer, Args: []*typed.Expr{op.Array}}}
 	element := &rows{}
-	for _, name := range columns {
-		element.columns = append(element.columns, flow.Column{Name: name, Role: flow.Named})
+	for i, name := range op.Columns {
+		element.columns = append(element.columns, logical.Column{Column: flow.Column{Name: name, Role: flow.Named}, Value: values[i]})
 	}
 	j.pair(j.newRelation(feed{}, j.derivedSource(j.Source.Alias, j.streamName(), element)))
-	array := j.binder.Bind(j.Source.Unnest)
 	j.Unnests = true
-	j.joined.then("unnest", syntax.Format(j.Source.Unnest)+" as "+strings.Join(columns, ", "), func(ctx *flow.Context, next flow.Operator) flow.Operator {
-		return join.NewUnnest(ctx, next, j.pairing, array)
-	})
+	j.joined.then(op)
 }
 
 func (j *joining) planTable(table Table) {
@@ -101,32 +144,38 @@ func (j *joining) planTable(table Table) {
 	}
 	rows := j.newDecoded(name)
 	shape := rows.shape
-	j.pair(j.newRelation(feed{}, rows.source(j.Source.Alias)))
+	row := &typed.Expr{Kind: typed.Table, Op: name}
+	j.pair(j.newRelation(feed{}, rows.source(j.Source.Alias, row)))
 	j.assignBareNames()
 	j.spell("table %q %q", name, table.Key)
 	fields := j.bindConditions(conjuncts(j.On))
-	detail := j.describe("the table " + name)
+	pairs := j.pairs(name)
+	matched := &typed.Expr{Op: "? ON ?", Args: []*typed.Expr{row, pairs.On}}
+	j.checkJoined(func(side int, s *source, names []string) *typed.Expr {
+		if side == join.Right {
+			return matched.Member(names)
+		}
+		return s.check(names)
+	})
 	switch {
 	case table.Key != nil:
-		j.planUpserts(table.Key, rows, detail)
+		j.planUpserts(table.Key, rows, pairs)
 	case table.Remote:
-		j.planRemote(table.RemoteKey, shape, fields, detail)
+		j.planRemote(table.RemoteKey, shape, fields, pairs)
 	case table.Source != nil:
 		if len(fields) == 0 || slices.ContainsFunc(fields, func(e syntax.Expr) bool { _, ok := fieldPath(e); return !ok }) {
 			syntax.Refuse(j.On.Pos(), "the table %s is looked up by its key, so each equality must have one of its fields alone on one side", name)
 		}
-		j.joined.then("join", detail, func(ctx *flow.Context, next flow.Operator) flow.Operator {
-			return join.NewLookup(ctx, next, j.pairing, table.Source, shape)
-		})
+		j.joined.then(&logical.TableJoin{Pairs: pairs, Source: table.Source, Shape: shape})
 	default:
 		index := &join.Index{Name: name, Shape: shape, Pairing: j.pairing, Source: rows.number, Census: j.Census}
 		j.Indexes = append(j.Indexes, index)
-		j.joined.then("join", detail, func(ctx *flow.Context, next flow.Operator) flow.Operator { return join.NewIndexed(ctx, next, index) })
+		j.joined.then(&logical.TableJoin{Pairs: pairs, Index: index})
 	}
 }
 
-func (j *joining) planUpserts(key []string, rows *decoded, detail string) {
-	input := &Input{Name: j.Source.Name, IsTable: true, Shape: rows.shape, Source: rows.number}
+func (j *joining) planUpserts(key []string, rows *decoded, pairs logical.Pairs) {
+	input := &Input{Scan: logical.Scan{Name: j.Source.Name, IsTable: true, Shape: rows.shape, Source: rows.number}}
 	j.Inputs = append(j.Inputs, input)
 	var primary []eval.Func
 	for _, field := range key {
@@ -136,10 +185,7 @@ func (j *joining) planUpserts(key []string, rows *decoded, detail string) {
 		}
 		primary = append(primary, j.sides[join.Right].binder.Bind(path))
 	}
-	j.joined.feed = merge(&Node{Verb: "join", Detail: detail, Start: func(ctx *flow.Context, next flow.Operator) []flow.Operator {
-		return join.NewUpserted(ctx, next, j.pairing, primary)
-	}}, j.feed, feed{node: &Node{Input: input}})
-	j.keeps("one row of " + input.Name + " for each " + strings.Join(key, ", "))
+	j.joined.feed = merge(&logical.UpsertJoin{Pairs: pairs, Key: key, Primary: primary}, j.feed, feed{node: &logical.Node{Op: &input.Scan}})
 }
 
 func (j *joining) planStreams() {
@@ -147,13 +193,13 @@ func (j *joining) planStreams() {
 	j.assignBareNames()
 	left, right := j.sides[join.Left], j.sides[join.Right]
 	spec := &join.Spec{Pairing: j.pairing, Name: "the join with " + j.Source.Alias, AsOf: j.AsOf, Batch: j.Batch}
-	node := &Node{Verb: "join", Start: func(ctx *flow.Context, next flow.Operator) []flow.Operator { return join.NewStreams(ctx, next, spec) }}
-	j.joined.feed = merge(node, left.feed, right.feed)
+	op := &logical.StreamJoin{Spec: spec}
+	j.joined.feed = merge(op, left.feed, right.feed)
 	j.joined.requireFinal("join")
 	j.refusePerKey(j.Span)
 	j.joined.remembers = true
 	j.joined.matched = false
-	node.MeasuresSpans = !j.Batch && !j.joined.onEventTime() && !j.joined.grouped
+	op.OnArrival = !j.Batch && !j.joined.onEventTime() && !j.joined.grouped
 	j.await(&j.joined.feed, j.Span, true)
 	j.options.heed(optionTTL) // a row's key is in use for as long as the row can match
 	conditions := conjuncts(j.On)
@@ -161,12 +207,9 @@ func (j *joining) planStreams() {
 		if j.Within != syntax.NoSpan || j.AsOf {
 			syntax.RefuseWithHint(j.Span, "put a condition on the time in ON", "the rows of a batch have no time, so WITHIN and ASOF do not apply")
 		}
-		node.Detail = j.describe(j.Source.Alias)
 	} else {
 		conditions = j.bound(spec, conditions)
 		j.HasStreamJoin, j.joined.scattered = true, j.joined.scattered || j.KeepLeft || j.KeepRight
-		node.Detail = j.describe(fmt.Sprintf("%s, from %s to %s after the left row,", j.Source.Alias, formatNanos(spec.Low), formatNanos(spec.High)))
-		j.keeps("the rows of each side of " + spec.Name + " for as long as they can match, with only the columns that are read")
 		j.setDefaults(time.Duration(max(spec.High, -spec.Low)))
 		for _, s := range j.joined.sources[:len(left.sources)] {
 			s.slack = value.AddClamped(s.slack, max(0, spec.High))
@@ -174,6 +217,8 @@ func (j *joining) planStreams() {
 		j.joined.find(j.Source.Alias).slack = max(0, -spec.Low)
 	}
 	j.bindConditions(conditions)
+	op.Pairs = j.pairs(j.Source.Alias)
+	j.checkJoined(func(side int, s *source, names []string) *typed.Expr { return j.part(side, s, names).Value() })
 }
 
 // setDefaults gives the streams of a join its span as their disorder and idle time, unless they have their own.
@@ -203,16 +248,6 @@ func (j *joining) refuseUnbounded() {
 		hint = "declare the table or, for a stream, " + hint
 	}
 	syntax.RefuseWithHint(j.Source.Span, hint, "%s is not a declared table, and a join of streams needs a bound in time, on both sides", j.Source.Name)
-}
-
-func formatNanos(nanos int64) string { return syntax.FormatDuration(time.Duration(nanos)) }
-
-func (j *joining) describe(partner string) string {
-	kind := map[[2]bool]string{{false, false}: "INNER", {true, false}: "LEFT", {false, true}: "RIGHT", {true, true}: "FULL"}[j.pairing.Keep]
-	if j.AsOf {
-		kind = "ASOF " + kind
-	}
-	return kind + " with " + partner + " on " + syntax.Format(j.On)
 }
 
 // conjuncts splits a condition at its ANDs.
@@ -271,7 +306,8 @@ func (j *joining) bindConditions(conditions []syntax.Expr) (rightKeys []syntax.E
 		}
 		for side, key := range []syntax.Expr{left, right} {
 			j.pairing.Keys[side] = append(j.pairing.Keys[side], j.sides[side].binder.Bind(key))
-			j.pairing.KeyNames[side] = append(j.pairing.KeyNames[side], syntax.Format(key))
+			part := &typed.Part{Name: syntax.Format(key), Holds: j.checker(j.sides[side]).check(key), Form: sideNames[side]}
+			j.pairing.KeyParts[side] = append(j.pairing.KeyParts[side], part)
 		}
 		rightKeys = append(rightKeys, right)
 	}

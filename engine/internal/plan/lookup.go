@@ -1,11 +1,9 @@
 package plan
 
 import (
-	"slices"
-
-	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/join"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/syntax"
 )
 
@@ -14,11 +12,11 @@ type Lookup struct {
 	*join.Remote
 	// Fields are the table's side of each equality, unless the table has a key of its own.
 	Fields []string
-	Feed   *Node
+	Feed   *logical.Node
 	at     syntax.Span
 }
 
-func (j *joining) planRemote(keyText string, shape *jsonrow.Shape, fields []syntax.Expr, detail string) {
+func (j *joining) planRemote(keyText string, shape *jsonrow.Shape, fields []syntax.Expr, pairs logical.Pairs) {
 	lookup := &Lookup{
 		Remote: &join.Remote{Name: j.Source.Name, Number: len(j.Lookups), Shape: shape, Pairing: j.pairing},
 		Feed:   j.joined.node, at: j.Source.Span,
@@ -26,17 +24,13 @@ func (j *joining) planRemote(keyText string, shape *jsonrow.Shape, fields []synt
 	var key syntax.Expr
 	if keyText != "" {
 		key = j.bindRemoteKey(lookup, keyText)
-		detail += ", looked up as " + syntax.Format(key)
 	} else {
 		lookup.Fields = j.remoteFields(fields)
-		detail += ", looked up by that"
 	}
 	j.refuseChance(key)
 	j.spell("remote %q", syntax.Format(key))
 	j.Lookups = append(j.Lookups, lookup)
-	j.joined.then("join", detail, func(ctx *flow.Context, next flow.Operator) flow.Operator {
-		return join.NewRemote(ctx, next, lookup.Remote)
-	})
+	j.joined.then(&logical.TableJoin{Pairs: pairs, Remote: lookup.Remote, RemoteKey: syntax.Format(key)})
 }
 
 func (j *joining) bindRemoteKey(lookup *Lookup, text string) (key syntax.Expr) {
@@ -111,28 +105,11 @@ func walkSource(source syntax.Source, named map[string]*common, seen map[*syntax
 	}
 }
 
-// checkLookups runs once the plan is whole, since it asks the operators themselves.
 func (p *planner) checkLookups() {
 	for _, lookup := range p.Lookups {
-		if remembers(lookup.Feed) {
+		if lookup.Feed.Remembers() {
 			syntax.RefuseWithHint(lookup.at, secondNode,
 				"the remote table %s is looked up as rows arrive, so it cannot be joined after a window, a join of streams, or anything else that remembers rows", lookup.Name)
 		}
 	}
-}
-
-// remembers reports whether the rows that a node gives can depend on earlier ones.
-func remembers(node *Node) bool {
-	if node.Input != nil {
-		return false
-	}
-	if slices.ContainsFunc(node.From, remembers) {
-		return true
-	}
-	// All that a union keeps is how far time has come.
-	return node.Verb != "union" && slices.ContainsFunc(node.Start(new(flow.Context), flow.NewWhole(nil)), func(operator flow.Operator) bool {
-		_, isStateful := operator.(flow.Stateful)
-		_, isStepper := operator.(flow.Stepper)
-		return isStateful || isStepper
-	})
 }

@@ -4,14 +4,15 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/weirsql/weir/engine/internal/census"
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/match"
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/typed"
 )
 
 // matching plans one MATCH_RECOGNIZE. Its block is the FROM before it.
@@ -19,6 +20,12 @@ type matching struct {
 	*block
 	*syntax.Match
 	spec *match.Spec
+	op   *logical.Match
+	// parts holds each column that is kept, by canonical text, and values the typed form of each of output.
+	parts  map[string]*typed.Part
+	values []*typed.Expr
+	// rowItems is what * gives of the input, once that is needed.
+	rowItems []item
 	// sets holds each symbol and subset, by name.
 	sets map[string]match.Set
 	// columns holds the slot of each column that is kept, and passed its place in a result, by canonical text.
@@ -35,6 +42,7 @@ func (b *block) planMatch() {
 	input.Select = &syntax.Select{Span: outer.Span, From: outer.From, Joins: outer.Joins}
 	m := &matching{
 		block: &input, Match: outer.Match, sets: map[string]match.Set{}, columns: map[string]int{}, passed: map[string]int{},
+		op: new(logical.Match), parts: map[string]*typed.Part{},
 		spec: &match.Spec{
 			Program: match.Compile(outer.Match.Pattern), AllRows: outer.Match.AllRows, Unmatched: outer.Match.Unmatched,
 			Skip: outer.Match.Skip.Kind, Within: outer.Match.Within, Batch: b.Batch,
@@ -120,10 +128,10 @@ func (m *matching) planInput() {
 	}
 	m.relation = m.from(m.From)
 	joinsStreams := slices.ContainsFunc(m.Joins, func(j syntax.Join) bool { _, isTable := m.table(j.Source); return !isTable && j.Source.Unnest == nil })
-	if path, _ := key.Expr.(*syntax.Path); isPlainPath(key.Expr) && m.find(path.Source) != nil && m.node.Input != nil && !m.onEventTime() && !joinsStreams {
+	if path, _ := key.Expr.(*syntax.Path); isPlainPath(key.Expr) && m.find(path.Source) != nil && m.node.Scan() != nil && !m.onEventTime() && !joinsStreams {
 		m.date(m.relation, &syntax.Path{Span: path.Span, Steps: path.Steps})
-		m.node.Input.Timing.Clause = "ORDER BY"
-		m.node.Input.Timing.OrdersOnly = m.ordersOnly()
+		m.node.Scan().Timing.Clause = "ORDER BY"
+		m.node.Scan().Timing.OrdersOnly = m.ordersOnly()
 	}
 	for _, j := range m.Joins {
 		m.join(j)
@@ -207,12 +215,23 @@ func (m *matching) outputColumn(names []string) (index, length int) {
 }
 
 // keep returns the slot of a column that is kept of each row.
-func (m *matching) keep(text string, bind func() eval.Func) eval.Func {
+func (m *matching) keep(e syntax.Expr) eval.Func {
+	text := syntax.Format(e)
 	if _, kept := m.columns[text]; !kept {
-		column := bind()
-		m.columns[text], m.spec.Columns = match.FirstColumnSlot+len(m.spec.Columns), append(m.spec.Columns, column)
+		column := m.binder.Bind(e)
+		m.columns[text] = match.FirstColumnSlot + len(m.spec.Columns)
+		m.spec.Columns, m.spec.Parts = append(m.spec.Columns, column), append(m.spec.Parts, m.part(e))
 	}
 	return eval.Slot(m.columns[text])
+}
+
+// part returns the column that keeps an expression over the input.
+func (m *matching) part(e syntax.Expr) *typed.Part {
+	text := syntax.Format(e)
+	if m.parts[text] == nil {
+		m.parts[text] = &typed.Part{Name: text, Holds: m.checker(m.relation).check(e)}
+	}
+	return m.parts[text]
 }
 
 // order makes the first key the rows' time. It has a watermark of its own unless it is known to follow the time that they came with.
@@ -233,14 +252,12 @@ func (m *matching) order() {
 		m.spell("order %s %d", spellTiming(timing), lag.slack)
 		return
 	}
-	input, byWindow := &Input{Timing: timing, options: m.options}, m.grouped
+	input, byWindow := &Input{Scan: logical.Scan{Timing: timing}, options: m.options}, m.grouped
 	m.allowDisorder(&input.Timing)
 	if byWindow { // they come in order, once the window has waited for its rows
 		input.Timing.Disorder, input.options = 0, options{optionIdle: m.options[optionIdle]}
 	}
-	m.then("time", "event time from "+timing.Field, func(ctx *flow.Context, next flow.Operator) flow.Operator {
-		return flow.NewRedate(ctx, next, &flow.Redating{Timing: input.Timing, ByWindow: byWindow})
-	})
+	m.redate(m.relation, input, key, flow.Redating{ByWindow: byWindow})
 	input.inOrder = byWindow
 	m.inputs, m.followers, m.redated = []*Input{input}, nil, append(m.redated, input)
 }
@@ -249,19 +266,16 @@ func (m *matching) addOperator(alias string) *relation {
 	m.requireFinal("pattern")
 	m.order()
 	m.await(&m.feed, m.Span, true)
-	ttl, inputs, spec := m.options.heed(optionTTL), m.inputs, m.spec
+	ttl, spec := m.options.heed(optionTTL), m.spec
 	spec.Layout, spec.PerKey = flow.NewLayout(m.output), m.perKey
-	m.then("match", m.describe()+m.describePerKey(), func(ctx *flow.Context, next flow.Operator) flow.Operator {
-		running := *spec
-		running.Idleness = idleness(inputs, ttl)
-		return match.New(ctx, next, &running)
-	})
-	m.spell("match %q %q %d", m.describe(), syntax.Format(m.spelledWhere), ttl)
-	m.keeps(m.describeState(ttl))
+	m.setIdleness(&spec.Idleness, m.inputs, ttl)
+	m.checkClauses()
+	m.then(m.op)
+	m.spell("match %q %q %d", m.op.Text, syntax.Format(m.spelledWhere), ttl)
 	m.HasPattern, m.matched, m.grouped, m.followers = true, true, false, []*bool{&spec.Followed}
 	m.remembers, m.scattered = true, false
 
-	results := &source{alias: alias, timeUnit: noTime, read: m.read, has: m.has, place: func([]string) *census.Place { return nil }}
+	results := &source{alias: alias, timeUnit: noTime, read: m.read, check: m.checkResult, has: m.has, place: func([]string) *census.Place { return nil }}
 	if !m.givesRows() {
 		results.columns = m.names()
 	} else if spec.Order == nil {
@@ -310,12 +324,17 @@ func (m *matching) read(names []string, at syntax.Span) eval.Func {
 		hint := cmp.Or(syntax.DidYouMean(names[0], m.names()), "add it to MEASURES, or ask for ALL ROWS PER MATCH")
 		syntax.RefuseWithHint(at, hint, "a match gives its PARTITION BY keys and its measures, and no column %s", names[0])
 	}
+	return m.pass(m.inputPath(names))
+}
+
+// inputPath returns the path into the input that a path into a result's row stands for.
+func (m *matching) inputPath(names []string) *syntax.Path {
 	path := pathOf(names)
 	m.qualify(path)
 	if len(m.Joins) > 0 && !path.Qualified && len(names) == 1 && m.find(names[0]) != nil && names[0] != m.From.Alias {
-		path = &syntax.Path{Source: names[0]} // as * nests it
+		return &syntax.Path{Source: names[0]} // as * nests it
 	}
-	return m.pass(path)
+	return path
 }
 
 // pass returns the place in a result of a path into the input.
@@ -323,7 +342,7 @@ func (m *matching) pass(path *syntax.Path) eval.Func {
 	text := syntax.Format(path)
 	if _, passed := m.passed[text]; !passed {
 		m.passed[text] = len(m.output) + len(m.spec.Passed)
-		m.spec.Passed = append(m.spec.Passed, m.keep(text, func() eval.Func { return m.binder.Bind(path) }))
+		m.spec.Passed = append(m.spec.Passed, m.keep(path))
 	}
 	return eval.Slot(m.passed[text])
 }
@@ -332,16 +351,8 @@ func (m *matching) pass(path *syntax.Path) eval.Func {
 func (m *matching) wholeResult() eval.Func {
 	var columns []flow.Column
 	var values []eval.Func
-	if m.givesRows() {
-		taken := map[string]bool{}
-		for _, name := range m.names() {
-			taken[name] = true
-		}
-		m.items, m.byName, m.byText = nil, map[string]int{}, map[string]int{}
-		m.expandStar(syntax.Item{}, taken)
-		for _, it := range m.items {
-			columns, values = append(columns, flow.Column{Name: it.name, Role: it.role}), append(values, m.pass(it.Expr.(*syntax.Path)))
-		}
+	for _, it := range m.itemsOfRow() {
+		columns, values = append(columns, flow.Column{Name: it.name, Role: it.role}), append(values, m.pass(it.Expr.(*syntax.Path)))
 	}
 	for i, column := range m.output {
 		if column.Role == flow.Named {
@@ -351,44 +362,16 @@ func (m *matching) wholeResult() eval.Func {
 	return eval.Apply(values, false, flow.NewLayout(columns).Object)
 }
 
-func (m *matching) describe() string {
-	var text strings.Builder
-	text.WriteString(syntax.FormatPattern(m.Pattern))
-	if m.Within != syntax.NoSpan {
-		text.WriteString(" within " + syntax.FormatDuration(m.Within))
-	}
-	if m.PartitionBy != nil {
-		text.WriteString(", by " + syntax.FormatList(m.PartitionBy))
-	}
-	text.WriteString(", in order of " + syntax.FormatOrder(m.OrderBy))
-	text.WriteString([...]string{"", ", resuming at the next row", ", resuming at the first ", ", resuming at the last "}[m.Skip.Kind] + m.Skip.Symbol.Text)
-	for _, subset := range m.Subsets {
-		text.WriteString("; " + syntax.FormatName(subset.Name.Text) + " is any of")
-		for _, member := range subset.Members {
-			text.WriteString(" " + syntax.FormatName(member.Text))
+// itemsOfRow returns what * gives of the input's row, if a result holds one.
+func (m *matching) itemsOfRow() []item {
+	if m.rowItems == nil && m.givesRows() {
+		taken := map[string]bool{}
+		for _, name := range m.names() {
+			taken[name] = true
 		}
+		m.items, m.byName, m.byText = nil, map[string]int{}, map[string]int{}
+		m.expandStar(syntax.Item{}, taken)
+		m.rowItems = m.items
 	}
-	for _, definition := range m.Definitions {
-		text.WriteString("; " + syntax.FormatName(definition.Symbol.Text) + " when " + syntax.Format(definition.Condition))
-	}
-	switch {
-	case m.Unmatched:
-		text.WriteString("; gives every row")
-	case m.AllRows:
-		text.WriteString("; gives each row of a match")
-	default:
-		text.WriteString("; gives a row for each match")
-	}
-	for i, measure := range m.Measures {
-		text.WriteString(", " + syntax.Format(measure.Expr) + " AS " + syntax.FormatName(m.output[len(m.PartitionBy)+i].Name))
-	}
-	return text.String()
-}
-
-func (m *matching) describeState(ttl time.Duration) string {
-	rows := "the rows of its partial matches, up to 10,000 (WITHIN bounds that)"
-	if m.Within != syntax.NoSpan {
-		rows = "the rows of its partial matches, for up to " + syntax.FormatDuration(m.Within)
-	}
-	return describePartitions(syntax.FormatList(m.PartitionBy), ttl, []string{rows})
+	return m.rowItems
 }

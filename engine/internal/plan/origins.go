@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/window"
 )
@@ -83,7 +84,7 @@ func (b *block) selectKeys(o origin, keyOf func(item) (int, bool)) origin {
 }
 
 // renameOrigins gives the origins' keys the names that a union gives the columns, by position.
-func (r *rows) renameOrigins(to []flow.Column) {
+func (r *rows) renameOrigins(to []logical.Column) {
 	origins := slices.Clone(r.origins)
 	for i, o := range origins {
 		origins[i].keys = map[string]int{}

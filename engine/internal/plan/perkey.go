@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/syntax"
 )
 
@@ -14,7 +15,7 @@ func (b *block) heedPerKey() {
 		return
 	}
 	s.heeded = true
-	b.perKey = new(flow.PerKey)
+	b.perKey, b.keyTime = new(flow.PerKey), new(logical.KeyTime)
 	if !b.grouped { // or the rows of each key come in order
 		b.perKey.Disorder = b.options.heed(optionDisorder)
 		b.perKey.ObeysClock = b.maxFuture() >= 0
@@ -66,15 +67,4 @@ func (j *joining) refusePerKey(at syntax.Span) {
 	if s := j.options[optionWatermark]; s != nil && s.on || j.joined.keyed != nil {
 		syntax.RefuseWithHint(at, "join in one node, with enough MAXOUTOFORDERNESS, and use WATERMARK='per_key' in the next", "a join of streams has one watermark for each side, and none for each key")
 	}
-}
-
-func (b *block) describePerKey() (text string) {
-	if b.perKey == nil {
-		return ""
-	}
-	text = ", with a watermark for each key"
-	if b.Where != nil {
-		text += ", of the rows where " + syntax.Format(b.Where)
-	}
-	return text
 }

@@ -1,4 +1,4 @@
-// Package plan checks a query's tree and turns it into a tree of operators.
+// Package plan checks a query's syntax tree, resolves its names, and turns it into a logical plan.
 package plan
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/join"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/scalar"
 	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/value"
@@ -37,7 +38,7 @@ type Table struct {
 
 // Plan is a query that is ready to run. Pipelines share it.
 type Plan struct {
-	Root   *Node
+	Root   *logical.Node
 	Inputs []*Input
 	// Indexes need their tables' rows before the plan runs.
 	Indexes []*join.Index
@@ -54,6 +55,8 @@ type Plan struct {
 	Text string
 	// Columns is nil when the names of a result depend on the row.
 	Columns []string
+	// Stateful is set if any operator remembers rows.
+	Stateful bool
 
 	Batch bool
 	// These hold for any part of the query.
@@ -77,32 +80,11 @@ type Plan struct {
 	Fingerprint [sha256.Size]byte
 	// Fallbacks tells apart queries of one Fingerprint, and so of one state, that differ in which names are bare.
 	Fallbacks [sha256.Size]byte
-	// state says, for people, what each part of the state grows with.
-	state []string
 }
 
-// Node is an operator, fed by other nodes, or else an Input.
-type Node struct {
-	// Verb and Detail explain it.
-	Verb, Detail string
-	From         []*Node
-	// Start returns the operator's inputs, one for each of From.
-	Start func(ctx *flow.Context, next flow.Operator) []flow.Operator
-	Input *Input
-	// MeasuresSpans is set if the operator's time is to stand still while the pipeline does not listen.
-	MeasuresSpans bool
-	// Calendar is that of its SELECT, and nil for what stands between two.
-	Calendar *value.Calendar
-}
-
-// Input is one reading of a stream. A query may read a stream more than once.
+// Input is a Scan as the planner sees it.
 type Input struct {
-	Name    string
-	IsTable bool
-	Shape   *jsonrow.Shape
-	// Source is its number in Plan.Census.
-	Source int
-	Timing flow.Timing
+	logical.Scan
 
 	// partners are the inputs whose time an operator waits for together with this one's.
 	partners []*Input
@@ -138,6 +120,8 @@ type planner struct {
 	wanted    map[[2]*census.Place]bool
 	optional  bool
 	postponed []func()
+	// finishing has what must wait until the whole query has settled the streams' timing.
+	finishing []func()
 	memoCount int
 }
 
@@ -145,13 +129,13 @@ type planner struct {
 func Build(sql string, settings Settings) *Plan {
 	p := newPlanner(sql, settings)
 	tree := syntax.Parse(sql)
-	results := p.query(tree, surroundings{outermost: true})
+	results := p.query(tree, surroundings{outermost: true, givesResults: true})
 	p.bindPostponed()
 	p.CallsUsers = slices.ContainsFunc(tree.Called, scalar.IsUsers)
 	p.checkEffects()
 	p.checkLookups()
-	layout := flow.NewLayout(results.columns)
-	p.Root = results.then("", "", func(ctx *flow.Context, _ flow.Operator) flow.Operator { return flow.NewOutput(ctx, layout) })
+	p.Root = results.then(&logical.Output{Columns: results.columns})
+	p.Stateful = !p.Batch && len(p.Root.DescribeState()) > 0
 	p.Columns, p.Windowed, p.Matched = results.possibleNames(), results.windowed, results.matched
 	p.Timed = p.Timed && !p.Batch
 	p.MixesCalendars = len(p.calendars) > 1
@@ -159,6 +143,9 @@ func Build(sql string, settings Settings) *Plan {
 		p.Calendar = slices.Collect(maps.Keys(p.calendars))[0]
 	}
 	p.finishClocks()
+	for _, finish := range p.finishing {
+		finish()
+	}
 	p.fingerprint()
 	p.Clockless = !p.mayReadClock()
 	planned := p.Plan // a copy, which keeps neither the planner nor the syntax tree alive
@@ -173,13 +160,16 @@ func newPlanner(sql string, settings Settings) *planner {
 	}
 }
 
-// Stateful reports whether any operator remembers rows.
-func (p *Plan) Stateful() bool { return len(p.state) > 0 }
+// Explain describes the plan for people.
+func (p *Plan) Explain() string {
+	x := logical.Explanation{NamesStreams: len(p.Shapes) > 1, ShowsArrivalTime: p.HasWindow || p.HasPattern || p.HasStreamJoin, Batch: p.Batch}
+	return x.Explain(p.Root)
+}
 
 // mayReadClock errs towards yes. Every function that reads the clock takes no arguments.
 func (p *planner) mayReadClock() bool {
 	onEventTime := func(input *Input) bool { return input.Timing.Timestamp != nil }
-	return p.Batch || p.Timed || p.Stateful() || slices.ContainsFunc(p.Inputs, onEventTime) || strings.Contains(p.canonical.String(), "()")
+	return p.Batch || p.Timed || p.Stateful || slices.ContainsFunc(p.Inputs, onEventTime) || strings.Contains(p.canonical.String(), "()")
 }
 
 // Streams returns the names of the streams, without those that fill tables.
@@ -192,7 +182,8 @@ func (p *Plan) Streams() (names []string) {
 	return names
 }
 
-// spell adds to the canonical text, which holds everything that decides the results and the layout of the state.
+// spell adds to the canonical text, whose hash a snapshot holds to name the query that wrote it.
+// What an edit keeps does not depend on it.
 func (p *planner) spell(format string, args ...any) { fmt.Fprintf(&p.canonical, format+"\n", args...) }
 
 func spellTiming(t flow.Timing) string {

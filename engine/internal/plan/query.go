@@ -7,15 +7,18 @@ import (
 
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/typed"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
 // surroundings are what a query takes from those around it.
 type surroundings struct {
-	named     map[string]*common
-	options   options
-	outermost bool
+	named   map[string]*common
+	options options
+	// outermost is set for the query's only SELECT outside any subquery, and givesResults also for the branches of a union there.
+	outermost, givesResults bool
 	// laterBranch is set for a branch of a union that takes its columns' names from the first.
 	laterBranch bool
 }
@@ -32,7 +35,7 @@ type common struct {
 // rows is a planned query. The values of its rows start with its columns.
 type rows struct {
 	feed
-	columns  []flow.Column
+	columns  []logical.Column
 	windowed bool
 	// timeUnit reports whether a column is the field that dates the row, and in which unit.
 	timeUnit func(name string) (time.Duration, bool)
@@ -44,7 +47,7 @@ type rows struct {
 
 // names returns the names of the columns, or nil if they depend on the row.
 func (r *rows) names() (names []string) {
-	if flow.NewLayout(r.columns).Spreads() {
+	if logical.LayoutOf(r.columns).Spreads() {
 		return nil
 	}
 	return r.possibleNames()
@@ -141,9 +144,14 @@ func unite(parts []*rows, branches []*syntax.Select) *rows {
 		}
 		feeds[i], windowed = part.feed, windowed && part.windowed
 	}
-	node := &Node{Verb: "union", Detail: "all rows of each", Start: func(_ *flow.Context, next flow.Operator) []flow.Operator {
-		return flow.NewUnion(next, len(parts))
-	}}
+	columns := slices.Clone(parts[0].columns)
+	for i := range columns {
+		var values []*typed.Expr
+		for _, part := range parts {
+			values = append(values, part.columns[i].Value)
+		}
+		columns[i].Value = typed.Choice(typed.OneOf, values...)
+	}
 	computes := func(name string) bool {
 		at := slices.Index(parts[0].names(), name)
 		return slices.ContainsFunc(parts, func(part *rows) bool {
@@ -153,7 +161,7 @@ func unite(parts []*rows, branches []*syntax.Select) *rows {
 			return part.columns[at].Name != name || part.computes(name)
 		})
 	}
-	return &rows{feed: merge(node, feeds...), columns: parts[0].columns, windowed: windowed, computes: computes, timeUnit: func(name string) (time.Duration, bool) {
+	return &rows{feed: merge(new(logical.Union), feeds...), columns: columns, windowed: windowed, computes: computes, timeUnit: func(name string) (time.Duration, bool) {
 		at := slices.Index(parts[0].names(), name)
 		unit, isTime := parts[0].timeUnit(name)
 		for _, part := range parts[1:] {
@@ -170,14 +178,12 @@ func unite(parts []*rows, branches []*syntax.Select) *rows {
 // asObject turns each row into one column that holds it whole.
 func (r *rows) asObject() {
 	whole := r.wholeRow()
-	r.columns = []flow.Column{{Role: flow.Star}}
-	r.then("", "", func(ctx *flow.Context, next flow.Operator) flow.Operator {
-		return flow.NewProject(ctx, next, []eval.Func{whole})
-	})
+	r.columns = []logical.Column{{Column: flow.Column{Role: flow.Star}, Value: logical.ObjectOf(r.columns)}}
+	r.then(&logical.Project{Columns: r.columns, Values: []eval.Func{whole}, IsImplied: true})
 }
 
 func (r *rows) wholeRow() eval.Func {
-	layout := flow.NewLayout(r.columns)
+	layout := logical.LayoutOf(r.columns)
 	return func(env *eval.Env) value.Value { return layout.Object(env, env.Row) }
 }
 

@@ -8,30 +8,36 @@ import (
 	"github.com/weirsql/weir/engine/internal/aggregate"
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/scalar"
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/typed"
 	"github.com/weirsql/weir/engine/internal/window"
 )
 
 // groups binds the clauses that read a window's results, and collects the aggregates that they need.
 type groups struct {
 	*block
-	spec           *window.Spec
-	keys           []syntax.Expr
-	keyTypes       map[reflect.Type]bool
-	chainLengths   []int // of the keys that are chains
-	aggregateNames []string
+	spec         *window.Spec
+	op           *logical.Window
+	keys         []syntax.Expr
+	keyTypes     map[reflect.Type]bool
+	chainLengths []int // of the keys that are chains
 	// slots holds the slot of each key and aggregate, by canonical text.
 	slots map[string]int
 	// selecting binds SELECT, where any other field means that of the group's first row.
 	selecting eval.Binder
+	// checked holds the typed form of the columns, and resultCalls the analytic calls over the results.
+	checked     map[syntax.Expr]*typed.Expr
+	resultCalls analyticParts
 }
 
 func newGroups(b *block, w *syntax.Window) *groups {
 	g := &groups{
 		block: b, spec: &window.Spec{Window: w},
-		keyTypes: map[reflect.Type]bool{}, slots: map[string]int{},
+		keyTypes: map[reflect.Type]bool{}, slots: map[string]int{}, checked: map[syntax.Expr]*typed.Expr{}, resultCalls: analyticParts{},
 	}
+	g.op = &logical.Window{Spec: g.spec, Zone: b.calendar().Zone, KeyTime: b.keyTime}
 	g.selecting = eval.Binder{Resolve: g.resolveSelected, TimeUnit: g.unitOf}
 	return g
 }
@@ -56,6 +62,7 @@ func (g *groups) addKey(e syntax.Expr) {
 	if _, repeated := g.slots[text]; !repeated {
 		g.slots[text], g.keyTypes[reflect.TypeOf(e)] = window.FirstKeySlot+len(g.keys), true
 		g.keys, g.spec.KeyNames, g.spec.Keys = append(g.keys, e), append(g.spec.KeyNames, text), append(g.spec.Keys, g.binder.Bind(e))
+		g.op.Keys = append(g.op.Keys, g.checker(g.relation).check(e))
 	}
 	if chain, ok := e.(*syntax.Chain); ok && !slices.Contains(g.chainLengths, len(chain.Terms)) {
 		g.chainLengths = append(g.chainLengths, len(chain.Terms))
@@ -63,16 +70,23 @@ func (g *groups) addKey(e syntax.Expr) {
 }
 
 // aggregate returns the slot of the aggregate with this text, binding it only the first time.
-func (g *groups) aggregate(text string, bind func() *aggregate.Spec) eval.Func {
+func (g *groups) aggregate(text string, bind func() (*aggregate.Spec, *typed.Expr)) eval.Func {
 	if _, bound := g.slots[text]; !bound {
 		g.slots[text] = window.FirstKeySlot + len(g.keys) + len(g.spec.Aggregates)
-		g.spec.Aggregates, g.aggregateNames = append(g.spec.Aggregates, bind()), append(g.aggregateNames, text)
+		spec, holds := bind()
+		g.spec.Aggregates = append(g.spec.Aggregates, spec)
+		g.spec.Parts = append(g.spec.Parts, &typed.Part{Name: text, Holds: holds, Form: spec.Form()})
 	}
 	return eval.Slot(g.slots[text])
 }
 
-func (g *groups) firstRow(text string, bind func() eval.Func) eval.Func {
-	return g.aggregate("the first row's "+text, func() *aggregate.Spec { return aggregate.FirstRow(bind()) })
+func firstRowOf(path string) string { return "the first row's " + path }
+
+func (g *groups) firstRow(path *syntax.Path) eval.Func {
+	return g.aggregate(firstRowOf(syntax.Format(path)), func() (*aggregate.Spec, *typed.Expr) {
+		spec, field := aggregate.FirstRow(g.binder.Bind(path)), g.checker(g.relation).check(path)
+		return spec, &typed.Expr{Op: firstRowOf("?"), Type: field.Type, Args: []*typed.Expr{field}}
+	})
 }
 
 func (g *groups) key(e syntax.Expr) eval.Func {
@@ -111,7 +125,9 @@ func (g *groups) resolveShared(e syntax.Expr, binder eval.Binder) eval.Func {
 	case !ok:
 		return nil
 	case isAggregate(call):
-		return g.aggregate(syntax.Format(call), func() *aggregate.Spec { return aggregate.Bind(call, g.binder, g.wholeRow) })
+		return g.aggregate(syntax.Format(call), func() (*aggregate.Spec, *typed.Expr) {
+			return aggregate.Bind(call, g.binder, g.wholeRow), g.checker(g.relation).operation(call)
+		})
 	case isBound(call) && g.Batch:
 		syntax.Refuse(call.Span, "%s needs a window, and a batch has none", call.Name)
 		return nil
@@ -131,7 +147,7 @@ func (g *groups) resolveSelected(e syntax.Expr) eval.Func {
 	fixed := prefix(path, len(fixedSteps(path)))
 	fixed.MayBeAlias = false
 	var field eval.Func
-	bind := func() { field = g.firstRow(syntax.Format(fixed), func() eval.Func { return g.binder.Bind(fixed) }) }
+	bind := func() { field = g.firstRow(fixed) }
 	a := g.aliasOf(path)
 	if a == nil {
 		bind()

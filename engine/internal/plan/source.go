@@ -9,7 +9,9 @@ import (
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/typed"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -25,7 +27,9 @@ type source struct {
 	read func(names []string, at syntax.Span) eval.Func
 	// readSpare is read for a bare name that an earlier source may lack. It adds no column to what a join stores.
 	readSpare func(names []string) eval.Func
-	has       func(names []string) presence
+	// check returns the typed form of what read gives.
+	check func(names []string) *typed.Expr
+	has   func(names []string) presence
 	// place returns where the census looks for a path, or nil where it does not.
 	place func(names []string) *census.Place
 	// shape is nil unless the source is a stream or a table.
@@ -48,12 +52,14 @@ type relation struct {
 	aliases *block
 	sources []*source
 	binder  eval.Binder
-	// layout describes a row of a join or a subquery, for a rejection.
-	layout func() *flow.Layout
+	// calls are the analytic calls over its rows.
+	calls analyticParts
+	// stored describes a whole row of a join or a subquery, once the query is planned.
+	stored func() (*flow.Layout, *typed.Expr)
 }
 
 func (p *planner) newRelation(f feed, sources ...*source) *relation {
-	r := &relation{feed: f, planner: p, sources: sources}
+	r := &relation{feed: f, planner: p, sources: sources, calls: analyticParts{}}
 	r.binder = eval.Binder{Resolve: r.resolve, TimeUnit: r.unitOf}
 	return r
 }
@@ -137,7 +143,9 @@ func (b *block) from(from syntax.Source) *relation {
 	b.spell(")")
 	r := b.newRelation(results.feed, b.derivedSource(from.Alias, results.streamName(), results))
 	r.sources[0].isSubquery = true
-	r.layout = func() *flow.Layout { return flow.NewLayout(results.columns) }
+	r.stored = func() (*flow.Layout, *typed.Expr) {
+		return logical.LayoutOf(results.columns), logical.ObjectOf(results.columns)
+	}
 	b.dateByColumn(r, results)
 	return r
 }
@@ -145,9 +153,10 @@ func (b *block) from(from syntax.Source) *relation {
 func (b *block) stream(from syntax.Source) *relation {
 	b.checkBatchSource(from)
 	rows := b.newDecoded(from.Name)
-	input := &Input{Name: from.Name, Shape: rows.shape, Source: rows.number, options: b.options}
+	input := &Input{Scan: logical.Scan{Name: from.Name, Shape: rows.shape, Source: rows.number}, options: b.options}
 	b.Inputs = append(b.Inputs, input)
-	r := b.newRelation(feed{node: &Node{Input: input}, inputs: []*Input{input}}, rows.source(from.Alias))
+	row := &typed.Expr{Kind: typed.Stream, Op: from.Name}
+	r := b.newRelation(feed{node: &logical.Node{Op: &input.Scan}, inputs: []*Input{input}}, rows.source(from.Alias, row))
 	r.sources[0].isStream = true
 	if b.Batch {
 		input.Timing = flow.Timing{Timestamp: func(*eval.Env) value.Value { return value.Time(0) }, MaxFuture: -1}

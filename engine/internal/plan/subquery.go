@@ -8,7 +8,9 @@ import (
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/typed"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -22,6 +24,8 @@ type derived struct {
 	named   map[string]int
 	spreads []int
 	places  map[string]*census.Place // by path
+	// whole is the typed form of a row, once that is needed.
+	whole *typed.Expr
 }
 
 // derivedSource returns the source for rows that come from the stream of that name.
@@ -35,7 +39,7 @@ func (p *planner) derivedSource(alias, stream string, r *rows) *source {
 		}
 	}
 	return &source{
-		alias: alias, columns: r.names(), trails: r.trails, timeUnit: d.unitOf, read: d.read, has: d.has, place: d.place,
+		alias: alias, columns: r.names(), trails: r.trails, timeUnit: d.unitOf, read: d.read, check: d.check, has: d.has, place: d.place,
 		readSpare: func(names []string) eval.Func { return d.read(names, syntax.Span{}) },
 	}
 }
@@ -104,6 +108,26 @@ func (d *derived) read(names []string, at syntax.Span) eval.Func {
 		objects = append(objects, eval.Slot(i))
 	}
 	return eval.Watch(d.place(names), read, "", objects...)
+}
+
+func (d *derived) check(names []string) *typed.Expr {
+	if len(names) == 0 {
+		if d.whole == nil {
+			d.whole = logical.ObjectOf(d.columns)
+		}
+		return d.whole
+	}
+	var options []*typed.Expr
+	index, length := d.column(names)
+	if length > 0 {
+		options = append(options, d.columns[index].Value.Member(names[length:]))
+	}
+	for _, i := range d.spreads {
+		if column := d.columns[i]; length == 0 || column.Role == flow.Element {
+			options = append(options, column.Value.Member(names))
+		}
+	}
+	return typed.Choice(typed.OneOf, options...)
 }
 
 // spread looks for a field in the columns that are spread, by the precedence of a result's layout. named may be nil.

@@ -13,6 +13,7 @@ import (
 	"github.com/weirsql/weir/engine/internal/match"
 	"github.com/weirsql/weir/engine/internal/scalar"
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/typed"
 	"github.com/weirsql/weir/engine/internal/value"
 	"github.com/weirsql/weir/internal/suggest"
 )
@@ -32,6 +33,7 @@ func (m *matching) bindClauses() {
 	m.spec.PartitionBy = m.binder.BindAll(m.PartitionBy)
 	for _, key := range m.OrderBy[1:] {
 		m.spec.Columns = append(m.spec.Columns, m.binder.Bind(key.Expr))
+		m.spec.Parts = append(m.spec.Parts, &typed.Part{Name: "ORDER BY " + syntax.Format(key.Expr), Holds: m.checker(m.relation).check(key.Expr)})
 		m.spec.Ties = append(m.spec.Ties, flow.SortKey{Descending: key.Descending, NullsFirst: key.NullsFirst})
 	}
 	m.spec.Definitions = make([]match.Definition, len(m.spec.Symbols))
@@ -187,7 +189,7 @@ func (t *terms) ask(e syntax.Expr, term *match.Term) eval.Func {
 func (t *terms) column(fixed *syntax.Path) eval.Func {
 	plain := *fixed
 	plain.Symbol = ""
-	return t.keep(syntax.Format(&plain), func() eval.Func { return t.binder.Bind(&plain) })
+	return t.keep(&plain)
 }
 
 // scalar binds a function. In DEFINE one of no arguments, such as now(), is kept with the row, so that it gives the same answer each time.
@@ -196,7 +198,7 @@ func (t *terms) scalar(call *syntax.Call, binder eval.Binder) eval.Func {
 		syntax.RefuseWithHint(call.Span, "select it, with an alias, in the query that has the window", "%s needs a window's result, and this is a match", call.Name)
 	}
 	if len(call.Args) == 0 && t.defining >= 0 {
-		return t.keep(syntax.Format(call), func() eval.Func { return t.binder.Bind(call) })
+		return t.keep(call)
 	}
 	return bindScalar(call, binder, func() eval.Func { return t.column(&syntax.Path{}) })
 }

@@ -88,6 +88,9 @@ func Registered(name string) (functions.Function, bool) {
 	return function, isCustom || implementation.PkgPath() != reflect.TypeFor[functions.CustomFunction]().PkgPath()
 }
 
+// IsSame reports whether two of a user's functions are one and the same.
+func IsSame(a, b any) bool { return reflect.ValueOf(a).Comparable() && a == b }
+
 // IsUsers reports whether a call of name runs a function that a user registered.
 func IsUsers(name string) bool {
 	_, byName := Registered(name)

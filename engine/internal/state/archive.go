@@ -39,9 +39,10 @@ type Archive struct {
 	buffer []byte
 	held   []byte
 	crc    uint32
-	format int
-	moved  *[]any // see Move
-	err    error
+	// format is that of the snapshot, and section the version of the section under way.
+	format, section int
+	moved           *[]any // see Move
+	err             error
 }
 
 // Save streams to w whatever transfer passes to the archive.
@@ -90,10 +91,39 @@ func Restore(r io.Reader, transfer func(*Archive)) (err error) {
 // Restoring reports whether the archive sets variables rather than saves them.
 func (a *Archive) Restoring() bool { return a.reader != nil }
 
-// Version returns the format of the snapshot. It is the latest one when saving,
-// so a Transfer method guards what format 2 added with Version() >= 2.
-// What a Packer packs has no version of its own, and always counts as the latest.
-func (a *Archive) Version() int { return a.format }
+// Format returns that of the snapshot.
+func (a *Archive) Format() int { return a.format }
+
+// Section begins the state of an operator, whose layout has had so many versions. Format 1 has no names, and version 1 of each.
+func (a *Archive) Section(name string, latest int) {
+	a.section = 1
+	if a.format < 2 {
+		return
+	}
+	stored := name
+	a.Text(&stored)
+	if stored != name {
+		a.Fail(fmt.Errorf("%w: it has the state of %.100q where that of %q belongs", ErrDamaged, stored, name))
+	}
+	a.section = a.SectionVersion(name, latest)
+}
+
+// SectionVersion transfers the version of a section whose name has been transferred. It fails if that is newer than the latest.
+func (a *Archive) SectionVersion(name string, latest int) int {
+	stored := int64(latest)
+	a.Int(&stored)
+	switch {
+	case stored > int64(latest):
+		a.Fail(fmt.Errorf("%w (version %d of the state of %.100s)", ErrNewer, stored, name))
+	case stored < 1:
+		a.Fail(ErrDamaged)
+	}
+	return int(stored)
+}
+
+// Version returns that of the section under way. It is the latest one when saving,
+// so a Transfer method guards what version 2 added with Version() >= 2.
+func (a *Archive) Version() int { return a.section }
 
 // Fail stops the transfer with err, unless that is nil or it has already failed.
 func (a *Archive) Fail(err error) {
@@ -152,6 +182,15 @@ func (a *Archive) Bytes(b *[]byte) {
 		*b = nil
 	}
 	*b = a.bytes(*b)
+}
+
+// Text transfers a string.
+func (a *Archive) Text(s *string) {
+	if a.Restoring() {
+		*s = string(a.bytes(nil))
+	} else {
+		a.bytes(value.Bytes(*s))
+	}
 }
 
 // bytes saves b, or restores into its room.

@@ -88,6 +88,14 @@ func nextMarked(src []byte) (value.Value, []byte) {
 	}
 }
 
+// AppendValues appends the stored form of each value.
+func AppendValues(dst []byte, values []value.Value) []byte {
+	for _, v := range values {
+		dst = AppendValue(dst, v)
+	}
+	return dst
+}
+
 // Values appends every value that src holds.
 func Values(dst []value.Value, src []byte) []value.Value {
 	for len(src) > 0 {

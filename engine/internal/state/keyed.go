@@ -138,6 +138,21 @@ func (k *Keyed[T]) Delete(e *Entry[T]) {
 	e.older, e.newer, k.spare = k.spare, nil, e
 }
 
+// Recharge charges the keys to a budget that has been emptied.
+func (k *Keyed[T]) Recharge() {
+	k.budget.Keys += k.count
+	for e := range k.All() {
+		k.budget.Grow(k.KeyBytes(len(e.key)))
+	}
+}
+
+// SeeAll sets the time of every key.
+func (k *Keyed[T]) SeeAll(now int64) {
+	for e := range k.All() {
+		e.seen = now
+	}
+}
+
 // Len returns the number of keys.
 func (k *Keyed[T]) Len() int { return k.count }
 

@@ -1,6 +1,9 @@
 package state
 
-import "container/heap"
+import (
+	"container/heap"
+	"iter"
+)
 
 // Timer is an owner's place among Timers. Of those due at one time, the lowest Order comes first.
 type Timer[T any] struct {
@@ -68,12 +71,26 @@ func (t *Timers[T]) Transfer(a *Archive, timer *Timer[T]) {
 	}
 }
 
-// TransferAll saves or restores timers that nothing else holds, and calls each for every owner.
-func (t *Timers[T]) TransferAll(a *Archive, each func(*T)) {
+// settle puts every timer into the heap.
+func (t *Timers[T]) settle() {
 	if t.urgent != nil {
 		t.heap.put(t.urgent)
 		t.urgent = nil
 	}
+}
+
+// All yields the timers that are set, in no order.
+func (t *Timers[T]) All() iter.Seq[*Timer[T]] {
+	t.settle()
+	return func(yield func(*Timer[T]) bool) {
+		for i := 0; i < len(t.heap) && yield(t.heap[i].timer); i++ {
+		}
+	}
+}
+
+// TransferAll saves or restores timers that nothing else holds, and calls each for every owner.
+func (t *Timers[T]) TransferAll(a *Archive, each func(*T)) {
+	t.settle()
 	for i := range a.Count(len(t.heap)) {
 		timer := new(Timer[T])
 		if !a.Restoring() {

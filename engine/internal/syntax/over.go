@@ -106,13 +106,15 @@ func (p *parser) frameLength(isRange bool) int64 {
 func (p *printer) over(o *Over) {
 	var parts []string
 	if o.PartitionBy != nil {
-		parts = append(parts, "PARTITION BY "+FormatList(o.PartitionBy))
+		keys := printer{only: p.only}
+		keys.list(o.PartitionBy)
+		parts = append(parts, "PARTITION BY "+keys.String())
 	}
 	if o.OrderBy != nil {
-		parts = append(parts, "ORDER BY "+FormatOrder(o.OrderBy))
+		parts = append(parts, "ORDER BY "+formatOrder(o.OrderBy, p.format))
 	}
 	if o.When != nil {
-		parts = append(parts, "WHEN "+Format(o.When))
+		parts = append(parts, "WHEN "+p.format(o.When))
 	}
 	if o.Frame != nil {
 		parts = append(parts, o.Frame.format())

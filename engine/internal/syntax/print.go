@@ -15,6 +15,13 @@ func Format(e Expr) string {
 	return p.String()
 }
 
+// FormatOperator is Format with ? in the place of each operand.
+func FormatOperator(e Expr) string {
+	p := printer{only: e}
+	p.expr(e)
+	return p.String()
+}
+
 // FormatList formats expressions with commas between them.
 func FormatList(list []Expr) string {
 	var p printer
@@ -23,10 +30,17 @@ func FormatList(list []Expr) string {
 }
 
 // FormatOrder formats the keys of an ORDER BY.
-func FormatOrder(keys []SortKey) string {
+func FormatOrder(keys []SortKey) string { return formatOrder(keys, Format) }
+
+// FormatDirections is FormatOrder with ? in the place of each expression.
+func FormatDirections(keys []SortKey) string {
+	return formatOrder(keys, func(Expr) string { return "?" })
+}
+
+func formatOrder(keys []SortKey, format func(Expr) string) string {
 	parts := make([]string, len(keys))
 	for i, key := range keys {
-		parts[i] = Format(key.Expr)
+		parts[i] = format(key.Expr)
 		if key.Descending {
 			parts[i] += " DESC"
 		}
@@ -51,7 +65,18 @@ func FormatName(name string) string {
 	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
 }
 
-type printer struct{ strings.Builder }
+type printer struct {
+	strings.Builder
+	// only, if set, is the one expression that is printed in full.
+	only Expr
+}
+
+// format returns what the printer would print for e.
+func (p *printer) format(e Expr) string {
+	apart := printer{only: p.only}
+	apart.expr(e)
+	return apart.String()
+}
 
 func (p *printer) text(parts ...string) {
 	for _, part := range parts {
@@ -73,6 +98,10 @@ func (p *printer) operand(before string, e Expr) {
 	switch e.(type) {
 	case nil:
 	case *Unary, *Chain, *Comparison, *Is, *In, *Between, *Like:
+		if p.only != nil {
+			p.text(before, "?")
+			return
+		}
 		p.text(before, "(")
 		p.expr(e)
 		p.text(")")
@@ -83,6 +112,10 @@ func (p *printer) operand(before string, e Expr) {
 }
 
 func (p *printer) expr(e Expr) {
+	if p.only != nil && e != p.only {
+		p.text("?")
+		return
+	}
 	switch e := e.(type) {
 	case *Literal:
 		p.literal(e.Value)

@@ -9,6 +9,7 @@ import (
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/state"
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/typed"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -30,6 +31,8 @@ type Spec struct {
 	Keys       []eval.Func
 	KeyNames   []string
 	Aggregates []*aggregate.Spec
+	// Parts has one for each of Aggregates.
+	Parts []*typed.Part
 	// Fires is a global window's trigger. It reads a result row in which only the first TriggerReads aggregates are set.
 	Fires        func(*eval.Env) bool
 	TriggerReads int
@@ -50,6 +53,7 @@ type Spec struct {
 // New returns the operator for spec.
 func New(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
 	g := &grouper{ctx: ctx, next: next, spec: spec, table: aggregate.NewTable(spec.Aggregates, &ctx.Env, &ctx.Budget)}
+	g.coverage.Parts = spec.Parts
 	g.out.Values = make([]value.Value, FirstKeySlot+len(spec.Keys)+len(spec.Aggregates))
 	g.follow()
 	switch {
@@ -64,12 +68,13 @@ func New(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
 
 // grouper is what all windows share: it reads rows into keys and cells, and turns those into results.
 type grouper struct {
-	ctx   *flow.Context
-	next  flow.Operator
-	spec  *Spec
-	table *aggregate.Table
-	key   []byte // of the row last read
-	out   flow.Row
+	ctx      *flow.Context
+	next     flow.Operator
+	spec     *Spec
+	table    *aggregate.Table
+	coverage flow.Coverage
+	key      []byte // of the row last read
+	out      flow.Row
 	// isEarly is set while the result under way is one of EMITEVERY.
 	isEarly bool
 
@@ -88,6 +93,9 @@ func (g *grouper) read(row *flow.Row) *flow.Rejection {
 		return rejection
 	}
 	g.table.Read(row.Time)
+	if g.ctx.HasUnknown() {
+		g.coverage.Note(g.ctx, g.table.Rows()+1)
+	}
 	return g.ctx.Failed()
 }
 
@@ -115,6 +123,10 @@ func (g *grouper) fill(key []byte, cell aggregate.Cell, start, end int64, aggreg
 func (g *grouper) emit(key []byte, cell aggregate.Cell, start, end, at int64) {
 	mark := g.ctx.Env.Arena.Mark()
 	g.fill(key, cell, start, end, len(g.spec.Aggregates))
+	known := g.ctx.UnknownCount()
+	if first := g.table.First(cell); g.coverage.HasGaps(first) {
+		g.blankUnknown(first)
+	}
 	g.out.Time = at
 	rejection := g.ctx.Failed()
 	if rejection == nil {
@@ -123,7 +135,24 @@ func (g *grouper) emit(key []byte, cell aggregate.Cell, start, end, at int64) {
 	if rejection != nil {
 		g.rejectResult(rejection)
 	}
+	g.ctx.UnmarkUnknown(known)
 	g.ctx.Env.Arena.Release(mark)
+}
+
+// blankUnknown makes NULL of the aggregates that have not seen the row with which a group began.
+func (g *grouper) blankUnknown(first int64) {
+	g.coverage.Mark(g.ctx, first)
+	for i := range g.spec.Parts {
+		if g.coverage.Lacks(i, first) {
+			g.out.Values[FirstKeySlot+len(g.spec.Keys)+i] = value.StatedNull
+		}
+	}
+}
+
+// transferParts begins the window's section.
+func (g *grouper) transferParts(a *state.Archive) {
+	a.Section("window", 2)
+	g.coverage.Transfer(a, len(g.spec.Parts), aggregate.Version)
 }
 
 // rejectIncomplete is emit for a group that has lost a row.

@@ -65,12 +65,15 @@ type keys struct {
 	front int64
 	// closedTo is where the watermark last fired a window or dropped a span. It cannot go back before that.
 	closedTo int64
+	// sealed is the last window that stays closed whatever the lateness, because its rows were let go before an edit.
+	sealed int64
 }
 
 func newKeys(g *grouper, arm func(*entry)) *keys {
 	w := &keys{
 		grouper: g, grid: g.spec.Grid, multiples: g.spec.Multiples, tracks: state.NewKeyed[track](&g.ctx.Budget),
-		lateness: int64(g.spec.Lateness), arm: arm, watermark: flow.Dawn, front: flow.Dawn, closedTo: flow.Dawn, missing: newMissing(int64(g.spec.Size)),
+		lateness: int64(g.spec.Lateness), arm: arm, watermark: flow.Dawn, front: flow.Dawn, closedTo: flow.Dawn, sealed: flow.Dawn,
+		missing: newMissing(int64(g.spec.Size)),
 	}
 	g.holder, w.review.watermark = w, flow.Dawn
 	w.mostSpans, w.spanLength = w.countSpans()
@@ -82,10 +85,28 @@ func newKeys(g *grouper, arm func(*entry)) *keys {
 		w.geometry = newPanes(w)
 		g.ctx.LongestSlide = max(g.ctx.LongestSlide, int64(g.spec.Slide))
 	}
-	if w.carries() {
-		w.carried = g.table.New()
-	}
+	w.makeScratch()
 	return w
+}
+
+// makeScratch gives the window the cells that it works in.
+func (w *keys) makeScratch() {
+	for _, cell := range w.scratchCells() {
+		*cell = w.table.New()
+	}
+}
+
+func (w *keys) scratchCells() (cells []*aggregate.Cell) {
+	if g, hasPanes := w.geometry.(*panes); hasPanes {
+		cells = append(cells, &g.merged)
+		if w.isFolded {
+			cells = append(cells, &g.passing[0], &g.passing[1])
+		}
+	}
+	if w.carries() {
+		cells = append(cells, &w.carried)
+	}
+	return cells
 }
 
 func (w *keys) startOf(s span) int64 {
@@ -133,7 +154,9 @@ func (w *keys) take(e *entry, t int64) (*entry, *flow.Rejection) {
 	return e, rejection
 }
 
-func (w *keys) closed(end int64) bool { return value.AddClamped(end, w.lateness) <= w.watermark }
+func (w *keys) closed(end int64) bool {
+	return value.AddClamped(end, w.lateness) <= w.watermark || end <= w.sealed
+}
 
 func (w *keys) late(position int64) *flow.Rejection {
 	whose, mover, advice := "the", w.ctx.Mover(), ""
@@ -169,7 +192,10 @@ func (w *keys) equip(e *entry) {
 		return
 	}
 	x := e.State.more()
-	*x = extras{folds: x.folds, fillFrom: flow.Never, last: flow.Dawn, changed: x.changed[:0], emittedTo: flow.Dawn, clock: flow.KeyClock{Highest: flow.Dawn}}
+	*x = extras{
+		folds: x.folds, fillFrom: flow.Never, last: flow.Dawn, changed: x.changed[:0], emittedTo: flow.Dawn, sealed: flow.Dawn,
+		clock: flow.KeyClock{Highest: flow.Dawn},
+	}
 	x.timer.Owner, x.folds.partsEnd = e, flow.Dawn
 }
 

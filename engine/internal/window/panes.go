@@ -23,11 +23,7 @@ type panes struct {
 type placement struct{ start, end, first, last int64 }
 
 func newPanes(w *keys) geometry {
-	g := &panes{keys: w, size: int64(w.spec.Size), slide: int64(w.spec.Slide), length: w.spanLength, merged: w.table.New(), recentEnd: flow.Dawn}
-	if w.isFolded {
-		g.passing = [2]aggregate.Cell{w.table.New(), w.table.New()}
-	}
-	return g
+	return &panes{keys: w, size: int64(w.spec.Size), slide: int64(w.spec.Slide), length: w.spanLength, recentEnd: flow.Dawn}
 }
 
 // firstEnd returns the end of the first window that ends after t.
@@ -123,7 +119,7 @@ func (g *panes) addToOld(e *entry, at int, t int64) *flow.Rejection {
 
 // fireAgain emits the key's group in each window that holds the pane, has fired, and is not closed.
 func (g *panes) fireAgain(e *entry, p placement) {
-	end := g.firstEnd(max(p.start, value.AddClamped(g.watermark, -g.lateness)))
+	end := g.firstEnd(max(p.start, value.AddClamped(g.watermark, -g.lateness), g.sealed))
 	for ; end <= min(p.last, g.watermark); end = value.AddClamped(end, g.slide) {
 		g.fire(e, end)
 		g.endWindow()

@@ -67,7 +67,9 @@ func (w *perKey) Row(row *flow.Row) flow.Outcome {
 // focusBefore makes the windows see the watermark of a key that is about to take a row, and returns it.
 func (w *perKey) focusBefore(e *entry) int64 {
 	watermark := int64(flow.Dawn)
+	w.sealed = flow.Dawn
 	if e != nil {
+		w.sealed = e.State.sealed
 		// An earlier part of the same input row may have moved it past windows that have yet to fire.
 		watermark = min(w.Own(&e.State.clock), value.AddClamped(w.grid.time(w.due(e)), -1))
 	}
@@ -126,6 +128,7 @@ func (w *perKey) Signal(signal flow.Signal) {
 		w.flushing = true
 		for e := range w.tracks.All() {
 			e.State.horizon = max(w.lastWindowOf(&e.State), w.lastIncompleteWindow(e))
+			e.State.sealed = w.sealAtFlush(e.State.sealed, w.grid.position(w.Own(&e.State.clock)))
 			w.setTimer(e)
 		}
 	case flow.Loss:
@@ -212,6 +215,7 @@ func (w *perKey) work(e *entry) {
 }
 
 func (w *perKey) Transfer(a *state.Archive) {
+	w.transferParts(a)
 	w.KeyClocks.Transfer(a)
 	a.Bool(&w.flushing)
 	w.transfer(a, w.setTimer)

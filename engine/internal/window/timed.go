@@ -102,6 +102,7 @@ func (w *timed) Signal(signal flow.Signal) {
 		if w.spec.Fill {
 			w.horizon = w.lastWindowWithRows()
 		}
+		w.sealed = w.sealAtFlush(w.sealed, w.watermark)
 		w.closeEmptyBatch()
 	case flow.Loss:
 		w.takeLoss(signal)
@@ -224,6 +225,7 @@ func (w *timed) forget(e *entry) {
 }
 
 func (w *timed) Transfer(a *state.Archive) {
+	w.transferParts(a)
 	a.Int(&w.reached)
 	a.Int(&w.forwarded)
 	a.Bool(&w.closing)
@@ -231,7 +233,7 @@ func (w *timed) Transfer(a *state.Archive) {
 		a.Int(&w.early.at)
 	}
 	if a.Version() >= 2 {
-		for _, n := range []*int64{&w.lead, &w.closedTo, &w.rewindTo, &w.gapDone} {
+		for _, n := range []*int64{&w.lead, &w.closedTo, &w.sealed, &w.rewindTo, &w.gapDone} {
 			a.Int(n)
 		}
 	} else {

@@ -49,9 +49,9 @@ type extras struct {
 	emittedTo int64
 	timer     state.Timer[*state.Entry[track]]
 
-	// With a watermark of its own, a key has its own time for early results, and its own horizon in a flush.
-	clock            flow.KeyClock
-	earlyAt, horizon int64
+	// With a watermark of its own, a key has its own time for early results, its own horizon in a flush, and its own keys.sealed.
+	clock                    flow.KeyClock
+	earlyAt, horizon, sealed int64
 }
 
 func (k *track) more() *extras {
@@ -66,6 +66,9 @@ func (x *extras) transfer(a *state.Archive, table *aggregate.Table) {
 		a.Int(n)
 	}
 	x.clock.Transfer(a)
+	if a.Version() >= 2 {
+		a.Int(&x.sealed)
+	}
 	state.List(a, &x.changed, a.Int)
 	carries := x.carry != aggregate.Empty
 	a.Bool(&carries)

@@ -25,10 +25,13 @@ type triggered struct {
 	*grouper
 	runs *flow.Expiring[run]
 	gaps
+	// closing is set while the flush before an edit gives the unfinished windows, which must not be late for the watermark that has been passed on.
+	closing   bool
+	forwarded int64
 }
 
 func newTriggered(g *grouper) *triggered {
-	w := &triggered{grouper: g, gaps: newGaps(g)}
+	w := &triggered{grouper: g, gaps: newGaps(g), forwarded: flow.Dawn}
 	g.holder = w
 	w.runs = flow.NewExpiring(g.ctx, &g.ctx.Budget, g.spec.Idleness, func(r *run) {
 		g.ctx.Unfinished += r.rows
@@ -140,11 +143,15 @@ func (w *triggered) add(entry *state.Entry[run], growth int) {
 
 func (w *triggered) fire(entry *state.Entry[run]) {
 	r := &entry.State
+	at := r.latest
+	if w.closing {
+		at = max(at, w.forwarded)
+	}
 	if r.isIncomplete {
-		w.rejectIncomplete(w.key, r.earliest, r.latest, r.latest)
+		w.rejectIncomplete(w.key, r.earliest, r.latest, at)
 	} else {
 		w.sizes.note(w.table.Size(r.cell), w.seen)
-		w.emit(w.key, r.cell, r.earliest, r.latest, r.latest)
+		w.emit(w.key, r.cell, r.earliest, r.latest, at)
 	}
 	w.endWindow()
 	opened, latest := r.opened, r.latest
@@ -174,7 +181,12 @@ func (w *triggered) Signal(signal flow.Signal) {
 	case flow.Watermark:
 		w.runs.Reach(signal.Time)
 		w.resting.Reach(signal.Time)
+		w.forwarded = signal.Time
 	case flow.Flush:
+		if w.ctx.Editing {
+			w.closing = true
+			return
+		}
 		w.runs.Clear()
 		w.clearGaps()
 	case flow.Resume, flow.Rewind, flow.Gap:
@@ -187,9 +199,25 @@ func (w *triggered) Signal(signal flow.Signal) {
 	w.next.Signal(signal)
 }
 
+func (w *triggered) Step() bool {
+	switch {
+	case !w.closing:
+		return false
+	case w.runs.Len() > 0:
+		w.key = append(w.key[:0], w.runs.Oldest().Key()...)
+		w.fire(w.runs.Oldest())
+	default:
+		w.closing = false
+		w.clearGaps()
+		w.next.Signal(flow.Signal{Kind: flow.Flush})
+	}
+	return true
+}
+
 func (w *triggered) Due() int64 { return min(w.runs.Due(), w.resting.Due(), w.next.Due()) }
 
 func (w *triggered) Transfer(a *state.Archive) {
+	w.transferParts(a)
 	w.table.Transfer(a)
 	w.runs.Transfer(a, func(entry *state.Entry[run]) {
 		r := &entry.State
@@ -210,6 +238,8 @@ func (w *triggered) Transfer(a *state.Archive) {
 		}
 	})
 	if a.Version() >= 2 {
+		a.Bool(&w.closing)
+		a.Int(&w.forwarded)
 		w.sizes.transfer(a)
 		w.transferGaps(a, &w.ctx.Budget)
 	}

@@ -1,0 +1,82 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/logical"
+	"github.com/weirsql/weir/engine/internal/state"
+)
+
+// graph is the running operators.
+type graph struct {
+	inputs []*input
+	router router
+	// operators runs from upstream down, and steppers the other way: no operator gets more work than it has room for.
+	operators []flow.Operator
+	steppers  []flow.Stepper
+	evictors  []flow.Evictor
+	clocked   []flow.Clocked
+	nodes     map[*logical.Node]*runningNode
+}
+
+// runningNode is a node of the plan at work.
+type runningNode struct {
+	// input is set for a Scan. Any other has an operator for each node that feeds it, and the entry through which that reaches it.
+	input              *input
+	operators, entries []flow.Operator
+}
+
+// build gives the pipeline operators with no state.
+func (p *Pipeline) build() {
+	p.graph = graph{nodes: map[*logical.Node]*runningNode{}}
+	p.ctx.Budget = state.Budget{MaxKeys: p.ctx.Budget.MaxKeys, MaxBytes: p.ctx.Budget.MaxBytes}
+	p.ctx.Evictable, p.ctx.Clocks, p.ctx.Followers, p.ctx.LongestSlide = state.Budget{}, nil, nil, 0
+	p.start(p.plan.Root, nil)
+	slices.Reverse(p.operators)
+	p.router = newRouter(p.query, p.inputs)
+}
+
+// start builds a node's operator, and then those that feed it.
+func (p *Pipeline) start(node *logical.Node, next flow.Operator) {
+	running := new(runningNode)
+	p.nodes[node] = running
+	if scan := node.Scan(); scan != nil {
+		running.input = newInput(&p.ctx, scan, next)
+		running.input.pending = p.plan.Census.Pending(scan.Source)
+		p.inputs = append(p.inputs, running.input)
+		return
+	}
+	streams, isJoin := node.Op.(*logical.StreamJoin)
+	measuresSpans, outlet := isJoin && streams.OnArrival, next
+	if measuresSpans {
+		outlet = flow.FromListeningTime(&p.ctx, next)
+	}
+	running.operators = startOperator(&p.ctx, node, outlet)
+	for i, operator := range running.operators {
+		entry := operator
+		if p.plan.MixesCalendars && node.Calendar != nil {
+			entry = flow.InCalendar{Operator: operator, Ctx: &p.ctx, Calendar: *node.Calendar}
+		}
+		p.enlist(operator, entry)
+		if measuresSpans {
+			entry = flow.ToListeningTime(&p.ctx, entry, next)
+		}
+		running.entries = append(running.entries, entry)
+		p.start(node.From[i], entry)
+	}
+}
+
+// enlist notes what an operator can do. It steps through inCalendar, which may be itself.
+func (g *graph) enlist(operator, inCalendar flow.Operator) {
+	g.operators = append(g.operators, operator)
+	if _, ok := operator.(flow.Stepper); ok {
+		g.steppers = append(g.steppers, inCalendar.(flow.Stepper))
+	}
+	if evictor, ok := operator.(flow.Evictor); ok {
+		g.evictors = append(g.evictors, evictor)
+	}
+	if clocked, ok := operator.(flow.Clocked); ok {
+		g.clocked = append(g.clocked, clocked)
+	}
+}

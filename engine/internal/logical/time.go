@@ -1,0 +1,135 @@
+package logical
+
+import (
+	"strings"
+
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/typed"
+)
+
+// Scan is one reading of a stream. A query may read a stream more than once.
+type Scan struct {
+	Name string
+	// IsTable is set for a stream that fills a table.
+	IsTable bool
+	Shape   *jsonrow.Shape
+	// Source is its number in the plan's census.
+	Source int
+	Timing flow.Timing
+}
+
+// Describe implements Op.
+func (s *Scan) Describe() (verb, detail string) {
+	fields := s.Shape.Fields()
+	switch {
+	case s.Shape.ReadsWholeRow():
+		return "read", "every field"
+	case len(fields) == 0:
+		return "read", "no field"
+	}
+	for i, field := range fields {
+		fields[i] = syntax.FormatName(field)
+	}
+	return "read", strings.Join(fields, ", ")
+}
+
+// Redate gives rows another time, with a watermark of its own.
+type Redate struct {
+	flow.Redating
+	Time *typed.Expr
+}
+
+// Describe implements Op.
+func (r *Redate) Describe() (verb, detail string) {
+	if r.Computed {
+		return "time", "event time from the computed " + r.Field
+	}
+	return "time", "event time from " + r.Field
+}
+
+// DecidesBy implements Decider.
+func (r *Redate) DecidesBy() []*typed.Expr { return []*typed.Expr{r.Time} }
+
+// InOrder holds the rows of an outer join until the watermark reaches them, so that they go on in order of time.
+type InOrder struct {
+	Layout *flow.Layout
+	// Row is what it stores of each.
+	Row *typed.Expr
+}
+
+// Describe implements Op.
+func (*InOrder) Describe() (verb, detail string) {
+	return "sort", "rows by time, as the watermark reaches them"
+}
+
+// DescribeState implements Stateful.
+func (*InOrder) DescribeState() []string {
+	return []string{"the joined rows that the watermark has not reached"}
+}
+
+// DecidesBy implements Decider. Rows that have been held no longer say which of their values are unknown.
+func (o *InOrder) DecidesBy() []*typed.Expr { return []*typed.Expr{o.Row} }
+
+func describeTiming(t flow.Timing) string {
+	if t.Timestamp == nil {
+		return "arrival time"
+	}
+	text := "event time from " + t.Field
+	if t.Unit != 0 {
+		text += ", in units of " + syntax.FormatDuration(t.Unit)
+	}
+	if t.Layout != nil {
+		text += ", as " + t.Layout.String()
+	}
+	if t.Zone != 0 {
+		text += ", in " + t.Zone.String()
+	}
+	if t.Disorder > 0 {
+		text += ", up to " + syntax.FormatDuration(t.Disorder) + " out of order"
+	}
+	if t.Grace > 0 {
+		text += ", up to " + syntax.FormatDuration(t.Grace) + " out of order for as long by the clock"
+	}
+	if t.Idle > 0 {
+		text += ", moving on after " + syntax.FormatDuration(t.Idle) + " of silence"
+	}
+	if t.MaxFuture >= 0 {
+		text += ", at most " + syntax.FormatDuration(t.MaxFuture) + " ahead of the clock"
+	}
+	return text
+}
+
+func describeForgetting(idleness flow.Idleness) string {
+	if idleness.TTL == 0 {
+		return "kept for ever (STATETTL bounds that)"
+	}
+	return "forgotten after " + syntax.FormatDuration(idleness.TTL) + " idle"
+}
+
+// KeyTime describes an operator that gives each key a watermark. It applies WHERE itself, because the rows that fail it still move their key's time.
+type KeyTime struct {
+	Where *typed.Expr
+	// Text is that of Where.
+	Text string
+}
+
+func (k *KeyTime) describe() string {
+	switch {
+	case k == nil:
+		return ""
+	case k.Text == "":
+		return ", with a watermark for each key"
+	default:
+		return ", with a watermark for each key, of the rows where " + k.Text
+	}
+}
+
+// Filter returns the condition, or nil. It accepts a nil KeyTime.
+func (k *KeyTime) Filter() *typed.Expr {
+	if k == nil {
+		return nil
+	}
+	return k.Where
+}

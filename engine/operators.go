@@ -1,0 +1,107 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/weirsql/weir/engine/internal/analytic"
+	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/join"
+	"github.com/weirsql/weir/engine/internal/logical"
+	"github.com/weirsql/weir/engine/internal/match"
+	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/typed"
+	"github.com/weirsql/weir/engine/internal/window"
+)
+
+// startOperator returns the inputs of the running form of a node, one for each that feeds it.
+func startOperator(ctx *flow.Context, node *logical.Node, next flow.Operator) []flow.Operator {
+	switch op := node.Op.(type) {
+	case *logical.StreamJoin:
+		return join.NewStreams(ctx, next, op.Spec)
+	case *logical.UpsertJoin:
+		return join.NewUpserted(ctx, next, op.Pairing, op.Primary)
+	case *logical.Union:
+		return flow.NewUnion(next, len(node.From))
+	default:
+		return []flow.Operator{startUnary(ctx, op, next)}
+	}
+}
+
+func startUnary(ctx *flow.Context, op logical.Op, next flow.Operator) flow.Operator {
+	outlet := func(columns []logical.Column) flow.Outlet {
+		return flow.Outlet{Operator: next, Ctx: ctx, Layout: logical.LayoutOf(columns)}
+	}
+	switch op := op.(type) {
+	case *logical.Filter:
+		return flow.NewFilter(ctx, next, op.Holds)
+	case *logical.Project:
+		return flow.NewProject(ctx, next, op.Values, computedOf(op.Columns))
+	case *logical.Memos:
+		return flow.NewMemos(ctx, next, op.First, op.End)
+	case *logical.Unnest:
+		if op.Read != nil {
+			return flow.NewEachElement(ctx, next, op.Columns[op.Column].Name, op.Read)
+		}
+		return flow.NewUnnest(outlet(op.Columns), op.Column)
+	case *logical.Distinct:
+		return flow.NewDistinct(ctx, next, logical.LayoutOf(op.Columns), op.Parts, op.Scope != logical.OfStream, op.Idleness, budgetOf(ctx, op.FollowsGroups))
+	case *logical.Sort:
+		return flow.NewSort(outlet(op.Columns), op.Keys, op.Limit, budgetOf(ctx, op.FollowsGroups))
+	case *logical.Limit:
+		return flow.NewLimit(next, op.Most, op.Scope != logical.OfStream)
+	case *logical.Whole:
+		return flow.NewWhole(next)
+	case *logical.Redate:
+		return flow.NewRedate(ctx, next, &op.Redating)
+	case *logical.InOrder:
+		return flow.NewInOrder(flow.Outlet{Operator: next, Ctx: ctx, Layout: op.Layout})
+	case *logical.Window:
+		return window.New(ctx, next, op.Spec)
+	case *logical.Analyze:
+		if op.Batch {
+			return analytic.NewBatch(ctx, next, op.Spec)
+		}
+		return analytic.NewStream(ctx, next, op.Spec)
+	case *logical.Match:
+		return match.New(ctx, next, op.Spec)
+	case *logical.TableJoin:
+		return startTableJoin(ctx, op, next)
+	case *logical.UnnestJoin:
+		return join.NewUnnest(ctx, next, op.Pairing, op.Read)
+	case *logical.Output:
+		return flow.NewOutput(ctx, logical.LayoutOf(op.Columns))
+	default:
+		panic(fmt.Sprintf("the operator %T cannot run", op))
+	}
+}
+
+func startTableJoin(ctx *flow.Context, op *logical.TableJoin, next flow.Operator) flow.Operator {
+	switch {
+	case op.Remote != nil:
+		return join.NewRemote(ctx, next, op.Remote)
+	case op.Source != nil:
+		return join.NewLookup(ctx, next, op.Pairing, op.Source, op.Shape)
+	default:
+		return join.NewIndexed(ctx, next, op.Index)
+	}
+}
+
+// computedOf returns the expression of each column that is NULL if any value in it is unknown, and nil for one that holds a row.
+func computedOf(columns []logical.Column) []*typed.Expr {
+	computed := logical.ValuesOf(columns)
+	for i, column := range columns {
+		if column.Role != flow.Named || column.Value.Kind == typed.Object {
+			computed[i] = nil
+		}
+	}
+	return computed
+}
+
+// budgetOf is what DISTINCT and ORDER BY are charged to. A window's results stand
+// in for groups that were charged, and a full budget must not stop it from firing.
+func budgetOf(ctx *flow.Context, followsGroups bool) *state.Budget {
+	if followsGroups {
+		return new(state.Budget)
+	}
+	return &ctx.Budget
+}
