@@ -26,6 +26,7 @@ linters:
           files: ["${base-path}/engine/**"]
           allow:
             - github.com/weirsql/weir/engine
+            - github.com/weirsql/weir/internal/rawjson
             - github.com/weirsql/weir/internal/suggest
           deny:
             - {pkg: github.com/weirsql/weir, desc: the engine is the lowest layer}

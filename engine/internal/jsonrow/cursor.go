@@ -1,6 +1,9 @@
 package jsonrow
 
-import "github.com/weirsql/weir/engine/internal/value"
+import (
+	"github.com/weirsql/weir/engine/internal/value"
+	"github.com/weirsql/weir/internal/rawjson"
+)
 
 // Cursor walks the elements of an array or the members of an object.
 // While More is true, call Name (for an object), then Value or Raw.
@@ -16,17 +19,14 @@ func Open(compound value.Value, arena *value.Arena) Cursor {
 
 // More moves to the next element or member and reports whether there is one.
 func (c *Cursor) More() bool {
-	c.at = c.scan.space(c.at)
-	if c.scan.at(c.at) == ',' {
-		c.at = c.scan.space(c.at + 1)
-	}
+	c.at = rawjson.SkipComma(c.scan.data, c.at)
 	return c.at < len(c.scan.data)-1
 }
 
 // Name reads a member's name.
 func (c *Cursor) Name() string {
 	name, end := c.scan.text(c.at)
-	c.at = c.scan.space(c.scan.space(end) + 1)
+	c.at = rawjson.SkipColon(c.scan.data, end)
 	return name
 }
 
@@ -39,7 +39,7 @@ func (c *Cursor) Value() (v value.Value) {
 // Raw passes over what Value would read, and returns its JSON.
 func (c *Cursor) Raw() []byte {
 	start := c.at
-	c.at = c.scan.skip(start, trusted)
+	c.at, _ = rawjson.Skip(c.scan.data, start)
 	return c.scan.data[start:c.at]
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/weirsql/weir/engine/internal/value"
+	"github.com/weirsql/weir/internal/rawjson"
 )
 
 // Decoder decodes the rows of one stream. Senders spell their rows alike, so it expects each name where the last row
@@ -73,7 +74,7 @@ func (s *scanner) familiar(i int, object *Shape, opens bool, slots []value.Value
 		}
 		switch c := data[start]; {
 		case c == '"':
-			end := plainRun(data, start+1)
+			end := rawjson.SkipPlain(data, start+1)
 			if end == len(data) || data[end] != '"' {
 				return i
 			}

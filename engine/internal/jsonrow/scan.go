@@ -4,13 +4,11 @@ package jsonrow
 import (
 	"errors"
 	"fmt"
-	"math/bits"
-	"strconv"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/weirsql/weir/engine/internal/value"
+	"github.com/weirsql/weir/internal/rawjson"
 )
 
 // MaxDepth is how deeply a row may nest arrays and objects.
@@ -60,15 +58,7 @@ func (s *scanner) at(i int) byte {
 	return 0
 }
 
-func (s *scanner) space(i int) int {
-	for uint(i) < uint(len(s.data)) {
-		if c := s.data[i]; c > ' ' || (c != ' ' && c != '\n' && c != '\t' && c != '\r') {
-			break
-		}
-		i++
-	}
-	return i
-}
+func (s *scanner) space(i int) int { return rawjson.SkipSpace(s.data, i) }
 
 func (s *scanner) finish(i int) error {
 	if i != failed && s.space(i) < len(s.data) {
@@ -201,8 +191,11 @@ func (s *scanner) field(i, depth int, shape *Shape, slots []value.Value) (end in
 	}
 	if len(shape.below) == 0 || s.at(i) != '{' {
 		v, end = s.value(i, depth)
-	} else if end = s.object(i, depth, shape, slots); end != failed {
-		v = value.Object(value.View(s.data[i:end]))
+	} else {
+		end = s.object(i, depth, shape, slots)
+		if end != failed {
+			v = value.Object(value.View(s.data[i:end]))
+		}
 	}
 	if shape.slot != noSlot {
 		slots[shape.slot] = v
@@ -236,36 +229,19 @@ func (s *scanner) array(i, depth int) int {
 	}
 }
 
-// plainRun returns the position of the first quote, backslash, control
-// character or non-ASCII byte from i on, testing eight bytes at a time.
-func plainRun(data []byte, i int) int {
-	const ones, tops = 0x0101010101010101, 0x8080808080808080
-	for ; i+word <= len(data); i += word {
-		w := wordAt(data, i)
-		special := (w | (w - ones*' ') | ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones)) & tops
-		if special != 0 {
-			return i + bits.TrailingZeros64(special)>>3
-		}
-	}
-	for ; i < len(data); i++ {
-		if c := data[i]; c < ' ' || c >= utf8.RuneSelf || c == '"' || c == '\\' {
-			break
-		}
-	}
-	return i
-}
-
 func (s *scanner) skipText(i int) (end int, escaped bool) {
 	for i++; ; {
-		i = plainRun(s.data, i)
+		i = rawjson.SkipPlain(s.data, i)
 		switch c := s.at(i); {
 		case c == '"':
 			return i + 1, escaped
 		case c == '\\':
-			i, escaped = s.skipEscape(i+1), true
-			if i == failed {
-				return failed, false
+			length := rawjson.EscapeLength(s.data[i:])
+			if length == 0 {
+				return s.fail(i+1, "an escape"), false
 			}
+			i += length
+			escaped = true
 		case c < ' ':
 			return s.fail(i, "a closing quote"), false
 		default:
@@ -276,30 +252,6 @@ func (s *scanner) skipText(i int) (end int, escaped bool) {
 			i += size
 		}
 	}
-}
-
-var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
-
-func (s *scanner) skipEscape(i int) int {
-	if unescaped[s.at(i)] != 0 {
-		return i + 1
-	}
-	if codeUnit(s.data[i-1:]) < 0 {
-		return s.fail(i, "an escape")
-	}
-	return i + 5
-}
-
-// codeUnit reads a leading \uXXXX, or returns -1.
-func codeUnit(b []byte) rune {
-	if len(b) < 6 || b[0] != '\\' || b[1] != 'u' {
-		return -1
-	}
-	unit, err := strconv.ParseUint(value.View(b[2:6]), 16, 16)
-	if err != nil {
-		return -1
-	}
-	return rune(unit)
 }
 
 func (s *scanner) text(i int) (string, int) {
@@ -313,24 +265,9 @@ func (s *scanner) text(i int) (string, int) {
 	}
 }
 
-// unescape decodes validated text. Half a surrogate pair becomes U+FFFD, as in encoding/json.
-func (s *scanner) unescape(raw []byte) string {
-	mark, out := s.arena.Mark(), s.arena.Buf
-	for len(raw) > 0 {
-		switch {
-		case raw[0] != '\\':
-			out, raw = append(out, raw[0]), raw[1:]
-		case raw[1] != 'u':
-			out, raw = append(out, unescaped[raw[1]]), raw[2:]
-		default:
-			r := codeUnit(raw)
-			raw = raw[6:]
-			if pair := utf16.DecodeRune(r, codeUnit(raw)); pair != utf8.RuneError {
-				r, raw = pair, raw[6:]
-			}
-			out = utf8.AppendRune(out, r)
-		}
-	}
-	s.arena.Buf = out
+// unescape decodes the content of a validated string into the arena.
+func (s *scanner) unescape(content []byte) string {
+	mark := s.arena.Mark()
+	s.arena.Buf = rawjson.AppendUnescaped(s.arena.Buf, content)
 	return s.arena.Since(mark)
 }

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/weirsql/weir/engine/internal/value"
+	"github.com/weirsql/weir/internal/rawjson"
 )
 
 // Writer appends values as compact JSON, with numbers in their shortest form
@@ -162,27 +162,7 @@ func CloseList(dst []byte, bracket byte) []byte {
 	return append(dst, bracket)
 }
 
-var escapes = [utf8.RuneSelf]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
+var quoter = rawjson.NewQuoter(rawjson.Spelling{ShortEscapes: "\b\f\n\r\t", RepairUTF8: true})
 
 // AppendText appends s as a JSON string. Bytes that are not UTF-8 become U+FFFD.
-func AppendText(dst []byte, s string) []byte {
-	const hex = "0123456789abcdef"
-	dst = append(dst, '"')
-	for {
-		plain := plainRun(value.Bytes(s), 0)
-		dst = append(dst, s[:plain]...)
-		if plain == len(s) {
-			return append(dst, '"')
-		}
-		r, size := utf8.DecodeRuneInString(s[plain:])
-		s = s[plain+size:]
-		switch {
-		case r >= utf8.RuneSelf:
-			dst = utf8.AppendRune(dst, r)
-		case escapes[r] != 0:
-			dst = append(dst, '\\', escapes[r])
-		default:
-			dst = append(dst, '\\', 'u', '0', '0', hex[r>>4], hex[r&15])
-		}
-	}
-}
+func AppendText(dst []byte, s string) []byte { return quoter.Append(dst, value.Bytes(s)) }
