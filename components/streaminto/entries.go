@@ -1,7 +1,6 @@
 package streaminto
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/rawjson"
 )
 
 // mostColumns keeps one XADD within the 8,000 values that Redis's Lua can pass to a call.
@@ -50,19 +50,13 @@ func readEntries(message []byte, typed bool) (e entries, rejection *engine.Rejec
 	return e, nil
 }
 
-// add takes valid JSON, so the decoder cannot fail.
+// add appends the entry for a row of valid JSON. A row that is not an object has no columns.
 func (e *entries) add(row []byte, typed bool) (columns int) {
-	members := json.NewDecoder(bytes.NewReader(row))
-	if opening, _ := members.Token(); opening != json.Delim('{') {
-		return 0
-	}
 	header := len(e.args)
 	e.args = append(e.args, nil)
-	for raw := (json.RawMessage{}); members.More(); columns++ {
-		token, _ := members.Token()
-		name, _ := token.(string)
-		_ = members.Decode(&raw)
-		kind, text := describe(raw)
+	for name, value := range rawjson.Members(row) {
+		columns++
+		kind, text := describe(value)
 		if typed {
 			name = kind + ":" + name
 		}
@@ -73,7 +67,7 @@ func (e *entries) add(row []byte, typed bool) (columns int) {
 }
 
 // describe gives a value RediSQL's type and text. Those are SQLite's types, in which a boolean is an integer.
-func describe(value json.RawMessage) (kind, text string) {
+func describe(value []byte) (kind, text string) {
 	switch value[0] {
 	case 'n':
 		return "null", "(null)"
@@ -82,8 +76,7 @@ func describe(value json.RawMessage) (kind, text string) {
 	case 'f':
 		return "int", "0"
 	case '"':
-		_ = json.Unmarshal(value, &text)
-		return "text", text
+		return "text", rawjson.Unquote(value)
 	case '{', '[':
 		return "text", string(value)
 	}

@@ -8,6 +8,8 @@ import (
 	"io"
 	"regexp"
 	"unicode/utf8"
+
+	"github.com/weirsql/weir/internal/rawjson"
 )
 
 var (
@@ -17,6 +19,10 @@ var (
 
 // totalLabel is how spreadsheets label a row that sums the others.
 var totalLabel = regexp.MustCompile(`(?i)^((grand )?totals?|sum|summe|gesamt|合计|总计):?$`)
+
+// quoter spells every control character as \u00XX. The file source stores checksums
+// of rows to recognize a file after a restart, so another spelling would not match them.
+var quoter = rawjson.NewQuoter(rawjson.Spelling{})
 
 // csvRows turns the records under a header into JSON objects.
 type csvRows struct {
@@ -149,10 +155,10 @@ func (c *csvRows) encode(line int) error {
 			return fmt.Errorf("line %d: in column %q, %w; %s", line, column.name, err, settleMark.text(c.means))
 		case number != nil:
 			object, column.sawNumber = append(object, number...), true
-		case len(object)+6*len(cell) > MaxRowBytes && len(object)+escapedLength(cell) > MaxRowBytes:
+		case len(object)+6*len(cell) > MaxRowBytes && len(object)+quoter.EscapedLength(cell) > MaxRowBytes:
 			return ErrTooLarge
 		default:
-			object = appendString(object, cell)
+			object = quoter.Append(object, cell)
 		}
 		if column.watched {
 			c.watch(column, cell, number != nil, line)
@@ -233,34 +239,4 @@ func (c *csvRows) noteTotals() {
 		c.note(fmt.Sprintf("line %d: the last row starts with %q and is read like any other; remove it if it sums the rows above", c.lastLine, c.lastLabel))
 	}
 	c.lastLabel = nil
-}
-
-// escapedLength is what appendString writes between the quotes: up to six bytes for one.
-func escapedLength(s []byte) int {
-	n := len(s)
-	for _, c := range s {
-		if c < ' ' {
-			n += len("u0000")
-		} else if c == '"' || c == '\\' {
-			n++
-		}
-	}
-	return n
-}
-
-// appendString appends valid UTF-8 as a JSON string.
-func appendString(dst, s []byte) []byte {
-	const hex = "0123456789abcdef"
-	dst = append(dst, '"')
-	for _, c := range s {
-		switch {
-		case c == '"' || c == '\\':
-			dst = append(dst, '\\', c)
-		case c < ' ':
-			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xf])
-		default:
-			dst = append(dst, c)
-		}
-	}
-	return append(dst, '"')
 }

@@ -162,7 +162,7 @@ func (c *csvRows) nameColumns(header *record) {
 			}
 		}
 		seen[given], taken[column.name] = true, true
-		column.key = append(appendString(nil, []byte(column.name)), ':')
+		column.key = append(quoter.Append(nil, []byte(column.name)), ':')
 	}
 }
 

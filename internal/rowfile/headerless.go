@@ -44,7 +44,7 @@ func openHeaderless(text *text, options Options, preamble *preamble) (*csvRows, 
 	}
 	rows.columns = make([]column, len(names))
 	for i, name := range names {
-		rows.columns[i] = column{name: name, key: append(appendString(nil, []byte(name)), ':'), read: options.reads(name), watched: options.reads(name)}
+		rows.columns[i] = column{name: name, key: append(quoter.Append(nil, []byte(name)), ':'), read: options.reads(name), watched: options.reads(name)}
 	}
 	rows.minWidth, rows.maxWidth = len(names), maxRecordCells
 	return rows, nil

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/rawjson"
 )
 
 // point is an element of an array that may be one of {name, value, timestamp, error} points.
@@ -42,9 +43,15 @@ func pivot(elements iter.Seq[engine.Row]) (row []byte, ok bool) {
 	// A named element with no value is an ordinary row if it has a field that no sure point has.
 	shared := map[string]bool{}
 	for element := range elements {
-		var p point
 		text, err := engine.NormalizeJSON(element.JSON)
-		if err != nil || json.Unmarshal(text, &p) != nil || !p.failed() && !isName(p["name"]) {
+		if err != nil {
+			return nil, false
+		}
+		p := point{}
+		for name, value := range rawjson.Members(text) {
+			p[name] = value
+		}
+		if !p.failed() && !isName(p["name"]) {
 			return nil, false
 		}
 		sure := p.unmistakable()

@@ -1,6 +1,10 @@
 package output
 
-import "bufio"
+import (
+	"bufio"
+
+	"github.com/weirsql/weir/internal/rawjson"
+)
 
 // A page is the rows that are held back to learn their columns and widths.
 const (
@@ -97,7 +101,7 @@ func (g *grid) Close() error {
 
 func (g *grid) split(row []byte) []cell {
 	cells := make([]cell, len(g.columns))
-	for name, value := range members(string(row)) {
+	for name, value := range rawjson.Members(string(row)) {
 		i := g.positionOf(name)
 		cells = widen(cells, len(g.columns))
 		cells[i] = cellOf(value)
@@ -110,7 +114,7 @@ func cellOf(value string) cell {
 	case 'n':
 		return cell{kind: null}
 	case '"':
-		return cell{text: unquote(value), kind: text}
+		return cell{text: rawjson.Unquote(value), kind: text}
 	case '{', '[', 't', 'f':
 		return cell{text: value, kind: other}
 	default:

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/rawjson"
 )
 
 // Value is valid JSON with no space around it. A nil Value is an absent one.
@@ -25,54 +26,24 @@ func Parse(text []byte) (Value, error) {
 	if !utf8.Valid(text) {
 		return nil, ErrNotUTF8
 	}
-	if _, depth := measure(text); depth > MaxDepth {
+	if _, depth := rawjson.Skip(text, 0); depth > MaxDepth {
 		return nil, ErrTooDeep
 	}
-	if json.Valid(text) {
-		return text, nil
-	}
-	if normal, err := engine.NormalizeJSON(text); err == nil { // it has a NaN
+	if normal, err := engine.NormalizeJSON(text); err == nil {
 		return normal, nil
 	}
-	return nil, fmt.Errorf("the payload is not JSON: %w", json.Unmarshal(text, new(json.RawMessage)))
+	// The engine also refuses text for its size, which is not judged here.
+	if err := json.Unmarshal(text, new(json.RawMessage)); err != nil {
+		return nil, fmt.Errorf("the payload is not JSON: %w", err)
+	}
+	return text, nil
 }
 
 // Cut parts text after what would be its first value, if it is JSON.
 func Cut(text []byte) (first, rest []byte) {
-	text = bytes.TrimLeft(text, space)
-	length, _ := measure(text)
-	return text[:length], bytes.TrimLeft(text[length:], space)
-}
-
-// measure returns the length and depth of the value that text starts with. It takes any text.
-func measure(text []byte) (length, deepest int) {
-	depth := 0
-	for i := 0; i < len(text); i++ {
-		switch text[i] {
-		case '"':
-			for i++; i < len(text) && text[i] != '"'; i++ {
-				if text[i] == '\\' {
-					i++
-				}
-			}
-			if depth == 0 {
-				return min(i+1, len(text)), 0
-			}
-		case '{', '[':
-			depth++
-			deepest = max(deepest, depth)
-		case '}', ']':
-			depth--
-			if depth <= 0 {
-				return i + 1 + depth, deepest // the bracket that ends a bare value is not part of it
-			}
-		case ',', ' ', '\t', '\r', '\n':
-			if depth == 0 {
-				return i, 0
-			}
-		}
-	}
-	return len(text), deepest
+	start := rawjson.SkipSpace(text, 0)
+	end, _ := rawjson.Skip(text, start)
+	return text[start:end], text[rawjson.SkipSpace(text, end):]
 }
 
 func (v Value) startsWith(c byte) bool { return len(v) > 0 && v[0] == c }
@@ -90,33 +61,15 @@ func (v Value) IsEmpty() bool {
 }
 
 // Text returns the content of a string, and the JSON of any other value.
-func (v Value) Text() (text string) {
-	switch {
-	case !v.IsText():
-		return string(v)
-	case bytes.IndexByte(v, '\\') < 0:
-		return string(v[1 : len(v)-1])
+func (v Value) Text() string {
+	if v.IsText() {
+		return rawjson.Unquote(v)
 	}
-	_ = json.Unmarshal(v, &text) // it is valid
-	return text
+	return string(v)
 }
 
 // Elements yields those of an array, and nothing for any other value.
-func (v Value) Elements() iter.Seq[Value] {
-	return func(yield func(Value) bool) {
-		if !v.IsArray() {
-			return
-		}
-		for rest := bytes.TrimLeft(v[1:], space); len(rest) > 1; {
-			var element []byte
-			element, rest = Cut(rest)
-			if !yield(element) {
-				return
-			}
-			rest = rest[1:]
-		}
-	}
-}
+func (v Value) Elements() iter.Seq[Value] { return rawjson.Elements(v) }
 
 // Rows yields the elements of an array, or else the value itself.
 func (v Value) Rows() iter.Seq[Value] {
@@ -127,22 +80,7 @@ func (v Value) Rows() iter.Seq[Value] {
 }
 
 // Members yields those of an object, and nothing for any other value.
-func (v Value) Members() iter.Seq2[string, Value] {
-	return func(yield func(string, Value) bool) {
-		if !v.IsObject() {
-			return
-		}
-		for rest := bytes.TrimLeft(v[1:], space); len(rest) > 1; {
-			var name, member []byte
-			name, rest = Cut(rest)
-			member, rest = Cut(rest[1:])
-			if !yield(Value(name).Text(), member) {
-				return
-			}
-			rest = rest[1:]
-		}
-	}
-}
+func (v Value) Members() iter.Seq2[string, Value] { return rawjson.Members(v) }
 
 // Get follows a path of names. Of members with one name it takes the last, as the SQL nodes do.
 func (v Value) Get(path ...string) Value {

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"time"
 	"unicode/utf8"
+
+	"github.com/weirsql/weir/internal/rawjson"
 )
 
 // Writer builds one JSON value. Its first error sticks, and it then grows no more.
@@ -110,7 +112,7 @@ func (w *Writer) Raw(v Value) {
 		v = null
 	}
 	if v.IsArray() || v.IsObject() {
-		if _, depth := measure(v); w.depth+depth > MaxDepth {
+		if _, depth := rawjson.Skip(v, 0); w.depth+depth > MaxDepth {
 			w.Fail(ErrTooDeep)
 		}
 	}
@@ -154,7 +156,10 @@ func (w *Writer) Float(f float64, bits int) {
 	}
 	if size := math.Abs(f); size != 0 && (size < 1e-6 || size >= 1e21) {
 		w.text = strconv.AppendFloat(w.text, f, 'e', -1, bits)
-	} else if w.text = strconv.AppendFloat(w.text, f, 'f', -1, bits); f == math.Trunc(f) {
+		return
+	}
+	w.text = strconv.AppendFloat(w.text, f, 'f', -1, bits)
+	if f == math.Trunc(f) {
 		w.text = append(w.text, ".0"...)
 	}
 }
@@ -175,34 +180,14 @@ func (w *Writer) Bytes(content []byte) {
 
 var errBadText = errors.New("a string is not UTF-8")
 
+var quoter = rawjson.NewQuoter(rawjson.Spelling{ShortEscapes: "\n\r\t"})
+
+// Text writes a string, and fails if it is not UTF-8.
 func (w *Writer) Text(content []byte) {
-	const hex = "0123456789abcdef"
 	if !utf8.Valid(content) {
 		w.Fail(errBadText)
 	}
-	size := len(content) + len(`""`)
-	for _, c := range content {
-		if escapes[c] != 0 {
-			size++
-		} else if c < ' ' {
-			size += len("u0000")
-		}
+	if w.begin(quoter.EscapedLength(content) + len(`""`)) {
+		w.text = quoter.Append(w.text, content)
 	}
-	if !w.begin(size) {
-		return
-	}
-	text := append(w.text, '"')
-	for _, c := range content {
-		switch {
-		case escapes[c] != 0:
-			text = append(text, '\\', escapes[c])
-		case c < ' ':
-			text = append(text, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xf])
-		default:
-			text = append(text, c)
-		}
-	}
-	w.text = append(text, '"')
 }
-
-var escapes = [256]byte{'"': '"', '\\': '\\', '\n': 'n', '\r': 'r', '\t': 't'}
