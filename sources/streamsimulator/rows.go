@@ -19,12 +19,15 @@ func givenRows(c config) (maker, error) {
 	}
 	rows := make([][]byte, len(c.Rows))
 	for i, row := range c.Rows {
-		var err error
 		if text, isText := row.(string); isText {
 			rows[i] = []byte(text)
-		} else if rows[i], err = json.Marshal(row); err != nil {
+			continue
+		}
+		encoded, err := json.Marshal(row)
+		if err != nil {
 			return nil, fmt.Errorf("rows[%d]: %w", i, err)
 		}
+		rows[i] = encoded
 	}
 	return func(data []byte, number int64, _ time.Time) ([]byte, string) {
 		return append(data, rows[number%int64(len(rows))]...), c.Topic
