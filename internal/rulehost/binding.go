@@ -36,12 +36,12 @@ type Bound interface {
 	Binding() *Binding
 }
 
-// Bind finds the job that runs under the place's id, or makes one. It makes sure, while the load can still fail,
-// that the state can be opened. It fills in the configuration's Chain, Warn and Budget.
+// Bind finds the job that runs under the place's id and state version, or makes one. It makes sure, while the load
+// can still fail, that the state can be opened. It fills in the configuration's Chain, Warn and Budget.
 func Bind(p *Place, c *stream.Config) (*Binding, error) {
 	b := &Binding{Place: p, config: c, transforms: c.Transforms(), step: stream.StepOf(p.ID), lifecycle: enlist(p.Chain)}
 	c.Chain, c.Warn, c.Budget = (*outlet)(b), p.Warn, stream.ProcessBudget()
-	if former := bindingAt(b.lifecycle.running(), p.ID); former != nil {
+	if former := bindingAt(b.lifecycle.running(), p.ID); former != nil && former.version == p.version {
 		b.Job = former.Job
 	} else {
 		b.Job = stream.NewJob()
@@ -93,12 +93,14 @@ func keepersIn(in *ruleengine.RuleChainCtx) []Keeper {
 	return chain.UpstreamFirst[Keeper](in)
 }
 
-// Name is the same for the node in every process.
+// Name is the same for the node in every process, until it is reset. So a source
+// takes a node that was reset for a new one, and does not go back for what it has lost.
 func (b *Binding) Name() string {
+	name := b.ID + b.version.suffix()
 	if b.Chain == nil {
-		return b.ID
+		return name
 	}
-	return chainID(b.Chain) + "/" + b.ID
+	return chainID(b.Chain) + "/" + name
 }
 
 // Metrics returns the node's figures.

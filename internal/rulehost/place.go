@@ -26,12 +26,22 @@ type Place struct {
 	Config   types.Config
 	Chain    *ruleengine.RuleChainCtx // nil for a node that runs outside any chain
 	ID, Type string
+
+	version StateVersion
 }
 
 // NewPlace reads a node's place from what its Init is given.
 func NewPlace(nodeType string, config types.Config, configuration types.Configuration) *Place {
 	chain, _ := base.NodeUtils.GetChainCtx(configuration).(*ruleengine.RuleChainCtx)
 	return &Place{Config: config, Chain: chain, ID: base.NodeUtils.GetSelfDefinition(configuration).Id, Type: nodeType}
+}
+
+// definition returns the chain's, or nil if there is no chain.
+func (p *Place) definition() *types.RuleChain {
+	if p.Chain == nil {
+		return nil
+	}
+	return p.Chain.Definition()
 }
 
 // Warn logs a line that names the node.

@@ -101,18 +101,18 @@ func NamedFolder(properties types.Properties, stateDir, chainID, name string) (s
 
 // Storage returns where a node keeps its files: under stateDir, or else in the host's place for data. It has no Path if there is neither.
 func (p *Place) Storage(stateDir string) (stream.Storage, error) {
-	var definition *types.RuleChain
+	definition := p.definition()
+	name := p.version.FolderName(p.ID)
 	var chainID string
-	if p.Chain != nil {
-		definition = p.Chain.Definition()
+	if definition != nil {
 		chainID = definition.RuleChain.ID
 	}
 	s := stream.Storage{Disk: statedir.System, Stores: storableMetadata(definition)}
 	var err error
 	if stateDir != "" {
-		s.Path, err = NamedFolder(p.Config.Properties, stateDir, chainID, statedir.Escape(p.ID))
+		s.Path, err = NamedFolder(p.Config.Properties, stateDir, chainID, name)
 	} else if folder, shared := DefaultFolder(p.Config, definition); folder != "" {
-		s.Path, s.Optional = filepath.Join(folder, statedir.Escape(p.ID)), shared
+		s.Path, s.Optional = filepath.Join(folder, name), shared
 	}
 	return s, err
 }

@@ -37,6 +37,8 @@ type config struct {
 	StateDir           string `json:"stateDir" label:"State directory" desc:"Keeps the node's state and backlog in a folder of its own under this one. By default they are in the host's place for data"`
 	Durability         string `json:"durability" label:"Durability" desc:"none: the state stays in memory. checkpoint: a crash loses what came since the last one. log: a row that was taken survives the death of the process. sync: and that of the machine" component:"{\"type\":\"select\",\"options\":[{\"label\":\"none\",\"value\":\"none\"},{\"label\":\"checkpoint\",\"value\":\"checkpoint\"},{\"label\":\"log\",\"value\":\"log\"},{\"label\":\"sync\",\"value\":\"sync\"}]}"`
 	CheckpointInterval string `json:"checkpointInterval" label:"Checkpoint interval" desc:"How soon after a change the whole state may be written. With a log, that also waits until the log has outgrown the state"`
+	// StateVersion is here for the form. The node's place reads it, together with the chain's.
+	StateVersion uint64 `json:"stateVersion" label:"State version" desc:"Raise it to reset the node: it starts empty, and its sources go on from where they are"`
 }
 
 const (

@@ -63,6 +63,9 @@ func (n *node) configure(place *rulehost.Place, configuration types.Configuratio
 	for _, warning := range unknownKeys(configuration, n.role) {
 		place.Warn(warning)
 	}
+	if err := place.ReadStateVersion(configuration); err != nil {
+		return err
+	}
 	config := defaults()
 	if err := config.decode(configuration); err != nil {
 		return err

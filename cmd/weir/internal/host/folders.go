@@ -2,6 +2,7 @@ package host
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 
 	"github.com/rulego/rulego/api/types"
@@ -23,17 +24,33 @@ func (c *Chain) NodeFolders(data string) (folders []NodeFolder, err error) {
 		}
 		folder := NodeFolder{Chain: c.id(), Node: node.Id}
 		id := c.definition.RuleChain.ID
+		version, err := rulehost.ReadStateVersion(&c.definition, c.expandSettings(node.Configuration))
+		if err != nil {
+			return nil, fmt.Errorf("%s: %s: %w", c.Path, describeNode(node), err)
+		}
+		name := version.FolderName(node.Id)
 		if stateDir := c.expand(setting(node.Configuration, "stateDir")); stateDir != "" {
-			folder.Path, err = rulehost.NamedFolder(types.NewProperties(), stateDir, id, statedir.Escape(node.Id))
+			folder.Path, err = rulehost.NamedFolder(types.NewProperties(), stateDir, id, name)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %s: %w", c.Path, describeNode(node), err)
 			}
 		} else if own := c.DataFolder(data); own != "" {
-			folder.Path = filepath.Join(own, statedir.Escape(id), statedir.Escape(node.Id))
+			folder.Path = filepath.Join(own, statedir.Escape(id), name)
 		} else {
 			continue
 		}
 		folders = append(folders, folder)
 	}
 	return folders, nil
+}
+
+// expandSettings returns a copy of a node's configuration, with the chain's variables filled in where a value is text.
+func (c *Chain) expandSettings(configuration types.Configuration) types.Configuration {
+	expanded := maps.Clone(configuration)
+	for key, value := range configuration {
+		if text, ok := value.(string); ok {
+			expanded[key] = c.expand(text)
+		}
+	}
+	return expanded
 }
