@@ -141,7 +141,12 @@ type Keeper interface {
 }
 
 // OnChainBeforeInit comes while input is held and the sinks are alive. By Destroy they may be gone.
-func (l *lifecycle) OnChainBeforeInit(_ types.Config, definition *types.RuleChain) error {
+func (l *lifecycle) OnChainBeforeInit(config types.Config, definition *types.RuleChain) error {
+	if l.running() == nil {
+		if err := setAsideIfDeleted(config, definition); err != nil {
+			return err
+		}
+	}
 	for _, keeper := range keepersIn(l.running()) {
 		keeper.FlushResults()
 	}
@@ -233,6 +238,9 @@ func (l *lifecycle) install(loaded types.NodeCtx) (err error) {
 	for _, b := range BindingsIn(root) {
 		if isReload {
 			b.Job.Resume(b.config) // for an instance that the reload of another has left in place
+		}
+		if folder, _ := b.Folder(); folder != "" {
+			b.ClaimFolder(root.Definition(), folder)
 		}
 		if failure := b.Job.Install(b.config); failure != nil {
 			err = errors.Join(err, fmt.Errorf("node %s: stateDir: %w", b.ID, failure))

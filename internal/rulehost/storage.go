@@ -34,6 +34,11 @@ func DefaultFolder(config types.Config, definition *types.RuleChain) (path strin
 	if definition == nil || isReplay(definition) || isComponent(config, definition) {
 		return "", false
 	}
+	return usualFolder(config, definition)
+}
+
+// usualFolder is DefaultFolder for any chain, even one that stays in memory.
+func usualFolder(config types.Config, definition *types.RuleChain) (path string, shared bool) {
 	id := statedir.Escape(definition.RuleChain.ID)
 	if data := config.Properties.GetValue(DataDirProperty); data != "" {
 		return absolute(filepath.Join(data, id)), false

@@ -15,6 +15,9 @@ import (
 	"github.com/spf13/afero"
 )
 
+// lockName is that of the file which a directory's owner has locked.
+const lockName = "lock"
+
 // File is an open file of a directory.
 type File = afero.File
 
@@ -32,7 +35,7 @@ func Open(disk Disk, path string) (*Dir, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.unlock, err = disk.Lock(d.Path("lock"))
+	d.unlock, err = disk.Lock(d.Path(lockName))
 	if err != nil {
 		return nil, err
 	}

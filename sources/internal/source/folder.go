@@ -37,6 +37,7 @@ func (h *Host) OpenFolder(ctx context.Context, stateDir string) (*statedir.Dir, 
 	if err != nil {
 		return nil, fmt.Errorf("stateDir: %w", err)
 	}
+	h.place.ClaimFolder(h.wiring.Load().definition, path)
 	return dir, nil
 }
 
