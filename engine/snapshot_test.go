@@ -2,9 +2,11 @@ package engine_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"flag"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"strings"
 	"testing"
@@ -196,4 +198,53 @@ func TestALargeSnapshotStreamsAndReportsItsMedium(t *testing.T) {
 	d.advance(time.Minute)
 	require.Len(t, d.events, 5001)
 	assert.Equal(t, `< {"d":0,"n":100000}`, d.events[0])
+}
+
+// withNewerSection returns a snapshot of one frame in which a section has a version that is yet to come.
+func withNewerSection(t *testing.T, saved []byte, name string) []byte {
+	t.Helper()
+	const header, length, checksum = 5, 4, 4
+	changed := bytes.Clone(saved)
+	at := bytes.LastIndex(changed, append([]byte{byte(2 * len(name))}, name...))
+	require.Positive(t, at, name)
+	changed[at+1+len(name)] = 2 * 60 // as a varint
+
+	end := header + length + int(binary.LittleEndian.Uint32(changed[header:]))
+	require.Len(t, changed, end+checksum+length+checksum)
+	sum := crc32.Update(crc32.ChecksumIEEE(changed[:header]), crc32.IEEETable, changed[header:end])
+	binary.LittleEndian.PutUint32(changed[end:], sum)
+	binary.LittleEndian.PutUint32(changed[end+checksum+length:], crc32.Update(sum, crc32.IEEETable, make([]byte, length)))
+	return changed
+}
+
+func TestASectionOfAnUnknownVersionIsNeverHalfRead(t *testing.T) {
+	d := newDriver(t, "SELECT d, sum(v), max(v) FROM stream GROUP BY d, TumblingWindow('1h')", engine.Limits{}, straight)
+	d.push(`{"d":1,"v":2}`)
+	for _, name := range []string{"query", "pipeline", "max(v)"} {
+		pipeline, err := d.query.Restore(bytes.NewReader(withNewerSection(t, snapshot(t, d.pipeline), name)), engine.Sink{}, engine.Limits{})
+		require.ErrorIs(t, err, engine.ErrSnapshotNewer, name)
+		assert.ErrorContains(t, err, "version 60 of the state of "+name)
+		assert.Nil(t, pipeline)
+	}
+}
+
+func TestASnapshotHoldsItsQuery(t *testing.T) {
+	const window = " FROM stream GROUP BY TumblingWindow('1h')"
+	d := newDriver(t, "SELECT sum(v) AS total"+window, engine.Limits{}, straight)
+	d.push(`{"v":10}`)
+	next := compile(t, "SELECT sum(v) AS kwh"+window)
+	var err error
+	d.pipeline, err = next.RestoreFormer(bytes.NewReader(snapshot(t, d.pipeline)), d.sink(), d.limits)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"total"}, d.pipeline.Query().Columns())
+	require.True(t, d.pipeline.Edit(next))
+	d.query = next
+	d.push(`{"v":5}`)
+	d.flush()
+	checkEvents(t, "", []string{`<f {"kwh":15}`}, d.events)
+
+	format1, err := os.ReadFile("../testdata/snapshots/format1/tumbling.bin")
+	require.NoError(t, err)
+	_, err = next.RestoreFormer(bytes.NewReader(format1), engine.Sink{}, engine.Limits{})
+	require.ErrorIs(t, err, engine.ErrSnapshotForeign)
 }

@@ -231,7 +231,7 @@ func TestReloadingFlushesOnlyWhatIsReplaced(t *testing.T) {
 		require.Error(t, h.ReloadSelf(dsl(t, []node{nodes[0], sqlNode(aggregator, "SELCT").named("other")})))
 		assert.Empty(t, flushed())
 
-		changed, err := json.Marshal(sqlNode(aggregator, hourly+" LIMIT 1"))
+		changed, err := json.Marshal(sqlNode(aggregator, hourly+", id"))
 		require.NoError(t, err)
 		require.NoError(t, h.ReloadChild("q", changed))
 		assert.Equal(t, []string{"q"}, flushed())

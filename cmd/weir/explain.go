@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,24 +21,58 @@ var nodeOfKind = map[engine.Kind]string{
 	engine.KindBatch:   streamtransform.Type + ` with "mode": "batch"`,
 }
 
+type explainOptions struct {
+	sql        sqlSource
+	formerPath string
+}
+
 func newExplainCommand() *cobra.Command {
-	sql := sqlSource{tables: namedFiles{pathOptional: true}}
+	o := explainOptions{sql: sqlSource{tables: namedFiles{pathOptional: true}}}
 	cmd := &cobra.Command{
 		Use:   "explain SQL",
 		Short: "Show a query's plan, the node that runs it, and what its state grows with",
 		Example: `  weir explain "SELECT device, max(temperature) FROM stream GROUP BY device, TumblingWindow('1m')"
-  weir explain "SELECT device, d.site FROM stream s JOIN devices d ON s.device = d.id" --table devices`,
-		Args:              sql.args(0),
+  weir explain "SELECT device, d.site FROM stream s JOIN devices d ON s.device = d.id" --table devices
+  weir explain -f new.sql --from old.sql`,
+		Args:              o.sql.args(0),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			query, _, err := sql.compile(cmd, args)
-			if err != nil {
-				return err
-			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s\nNode: %s\n", strings.TrimRight(query.Explain(), "\n"), nodeOfKind[query.Kind()])
-			return err
-		},
+		RunE:              o.run,
 	}
-	sql.addFlags(cmd)
+	o.sql.addFlags(cmd)
+	cmd.Flags().StringVar(&o.formerPath, "from", "", "also tell what an edit keeps of the state of the query in `FILE`")
+	cobra.CheckErr(cmd.MarkFlagFilename("from", "sql"))
 	return cmd
+}
+
+func (o *explainOptions) run(cmd *cobra.Command, args []string) (err error) {
+	var former *engine.Query
+	if cmd.Flags().Changed("from") {
+		options, _ := o.sql.options()
+		former, err = compileFile(o.formerPath, options)
+		if err != nil {
+			return fmt.Errorf("--from: %w", err)
+		}
+		o.sql.formerTables = former.Tables()
+	}
+	query, _, err := o.sql.compile(cmd, args)
+	if err != nil {
+		return err
+	}
+	text := fmt.Sprintf("%s\nNode: %s\n", strings.TrimRight(query.Explain(), "\n"), nodeOfKind[query.Kind()])
+	if former != nil {
+		text += "\n" + describeEdit(query.EditFrom(former))
+	}
+	_, err = io.WriteString(cmd.OutOrStdout(), text)
+	return err
+}
+
+func describeEdit(edit engine.Edit) string {
+	if len(edit.Changes) == 0 {
+		return "The edit " + edit.String() + ".\n"
+	}
+	text := "The edit\n"
+	for _, change := range edit.Changes {
+		text += fmt.Sprintf("  %-15s%s\n", change.Fate, change)
+	}
+	return text
 }

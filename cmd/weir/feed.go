@@ -44,11 +44,16 @@ func (f *feed) start(query *engine.Query, limits engine.Limits, stderr io.Writer
 	if f.pipeline == nil {
 		f.pipeline = query.Start(sink, limits)
 	}
-	if err == nil {
-		f.pipeline.Skip(f.now) // the time between two runs was not silence
-		f.pipeline.SetSourceState(f.now, engine.SourceState{CatchingUp: f.replays})
+	if err != nil {
+		return err
 	}
-	return err
+	f.pipeline.Skip(f.now) // the time between two runs was not silence
+	if f.pipeline.Query() != query {
+		note(stderr, "the query has changed: the edit %s", f.pipeline.PlanEdit(query))
+		f.pipeline.Edit(query)
+	}
+	f.pipeline.SetSourceState(f.now, engine.SourceState{CatchingUp: f.replays})
+	return nil
 }
 
 func (f *feed) reject(rejection engine.Rejection) {

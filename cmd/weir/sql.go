@@ -18,6 +18,8 @@ type sqlSource struct {
 	path   string
 	batch  bool
 	tables namedFiles
+	// formerTables are those that only the query before an edit may join.
+	formerTables []string
 }
 
 func (s *sqlSource) addFlags(cmd *cobra.Command) {
@@ -51,22 +53,26 @@ func (s *sqlSource) rest(args []string) []string {
 
 // compile also returns a table, still empty, for each of s.tables.
 func (s *sqlSource) compile(cmd *cobra.Command, args []string, options ...engine.Option) (*engine.Query, []*engine.Table, error) {
-	if s.batch {
-		options = append(options, engine.WithBatch())
-	}
-	tables := make([]*engine.Table, len(s.tables.files))
-	for i, file := range s.tables.files {
-		tables[i] = engine.NewTable(file.name)
-		options = append(options, engine.WithTable(tables[i]))
-	}
-	query, err := s.compileText(args, options)
+	own, tables := s.options()
+	query, err := s.compileText(args, append(options, own...))
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := s.tables.onlyOf(query.Tables(), "table"); err != nil {
+	if err := s.tables.onlyOf(append(query.Tables(), s.formerTables...), "table"); err != nil {
 		return nil, nil, usageError(cmd, fmt.Errorf("--table: %w", err))
 	}
 	return query, tables, nil
+}
+
+func (s *sqlSource) options() (options []engine.Option, tables []*engine.Table) {
+	if s.batch {
+		options = append(options, engine.WithBatch())
+	}
+	for i, file := range s.tables.files {
+		tables = append(tables, engine.NewTable(file.name))
+		options = append(options, engine.WithTable(tables[i]))
+	}
+	return options, tables
 }
 
 func (s *sqlSource) compileText(args []string, options []engine.Option) (*engine.Query, error) {
@@ -79,7 +85,11 @@ func (s *sqlSource) compileText(args []string, options []engine.Option) (*engine
 		}
 		return query, err
 	}
-	file, err := os.Open(s.path)
+	return compileFile(s.path, options)
+}
+
+func compileFile(path string, options []engine.Option) (*engine.Query, error) {
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +101,7 @@ func (s *sqlSource) compileText(args []string, options []engine.Option) (*engine
 	}
 	query, err := engine.Compile(string(sql), options...)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", s.path, err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return query, nil
 }

@@ -35,13 +35,13 @@ func (s *savedState) close() {
 	}
 }
 
-// restore returns nil if there is nothing to resume from.
+// restore returns nil if there is nothing to resume from. The pipeline is that of the query which saved the state.
 func (s *savedState) restore(query *engine.Query, sink engine.Sink, limits engine.Limits, stderr io.Writer) (pipeline *engine.Pipeline, err error) {
 	if s == nil {
 		return nil, nil
 	}
 	_, err = s.dir.Load(snapshotName, func(r io.Reader) (err error) {
-		pipeline, err = query.Restore(r, sink, limits)
+		pipeline, err = query.RestoreFormer(r, sink, limits)
 		return err
 	})
 	if setAside := new(statedir.SetAsideError); errors.As(err, &setAside) {

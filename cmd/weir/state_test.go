@@ -43,22 +43,19 @@ func TestAStreamWhoseFileEndedGoesOnInTheNextRun(t *testing.T) {
 }
 
 func TestAStateThatCannotBeUsedIsSetAside(t *testing.T) {
-	const other = "SELECT count(*) FROM stream GROUP BY CountingWindow(9)"
 	data := writeFile(t, "rows.csv", readings)
-	for name, test := range map[string]struct {
-		savedBy string
-		damage  func([]byte) []byte
-	}{
-		"foreign":   {other, func(b []byte) []byte { return b }},
-		"newer":     {perMinute, func(b []byte) []byte { b[4]++; return b }},
-		"empty":     {perMinute, func([]byte) []byte { return []byte{} }},
-		"truncated": {perMinute, func(b []byte) []byte { return b[:len(b)-1] }},
-		"corrupt":   {perMinute, func(b []byte) []byte { b[len(b)/2] ^= 1; return b }},
+	for name, damage := range map[string]func([]byte) []byte{
+		"another query's, with no text": func([]byte) []byte { return []byte(readFile(t, "../../testdata/snapshots/format1/counting.bin")) },
+
+		"newer":     func(b []byte) []byte { b[4]++; return b },
+		"empty":     func([]byte) []byte { return []byte{} },
+		"truncated": func(b []byte) []byte { return b[:len(b)-1] },
+		"corrupt":   func(b []byte) []byte { b[len(b)/2] ^= 1; return b },
 	} {
 		dir := t.TempDir()
 		path := filepath.Join(dir, snapshotName)
-		require.Equal(t, exitOK, weir(t, "query", test.savedBy, data, "--state", dir).code)
-		damaged := test.damage([]byte(readFile(t, path)))
+		require.Equal(t, exitOK, weir(t, "query", perMinute, data, "--state", dir).code)
+		damaged := damage([]byte(readFile(t, path)))
 		require.NoError(t, os.WriteFile(path, damaged, 0o600))
 
 		got := weir(t, "query", perMinute, data, "--state", dir)
@@ -114,4 +111,47 @@ func TestAnInterruptedReplaySavesTheRowsUpToItsLine(t *testing.T) {
 	line, err := strconv.Atoi(found[1])
 	require.NoError(t, err)
 	assert.Contains(t, weir(t, append(args, "--no-flush=false")...).stdout, fmt.Sprintf(`{"n":%d,`, line-1))
+}
+
+func TestAnEditedQueryGoesOnWithTheState(t *testing.T) {
+	const window = " FROM stream GROUP BY id, TumblingWindow('1m') WITH (TIMESTAMP='ts', TIMEUNIT='s')"
+	dir := t.TempDir()
+	run := func(sql, rows string) outcome {
+		return weir(t, "query", sql, writeFile(t, "rows.csv", "ts,id,v\n"+rows), "--state", dir)
+	}
+	require.Equal(t, outcome{}, run("SELECT id, sum(v) AS total"+window, "1,a,10\n"))
+
+	assert.NotEqual(t, exitOK, run("SELECT id, sun(v) AS total"+window, "2,a,1000\n").code)
+
+	got := run("SELECT id, sum(v) AS kwh, max(v) AS hi"+window, "2,a,5\n70,a,1\n")
+	assert.Equal(t, []string{`{"hi":null,"id":"a","kwh":15}`}, selected(t, got.stdout))
+	assert.Contains(t, got.stderr, "the edit keeps TumblingWindow('1m') by id, with sum(v); starts afresh max(v)")
+
+	got = run("SELECT count(*) AS n FROM stream GROUP BY CountingWindow(1)", "71,b,2\n")
+	assert.Equal(t, []string{`{"hi":1,"id":"a","kwh":1}`, `{"n":1}`}, selected(t, got.stdout))
+	assert.Contains(t, got.stderr, "the edit flushes TumblingWindow('1m') by id")
+}
+
+func TestWhatAnEditFlushesHasItsColumnsInTheHeader(t *testing.T) {
+	dir, data := t.TempDir(), writeFile(t, "rows.csv", "id,v\na,1\n")
+	weir(t, "query", "SELECT id, sum(v) AS total FROM s GROUP BY id, TumblingWindow('1d')", data, "--state", dir)
+	got := weir(t, "query", "SELECT v FROM s", data, "--state", dir, "--output", "csv")
+	assert.Equal(t, "v,id,total\n,a,1\n1,,\n", got.stdout)
+}
+
+func TestExplainTellsWhatAnEditKeeps(t *testing.T) {
+	former := writeFile(t, "old.sql", "SELECT id, sum(v) AS total, min(v) FROM s JOIN m ON id = m.id GROUP BY id, TumblingWindow('1d')")
+	got := weir(t, "explain", "--from", former, "--table", "m", "SELECT id, sum(v), max(v) FROM s JOIN m ON id = m.id GROUP BY id, TumblingWindow('1d')")
+	assert.Contains(t, got.stdout, `
+The edit
+  keeps          TumblingWindow('1d') by s.id, with sum(s.v)
+  starts afresh  max(s.v) (NULL in the groups that are already open)
+  drops          min(s.v)
+`)
+	got = weir(t, "explain", "--from", former, "--table", "m", "SELECT id FROM s")
+	assert.Contains(t, got.stdout, "  flushes        TumblingWindow('1d') by s.id")
+
+	got = weir(t, "explain", "--from", writeFile(t, "bad.sql", "SELCT"), "SELECT id FROM s")
+	assert.Equal(t, exitFailed, got.code)
+	assert.Contains(t, got.stderr, "--from: ")
 }

@@ -61,10 +61,9 @@ type spool struct {
 func (s *spool) Write(p []byte) (written int, err error) {
 	for written < len(p) {
 		if len(s.blocks) == 0 || len(s.blocks[len(s.blocks)-1]) == blockBytes {
-			if err := s.drainTo(s.mostFullBlocks); err != nil {
+			if err := s.addBlock(); err != nil {
 				return written, err
 			}
-			s.blocks = append(s.blocks, make([]byte, 0, blockBytes))
 		}
 		last := &s.blocks[len(s.blocks)-1]
 		n := min(len(p)-written, blockBytes-len(*last))
@@ -72,6 +71,18 @@ func (s *spool) Write(p []byte) (written int, err error) {
 		written += n
 	}
 	return written, nil
+}
+
+// addBlock uses the oldest block again, if that has to go to the file.
+func (s *spool) addBlock() error {
+	if len(s.blocks) <= s.mostFullBlocks {
+		s.blocks = append(s.blocks, make([]byte, 0, blockBytes))
+		return nil
+	}
+	oldest := s.blocks[0]
+	err := s.drainTo(s.mostFullBlocks)
+	s.blocks = append(s.blocks, oldest[:0])
+	return err
 }
 
 func (s *spool) drainTo(blocks int) error {

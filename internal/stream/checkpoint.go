@@ -99,7 +99,7 @@ func (m *machine) load(contents [][]byte, snapshot io.Reader) error {
 		return journal.ErrDamaged
 	}
 	begin := records[0]
-	if err := m.restore(m.query, begin.limits, snapshot); err != nil {
+	if err := m.restore(begin.limits, snapshot); err != nil {
 		return err
 	}
 	m.results.last = ResultID{begin.epoch, begin.sequence}
@@ -110,6 +110,21 @@ func (m *machine) load(contents [][]byte, snapshot io.Reader) error {
 		m.loadRecord(r)
 	}
 	return nil
+}
+
+// salvage takes the messages that await delivery from the checkpoint of a query that cannot be compiled.
+func (m *machine) salvage(contents [][]byte) {
+	for i, content := range contents {
+		r, err := decodeRecord(content)
+		switch {
+		case err != nil:
+			return
+		case i == 0 && r.kind == kindBegin: // so that later jobs know the results which they have had
+			m.outbox.origin, m.outbox.last = r.origin, r.number
+		case r.kind == kindQueued, r.kind == kindKept:
+			m.outbox.add(queued{Message: r.message(), ofResults: r.ofResults})
+		}
+	}
 }
 
 func (m *machine) loadRecord(r *record) {

@@ -11,7 +11,7 @@ import (
 type Config struct {
 	Program
 	// Compile rebuilds the Program of an earlier run from its Definition, so that a query which was
-	// edited while the job was stopped can still give its results. It may be nil.
+	// edited while the job was stopped can hand its state over. It may be nil.
 	Compile func(definition []byte) (Program, error)
 
 	// Points makes an array of {name, value} points one row.
@@ -104,9 +104,6 @@ type Tables interface {
 	Bytes() int64
 	// Rewind gives the tables rows that All once yielded, until restore is called.
 	Rewind(former []engine.Row) (restore func())
-	// TakeOver takes the place of the tables that a running query was compiled with, and reports whether it could.
-	TakeOver(former Tables, running *engine.Query) bool
-
 	// LooksUp reports whether the query joins a remote table, and Fetch is the fetch of [engine.Query.LookUp].
 	LooksUp() bool
 	Fetch(lookup *engine.Lookup, keys []string) []engine.Answer
@@ -123,7 +120,6 @@ func (noTables) Version() string                                         { retur
 func (noTables) All(func(engine.Row) bool)                               {}
 func (noTables) Bytes() int64                                            { return 0 }
 func (noTables) Rewind([]engine.Row) func()                              { return func() {} }
-func (noTables) TakeOver(former Tables, _ *engine.Query) bool            { return former == noTables{} }
 func (noTables) LooksUp() bool                                           { return false }
 func (noTables) Fetch(*engine.Lookup, []string) []engine.Answer          { return nil }
 func (noTables) KeepFresh(func(func() error) error, func(string, error)) {}

@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"bytes"
 	"time"
 
 	"github.com/weirsql/weir/engine"
@@ -93,64 +92,12 @@ func (j *Job) run(c *Config) {
 	}
 }
 
-// catchUp goes over to the wanted configuration, by way of a flush if its query cannot take the state.
-func (j *Job) catchUp() {
-	former, next, m := j.running, j.wanted, j.machine
-	unlogged := j.retiring || next.StreamField != former.StreamField || !j.folder.inMemory() && next.tables().Version() != j.store.tablesVersion
-	switch {
-	case j.retiring:
-		j.losses.sumUp(m.pipeline.Stats())
-		j.dropPipeline(m.pipeline.Stats())
-		j.doubts.forgetQuery()
-		m.start(&next.Program)
-		j.retellSources()
-		j.retiring, j.lastOfFormer = false, m.outbox.last
-		j.clock.wasHeld()
-	case !j.carryOver(former, next):
-		j.retiring = true
-		j.beginFlush(record{kind: kindPartialFlush})
-		return
-	}
-	j.store.reconfigure(next, j.stateFolder(), unlogged)
-	j.run(next)
-}
-
-// carryOver gives the state to a query that means the same, and reports whether it could.
-func (j *Job) carryOver(former, next *Config) bool {
-	m := j.machine
-	if m.query.Fingerprint() != next.Query.Fingerprint() {
-		return false
-	}
-	if m.query.Interchangeable(next.Query) { // a copy would take twice the memory
-		return true
-	}
-	// By way of a snapshot, the new query runs with its own tables and functions.
-	var snapshot bytes.Buffer
-	last := m.pipeline.Stats()
-	if m.query.CheckSnapshot() == nil && m.pipeline.Snapshot(&snapshot) == nil && m.restore(next.Query, m.limits, &snapshot) == nil {
-		j.dropPipeline(last)
-		return true
-	}
-	if !j.folder.inMemory() || next.StreamField != former.StreamField || !next.tables().TakeOver(former.tables(), m.query) {
-		j.counters.Warnf("the state starts afresh: it cannot be copied, and the node's stateDir, streamKey or tables need a copy")
-		return false
-	}
-	return true
-}
-
-// dropPipeline keeps the counts of one that has been replaced.
-func (j *Job) dropPipeline(last engine.Stats) {
-	j.losses.look(last)
-	j.counters.add(last, 1)
-	j.losses.joins = nil
-}
-
 // AwaitHandover waits for what a changed query has flushed. What the deadline leaves is delivered later.
 func (j *Job) AwaitHandover(deadline time.Time) {
 	j.Lock()
 	defer j.Unlock()
 	j.waitUntil(deadline, func() bool {
-		if j.closed || j.machine == nil {
+		if j.closed || j.machine == nil || j.editFault != nil {
 			return true
 		}
 		changing := j.retiring || j.machine.query.Fingerprint() != j.wanted.Query.Fingerprint()

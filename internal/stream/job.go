@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -49,6 +48,8 @@ type Job struct {
 	mustAdvance bool
 	// retiring is set from the flush of a query that has changed until its successor runs.
 	retiring bool
+	// editFault is why that flush cannot be logged yet. No row is taken meanwhile.
+	editFault error
 	// lastOfFormer is the number of the last message of the query before this one.
 	lastOfFormer int64
 
@@ -141,8 +142,7 @@ func (j *Job) beginNextStep() bool {
 		j.begin(begin)
 	case j.sources.changed && !j.retiring:
 		j.beginSourceState()
-	case j.running != j.wanted:
-		j.catchUp()
+	case j.running != j.wanted && j.catchUp():
 	case len(j.flushes) > 0:
 		flush := j.flushes[0]
 		j.flushes = j.flushes[1:]
@@ -183,7 +183,7 @@ func (j *Job) beginAdvance() {
 	s := &step{record: record{kind: kindAdvance, time: now.wall}}
 	if !j.running.Query.OnEventTime() {
 		j.store.note(&s.record)
-	} else if cmp.Or(j.store.fault, j.store.append(&s.record)) != nil {
+	} else if j.store.appendUnlessFaulty(&s.record) != nil {
 		// After a crash the window would be open again, take the rows that are being refused, and give a second result.
 		j.clock.wasHeld()
 		j.dueAt = deadline

@@ -54,18 +54,11 @@ type step struct {
 func newMachine(p *Program, limits engine.Limits, counters *counters) *machine {
 	m := &machine{limits: limits}
 	m.intake.counters = counters
-	m.start(p)
+	m.results = resultMessages{outbox: &m.outbox, last: ResultID{Epoch: newEpoch()}}
+	m.adopt(p)
+	m.pipeline = p.Query.Start(m.sink(), limits)
 	m.outbox.origin = OriginOf(m.results.last.Epoch)
 	return m
-}
-
-// start gives the machine a query with no state.
-func (m *machine) start(p *Program) {
-	m.intake = newIntake(p, &m.outbox, m.intake.counters)
-	m.results = newResultMessages(p.Query, &m.outbox)
-	m.meta = metaPicker{keys: p.Query.MetaKeys()}
-	m.query, m.stateful = p.Query, p.Query.Stateful()
-	m.pipeline = p.Query.Start(m.sink(), m.limits)
 }
 
 func (m *machine) sink() engine.Sink {
@@ -77,11 +70,11 @@ func (m *machine) sink() engine.Sink {
 	return sink
 }
 
-// restore replaces the pipeline with one of a query that means the same, or else changes nothing.
-func (m *machine) restore(query *engine.Query, limits engine.Limits, snapshot io.Reader) error {
-	pipeline, err := query.Restore(snapshot, m.sink(), limits)
+// restore replaces the pipeline with a saved one, or else changes nothing.
+func (m *machine) restore(limits engine.Limits, snapshot io.Reader) error {
+	pipeline, err := m.query.Restore(snapshot, m.sink(), limits)
 	if err == nil {
-		m.query, m.limits, m.pipeline = query, limits, pipeline
+		m.limits, m.pipeline = limits, pipeline
 	}
 	return err
 }
@@ -196,6 +189,9 @@ func (m *machine) apply(s *step) (done bool) {
 		s.inputs = nil
 		return m.pipeline.Flush(now)
 	case kindPartialFlush:
+		if s.stages != nil {
+			return m.pipeline.FlushStages(now, s.stages)
+		}
 		return m.pipeline.FlushPartial(now)
 	case kindBatch, kindPush:
 		return m.applyBatch(s, now)

@@ -21,7 +21,7 @@ const (
 	// message to leave the outbox, and count the receipt of the last answer. It has mustLog and hasSource too.
 	kindBegin kind = 3
 	// kindAdvance, kindSkip, kindFlush and kindPartialFlush are the pipeline's calls of those names, at time.
-	// A flush that a message asked for has that message in inputs.
+	// A flush that a message asked for has that message in inputs. A partial one with stages is FlushStages.
 	kindAdvance      kind = 5
 	kindSkip         kind = 6
 	kindFlush        kind = 7
@@ -70,6 +70,7 @@ type record struct {
 	points, mustLog, hasSource         bool
 	callers                            []Address
 	source                             engine.SourceState
+	stages                             []int
 
 	format1 format1Fields
 	// wanted says how much of each input is written. If nil, all of it is, with the metadata that stores accepts.
@@ -144,6 +145,7 @@ func (r *record) transfer(c *codec.Codec) {
 	codec.Flag(c, 61, &r.source.CatchingUp)
 	codec.List(c, 62, &r.source.Waiting, func(partition *uint64) { codec.Integer(c, 63, partition) })
 	codec.Flag(c, 64, &r.source.Away)
+	codec.List(c, 65, &r.stages, func(stage *int) { codec.Integer(c, 66, stage) })
 }
 
 func (r *record) transferInputs(c *codec.Codec) {

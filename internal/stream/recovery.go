@@ -94,14 +94,17 @@ func (j *Job) recover(saved *journal.Journal, c *Config) error {
 		j.awaitSource()
 	}
 	j.retellSources()
-	if r.restored || r.replayed {
+	if r.salvaged {
+		j.lastOfFormer = m.outbox.last
+	}
+	if r.restored || r.replayed || r.salvaged {
 		j.emitter.pause(startUpPause)
 	}
 	if r.diverged {
 		j.counters.Warnf("the log did not give the results that it gave before, because a function or a program's table has changed; "+
 			"%d messages go out with new ids, and may repeat earlier ones", len(m.outbox.queue))
 	}
-	if r.diverged || found.Outdated || !r.isFormer && s.tablesVersion != c.tables().Version() {
+	if r.diverged || r.salvaged || found.Outdated || !r.isFormer && s.tablesVersion != c.tables().Version() {
 		s.saveNow()
 	} else if r.replayed || m.step != nil {
 		s.touch()
@@ -116,6 +119,8 @@ type replay struct {
 	// isFormer is set if the query is not the one that the job is to run. Its tables have no rows but the saved ones.
 	isFormer           bool
 	restored, replayed bool
+	// salvaged is set if messages have come from a checkpoint that was set aside.
+	salvaged bool
 	// diverged is set once a message has come out differently. The log's word on what was delivered is then void.
 	diverged bool
 	// savedTaken and savedStateBytes are what the checkpoint had.
@@ -126,7 +131,7 @@ func (r *replay) run(saved *journal.Journal, report func(error)) (journal.Recove
 	tables := r.config.tables()
 	var restoreTables func()
 	to := journal.Recovery{
-		Owner: r.config.owner(), Restore: r.restore, Replay: r.apply, Report: report,
+		Owner: r.config.owner(), Restore: r.restore, Salvage: r.salvage, Replay: r.apply, Report: report,
 		Rewind: func(former []engine.Row) { restoreTables = tables.Rewind(former) },
 	}
 	if !r.isFormer {
@@ -147,6 +152,11 @@ func (r *replay) restore(records [][]byte, snapshot io.Reader) error {
 	r.restored = err == nil
 	r.savedTaken, r.savedStateBytes = r.machine.marks.taken, r.machine.pipeline.StateBytes()
 	return err
+}
+
+func (r *replay) salvage(records [][]byte) {
+	r.machine.salvage(records)
+	r.salvaged = len(r.machine.outbox.queue) > 0
 }
 
 // apply lets steps pause as they did, so that a replay needs no more memory than the run.

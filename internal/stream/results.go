@@ -52,10 +52,6 @@ type resultMessages struct {
 	flushed bool
 }
 
-func newResultMessages(query *engine.Query, outbox *outbox) resultMessages {
-	return resultMessages{outbox: outbox, labels: labelsOf(query, false), flushedLabels: labelsOf(query, true), last: ResultID{Epoch: newEpoch()}}
-}
-
 func (r *resultMessages) nextID() ResultID {
 	r.last.Sequence++
 	return r.last

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 )
 
 // simNode is a query and the nodes that its results go to. A name that is no node's is a sink's.
+// $RUN in the query is the number of the process, so that each start is an edit.
 type simNode struct {
 	name, sql string
 	next      []string
@@ -43,12 +45,13 @@ type simStage struct {
 // start opens every job, and fails if the disk is too full for that.
 func (p *process) start() error {
 	w := p.world
+	w.runs++
 	for _, n := range w.chain.nodes {
-		query, err := engine.Compile(n.sql)
+		program, err := simProgram([]byte(strings.ReplaceAll(n.sql, "$RUN", strconv.Itoa(w.runs))))
 		must(err)
 		s := &simStage{simNode: n, process: p, job: NewJob()}
 		s.config = &Config{
-			Program: Program{Query: query}, Budget: NewBudget(0), Chain: s,
+			Program: program, Compile: simProgram, Budget: NewBudget(0), Chain: s,
 			QueueSize: 2, MaxBacklogBytes: w.maxBacklogBytes, DeliveryTimeout: time.Minute,
 			Storage: Storage{Disk: p.disk, Path: "/" + n.name, Durability: w.durability, Interval: time.Second},
 			Warn:    func(line string) { w.logf("%s: %s", n.name, line) },
@@ -62,6 +65,11 @@ func (p *process) start() error {
 		}
 	}
 	return nil
+}
+
+func simProgram(sql []byte) (Program, error) {
+	query, err := engine.Compile(string(sql))
+	return Program{Query: query, Definition: sql}, err
 }
 
 func (p *process) stop() {
@@ -245,12 +253,12 @@ var simChains = map[string]simChain{
 	"series": {[]string{"running"}, []simNode{
 		{"running", "SELECT n, k, ts, pad, acc_sum(n) AS total FROM s", []string{"plain"}},
 		{"plain", "SELECT * FROM s WHERE n % 7 <> 0", []string{"pairs"}},
-		{"pairs", "SELECT k, sum(total) AS total, max(n) AS n FROM s GROUP BY k, CountingWindow(2)", []string{"lagging"}},
-		{"lagging", "SELECT n, total, lag(total) AS before FROM s", []string{"sink"}},
+		{"pairs", "SELECT k, sum(total) AS total, max(n) AS n FROM s GROUP BY k, CountingWindow(2) HAVING total > -$RUN", []string{"lagging"}},
+		{"lagging", "SELECT n, total, lag(total) AS before FROM s WHERE n > -$RUN", []string{"sink"}},
 	}},
 	"forks": {[]string{"seconds", "running"}, []simNode{
-		{"seconds", "SELECT collect(n) AS ns, max(n) AS n FROM s GROUP BY SlidingWindow('2s', '1s') WITH (TIMESTAMP='ts', TIMEUNIT='ms')", []string{"windows", "counted"}},
-		{"running", "SELECT n, acc_count(n) AS total FROM s", []string{"triples", "rows"}},
+		{"seconds", "SELECT collect(n) AS ns, max(n) AS n FROM s WHERE k > -$RUN GROUP BY SlidingWindow('2s', '1s') WITH (TIMESTAMP='ts', TIMEUNIT='ms')", []string{"windows", "counted"}},
+		{"running", "SELECT n, acc_count(n) AS total FROM s WHERE k > -$RUN", []string{"triples", "rows"}},
 		{"counted", "SELECT n, acc_count(n) AS windows FROM s", []string{"counts"}},
 		{"triples", "SELECT collect(total) AS totals FROM s GROUP BY CountingWindow(3)", []string{"first", "second"}},
 	}},

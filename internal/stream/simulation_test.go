@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -29,7 +30,7 @@ type world struct {
 	chance          *rand.Rand
 	troubles        map[int]trouble
 
-	steps        int
+	runs, steps  int
 	rows         []string
 	acknowledged int
 	disk         *simDisk
@@ -259,4 +260,36 @@ func TestManyTroublesTogetherChangeNoResult(t *testing.T) {
 			check(seed, troubles)
 		}
 	})
+}
+
+// Each start changes the window, so the former query has to flush its own.
+func TestEditsThatFlushGiveEachRowOnceWhateverTheTroubles(t *testing.T) {
+	chain := simChain{[]string{"windows"}, []simNode{
+		{"windows", "SELECT collect(n) AS ns FROM s GROUP BY k, CountingWindow($RUN1) UNION ALL SELECT collect(-n) AS ns FROM s GROUP BY CountingWindow(17)", []string{"sink"}},
+	}}
+	var want []int
+	for n := 1; n <= 16; n++ {
+		want = append(want, n, -n)
+	}
+	want = append(want, 1001, -1001)
+	kinds := []trouble{crash, crash, crash, cleanStop, fullDisk, allSinksAway}
+	for seed := range 4 * *seeds {
+		chance, troubles := rand.New(rand.NewPCG(uint64(seed), 2)), map[int]trouble{}
+		for range 1 + chance.IntN(12) {
+			troubles[chance.IntN(150)] = kinds[chance.IntN(len(kinds))]
+		}
+		w := newWorld(chain, []Durability{Logged, Synced}[seed/2%2], seed, troubles)
+		w.run(t)
+		w.troubles, w.fullUntil, w.awayUntil = nil, time.Time{}, nil
+		results, _ := w.run(t) // whose edit flushes the last windows
+		var got []int
+		for _, message := range results["sink"] {
+			var rows []struct{ Ns []int }
+			require.NoError(t, json.Unmarshal([]byte(message), &rows))
+			for _, row := range rows {
+				got = append(got, row.Ns...)
+			}
+		}
+		require.ElementsMatch(t, want, got, "seed %d:\n%s", seed, &w.log)
+	}
 }

@@ -89,6 +89,14 @@ func (s *store) append(r *record) error {
 	return nil
 }
 
+// appendUnlessFaulty logs a step that must not happen while the files cannot tell of it.
+func (s *store) appendUnlessFaulty(r *record) error {
+	if s.fault != nil {
+		return s.fault
+	}
+	return s.append(r)
+}
+
 // note logs what happens whether or not it can be written now.
 func (s *store) note(r *record) {
 	if s.logs() {
@@ -155,7 +163,7 @@ func (s *store) checkpoint() {
 		return
 	}
 	staged, taken := s.journal, s.machine.marks.taken
-	commit, err := s.stage(staged)
+	commit, err := s.stage(staged, mostInMemory)
 	if err == nil {
 		s.dirty, s.saving = false, true
 		s.unlocked(func() { err = commit() })
@@ -218,11 +226,12 @@ func (s *store) write() error {
 	return nil
 }
 
-func (s *store) stage(in *journal.Journal) (commit func() error, err error) {
+// stage writes a checkpoint, of which it keeps up to so many bytes in memory until commit.
+func (s *store) stage(in *journal.Journal, inMemory int64) (commit func() error, err error) {
 	m, tables := s.machine, s.config.tables()
 	s.tablesVersion, s.savedStateBytes = tables.Version(), m.pipeline.StateBytes()
 	budget := s.config.Budget
-	inMemory := max(min(budget.spareInFlight(), mostInMemory, s.savedStateBytes), 0)
+	inMemory = max(min(budget.spareInFlight(), inMemory, s.savedStateBytes), 0)
 	install, err := in.Stage(journal.Checkpoint{
 		Owner: s.config.owner(), Tables: journal.Tables{Version: s.tablesVersion, Rows: tables.All},
 		Records: m.records(s.config.Storage.Stores), Snapshot: m.pipeline.Snapshot, InMemory: inMemory,
@@ -242,7 +251,7 @@ func (p *Program) owner() journal.Owner {
 }
 
 func (s *store) writeTo(in *journal.Journal) error {
-	commit, err := s.stage(in)
+	commit, err := s.stage(in, 0)
 	if err != nil {
 		return err
 	}

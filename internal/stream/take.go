@@ -124,6 +124,9 @@ func (j *Job) take(c *Config, b *Batch, looped, inSeries bool) *engine.Rejection
 	if refusal != nil {
 		return refusal
 	}
+	if j.editFault != nil {
+		return storageRefusal(j.editFault)
+	}
 	if c.Transforms() != j.running.Transforms() {
 		return refusedStopped
 	}

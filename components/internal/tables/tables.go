@@ -46,12 +46,11 @@ type Set struct {
 
 	warn  func(text string)
 	names []string
-	// whole are the tables whose rows are replaced whole, and programs the source of each that a program keeps.
-	whole    []*whole
-	programs map[string]string
-	fetched  []*fetched
-	remote   map[string]*remote.Table
-	cancel   context.CancelFunc
+	// whole are the tables whose rows are replaced whole.
+	whole   []*whole
+	fetched []*fetched
+	remote  map[string]*remote.Table
+	cancel  context.CancelFunc
 	// cacheBytes is the most that the remote tables' caches can hold.
 	cacheBytes int64
 	// Outlines say how each table was declared to the engine.
@@ -60,7 +59,7 @@ type Set struct {
 
 // Declare checks the entries of "tables". properties are the host's, and say which files may be read.
 func Declare(entries []map[string]any, properties types.Properties, warn func(text string)) (*Set, error) {
-	s := &Set{warn: warn, programs: map[string]string{}, remote: map[string]*remote.Table{}}
+	s := &Set{warn: warn, remote: map[string]*remote.Table{}}
 	for i, entry := range entries {
 		var c struct{ Name, Source string }
 		err := rulemaps.Map2Struct(entry, &c)
@@ -129,7 +128,6 @@ func (s *Set) declare(c *config, properties types.Properties) error {
 		sources := slices.Concat([]string{"inline", "file", "http", "stream"}, remoteSources, slices.Sorted(maps.Keys(registered)))
 		return fmt.Errorf("unknown source %q; %s", c.Source, keys.Advice(c.Source, "sources", sources))
 	}
-	s.programs[c.Name] = c.Source
 	s.Outlines = append(s.Outlines, Outline{Name: c.Name, Program: c.Source})
 	s.Options = append(s.Options, engine.WithTableSource(renamed{registered[c.Source], c.Name}))
 	return nil

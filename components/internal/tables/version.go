@@ -5,12 +5,10 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"iter"
-	"maps"
 	"slices"
 	"sync/atomic"
 
 	"github.com/weirsql/weir/engine"
-	"github.com/weirsql/weir/internal/stream"
 )
 
 // whole is a table whose rows are replaced whole.
@@ -105,16 +103,4 @@ func (s *Set) Rewind(former []engine.Row) (restore func()) {
 			_ = table.Replace(current[i])
 		}
 	}
-}
-
-// TakeOver takes the place of the set that a running query was compiled with, and reports whether it could.
-func (s *Set) TakeOver(other stream.Tables, running *engine.Query) bool {
-	former, ok := other.(*Set)
-	if !ok || !maps.Equal(s.programs, former.programs) || !slices.Equal(s.Streams, former.Streams) {
-		return false
-	}
-	for _, table := range s.whole {
-		table.Supply(running)
-	}
-	return true
 }

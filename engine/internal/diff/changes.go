@@ -15,7 +15,7 @@ type Fate string
 // The fates, which package engine documents.
 const (
 	Kept    Fate = "keeps"
-	Fresh   Fate = "starts"
+	Fresh   Fate = "starts afresh"
 	Flushed Fate = "flushes"
 	Dropped Fate = "drops"
 )
@@ -31,7 +31,7 @@ type Change struct {
 func (d *Diff) Changes() (changes []Change) {
 	for stage := range d.former.All() {
 		if why := d.Flushed[stage]; why != "" {
-			changes = append(changes, Change{Flushed, describe(stage, PartsOf(stage)), why})
+			changes = append(changes, Change{Flushed, describe(stage, PartsOf(stage)), "as partial: " + why})
 		}
 	}
 	for _, stage := range d.stagesOf(d.next) {

@@ -15,6 +15,8 @@ func (o *operator) Inherit(former flow.Operator, sources typed.Sources) {
 	before := former.(interface{ self() *operator }).self()
 	o.partitions, o.watermark, o.highest = before.partitions, before.watermark, before.highest
 	o.partitions.Recharge()
+	o.timers.TakeRoom(&before.timers)
+	o.holds.TakeRoom(&before.holds)
 	o.coverage.Inherit(&before.coverage, sources, o.Ctx.Sequence)
 	if o.clocks != nil {
 		o.clocks.Follow(before.clocks)

@@ -46,6 +46,13 @@ func (t *Timers[T]) Set(timer *Timer[T], due, order int64) {
 	}
 }
 
+// TakeRoom gives empty Timers the memory of others, whose timers must be zeroed before they are set again.
+func (t *Timers[T]) TakeRoom(from *Timers[T]) {
+	clear(from.heap)
+	t.heap = from.heap[:0]
+	*from = Timers[T]{}
+}
+
 // Stop removes a timer, if it is set.
 func (t *Timers[T]) Stop(timer *Timer[T]) {
 	timer.isSet = false

@@ -16,6 +16,8 @@ type Recovery struct {
 	TablesVersion string
 	// Restore takes the checkpoint, if there is one, and must change nothing unless it succeeds.
 	Restore func(records [][]byte, snapshot io.Reader) error
+	// Salvage, unless it is nil, takes the records of another owner's checkpoint before that is set aside.
+	Salvage func(records [][]byte)
 	// Rewind takes the rows of the tables, if the checkpoint was written with another version of them.
 	Rewind func([]engine.Row)
 	// Replay takes each record after that, and may keep it. After an error, the log ends before that record.
@@ -113,12 +115,15 @@ func (r *recovery) readCheckpoint(file io.Reader) error {
 	if err != nil {
 		return err
 	}
-	if h.Fingerprint != r.Owner.Fingerprint {
-		return ErrForeign
-	}
 	records, err := readWhole(f)
 	if err != nil {
 		return err
+	}
+	if h.Fingerprint != r.Owner.Fingerprint {
+		if r.Salvage != nil {
+			r.Salvage(records)
+		}
+		return ErrForeign
 	}
 	if err := r.Restore(records, f); err != nil {
 		return err
