@@ -9,7 +9,7 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
-// Budget shares memory among jobs. Of the memory that it is given, two thirds are for state and tables, a
+// Budget shares memory among jobs. Of the memory that it is given, three quarters are for state and tables, a
 // tenth for results on their way, and a tenth for backlogs that have no disk. The rest is the program's and the collector's.
 //
 // Half of the part for state is set aside in equal shares, so that no job can starve another.
@@ -60,7 +60,7 @@ var cgroupMemory = sync.OnceValue(func() int64 {
 	return int64(min(limit, math.MaxInt64))
 })
 
-func (b *Budget) forState() int64 { return b.size.Load() / 3 * 2 }
+func (b *Budget) forState() int64 { return b.size.Load() / 4 * 3 }
 
 // tenth returns the size of one of the smaller parts.
 func (b *Budget) tenth(unlimited int64) int64 {

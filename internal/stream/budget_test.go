@@ -8,7 +8,7 @@ import (
 )
 
 func TestTheBudgetIsSharedFairly(t *testing.T) {
-	budget := NewBudget(900) // of which 600 are for state
+	budget := NewBudget(800) // of which 600 are for state
 	var greedy, modest, late account
 	greedy.open(budget)
 	assert.EqualValues(t, 600, greedy.limit(budget, 0, 0))
@@ -37,6 +37,6 @@ func TestWithNoLimitEachJobHasItsOwn(t *testing.T) {
 }
 
 func TestTheProcessBudgetFollowsGosLimit(t *testing.T) {
-	defer debug.SetMemoryLimit(debug.SetMemoryLimit(900 << 20))
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(800 << 20))
 	assert.EqualValues(t, 600<<20, ProcessBudget().forState())
 }
