@@ -44,6 +44,8 @@ type Edit struct {
 	Changes []Change
 	// Stages numbers the former query's stages that are flushed, for [Pipeline.FlushStages].
 	Stages []int
+	// Tables names those that the flushed results are still to be joined with. The former query must have their rows.
+	Tables []string
 }
 
 // KeepsAll reports whether all the state goes on as it is, and nothing starts afresh.
@@ -96,6 +98,11 @@ func describeEdit(former *Query, d *diff.Diff) (edit Edit) {
 		edit.Changes = append(edit.Changes, Change{Fate(change.Fate), change.State, change.Note})
 	}
 	edit.Stages = flushedStages(former, d)
+	for node := range former.plan.Root.All() {
+		if join, ok := node.Op.(*logical.TableJoin); ok && d.FollowsFlush(node) && !slices.Contains(edit.Tables, join.Partner) {
+			edit.Tables = append(edit.Tables, join.Partner)
+		}
+	}
 	return edit
 }
 
@@ -129,6 +136,9 @@ func (p *Pipeline) Edit(next *Query) (done bool) {
 	p.switchTo(next, d)
 	return true
 }
+
+// SetSink sends what the pipeline gives from now on to another sink, as a host may need after an edit.
+func (p *Pipeline) SetSink(sink Sink) { p.sink = sink }
 
 // FlushStages is Advance, and then the first half of Edit. It is for a host that logs each call which gives results: after it, Edit gives none.
 func (p *Pipeline) FlushStages(now time.Time, stages []int) (done bool) {

@@ -52,7 +52,7 @@ func (p *Pipeline) start(node *logical.Node, next flow.Operator) {
 	if measuresSpans {
 		outlet = flow.FromListeningTime(&p.ctx, next)
 	}
-	running.operators = startOperator(&p.ctx, node, outlet)
+	running.operators = startOperator(&p.ctx, p.plan.Root, node, outlet)
 	for i, operator := range running.operators {
 		entry := operator
 		if p.plan.MixesCalendars && node.Calendar != nil {

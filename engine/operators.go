@@ -14,12 +14,12 @@ import (
 )
 
 // startOperator returns the inputs of the running form of a node, one for each that feeds it.
-func startOperator(ctx *flow.Context, node *logical.Node, next flow.Operator) []flow.Operator {
+func startOperator(ctx *flow.Context, root, node *logical.Node, next flow.Operator) []flow.Operator {
 	switch op := node.Op.(type) {
 	case *logical.StreamJoin:
 		return join.NewStreams(ctx, next, op.Spec)
 	case *logical.UpsertJoin:
-		return join.NewUpserted(ctx, next, op.Pairing, op.Primary)
+		return join.NewUpserted(ctx, next, op.Pairing, op.Primary, root.NeededParts())
 	case *logical.Union:
 		return flow.NewUnion(next, len(node.From))
 	default:

@@ -166,6 +166,32 @@ func TestAJoinsRowsWaitThroughAnEdit(t *testing.T) {
 	})
 }
 
+func TestANodeOfAnotherTypeTakesOver(t *testing.T) {
+	const running = "SELECT acc_sum(v) AS a FROM s"
+	eachEditor(t, func(t *testing.T, dir string, edit editor) {
+		t.Helper()
+		_, sink := newValve(t, false)
+		h := start(t, queryIn(transform, running, sink)(dir), "q Success sink")
+		h.send(`{"v":10}`)
+		assert.Equal(t, []string{`{"a":10}`}, h.data("stored"))
+
+		h = edit(t, h, dir, queryIn(aggregator, "SELECT max(a) AS a FROM ("+running+") GROUP BY TumblingWindow('1h')", sink), "q Success sink")
+		h.send(`{"v":1}`)
+		assert.Equal(t, []any{11.0}, h.flushed(t, "a"))
+	})
+	eachEditor(t, func(t *testing.T, dir string, edit editor) {
+		t.Helper()
+		_, sink := newValve(t, false)
+		h := start(t, queryIn(aggregator, hourly, sink)(dir), "q Success sink")
+		h.sendIDs(2)
+		h.take("stored")
+
+		h = edit(t, h, dir, queryIn(transform, running, sink), "q Success sink")
+		pass(time.Minute)
+		assert.Equal(t, []any{2.0}, column(t, "n", h.data("stored")), "the window's result goes where the transform's do")
+	})
+}
+
 func TestResultsThatAwaitDeliveryOutliveAnyEdit(t *testing.T) {
 	for name, sql := range map[string]string{"kept": eachRow + " HAVING id > 99", "flushed": hourly} {
 		t.Run(name, func(t *testing.T) {

@@ -35,7 +35,8 @@ type feed struct {
 	writeErr error
 }
 
-func (f *feed) start(query *engine.Query, limits engine.Limits, stderr io.Writer) (err error) {
+// restore gives the feed the pipeline of the query that saved the state, or else a new one.
+func (f *feed) restore(query *engine.Query, limits engine.Limits, stderr io.Writer) (err error) {
 	sink := engine.Sink{
 		Result: func(result engine.Result) { f.wrote("results", f.results.Write(result.JSON)) },
 		Reject: f.reject,
@@ -44,16 +45,10 @@ func (f *feed) start(query *engine.Query, limits engine.Limits, stderr io.Writer
 	if f.pipeline == nil {
 		f.pipeline = query.Start(sink, limits)
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		f.pipeline.Skip(f.now) // the time between two runs was not silence
 	}
-	f.pipeline.Skip(f.now) // the time between two runs was not silence
-	if f.pipeline.Query() != query {
-		note(stderr, "the query has changed: the edit %s", f.pipeline.PlanEdit(query))
-		f.pipeline.Edit(query)
-	}
-	f.pipeline.SetSourceState(f.now, engine.SourceState{CatchingUp: f.replays})
-	return nil
+	return err
 }
 
 func (f *feed) reject(rejection engine.Rejection) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
@@ -105,6 +106,7 @@ func (o *queryOptions) run(cmd *cobra.Command, args []string) error {
 	if o.statePath != "" && !cmd.Flags().Changed("no-flush") {
 		o.noFlush = true
 	}
+	o.sql.checksTablesLater = o.statePath != ""
 	query, tables, err := o.sql.compile(cmd, args, o.streams.options()...)
 	if err != nil {
 		return err
@@ -131,7 +133,9 @@ func (o *queryOptions) run(cmd *cobra.Command, args []string) error {
 	o.readers = map[string]*rowfile.Reader{}
 	for i, file := range o.sql.tables.files {
 		in := inputs[len(streams)+i]
-		o.readers[file.name] = in.rows(reading(o.tableLayout, query, file.name), cmd.ErrOrStderr())
+		layout := reading(o.tableLayout, query, file.name)
+		layout.AllFields = layout.AllFields || o.statePath != "" // the query that saved the state may read others
+		o.readers[file.name] = in.rows(layout, cmd.ErrOrStderr())
 		if err := loadTable(tables[i], in, o.readers[file.name], cmd.ErrOrStderr()); err != nil {
 			return fmt.Errorf("table %s: %s: %w", file.name, in.name, err)
 		}
@@ -146,6 +150,27 @@ func (o *queryOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	return o.answer(cmd, query, streams, inputs[:len(streams)], rejects, state)
+}
+
+// start gives the feed its pipeline, with the saved state if there is one.
+func (o *queryOptions) start(cmd *cobra.Command, f *feed, query *engine.Query, stderr io.Writer) error {
+	if err := f.restore(query, o.limits, stderr); err != nil {
+		return err
+	}
+	o.sql.formerTables = f.pipeline.Query().Tables()
+	if err := o.sql.checkTables(cmd, query); err != nil {
+		return err
+	}
+	if f.pipeline.Query() != query {
+		edit := f.pipeline.PlanEdit(query)
+		if err := o.sql.checkEdit(edit); err != nil {
+			return err
+		}
+		note(stderr, "the query has changed: the edit %s", edit)
+		f.pipeline.Edit(query)
+	}
+	f.pipeline.SetSourceState(f.now, engine.SourceState{CatchingUp: f.replays})
+	return nil
 }
 
 // answer runs the query over the inputs of its streams.
@@ -167,7 +192,7 @@ func (o *queryOptions) answer(cmd *cobra.Command, query *engine.Query, streams [
 		stopped: o.sql.batch || len(inputs) > 1,
 		replays: len(inputs) > 1 || inputs[0].isRegular(),
 	}
-	if err := feed.start(query, o.limits, stderr); err != nil {
+	if err := o.start(cmd, feed, query, stderr); err != nil {
 		return errors.Join(err, rejects.close(false))
 	}
 	allPipes := !slices.ContainsFunc(inputs, (*input).isRegular)

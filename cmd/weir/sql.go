@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +21,8 @@ type sqlSource struct {
 	tables namedFiles
 	// formerTables are those that only the query before an edit may join.
 	formerTables []string
+	// checksTablesLater is set while those are not known, because that query is in a saved state.
+	checksTablesLater bool
 }
 
 func (s *sqlSource) addFlags(cmd *cobra.Command) {
@@ -58,10 +61,27 @@ func (s *sqlSource) compile(cmd *cobra.Command, args []string, options ...engine
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := s.tables.onlyOf(append(query.Tables(), s.formerTables...), "table"); err != nil {
-		return nil, nil, usageError(cmd, fmt.Errorf("--table: %w", err))
+	if !s.checksTablesLater {
+		err = s.checkTables(cmd, query)
 	}
-	return query, tables, nil
+	return query, tables, err
+}
+
+func (s *sqlSource) checkTables(cmd *cobra.Command, query *engine.Query) error {
+	if err := s.tables.onlyOf(append(query.Tables(), s.formerTables...), "table"); err != nil {
+		return usageError(cmd, fmt.Errorf("--table: %w", err))
+	}
+	return nil
+}
+
+// checkEdit refuses an edit whose flush would be joined with a table that was not given.
+func (s *sqlSource) checkEdit(edit engine.Edit) error {
+	for _, table := range edit.Tables {
+		if !slices.ContainsFunc(s.tables.files, func(file namedFile) bool { return file.name == table }) {
+			return fmt.Errorf("--state: the former query joins its last results with the table %s; give --table %[1]s=FILE once more", table)
+		}
+	}
+	return nil
 }
 
 func (s *sqlSource) options() (options []engine.Option, tables []*engine.Table) {

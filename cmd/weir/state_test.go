@@ -155,3 +155,18 @@ The edit
 	assert.Equal(t, exitFailed, got.code)
 	assert.Contains(t, got.stderr, "--from: ")
 }
+
+func TestWhatAnEditFlushesIsJoinedWithItsTable(t *testing.T) {
+	const next = "SELECT sum(v) AS total FROM s GROUP BY TumblingWindow('1h')"
+	dir, none, table := t.TempDir(), writeFile(t, "none.jsonl", ""), "m="+writeFile(t, "m.csv", "id,site\n1,north\n")
+	weir(t, "query", "SELECT m.site, w.total FROM (SELECT id, sum(v) AS total FROM s GROUP BY id, TumblingWindow('1d')) w JOIN m ON w.id = m.id",
+		writeFile(t, "rows.csv", "id,v\n1,10\n"), "--state", dir, "--table", table)
+
+	got := weir(t, "query", next, none, "--state", dir)
+	assert.Equal(t, exitFailed, got.code)
+	assert.Contains(t, got.stderr, "give --table m=FILE once more")
+
+	got = weir(t, "query", next, none, "--state", dir, "--table", table)
+	assert.Equal(t, []string{`{"site":"north","total":10}`}, selected(t, got.stdout))
+	assert.Contains(t, weir(t, "query", next, none, "--state", dir, "--table", table).stderr, `the query has no table "m"`)
+}

@@ -22,12 +22,11 @@ type Binding struct {
 	*Place
 	Job *stream.Job
 
-	config     *stream.Config
-	transforms bool
-	step       stream.Step
-	lifecycle  *lifecycle // nil for a node that is in no rule engine
-	destroyed  atomic.Bool
-	sawPool    sync.Once
+	config    *stream.Config
+	step      stream.Step
+	lifecycle *lifecycle // nil for a node that is in no rule engine
+	destroyed atomic.Bool
+	sawPool   sync.Once
 }
 
 // Bound is a node that has a job.
@@ -39,7 +38,8 @@ type Bound interface {
 // Bind finds the job that runs under the place's id and state version, or makes one. It makes sure, while the load
 // can still fail, that the state can be opened. It fills in the configuration's Chain, Warn and Budget.
 func Bind(p *Place, c *stream.Config) (*Binding, error) {
-	b := &Binding{Place: p, config: c, transforms: c.Transforms(), step: stream.StepOf(p.ID), lifecycle: enlist(p.Chain)}
+	p.transforms = c.Transforms()
+	b := &Binding{Place: p, config: c, step: stream.StepOf(p.ID), lifecycle: enlist(p.Chain)}
 	c.Chain, c.Warn, c.Budget = (*outlet)(b), p.Warn, stream.ProcessBudget()
 	if former := bindingAt(b.lifecycle.running(), p.ID); former != nil && former.version == p.version {
 		b.Job = former.Job

@@ -28,6 +28,8 @@ type Place struct {
 	ID, Type string
 
 	version StateVersion
+	// transforms is set for a SQL node whose results are the answers to its inputs.
+	transforms bool
 }
 
 // NewPlace reads a node's place from what its Init is given.
@@ -98,6 +100,15 @@ func instanceOf(node types.NodeCtx) types.Node {
 
 // StreamEvent is the relation of results that belong to no input.
 const StreamEvent = stream.StreamEvent
+
+// relationOf is RelationOf for this node. If it is a transform in the place of an aggregator
+// or a join, what that one has left follows its own results, unless stream_event is still connected.
+func (p *Place) relationOf(outlet stream.Outlet) string {
+	if outlet == stream.Emitted && p.transforms && len(successors(p.Chain, p.ID, StreamEvent)) == 0 && len(successors(p.Chain, p.ID, types.Success)) > 0 {
+		return types.Success
+	}
+	return RelationOf(outlet)
+}
 
 // RelationOf returns RuleGo's name for an outlet.
 func RelationOf(outlet stream.Outlet) string {

@@ -115,7 +115,7 @@ func (h *hop) returnToCaller(msg types.RuleMsg, relation string) {
 
 // send starts a message on its way from the node, by its outlet. The message must own its bytes.
 func (p *Place) send(m *stream.Message, sender *Sender, done func(error)) {
-	p.tell(sender.start(m, done), RuleMsg(m), RelationOf(m.Outlet), m.Cause)
+	p.tell(sender.start(m, done), RuleMsg(m), p.relationOf(m.Outlet), m.Cause)
 }
 
 // Send sends a message of the node's own down a relation, or down Failure if it has a cause. done hears
@@ -148,7 +148,7 @@ func stageAt(chain *ruleengine.RuleChainCtx, node types.NodeCtx) Stage {
 
 // stagesAfter returns the nodes that an outlet leads to, if there are some and they all take batches.
 func (p *Place) stagesAfter(outlet stream.Outlet) []types.NodeCtx {
-	next := successors(p.Chain, p.ID, RelationOf(outlet))
+	next := successors(p.Chain, p.ID, p.relationOf(outlet))
 	if len(next) == 0 || outlet == stream.Rejected || slices.ContainsFunc(next, func(n types.NodeCtx) bool { return stageAt(p.Chain, n) == nil }) {
 		return nil
 	}
@@ -255,6 +255,6 @@ func takeBatch(stage Stage, messages []stream.Message, sender Sender) (taken int
 }
 
 func (p *Place) letter(m *stream.Message, to stream.Address) *stream.Letter {
-	relation := RelationOf(m.Outlet)
+	relation := p.relationOf(m.Outlet)
 	return &stream.Letter{Message: *m, To: to, From: p.ID, Relation: relation, Siblings: siblings(successors(p.Chain, p.ID, relation), to.Node)}
 }

@@ -76,11 +76,8 @@ func (m *machine) edit(p *Program) {
 	m.pressing = func() bool { return true }
 	m.pipeline.Edit(p.Query)
 	m.pressing = nil
-	transformed := m.intake.transforms
 	m.adopt(p)
-	if m.intake.transforms != transformed { // its results go another way, as those of another kind of node
-		m.pipeline = p.Query.Start(m.sink(), m.limits)
-	}
+	m.pipeline.SetSink(m.sink()) // for a node of another type, whose results go another way
 }
 
 // adopt readies all but the pipeline for a query.

@@ -58,3 +58,13 @@ func withoutNumber(e syntax.Expr) syntax.Expr {
 	}
 	return e
 }
+
+// Falls reports whether a call is an alarm on a lower limit, as far as its constants tell. One on an upper limit has no use for its state.
+func Falls(call *syntax.Call) bool {
+	if call.Name != "hysteresis" || scalar.IsUsers(call.Name) || len(call.Args) < 3 {
+		return false
+	}
+	enter, _ := syntax.Constant(call.Args[1])
+	exit, _ := syntax.Constant(call.Args[2])
+	return enter.IsNumber() && exit.IsNumber() && value.CompareNumbers(enter, exit) < 0
+}

@@ -76,7 +76,9 @@ func (d *Diff) changesOf(stage *logical.Node) (changes []Change) {
 			added = append(added, part)
 		}
 	}
-	changes = []Change{{Fate: Kept, State: describe(stage, kept)}}
+	if name := describe(stage, kept); name != "" { // analytic calls have none but their own
+		changes = []Change{{Fate: Kept, State: name}}
+	}
 	if len(added) > 0 {
 		changes = append(changes, Change{Fresh, logical.NamesOf(added), whatIsLacking(stage)})
 	}
@@ -90,7 +92,7 @@ func whatIsLacking(stage *logical.Node) string {
 	case *logical.Analyze:
 		return "from the next row"
 	case *logical.UpsertJoin:
-		return "NULL in each row of the table until that is replaced"
+		return "unknown in each row of the table until that is sent again"
 	default:
 		return "NULL in the rows that already wait"
 	}

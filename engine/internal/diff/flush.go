@@ -16,7 +16,7 @@ func isMeta(name string) bool {
 
 // chooseFlushes finds the stages whose rows cannot wait for the new query.
 func (d *Diff) chooseFlushes(incomplete map[*typed.Part]bool) {
-	needed := d.neededParts()
+	needed := d.next.NeededParts()
 	lacks := func(part *typed.Part) bool {
 		source := d.Sources[part].Part
 		return needed[part] && (source == nil || incomplete[source])
@@ -24,11 +24,13 @@ func (d *Diff) chooseFlushes(incomplete map[*typed.Part]bool) {
 	for stage := range d.former.All() {
 		successor := d.successor[stage]
 		switch {
-		case !stage.HoldsRows():
-		case d.followsFlush(stage):
+		case !stage.HoldsRows() || d.Flushed[stage] != "":
+		case d.FollowsFlush(stage):
 			d.Flushed[stage] = "it reads a stage that is flushed"
 		case successor == nil:
 			d.Flushed[stage] = whyGone(stage)
+		case looksFurtherBack(stage, successor):
+			d.Flushed[stage] = "the new query reads rows from before those that it has kept"
 		default:
 			if lacking := slices.DeleteFunc(slices.Clone(PartsOf(successor)), func(part *typed.Part) bool { return !lacks(part) }); len(lacking) > 0 {
 				d.Flushed[stage] = "the new query cannot choose its results without " + logical.NamesOf(lacking)
@@ -37,9 +39,19 @@ func (d *Diff) chooseFlushes(incomplete map[*typed.Part]bool) {
 	}
 }
 
-func (d *Diff) followsFlush(stage *logical.Node) bool {
+// FollowsFlush reports whether a node of the former plan gets the results of a flush.
+func (d *Diff) FollowsFlush(stage *logical.Node) bool {
 	for node := range stage.All() {
 		if d.Flushed[node] != "" {
+			return true
+		}
+	}
+	return false
+}
+
+func (d *Diff) followsFlushedWindow(stage *logical.Node) bool {
+	for node := range stage.All() {
+		if _, isWindow := node.Op.(*logical.Window); isWindow && d.Flushed[node] != "" {
 			return true
 		}
 	}
@@ -59,18 +71,8 @@ func whyGone(stage *logical.Node) string {
 	}
 }
 
-// neededParts returns the parts of the new plan that decide which rows there are. NULL cannot stand in for their values.
-func (d *Diff) neededParts() map[*typed.Part]bool {
-	needed, seen := map[*typed.Part]bool{}, map[*typed.Expr]bool{}
-	var need func(part *typed.Part)
-	need = func(part *typed.Part) {
-		needed[part] = true
-		typed.Parts(seen, need, part.Holds)
-	}
-	for node := range d.next.All() {
-		if decider, ok := node.Op.(logical.Decider); ok {
-			typed.Parts(seen, need, decider.DecidesBy()...)
-		}
-	}
-	return needed
+// looksFurtherBack reports whether a pattern's new measures read rows from before those that it has kept.
+func looksFurtherBack(former, next *logical.Node) bool {
+	before, isPattern := former.Op.(*logical.Match)
+	return isPattern && next.Op.(*logical.Match).Spec.Lookback() > before.Spec.Lookback()
 }

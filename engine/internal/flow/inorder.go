@@ -81,7 +81,7 @@ func (o *inOrder) Step() bool {
 	return true
 }
 
-var errOrderUnknown = errors.New("the query stopped while this row waited for earlier ones, which an analytic function needs first")
+var errOrderUnknown = errors.New("the query was stopped or edited while this row waited for earlier ones, which an analytic function needs first")
 
 func (o *inOrder) release(row *Row) {
 	if o.Ctx.Interrupted {

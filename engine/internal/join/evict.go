@@ -22,6 +22,8 @@ type losses struct {
 	upstream int64
 }
 
+var noLosses = losses{upstream: flow.Dawn}
+
 // loss is the latest time evicted among the keys that hash to one bucket.
 type loss struct{ bucket, time int64 }
 

@@ -58,6 +58,7 @@ func (j *Streams) Inherit(former flow.Operator, sources typed.Sources) {
 	for i, s := range j.sides {
 		was := before.sides[i]
 		s.Watermark, s.store, s.losses, s.unmatched, s.evicted = was.Watermark, was.store, was.losses, was.unmatched, was.evicted
+		s.dropped = was.dropped
 		s.keys.Recharge()
 		s.coverage.Inherit(&was.coverage, sources, j.ctx.Sequence)
 		rewriter := newRowRewriter(&j.ctx.Env, before.Pairing, j.Pairing, i, sources)
@@ -94,6 +95,8 @@ func (u *upserts) Inherit(former flow.Operator, sources typed.Sources) {
 	before := former.(*upserts)
 	u.rows, u.byJoinKey = before.rows, before.byJoinKey
 	u.rows.Recharge()
+	u.upserted = before.upserted
+	u.coverage.Inherit(&before.coverage, sources, u.upserted)
 	rewriter := newRowRewriter(&u.ctx.Env, before.Pairing, u.Pairing, Right, sources)
 	for entry := range u.rows.All() {
 		entry.State.data = rewriter.rewrite(entry.State.data)

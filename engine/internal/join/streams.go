@@ -55,8 +55,9 @@ type side struct {
 	other *side
 	// A row's partners have times from its own plus from, to its own plus reach.
 	from, reach int64
-	losses      losses
-	coverage    flow.Coverage
+	// losses are of the rows that it had no room for, and dropped of those that an edit has flushed.
+	losses, dropped losses
+	coverage        flow.Coverage
 
 	unmatched, evicted int64
 }
@@ -66,7 +67,7 @@ func NewStreams(ctx *flow.Context, next flow.Operator, spec *Spec) []flow.Operat
 	j := &Streams{spec: spec, forwarded: flow.Dawn}
 	j.joined, j.next = newJoined(ctx, next, spec.Pairing)
 	for i := range j.sides {
-		j.sides[i] = &side{Progress: flow.Progress{Watermark: flow.Dawn}, store: newStore(&ctx.Evictable), join: j, index: i, losses: losses{upstream: flow.Dawn}}
+		j.sides[i] = &side{Progress: flow.Progress{Watermark: flow.Dawn}, store: newStore(&ctx.Evictable), join: j, index: i, losses: noLosses, dropped: noLosses}
 		j.sides[i].coverage.Parts = spec.Parts(i)
 	}
 	left, right := j.sides[Left], j.sides[Right]
@@ -243,7 +244,10 @@ func (j *Streams) Step() bool {
 	}
 	if flushing {
 		for _, s := range j.sides {
-			s.Flushed, s.losses = false, losses{upstream: flow.Dawn}
+			s.Flushed = false
+			if !j.ctx.Editing {
+				s.losses, s.dropped = noLosses, noLosses
+			}
 		}
 		j.next.Signal(flow.Signal{Kind: flow.Flush})
 		return true
@@ -260,8 +264,11 @@ func (j *Streams) Step() bool {
 // expire settles the first row of a key.
 func (s *side) expire(e *entry) {
 	j, row := s.join, &e.State.All()[0]
+	if j.ctx.Editing && s.expiry() > s.horizon() {
+		s.dropped.note(e.Key(), row.time)
+	}
 	if j.ctx.Stopping && s.owesResult(row) && !isNullKey(e.Key()) {
-		err := fmt.Errorf("%s: the query stopped while this row waited for its match", j.spec.Name)
+		err := fmt.Errorf("%s: the query was stopped or edited while this row waited for its match", j.spec.Name)
 		j.ctx.RejectResult(j.ctx.Interrupt(err), j.describe(s.index, row.data))
 		s.removeFirst(e)
 		return
@@ -273,6 +280,9 @@ func (s *side) expire(e *entry) {
 	case row.matched || !s.owesResult(row):
 	case !isNullKey(e.Key()) && s.other.losses.since(e.Key(), value.AddClamped(row.time, s.from)):
 		s.lose(row, "this row has no match, but one may have been evicted")
+	case !isNullKey(e.Key()) && s.other.dropped.since(e.Key(), value.AddClamped(row.time, s.from)):
+		err := fmt.Errorf("%s: this row has no match, but an edit may have flushed one", j.spec.Name)
+		j.ctx.RejectResult(flow.Reject(flow.Interrupted, err), j.describe(s.index, row.data))
 	case j.Keep[s.index]:
 		s.unmatched++
 		j.out.Time = row.time
@@ -313,6 +323,9 @@ func (j *Streams) Transfer(a *state.Archive) {
 		s.losses.transfer(a)
 		if a.Version() == 1 && !a.Failed() {
 			s.rehash()
+		}
+		if a.Version() >= 2 {
+			s.dropped.transfer(a)
 		}
 		if a.IsCopy() {
 			a.Int(&s.unmatched)

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"container/list"
 	"errors"
+	"fmt"
 
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/state"
+	"github.com/weirsql/weir/engine/internal/typed"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -15,6 +17,8 @@ import (
 type tableRow struct {
 	joinKey, data []byte
 	place         *list.Element // in byJoinKey
+	// number is its place among all that have been upserted, from 1.
+	number int64
 }
 
 // listedBytes is what a table's row is charged for its place in byJoinKey, where most have a list to themselves.
@@ -31,21 +35,49 @@ type upserts struct {
 	byJoinKey map[string]*list.List
 	key       []byte
 	row       reader
+
+	upserted int64
+	coverage flow.Coverage
+	// needed has the columns that decide which rows the query gives.
+	needed map[*typed.Part]bool
 }
 
 // NewUpserted returns the inputs of a join with a table that a stream fills: the rows, then the table's.
-func NewUpserted(ctx *flow.Context, next flow.Operator, pairing *Pairing, primary []eval.Func) []flow.Operator {
+func NewUpserted(ctx *flow.Context, next flow.Operator, pairing *Pairing, primary []eval.Func, needed map[*typed.Part]bool) []flow.Operator {
 	t := newTableJoin(ctx, next, pairing)
 	u := &upserts{joined: &t.joined, primary: primary, rows: state.NewKeyed[tableRow](&ctx.Budget), byJoinKey: map[string]*list.List{}}
-	t.find = func() *flow.Rejection {
-		if rows := u.byJoinKey[string(t.row.key)]; rows != nil {
-			for place := rows.Front(); place != nil; place = place.Next() {
-				t.offer(place.Value.(*tableRow).data)
-			}
-		}
+	u.coverage.Parts, u.needed = pairing.Parts(Right), needed
+	t.find = func() *flow.Rejection { return u.offerTo(t) }
+	return []flow.Operator{t, u}
+}
+
+func (u *upserts) offerTo(t *tableJoin) *flow.Rejection {
+	rows := u.byJoinKey[string(t.row.key)]
+	if rows == nil {
 		return nil
 	}
-	return []flow.Operator{t, u}
+	for place := rows.Front(); place != nil && u.coverage.HasGaps(1); place = place.Next() {
+		if rejection := u.checkColumns(place.Value.(*tableRow)); rejection != nil {
+			return rejection
+		}
+	}
+	for place := rows.Front(); place != nil; place = place.Next() {
+		row, known := place.Value.(*tableRow), u.ctx.UnknownCount()
+		u.coverage.Mark(u.ctx, row.number)
+		t.offer(row.data)
+		u.ctx.UnmarkUnknown(known)
+	}
+	return nil
+}
+
+// checkColumns refuses a row of the table that was stored without a column which an edit has since made decisive.
+func (u *upserts) checkColumns(row *tableRow) *flow.Rejection {
+	for i, column := range u.coverage.Parts {
+		if u.coverage.Lacks(i, row.number) && u.needed[column] {
+			return flow.Reject(flow.Interrupted, fmt.Errorf("the table's row was stored before an edit made the query read %s; send that row again", column.Name))
+		}
+	}
+	return nil
 }
 
 var errNoPrimaryKey = errors.New("a row of the table must have a value for each field of its key")
@@ -94,7 +126,8 @@ func (u *upserts) store(entry *state.Entry[tableRow]) {
 		u.rows.Touch(entry, 0)
 		u.list(entry, bytes.Clone(u.row.key))
 	}
-	entry.State.data = append(reusable(entry.State.data), u.row.data...)
+	u.upserted++
+	entry.State.data, entry.State.number = append(reusable(entry.State.data), u.row.data...), u.upserted
 }
 
 func (u *upserts) list(entry *state.Entry[tableRow], joinKey []byte) {
@@ -112,11 +145,18 @@ func (*upserts) Due() int64         { return flow.Never }
 
 func (u *upserts) Transfer(a *state.Archive) {
 	a.Section("table", 2)
+	if a.Version() >= 2 {
+		u.coverage.Transfer(a, len(u.carried[Right]), flow.ColumnVersion)
+		a.Int(&u.upserted)
+	}
 	u.rows.Transfer(a, func(entry *state.Entry[tableRow]) {
 		a.Bytes(&entry.State.joinKey)
 		a.Bytes(&entry.State.data)
-		if a.Version() == 1 && !a.Failed() {
-			entry.State.joinKey = u.hashKeyOf(entry.State.data, entry.State.joinKey)
+		if a.Version() >= 2 {
+			a.Int(&entry.State.number)
+		} else if !a.Failed() {
+			u.upserted++
+			entry.State.joinKey, entry.State.number = u.hashKeyOf(entry.State.data, entry.State.joinKey), u.upserted
 		}
 		if a.Restoring() {
 			u.list(entry, entry.State.joinKey)

@@ -20,6 +20,8 @@ type Pairs struct {
 	// On reads the rows of the two sides as they come, and OnText is how it was written.
 	On     *typed.Expr
 	OnText string
+	// Conditions are the rest of ON beside its keys, as they read the stored rows of a table that a stream fills.
+	Conditions []*typed.Expr
 }
 
 func (p *Pairs) describe(partner string) string {
@@ -28,7 +30,7 @@ func (p *Pairs) describe(partner string) string {
 }
 
 // DecidesBy implements Decider.
-func (p *Pairs) DecidesBy() []*typed.Expr { return []*typed.Expr{p.On} }
+func (p *Pairs) DecidesBy() []*typed.Expr { return append([]*typed.Expr{p.On}, p.Conditions...) }
 
 // StreamJoin pairs the rows of two streams that are near in time.
 type StreamJoin struct {

@@ -88,3 +88,19 @@ func (n *Node) DescribeState() (pieces []string) {
 	}
 	return pieces
 }
+
+// NeededParts returns the parts that decide which rows the node gives. NULL cannot stand in for their values.
+func (n *Node) NeededParts() map[*typed.Part]bool {
+	needed, seen := map[*typed.Part]bool{}, map[*typed.Expr]bool{}
+	var need func(part *typed.Part)
+	need = func(part *typed.Part) {
+		needed[part] = true
+		typed.Parts(seen, need, part.Holds)
+	}
+	for node := range n.All() {
+		if decider, ok := node.Op.(Decider); ok {
+			typed.Parts(seen, need, decider.DecidesBy()...)
+		}
+	}
+	return needed
+}

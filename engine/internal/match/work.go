@@ -280,7 +280,7 @@ func (o *operator) dropRows(p *partition, until int64) {
 }
 
 // A result that was certain has gone out before a flush. Any other could still have grown, or given way to another match.
-var errUndecided = errors.New("the query stopped while the pattern waited for the rows that decide this result")
+var errUndecided = errors.New("the query was stopped or edited while the pattern waited for the rows that decide this result")
 
 // emit sends the result that a row stands for. An unmatched row has no symbol, and no measures.
 func (o *operator) emit(p *partition, position int64, symbol int32) {

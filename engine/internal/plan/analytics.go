@@ -355,6 +355,9 @@ func (a *analytics) finish() {
 		if t := call.Order; t != nil {
 			call.Part.Form += fmt.Sprint(" by times in ", t.Unit, t.Zone, t.Layout)
 		}
+		if analytic.Falls(a.written[i]) {
+			call.Part.Form += " falling"
+		}
 		a.op.Calls = append(a.op.Calls, call.Part)
 		columns = append(columns, flow.Column{Name: a.texts[i], Role: flow.Named})
 	}

@@ -25,6 +25,8 @@ type joining struct {
 	joined *relation
 	// parts holds each column that is carried, by its canonical text.
 	parts map[string]*typed.Part
+	// conditions are the rest of ON beside its keys.
+	conditions []syntax.Expr
 }
 
 func (b *block) join(clause syntax.Join) {
@@ -152,13 +154,20 @@ func (j *joining) planTable(table Table) {
 	pairs := j.pairs(name)
 	matched := &typed.Expr{Op: "? ON ?", Args: []*typed.Expr{row, pairs.On}}
 	j.checkJoined(func(side int, s *source, names []string) *typed.Expr {
-		if side == join.Right {
+		switch {
+		case side == join.Left:
+			return s.check(names)
+		case table.Key != nil: // whose rows are stored, and may lack a column that an edit has added
+			return typed.Choice(typed.Fallback, matched.Member(names), j.part(side, s, names).Value())
+		default:
 			return matched.Member(names)
 		}
-		return s.check(names)
 	})
 	switch {
 	case table.Key != nil:
+		for _, condition := range j.conditions {
+			pairs.Conditions = append(pairs.Conditions, j.checker(j.joined).check(condition))
+		}
 		j.planUpserts(table.Key, rows, pairs)
 	case table.Remote:
 		j.planRemote(table.RemoteKey, shape, fields, pairs)
@@ -302,6 +311,7 @@ func (j *joining) bindConditions(conditions []syntax.Expr) (rightKeys []syntax.E
 		hasEquality = hasEquality || isKey || j.isConstantEquality(e) || j.mayJoinSides(e)
 		if !isKey {
 			j.pairing.Conditions = append(j.pairing.Conditions, j.joined.binder.Condition(e))
+			j.conditions = append(j.conditions, e)
 			continue
 		}
 		for side, key := range []syntax.Expr{left, right} {

@@ -47,7 +47,8 @@ func (t trail) after(node types.NodeCtx, message types.RuleMsg, relation string)
 	case passesInputOn(kind):
 		t.result = relation == streamaggregator.StreamEvent
 	case isWeirNode(kind):
-		t.result = relation == types.Success && message.Metadata.GetValue(matchKey) == "true"
+		// What an aggregator left to the transform in its place goes out by stream_event.
+		t.result = relation == streamaggregator.StreamEvent || relation == types.Success && message.Metadata.GetValue(matchKey) == "true"
 	}
 	return t
 }
