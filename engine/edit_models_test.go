@@ -212,7 +212,7 @@ func (j *editedJoin) sql() string {
 }
 
 func (j *editedJoin) edit(random *rand.Rand, next int) []string {
-	span := j.span
+	span, had := j.span, slices.Clone(j.names)
 	j.choose(random, []string{"a.x", "a.y", "a.z", "b.x", "b.y"}, next)
 	j.where = ""
 	if len(j.names) > 0 && random.IntN(3) == 0 {
@@ -225,11 +225,8 @@ func (j *editedJoin) edit(random *rand.Rand, next int) []string {
 		stillWaits := r.ts+span >= j.reached[map[string]string{"a": "b", "b": "a"}[r.stream]]
 		return j.where != "" && j.where[:1] == r.stream && r.number < j.since[j.where] && stillWaits
 	}
-	if j.span != span || j.where != "" && j.since[j.where] == next || slices.ContainsFunc(j.rows, lacksWhere) {
+	if j.span != span || j.where != "" && !slices.Contains(had, j.where) || slices.ContainsFunc(j.rows, lacksWhere) {
 		j.rows = nil
-	}
-	if j.span != span {
-		clear(j.reached)
 	}
 	return nil
 }

@@ -29,8 +29,6 @@ func (d *Diff) chooseFlushes(incomplete map[*typed.Part]bool) {
 			d.Flushed[stage] = "it reads a stage that is flushed"
 		case successor == nil:
 			d.Flushed[stage] = whyGone(stage)
-		case looksFurtherBack(stage, successor):
-			d.Flushed[stage] = "the new query reads rows from before those that it has kept"
 		default:
 			if lacking := slices.DeleteFunc(slices.Clone(PartsOf(successor)), func(part *typed.Part) bool { return !lacks(part) }); len(lacking) > 0 {
 				d.Flushed[stage] = "the new query cannot choose its results without " + logical.NamesOf(lacking)
@@ -69,10 +67,4 @@ func whyGone(stage *logical.Node) string {
 	default:
 		return "its rows have changed"
 	}
-}
-
-// looksFurtherBack reports whether a pattern's new measures read rows from before those that it has kept.
-func looksFurtherBack(former, next *logical.Node) bool {
-	before, isPattern := former.Op.(*logical.Match)
-	return isPattern && next.Op.(*logical.Match).Spec.Lookback() > before.Spec.Lookback()
 }

@@ -51,7 +51,7 @@ type operator struct {
 func New(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
 	o := &operator{
 		Outlet: flow.Outlet{Operator: next, Ctx: ctx, Layout: spec.Layout}, spec: spec, budget: &ctx.Evictable,
-		watermark: flow.Dawn, highest: flow.Dawn, forwarded: flow.Dawn, lookback: spec.Lookback(),
+		watermark: flow.Dawn, highest: flow.Dawn, forwarded: flow.Dawn, lookback: int64(min(1, len(spec.Ties))),
 		endsAtAnchor: slices.ContainsFunc(spec.code, func(in instruction) bool { return in.op == opEnd }),
 		cursor:       &cursor{ctx: ctx, symbols: spec.Symbols},
 	}
@@ -61,6 +61,9 @@ func New(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
 	}
 	for _, term := range spec.DefineTerms {
 		o.looksAhead, o.readsMatchNumber = o.looksAhead || term.Move > 0, o.readsMatchNumber || term.Kind == MatchNumber
+	}
+	for _, term := range slices.Concat(spec.DefineTerms, spec.MeasureTerms) {
+		o.lookback = max(o.lookback, -term.Move)
 	}
 	o.partitions, o.judge, o.measurer = state.NewKeyed[partition](o.budget), newJudge(spec, o.cursor), newMeasurer(spec, o.cursor)
 	o.search = newSearch(spec, o.judge)

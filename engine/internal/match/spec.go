@@ -1,7 +1,6 @@
 package match
 
 import (
-	"slices"
 	"time"
 
 	"github.com/weirsql/weir/engine/internal/aggregate"
@@ -64,15 +63,6 @@ type Spec struct {
 	Batch              bool
 	// Followed is set when a later operator waits for the watermark, which must then not pass a result still to come.
 	Followed bool
-}
-
-// Lookback returns how many rows are kept from before the first attempt.
-func (s *Spec) Lookback() int64 {
-	rows := int64(min(1, len(s.Ties)))
-	for _, term := range slices.Concat(s.DefineTerms, s.MeasureTerms) {
-		rows = max(rows, -term.Move)
-	}
-	return rows
 }
 
 // Definition is a symbol's condition, which is nil for one that takes any row.
