@@ -231,7 +231,8 @@ func (s *store) stage(in *journal.Journal, inMemory int64) (commit func() error,
 	m, tables := s.machine, s.config.tables()
 	s.tablesVersion, s.savedStateBytes = tables.Version(), m.pipeline.StateBytes()
 	budget := s.config.Budget
-	inMemory = max(min(budget.spareInFlight(), inMemory, s.savedStateBytes), 0)
+	// Half of the spare room is left to the results of a window that fires meanwhile.
+	inMemory = max(min(budget.spareInFlight()/2, inMemory, s.savedStateBytes), 0)
 	install, err := in.Stage(journal.Checkpoint{
 		Owner: s.config.owner(), Tables: journal.Tables{Version: s.tablesVersion, Rows: tables.All},
 		Records: m.records(s.config.Storage.Stores), Snapshot: m.pipeline.Snapshot, InMemory: inMemory,
