@@ -223,7 +223,7 @@ func TestASectionOfAnUnknownVersionIsNeverHalfRead(t *testing.T) {
 	for _, name := range []string{"query", "pipeline", "max(v)"} {
 		pipeline, err := d.query.Restore(bytes.NewReader(withNewerSection(t, snapshot(t, d.pipeline), name)), engine.Sink{}, engine.Limits{})
 		require.ErrorIs(t, err, engine.ErrSnapshotNewer, name)
-		assert.ErrorContains(t, err, "version 60 of the state of "+name)
+		require.ErrorContains(t, err, "version 60 of the state of "+name)
 		assert.Nil(t, pipeline)
 	}
 }

@@ -52,8 +52,9 @@ func floodOf(b *testing.B, program, broker, endpointType string, waits bool, rat
 	chain := chainOf(endpointType, object{"server": broker, "cleanSession": true}, []object{router("sensors/#", "q", waits)}, node("q", "x/streamAggregator", object{"sql": keyedWindow}))
 	weir := start(b, program, chain, func(line []byte) {
 		var result struct{ N int }
-		assert.NoError(b, json.Unmarshal(line, &result))
-		inResults.Add(int64(result.N))
+		if assert.NoError(b, json.Unmarshal(line, &result)) {
+			inResults.Add(int64(result.N))
+		}
 	})
 	publisher, before := testserver.NewPublisher(b, broker), weir.scrape()
 	f.idle = weir.memory("VmRSS")

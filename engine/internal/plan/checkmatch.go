@@ -14,12 +14,12 @@ import (
 func (m *matching) checkClauses() {
 	input := m.checker(m.relation)
 	m.op.Spec, m.op.KeyTime, m.op.Text, m.op.Pattern = m.spec, m.keyTime, m.describe(), syntax.FormatPattern(m.Pattern)
-	m.op.Rules = fmt.Sprint(m.spec.Within, m.spec.Skip, m.spec.SkipTo, m.spec.AllRows, m.spec.Unmatched, syntax.FormatDirections(m.Match.OrderBy))
+	m.op.Rules = fmt.Sprint(m.spec.Within, m.spec.Skip, m.spec.SkipTo, m.spec.AllRows, m.spec.Unmatched, syntax.FormatDirections(m.OrderBy))
 	for _, key := range m.PartitionBy {
 		part := &typed.Part{Name: syntax.Format(key), Holds: input.check(key)}
 		m.spec.Keys, m.values = append(m.spec.Keys, part), append(m.values, part.Holds)
 	}
-	for _, key := range m.Match.OrderBy {
+	for _, key := range m.OrderBy {
 		m.op.Order = append(m.op.Order, input.check(key.Expr))
 	}
 	defining := m.termChecker(input.check)
