@@ -23,12 +23,12 @@ type config struct {
 	FlushOn       string `json:"flushOn" label:"Flush on" desc:"A message of this type ends the interval, and goes on undecoded"`
 
 	Decompress string `json:"decompress" label:"Decompress" desc:"How the payload is compressed" component:"{\"type\":\"select\",\"options\":[{\"label\":\"none\",\"value\":\"\"},{\"label\":\"gzip\",\"value\":\"gzip\"},{\"label\":\"zlib\",\"value\":\"zlib\"},{\"label\":\"flate\",\"value\":\"flate\"},{\"label\":\"zstd\",\"value\":\"zstd\"}]}"`
-	Format     string `json:"format" label:"Format" desc:"What the payload is, once decompressed" component:"{\"type\":\"select\",\"options\":[{\"label\":\"json\",\"value\":\"json\"},{\"label\":\"csv\",\"value\":\"csv\"},{\"label\":\"delimited\",\"value\":\"delimited\"},{\"label\":\"text\",\"value\":\"text\"},{\"label\":\"cbor\",\"value\":\"cbor\"},{\"label\":\"msgpack\",\"value\":\"msgpack\"},{\"label\":\"protobuf\",\"value\":\"protobuf\"},{\"label\":\"edgex\",\"value\":\"edgex\"},{\"label\":\"neuron\",\"value\":\"neuron\"}]}"`
+	Format     string `json:"format" label:"Format" desc:"What the payload is, once decompressed" component:"{\"type\":\"select\",\"options\":[{\"label\":\"json\",\"value\":\"json\"},{\"label\":\"csv\",\"value\":\"csv\"},{\"label\":\"delimited\",\"value\":\"delimited\"},{\"label\":\"text\",\"value\":\"text\"},{\"label\":\"cbor\",\"value\":\"cbor\"},{\"label\":\"msgpack\",\"value\":\"msgpack\"},{\"label\":\"protobuf\",\"value\":\"protobuf\"},{\"label\":\"edgex\",\"value\":\"edgex\"},{\"label\":\"neuron\",\"value\":\"neuron\"},{\"label\":\"value\",\"value\":\"value\"},{\"label\":\"bytes\",\"value\":\"bytes\"}]}"`
 
 	Delimiter   string   `json:"delimiter" label:"Delimiter" desc:"csv, delimited: the character between cells, or the word tab. By default it is detected under a header, and is otherwise a comma"`
 	HasHeader   *bool    `json:"hasHeader" label:"Has a header" desc:"csv, delimited: whether a line names the columns. By default only csv has one, and only without fields"`
 	HeaderLine  int      `json:"headerLine" label:"Header line" desc:"csv, delimited: the line that names the columns, from 1. By default it is detected"`
-	Fields      []string `json:"fields" label:"Fields" desc:"csv, delimited: the names of the columns, where there is no header. text: the name of the one field"`
+	Fields      []string `json:"fields" label:"Fields" desc:"csv, delimited: the names of the columns, where there is no header. text, value, bytes: the name of the one field"`
 	Decimal     string   `json:"decimal" label:"Decimal mark" desc:"csv, delimited: the decimal mark of numbers" component:"{\"type\":\"select\",\"options\":[{\"label\":\"detect\",\"value\":\"\"},{\"label\":\"point\",\"value\":\"point\"},{\"label\":\"comma\",\"value\":\"comma\"}]}"`
 	ProtoFile   string   `json:"protoFile" label:"Proto file" desc:"protobuf: the path of the .proto file"`
 	SchemaID    string   `json:"schemaId" label:"Proto message" desc:"protobuf: the message's name, if the file has several"`
@@ -90,7 +90,7 @@ func (c *config) warnOfOtherFormats(warn func(string)) {
 	check("hasHeader", c.HasHeader != nil && *c.HasHeader, "csv", "delimited")
 	check("headerLine", c.HeaderLine != 0, "csv", "delimited")
 	check("decimal", c.Decimal != "", "csv", "delimited")
-	check("fields", len(c.Fields) > 0, "csv", "delimited", "text")
+	check("fields", len(c.Fields) > 0, "csv", "delimited", "text", "value", "bytes")
 	check("protoFile", c.ProtoFile != "", "protobuf")
 	check("schemaId", c.SchemaID != "", "protobuf")
 	check("importPaths", len(c.ImportPaths) > 0, "protobuf")

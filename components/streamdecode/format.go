@@ -17,7 +17,9 @@ var formatsByName = map[string]formatMaker{
 	"json":      fixed(formats.JSON),
 	"csv":       delimitedFormat,
 	"delimited": delimitedFormat,
-	"text":      textFormat,
+	"text":      oneField(formats.Text),
+	"value":     oneField(formats.Value),
+	"bytes":     oneField(formats.Bytes),
 	"cbor":      fixed(formats.CBOR),
 	"msgpack":   fixed(formats.MessagePack),
 	"protobuf":  protobufFormat,
@@ -67,14 +69,17 @@ func delimitedFormat(c *config, l *ledger) (_ formats.Func, err error) {
 	return formats.Delimited(options), err
 }
 
-func textFormat(c *config, _ *ledger) (formats.Func, error) {
-	switch len(c.Fields) {
-	case 0:
-		return formats.Text("text"), nil
-	case 1:
-		return formats.Text(c.Fields[0]), nil
+// oneField is for a format whose row has one field, which by default has the format's name.
+func oneField(named func(field string) formats.Func) formatMaker {
+	return func(c *config, _ *ledger) (formats.Func, error) {
+		switch len(c.Fields) {
+		case 0:
+			return named(c.Format), nil
+		case 1:
+			return named(c.Fields[0]), nil
+		}
+		return nil, fmt.Errorf("the format %s has one field; to split a line into several, use delimited", c.Format)
 	}
-	return nil, errors.New("the format text has one field; to split a line into several, use delimited")
 }
 
 func protobufFormat(c *config, l *ledger) (formats.Func, error) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/rawjson"
 )
 
 // mostOutputBytes bounds the results of one message, which unnest and joins can multiply.
@@ -95,6 +96,9 @@ func (t *intake) finish(in *Input, rows int, used int64, outcome *Outcome) {
 		rejected = []rejectedRows{{*t.failure, jsonArray{rows: rows}}}
 	}
 	t.output, t.failure, t.rejected, t.failedResult = jsonArray{}, nil, nil, engine.Rejection{}
+	if len(rejected) == 1 && rejected[0].first.Reason == engine.ReasonMalformed && rawjson.IsBare(in.Message.Data) {
+		rejected[0].first.Err = fmt.Errorf(`%w; to read a bare number, boolean or word, put x/streamDecode with "format": "value" before this node`, rejected[0].first.Err)
+	}
 	for _, r := range rejected {
 		outcome.rejected += r.rows.rows
 		t.counters.noteRejected(r.first, r.rows.rows)

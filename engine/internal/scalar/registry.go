@@ -66,7 +66,7 @@ func prepared[T any](index int, compile func(string) (T, error), run func(*eval.
 
 var natives = func() map[string]native {
 	all := map[string]native{}
-	for _, group := range []map[string]native{numberFunctions, textFunctions, timeFunctions, choiceFunctions, arrayFunctions, jsonPathFunctions, conversionFunctions} {
+	for _, group := range []map[string]native{numberFunctions, textFunctions, timeFunctions, choiceFunctions, arrayFunctions, jsonPathFunctions, conversionFunctions, binaryFunctions} {
 		maps.Copy(all, group)
 	}
 	for alias, name := range map[string]string{

@@ -130,10 +130,11 @@ var (
 			is_not_null is_null isnull is_numeric is_object is_string json_path_exists json_valid regexp_matches`,
 		Integer: `count approx_count_distinct acc_count row_number window_start window_end match_number array_length array_position cardinality
 			bitand bitnot bitor bitxor date_diff day day_of_month day_of_year dayofweek dayofyear hex2dec hour indexof int json_length len length
-			minute month numbytes octet_length second sign to_seconds unix_timestamp weekofyear year`,
+			minute month numbytes octet_length second sign to_seconds unix_timestamp weekofyear year
+			bit_field byte_length read_bits read_int read_uint`,
 		Number: `sum avg var vars var_pop var_samp stddev stddevs stddev_pop stddev_samp median percentile percentile_cont approx_percentile
 			time_weighted_avg time_where acc_avg acc_sum held_for increase rate abs acos asin atan atan2 ceil ceiling cos cosh exp float floor
-			ln log log10 log2 mod pow power rand round sin sinh sqrt tan tanh trunc`,
+			ln log log10 log2 mod pow power rand read_float round sin sinh sqrt tan tanh trunc`,
 		Text: `merge_agg classifier chr concat cur_date cur_time current_date current_time date_format format_time dec2hex encode format json_type
 			lower lpad ltrim md5 regexp_extract regexp_replace regexp_substr regexp_substring replace rpad rtrim sha1 sha256 sha512 split_part
 			string substr substring to_json trim upper url_decode url_encode`,

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/weirsql/weir/components/streamdecode/internal/payload"
+	"github.com/weirsql/weir/internal/rawjson"
 )
 
 // JSON takes an object or an array as it is, and JSON Lines as an array.
@@ -18,7 +19,11 @@ func JSON(content []byte) (Decoded, error) {
 	case payload.Value(first).IsObject() && payload.Value(rest).IsObject():
 		return asRows(jsonLines(text))
 	}
-	return asRows(payload.Parse(text))
+	decoded, err := asRows(payload.Parse(text))
+	if err != nil && rawjson.IsBare(text) {
+		err = fmt.Errorf("%w; the format value reads a bare number, boolean or word", err)
+	}
+	return decoded, err
 }
 
 func jsonLines(rest []byte) (payload.Value, error) {
