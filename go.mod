@@ -13,6 +13,7 @@ require (
 	github.com/go-sql-driver/mysql v1.10.0
 	github.com/gofrs/flock v0.13.0
 	github.com/hashicorp/golang-lru/v2 v2.0.7
+	github.com/influxdata/line-protocol/v2 v2.2.1
 	github.com/influxdata/tdigest v0.0.1
 	github.com/klauspost/compress v1.20.5
 	github.com/lib/pq v1.12.3

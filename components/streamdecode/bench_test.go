@@ -49,6 +49,7 @@ func BenchmarkOneRow(b *testing.B) {
 	measure(b, "delimited", keys{"format": "delimited", "fields": []string{"id", "ts", "t"}}, "pump1,1700000000123,21.5\n", types.Success)
 	measure(b, "value", keys{"format": "value"}, "21.5", types.Success)
 	measure(b, "bytes", keys{"format": "bytes"}, fromHex(b, "cba4 fdda 0212"), types.Success)
+	measure(b, "influx", keys{"format": "influx"}, "pumps,id=pump1 t=21.5 1700000000123000000", types.Success)
 	measure(b, "cbor", keys{"format": "cbor"}, fromHex(b, "a3 626964 6570756d7031 627473 1b0000018bcfe5687b 6174 f94d60"), types.Success)
 	measure(b, "msgpack", keys{"format": "msgpack"}, fromHex(b, "83 a26964 a570756d7031 a27473 cf0000018bcfe5687b a174 ca41ac0000"), types.Success)
 	measure(b, "protobuf", protobuf(protoFile, "Reading"), fromHex(b, "0a0570756d7031 10fbd095ffbc31 1d0000ac41"), types.Success)

@@ -23,7 +23,7 @@ type config struct {
 	FlushOn       string `json:"flushOn" label:"Flush on" desc:"A message of this type ends the interval, and goes on undecoded"`
 
 	Decompress string `json:"decompress" label:"Decompress" desc:"How the payload is compressed" component:"{\"type\":\"select\",\"options\":[{\"label\":\"none\",\"value\":\"\"},{\"label\":\"gzip\",\"value\":\"gzip\"},{\"label\":\"zlib\",\"value\":\"zlib\"},{\"label\":\"flate\",\"value\":\"flate\"},{\"label\":\"zstd\",\"value\":\"zstd\"}]}"`
-	Format     string `json:"format" label:"Format" desc:"What the payload is, once decompressed" component:"{\"type\":\"select\",\"options\":[{\"label\":\"json\",\"value\":\"json\"},{\"label\":\"csv\",\"value\":\"csv\"},{\"label\":\"delimited\",\"value\":\"delimited\"},{\"label\":\"text\",\"value\":\"text\"},{\"label\":\"cbor\",\"value\":\"cbor\"},{\"label\":\"msgpack\",\"value\":\"msgpack\"},{\"label\":\"protobuf\",\"value\":\"protobuf\"},{\"label\":\"edgex\",\"value\":\"edgex\"},{\"label\":\"neuron\",\"value\":\"neuron\"},{\"label\":\"value\",\"value\":\"value\"},{\"label\":\"bytes\",\"value\":\"bytes\"}]}"`
+	Format     string `json:"format" label:"Format" desc:"What the payload is, once decompressed" component:"{\"type\":\"select\",\"options\":[{\"label\":\"json\",\"value\":\"json\"},{\"label\":\"csv\",\"value\":\"csv\"},{\"label\":\"delimited\",\"value\":\"delimited\"},{\"label\":\"text\",\"value\":\"text\"},{\"label\":\"cbor\",\"value\":\"cbor\"},{\"label\":\"msgpack\",\"value\":\"msgpack\"},{\"label\":\"protobuf\",\"value\":\"protobuf\"},{\"label\":\"edgex\",\"value\":\"edgex\"},{\"label\":\"neuron\",\"value\":\"neuron\"},{\"label\":\"value\",\"value\":\"value\"},{\"label\":\"bytes\",\"value\":\"bytes\"},{\"label\":\"influx\",\"value\":\"influx\"}]}"`
 
 	Delimiter   string   `json:"delimiter" label:"Delimiter" desc:"csv, delimited: the character between cells, or the word tab. By default it is detected under a header, and is otherwise a comma"`
 	HasHeader   *bool    `json:"hasHeader" label:"Has a header" desc:"csv, delimited: whether a line names the columns. By default only csv has one, and only without fields"`
@@ -33,6 +33,7 @@ type config struct {
 	ProtoFile   string   `json:"protoFile" label:"Proto file" desc:"protobuf: the path of the .proto file"`
 	SchemaID    string   `json:"schemaId" label:"Proto message" desc:"protobuf: the message's name, if the file has several"`
 	ImportPaths []string `json:"importPaths" label:"Proto import paths" desc:"protobuf: the folders where imports are looked for, after the file's own"`
+	Precision   string   `json:"precision" label:"Precision" desc:"influx: the unit of timestamps: ns, us, ms or s. By default it is told from their size"`
 	MetaFields  []string `json:"metaFields" label:"Event fields" desc:"edgex: properties of the event that become columns, such as deviceName and origin"`
 
 	Schema []map[string]any `json:"schema" label:"Schema" desc:"Fields to convert and validate. Each has a name and a type (int, float, bool, string, time, array, map or any), and may have required and default"`
@@ -94,5 +95,6 @@ func (c *config) warnOfOtherFormats(warn func(string)) {
 	check("protoFile", c.ProtoFile != "", "protobuf")
 	check("schemaId", c.SchemaID != "", "protobuf")
 	check("importPaths", len(c.ImportPaths) > 0, "protobuf")
+	check("precision", c.Precision != "", "influx")
 	check("metaFields", len(c.MetaFields) > 0, "edgex")
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/weirsql/weir/components/streamdecode/internal/formats"
 	"github.com/weirsql/weir/internal/keys"
@@ -23,6 +24,7 @@ var formatsByName = map[string]formatMaker{
 	"cbor":      fixed(formats.CBOR),
 	"msgpack":   fixed(formats.MessagePack),
 	"protobuf":  protobufFormat,
+	"influx":    influxFormat,
 	"edgex":     edgexFormat,
 	"neuron":    fixed(formats.Neuron),
 }
@@ -87,6 +89,15 @@ func protobufFormat(c *config, l *ledger) (formats.Func, error) {
 		return nil, errors.New("the format protobuf needs protoFile, the path of a .proto file")
 	}
 	return formats.Protobuf(formats.ProtoFile{Path: c.ProtoFile, Message: c.SchemaID, ImportPaths: c.ImportPaths, Properties: l.place.Config.Properties})
+}
+
+func influxFormat(c *config, _ *ledger) (formats.Func, error) {
+	if c.Precision == "" {
+		return formats.Influx(0), nil
+	}
+	units := map[string]time.Duration{"ns": time.Nanosecond, "us": time.Microsecond, "ms": time.Millisecond, "s": time.Second}
+	unit, err := choose("precision", c.Precision, units)
+	return formats.Influx(unit), err
 }
 
 func edgexFormat(c *config, _ *ledger) (formats.Func, error) {

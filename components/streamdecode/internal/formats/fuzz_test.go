@@ -18,11 +18,13 @@ func FuzzAnyPayload(f *testing.F) {
 	protobuf, err := Protobuf(ProtoFile{Path: "../../testdata/telemetry.proto", Message: "Reading", Properties: types.NewProperties()})
 	require.NoError(f, err)
 	all := []Func{
-		JSON, CBOR, MessagePack, protobuf, Neuron, EdgeX([]string{"origin"}), Text("t"), Value("v"), Bytes("b"), Delimited(rowfile.Options{}),
+		JSON, CBOR, MessagePack, protobuf, Neuron, EdgeX([]string{"origin"}), Text("t"), Value("v"), Bytes("b"), Influx(0),
+		Delimited(rowfile.Options{}),
 		Delimited(rowfile.Options{Headerless: true}), Delimited(rowfile.Options{Headerless: true, Delimiter: ';', Columns: []string{"a", "b"}}),
 	}
 	for _, seed := range []string{
-		"{}\n{}", "-1.5e3", "NaN", `"a"`, "a;b\r\n\"x\";1,5\r\n", "\xbf\x01\x9f\xc1\x01\xc2\x41\x01\xc4\x82\x21\x01\x7f\x61a\xff\xf9\x3c\x00\xff\xff",
+		"{}\n{}", "-1.5e3", "NaN", `"a"`, "# c\nm\\ n,t=a\\,b f=1,i=-2i,u=3u,b=t,s=\"\\\"\" 1700000000\r\n",
+		"a;b\r\n\"x\";1,5\r\n", "\xbf\x01\x9f\xc1\x01\xc2\x41\x01\xc4\x82\x21\x01\x7f\x61a\xff\xf9\x3c\x00\xff\xff",
 		"\x82\xa1a\x92\xd6\xff\x00\x00\x00\x01\xc4\x01\x01\x01\xca\x00\x00\x00\x00", "\x2a\x01\x01\x32\x03\x0a\x01a\x3a\x02\x08\x01\x62\x00",
 		`{"payload":{"event":{"readings":[{"resourceName":"r","valueType":"Int8Array","value":"[1, 2]"}]}}}`,
 		`{"node":"n","values":{"node":1},"tags":[{"name":"a","error":1,"q":2}]}`,
