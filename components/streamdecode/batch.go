@@ -20,6 +20,9 @@ func (n *node) TakesBatches() bool { return n.limiter == nil }
 var answerLists = sync.Pool{New: func() any { return new([]stream.Message) }}
 
 func (n *node) TakeBatch(messages []stream.Message, sender rulehost.Sender) (taken int, err error) {
+	if err := n.stages.sparkplug.open(); err != nil {
+		return 0, err
+	}
 	list := answerLists.Get().(*[]stream.Message)
 	answers := (*list)[:0]
 	defer func() {
@@ -33,6 +36,9 @@ func (n *node) TakeBatch(messages []stream.Message, sender rulehost.Sender) (tak
 		m.Position, m.Outlet, m.Cause, m.Rows = m.Position.Via(step), stream.Transformed, nil, 0
 		answers = n.appendAnswers(answers, m)
 		size += len(answers[len(answers)-1].Data)
+	}
+	if err := n.stages.sparkplug.save(); err != nil {
+		return 0, err
 	}
 	for rest := answers; len(rest) > 0; {
 		carried, err := n.place.Forward(rest, sender)
@@ -50,7 +56,7 @@ func (n *node) appendAnswers(answers []stream.Message, m stream.Message) []strea
 		m.Outlet, m.Metadata = stream.Transformed, annotated(m.Metadata, nil, nil)
 		return append(answers, m)
 	}
-	r, refused := n.decodeInput(m.Data)
+	r, refused := n.decodeInput(&m)
 	if refused != nil {
 		return append(answers, refused.answer(m))
 	}
@@ -66,12 +72,12 @@ func (n *node) appendAnswers(answers []stream.Message, m stream.Message) []strea
 	return append(answers, m)
 }
 
-func (n *node) decodeInput(content []byte) (result, *rejection) {
-	if len(content) > payload.MaxBytes {
+func (n *node) decodeInput(m *stream.Message) (result, *rejection) {
+	if len(m.Data) > payload.MaxBytes {
 		return result{}, n.reject(stageInput, engine.ReasonTooLarge, payload.ErrOversized)
 	}
 	n.pass(stageInput)
-	return n.stages.run(content)
+	return n.stages.runMessage(m)
 }
 
 // answer returns the message as it leaves by Failure.

@@ -15,18 +15,19 @@ import (
 type formatMaker func(*config, *ledger) (formats.Func, error)
 
 var formatsByName = map[string]formatMaker{
-	"json":      fixed(formats.JSON),
-	"csv":       delimitedFormat,
-	"delimited": delimitedFormat,
-	"text":      oneField(formats.Text),
-	"value":     oneField(formats.Value),
-	"bytes":     oneField(formats.Bytes),
-	"cbor":      fixed(formats.CBOR),
-	"msgpack":   fixed(formats.MessagePack),
-	"protobuf":  protobufFormat,
-	"influx":    influxFormat,
-	"edgex":     edgexFormat,
-	"neuron":    fixed(formats.Neuron),
+	"json":        fixed(formats.JSON),
+	"csv":         delimitedFormat,
+	"delimited":   delimitedFormat,
+	"text":        oneField(formats.Text),
+	"value":       oneField(formats.Value),
+	"bytes":       oneField(formats.Bytes),
+	"cbor":        fixed(formats.CBOR),
+	"msgpack":     fixed(formats.MessagePack),
+	"protobuf":    protobufFormat,
+	"influx":      influxFormat,
+	sparkplugName: fixed(nil), // a sparkplugFormat gives one for each message
+	"edgex":       edgexFormat,
+	"neuron":      fixed(formats.Neuron),
 }
 
 // choose finds the value of a configuration key among its choices.

@@ -86,7 +86,10 @@ func (n *node) Init(ruleConfig types.Config, configuration types.Configuration) 
 func (n *node) OnMsg(ctx types.RuleContext, msg types.RuleMsg) { order.Deliver(n, ctx, msg) }
 
 // Ordered is what makes the latest message the last to enter the chain, and not the last to reach the node.
-func (n *node) Ordered() (time.Duration, bool) { return orderTimeout, n.limiter != nil }
+// It also keeps Sparkplug's data behind its birth.
+func (n *node) Ordered() (time.Duration, bool) {
+	return orderTimeout, n.limiter != nil || n.stages != nil && n.stages.sparkplug != nil
+}
 
 var (
 	errOvertaken = errors.New("an earlier message did not come in time")
@@ -114,6 +117,10 @@ func (n *node) OnMsgInTurn(ctx types.RuleContext, msg types.RuleMsg) {
 		fail(ctx, msg, n.reject(stageInput, engine.ReasonTooLarge, payload.ErrOversized))
 		return
 	}
+	if err := n.stages.sparkplug.open(); err != nil {
+		rulehost.Defer(ctx, n.reject(stageInput, stream.ReasonStorage, err).onto(msg), err)
+		return
+	}
 	n.pass(stageInput)
 	if n.limiter != nil {
 		if refused := n.limiter.take(ctx, msg); refused != nil {
@@ -123,12 +130,19 @@ func (n *node) OnMsgInTurn(ctx types.RuleContext, msg types.RuleMsg) {
 		}
 		return
 	}
-	result, refused := n.stages.run(msg.GetBytes())
+	m := rulehost.MessageOf(&msg)
+	m.Position = rulehost.PositionOf(ctx)
+	result, refused := n.stages.runMessage(&m)
+	if err := n.stages.sparkplug.save(); err != nil {
+		unsaved := rejection{reason: stream.ReasonStorage, cause: err}
+		rulehost.Defer(ctx, unsaved.onto(msg), err)
+		return
+	}
 	if refused != nil {
 		fail(ctx, msg, refused)
 		return
 	}
-	n.outlet.sendRejectedRows(result, msg, rulehost.PositionOf(ctx))
+	n.outlet.sendRejectedRows(result, msg, m.Position)
 	ctx.TellSuccess(result.onto(msg))
 }
 
@@ -150,5 +164,8 @@ func (n *node) StopKeeping() {
 func (n *node) Destroy() {
 	if n.ledger != nil {
 		n.StopKeeping()
+	}
+	if n.stages != nil {
+		n.stages.sparkplug.close()
 	}
 }

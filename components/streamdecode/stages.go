@@ -8,21 +8,24 @@ import (
 
 	"github.com/weirsql/weir/components/streamdecode/internal/formats"
 	"github.com/weirsql/weir/components/streamdecode/internal/payload"
+	"github.com/weirsql/weir/components/streamdecode/internal/sparkplug"
 	"github.com/weirsql/weir/components/streamdecode/internal/typing"
 	"github.com/weirsql/weir/components/streamdecode/internal/unpack"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/stream"
 )
 
 // workers bounds the payloads that the process decodes at once. RuleGo
 // gives each message a goroutine, and a burst of small bombs would each grow to the limit.
 var workers = make(chan struct{}, runtime.GOMAXPROCS(0))
 
-// stages are those after the rate limit. They keep nothing between messages.
+// stages are those after the rate limit. Only sparkplug keeps anything between messages.
 type stages struct {
 	*ledger
 	unpack                 unpack.Func // or nil
 	format                 formats.Func
-	schema                 *typing.Schema // or nil
+	sparkplug              *sparkplugFormat // in place of format, or nil
+	schema                 *typing.Schema   // or nil
 	unpackName, formatName string
 }
 
@@ -31,6 +34,9 @@ func newStages(c *config, l *ledger) (*stages, error) {
 	makeFormat, err := choose("format", c.Format, formatsByName)
 	if err == nil {
 		s.format, err = makeFormat(c, l)
+	}
+	if err == nil && c.Format == sparkplugName {
+		s.sparkplug, err = newSparkplugFormat(c, l)
 	}
 	if err == nil && c.Decompress != "" {
 		s.unpack, err = choose("decompress", c.Decompress, unpack.ByName)
@@ -41,8 +47,18 @@ func newStages(c *config, l *ledger) (*stages, error) {
 	return s, err
 }
 
-func (s *stages) run(content []byte) (result, *rejection) {
-	decoded, refused := s.decode(content)
+// runMessage is run for a message that no rate limit has kept. Only such a one can be of the format sparkplug.
+func (s *stages) runMessage(m *stream.Message) (result, *rejection) {
+	if s.sparkplug == nil {
+		return s.run(m.Data)
+	}
+	return s.runAs(s.sparkplug.forMessage(*m), m.Data)
+}
+
+func (s *stages) run(content []byte) (result, *rejection) { return s.runAs(s.format, content) }
+
+func (s *stages) runAs(format formats.Func, content []byte) (result, *rejection) {
+	decoded, refused := s.decodeAs(format, content)
 	if refused != nil {
 		return result{}, refused
 	}
@@ -50,7 +66,9 @@ func (s *stages) run(content []byte) (result, *rejection) {
 }
 
 // decode is run without the schema.
-func (s *stages) decode(content []byte) (result, *rejection) {
+func (s *stages) decode(content []byte) (result, *rejection) { return s.decodeAs(s.format, content) }
+
+func (s *stages) decodeAs(format formats.Func, content []byte) (result, *rejection) {
 	workers <- struct{}{}
 	defer func() { <-workers }()
 	if s.unpack != nil {
@@ -64,7 +82,7 @@ func (s *stages) decode(content []byte) (result, *rejection) {
 		}
 		s.pass(stageDecompress)
 	}
-	decoded, err := guarded(s.format, content)
+	decoded, err := guarded(format, content)
 	if err != nil {
 		return result{}, s.reject(stageFormat, reasonOf(err, engine.ReasonMalformed), fmt.Errorf("format %s: %w", s.formatName, err))
 	}
@@ -85,6 +103,9 @@ func guarded[T any](read func([]byte) (T, error), content []byte) (_ T, err erro
 func reasonOf(err error, otherwise engine.Reason) engine.Reason {
 	if errors.As(err, new(payload.LimitError)) {
 		return engine.ReasonTooLarge
+	}
+	if errors.Is(err, sparkplug.ErrFull) {
+		return engine.ReasonStateFull
 	}
 	return otherwise
 }

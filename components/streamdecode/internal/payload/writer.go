@@ -29,6 +29,9 @@ func (w *Writer) Fail(err error) {
 // Failed tells a loop that it can stop.
 func (w *Writer) Failed() bool { return w.err != nil }
 
+// Err returns the first error.
+func (w *Writer) Err() error { return w.err }
+
 // Value returns what was written.
 func (w *Writer) Value() (Value, error) {
 	if !w.fits(0) {
