@@ -76,6 +76,12 @@ func (l logger) Warnf(format string, args ...any) {
 	l.logs += fmt.Sprintf(format, args...) + "\n"
 }
 
+func (h *host) record(_ types.RuleContext, msg types.RuleMsg, _ error, relation string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.endings = append(h.endings, ending{relation, strings.Clone(msg.GetData()), msg})
+}
+
 func load(t *testing.T, chain []byte, properties ...string) (*host, error) {
 	t.Helper()
 	h := new(host)
@@ -83,11 +89,7 @@ func load(t *testing.T, chain []byte, properties ...string) (*host, error) {
 	for i := 0; i < len(properties); i += 2 {
 		config.Properties.PutValue(properties[i], properties[i+1])
 	}
-	config.OnEnd = func(_ types.RuleContext, msg types.RuleMsg, _ error, relation string) {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		h.endings = append(h.endings, ending{relation, strings.Clone(msg.GetData()), msg})
-	}
+	config.OnEnd = h.record
 	created, err := ruleengine.NewRuleEngine("test", chain, types.WithConfig(config))
 	h.RuleEngine = created
 	if err == nil {

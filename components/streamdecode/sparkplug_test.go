@@ -33,13 +33,13 @@ func (h *host) publish(messageType, payload string) []string {
 }
 
 func TestSparkplugBirthsOutlastReloadsAndRestarts(t *testing.T) {
-	for name, place := range map[string]func(folder string) (keys, []string){
-		"the host's place for data": func(folder string) (keys, []string) { return keys{}, []string{rulehost.DataDirProperty, folder} },
-		"a SQL node's stateDir":     func(folder string) (keys, []string) { return keys{"stateDir": folder}, nil },
-	} {
+	for name, hasStateDir := range map[string]bool{"the host's place for data": false, "a SQL node's stateDir": true} {
 		t.Run(name, func(t *testing.T) {
 			folder := t.TempDir()
-			query, properties := place(folder)
+			query, properties := keys{}, []string{rulehost.DataDirProperty, folder}
+			if hasStateDir {
+				query, properties = keys{"stateDir": folder}, nil
+			}
 			chain := sparkplugChain(t, query)
 			h, err := load(t, chain, properties...)
 			require.NoError(t, err)

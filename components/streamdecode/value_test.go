@@ -18,7 +18,7 @@ func TestValue(t *testing.T) {
 	} {
 		h.decodes(t, payload, `{"value":`+want+`}`)
 	}
-	for payload, cause := range map[string]string{"": "empty", " \n": "empty", `{"a":1}`: "format json", "[1]": "format json", "caf\xe9": "not UTF-8"} {
+	for payload, cause := range map[string]string{"": "empty", "\r\n": "empty", `{"a":1}`: "format json", "[1]": "format json", "caf\xe9": "not UTF-8"} {
 		h.rejects(t, payload, "malformed", cause)
 	}
 	start(t, keys{"format": "value", "fields": "celsius"}).decodes(t, "3", `{"celsius":3}`)
