@@ -18,21 +18,22 @@ type config struct {
 	Interval      string `json:"interval" label:"Interval" desc:"Keeps only the latest message of each interval, such as 1s, and sends it on when the interval ends"`
 	Key           string `json:"key" label:"Key" desc:"With an interval, keeps the latest message for each key: a metadata key, a template such as ${metadata.topic}, or a field such as ${msg.device}"`
 	MergeField    string `json:"mergeField" label:"Merge field" desc:"With an interval, keeps the latest row for each value of this field, and merges those rows into one"`
-	MaxKeys       int    `json:"maxKeys" label:"Most keys" desc:"Keys that one interval may hold. Past that, a message with a new key is rejected"`
-	MaxStateBytes int64  `json:"maxStateBytes" label:"Most state, in bytes" desc:"Memory that one interval's messages may take"`
+	MaxKeys       int    `json:"maxKeys" label:"Most keys" desc:"Keys that one interval may hold. Past that, a message with a new key is rejected. sparkplug: the edge nodes and devices that are remembered"`
+	MaxStateBytes int64  `json:"maxStateBytes" label:"Most state, in bytes" desc:"Memory that one interval's messages may take. sparkplug: memory for births"`
 	FlushOn       string `json:"flushOn" label:"Flush on" desc:"A message of this type ends the interval, and goes on undecoded"`
 
 	Decompress string `json:"decompress" label:"Decompress" desc:"How the payload is compressed" component:"{\"type\":\"select\",\"options\":[{\"label\":\"none\",\"value\":\"\"},{\"label\":\"gzip\",\"value\":\"gzip\"},{\"label\":\"zlib\",\"value\":\"zlib\"},{\"label\":\"flate\",\"value\":\"flate\"},{\"label\":\"zstd\",\"value\":\"zstd\"}]}"`
-	Format     string `json:"format" label:"Format" desc:"What the payload is, once decompressed" component:"{\"type\":\"select\",\"options\":[{\"label\":\"json\",\"value\":\"json\"},{\"label\":\"csv\",\"value\":\"csv\"},{\"label\":\"delimited\",\"value\":\"delimited\"},{\"label\":\"text\",\"value\":\"text\"},{\"label\":\"cbor\",\"value\":\"cbor\"},{\"label\":\"msgpack\",\"value\":\"msgpack\"},{\"label\":\"protobuf\",\"value\":\"protobuf\"},{\"label\":\"edgex\",\"value\":\"edgex\"},{\"label\":\"neuron\",\"value\":\"neuron\"}]}"`
+	Format     string `json:"format" label:"Format" desc:"What the payload is, once decompressed" component:"{\"type\":\"select\",\"options\":[{\"label\":\"json\",\"value\":\"json\"},{\"label\":\"csv\",\"value\":\"csv\"},{\"label\":\"delimited\",\"value\":\"delimited\"},{\"label\":\"text\",\"value\":\"text\"},{\"label\":\"cbor\",\"value\":\"cbor\"},{\"label\":\"msgpack\",\"value\":\"msgpack\"},{\"label\":\"protobuf\",\"value\":\"protobuf\"},{\"label\":\"edgex\",\"value\":\"edgex\"},{\"label\":\"neuron\",\"value\":\"neuron\"},{\"label\":\"value\",\"value\":\"value\"},{\"label\":\"bytes\",\"value\":\"bytes\"},{\"label\":\"influx\",\"value\":\"influx\"},{\"label\":\"sparkplug\",\"value\":\"sparkplug\"}]}"`
 
 	Delimiter   string   `json:"delimiter" label:"Delimiter" desc:"csv, delimited: the character between cells, or the word tab. By default it is detected under a header, and is otherwise a comma"`
 	HasHeader   *bool    `json:"hasHeader" label:"Has a header" desc:"csv, delimited: whether a line names the columns. By default only csv has one, and only without fields"`
 	HeaderLine  int      `json:"headerLine" label:"Header line" desc:"csv, delimited: the line that names the columns, from 1. By default it is detected"`
-	Fields      []string `json:"fields" label:"Fields" desc:"csv, delimited: the names of the columns, where there is no header. text: the name of the one field"`
+	Fields      []string `json:"fields" label:"Fields" desc:"csv, delimited: the names of the columns, where there is no header. text, value, bytes: the name of the one field"`
 	Decimal     string   `json:"decimal" label:"Decimal mark" desc:"csv, delimited: the decimal mark of numbers" component:"{\"type\":\"select\",\"options\":[{\"label\":\"detect\",\"value\":\"\"},{\"label\":\"point\",\"value\":\"point\"},{\"label\":\"comma\",\"value\":\"comma\"}]}"`
 	ProtoFile   string   `json:"protoFile" label:"Proto file" desc:"protobuf: the path of the .proto file"`
 	SchemaID    string   `json:"schemaId" label:"Proto message" desc:"protobuf: the message's name, if the file has several"`
 	ImportPaths []string `json:"importPaths" label:"Proto import paths" desc:"protobuf: the folders where imports are looked for, after the file's own"`
+	Precision   string   `json:"precision" label:"Precision" desc:"influx: the unit of timestamps: ns, us, ms or s. By default it is told from their size"`
 	MetaFields  []string `json:"metaFields" label:"Event fields" desc:"edgex: properties of the event that become columns, such as deviceName and origin"`
 
 	Schema []map[string]any `json:"schema" label:"Schema" desc:"Fields to convert and validate. Each has a name and a type (int, float, bool, string, time, array, map or any), and may have required and default"`
@@ -90,9 +91,10 @@ func (c *config) warnOfOtherFormats(warn func(string)) {
 	check("hasHeader", c.HasHeader != nil && *c.HasHeader, "csv", "delimited")
 	check("headerLine", c.HeaderLine != 0, "csv", "delimited")
 	check("decimal", c.Decimal != "", "csv", "delimited")
-	check("fields", len(c.Fields) > 0, "csv", "delimited", "text")
+	check("fields", len(c.Fields) > 0, "csv", "delimited", "text", "value", "bytes")
 	check("protoFile", c.ProtoFile != "", "protobuf")
 	check("schemaId", c.SchemaID != "", "protobuf")
 	check("importPaths", len(c.ImportPaths) > 0, "protobuf")
+	check("precision", c.Precision != "", "influx")
 	check("metaFields", len(c.MetaFields) > 0, "edgex")
 }

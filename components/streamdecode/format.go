@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/weirsql/weir/components/streamdecode/internal/formats"
 	"github.com/weirsql/weir/internal/keys"
@@ -14,15 +15,19 @@ import (
 type formatMaker func(*config, *ledger) (formats.Func, error)
 
 var formatsByName = map[string]formatMaker{
-	"json":      fixed(formats.JSON),
-	"csv":       delimitedFormat,
-	"delimited": delimitedFormat,
-	"text":      textFormat,
-	"cbor":      fixed(formats.CBOR),
-	"msgpack":   fixed(formats.MessagePack),
-	"protobuf":  protobufFormat,
-	"edgex":     edgexFormat,
-	"neuron":    fixed(formats.Neuron),
+	"json":        fixed(formats.JSON),
+	"csv":         delimitedFormat,
+	"delimited":   delimitedFormat,
+	"text":        oneField(formats.Text),
+	"value":       oneField(formats.Value),
+	"bytes":       oneField(formats.Bytes),
+	"cbor":        fixed(formats.CBOR),
+	"msgpack":     fixed(formats.MessagePack),
+	"protobuf":    protobufFormat,
+	"influx":      influxFormat,
+	sparkplugName: fixed(nil), // a sparkplugFormat gives one for each message
+	"edgex":       edgexFormat,
+	"neuron":      fixed(formats.Neuron),
 }
 
 // choose finds the value of a configuration key among its choices.
@@ -67,14 +72,17 @@ func delimitedFormat(c *config, l *ledger) (_ formats.Func, err error) {
 	return formats.Delimited(options), err
 }
 
-func textFormat(c *config, _ *ledger) (formats.Func, error) {
-	switch len(c.Fields) {
-	case 0:
-		return formats.Text("text"), nil
-	case 1:
-		return formats.Text(c.Fields[0]), nil
+// oneField is for a format whose row has one field, which by default has the format's name.
+func oneField(named func(field string) formats.Func) formatMaker {
+	return func(c *config, _ *ledger) (formats.Func, error) {
+		switch len(c.Fields) {
+		case 0:
+			return named(c.Format), nil
+		case 1:
+			return named(c.Fields[0]), nil
+		}
+		return nil, fmt.Errorf("the format %s has one field; to split a line into several, use delimited", c.Format)
 	}
-	return nil, errors.New("the format text has one field; to split a line into several, use delimited")
 }
 
 func protobufFormat(c *config, l *ledger) (formats.Func, error) {
@@ -82,6 +90,15 @@ func protobufFormat(c *config, l *ledger) (formats.Func, error) {
 		return nil, errors.New("the format protobuf needs protoFile, the path of a .proto file")
 	}
 	return formats.Protobuf(formats.ProtoFile{Path: c.ProtoFile, Message: c.SchemaID, ImportPaths: c.ImportPaths, Properties: l.place.Config.Properties})
+}
+
+func influxFormat(c *config, _ *ledger) (formats.Func, error) {
+	if c.Precision == "" {
+		return formats.Influx(0), nil
+	}
+	units := map[string]time.Duration{"ns": time.Nanosecond, "us": time.Microsecond, "ms": time.Millisecond, "s": time.Second}
+	unit, err := choose("precision", c.Precision, units)
+	return formats.Influx(unit), err
 }
 
 func edgexFormat(c *config, _ *ledger) (formats.Func, error) {
