@@ -9,10 +9,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weirsql/weir/cmd/weir/internal/host"
+	"github.com/weirsql/weir/internal/secret"
 )
 
 func newCheckCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "check CHAIN.json...",
 		Short: "Report every error in rule chains, without starting anything",
 		Long: `Report every error and warning in rule chains: their JSON, their nodes and SQL,
@@ -24,12 +25,14 @@ Exits 0 if there are no errors, with or without warnings, and 2 otherwise.`,
 		ValidArgsFunction: completeChains,
 		RunE:              check,
 	}
+	addEnvFileFlag(cmd)
+	return cmd
 }
 
 func check(cmd *cobra.Command, paths []string) error {
-	chains, ok := loadChains(paths, cmd.ErrOrStderr())
+	chains, ok := loadChains(cmd, paths)
 	for _, chain := range chains {
-		if !report(cmd.ErrOrStderr(), chain, slices.Concat(chain.Inspect(chains), chain.TryNodes(), chain.TrySources()), host.Error) {
+		if !report(secret.Writer(cmd.ErrOrStderr()), chain, slices.Concat(chain.Inspect(chains), chain.TryNodes(), chain.TrySources()), host.Error) {
 			ok = false
 		} else if _, err := fmt.Fprintf(cmd.OutOrStdout(), "%s: ok\n", chain.Path); err != nil {
 			return err
@@ -50,12 +53,19 @@ var chainArgs = withUsage(func(_ *cobra.Command, paths []string) error {
 
 var completeChains = cobra.FixedCompletions([]string{"json"}, cobra.ShellCompDirectiveFilterFileExt)
 
-// loadChains returns the chains that can be read, and reports the others.
-func loadChains(paths []string, stderr io.Writer) (chains []*host.Chain, ok bool) {
+// loadChains returns the chains that can be read, with their variables filled in, and reports the others.
+func loadChains(cmd *cobra.Command, paths []string) (chains []*host.Chain, ok bool) {
+	stderr := cmd.ErrOrStderr()
+	environment, err := environmentOf(cmd)
+	if err != nil {
+		note(stderr, "%v", err)
+		return nil, false
+	}
 	for _, path := range paths {
 		if chain, err := host.Load(path); err != nil {
 			note(stderr, "%v", err)
 		} else {
+			chain.Fill(environment)
 			chains = append(chains, chain)
 		}
 	}

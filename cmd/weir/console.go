@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/weirsql/weir/cmd/weir/internal/host"
+	"github.com/weirsql/weir/internal/secret"
 )
 
 // console is the standard error of running chains, which print from many goroutines.
@@ -47,7 +48,7 @@ func (c *console) printFailure(failure host.Failure) {
 	if failure.Node != "" {
 		where += fmt.Sprintf("node %q: ", failure.Node)
 	}
-	note(c.stderr, "%s%s: %s", where, cmp.Or(failure.Reason, "failed"), describe(failure.Error, failure.Data))
+	note(c.stderr, "%s%s: %s", where, cmp.Or(failure.Reason, "failed"), describe(secret.Hide(failure.Error), secret.Hide(failure.Data)))
 }
 
 func (c *console) failureCount() int64 {

@@ -45,6 +45,7 @@ Give the chain files and the --data that weir run is given. It may be running.`,
 	} {
 		action.Args, action.ValidArgsFunction = chainArgs, completeChains
 		addDataFlag(action, &o.data)
+		addEnvFileFlag(action)
 		action.Flags().StringArrayVar(&o.nodes, "node", nil, "only those of the SQL node with this `ID`; may be repeated")
 		cmd.AddCommand(action)
 	}
@@ -53,7 +54,7 @@ Give the chain files and the --data that weir run is given. It may be running.`,
 
 // folders returns those that exist.
 func (o *deadLetterOptions) folders(cmd *cobra.Command, paths []string) (folders []host.NodeFolder, err error) {
-	chains, ok := loadChains(paths, cmd.ErrOrStderr())
+	chains, ok := loadChains(cmd, paths)
 	if !ok {
 		return nil, errReported
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/weirsql/weir/cmd/weir/internal/host"
+	"github.com/weirsql/weir/internal/secret"
 	"github.com/weirsql/weir/weirprom"
 )
 
@@ -74,7 +75,7 @@ func (m *monitor) health(w http.ResponseWriter, _ *http.Request) {
 	if !m.running.Load() {
 		http.Error(w, "starting or stopping", http.StatusServiceUnavailable)
 	} else if faults := m.host.Faults(); len(faults) > 0 {
-		http.Error(w, strings.Join(faults, "\n"), http.StatusServiceUnavailable)
+		http.Error(w, secret.Hide(strings.Join(faults, "\n")), http.StatusServiceUnavailable)
 	} else {
 		_, _ = io.WriteString(w, "ok\n") // the client has gone
 	}

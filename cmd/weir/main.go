@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"os"
 	"os/signal"
 	"syscall"
@@ -14,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	_ "github.com/weirsql/weir/all" // every node, table source and endpoint
+	"github.com/weirsql/weir/internal/secret"
 )
 
 const (
@@ -29,6 +31,7 @@ var (
 )
 
 func main() {
+	log.SetOutput(secret.Writer(os.Stderr)) // RuleGo and some clients log there
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for a clean stop, and a second one kills.
 	context.AfterFunc(ctx, stop)
@@ -60,7 +63,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	case errors.Is(err, errRejected):
 		return exitRejected
 	case !errors.Is(err, errReported):
-		note(stderr, "%v", err)
+		note(secret.Writer(stderr), "%v", err)
 	}
 	return exitFailed
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weirsql/weir/cmd/weir/internal/host"
 	"github.com/weirsql/weir/internal/rowfile"
+	"github.com/weirsql/weir/internal/secret"
 )
 
 type runOptions struct {
@@ -48,13 +49,14 @@ replay of a file, or a stop that could not save or deliver all that it had.`,
 	cmd.Flags().StringVar(&o.inputPath, "input", "", "send each row of `FILE` (- for standard input) to the first chain, then flush and exit")
 	cmd.Flags().StringVar(&o.address, "listen", "", "serve /metrics and /healthz at `ADDR`; one with no host, such as :9100, is on loopback")
 	addDataFlag(cmd, &o.data)
+	addEnvFileFlag(cmd)
 	addLayoutFlags(cmd, &o.layout)
 	return cmd
 }
 
 func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	listens, flagCount := cmd.Flags().Changed("listen"), cmd.Flags().NFlag()
-	for _, name := range []string{"listen", "data"} {
+	for _, name := range []string{"listen", "data", envFileFlag} {
 		if cmd.Flags().Changed(name) {
 			flagCount--
 		}
@@ -64,11 +66,11 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	}
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
-	console, results := &console{stderr: cmd.ErrOrStderr()}, newPrinter(cmd.OutOrStdout(), stop)
+	console, results := &console{stderr: secret.Writer(cmd.ErrOrStderr())}, newPrinter(cmd.OutOrStdout(), stop)
 	hangups, release := catchHangups()
 	defer release()
 
-	chains, err := loadRunnable(paths, console)
+	chains, err := loadRunnable(cmd, paths, console)
 	if err != nil {
 		return err
 	}
@@ -150,8 +152,8 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	return nil
 }
 
-func loadRunnable(paths []string, stderr io.Writer) ([]*host.Chain, error) {
-	chains, ok := loadChains(paths, stderr)
+func loadRunnable(cmd *cobra.Command, paths []string, stderr io.Writer) ([]*host.Chain, error) {
+	chains, ok := loadChains(cmd, paths)
 	if !ok {
 		return nil, errReported
 	}

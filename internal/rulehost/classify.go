@@ -19,6 +19,7 @@ import (
 	"github.com/rulego/rulego/api/types"
 	"github.com/rulego/rulego/components/external"
 
+	"github.com/weirsql/weir/internal/secret"
 	"github.com/weirsql/weir/internal/stream"
 )
 
@@ -53,7 +54,7 @@ func classify(err error, msg types.RuleMsg, nodeType string) error {
 func (e *statusError) classify() error {
 	described := fmt.Errorf("HTTP %d %s", e.status, http.StatusText(e.status))
 	if body := e.Error(); body != "" {
-		described = fmt.Errorf("%w: %.200q", described, body)
+		described = fmt.Errorf("%w: %.200q", described, secret.Hide(body))
 	}
 	switch status := e.status; {
 	case status == http.StatusMovedPermanently:

@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/secret"
 	"github.com/weirsql/weir/internal/stream/codec"
 	"github.com/weirsql/weir/internal/stream/journal"
 )
@@ -75,7 +76,7 @@ func (m *machine) pausedStepRecords(yield func(*record) bool) {
 		return
 	}
 	for _, r := range m.intake.rejected {
-		if !yield(&record{kind: kindPartialRejects, data: r.rows.open, count: int64(r.rows.rows), reason: string(r.first.Reason), cause: r.first.Err.Error()}) {
+		if !yield(&record{kind: kindPartialRejects, data: r.rows.open, count: int64(r.rows.rows), reason: string(r.first.Reason), cause: secret.Hide(r.first.Err.Error())}) {
 			return
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"strconv"
 
+	"github.com/weirsql/weir/internal/secret"
 	"github.com/weirsql/weir/internal/stream/codec"
 )
 
@@ -118,7 +119,12 @@ func (m *Message) AllMetadata() map[string]string {
 func (m *Message) transfer(c *codec.Codec, stores func(key string) bool) {
 	codec.Text(c, 26, &m.Type)
 	codec.Text(c, 27, &m.Data)
-	codec.Pairs(c, 28, &m.Metadata, stores)
+	if c.Decoding {
+		codec.Pairs(c, 28, &m.Metadata, stores)
+	} else {
+		metadata := withoutSecrets(m.Metadata)
+		codec.Pairs(c, 28, &metadata, stores)
+	}
 	codec.Text(c, 40, &m.Topic)
 	codec.Text(c, 41, &m.DataType)
 	codec.Text(c, 42, &m.ID.Epoch)
@@ -129,11 +135,25 @@ func (m *Message) transfer(c *codec.Codec, stores func(key string) bool) {
 	transferAddresses(c, 47, &m.Callers)
 }
 
+// errorKeys are those of the metadata in which a node that has failed puts its error.
+var errorKeys = []string{"errorMsg", "errorBody"}
+
+// withoutSecrets returns the metadata with secrets hidden in its errors. It changes only a copy.
+func withoutSecrets(metadata map[string]string) map[string]string {
+	for _, key := range errorKeys {
+		if hidden := secret.Hide(metadata[key]); hidden != metadata[key] {
+			metadata = maps.Clone(metadata)
+			metadata[key] = hidden
+		}
+	}
+	return metadata
+}
+
 // transferError keeps only the text.
 func transferError(c *codec.Codec, tag byte, err *error) {
 	var texts []string
 	if *err != nil {
-		texts = []string{(*err).Error()}
+		texts = []string{secret.Hide((*err).Error())}
 	}
 	codec.Texts(c, tag, &texts)
 	if c.Decoding && len(texts) > 0 {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/weirsql/weir/internal/secret"
 )
 
 const (
@@ -191,7 +193,7 @@ func (b *backlog) offer(index int) {
 // giveUp makes the first letter a dead one. If there is no room for that, the letter stays and is tried again.
 func (b *backlog) giveUp(l *Letter, cause error) {
 	dead := *l
-	dead.Error = cause.Error()
+	dead.Error = secret.Hide(cause.Error())
 	if err := b.bury(&dead); err != nil {
 		b.unburied = fmt.Errorf("there is no room for another dead letter, so its branch waits until some are sent again or dropped: %w", err)
 		return

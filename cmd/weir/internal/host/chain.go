@@ -15,6 +15,7 @@ import (
 
 	"github.com/rulego/rulego/api/types"
 
+	"github.com/weirsql/weir/cmd/weir/internal/variables"
 	"github.com/weirsql/weir/internal/rowfile"
 )
 
@@ -29,6 +30,10 @@ type Chain struct {
 	source     []byte
 	definition types.RuleChain
 	isolated   bool
+
+	environment variables.Environment
+	// unfilled has the variables that were refused, by the description of their node or endpoint.
+	unfilled map[string][]Finding
 }
 
 // Load reads a chain file. Its errors start with the path.

@@ -61,6 +61,7 @@ func (c *Chain) Inspect(all []*Chain) []Finding {
 		found.add(Error, "firstNodeIndex %d names no node", first)
 	}
 	c.inspectKeys(&found)
+	c.inspectVariables(&found)
 	c.inspectNodes(&found)
 	c.inspectConnections(&found)
 	c.inspectEndpoints(&found)

@@ -53,8 +53,16 @@ func (c *Chain) reread() (*Chain, error) {
 	if c.isPiped() {
 		return c, nil // a pipe has nothing more to give
 	}
+	environment, err := c.environment.Reread()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Path, err)
+	}
 	next, err := Load(c.Path)
-	if err == nil && c.isolated {
+	if err != nil {
+		return nil, err
+	}
+	next.Fill(environment)
+	if c.isolated {
 		_, err = next.Isolate()
 	}
 	switch {

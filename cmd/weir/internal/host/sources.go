@@ -13,6 +13,7 @@ import (
 
 	"github.com/weirsql/weir"
 	"github.com/weirsql/weir/components/metrics"
+	"github.com/weirsql/weir/internal/secret"
 )
 
 // sourcePrefix starts the types of Weir's own endpoints, which acquire nothing until they start.
@@ -24,7 +25,7 @@ func (c *Chain) TrySources() []Finding {
 	config := rulego.NewConfig(types.WithLogger(&findingLogger{found: &found}))
 	known := endpoint.Registry.GetComponents()
 	for i, e := range c.definition.Metadata.Endpoints {
-		if !strings.HasPrefix(e.Type, sourcePrefix) || known[e.Type] == nil {
+		if !strings.HasPrefix(e.Type, sourcePrefix) || known[e.Type] == nil || len(c.unfilled[describeEndpoint(e)]) > 0 {
 			continue
 		}
 		// Inspect reports what is wrong with the rest.
@@ -74,7 +75,7 @@ func (h *Host) Faults() (lines []string) {
 			if node.Fault == nil {
 				continue
 			}
-			for fault := range strings.SplitSeq(node.Fault.Error(), "\n") {
+			for fault := range strings.SplitSeq(secret.Hide(node.Fault.Error()), "\n") {
 				lines = append(lines, fmt.Sprintf("%s %s/%s: %s", node.Type, running.Id(), node.ID, fault))
 			}
 		}

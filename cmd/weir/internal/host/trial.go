@@ -26,6 +26,7 @@ func (c *Chain) TryNodes() []Finding {
 	known := rulego.Registry.GetComponents()
 	for _, node := range c.definition.Metadata.Nodes {
 		switch {
+		case len(c.unfilled[describeNode(node)]) > 0: // Inspect reports the cause
 		case node.Type == sshType:
 			found.add(Warning, "%s: not checked, because it would connect", describeNode(node))
 		case known[node.Type] != nil:

@@ -1,0 +1,35 @@
+package secret
+
+import (
+	"encoding/json"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// innerPasswords find a password in a URL or a DSN. An error may quote it without the rest.
+var innerPasswords = []*regexp.Regexp{
+	regexp.MustCompile(`^[\w+.-]+://[^:/@]*:(.+)@`),
+	regexp.MustCompile(`^[^:/@]*:(.+)@(?:tcp|unix)\(`),
+	regexp.MustCompile(`(?i)(?:password|token|secret|api_?key)=([^\s&;]+)`),
+}
+
+// spellings returns the value and any password in it: as they are, and as Go, JSON and URLs escape them.
+func spellings(value string) (all []string) {
+	texts := []string{value, strings.TrimSpace(value)}
+	for _, pattern := range innerPasswords {
+		for _, match := range pattern.FindAllStringSubmatch(value, -1) {
+			decoded, _ := url.PathUnescape(match[1]) // empty if it is not encoded properly
+			texts = append(texts, match[1], decoded)
+		}
+	}
+	for _, text := range texts {
+		inGo := strconv.Quote(text)
+		inJSON, _ := json.Marshal(text) // no string fails
+		inPath := (&url.URL{Path: text}).EscapedPath()
+		all = append(all, text, inGo[1:len(inGo)-1], string(inJSON[1:len(inJSON)-1]))
+		all = append(all, inPath, url.PathEscape(text), url.QueryEscape(text), url.User(text).String())
+	}
+	return all
+}
