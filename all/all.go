@@ -20,6 +20,7 @@ import (
 	_ "github.com/weirsql/weir/sources/streamredis"
 	_ "github.com/weirsql/weir/sources/streamsimulator"
 	_ "github.com/weirsql/weir/sources/streamsql"
+	_ "github.com/weirsql/weir/sources/streamvideo"
 	_ "github.com/weirsql/weir/sources/streamzmq"
 	_ "github.com/weirsql/weir/tables/redis"
 	_ "github.com/weirsql/weir/tables/sql"

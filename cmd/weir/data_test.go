@@ -60,6 +60,8 @@ func TestOnlyChainsWithLiveInputNeedData(t *testing.T) {
 		routed("streamSimulator", "", "c"):                false,
 		routed("streamFile", `"path": "a"`, "c"):          false,
 		routed("streamFile", `"follow": true`, "c"):       true,
+		routed("streamVideo", `"url": "a.mp4"`, "c"):      false,
+		routed("streamVideo", `"url": "rtsp://a"`, "c"):   true,
 		routed("streamMqtt", "", "${metadata.chain}:sum"): true,
 	} {
 		var chains []*host.Chain

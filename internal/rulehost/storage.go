@@ -67,7 +67,7 @@ func isReplay(definition *types.RuleChain) bool {
 	return len(endpoints) > 0 && !slices.ContainsFunc(endpoints, func(e *types.EndpointDsl) bool { return e == nil || !Replays(e) })
 }
 
-// Replays reports whether an endpoint gives the same rows in each run: a simulator, or a file that is read once.
+// Replays reports whether an endpoint gives the same rows in each run: a simulator, a video file, or a file that is read once.
 func Replays(e *types.EndpointDsl) bool {
 	isSet := func(key string) bool {
 		for name, value := range e.Configuration {
@@ -77,7 +77,20 @@ func Replays(e *types.EndpointDsl) bool {
 		}
 		return false
 	}
+	if e.Type == "endpoint/streamVideo" {
+		return namesFile(e.Configuration)
+	}
 	return e.Type == "endpoint/streamSimulator" || e.Type == "endpoint/streamFile" && !isSet("follow") && !isSet("stateDir")
+}
+
+// namesFile reports whether the url of a configuration is known to be a file's. One with a variable in it may be anything.
+func namesFile(configuration types.Configuration) bool {
+	for name, value := range configuration {
+		if url, ok := value.(string); ok && strings.EqualFold(name, "url") {
+			return strings.HasPrefix(url, "file://") || !strings.Contains(url, "://") && !strings.Contains(url, "${")
+		}
+	}
+	return false
 }
 
 // isComponent reports whether a chain is the inside of a dynamic component. All its instances have the same ids.
