@@ -19,6 +19,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/testserver"
+	"github.com/weirsql/weir/sources/streamvideo"
 )
 
 const projectRoot = "../.."
@@ -281,6 +283,19 @@ func chainsOf(example jsonObject) (chains []jsonObject) {
 	return chains
 }
 
+var variablePattern = regexp.MustCompile(`\$\{global\.(\w+)\}`)
+
+// provide gives an example what its reader would have: a value for each variable, and the programs that it runs.
+func (b block) provide(t *testing.T) {
+	t.Helper()
+	for _, match := range variablePattern.FindAllStringSubmatch(b.text, -1) {
+		t.Setenv(match[1], "value-for-the-manual")
+	}
+	if strings.Contains(b.text, streamvideo.Type) {
+		testserver.FFmpeg(t)
+	}
+}
+
 func TestTheManualsNodesAndChainsLoad(t *testing.T) {
 	blocks, count := manualBlocks(t), 0
 	amongTheExamples(t)
@@ -289,6 +304,7 @@ func TestTheManualsNodesAndChainsLoad(t *testing.T) {
 			continue
 		}
 		t.Run(b.place, func(t *testing.T) {
+			b.provide(t)
 			var decoded any // of JSON Lines, the last
 			for values := json.NewDecoder(strings.NewReader(b.text)); values.More(); {
 				decoded = nil

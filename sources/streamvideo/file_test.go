@@ -121,7 +121,7 @@ func TestAFileThatCannotBePlayedIsAFault(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "text.mp4"), []byte("no video"), 0o600))
 	for name, want := range map[string]string{"none.mp4": "no such file", ".": "not a regular file", "text.mp4": "Invalid data"} {
 		chain := sourcetest.Start(t, setup(keys{"url": filepath.Join(dir, name)}))
-		assert.ErrorContains(t, chain.AwaitSource(sourcetest.Away).Fault, want)
+		require.ErrorContains(t, chain.AwaitSource(sourcetest.Away).Fault, want)
 		chain.Close()
 	}
 }

@@ -46,8 +46,9 @@ func TestAFileGoesOnWhereFFmpegWasKilled(t *testing.T) {
 	chain.AwaitSource(sourcetest.Connected)
 	pid, environment := latest()
 	assert.NotContains(t, environment, "hunter2")
-	assert.NoError(t, syscall.Kill(pid, syscall.SIGKILL))
+	err := syscall.Kill(pid, syscall.SIGKILL)
 	release()
+	require.NoError(t, err)
 
 	assert.EqualValues(t, 1, chain.AwaitSource(sourcetest.Finished).Reconnects)
 	assert.Equal(t, []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}, numbers(t, chain.Taken()))
