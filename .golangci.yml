@@ -16,7 +16,7 @@ linters:
     - usestdlibvars
     - usetesting
   settings:
-    # Imports point one way: cmd, then all, then components, sources and tables, then rulehost, stream and engine.
+    # Imports point one way: cmd, then all, then components, sources, sinks and tables, then rulehost, stream and engine.
     # Tests may reach further, except the engine's. The longest prefix that matches an import decides.
     depguard:
       rules:
@@ -70,6 +70,16 @@ linters:
             - github.com/weirsql/weir/sources/internal/
           deny:
             - {pkg: github.com/weirsql/weir, desc: a source imports only the shared loop and what lies under it}
+        # Nor does a sink.
+        sinks:
+          list-mode: lax
+          files: ["${base-path}/sinks/**", "!$test"]
+          allow:
+            - github.com/weirsql/weir/engine
+            - github.com/weirsql/weir/internal/
+            - github.com/weirsql/weir/sinks/internal/
+          deny:
+            - {pkg: github.com/weirsql/weir, desc: a sink imports only the shared loop and what lies under it}
         # Nor does a table.
         tables:
           list-mode: lax
@@ -86,13 +96,14 @@ linters:
           files: ["${base-path}/*.go", "${base-path}/weirprom/**", "!$test"]
           deny:
             - {pkg: github.com/weirsql/weir/all, desc: it links a connector}
+            - {pkg: github.com/weirsql/weir/sinks, desc: it links a connector}
             - {pkg: github.com/weirsql/weir/sources, desc: it links a connector}
             - {pkg: github.com/weirsql/weir/tables, desc: it links a connector}
             - {pkg: github.com/weirsql/weir/components/streaminto, desc: it links a connector}
         # Test helpers stay out of what is shipped.
         product:
           list-mode: lax
-          files: ["$all", "!$test", "!**/testchain/*", "!**/testserver/**", "!**/sourcetest/*"]
+          files: ["$all", "!$test", "!**/testchain/*", "!**/testserver/**", "!**/sourcetest/*", "!**/sinktest/*"]
           deny:
             - {pkg: github.com/stretchr/testify, desc: it is for tests}
             - {pkg: github.com/weirsql/weir/internal/test, desc: it is for tests}

@@ -223,7 +223,7 @@ func TestRefusesBadSQLTables(t *testing.T) {
 		"dsn must be text":                         with(good, "dsn", []any{good["dsn"]}),
 		"percent-encoded":                          with(good, "dsn", "postgres://u:"+testserver.Password+"/x@"+address+"/db"),
 		"user:password@tcp(host:port)":             with(good, "driver", "mysql"),
-		"which is only read":                       with(good, "driver", "sqlite", "dsn", ":memory:"),
+		"takes no parameters":                      with(good, "driver", "sqlite", "dsn", ":memory:"),
 		"give either table or query":               with(good, "query", "SELECT 1"),
 		"a schema and a name":                      with(good, "table", "a."),
 		"as sslrootcert":                           with(good, "caFile", "ca.pem"),

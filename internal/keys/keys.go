@@ -14,10 +14,15 @@ import (
 )
 
 // Of returns the keys that the struct T is decoded from.
-func Of[T any]() (keys []string) {
-	fields := reflect.TypeFor[T]()
+func Of[T any]() []string { return keysOf(reflect.TypeFor[T]()) }
+
+func keysOf(fields reflect.Type) (keys []string) {
 	for i := range fields.NumField() {
-		keys = append(keys, fields.Field(i).Tag.Get("json"))
+		if field := fields.Field(i); field.Anonymous { // whose tag squashes its keys among the others
+			keys = append(keys, keysOf(field.Type)...)
+		} else {
+			keys = append(keys, field.Tag.Get("json"))
+		}
 	}
 	return keys
 }

@@ -177,3 +177,25 @@ func From(ctx types.RuleContext) string {
 	}
 	return ""
 }
+
+// ChainID returns the id of the node's chain, or "" if it is in none.
+func (p *Place) ChainID() string {
+	if p.Chain == nil {
+		return ""
+	}
+	return chainID(p.Chain)
+}
+
+// IsLast reports whether neither the node's Success nor its Failure is connected.
+func (p *Place) IsLast() bool {
+	return len(successors(p.Chain, p.ID, types.Success))+len(successors(p.Chain, p.ID, types.Failure)) == 0
+}
+
+// Occupant returns the node that has the place now, which a reload may have changed, or nil.
+func (p *Place) Occupant() types.Node {
+	if p.Chain == nil {
+		return nil
+	}
+	node, _ := p.Chain.GetNodeById(nodeID(p.ID))
+	return instanceOf(node)
+}

@@ -46,6 +46,8 @@ type Config struct {
 	// Connections is the most that are open, and Timeout the longest wait for the server.
 	Connections int
 	Timeout     time.Duration
+	// Writes opens a SQLite file to write it, and makes one that is missing.
+	Writes bool
 }
 
 // Client is a checked Config. It holds nothing that needs releasing.
@@ -75,7 +77,7 @@ func New(c Config) (*Client, error) {
 // connectionLife is shorter than firewalls let a connection idle, and is how soon a replaced SQLite file is seen.
 const connectionLife = 3 * time.Minute
 
-// Open returns a pool, which connects at its first use. A SQLite file is only read.
+// Open returns a pool, which connects at its first use. A SQLite file is only read, unless the Config Writes.
 func (c *Client) Open() *sql.DB {
 	db := sql.OpenDB(c.connector)
 	db.SetMaxOpenConns(c.connections)
@@ -93,6 +95,12 @@ func (c *Client) From(table, query string) (string, error) {
 	case query != "":
 		return "(\n" + query + "\n) t", nil // the query may end in a comment
 	}
+	name, err := c.Table(table)
+	return name + " t", err
+}
+
+// Table returns the value of the key table, in quotes.
+func (c *Client) Table(table string) (string, error) {
 	parts := strings.Split(table, ".")
 	if slices.Contains(parts, "") || strings.Contains(table, "\x00") {
 		return "", fmt.Errorf("table is %q, and must be a name, or a schema and a name with a dot between them", table)
@@ -100,7 +108,10 @@ func (c *Client) From(table, query string) (string, error) {
 	for i, part := range parts {
 		parts[i] = c.dialect.quote(part)
 	}
-	return strings.Join(parts, ".") + " t", nil
+	return strings.Join(parts, "."), nil
 }
+
+// Quote returns a column's name in quotes.
+func (c *Client) Quote(name string) string { return c.dialect.quote(name) }
 
 func quoted(name, mark string) string { return mark + strings.ReplaceAll(name, mark, mark+mark) + mark }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
@@ -18,11 +19,12 @@ import (
 
 type sqLite struct{}
 
-// sqLiteFile opens a database to read it, if the host allows the file at that time.
+// sqLiteFile opens a database, if the host allows the file at that time.
 type sqLiteFile struct {
 	path    string
 	resolve connect.Resolver
 	timeout time.Duration
+	writes  bool
 }
 
 // serverDSN matches the forms of the other drivers. Taken for a path, one would show its password in every error.
@@ -39,13 +41,13 @@ func (sqLite) connector(c Config) (driver.Connector, error) {
 		return nil, errors.New("SQLite reads a file, so it takes no certificates")
 	case serverDSN.MatchString(path):
 		return nil, errors.New("dsn is that of a server, and with the driver sqlite it must be the path of a database file")
-	case err != nil || path == "" || path == ":memory:" || strings.Contains(path, "?") || parameters != "" && parameters != "mode=ro":
-		return nil, errors.New("dsn must be the path of a database file, which is only read, and takes no parameters")
+	case err != nil || path == "" || path == ":memory:" || strings.Contains(path, "?") || parameters != "" && (parameters != "mode=ro" || c.Writes):
+		return nil, errors.New("dsn must be the path of a database file, and takes no parameters")
 	}
 	if _, err := c.Resolve(path); err != nil {
 		return nil, fmt.Errorf("dsn: %w", err)
 	}
-	return sqLiteFile{path, c.Resolve, c.Timeout}, nil
+	return sqLiteFile{path, c.Resolve, c.Timeout, c.Writes}, nil
 }
 
 func (f sqLiteFile) Connect(context.Context) (driver.Conn, error) {
@@ -54,12 +56,30 @@ func (f sqLiteFile) Connect(context.Context) (driver.Conn, error) {
 		return nil, err
 	}
 	// SQLite would name no cause, and would wait for ever for a pipe.
-	if info, err := os.Lstat(target); err != nil {
+	info, err := os.Lstat(target)
+	switch {
+	case f.writes && errors.Is(err, os.ErrNotExist):
+		return openToWrite(target, true)
+	case err != nil:
 		return nil, err
-	} else if !info.Mode().IsRegular() {
+	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is not a regular file", target)
+	case f.writes:
+		return openToWrite(target, info.Size() == 0)
 	}
 	return newSQLiteConn(target, f.timeout)
+}
+
+// openToWrite gives a new database a write-ahead log, so that readers do not hold it up. Any other keeps its own setting.
+func openToWrite(path string, isNew bool) (driver.Conn, error) {
+	parameters := url.Values{"_txlock": {"immediate"}, "_pragma": {"busy_timeout(2000)", "foreign_keys(1)"}}
+	if isNew {
+		parameters.Add("_pragma", "journal_mode(WAL)")
+		if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
+			return nil, err
+		}
+	}
+	return new(sqlite.Driver).Open((&url.URL{Scheme: "file", Path: path, RawQuery: parameters.Encode()}).String())
 }
 
 func (sqLiteFile) Driver() driver.Driver { return new(sqlite.Driver) }

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"time"
 
@@ -33,6 +34,21 @@ type deadLetters struct {
 	toResend  int
 	resending bool
 	poll      alarm
+}
+
+// Bury makes a dead letter of one that its node has refused for good, with no further attempt.
+func (s *Backlogs) Bury(l *Letter, cause error) error {
+	s.Lock()
+	defer s.Unlock()
+	if s.closed || s.config == nil {
+		return ErrStopped
+	}
+	l.Error, l.HeldAt = cause.Error(), time.Now()
+	if err := s.bury(l); err != nil {
+		return err
+	}
+	s.log.Note(fmt.Sprintf("messages that %q refuses, which are kept as dead letters", l.To), 1, cause)
+	return nil
 }
 
 func (s *Backlogs) bury(l *Letter) error {

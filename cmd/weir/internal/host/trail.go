@@ -1,6 +1,8 @@
 package host
 
 import (
+	"strings"
+
 	"github.com/rulego/rulego/api/types"
 	"github.com/rulego/rulego/engine"
 
@@ -27,6 +29,9 @@ type caller struct {
 	outer *caller
 }
 
+// sinkPrefix starts the types of Weir's sinks. A result that one has written needs no printing.
+const sinkPrefix = "x/streamTo"
+
 type trailKey struct{}
 
 func trailOf(ctx types.RuleContext) trail {
@@ -40,7 +45,7 @@ func (t trail) after(node types.NodeCtx, message types.RuleMsg, relation string)
 		t = trail{result: message.Metadata.Has(returnedKey), caller: t.caller.outer}
 	}
 	switch kind := nodeType(node); {
-	case relation == types.Failure:
+	case relation == types.Failure, strings.HasPrefix(kind, sinkPrefix):
 		t.result = false
 	case kind == streamdecode.Type:
 		t.result = relation == types.Success && len(message.GetBytes()) > 0

@@ -1,0 +1,148 @@
+// Package sink is the one loop of the nodes that write rows to another system: it reads messages into
+// batches, passes over those that were written before, waits out outages, and sets refused rows aside.
+package sink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+
+	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/rawjson"
+	"github.com/weirsql/weir/internal/stream"
+)
+
+// Writer is the part of a sink that knows the other system. One call is under way at a time.
+type Writer interface {
+	// Write returns nil once the system has every row of the batch that it has not refused. An error is
+	// an outage, after which the batch comes again, unless it is a [stream.SuspectError].
+	Write(ctx context.Context, batch *Batch) error
+	// Close lets go of connections and files. A later Write opens them again.
+	Close()
+}
+
+// Batch is the rows of one message or more, in order.
+type Batch struct {
+	Rows []Row
+	// Receipts are for a [Keeper] to store together with the rows.
+	Receipts []Receipt
+
+	// keep makes dead letters of the rows that have been refused.
+	keep func() error
+}
+
+// Row is one JSON object of a message.
+type Row struct {
+	JSON    []byte
+	Message *Message
+	// Refusal is why the row will never be written, or nil. A Writer sets it.
+	Refusal error
+}
+
+// Message is what a row came in.
+type Message struct {
+	*stream.Message
+	// IsArray is set unless the message is a lone row.
+	IsArray bool
+	// at is its position at the sink.
+	at stream.Position
+}
+
+// KeepRefused puts the refused rows in a safe place. A [Keeper] calls it before it commits, since the batch does not come again after that.
+func (b *Batch) KeepRefused() error { return b.keep() }
+
+// ID returns a name for the message that is the same each time that it is sent, or "" if it has none.
+func (m *Message) ID() string {
+	if id, _ := m.Meta(stream.KeyResultID); id != "" {
+		// A transform with no state passes its input's id on, also to each of several results.
+		hash := fnv.New64a()
+		_, _ = hash.Write(m.Data) // which cannot fail
+		return fmt.Sprintf("%s-%x", id, hash.Sum64())
+	}
+	if !m.at.Known() {
+		return ""
+	}
+	return fmt.Sprintf("%x-%x-%x-%x", m.at.Origin, m.at.Offset.Major, m.at.Offset.Minor, m.at.Part)
+}
+
+var errNoObject = errors.New("a row must be a JSON object")
+
+// add appends a message's rows. What is not JSON becomes one row, which is refused.
+func (b *Batch) add(m *Message) {
+	data, err := engine.NormalizeJSON(m.Data)
+	if err != nil {
+		b.Rows = append(b.Rows, Row{JSON: m.Data, Message: m, Refusal: err})
+		return
+	}
+	data = data[rawjson.SkipSpace(data, 0):]
+	m.IsArray = data[0] == '['
+	if !m.IsArray {
+		end, _ := rawjson.Skip(data, 0)
+		b.addRow(data[:end], m)
+		return
+	}
+	for row := range rawjson.Elements(data) {
+		b.addRow(row, m)
+	}
+}
+
+func (b *Batch) addRow(json []byte, m *Message) {
+	row := Row{JSON: json, Message: m}
+	if json[0] != '{' {
+		row.Refusal = errNoObject
+	}
+	b.Rows = append(b.Rows, row)
+}
+
+// Accepted yields the rows that have not been refused so far.
+func (b *Batch) Accepted(yield func(*Row) bool) {
+	for i := range b.Rows {
+		if b.Rows[i].Refusal == nil && !yield(&b.Rows[i]) {
+			return
+		}
+	}
+}
+
+// Field returns the JSON of the value that a path of names leads to, or nil if there is none or it is null.
+func (r *Row) Field(path ...string) []byte {
+	value := r.JSON
+	for _, step := range path {
+		object := value
+		value = nil
+		for name, member := range rawjson.Members(object) {
+			if name == step {
+				value = member
+			}
+		}
+		if value == nil || value[0] == 'n' {
+			return nil
+		}
+	}
+	return value
+}
+
+// Text returns the content of a JSON string, and any other value as it is written.
+func Text(value []byte) string {
+	if value[0] == '"' {
+		return rawjson.Unquote(value)
+	}
+	return string(value)
+}
+
+// Bisect writes rows in ever smaller parts, until it has found those that are at fault, and refuses these.
+// write must write all of its rows or none, and tell apart the rows' fault and an outage.
+func Bisect(rows []*Row, write func([]*Row) (refusal, outage error)) error {
+	refusal, outage := write(rows)
+	switch {
+	case outage != nil || refusal == nil:
+		return outage
+	case len(rows) == 1:
+		rows[0].Refusal = refusal
+		return nil
+	}
+	if err := Bisect(rows[:len(rows)/2], write); err != nil {
+		return err
+	}
+	return Bisect(rows[len(rows)/2:], write)
+}

@@ -1,0 +1,165 @@
+package sink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/weirsql/weir/internal/stream"
+)
+
+// mostBatchBytes ends a batch before its batchSize.
+const mostBatchBytes = 1 << 20
+
+// loop gives a Writer one batch at a time.
+type loop struct {
+	writer    Writer
+	batchSize int
+	timeout   time.Duration
+	// step is the sink's own on a message's way. It keeps apart the receipts of two sinks that write to one place.
+	step stream.Step
+
+	turn     sync.Mutex
+	receipts receipts
+	batch    Batch
+	messages []Message
+	closed   bool
+}
+
+// refused is the rows of one message that will never be written.
+type refused struct {
+	// message has only those rows.
+	message stream.Message
+	rows    int
+	cause   error
+}
+
+// outcome is what became of a batch that was written.
+type outcome struct {
+	taken int
+	// unkept are the refused rows that are no dead letters.
+	unkept []refused
+}
+
+// burier makes a dead letter, and reports false if there is no place for those.
+type burier func(*refused) (bool, error)
+
+// write writes the first of the messages, at least one, or else none of them. position gives that of each at the sink.
+func (l *loop) write(ctx context.Context, messages []stream.Message, position func(*stream.Message) stream.Position, bury burier) (done outcome, err error) {
+	l.turn.Lock()
+	defer l.turn.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, l.timeout)
+	defer cancel()
+	written := false
+	defer func() { l.finish(written) }() // also after a panic
+
+	done.taken, err = l.gather(ctx, messages, position)
+	if err == nil && len(l.batch.Rows) > 0 {
+		l.batch.keep = sync.OnceValue(func() (err error) {
+			done.unkept, err = l.keepRefused(bury)
+			return err
+		})
+		err = l.writer.Write(ctx, &l.batch)
+		if err == nil {
+			err = l.batch.keep()
+		}
+	}
+	written = err == nil
+	if err != nil && !errors.As(err, new(*stream.SuspectError)) && !stream.IsNotNow(err) {
+		err = &stream.NotNowError{Err: err}
+	}
+	return done, err
+}
+
+func (l *loop) gather(ctx context.Context, messages []stream.Message, position func(*stream.Message) stream.Position) (taken int, _ error) {
+	// Rows point into messages, which therefore must not move.
+	if most := min(len(messages), l.batchSize); cap(l.messages) < most {
+		l.messages = make([]Message, 0, most)
+	}
+	for size := 0; taken < min(len(messages), l.batchSize) && len(l.batch.Rows) < l.batchSize && size < mostBatchBytes; taken++ {
+		l.messages = append(l.messages, Message{Message: &messages[taken], at: position(&messages[taken]).Via(l.step)})
+		m := &l.messages[taken]
+		rows := len(l.batch.Rows)
+		l.batch.add(m)
+		if len(l.batch.Rows) == rows {
+			continue
+		}
+		isNew, err := l.receipts.admit(ctx, &m.at, &l.batch)
+		if err != nil {
+			return 0, err
+		}
+		if !isNew {
+			l.batch.Rows = l.batch.Rows[:rows]
+		}
+		size += len(m.Data)
+	}
+	return taken, nil
+}
+
+func (l *loop) finish(written bool) {
+	const mostKeptRows = 4096
+	clear(l.messages)
+	clear(l.batch.Rows[:cap(l.batch.Rows)])
+	l.messages, l.batch = l.messages[:0], Batch{Rows: l.batch.Rows[:0], Receipts: l.batch.Receipts[:0]}
+	if cap(l.batch.Rows) > mostKeptRows {
+		l.batch.Rows = nil
+	}
+	l.receipts.trim()
+	if !written || l.closed {
+		l.receipts.forget()
+	}
+	if l.closed {
+		l.writer.Close()
+	}
+}
+
+func (l *loop) keepRefused(bury burier) (unkept []refused, _ error) {
+	for _, r := range refusedOf(l.batch.Rows) {
+		isKept, err := bury(&r)
+		if err != nil {
+			return nil, fmt.Errorf("a row was refused, and cannot be kept as a dead letter: %w", err)
+		}
+		if !isKept {
+			unkept = append(unkept, r)
+		}
+	}
+	return unkept, nil
+}
+
+// refusedOf returns, for each message that has any, its refused rows and the first one's cause.
+func refusedOf(rows []Row) (all []refused) {
+	var last *Message
+	for i := range rows {
+		row := &rows[i]
+		if row.Refusal == nil {
+			continue
+		}
+		if row.Message != last {
+			last = row.Message
+			all = append(all, refused{message: *last.Message, cause: row.Refusal})
+			all[len(all)-1].message.Data = nil
+		}
+		r := &all[len(all)-1]
+		r.rows++
+		switch data := r.message.Data; {
+		case !last.IsArray:
+			r.message.Data = append(data, row.JSON...)
+		case r.rows == 1:
+			r.message.Data = fmt.Appendf(data, "[%s]", row.JSON)
+		default:
+			r.message.Data = fmt.Appendf(data[:len(data)-1], ",%s]", row.JSON)
+		}
+		r.message.Rows = r.rows
+	}
+	return all
+}
+
+// close waits for the batch under way. Each later one opens the Writer, and closes it again.
+func (l *loop) close() {
+	l.turn.Lock()
+	defer l.turn.Unlock()
+	l.closed = true
+	l.finish(false)
+}

@@ -1,0 +1,92 @@
+package sinks
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	paho "github.com/eclipse/paho.mqtt.golang"
+	"github.com/rulego/rulego/api/types"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weirsql/weir/internal/testchain"
+	"github.com/weirsql/weir/internal/testserver"
+	"github.com/weirsql/weir/sinks/streamtomqtt"
+)
+
+func toMqtt(k keys) testchain.Node { return testchain.Node{Type: streamtomqtt.Type, Keys: k} }
+
+// subscribe returns what waits for so many messages, each as its topic and its payload. Its session outlasts a restart of the broker.
+func subscribe(t *testing.T, address string) func(count int) []string {
+	t.Helper()
+	var mu sync.Mutex
+	var messages []string
+	options := paho.NewClientOptions().AddBroker(address).SetClientID(t.Name()).SetCleanSession(false).SetMaxReconnectInterval(1)
+	client := paho.NewClient(options.SetDefaultPublishHandler(func(_ paho.Client, m paho.Message) {
+		mu.Lock()
+		defer mu.Unlock()
+		if text := m.Topic() + " " + string(m.Payload()); !slices.Contains(messages, text) {
+			messages = append(messages, text)
+		}
+	}))
+	for _, step := range []func() paho.Token{client.Connect, func() paho.Token { return client.Subscribe("#", 1, nil) }} {
+		token := step()
+		token.Wait()
+		require.NoError(t, token.Error())
+	}
+	t.Cleanup(func() { client.Disconnect(0) })
+	return func(count int) (got []string) {
+		testchain.Await(t, func() bool {
+			mu.Lock()
+			defer mu.Unlock()
+			got = slices.Clone(messages)
+			return len(got) >= count
+		}, "%d messages", count)
+		return got
+	}
+}
+
+func TestEachRowGoesToItsTopicAtAnyQoS(t *testing.T) {
+	broker := testserver.Mosquitto(t)
+	await := subscribe(t, broker)
+	var want []string
+	for qos := range 3 {
+		var rows []string
+		for id := range 100 {
+			rows = append(rows, fmt.Sprintf(`{"id":%d}`, id))
+			want = append(want, fmt.Sprintf(`%d/%d {"id":%[2]d}`, qos, id))
+		}
+		c := testchain.Start(t, toMqtt(keys{"server": broker, "topic": fmt.Sprint(qos, "/${msg.id}"), "qos": qos}))
+		require.Equal(t, types.Success, c.Send("["+strings.Join(rows, ",")+"]").Relation)
+		assert.Equal(t, want, await(len(want)))
+	}
+}
+
+func TestARowsTextStaysOneLevelOfATopic(t *testing.T) {
+	broker := testserver.SecureMosquitto(t)
+	c := testchain.Start(t, toMqtt(keys{
+		"server": broker.URL, "caFile": broker.Certificate.File, "certFile": broker.Certificate.File, "certKeyFile": broker.Certificate.KeyFile,
+		"username": "weir", "password": testserver.Password, "topic": "${msg.d}/${metadata.topic}", "each": "result", "retain": true,
+	}))
+	assert.Equal(t, `[{"d":"\u0085"},{}]`, c.Send(`[{"d":"$a/+/#"},{"d":"\u0085"},{},{"d":"$a/+/#"}]`, "topic", "in/1").Data)
+	assert.Equal(t, []string{`%24a%2F%2B%2F%23/in/1 [{"d":"$a/+/#"},{"d":"$a/+/#"}]`}, subscribe(t, broker.Address)(1))
+}
+
+func TestABrokerThatRestartsUnderLoadGetsEveryResultInOrder(t *testing.T) {
+	broker := testserver.MosquittoWith(t)
+	await := subscribe(t, broker.Address)
+	c := testchain.Start(t, durable(t.TempDir()), toMqtt(keys{"server": broker.Address, "topic": "t", "template": "{{.id}}"}))
+	ids := sendIDs(c, 1, 200)
+	broker.Stop()
+	ids = append(ids, sendIDs(c, 201, 220)...)
+	broker.Start()
+	var want []string
+	for _, id := range ids {
+		want = append(want, fmt.Sprint("t ", id))
+	}
+	assert.Equal(t, want, await(len(want)))
+	assert.Empty(t, deadLetters(t, c))
+}

@@ -1,0 +1,218 @@
+package streamtohttp
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/weirsql/weir/internal/stream"
+	"github.com/weirsql/weir/sinks/internal/body"
+	"github.com/weirsql/weir/sinks/internal/sink"
+)
+
+// longestRetryAfter bounds the pause that a server can ask for.
+const longestRetryAfter = time.Hour
+
+type writer struct {
+	client *http.Client
+	url    *sink.Template
+	// queryFrom is the index of the first field that is in the URL's query, or -1.
+	queryFrom int
+	method    string
+	headers   http.Header
+	gzip      bool
+	encoder   *body.Encoder
+	mostRows  int
+
+	// pause is the answer that asked for no request before resumeAt.
+	pause    error
+	resumeAt time.Time
+	// unfinished is the message whose last attempt failed.
+	unfinished attempt
+}
+
+// attempt remembers what the server has had of a message, so that the next attempt goes on from there.
+type attempt struct {
+	// digest is that of the message, and id its name, which is made up if it has none.
+	digest [sha256.Size]byte
+	id     string
+	// answers has, by its key, each request that the server has taken or refused.
+	answers map[string]error
+}
+
+func (w *writer) Write(ctx context.Context, batch *sink.Batch) error {
+	if time.Now().Before(w.resumeAt) {
+		return w.pause
+	}
+	w.begin(batch.Rows[0].Message)
+	places := map[*sink.Row]int{}
+	for i := range batch.Rows {
+		places[&batch.Rows[i]] = i
+	}
+	// A URL that is unknown or forbidden is its rows' fault if the server takes another of the message's.
+	closed, takesAny := map[string]error{}, false
+	var doubtful []body.Part
+	for _, part := range w.encoder.Split(batch, w.mostRows, w.urlOf) {
+		err := closed[part.To]
+		if err == nil {
+			err = w.sendPart(ctx, part, places)
+		}
+		switch {
+		case errors.As(err, new(closedError)):
+			closed[part.To], doubtful = err, append(doubtful, part)
+		case err != nil:
+			return err
+		default:
+			takesAny = takesAny || slices.ContainsFunc(part.Rows, func(row *sink.Row) bool { return row.Refusal == nil })
+		}
+	}
+	for _, part := range doubtful {
+		if !takesAny {
+			return closed[part.To]
+		}
+		for _, row := range part.Rows {
+			row.Refusal = closed[part.To]
+		}
+	}
+	w.unfinished = attempt{}
+	return nil
+}
+
+// closedError is the answer 403 or 404.
+type closedError struct{ error }
+
+// sendPart takes each row's place in its message.
+func (w *writer) sendPart(ctx context.Context, part body.Part, places map[*sink.Row]int) error {
+	content, encoded := w.encoder.Encode(part.Rows)
+	if len(encoded) == 0 {
+		return nil
+	}
+	return sink.Bisect(encoded, func(rows []*sink.Row) (refusal, outage error) {
+		key := fmt.Sprintf("%s-%d-%d", w.unfinished.id, places[rows[0]], len(rows))
+		if refusal, isAnswered := w.unfinished.answers[key]; isAnswered {
+			return refusal, nil
+		}
+		if len(rows) < len(encoded) {
+			content, _ = w.encoder.Encode(rows)
+		}
+		refusal, outage = w.send(ctx, part.To, key, content)
+		if outage == nil {
+			w.unfinished.answers[key] = refusal
+		}
+		return refusal, outage
+	})
+}
+
+func (w *writer) begin(m *sink.Message) {
+	id := m.ID()
+	digest := sha256.Sum256(append([]byte(id), m.Data...))
+	if digest == w.unfinished.digest {
+		return
+	}
+	if id == "" {
+		id = rand.Text()
+	}
+	w.unfinished = attempt{digest: digest, id: url.QueryEscape(id), answers: map[string]error{}}
+}
+
+func (w *writer) urlOf(row *sink.Row) (string, error) {
+	var fault error
+	address, err := w.url.Expand(row, func(index int, text string) string {
+		if w.queryFrom >= 0 && index >= w.queryFrom {
+			return url.QueryEscape(text)
+		}
+		if strings.Trim(text, ".") == "" { // which a server would resolve, even if it is escaped
+			fault = fmt.Errorf("%q cannot be a part of a URL's path", text)
+		}
+		return url.PathEscape(text)
+	})
+	return address, errors.Join(err, fault)
+}
+
+func (w *writer) send(ctx context.Context, address, key string, content []byte) (refusal, outage error) {
+	headers := w.headers.Clone()
+	headers.Set("Idempotency-Key", `"`+key+`"`)
+	if w.gzip {
+		headers.Set("Content-Encoding", "gzip")
+		content = compress(content)
+	}
+	request, err := http.NewRequestWithContext(ctx, w.method, address, bytes.NewReader(content))
+	if err != nil {
+		return errors.New("the row gives a URL that is not valid"), nil
+	}
+	request.Header = headers
+	if host := headers.Get("Host"); host != "" {
+		request.Host = host
+	}
+	response, err := w.client.Do(request)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", request.URL.Host, errors.Unwrap(err)) // without the URL
+	}
+	defer response.Body.Close()
+	const mostRead = 64 << 10
+	answer, _ := io.ReadAll(io.LimitReader(response.Body, mostRead)) // the status has told what happened
+	return w.judge(response, answer)
+}
+
+func compress(content []byte) []byte {
+	var compressed bytes.Buffer
+	zip := gzip.NewWriter(&compressed)
+	_, _ = zip.Write(content) // memory takes all
+	_ = zip.Close()
+	return compressed.Bytes()
+}
+
+// judge tells whose fault an answer is.
+func (w *writer) judge(response *http.Response, answer []byte) (refusal, outage error) {
+	status := response.StatusCode
+	if status/100 == 2 || status == http.StatusSeeOther {
+		return nil, nil
+	}
+	described := fmt.Errorf("HTTP %d %s", status, http.StatusText(status))
+	if len(answer) > 0 {
+		described = fmt.Errorf("%w: %.200q", described, answer)
+	}
+	switch {
+	case status/100 == 3:
+		return nil, fmt.Errorf("HTTP %d: the redirect would drop the body or leave the server, so give the node the URL that it leads to", status)
+	case status == http.StatusForbidden, status == http.StatusNotFound:
+		return nil, &stream.SuspectError{Err: closedError{described}}
+	case status == http.StatusInternalServerError:
+		return nil, &stream.SuspectError{Err: described}
+	case status == http.StatusUnauthorized, status == http.StatusMethodNotAllowed, status == http.StatusProxyAuthRequired, status == http.StatusRequestTimeout,
+		status == http.StatusUnsupportedMediaType, status == http.StatusTooEarly, status == http.StatusTooManyRequests, status > http.StatusInternalServerError:
+		w.pause, w.resumeAt = described, time.Now().Add(retryAfter(response.Header))
+		return nil, described
+	}
+	return described, nil
+}
+
+// retryAfter reads seconds or a date. The date counts from the server's own, since a gateway's clock may be wrong.
+func retryAfter(header http.Header) time.Duration {
+	value := header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
+		return min(time.Duration(seconds)*time.Second, longestRetryAfter)
+	}
+	until, err := http.ParseTime(value)
+	if err != nil {
+		return 0
+	}
+	now, err := http.ParseTime(header.Get("Date"))
+	if err != nil {
+		now = time.Now()
+	}
+	return min(until.Sub(now), longestRetryAfter)
+}
+
+func (w *writer) Close() { w.client.CloseIdleConnections() }

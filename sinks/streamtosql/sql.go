@@ -1,0 +1,79 @@
+// Package streamtosql registers x/streamToSql, the RuleGo node that writes rows to PostgreSQL, MySQL or SQLite:
+//
+//	import _ "github.com/weirsql/weir/sinks/streamtosql"
+package streamtosql
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rulego/rulego/api/types"
+
+	"github.com/weirsql/weir/internal/connect"
+	"github.com/weirsql/weir/internal/hostpath"
+	"github.com/weirsql/weir/internal/rulehost"
+	"github.com/weirsql/weir/internal/sqlclient"
+	"github.com/weirsql/weir/internal/stream"
+	"github.com/weirsql/weir/sinks/internal/sink"
+)
+
+// Type is the node's type in a chain.
+const Type = "x/streamToSql"
+
+type config struct {
+	Driver      string   `json:"driver" label:"Driver" required:"true" component:"{\"type\":\"select\",\"options\":[{\"label\":\"postgres\",\"value\":\"postgres\"},{\"label\":\"mysql\",\"value\":\"mysql\"},{\"label\":\"sqlite\",\"value\":\"sqlite\"}]}"`
+	DSN         string   `json:"dsn" label:"DSN" required:"true" desc:"The server's address and credentials, or the path of a SQLite file"`
+	Table       string   `json:"table" label:"Table" required:"true"`
+	Key         []string `json:"key" label:"Key" desc:"A row replaces the one that has the same values in these columns"`
+	Columns     []string `json:"columns" label:"Columns" desc:"Those to write. By default, all"`
+	CreateTable bool     `json:"createTable" label:"Create the table" desc:"Makes the table if it is missing, and adds the columns that it lacks"`
+	CAFile      string   `json:"caFile" label:"CA file" desc:"For MySQL: the authority that signed the server's certificate"`
+	CertFile    string   `json:"certFile" label:"Certificate file" desc:"For a MySQL server that demands a certificate of its clients"`
+	CertKeyFile string   `json:"certKeyFile" label:"Key file" desc:"That certificate's private key"`
+}
+
+var kind = sink.Kind[config]{Type: Type, Label: "Stream to SQL", Description: "Writes each row to a table of PostgreSQL, MySQL or SQLite, once.", Prepare: prepare}
+
+func init() { rulehost.Register(New()) }
+
+// New returns the node, for a component registry other than RuleGo's default one.
+func New() types.Node { return kind.New() }
+
+func prepare(c config, host sink.Host) (sink.Writer, error) {
+	client, err := sqlclient.New(sqlclient.Config{
+		Driver: c.Driver, DSN: c.DSN, Writes: true, Connections: 1, Timeout: host.Timeout,
+		TLS: connect.TLSFiles{CAFile: c.CAFile, CertFile: c.CertFile, CertKeyFile: c.CertKeyFile}, Resolve: hostpath.Resolver(host.Config.Properties),
+	})
+	if err != nil {
+		return nil, err
+	}
+	if strings.Contains(c.Table, "${") {
+		return nil, errors.New("table cannot read the row; give each table a node of its own")
+	}
+	t := &table{client: client, key: namesOf(c.Key), chosen: namesOf(c.Columns), creates: c.CreateTable}
+	t.name, err = client.Table(c.Table)
+	if err != nil {
+		return nil, err
+	}
+	for _, column := range t.key {
+		if len(t.chosen) > 0 && !slices.Contains(t.chosen, column) {
+			return nil, fmt.Errorf("key has %q, which is not among columns", column)
+		}
+	}
+	// The receipts lie in the table's schema, where the user is likeliest to have rights.
+	schema := c.Table[:strings.LastIndexByte(c.Table, '.')+1]
+	receipts, err := client.Table(schema + receiptsTable)
+	return &writer{client: client, table: t, receipts: receipts, step: stream.StepOf(c.Table)}, err
+}
+
+// namesOf also takes names that are parted by commas.
+func namesOf(list []string) (names []string) {
+	for _, name := range strings.Split(strings.Join(list, ","), ",") {
+		if name := strings.TrimSpace(name); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
