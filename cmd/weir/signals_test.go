@@ -78,6 +78,7 @@ func TestProcess(t *testing.T) {
 		"only changed endpoints restart":          checkEndpointReloads,
 		"a reload loses no MQTT message":          checkReloadUnderMQTT,
 		"no MQTT row is missing after a fault":    checkNoMQTTRowIsMissing,
+		"the archive outlives kills":              checkTheArchiveOutlivesKills,
 		"health follows the broker":               checkHealthFollowsTheBroker,
 		"chains of different files keep apart":    checkChainsOfDifferentFiles,
 		"an outage across a restart":              checkAnOutageAcrossARestart,

@@ -63,6 +63,7 @@ func (c *Chain) Inspect(all []*Chain) []Finding {
 	c.inspectKeys(&found)
 	c.inspectNodes(&found)
 	c.inspectConnections(&found)
+	c.inspectArrays(&found)
 	c.inspectEndpoints(&found)
 	c.inspectCalls(&found, all)
 	return found
