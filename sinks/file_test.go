@@ -194,3 +194,27 @@ func TestFilesRollAndExpireByTheTimeOfTheirLastRow(t *testing.T) {
 	}
 	assert.ElementsMatch(t, []string{"{}\n", "{\"id\":1}\n"}, contents)
 }
+
+func TestANameThatIsTakenIsItsRowsFault(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(dir+"/README", nil, 0o600))
+	c := testchain.Start(t, toFile(keys{"path": dir + "/${msg.d}/x.jsonl"}))
+	assert.Equal(t, `[{"d":"README"}]`, c.Send(`[{"d":"README"},{"d":"a"}]`).Data)
+	assert.FileExists(t, dir+"/a/x.jsonl")
+}
+
+func TestOnlyNamesThatThePathCanGiveAreTouched(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir, want := t.TempDir(), map[string]string{".backup/19990101": "{}", "a/48151623": "{}"}
+		for name, content := range want {
+			require.NoError(t, os.MkdirAll(filepath.Dir(dir+"/"+name), 0o700))
+			require.NoError(t, os.WriteFile(dir+"/"+name, []byte(content), 0o600))
+		}
+		testchain.Start(t, toFile(keys{"path": dir + "/${msg.d}/%Y%m%d", "gzip": true})).Send(`{"d":"a"}`)
+		testchain.Start(t, toFile(keys{"path": dir + "/live/${msg.d}", "gzip": true, "rollBytes": 99})).Send(`{"d":"a.20250301T080000.000000Z"}`)
+		synctest.Wait()
+		want["a/"+time.Now().Format("20060102")] = `{"d":"a"}` + "\n"
+		want["live/a%2E20250301T080000%2E000000Z"] = `{"d":"a.20250301T080000.000000Z"}` + "\n"
+		assert.Equal(t, want, filesIn(t, dir))
+	})
+}

@@ -157,3 +157,21 @@ func TestARowThatTheServerRefusesSpoilsNoOther(t *testing.T) {
 	assert.Equal(t, []string{`/a [{"d":"a","v":1}]`, `/a [{"d":"a","v":3}]`}, s.taken())
 	assert.Equal(t, []string{`[{"d":"unknown"},{"d":"a","v":"bad"}] HTTP 404 Not Found`}, deadLetters(t, c))
 }
+
+func TestARowThatKeepsFailingTheServerSpoilsNoOther(t *testing.T) {
+	s := serve(t, func(r *request, _ int, _ http.Header) int {
+		return map[bool]int{true: http.StatusInternalServerError, false: http.StatusOK}[r.body == "2"]
+	})
+	c := testchain.Start(t, s.sink("/", keys{"each": "row", "template": "{{.id}}"}))
+	assert.Equal(t, `[{"id":2}]`, c.Send(`[{"id":1},{"id":2},{"id":3}]`).Data)
+	assert.Equal(t, []string{"/ 1", "/ 3"}, s.taken())
+}
+
+func TestTwoSinksGiveOneResultTwoKeys(t *testing.T) {
+	s := serve(t, accepts)
+	c := testchain.Start(t, durable(t.TempDir()), s.sink("/x", keys{}), s.sink("/y", keys{}))
+	sendIDs(c, 1, 1)
+	awaitDelivery(t, c)
+	require.Len(t, s.all(), 2)
+	assert.NotEqual(t, s.all()[0].key, s.all()[1].key)
+}

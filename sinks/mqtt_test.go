@@ -90,3 +90,15 @@ func TestABrokerThatRestartsUnderLoadGetsEveryResultInOrder(t *testing.T) {
 	assert.Equal(t, want, await(len(want)))
 	assert.Empty(t, deadLetters(t, c))
 }
+
+func TestARowThatTheBrokerHangsUpAtSpoilsNoOther(t *testing.T) {
+	broker, large := testserver.MosquittoWith(t, "max_packet_size 500"), `{"d":"b","pad":"`+strings.Repeat("x", 900)+`"}`
+	await := subscribe(t, broker.Address)
+	c := testchain.Start(t, passing, toMqtt(keys{"server": broker.Address, "topic": "${msg.d}"}))
+	c.Send(`[{"d":"a"},` + large + `,{"d":"c"}]`)
+	c.Send(`{"d":"d"}`)
+	assert.Equal(t, []string{`a {"d":"a"}`, `c {"d":"c"}`, `d {"d":"d"}`}, await(3))
+	letters := deadLetters(t, c)
+	require.Len(t, letters, 1)
+	assert.Contains(t, letters[0], "["+large+"] the broker closes")
+}

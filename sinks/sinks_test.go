@@ -135,3 +135,16 @@ func TestRowsThatCannotBeWrittenLeaveByFailureIfNoSQLNodeKeepsThem(t *testing.T)
 	}
 	assert.Equal(t, strings.Repeat(`{"d":"a"}`+"\n", 2), readFile(t, dir+"/a.jsonl"))
 }
+
+func TestTheRowsOfAMessagePartBetweenSuccessAndFailure(t *testing.T) {
+	dir := t.TempDir()
+	c := testchain.Start(t, toFile(keys{"path": dir + "/${msg.d}"}), toFile(keys{"path": dir + "/copy"}))
+	c.Send(`[{"d":"a"},{"v":1}]`)
+	assert.Equal(t, `[{"v":1}]`, c.AwaitEndings(types.Failure, 1)[0].Data)
+
+	c = testchain.Start(t, passing, toFile(keys{"path": dir + "/${msg.d}"}), toFile(keys{"path": dir + "/copy"}))
+	c.Send(`[{"d":"b"},{"v":2}]`)
+	c.Send(`{"v":3}`)
+	assert.Len(t, deadLetters(t, c), 2)
+	assert.Equal(t, `{"d":"a"}`+"\n"+`{"d":"b"}`+"\n", readFile(t, dir+"/copy"))
+}

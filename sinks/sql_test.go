@@ -109,6 +109,10 @@ func TestDatabases(t *testing.T) {
 			t.Run("a key replaces rows", d.checkUpserts)
 			t.Run("a refused row spoils no other", d.checkRefusals)
 			t.Run("a missing table is an outage", d.checkMissingTable)
+			t.Run("names and text", d.checkNamesAndText)
+			if driver != "mysql" {
+				t.Run("a row that ends the transaction", d.checkRollbacks)
+			}
 			if driver != "sqlite" {
 				t.Run("a restart under load", d.checkRestart)
 				t.Run("times", d.checkTimes)
@@ -180,4 +184,32 @@ func (d *database) checkTimes(t *testing.T) {
 	refused := c.Send(`[{"at":1740816000},{"at":1740816000000},{"at":1740816000000000000},{"at":"2025-03-01T09:00:00+01:00"},{"at":"soon"},{"n":1.5}]`)
 	assert.Equal(t, `[{"at":"soon"},{"n":1.5}]`, refused.Data)
 	assert.Equal(t, []string{"4 2025-03-01T08:00:00Z"}, d.rows(t, "SELECT count(*), at FROM times GROUP BY at"))
+}
+
+func (d *database) checkNamesAndText(t *testing.T) {
+	d.run(t, "CREATE TABLE texts (k VARCHAR(9) PRIMARY KEY, v TEXT)")
+	c := testchain.Start(t, d.sink("texts", keys{"key": "K", "columns": "k,V"}))
+	require.Equal(t, types.Success, c.Send(`[{"k":"a","v":12345678901234567891,"w":0},{"K":"b","v":1.10},{"k":"c","v":true}]`).Relation)
+	assert.Equal(t, []string{"a 12345678901234567891", "b 1.10", "c true"}, d.rows(t, "SELECT k, v FROM texts ORDER BY k"))
+
+	c = testchain.Start(t, passing, d.sink("texts", keys{"key": "window_id"}))
+	c.Send(`{"k":"d","window_id":"1"}`)
+	c.AwaitLog(`no column "window_id", which is in key`)
+}
+
+func (d *database) checkRollbacks(t *testing.T) {
+	d.run(t, "CREATE TABLE ended (id INTEGER UNIQUE "+map[any]string{"sqlite": "ON CONFLICT ROLLBACK)", "postgres": "DEFERRABLE INITIALLY DEFERRED)"}[d.keys["driver"]])
+	c := testchain.Start(t, passing, d.sink("ended", nil))
+	c.Send(`[{"id":1},{"id":1},{"id":2},{"id":2},{"id":3}]`)
+	awaitDelivery(t, c)
+	assert.Equal(t, []int{1, 2, 3}, d.ids(t, "ended"))
+	assert.Len(t, deadLetters(t, c), 1)
+}
+
+func TestASQLiteFileThatIsRemovedIsMadeAgain(t *testing.T) {
+	d := openDatabase(t, "sqlite")
+	c := testchain.Start(t, d.sink("t", keys{"createTable": true}))
+	sendIDs(c, 1, 1)
+	require.NoError(t, os.RemoveAll(filepath.Dir(d.keys["dsn"].(string))))
+	assert.Equal(t, sendIDs(c, 2, 3), d.ids(t, "t"))
 }

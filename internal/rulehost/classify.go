@@ -35,7 +35,7 @@ func classify(err error, msg types.RuleMsg, nodeType string) error {
 	var status *statusError
 	var request *url.Error
 	switch {
-	case stream.IsNotNow(err):
+	case stream.IsNotNow(err), errors.As(err, new(*stream.SuspectError)):
 		return err
 	case errors.As(err, &status):
 		return status.classify()

@@ -30,5 +30,5 @@ func (s *Sender) Bury(at *Place, rows *stream.Message, cause error) (isKept bool
 // HasBacklog reports whether [Defer] would put a message in one.
 func HasBacklog(ctx types.RuleContext) bool {
 	h := ownHopOf(ctx)
-	return h != nil && h.owner != nil && h.attempt.resends
+	return h != nil && h.owner != nil && (h.attempt.resends || WillRetry(ctx))
 }

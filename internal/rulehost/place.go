@@ -104,7 +104,7 @@ const StreamEvent = stream.StreamEvent
 // relationOf is RelationOf for this node. If it is a transform in the place of an aggregator
 // or a join, what that one has left follows its own results, unless stream_event is still connected.
 func (p *Place) relationOf(outlet stream.Outlet) string {
-	if outlet == stream.Emitted && p.transforms && len(successors(p.Chain, p.ID, StreamEvent)) == 0 && len(successors(p.Chain, p.ID, types.Success)) > 0 {
+	if outlet == stream.Emitted && p.transforms && !p.Leads(StreamEvent) && p.Leads(types.Success) {
 		return types.Success
 	}
 	return RelationOf(outlet)
@@ -186,10 +186,8 @@ func (p *Place) ChainID() string {
 	return chainID(p.Chain)
 }
 
-// IsLast reports whether neither the node's Success nor its Failure is connected.
-func (p *Place) IsLast() bool {
-	return len(successors(p.Chain, p.ID, types.Success))+len(successors(p.Chain, p.ID, types.Failure)) == 0
-}
+// Leads reports whether one of the node's relations is connected.
+func (p *Place) Leads(relation string) bool { return len(successors(p.Chain, p.ID, relation)) > 0 }
 
 // Occupant returns the node that has the place now, which a reload may have changed, or nil.
 func (p *Place) Occupant() types.Node {

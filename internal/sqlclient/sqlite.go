@@ -72,7 +72,7 @@ func (f sqLiteFile) Connect(context.Context) (driver.Conn, error) {
 
 // openToWrite gives a new database a write-ahead log, so that readers do not hold it up. Any other keeps its own setting.
 func openToWrite(path string, isNew bool) (driver.Conn, error) {
-	parameters := url.Values{"_txlock": {"immediate"}, "_pragma": {"busy_timeout(2000)", "foreign_keys(1)"}}
+	parameters := url.Values{"_txlock": {"immediate"}, "_pragma": {"busy_timeout(2000)"}}
 	if isNew {
 		parameters.Add("_pragma", "journal_mode(WAL)")
 		if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
@@ -80,6 +80,20 @@ func openToWrite(path string, isNew bool) (driver.Conn, error) {
 		}
 	}
 	return new(sqlite.Driver).Open((&url.URL{Scheme: "file", Path: path, RawQuery: parameters.Encode()}).String())
+}
+
+// File returns what is at the path of a SQLite database now. It is nil if nothing is, and for a server.
+func (c *Client) File() os.FileInfo {
+	file, isFile := c.connector.(sqLiteFile)
+	if !isFile {
+		return nil
+	}
+	target, err := file.resolve(file.path)
+	if err != nil {
+		return nil
+	}
+	info, _ := os.Stat(target)
+	return info
 }
 
 func (sqLiteFile) Driver() driver.Driver { return new(sqlite.Driver) }

@@ -17,6 +17,11 @@ import (
 // timeLayouts are those of the letters that follow % in a path.
 var timeLayouts = map[byte]string{'Y': "2006", 'm': "01", 'd': "02", 'H': "15", 'M': "04", 'S': "05"}
 
+// timePatterns match what each layout gives.
+var timePatterns = map[string]string{
+	"2006": `(?:19|20)\d\d`, "01": `(?:0[1-9]|1[0-2])`, "02": `(?:0[1-9]|[12]\d|3[01])`, "15": `(?:[01]\d|2[0-3])`, "04": `[0-5]\d`, "05": `[0-5]\d`,
+}
+
 const (
 	// rolledLayout is that of the stamp in the name of a file that has been rolled.
 	rolledLayout = "20060102T150405.000000Z"
@@ -31,7 +36,9 @@ const (
 type paths struct {
 	// template is absolute. Its literals still have their % letters.
 	template *sink.Template
-	hasTime  bool
+	// root is the folder before any field or time.
+	root    string
+	hasTime bool
 	// extension is what follows the stamp of a rolled file.
 	extension string
 	// glob finds at least the files that own matches. Its groups are the fields, the stamp and the suffixes.
@@ -62,14 +69,15 @@ func parsePaths(path string, properties types.Properties) (*paths, error) {
 	if err != nil {
 		return nil, err
 	}
-	root := strings.TrimSuffix(filepath.Dir(sample.String()), "/") + "/"
-	p.template.Literals[0] = strings.ReplaceAll(root, "%", "%%") + p.template.Literals[0]
+	p.root = strings.TrimSuffix(filepath.Dir(sample.String()), "/") + "/"
+	p.template.Literals[0] = strings.ReplaceAll(p.root, "%", "%%") + p.template.Literals[0]
 	return p, p.describe()
 }
 
 var (
-	timeLetter = regexp.MustCompile(`%.?`)
-	globLetter = regexp.MustCompile(`[*?\[\\]`)
+	timeLetter   = regexp.MustCompile(`%.?`)
+	finishedName = regexp.MustCompile(rolledStamp + `|\.gz`)
+	globLetter   = regexp.MustCompile(`[*?\[\\]`)
 )
 
 func (p *paths) describe() (err error) {
@@ -78,7 +86,7 @@ func (p *paths) describe() (err error) {
 		p.extension = extension
 	}
 	stem := strings.TrimSuffix(strings.Join(literals, "\x00"), p.extension)
-	spell := func(quoted string, digits func(count int) string) string {
+	spell := func(quoted string, digits func(layout string) string) string {
 		return timeLetter.ReplaceAllStringFunc(quoted, func(letter string) string {
 			layout := timeLayouts[letter[len(letter)-1]]
 			if layout == "" && letter != "%%" {
@@ -88,13 +96,13 @@ func (p *paths) describe() (err error) {
 				return "%"
 			}
 			p.hasTime = true
-			return digits(len(layout))
+			return digits(layout)
 		})
 	}
-	own := spell(regexp.QuoteMeta(stem), func(count int) string { return strings.Repeat(`\d`, count) })
-	glob := spell(globLetter.ReplaceAllString(stem, `\$0`), func(count int) string { return strings.Repeat("[0-9]", count) })
+	own := spell(regexp.QuoteMeta(stem), func(layout string) string { return timePatterns[layout] })
+	glob := spell(globLetter.ReplaceAllString(stem, `\$0`), func(layout string) string { return strings.Repeat("[0-9]", len(layout)) })
 	p.glob = strings.ReplaceAll(glob, "\x00", "*") + "*"
-	p.own = regexp.MustCompile("^" + strings.ReplaceAll(own, "\x00", "([^/]+?)") + "(" + rolledStamp + ")?" + regexp.QuoteMeta(p.extension) + `(\.gz|\.gz\.pending)?$`)
+	p.own = regexp.MustCompile("^" + strings.ReplaceAll(own, "\x00", "([^/.][^/]*?)") + "(" + rolledStamp + ")?" + regexp.QuoteMeta(p.extension) + `(\.gz|\.gz\.pending)?$`)
 	return err
 }
 
@@ -113,9 +121,14 @@ func (p *paths) at(now time.Time) *sink.Template {
 	return &filled
 }
 
-// pathOf takes what at has returned. A row's text cannot name a folder, or hide a file.
+// pathOf takes what at has returned. A row's text cannot name a folder, hide a file, or make one pass for finished.
 func pathOf(template *sink.Template, row *sink.Row) (string, error) {
-	path, err := template.Expand(row, func(_ int, text string) string { return sink.PercentEncode(text, `/\`, ".") })
+	path, err := template.Expand(row, func(_ int, text string) string {
+		if finishedName.MatchString(text) {
+			return sink.PercentEncode(text, `/\.`, "")
+		}
+		return sink.PercentEncode(text, `/\`, ".")
+	})
 	if err != nil || len(template.Fields) == 0 {
 		return path, err
 	}

@@ -96,6 +96,12 @@ func (w *writer) write(batch *sink.Batch, now time.Time) error {
 	for i := range additions {
 		a := &additions[i]
 		f, err := w.prepare(a, now)
+		if w.isRowsFault(err) {
+			for _, row := range a.rows {
+				row.Refusal = err
+			}
+			continue
+		}
 		if err != nil {
 			return err
 		}
@@ -116,6 +122,17 @@ func (w *writer) write(batch *sink.Batch, now time.Time) error {
 		}
 		return nil
 	})
+}
+
+var errIrregular = errors.New("it is not a regular file")
+
+// isRowsFault reports whether the fields of some rows have led to a name that is taken by something else.
+func (w *writer) isRowsFault(err error) bool {
+	if len(w.paths.template.Fields) == 0 || !errors.Is(err, syscall.ENOTDIR) && !errors.Is(err, syscall.EISDIR) && !errors.Is(err, errIrregular) {
+		return false
+	}
+	root, err := os.Stat(w.paths.root)
+	return err == nil && root.IsDir()
 }
 
 func (w *writer) letGoOfText() {
@@ -237,7 +254,7 @@ func (f *file) inspect(isCSV bool) (err error) {
 	case err != nil:
 		return err
 	case !f.info.Mode().IsRegular():
-		return fmt.Errorf("%s is not a regular file", f.Name())
+		return fmt.Errorf("%s: %w", f.Name(), errIrregular)
 	case f.info.Size() == 0:
 		return nil
 	}
@@ -279,6 +296,9 @@ func (w *writer) appendLines(f *file, rows []*sink.Row) {
 }
 
 func (w *writer) appendTo(path string, lines []byte) (err error) {
+	if len(lines) == 0 {
+		return nil
+	}
 	f := w.files[path]
 	if f == nil { // the batch has more files than stay open
 		f, err = w.open(path)

@@ -2,16 +2,15 @@ package streamtohttp
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -36,6 +35,8 @@ type writer struct {
 	encoder   *body.Encoder
 	mostRows  int
 
+	// taken counts the requests that the server has accepted.
+	taken int
 	// pause is the answer that asked for no request before resumeAt.
 	pause    error
 	resumeAt time.Time
@@ -46,8 +47,9 @@ type writer struct {
 // attempt remembers what the server has had of a message, so that the next attempt goes on from there.
 type attempt struct {
 	// digest is that of the message, and id its name, which is made up if it has none.
-	digest [sha256.Size]byte
+	digest sink.Digest
 	id     string
+	count  int
 	// answers has, by its key, each request that the server has taken or refused.
 	answers map[string]error
 }
@@ -61,33 +63,49 @@ func (w *writer) Write(ctx context.Context, batch *sink.Batch) error {
 	for i := range batch.Rows {
 		places[&batch.Rows[i]] = i
 	}
-	// A URL that is unknown or forbidden is its rows' fault if the server takes another of the message's.
-	closed, takesAny := map[string]error{}, false
-	var doubtful []body.Part
-	for _, part := range w.encoder.Split(batch, w.mostRows, w.urlOf) {
-		err := closed[part.To]
-		if err == nil {
-			err = w.sendPart(ctx, part, places)
-		}
-		switch {
-		case errors.As(err, new(closedError)):
-			closed[part.To], doubtful = err, append(doubtful, part)
-		case err != nil:
-			return err
-		default:
-			takesAny = takesAny || slices.ContainsFunc(part.Rows, func(row *sink.Row) bool { return row.Refusal == nil })
-		}
+	doubtful, err := w.sendParts(ctx, w.encoder.Split(batch, w.mostRows, w.urlOf), places)
+	if err != nil {
+		return err
 	}
 	for _, part := range doubtful {
-		if !takesAny {
-			return closed[part.To]
+		err := w.sendPart(ctx, part, places)
+		if err != nil && !isSuspect(err) {
+			return err
 		}
 		for _, row := range part.Rows {
-			row.Refusal = closed[part.To]
+			row.Refusal = cmp.Or(row.Refusal, err)
 		}
 	}
 	w.unfinished = attempt{}
 	return nil
+}
+
+func isSuspect(err error) bool { return errors.As(err, new(*stream.SuspectError)) }
+
+// sendParts returns those that the server keeps answering with 403, 404 or 500 although it takes others.
+// A message first gets a few attempts in order, in case that is an outage.
+func (w *writer) sendParts(ctx context.Context, parts []body.Part, places map[*sink.Row]int) (doubtful []body.Part, _ error) {
+	const attemptsInOrder, mostFailures = 2, 16
+	w.unfinished.count++
+	var failure error
+	failures := 0 // since the server last took one
+	for _, part := range parts {
+		taken := w.taken
+		err := w.sendPart(ctx, part, places)
+		switch {
+		case err != nil && (!isSuspect(err) || w.unfinished.count <= attemptsInOrder || failures == mostFailures):
+			return nil, err
+		case err != nil:
+			doubtful, failure, failures = append(doubtful, part), err, failures+1
+		case w.taken > taken:
+			failures = 0
+		}
+	}
+	// After the last part, a URL that is unknown or forbidden is still its rows' fault if the server has taken another.
+	if failures > 0 && (!errors.As(failure, new(closedError)) || len(doubtful) == len(parts)) {
+		return nil, failure
+	}
+	return doubtful, nil
 }
 
 // closedError is the answer 403 or 404.
@@ -116,8 +134,7 @@ func (w *writer) sendPart(ctx context.Context, part body.Part, places map[*sink.
 }
 
 func (w *writer) begin(m *sink.Message) {
-	id := m.ID()
-	digest := sha256.Sum256(append([]byte(id), m.Data...))
+	id, digest := m.ID(), m.Digest()
 	if digest == w.unfinished.digest {
 		return
 	}
@@ -178,6 +195,7 @@ func compress(content []byte) []byte {
 func (w *writer) judge(response *http.Response, answer []byte) (refusal, outage error) {
 	status := response.StatusCode
 	if status/100 == 2 || status == http.StatusSeeOther {
+		w.taken++
 		return nil, nil
 	}
 	described := fmt.Errorf("HTTP %d %s", status, http.StatusText(status))

@@ -29,33 +29,71 @@ type writer struct {
 	// client is nil until it has connected, and lost is closed when its connection breaks.
 	client paho.Client
 	lost   chan struct{}
+	// unfinished is the message at which the last failure came.
+	unfinished attempt
 }
 
-// errHungUp may be the message's fault: a broker has no other way to refuse one, as for its size.
-var errHungUp = errors.New("the broker has closed the connection")
+// attempt remembers what the broker has had of a message, so that the next attempt goes on from there.
+type attempt struct {
+	digest sink.Digest
+	// settled counts its publishes that were acknowledged or refused, and refused has the numbers of the latter.
+	settled int
+	refused map[int]bool
+	// hangUps counts those that the next publish has met.
+	hangUps int
+}
+
+// publication is one that has been sent, as the one with a number among those of its message.
+type publication struct {
+	token   paho.Token
+	message *sink.Message
+	number  int
+}
+
+// A broker has no way to refuse a publish, as for its size, but to hang up. One that meets that so often, by itself, is at fault.
+const mostHangUps = 4
+
+var (
+	errHungUp  = errors.New("the broker has closed the connection")
+	errRefused = errors.New("the broker closes the connection whenever this is published, as it does if that is too large or not allowed")
+)
 
 func (w *writer) Write(ctx context.Context, batch *sink.Batch) error {
-	isNew, err := w.connect(ctx)
-	if err == nil {
-		err = w.publish(ctx, batch)
+	if err := w.connect(ctx); err != nil {
+		return err
 	}
-	if err == nil {
-		return nil
-	}
-	w.Close()
-	if isNew && errors.Is(err, errHungUp) {
-		return &stream.SuspectError{Err: err}
+	failed, err := w.publish(ctx, batch)
+	if err != nil {
+		w.Close()
+		w.remember(failed, errors.Is(err, errHungUp))
 	}
 	return err
 }
 
-func (w *writer) connect(ctx context.Context) (isNew bool, _ error) {
+func (w *writer) remember(failed publication, isHangUp bool) {
+	u := &w.unfinished
+	if digest := failed.message.Digest(); u.refused == nil || digest != u.digest {
+		*u = attempt{digest: digest, refused: map[int]bool{}}
+	}
+	if failed.number != u.settled {
+		u.settled, u.hangUps = failed.number, 0
+	}
+	if isHangUp {
+		u.hangUps++
+	}
+	if u.hangUps == mostHangUps {
+		u.refused[u.settled] = true
+		u.settled, u.hangUps = u.settled+1, 0
+	}
+}
+
+func (w *writer) connect(ctx context.Context) error {
 	if w.client != nil && w.client.IsConnectionOpen() {
-		return false, nil
+		return nil
 	}
 	options, err := w.options()
 	if err != nil {
-		return false, err
+		return err
 	}
 	lost := make(chan struct{})
 	client := paho.NewClient(options.SetConnectionLostHandler(func(paho.Client, error) { close(lost) }))
@@ -67,36 +105,61 @@ func (w *writer) connect(ctx context.Context) (isNew bool, _ error) {
 			connected.Wait()
 			client.Disconnect(0)
 		}()
-		return false, fmt.Errorf("%s has not answered: %w", options.Servers[0].Host, ctx.Err())
+		return fmt.Errorf("%s has not answered: %w", options.Servers[0].Host, ctx.Err())
 	}
 	if err := connected.Error(); err != nil {
-		return false, fmt.Errorf("%s: %w", options.Servers[0].Host, err)
+		return fmt.Errorf("%s: %w", options.Servers[0].Host, err)
 	}
 	w.client, w.lost = client, lost
-	return true, nil
+	return nil
 }
 
-func (w *writer) publish(ctx context.Context, batch *sink.Batch) error {
-	var unacknowledged []paho.Token
-	for _, part := range w.encoder.Split(batch, w.mostRows, w.topicOf) {
-		payload, rows := w.encoder.Encode(part.Rows)
-		if len(rows) == 0 {
-			continue
-		}
-		if len(unacknowledged) == mostUnacknowledged {
-			if err := w.await(ctx, unacknowledged[0]); err != nil {
+// publish returns the first publication that was not acknowledged, with the error.
+func (w *writer) publish(ctx context.Context, batch *sink.Batch) (failed publication, _ error) {
+	var unacknowledged []publication
+	awaitAllBut := func(count int) error {
+		for ; len(unacknowledged) > count; unacknowledged = unacknowledged[1:] {
+			if err := w.await(ctx, unacknowledged[0].token); err != nil {
 				return err
 			}
-			unacknowledged = unacknowledged[1:]
 		}
-		unacknowledged = append(unacknowledged, w.client.Publish(part.To, w.qos, w.retain, payload))
+		return nil
 	}
-	for _, token := range unacknowledged {
-		if err := w.await(ctx, token); err != nil {
-			return err
+	var next publication
+	isResumed, hasResumed := false, false
+	for _, part := range w.encoder.Split(batch, w.mostRows, w.topicOf) {
+		next.number++
+		if message := part.Rows[0].Message; message != next.message {
+			next = publication{message: message}
+			isResumed = !hasResumed && w.unfinished.refused != nil && message.Digest() == w.unfinished.digest
+			hasResumed = hasResumed || isResumed
+		}
+		payload, rows := w.encoder.Encode(part.Rows)
+		if isResumed && w.unfinished.refused[next.number] {
+			for _, row := range rows {
+				row.Refusal = errRefused
+			}
+		}
+		if len(rows) == 0 || isResumed && next.number < w.unfinished.settled {
+			continue
+		}
+		next.token = w.client.Publish(part.To, w.qos, w.retain, payload)
+		unacknowledged = append(unacknowledged, next)
+		room := mostUnacknowledged - 1
+		if isResumed && next.number == w.unfinished.settled { // so that a hang-up can only be this one's doing
+			room = 0
+		}
+		if err := awaitAllBut(room); err != nil {
+			return unacknowledged[0], err
 		}
 	}
-	return nil
+	if err := awaitAllBut(0); err != nil {
+		return unacknowledged[0], err
+	}
+	if hasResumed {
+		w.unfinished = attempt{}
+	}
+	return publication{}, nil
 }
 
 func (w *writer) await(ctx context.Context, published paho.Token) error {

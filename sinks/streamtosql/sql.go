@@ -6,7 +6,6 @@ package streamtosql
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/rulego/rulego/api/types"
@@ -58,7 +57,7 @@ func prepare(c config, host sink.Host) (sink.Writer, error) {
 		return nil, err
 	}
 	for _, column := range t.key {
-		if len(t.chosen) > 0 && !slices.Contains(t.chosen, column) {
+		if len(t.chosen) > 0 && !hasName(t.chosen, column) {
 			return nil, fmt.Errorf("key has %q, which is not among columns", column)
 		}
 	}

@@ -49,14 +49,28 @@ func (t *table) find(name string) *sqlclient.Column {
 }
 
 func (t *table) writes(field string) bool {
-	return len(t.chosen) == 0 || slices.Contains(t.chosen, field)
+	return len(t.chosen) == 0 || hasName(t.chosen, field)
+}
+
+func hasName(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
+}
+
+// fieldOf is [sink.Row.Field] for a name in any letter case.
+func fieldOf(row *sink.Row, name string) []byte {
+	for other, value := range rawjson.Members(row.JSON) {
+		if strings.EqualFold(name, other) && value[0] != 'n' {
+			return value
+		}
+	}
+	return nil
 }
 
 // read returns the records of a batch's rows, and refuses those that the table has no place for.
 func (t *table) read(ctx context.Context, db *sql.DB, batch *sink.Batch) (records []record, _ error) {
 	for row := range batch.Accepted {
 		for _, name := range t.key {
-			if row.Field(name) == nil {
+			if fieldOf(row, name) == nil {
 				row.Refusal = fmt.Errorf("the row has no value for %q, which is in key", name)
 			}
 		}
@@ -67,6 +81,11 @@ func (t *table) read(ctx context.Context, db *sql.DB, batch *sink.Batch) (record
 	}
 	if err := t.describe(ctx, db, batch); err != nil {
 		return nil, err
+	}
+	for _, name := range t.key {
+		if t.find(name) == nil {
+			return nil, fmt.Errorf("the table has no column %q, which is in key", name)
+		}
 	}
 	records, _ = t.recordsOf(batch, true)
 	return records, nil
@@ -120,7 +139,7 @@ func (t *table) recordOf(row *sink.Row, before []*sqlclient.Column) (record, err
 		return r, errors.New("the row has no value for any of the table's columns")
 	}
 	for _, name := range t.key {
-		r.key += string(row.Field(name)) + "\x00"
+		r.key += string(fieldOf(row, name)) + "\x00"
 	}
 	return r, nil
 }
@@ -141,7 +160,8 @@ func (t *table) describe(ctx context.Context, db *sql.DB, batch *sink.Batch) (er
 		return nil
 	}
 	var statements []string
-	if err != nil {
+	isMissing := err != nil
+	if isMissing {
 		statements = []string{"CREATE TABLE IF NOT EXISTS " + t.name + " (" + strings.Join(append(added, t.primaryKey()...), ", ") + ")"}
 	} else {
 		for _, column := range added {
@@ -154,6 +174,9 @@ func (t *table) describe(ctx context.Context, db *sql.DB, batch *sink.Batch) (er
 		}
 	}
 	t.columns, err = t.client.Describe(ctx, db, t.name+" t")
+	if err == nil && isMissing && len(t.newColumns(batch)) > 0 {
+		return errors.New("the table could not be read for a moment")
+	}
 	return err
 }
 
@@ -178,7 +201,7 @@ func (t *table) newColumns(batch *sink.Batch) (definitions []string) {
 				continue
 			}
 			seen[folded] = true
-			definitions = append(definitions, t.client.Quote(name)+" "+typeFor(value, t.client.Driver, slices.Contains(t.key, name)))
+			definitions = append(definitions, t.client.Quote(name)+" "+typeFor(value, t.client.Driver, hasName(t.key, name)))
 		}
 	}
 	return definitions

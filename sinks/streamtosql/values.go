@@ -3,6 +3,7 @@ package streamtosql
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,6 +24,8 @@ func bind(value []byte, column *sqlclient.Column) (any, error) {
 		return nil, nil
 	case column.Class == sqlclient.Document:
 		return string(value), nil
+	case holdsText(column):
+		return sink.Text(value), nil
 	case first == 't' || first == 'f':
 		return first == 't', nil
 	case column.Class == sqlclient.Timestamp:
@@ -31,6 +34,13 @@ func bind(value []byte, column *sqlclient.Column) (any, error) {
 		return sink.Text(value), nil
 	}
 	return bindNumber(string(value), column.Class)
+}
+
+// sqliteText matches the types to which SQLite gives the affinity of text.
+var sqliteText = regexp.MustCompile(`(?i)CHAR|CLOB|TEXT`)
+
+func holdsText(column *sqlclient.Column) bool {
+	return column.Class == sqlclient.Text || column.Class == sqlclient.Dynamic && (column.TypeName == "TEXT" || column.TypeName != "" && sqliteText.MatchString(column.TypeName))
 }
 
 // bindTime leaves text with no offset to the database.
@@ -43,7 +53,7 @@ func bindTime(value []byte) (any, error) {
 }
 
 func bindNumber(text string, class sqlclient.Class) (any, error) {
-	if class == sqlclient.Text || class == sqlclient.Decimal {
+	if class == sqlclient.Decimal {
 		return text, nil
 	}
 	if whole, err := strconv.ParseInt(text, 10, 64); err == nil {
@@ -72,8 +82,8 @@ func typeFor(value []byte, driver sqlclient.Driver, isKey bool) string {
 		return map[sqlclient.Driver]string{sqlclient.Postgres: "JSONB", sqlclient.MySQL: "JSON", sqlclient.SQLite: "TEXT"}[driver]
 	case strings.IndexByte(`"[{`, first) >= 0:
 		return textType(driver, isKey)
-	case driver == sqlclient.SQLite: // which keeps whole numbers and others as they are
-		return "NUMERIC"
+	case driver == sqlclient.SQLite: // where a column with no type keeps each value as it is
+		return ""
 	case err == nil && (whole >= mostExact || whole <= -mostExact):
 		return "BIGINT"
 	}

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,6 +26,8 @@ type writer struct {
 	// db is nil until its first use.
 	db          *sql.DB
 	hasReceipts bool
+	// file is the one that SQLite has open, once that is known.
+	file os.FileInfo
 }
 
 func (w *writer) open() *sql.DB {
@@ -37,7 +40,7 @@ func (w *writer) open() *sql.DB {
 func (w *writer) Close() {
 	if w.db != nil {
 		_ = w.db.Close() // no transaction is under way
-		w.db, w.hasReceipts, w.table.columns = nil, false, nil
+		w.db, w.file, w.hasReceipts, w.table.columns = nil, nil, false, nil
 	}
 }
 
@@ -50,9 +53,15 @@ func (w *writer) Write(ctx context.Context, batch *sink.Batch) error {
 }
 
 func (w *writer) write(ctx context.Context, batch *sink.Batch) error {
+	if w.file != nil && !os.SameFile(w.file, w.client.File()) { // SQLite would go on with the one that has gone
+		return errors.New("the database's file has been removed or replaced")
+	}
 	records, err := w.table.read(ctx, w.open(), batch)
 	if err != nil {
 		return err
+	}
+	if w.file == nil {
+		w.file = w.client.File()
 	}
 	// Savepoints cost round trips, so they are only for a batch that has failed without them.
 	err = w.transact(ctx, batch, func(tx *sql.Tx) error {
@@ -66,14 +75,30 @@ func (w *writer) write(ctx context.Context, batch *sink.Batch) error {
 	if !sqlclient.IsRowFault(err) {
 		return err
 	}
-	return w.transact(ctx, batch, func(tx *sql.Tx) error {
-		for _, group := range w.groups(records) {
-			if err := w.insertWhatFits(ctx, tx, group); err != nil {
-				return err
-			}
+	for groups := w.groups(records); ; groups = slices.Collect(slices.Chunk(records, 1)) {
+		err = w.transact(ctx, batch, func(tx *sql.Tx) error { return w.insertAllThatFit(ctx, tx, groups) })
+		if !errors.Is(err, errRolledBack) {
+			return err
 		}
-		return nil
-	})
+		records = slices.DeleteFunc(records, func(r record) bool { return r.row.Refusal != nil })
+	}
+}
+
+// errRolledBack tells of a row that has ended the whole transaction, as a constraint or a trigger can in SQLite.
+var errRolledBack = errors.New("a row has rolled the transaction back")
+
+func (w *writer) insertAllThatFit(ctx context.Context, tx *sql.Tx, groups [][]record) error {
+	if w.client.Driver == sqlclient.Postgres { // so that a deferred one fails its row, and not the commit
+		if _, err := tx.ExecContext(ctx, "SET CONSTRAINTS ALL IMMEDIATE"); err != nil {
+			return err
+		}
+	}
+	for _, group := range groups {
+		if err := w.insertWhatFits(ctx, tx, group); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (w *writer) transact(ctx context.Context, batch *sink.Batch, insert func(*sql.Tx) error) error {
@@ -92,10 +117,7 @@ func (w *writer) transact(ctx context.Context, batch *sink.Batch, insert func(*s
 	if err := batch.KeepRefused(); err != nil {
 		return err
 	}
-	if err := tx.Commit(); err != nil {
-		return fmt.Errorf("the commit has failed: %s", err.Error()) // even for a deferred constraint, no row can be blamed
-	}
-	return nil
+	return tx.Commit()
 }
 
 // mostValues bounds a statement. SQLite's driver takes time with the square of their number.
@@ -194,6 +216,12 @@ func (w *writer) insertWhatFits(ctx context.Context, tx *sql.Tx, group []record)
 		}
 		if refusal != nil {
 			outage = execute("ROLLBACK TO SAVEPOINT weir")
+		}
+		if outage != nil && w.client.Driver == sqlclient.SQLite && ctx.Err() == nil {
+			if len(rows) == 1 {
+				rows[0].Refusal = refusal
+			}
+			return nil, errRolledBack
 		}
 		return refusal, errors.Join(outage, execute("RELEASE SAVEPOINT weir"))
 	})

@@ -170,6 +170,11 @@ func (f float) String() string {
 	return string(text)
 }
 
+// null prints as nothing, and is false in a condition.
+type null string
+
+func (null) MarshalJSON() ([]byte, error) { return []byte("null"), nil }
+
 // numbersOf makes each number a float, so that 22 and 21.5 compare alike. One that would lose digits stays as it is written.
 func numbersOf(data any) any {
 	switch v := data.(type) {
@@ -181,6 +186,8 @@ func numbersOf(data any) any {
 		for i, element := range v {
 			v[i] = numbersOf(element)
 		}
+	case nil:
+		return null("")
 	case json.Number:
 		const mostExact = 1 << 53
 		if f, err := v.Float64(); err == nil && f < mostExact && f > -mostExact {

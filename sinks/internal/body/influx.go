@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/weirsql/weir/internal/rawjson"
 	"github.com/weirsql/weir/sinks/internal/sink"
@@ -102,6 +103,9 @@ func (f *influx) stamp(row *sink.Row) (string, error) {
 	at, err := sink.Time(value)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", f.time, err)
+	}
+	if !time.Unix(0, at.UnixNano()).Equal(at) {
+		return "", fmt.Errorf("%s: line protocol has no time before 1678 or after 2261", f.time)
 	}
 	return " " + strconv.FormatInt(at.UnixNano(), 10), nil
 }

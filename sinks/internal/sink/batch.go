@@ -4,6 +4,7 @@ package sink
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"hash/fnv"
@@ -45,8 +46,9 @@ type Message struct {
 	*stream.Message
 	// IsArray is set unless the message is a lone row.
 	IsArray bool
-	// at is its position at the sink.
-	at stream.Position
+	// at is its position at the sink, and sink tells that from the other sinks which get the message.
+	at   stream.Position
+	sink stream.Step
 }
 
 // KeepRefused puts the refused rows in a safe place. A [Keeper] calls it before it commits, since the batch does not come again after that.
@@ -58,13 +60,19 @@ func (m *Message) ID() string {
 		// A transform with no state passes its input's id on, also to each of several results.
 		hash := fnv.New64a()
 		_, _ = hash.Write(m.Data) // which cannot fail
-		return fmt.Sprintf("%s-%x", id, hash.Sum64())
+		return fmt.Sprintf("%s-%x", id, hash.Sum64()^uint64(m.sink))
 	}
 	if !m.at.Known() {
 		return ""
 	}
 	return fmt.Sprintf("%x-%x-%x-%x", m.at.Origin, m.at.Offset.Major, m.at.Offset.Minor, m.at.Part)
 }
+
+// Digest is the same for each attempt at a message. Two messages with no ID share it if they hold the same.
+type Digest [sha256.Size]byte
+
+// Digest returns the message's.
+func (m *Message) Digest() Digest { return sha256.Sum256(append([]byte(m.ID()), m.Data...)) }
 
 var errNoObject = errors.New("a row must be a JSON object")
 

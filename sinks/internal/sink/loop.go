@@ -25,7 +25,9 @@ type loop struct {
 	receipts receipts
 	batch    Batch
 	messages []Message
-	closed   bool
+	// buried counts the rows of each message that became dead letters in an attempt which has not succeeded.
+	buried map[Digest]int
+	closed bool
 }
 
 // refused is the rows of one message that will never be written.
@@ -34,6 +36,7 @@ type refused struct {
 	message stream.Message
 	rows    int
 	cause   error
+	digest  Digest
 }
 
 // outcome is what became of a batch that was written.
@@ -41,6 +44,9 @@ type outcome struct {
 	taken int
 	// unkept are the refused rows that are no dead letters.
 	unkept []refused
+	// isPartial is set if a row was refused. For a batch of one message, written then has its other rows, if there are any.
+	isPartial bool
+	written   []byte
 }
 
 // burier makes a dead letter, and reports false if there is no place for those.
@@ -57,16 +63,19 @@ func (l *loop) write(ctx context.Context, messages []stream.Message, position fu
 
 	done.taken, err = l.gather(ctx, messages, position)
 	if err == nil && len(l.batch.Rows) > 0 {
-		l.batch.keep = sync.OnceValue(func() (err error) {
+		l.batch.keep = func() (err error) {
 			done.unkept, err = l.keepRefused(bury)
 			return err
-		})
+		}
 		err = l.writer.Write(ctx, &l.batch)
 		if err == nil {
 			err = l.batch.keep()
 		}
 	}
 	written = err == nil
+	if written {
+		l.settle(&done)
+	}
 	if err != nil && !errors.As(err, new(*stream.SuspectError)) && !stream.IsNotNow(err) {
 		err = &stream.NotNowError{Err: err}
 	}
@@ -79,7 +88,7 @@ func (l *loop) gather(ctx context.Context, messages []stream.Message, position f
 		l.messages = make([]Message, 0, most)
 	}
 	for size := 0; taken < min(len(messages), l.batchSize) && len(l.batch.Rows) < l.batchSize && size < mostBatchBytes; taken++ {
-		l.messages = append(l.messages, Message{Message: &messages[taken], at: position(&messages[taken]).Via(l.step)})
+		l.messages = append(l.messages, Message{Message: &messages[taken], at: position(&messages[taken]).Via(l.step), sink: l.step})
 		m := &l.messages[taken]
 		rows := len(l.batch.Rows)
 		l.batch.add(m)
@@ -116,16 +125,45 @@ func (l *loop) finish(written bool) {
 }
 
 func (l *loop) keepRefused(bury burier) (unkept []refused, _ error) {
+	var buried []refused
+	defer func() { // afterwards, since two messages of a batch may be alike
+		for _, r := range buried {
+			l.buried[r.digest] = r.rows
+		}
+	}()
 	for _, r := range refusedOf(l.batch.Rows) {
+		if l.buried[r.digest] == r.rows {
+			continue
+		}
 		isKept, err := bury(&r)
 		if err != nil {
 			return nil, fmt.Errorf("a row was refused, and cannot be kept as a dead letter: %w", err)
 		}
-		if !isKept {
+		if isKept {
+			buried = append(buried, r)
+		} else {
 			unkept = append(unkept, r)
 		}
 	}
 	return unkept, nil
+}
+
+// settle follows a batch that was written.
+func (l *loop) settle(done *outcome) {
+	for _, r := range refusedOf(l.batch.Rows) {
+		delete(l.buried, r.digest)
+		done.isPartial = true
+	}
+	if !done.isPartial || done.taken > 1 {
+		return
+	}
+	for row := range l.batch.Accepted {
+		done.written = append(append(done.written, ','), row.JSON...)
+	}
+	if done.written != nil {
+		done.written[0] = '['
+		done.written = append(done.written, ']')
+	}
 }
 
 // refusedOf returns, for each message that has any, its refused rows and the first one's cause.
@@ -138,7 +176,7 @@ func refusedOf(rows []Row) (all []refused) {
 		}
 		if row.Message != last {
 			last = row.Message
-			all = append(all, refused{message: *last.Message, cause: row.Refusal})
+			all = append(all, refused{message: *last.Message, cause: row.Refusal, digest: last.Digest()})
 			all[len(all)-1].message.Data = nil
 		}
 		r := &all[len(all)-1]

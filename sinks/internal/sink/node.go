@@ -110,7 +110,8 @@ func (n *node[C]) Init(ruleConfig types.Config, configuration types.Configuratio
 	}
 	keeper, _ := writer.(Keeper)
 	n.loop = &loop{
-		writer: writer, batchSize: shared.BatchSize, timeout: timeout, step: stream.StepOf(n.place.ChainID()),
+		writer: writer, batchSize: shared.BatchSize, timeout: timeout, buried: map[Digest]int{},
+		step:     stream.StepOf(n.place.ChainID() + "/" + n.place.ID),
 		receipts: receipts{keeper: keeper, byOrigin: map[stream.Origin]*progress{}},
 	}
 	n.ordered, n.orderTimeout = shared.Ordered, orderTimeout
@@ -148,7 +149,9 @@ func (n *node[C]) write(messages []stream.Message, position func(*stream.Message
 }
 
 // TakesBatches implements [rulehost.Stage].
-func (n *node[C]) TakesBatches() bool { return n.place.IsLast() }
+func (n *node[C]) TakesBatches() bool {
+	return !n.place.Leads(types.Success) && !n.place.Leads(types.Failure)
+}
 
 // TakeBatch implements [rulehost.Stage].
 func (n *node[C]) TakeBatch(messages []stream.Message, sender rulehost.Sender) (taken int, _ error) {
@@ -181,17 +184,37 @@ func (n *node[C]) OnMsgRefused(ctx types.RuleContext, msg types.RuleMsg) {
 func (n *node[C]) OnMsgInTurn(ctx types.RuleContext, msg types.RuleMsg) {
 	done, err := n.deliver(ctx, rulehost.MessageOf(&msg))
 	switch {
-	case stream.IsNotNow(err):
-		rulehost.Defer(ctx, withReason(msg, stream.ReasonOverloaded), err)
 	case err != nil:
-		ctx.TellFailure(withReason(msg, stream.ReasonStorage), err)
-	case len(done.unkept) > 0:
-		msg = withReason(msg, engine.ReasonMalformed)
-		msg.SetBytes(done.unkept[0].message.Data)
-		ctx.TellFailure(msg, done.unkept[0].cause)
+		rulehost.Defer(ctx, withReason(msg, stream.ReasonOverloaded), err)
+	case done.isPartial:
+		n.answerInParts(ctx, msg, &done)
 	default:
 		ctx.TellSuccess(msg)
 	}
+}
+
+// answerInParts sends the rows that were written by Success, and those that were refused by Failure, unless they are dead letters.
+func (n *node[C]) answerInParts(ctx types.RuleContext, msg types.RuleMsg, done *outcome) {
+	for _, r := range done.unkept {
+		failed := withReason(msg, engine.ReasonMalformed)
+		failed.SetBytes(r.message.Data)
+		if done.written == nil || !n.place.Leads(types.Success) {
+			ctx.TellFailure(failed, r.cause)
+			return
+		}
+		ended := make(chan error, 1)
+		n.place.Send(failed, types.Failure, r.cause, stream.Position{}, func(err error) { ended <- err })
+		if err := <-ended; err != nil {
+			n.log.Note("refused rows that the next node has not taken", r.rows, err)
+		}
+	}
+	if done.written == nil {
+		ctx.TellNext(msg)
+		return
+	}
+	msg = msg.Copy()
+	msg.SetBytes(done.written)
+	ctx.TellSuccess(msg)
 }
 
 func withReason(msg types.RuleMsg, reason engine.Reason) types.RuleMsg {
@@ -215,7 +238,7 @@ func (n *node[C]) deliver(ctx types.RuleContext, m stream.Message) (outcome, err
 	pauses := stream.Backoff{Longest: longestPause}
 	for target := n.current(); ; {
 		done, err := target.write([]stream.Message{m}, position, bury)
-		if !stream.IsNotNow(err) || rulehost.HasBacklog(ctx) || target.life.Err() != nil && target == n.current() {
+		if err == nil || rulehost.HasBacklog(ctx) || target.life.Err() != nil && target == n.current() {
 			return done, err
 		}
 		n.log.Note("writes that failed, and are tried again", 1, err)
