@@ -1,6 +1,7 @@
 package streamdecode_test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -60,6 +61,24 @@ func TestSparkplugBirthsOutlastReloadsAndRestarts(t *testing.T) {
 			assert.Equal(t, []string{`[{"event":"gap","n":3},{"event":"data","n":-5}]`}, h.publish("NDATA", sparkplugData(6)))
 		})
 	}
+}
+
+var addFixtures = flag.Bool("add-fixtures", false, "write the fixture if it does not exist yet")
+
+func TestStoredSparkplugBirthsOpen(t *testing.T) {
+	const fixture = "testdata/format2"
+	if _, err := os.Stat(fixture); err != nil && *addFixtures {
+		h, err := load(t, sparkplugChain(t, keys{}), rulehost.DataDirProperty, fixture)
+		require.NoError(t, err)
+		h.publish("NBIRTH", sparkplugBirth)
+		h.publish("NDATA", sparkplugData(1))
+		h.stop()
+	}
+	folder := t.TempDir()
+	require.NoError(t, os.CopyFS(folder, os.DirFS(fixture)))
+	h, err := load(t, sparkplugChain(t, keys{}), rulehost.DataDirProperty, folder)
+	require.NoError(t, err)
+	assert.Equal(t, []string{`[{"event":"data","n":-5}]`}, h.publish("NDATA", sparkplugData(2)))
 }
 
 func TestSparkplugBirthsOutlastAReloadInMemory(t *testing.T) {
