@@ -30,10 +30,10 @@ type config struct {
 	Method      string            `json:"method" label:"Method" component:"{\"type\":\"select\",\"options\":[{\"label\":\"POST\",\"value\":\"POST\"},{\"label\":\"PUT\",\"value\":\"PUT\"},{\"label\":\"PATCH\",\"value\":\"PATCH\"}]}"`
 	Headers     map[string]string `json:"headers" label:"Headers"`
 	Gzip        bool              `json:"gzip" label:"Gzip" desc:"Compresses each body"`
-	body.Config `json:",squash"`
-	CAFile      string `json:"caFile" label:"CA file" desc:"The authority that signed the server's certificate, if the system does not know it"`
-	CertFile    string `json:"certFile" label:"Certificate file" desc:"For a server that demands a certificate of its clients"`
-	CertKeyFile string `json:"certKeyFile" label:"Key file" desc:"That certificate's private key"`
+	body.Config `json:",squash"`  //nolint:staticcheck // the option of RuleGo's decoder
+	CAFile      string            `json:"caFile" label:"CA file" desc:"The authority that signed the server's certificate, if the system does not know it"`
+	CertFile    string            `json:"certFile" label:"Certificate file" desc:"For a server that demands a certificate of its clients"`
+	CertKeyFile string            `json:"certKeyFile" label:"Key file" desc:"That certificate's private key"`
 }
 
 var kind = sink.Kind[config]{

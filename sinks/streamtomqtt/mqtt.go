@@ -27,17 +27,17 @@ import (
 const Type = "x/streamToMqtt"
 
 type config struct {
-	Server      string `json:"server" label:"Server" required:"true" desc:"Such as 127.0.0.1:1883, or ssl://broker:8883 for TLS"`
-	Topic       string `json:"topic" label:"Topic" required:"true" desc:"It may hold ${msg.field}, which is read from each row"`
-	QoS         int    `json:"qos" label:"QoS" desc:"0, 1 or 2. With 0, what is under way when a connection breaks is lost"`
-	Retain      bool   `json:"retain" label:"Retain"`
-	body.Config `json:",squash"`
-	ClientID    string `json:"clientId" label:"Client id" desc:"By default, a random one"`
-	Username    string `json:"username" label:"Username"`
-	Password    string `json:"password" label:"Password"`
-	CAFile      string `json:"caFile" label:"CA file" desc:"The authority that signed the server's certificate, if the system does not know it"`
-	CertFile    string `json:"certFile" label:"Certificate file" desc:"For a server that demands a certificate of its clients"`
-	CertKeyFile string `json:"certKeyFile" label:"Key file" desc:"That certificate's private key"`
+	Server      string           `json:"server" label:"Server" required:"true" desc:"Such as 127.0.0.1:1883, or ssl://broker:8883 for TLS"`
+	Topic       string           `json:"topic" label:"Topic" required:"true" desc:"It may hold ${msg.field}, which is read from each row"`
+	QoS         int              `json:"qos" label:"QoS" desc:"0, 1 or 2. With 0, what is under way when a connection breaks is lost"`
+	Retain      bool             `json:"retain" label:"Retain"`
+	body.Config `json:",squash"` //nolint:staticcheck // the option of RuleGo's decoder
+	ClientID    string           `json:"clientId" label:"Client id" desc:"By default, a random one"`
+	Username    string           `json:"username" label:"Username"`
+	Password    string           `json:"password" label:"Password"`
+	CAFile      string           `json:"caFile" label:"CA file" desc:"The authority that signed the server's certificate, if the system does not know it"`
+	CertFile    string           `json:"certFile" label:"Certificate file" desc:"For a server that demands a certificate of its clients"`
+	CertKeyFile string           `json:"certKeyFile" label:"Key file" desc:"That certificate's private key"`
 }
 
 var kind = sink.Kind[config]{
