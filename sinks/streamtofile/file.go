@@ -15,8 +15,8 @@ import (
 	"github.com/weirsql/weir/internal/hostpath"
 	"github.com/weirsql/weir/internal/keys"
 	"github.com/weirsql/weir/internal/rulehost"
+	"github.com/weirsql/weir/internal/sink"
 	"github.com/weirsql/weir/internal/statedir"
-	"github.com/weirsql/weir/sinks/internal/sink"
 )
 
 // Type is the node's type in a chain.

@@ -9,10 +9,10 @@ import (
 	"os"
 	"slices"
 
+	"github.com/weirsql/weir/internal/sink"
 	"github.com/weirsql/weir/internal/statedir"
 	"github.com/weirsql/weir/internal/stream"
 	"github.com/weirsql/weir/internal/stream/codec"
-	"github.com/weirsql/weir/sinks/internal/sink"
 )
 
 // A slot starts with the magic, the format and a byte that says whether its batch is whole.

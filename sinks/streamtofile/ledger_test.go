@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weirsql/weir/internal/sink"
 	"github.com/weirsql/weir/internal/statedir"
 	"github.com/weirsql/weir/internal/stream"
-	"github.com/weirsql/weir/sinks/internal/sink"
 )
 
 var addFixtures = flag.Bool("add-fixtures", false, "write the fixture if it does not exist yet")

@@ -11,7 +11,7 @@ import (
 	"github.com/rulego/rulego/api/types"
 
 	"github.com/weirsql/weir/internal/hostpath"
-	"github.com/weirsql/weir/sinks/internal/sink"
+	"github.com/weirsql/weir/internal/sink"
 )
 
 // timeLayouts are those of the letters that follow % in a path.

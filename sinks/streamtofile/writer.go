@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"github.com/weirsql/weir/internal/connect"
+	"github.com/weirsql/weir/internal/sink"
 	"github.com/weirsql/weir/internal/stream"
 	"github.com/weirsql/weir/sinks/internal/body"
-	"github.com/weirsql/weir/sinks/internal/sink"
 )
 
 const (

@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/weirsql/weir/internal/secret"
+	"github.com/weirsql/weir/internal/sink"
 	"github.com/weirsql/weir/internal/stream"
 	"github.com/weirsql/weir/sinks/internal/body"
-	"github.com/weirsql/weir/sinks/internal/sink"
 )
 
 // longestRetryAfter bounds the pause that a server can ask for.

@@ -10,9 +10,9 @@ import (
 
 	paho "github.com/eclipse/paho.mqtt.golang"
 
+	"github.com/weirsql/weir/internal/sink"
 	"github.com/weirsql/weir/internal/stream"
 	"github.com/weirsql/weir/sinks/internal/body"
-	"github.com/weirsql/weir/sinks/internal/sink"
 )
 
 // mostUnacknowledged is what Mosquitto takes at once by default. It drops a publish of QoS 2 beyond that.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weirsql/weir/internal/sink"
 	"github.com/weirsql/weir/internal/sqlclient"
 	"github.com/weirsql/weir/internal/stream"
-	"github.com/weirsql/weir/sinks/internal/sink"
 )
 
 // receiptsTable has a row for each origin. Its numbers are unsigned ones, stored with the same bits.

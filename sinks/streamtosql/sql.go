@@ -13,9 +13,9 @@ import (
 	"github.com/weirsql/weir/internal/connect"
 	"github.com/weirsql/weir/internal/hostpath"
 	"github.com/weirsql/weir/internal/rulehost"
+	"github.com/weirsql/weir/internal/sink"
 	"github.com/weirsql/weir/internal/sqlclient"
 	"github.com/weirsql/weir/internal/stream"
-	"github.com/weirsql/weir/sinks/internal/sink"
 )
 
 // Type is the node's type in a chain.

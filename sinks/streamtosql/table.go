@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/weirsql/weir/internal/rawjson"
+	"github.com/weirsql/weir/internal/sink"
 	"github.com/weirsql/weir/internal/sqlclient"
-	"github.com/weirsql/weir/sinks/internal/sink"
 )
 
 // mostColumns bounds what rows can make of a table that is created for them.

@@ -10,8 +10,8 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/weirsql/weir/internal/sink"
 	"github.com/weirsql/weir/internal/sqlclient"
-	"github.com/weirsql/weir/sinks/internal/sink"
 )
 
 // mostExact is the largest whole number from which a float64 starts to skip some.

@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/weirsql/weir/internal/sink"
 	"github.com/weirsql/weir/internal/sqlclient"
 	"github.com/weirsql/weir/internal/stream"
-	"github.com/weirsql/weir/sinks/internal/sink"
 )
 
 // writer puts each batch and its receipts in one transaction.

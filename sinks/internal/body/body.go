@@ -9,7 +9,7 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/weirsql/weir/sinks/internal/sink"
+	"github.com/weirsql/weir/internal/sink"
 )
 
 // Config is the keys that choose a body.

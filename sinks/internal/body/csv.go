@@ -3,7 +3,7 @@ package body
 import (
 	"github.com/weirsql/weir/internal/csvtext"
 	"github.com/weirsql/weir/internal/rawjson"
-	"github.com/weirsql/weir/sinks/internal/sink"
+	"github.com/weirsql/weir/internal/sink"
 )
 
 // Header is the columns of a CSV file.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/weirsql/weir/internal/rawjson"
-	"github.com/weirsql/weir/sinks/internal/sink"
+	"github.com/weirsql/weir/internal/sink"
 )
 
 // influx writes line protocol, with times in nanoseconds.
