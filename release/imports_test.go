@@ -45,10 +45,11 @@ func TestRootPackageLinksNoConnector(t *testing.T) {
 		"github.com/rulego/streamsql",
 		"github.com/spf13/afero",
 		module,
+		"github.com/x448/float16",
 		"golang.org/x/sys",
 	}, added, "a connector belongs in a package of its own; any other library, in this list")
 	for _, linked := range goTool(t, "list", "-deps", module) {
-		assert.NotRegexp(t, "^"+module+"/(sources|tables)/", linked)
+		assert.NotRegexp(t, "^"+module+"/(sources|sinks|tables)/", linked)
 	}
 }
 
