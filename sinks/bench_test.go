@@ -9,6 +9,7 @@ import (
 	"github.com/rulego/rulego/api/types"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weirsql/weir"
 	"github.com/weirsql/weir/internal/testchain"
 )
 
@@ -57,4 +58,27 @@ func BenchmarkDatabase(b *testing.B) {
 			timeRows(b, c)
 		})
 	}
+}
+
+// BenchmarkBacklog times the way of held results into SQLite, from the first that is written after an outage.
+func BenchmarkBacklog(b *testing.B) {
+	const held = 100_000
+	var elapsed time.Duration
+	for b.Loop() {
+		d := openDatabase(b, "sqlite")
+		d.takeAway()
+		c := testchain.Start(b, durable(b.TempDir()), d.sink("held", keys{"createTable": true}))
+		sendIDs(c, 1, held)
+		await := func(met func(rows int) bool) {
+			testchain.Await(b, func() bool { return met(weir.Metrics(c)[0].BacklogRows) })
+		}
+		await(func(rows int) bool { return rows == held })
+		d.bringBack()
+		await(func(rows int) bool { return rows < held })
+		began := time.Now()
+		await(func(rows int) bool { return rows == 0 })
+		elapsed += time.Since(began)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(elapsed)/float64(time.Microsecond)/float64(b.N*held), "µs/row")
 }

@@ -2,7 +2,11 @@ package sinks
 
 import (
 	"compress/gzip"
+	"crypto/tls"
+	"fmt"
 	"io"
+	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -15,7 +19,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weirsql/weir"
 	"github.com/weirsql/weir/internal/testchain"
+	"github.com/weirsql/weir/internal/testserver"
 	"github.com/weirsql/weir/sinks/streamtohttp"
 )
 
@@ -35,7 +41,15 @@ type server struct {
 func serve(t *testing.T, answer func(r *request, earlier int, header http.Header) int) *server {
 	t.Helper()
 	s := new(server)
-	running := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, in *http.Request) {
+	running := httptest.NewServer(s.handler(t, answer))
+	t.Cleanup(running.Close)
+	s.url = running.URL
+	return s
+}
+
+func (s *server) handler(t *testing.T, answer func(r *request, earlier int, header http.Header) int) http.Handler {
+	t.Helper()
+	return http.HandlerFunc(func(w http.ResponseWriter, in *http.Request) {
 		var content io.Reader = in.Body
 		if in.Header.Get("Content-Encoding") == "gzip" {
 			content, _ = gzip.NewReader(in.Body)
@@ -48,10 +62,7 @@ func serve(t *testing.T, answer func(r *request, earlier int, header http.Header
 		r.status = answer(&r, len(s.requests), w.Header())
 		s.requests = append(s.requests, r)
 		w.WriteHeader(r.status)
-	}))
-	t.Cleanup(running.Close)
-	s.url = running.URL
-	return s
+	})
 }
 
 func accepts(*request, int, http.Header) int { return http.StatusNoContent }
@@ -174,4 +185,87 @@ func TestTwoSinksGiveOneResultTwoKeys(t *testing.T) {
 	awaitDelivery(t, c)
 	require.Len(t, s.all(), 2)
 	assert.NotEqual(t, s.all()[0].key, s.all()[1].key)
+}
+
+func TestWithLingerARequestSpansMessagesAndKeepsItsKey(t *testing.T) {
+	s := serve(t, func(_ *request, earlier int, _ http.Header) int {
+		return map[bool]int{true: http.StatusServiceUnavailable, false: http.StatusOK}[earlier == 0]
+	})
+	c := testchain.Start(t, durable(t.TempDir()), s.sink("/", keys{"linger": "1h", "batchSize": 3, "template": "{{range .}}{{.id}}{{end}}"}))
+	sendIDs(c, 1, 6)
+	awaitDelivery(t, c)
+	assert.Equal(t, []string{"/ 123", "/ 456"}, s.taken())
+	all := s.all()
+	require.Len(t, all, 3)
+	assert.Equal(t, all[0].key, all[1].key)
+	assert.NotEqual(t, all[1].key, all[2].key)
+}
+
+func TestWithLingerBadRowsSpoilNoOther(t *testing.T) {
+	s := serve(t, func(r *request, _ int, _ http.Header) int {
+		switch {
+		case strings.Contains(r.body, "2"):
+			return http.StatusBadRequest
+		case strings.Contains(r.body, "5"):
+			return http.StatusInternalServerError
+		}
+		return http.StatusOK
+	})
+	c := testchain.Start(t, passing, s.sink("/", keys{"linger": "1h", "batchSize": 3}))
+	sendIDs(c, 1, 6)
+	awaitDelivery(t, c)
+	assert.Equal(t, []string{`/ [{"id":1}]`, `/ [{"id":3}]`, `/ [{"id":4}]`, `/ [{"id":6}]`}, s.taken())
+	assert.Equal(t, []string{`{"id":2} HTTP 400 Bad Request`, `{"id":5} HTTP 500 Internal Server Error`}, deadLetters(t, c))
+}
+
+func TestHTTPSChecksTheServerAndShowsACertificate(t *testing.T) {
+	s, certificate := new(server), testserver.NewCertificate(t)
+	running, trust := httptest.NewUnstartedServer(s.handler(t, accepts)), certificate.ClientTLS(t)
+	running.TLS = &tls.Config{Certificates: trust.Certificates, ClientCAs: trust.RootCAs, ClientAuth: tls.RequireAndVerifyClientCert}
+	running.Config.ErrorLog = log.New(io.Discard, "", 0)
+	running.StartTLS()
+	t.Cleanup(running.Close)
+	s.url = running.URL
+
+	for _, test := range []struct {
+		keys keys
+		want string
+	}{
+		{keys{}, "certificate signed by unknown authority"},
+		{keys{"caFile": certificate.File}, "certificate required"},
+	} {
+		c := testchain.Start(t, durable(t.TempDir()), s.sink("/", test.keys))
+		sendIDs(c, 1, 1)
+		testchain.Await(t, func() bool { return strings.Contains(fmt.Sprint(weir.Metrics(c)[0].Fault), test.want) }, test.want)
+		testchain.StopSoon(c)
+	}
+	c := testchain.Start(t, s.sink("/", keys{"caFile": certificate.File, "certFile": certificate.File, "certKeyFile": certificate.KeyFile}))
+	assert.Equal(t, types.Success, c.Send(`{"id":2}`).Relation)
+	assert.Equal(t, []string{`/ {"id":2}`}, s.taken())
+}
+
+func TestAServerThatRestartsUnderLoadGetsEveryResultInOrder(t *testing.T) {
+	address := testserver.FreeAddress(t)
+	s := &server{url: "http://" + address}
+	start := func() (stop func()) {
+		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", address)
+		require.NoError(t, err)
+		running := &httptest.Server{Listener: listener, Config: &http.Server{Handler: s.handler(t, accepts)}}
+		running.Start()
+		return running.Close
+	}
+	stop := start()
+	c := testchain.Start(t, durable(t.TempDir()), s.sink("/", keys{"template": "{{range .}}{{.id}}{{end}}"}))
+	ids := sendIDs(c, 1, 200)
+	testchain.Await(t, func() bool { return len(s.all()) > 0 }, "the first request")
+	stop()
+	ids = append(ids, sendIDs(c, 201, 220)...)
+	c.AwaitLog("sent again")
+	t.Cleanup(start())
+	awaitDelivery(t, c)
+	var want []string
+	for _, id := range ids {
+		want = append(want, fmt.Sprint("/ ", id))
+	}
+	assert.Equal(t, want, slices.Compact(s.taken()))
 }

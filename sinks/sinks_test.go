@@ -95,6 +95,7 @@ func TestABadConfigurationIsRefusedWithNoSecret(t *testing.T) {
 		"cannot have ., ..":                {Type: streamtofile.Type, Keys: keys{"path": path + "/${msg.a}/../x"}},
 		"need rollBytes":                   {Type: streamtofile.Type, Keys: keys{"path": path, "gzip": true}},
 		"batchSize is 0":                   {Type: streamtofile.Type, Keys: keys{"path": path, "batchSize": 0}},
+		`linger is "-1s"`:                  {Type: streamtofile.Type, Keys: keys{"path": path, "linger": "-1s"}},
 		"cannot choose the server":         {Type: streamtohttp.Type, Keys: keys{"url": "http://me:secret@127.0.0.1${msg.a}/x"}},
 		"url must be":                      {Type: streamtohttp.Type, Keys: keys{"url": "me:secret@127.0.0.1"}},
 		"HTTP does not allow":              {Type: streamtohttp.Type, Keys: keys{"url": "http://127.0.0.1", "headers": keys{"Key": "secret\n"}}},

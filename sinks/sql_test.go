@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -105,6 +106,7 @@ func TestDatabases(t *testing.T) {
 			t.Run("each result is written once", func(t *testing.T) {
 				checkOnce(t, d.sink("once", keys{"createTable": true}), d.takeAway, d.bringBack, func() []int { return d.ids(t, "once") })
 			})
+			t.Run("a backlog goes in batches", d.checkBacklog)
 			t.Run("a table is made and grows", d.checkCreation)
 			t.Run("a key replaces rows", d.checkUpserts)
 			t.Run("a refused row spoils no other", d.checkRefusals)
@@ -164,6 +166,20 @@ func (d *database) checkMissingTable(t *testing.T) {
 	d.run(t, "CREATE TABLE later (id INTEGER)")
 	awaitDelivery(t, c)
 	assert.Equal(t, want, d.ids(t, "later"))
+}
+
+func (d *database) checkBacklog(t *testing.T) {
+	c := testchain.Start(t, durable(t.TempDir()), d.sink("held", keys{"batchSize": 100}))
+	want := sendIDs(c, 1, 501)
+	testchain.Await(t, func() bool { return weir.Metrics(c)[0].BacklogRows == len(want) }, "the backlog")
+	d.run(t, "DELETE FROM weir_receipts")
+	d.run(t, "CREATE TABLE held (id INTEGER CHECK (id <> 250))")
+	awaitDelivery(t, c)
+	assert.Equal(t, slices.Delete(want, 249, 250), d.ids(t, "held"))
+	assert.Equal(t, []string{"6"}, d.rows(t, "SELECT writes FROM weir_receipts"), "the first row alone, and then five batches")
+	letters := deadLetters(t, c)
+	require.Len(t, letters, 1)
+	assert.Contains(t, letters[0], `"id":250`)
 }
 
 func (d *database) checkRestart(t *testing.T) {

@@ -59,7 +59,7 @@ var families = []family[node]{
 		}
 	}),
 	gauge("queue_rows", "Rows that await delivery, with those in backlogs.", func(n *node, s sample) { s(float64(n.QueueDepth)) }),
-	gauge("backlog_rows", "Rows that wait for a node which has failed.", func(n *node, s sample) { s(float64(n.BacklogRows)) }),
+	gauge("backlog_rows", "Rows that wait for a node which has failed, or for a batch to fill.", func(n *node, s sample) { s(float64(n.BacklogRows)) }),
 	gauge("backlog_bytes", "The size of the backlogs.", func(n *node, s sample) { s(float64(n.BacklogBytes)) }),
 	gauge("backlog_age_seconds", "How long the oldest message in a backlog has waited.", func(n *node, s sample) { s(n.BacklogAge.Seconds()) }),
 	gauge("dead_letters", "Dead letters that are kept now.", func(n *node, s sample) { s(float64(n.DeadLetters)) }),

@@ -18,10 +18,15 @@ func Bury(ctx types.RuleContext, rows *stream.Message, cause error) (isKept bool
 	return true, h.owner.Job.Backlogs.Bury(l, cause)
 }
 
-// Bury is the function of that name for a stage that has had a batch, and has no connections.
-func (s *Sender) Bury(at *Place, rows *stream.Message, cause error) (isKept bool, _ error) {
+// Bury is the function of that name for a stage that has had a batch, and has no connections. index is the message's in that batch.
+func (s *Sender) Bury(at *Place, index int, rows *stream.Message, cause error) (isKept bool, _ error) {
 	if s.owner == nil {
 		return false, nil
+	}
+	if s.IsBacklog() {
+		l := *s.letters[index]
+		l.Data, l.Rows = rows.Data, rows.Rows
+		return true, s.owner.Job.Backlogs.Bury(&l, cause)
 	}
 	from := Place{Chain: at.Chain, ID: s.Node}
 	return true, s.owner.Job.Backlogs.Bury(from.letter(rows, s.owner.addressOf(at.Chain, at.ID)), cause)

@@ -11,9 +11,9 @@ import (
 	"github.com/weirsql/weir/internal/stream"
 )
 
-// diversion returns why the message must join the node's backlog, or nil.
+// diversion returns why the message must join the node's backlog, or nil. One that lingers joins it at the node, in its turn.
 func (h *hop) diversion() error {
-	if h.retry != nil {
+	if h.retry != nil || h.lingers {
 		return nil
 	}
 	return h.owner.Job.Backlogs.Diverts(h.address(h.owner))

@@ -40,6 +40,8 @@ type hop struct {
 	visit            int
 	// retry is set on the sender of a letter, and on the hop of the node that the letter is for.
 	retry *retry
+	// lingers is set if the node is a sink that will put the message in its backlog, to wait for a batch to fill.
+	lingers bool
 
 	ctx      types.RuleContext
 	relation string

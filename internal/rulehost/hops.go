@@ -94,6 +94,7 @@ func (a *hops) Around(ctx types.RuleContext, msg types.RuleMsg, relation string)
 		return msg, true
 	}
 	h.input = msg.Copy()
+	h.lingers = h.isToLinger()
 	if why := h.diversion(); why != nil {
 		h.hold(nil)
 		h.tellCallers(msg, why)

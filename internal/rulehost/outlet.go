@@ -27,24 +27,28 @@ func (b *Binding) sender() Sender {
 	return s
 }
 
-// Span lets messages go together only to stages that keep them, so that each delivery to a sink is noted by itself.
+// Span lets messages go together only to stages that keep them, and to sinks that take batches.
+// Each delivery to any other node is noted by itself, so that a crash repeats at most one.
 func (o *outlet) Span(messages []stream.Message) int {
-	if count := alike(messages); count > 1 && o.endsInState(messages[0].Outlet, 0) {
+	if count := alike(messages); count > 1 && o.endsInBatches(messages[0].Outlet, 0) {
 		return count
 	}
 	return 1
 }
 
-// endsInState reports whether an outlet leads only to stages, and through them to nothing that could be slow.
-func (p *Place) endsInState(outlet stream.Outlet, depth int) bool {
+// endsInBatches reports whether an outlet leads only to stages, and through them to nothing that takes one message at a time.
+func (p *Place) endsInBatches(outlet stream.Outlet, depth int) bool {
 	const deepest = 8 // which also ends a loop
 	stages := p.stagesAfter(outlet)
 	return stages != nil && depth < deepest && !slices.ContainsFunc(stages, func(node types.NodeCtx) bool {
+		if batchingAt(p.Chain, node).Rows > 0 {
+			return false
+		}
 		next := Place{Chain: p.Chain, ID: node.GetNodeId().Id}
 		if b := bindingAt(p.Chain, next.ID); b != nil && !b.transforms && !next.connected().Has(stream.Taken) {
 			return false
 		}
-		return !next.endsInState(stream.Transformed, depth+1)
+		return !next.endsInBatches(stream.Transformed, depth+1)
 	})
 }
 

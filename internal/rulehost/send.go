@@ -29,6 +29,8 @@ type Sender struct {
 	waiter *stream.Job
 	// through are the jobs whose answers it holds.
 	through []*stream.Job
+	// letters are the messages as a backlog has them, if they come from one.
+	letters []*stream.Letter
 }
 
 // start returns the hop from which one of the sender's messages sets out.
@@ -215,11 +217,13 @@ func (p *Place) forwardOne(m stream.Message, sender *Sender) error {
 
 // handOver gives a stage all the messages. What it refuses for now goes to the
 // backlog of the last SQL node before it or, with none, waits for the source's patience.
+// For a sink that lingers, they all go to that backlog.
 func (p *Place) handOver(node types.NodeCtx, messages []stream.Message, sender Sender) error {
 	to := sender.owner.addressOf(p.Chain, node.GetNodeId().Id)
+	lingers := batchingAt(p.Chain, node).Linger > 0
 	for len(messages) > 0 {
 		var refusal error
-		if sender.owner == nil || sender.owner.Job.Backlogs.Diverts(to) == nil {
+		if sender.owner == nil || !lingers && sender.owner.Job.Backlogs.Diverts(to) == nil {
 			var taken int
 			taken, refusal = takeBatch(stageAt(p.Chain, node), messages, sender)
 			messages = messages[taken:]

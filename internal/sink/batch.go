@@ -31,6 +31,8 @@ type Batch struct {
 
 	// keep makes dead letters of the rows that have been refused.
 	keep func() error
+	// written is how many of the first messages the system has, although Write has failed.
+	written int
 }
 
 // Row is one JSON object of a message.
@@ -46,6 +48,8 @@ type Message struct {
 	*stream.Message
 	// IsArray is set unless the message is a lone row.
 	IsArray bool
+	// index is its place in the batch.
+	index int
 	// at is its position at the sink, and sink tells that from the other sinks which get the message.
 	at   stream.Position
 	sink stream.Step
@@ -53,6 +57,10 @@ type Message struct {
 
 // KeepRefused puts the refused rows in a safe place. A [Keeper] calls it before it commits, since the batch does not come again after that.
 func (b *Batch) KeepRefused() error { return b.keep() }
+
+// FailedAt says that the system has every message before this one. A Writer that is
+// no [Keeper] can call it before it returns an error, so that those do not come again.
+func (b *Batch) FailedAt(m *Message) { b.written = m.index }
 
 // ID returns a name for the message that is the same each time that it is sent, or "" if it has none.
 func (m *Message) ID() string {

@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/weirsql/weir/internal/stream"
 )
-
-// mostBatchBytes ends a batch before its batchSize.
-const mostBatchBytes = 1 << 20
 
 // loop gives a Writer one batch at a time.
 type loop struct {
@@ -34,13 +32,16 @@ type loop struct {
 type refused struct {
 	// message has only those rows.
 	message stream.Message
-	rows    int
-	cause   error
-	digest  Digest
+	// index is the message's place in its batch.
+	index  int
+	rows   int
+	cause  error
+	digest Digest
 }
 
-// outcome is what became of a batch that was written.
+// outcome is what became of the messages that were written.
 type outcome struct {
+	// taken counts them, from the first.
 	taken int
 	// unkept are the refused rows that are no dead letters.
 	unkept []refused
@@ -52,7 +53,7 @@ type outcome struct {
 // burier makes a dead letter, and reports false if there is no place for those.
 type burier func(*refused) (bool, error)
 
-// write writes the first of the messages, at least one, or else none of them. position gives that of each at the sink.
+// write writes the first of the messages, at least one unless it fails. position gives that of each at the sink.
 func (l *loop) write(ctx context.Context, messages []stream.Message, position func(*stream.Message) stream.Position, bury burier) (done outcome, err error) {
 	l.turn.Lock()
 	defer l.turn.Unlock()
@@ -73,8 +74,13 @@ func (l *loop) write(ctx context.Context, messages []stream.Message, position fu
 		}
 	}
 	written = err == nil
-	if written {
+	if !written {
+		done.taken = l.cutToWritten()
+	}
+	if done.taken > 0 {
 		l.settle(&done)
+	} else {
+		done = outcome{}
 	}
 	if err != nil && !errors.As(err, new(*stream.SuspectError)) && !stream.IsNotNow(err) {
 		err = &stream.NotNowError{Err: err}
@@ -82,13 +88,26 @@ func (l *loop) write(ctx context.Context, messages []stream.Message, position fu
 	return done, err
 }
 
+// cutToWritten leaves in a batch that has failed only the messages which were written all the same, and returns their number.
+func (l *loop) cutToWritten() int {
+	b := &l.batch
+	if b.written == 0 {
+		return 0
+	}
+	b.Rows = slices.DeleteFunc(b.Rows, func(row Row) bool { return row.Message.index >= b.written })
+	if b.keep() != nil {
+		return 0
+	}
+	return b.written
+}
+
 func (l *loop) gather(ctx context.Context, messages []stream.Message, position func(*stream.Message) stream.Position) (taken int, _ error) {
 	// Rows point into messages, which therefore must not move.
 	if most := min(len(messages), l.batchSize); cap(l.messages) < most {
 		l.messages = make([]Message, 0, most)
 	}
-	for size := 0; taken < min(len(messages), l.batchSize) && len(l.batch.Rows) < l.batchSize && size < mostBatchBytes; taken++ {
-		l.messages = append(l.messages, Message{Message: &messages[taken], at: position(&messages[taken]).Via(l.step), sink: l.step})
+	for size := 0; taken < min(len(messages), l.batchSize) && len(l.batch.Rows) < l.batchSize && size < stream.MostBatchBytes; taken++ {
+		l.messages = append(l.messages, Message{Message: &messages[taken], index: taken, at: position(&messages[taken]).Via(l.step), sink: l.step})
 		m := &l.messages[taken]
 		rows := len(l.batch.Rows)
 		l.batch.add(m)
@@ -176,7 +195,7 @@ func refusedOf(rows []Row) (all []refused) {
 		}
 		if row.Message != last {
 			last = row.Message
-			all = append(all, refused{message: *last.Message, cause: row.Refusal, digest: last.Digest()})
+			all = append(all, refused{message: *last.Message, index: last.index, cause: row.Refusal, digest: last.Digest()})
 			all[len(all)-1].message.Data = nil
 		}
 		r := &all[len(all)-1]

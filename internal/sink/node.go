@@ -1,11 +1,13 @@
 package sink
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/rulego/rulego/api/types"
@@ -22,7 +24,7 @@ import (
 type Kind[C any] struct {
 	Type, Label, Description string
 	Defaults                 C
-	// OneMessage keeps each message in a batch of its own.
+	// OneMessage keeps each message in a batch of its own, unless linger is set. A batch then comes again with the same messages.
 	OneMessage bool
 	// Prepare checks a configuration. It reaches no server and makes no file, so a chain can start before its server.
 	Prepare func(C, Host) (Writer, error)
@@ -34,11 +36,14 @@ type Host struct {
 	Log       *stream.Log
 	BatchSize int
 	Timeout   time.Duration
+	// Linger is 0 unless the user has asked for messages to be gathered.
+	Linger time.Duration
 }
 
 // common are the keys of every sink.
 type common struct {
 	BatchSize    int    `json:"batchSize" label:"Batch size" desc:"About how many rows are written at once, if so many are waiting"`
+	Linger       string `json:"linger" label:"Linger" desc:"How long rows wait for a batch to fill, such as 1s. By default they do not"`
 	Timeout      string `json:"timeout" label:"Timeout" desc:"How long one batch may take before it is tried again"`
 	Ordered      bool   `json:"ordered" label:"Ordered" desc:"Writes messages in the order in which they entered the chain"`
 	OrderTimeout string `json:"orderTimeout" label:"Order timeout" desc:"How long a message waits for an earlier one, such as 1s"`
@@ -63,8 +68,11 @@ type node[C any] struct {
 	place        *rulehost.Place
 	log          *stream.Log
 	loop         *loop
+	batching     stream.Batching
 	ordered      bool
 	orderTimeout time.Duration
+	// cannotLinger warns once that linger has no effect.
+	cannotLinger sync.Once
 
 	// life ends with Destroy, and writes a little later.
 	life, writes   context.Context
@@ -98,13 +106,14 @@ func (n *node[C]) Init(ruleConfig types.Config, configuration types.Configuratio
 	}
 	timeout, timeoutErr := keys.Duration("timeout", shared.Timeout, commonDefaults.Timeout)
 	orderTimeout, orderErr := keys.Duration("orderTimeout", shared.OrderTimeout, commonDefaults.OrderTimeout)
-	if err := errors.Join(timeoutErr, orderErr); err != nil {
+	linger, lingerErr := parseLinger(shared.Linger)
+	if err := errors.Join(timeoutErr, orderErr, lingerErr); err != nil {
 		return err
 	}
 	if shared.BatchSize < 1 {
 		return fmt.Errorf("batchSize is %d, and must be at least 1", shared.BatchSize)
 	}
-	writer, err := n.kind.Prepare(own, Host{Place: n.place, Log: n.log, BatchSize: shared.BatchSize, Timeout: timeout})
+	writer, err := n.kind.Prepare(own, Host{Place: n.place, Log: n.log, BatchSize: shared.BatchSize, Timeout: timeout, Linger: linger})
 	if err != nil {
 		return err
 	}
@@ -114,10 +123,21 @@ func (n *node[C]) Init(ruleConfig types.Config, configuration types.Configuratio
 		step:     stream.StepOf(n.place.ChainID() + "/" + n.place.ID),
 		receipts: receipts{keeper: keeper, byOrigin: map[stream.Origin]*progress{}},
 	}
+	if !n.kind.OneMessage || linger > 0 {
+		n.batching = stream.Batching{Rows: shared.BatchSize, Linger: linger, Repeatable: n.kind.OneMessage}
+	}
 	n.ordered, n.orderTimeout = shared.Ordered, orderTimeout
 	n.life, n.end = context.WithCancel(context.Background())
 	n.writes, n.endWrites = context.WithCancel(context.Background())
 	return nil
+}
+
+func parseLinger(text string) (time.Duration, error) {
+	linger, err := time.ParseDuration(cmp.Or(text, "0"))
+	if err != nil || linger < 0 {
+		return 0, fmt.Errorf("linger is %q, and must be a duration such as 1s", text)
+	}
+	return linger, nil
 }
 
 // Destroy ends the waiting. What a stop flushes afterwards is still written if the other system is up.
@@ -138,9 +158,6 @@ func (n *node[C]) write(messages []stream.Message, position func(*stream.Message
 		ctx, cancel = context.WithTimeout(context.Background(), lastWords)
 		defer cancel()
 	}
-	if n.kind.OneMessage {
-		messages = messages[:1]
-	}
 	done, err := n.loop.write(ctx, messages, position, bury)
 	for _, r := range done.unkept {
 		n.log.Note("rows that cannot be written", r.rows, r.cause)
@@ -153,20 +170,35 @@ func (n *node[C]) TakesBatches() bool {
 	return !n.place.Leads(types.Success) && !n.place.Leads(types.Failure)
 }
 
+// Batching implements [rulehost.Sink].
+func (n *node[C]) Batching() stream.Batching { return n.batching }
+
+// noteNoLinger follows a message that has come straight from its sender.
+func (n *node[C]) noteNoLinger() {
+	if n.batching.Linger > 0 {
+		n.cannotLinger.Do(func() {
+			n.log.Warnf("some messages are written without linger, which needs a SQL node before the sink, no connection after it, and no caller that waits")
+		})
+	}
+}
+
 // TakeBatch implements [rulehost.Stage].
 func (n *node[C]) TakeBatch(messages []stream.Message, sender rulehost.Sender) (taken int, _ error) {
+	if !sender.IsBacklog() {
+		n.noteNoLinger()
+		if n.kind.OneMessage { // only a backlog can send the same batch again
+			messages = messages[:1]
+		}
+	}
 	step := stream.StepOf(n.place.ID)
 	done, err := n.write(messages,
 		func(m *stream.Message) stream.Position { return m.Position.Via(step) },
-		func(r *refused) (bool, error) { return sender.Bury(n.place, &r.message, r.cause) })
-	if err != nil {
-		return 0, err
-	}
+		func(r *refused) (bool, error) { return sender.Bury(n.place, r.index, &r.message, r.cause) })
 	for _, r := range done.unkept {
 		r.message.Outlet, r.message.Cause = stream.Rejected, r.cause
 		_, _ = n.place.Forward([]stream.Message{r.message}, sender) // only the host hears of it, since nothing is connected
 	}
-	return done.taken, nil
+	return done.taken, err
 }
 
 func (n *node[C]) OnMsg(ctx types.RuleContext, msg types.RuleMsg) { order.Deliver(n, ctx, msg) }
@@ -182,6 +214,12 @@ func (n *node[C]) OnMsgRefused(ctx types.RuleContext, msg types.RuleMsg) {
 }
 
 func (n *node[C]) OnMsgInTurn(ctx types.RuleContext, msg types.RuleMsg) {
+	if rulehost.Linger(ctx, msg) {
+		return
+	}
+	if !rulehost.IsFromBacklog(ctx) {
+		n.noteNoLinger()
+	}
 	done, err := n.deliver(ctx, rulehost.MessageOf(&msg))
 	switch {
 	case err != nil:

@@ -23,6 +23,7 @@ type backlog struct {
 	// blocked says why senders wait for room, and unburied why a dead letter does.
 	blocked, unburied error
 	retrier
+	batcher
 }
 
 type waiter struct {
@@ -98,8 +99,22 @@ func (b *backlog) pop() {
 			b.log.Note("messages that may be sent again after a restart", 1, err)
 		}
 	}
-	delete(b.accepted, b.first)
-	b.first++
+	b.popped(1)
+}
+
+// popBatch removes the first stored letters together, so that a crash leaves all of them or none.
+func (b *backlog) popBatch(batch []*Letter, sizes []int64) {
+	if err := b.stored.popBatch(batch, sizes); err != nil {
+		b.log.Note("messages that may be sent again after a restart", len(batch), err)
+	}
+	b.popped(len(batch))
+}
+
+func (b *backlog) popped(count int) {
+	for range count {
+		delete(b.accepted, b.first)
+		b.first++
+	}
 	b.progress++
 	b.gaveUp = false
 	b.resized()

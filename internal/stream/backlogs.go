@@ -16,7 +16,7 @@ import (
 
 const backlogPrefix = "backlog-"
 
-// Backlogs hold a job's messages for the nodes that have failed them: one queue for each such node, and one of dead letters.
+// Backlogs hold a job's messages for the nodes that have failed them, or that linger: one queue for each such node, and one of dead letters.
 // While a node has a backlog, its later messages join that, so they keep their order and hold up no other node.
 //
 // Its lock is its own, and may be taken while the job's is held.
@@ -39,6 +39,8 @@ type Backlogs struct {
 
 	// No letter is tried while paused. Once sealed, no sender waits for room.
 	paused, sealed, closed bool
+	// flushes counts those who wait for the backlogs to empty. No letter lingers meanwhile.
+	flushes int
 	// gaveUp is set if a wait for the backlogs to empty has ended in vain, and none has moved since.
 	gaveUp                     bool
 	progress, failed, repeated int64
@@ -75,7 +77,7 @@ func (s *Backlogs) Diverts(to Address) error {
 	return fmt.Errorf("it waits behind earlier messages that the node has failed: %w", b.fault)
 }
 
-// Hold puts a letter in its node's backlog. failure is the node's, or nil if the letter was diverted.
+// Hold puts a letter in its node's backlog. failure is the node's, or nil if the letter was diverted or is to linger.
 // If there is no room it waits: until there is, or until the letter is first and has been delivered from memory.
 // It keeps nothing of the letter once it has returned.
 //
@@ -135,6 +137,7 @@ func (s *Backlogs) push(q *letters, l *Letter, used, limit int64) error {
 	if s.folder.inMemory() {
 		stores = nil
 	}
+	l.startsBatch = q.endsBatch
 	record := l.encode(stores)
 	size := int64(len(record))
 	switch {
@@ -348,10 +351,18 @@ func (s *Backlogs) Rows() (rows int) {
 
 func (s *Backlogs) isEmpty() bool { return s.busy.Load() == 0 && s.dead.toResend == 0 }
 
+// beginFlush cuts every linger short until end is called.
+func (s *Backlogs) beginFlush() (end func()) {
+	s.flushes++
+	s.changed.Broadcast()
+	return func() { s.flushes-- }
+}
+
 // awaitEmpty reports whether the backlogs emptied, with no longer than patience between two letters.
 func (s *Backlogs) awaitEmpty(patience time.Duration) bool {
 	s.Lock()
 	defer s.Unlock()
+	defer s.beginFlush()()
 	if !s.isEmpty() {
 		s.retryNow()
 	}
@@ -369,6 +380,7 @@ func (s *Backlogs) awaitEmpty(patience time.Duration) bool {
 func (s *Backlogs) awaitBriefly() {
 	s.Lock()
 	defer s.Unlock()
+	defer s.beginFlush()()
 	s.waitUntil(time.Now().Add(mostSilence), func() bool {
 		return s.closed || s.dead.toResend == 0 && !s.any(func(b *backlog) bool { return b.length() > 0 && !b.isAway() })
 	})

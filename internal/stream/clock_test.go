@@ -49,6 +49,10 @@ func (c *counter) Send(messages []Message, done func(error)) {
 
 func (*counter) Retry(*Letter, time.Duration, func(error)) { panic("nothing has failed") }
 
+func (*counter) Batching(Address) Batching { return Batching{} }
+
+func (*counter) RetryBatch([]*Letter) (int, error) { return 0, ErrStopped }
+
 func (c *counter) send(ts int) {
 	c.Take(c.config, &Batch{Inputs: []Input{{Message: &Message{Data: fmt.Appendf(nil, `{"ts":%d}`, ts)}}}})
 }

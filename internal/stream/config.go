@@ -92,6 +92,11 @@ type Chain interface {
 	// Retry gives a letter to the node that failed it, and calls done with nil or with that node's failure.
 	// After a failure for want of an answer within the timeout, it calls done again if the node succeeds after all.
 	Retry(letter *Letter, timeout time.Duration, done func(error))
+	// Batching returns that of the node at an address.
+	Batching(to Address) Batching
+	// RetryBatch gives letters to a node that takes batches. It returns how many of the first
+	// the node has taken, which is at least one unless there is an error for the next.
+	RetryBatch(letters []*Letter) (taken int, err error)
 }
 
 // Tables are those that a query joins.

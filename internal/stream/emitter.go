@@ -24,6 +24,8 @@ type emitter struct {
 	// keeps is set when the outbox outlives a stop.
 	keeps bool
 	run   Run
+	// span is how many messages to offer the chain next. It stays small while the chain takes few, since they are copied.
+	span int
 
 	running bool
 	current *delivery
@@ -74,13 +76,11 @@ func (e *emitter) hasWork() bool {
 func (e *emitter) sendAll() {
 	e.Lock()
 	defer e.Unlock()
-	span := 1
 	for e.hasWork() {
-		d := e.next(span)
+		d := e.next()
 		if d == nil {
 			continue
 		}
-		span = min(2*len(d.messages), mostSentTogether)
 		e.current = d
 		done := e.deliver(d)
 		e.current, e.stalled = nil, false
@@ -93,12 +93,16 @@ func (e *emitter) sendAll() {
 	e.changed.Broadcast()
 }
 
-// next returns the next delivery, of up to so many messages, or nil if the emitter has been paused meanwhile.
-func (e *emitter) next(most int) *delivery {
-	messages, count := e.outbox.next(nil, most)
-	if len(messages) > 1 {
+// next returns the next delivery, or nil if the emitter has been paused meanwhile.
+func (e *emitter) next() *delivery {
+	messages, count := e.outbox.next(nil, e.span)
+	offered := len(messages)
+	if offered > 1 {
 		chain := e.chain
 		e.unlocked(func() { messages = messages[:chain.Span(messages)] })
+	}
+	if len(messages) < offered || offered == e.span {
+		e.span = min(2*len(messages), mostSentTogether)
 	}
 	if !e.hasWork() {
 		return nil

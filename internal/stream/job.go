@@ -76,7 +76,7 @@ func NewJob() *Job {
 	j.store.alarm = alarm{monitor: j.monitor, work: j.store.checkpoint}
 	j.losses = losses{counters: &j.counters, doubts: &j.doubts}
 	j.losses.alarm = alarm{monitor: j.monitor, work: func() { j.losses.wake(j.machine.pipeline.Stats()) }}
-	j.emitter = emitter{monitor: j.monitor, counters: &j.counters, backlogs: j.Backlogs, run: NewRun(), note: j.noteDelivery}
+	j.emitter = emitter{monitor: j.monitor, counters: &j.counters, backlogs: j.Backlogs, run: NewRun(), span: mostSentTogether, note: j.noteDelivery}
 	j.emitter.pauseEnds = alarm{monitor: j.monitor, work: j.emitter.resume}
 	return j
 }

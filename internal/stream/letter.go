@@ -25,6 +25,9 @@ type Letter struct {
 	// HeldAt is when it entered the backlog, and Error why it became a dead letter.
 	HeldAt time.Time
 	Error  string
+
+	// startsBatch is set if the letters before it may have been sent as a batch that must be repeated as it was.
+	startsBatch bool
 }
 
 // NodeOutput is the message that a node gave.
@@ -53,6 +56,7 @@ func (l *Letter) transfer(c *codec.Codec, stores func(key string) bool) {
 		codec.Text(c, 12, &output.Node)
 		output.transfer(c, stores)
 	})
+	codec.Flag(c, 13, &l.startsBatch)
 	if c.Decoding {
 		l.HeldAt = time.Unix(0, heldAt)
 	}

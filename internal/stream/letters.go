@@ -23,6 +23,8 @@ type letters struct {
 	headBytes int64
 	// marks are the positions that the queue has had, so that a sender's repeat is not added again.
 	marks marks
+	// endsBatch is set if a batch may have been sent that ends with the last letter.
+	endsBatch bool
 }
 
 func (q *letters) count() int {
@@ -44,6 +46,7 @@ func (q *letters) open(dir *statedir.Dir, report func(error)) error {
 		q.grow(l, len(record))
 	}, report)
 	q.queue = queue
+	q.endsBatch = q.count() > 0
 	return cmp.Or(err, unreadable)
 }
 
@@ -64,6 +67,7 @@ func (q *letters) push(dir *statedir.Dir, l *Letter, record journal.Bytes, sync 
 		return err
 	}
 	q.grow(l, len(record))
+	q.endsBatch = false
 	return nil
 }
 
@@ -95,14 +99,33 @@ func (q *letters) at(index int) (*Letter, error) {
 	return decodeLetter(record)
 }
 
+// each gives visit a copy of each letter with its size, until that returns false or one cannot be read.
+func (q *letters) each(visit func(l *Letter, size int64) bool) {
+	if q.count() == 0 {
+		return
+	}
+	_ = q.queue.All(func(record []byte) error {
+		l, err := decodeLetter(record)
+		if err == nil && !visit(l, int64(len(record)+letterOverhead)) {
+			return io.EOF
+		}
+		return err
+	})
+}
+
 // pop removes the letter that first has returned.
-func (q *letters) pop() error {
-	q.rows -= q.head.rows()
-	q.bytes -= q.headBytes
+func (q *letters) pop() error { return q.popBatch([]*Letter{q.head}, []int64{q.headBytes}) }
+
+// popBatch removes the first of the letters that each has given.
+func (q *letters) popBatch(batch []*Letter, sizes []int64) error {
+	for i, l := range batch {
+		q.rows -= l.rows()
+		q.bytes -= sizes[i]
+	}
 	q.head = nil
-	err := q.queue.Pop()
+	err := q.queue.Pop(len(batch))
 	if q.queue.Len() == 0 {
-		q.rows, q.bytes = 0, 0
+		q.rows, q.bytes, q.endsBatch = 0, 0, false
 	}
 	return err
 }

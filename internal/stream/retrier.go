@@ -29,6 +29,7 @@ var ErrNoAnswer error = &NotNowError{errors.New("it has not answered within deli
 //   - After a [NotNowError], the first letter is tried with backoff for as long as it takes.
 //   - After a [SuspectError] too, but a later letter is tried in between. If the node accepts that one, the fault was the first letter's.
 //   - A letter whose own fault it is becomes a dead letter after a few tries.
+//   - A sink that takes batches gets those again as soon as it has accepted the first letter.
 type retrier struct {
 	running, trying bool
 	// fault is the last failure of the first letter. refusals counts those that may be its own fault.
@@ -67,7 +68,7 @@ func (b *backlog) retryAll() {
 		case !b.nextTry.IsZero() && !hasCome(b.nextTry):
 			b.wait(b.nextTry)
 		default:
-			b.retryFirst()
+			b.sendNext()
 		}
 	}
 	b.running = false
@@ -76,6 +77,11 @@ func (b *backlog) retryAll() {
 // advance goes on to the next letter.
 func (b *backlog) advance() {
 	b.pop()
+	b.forgetFailures()
+}
+
+// forgetFailures follows a change of the first letter.
+func (b *backlog) forgetFailures() {
 	b.fault, b.refusals, b.timeouts, b.nextTry, b.probe = nil, 0, 0, never, 0
 	b.unburied = nil
 	b.pauses.Reset()
@@ -130,6 +136,9 @@ func (b *backlog) noteFailure(err error) {
 	}
 }
 
+// runOf returns the run in which a letter is sent now.
+func (b *backlog) runOf(l *Letter) Run { return l.Position.Run ^ b.pass<<1 | 1 }
+
 // try gives a letter to its node, and returns nil once that has taken it, by this attempt or an earlier one.
 func (b *backlog) try(l Letter, number int64) error {
 	var failure error // a late answer may set it after the return
@@ -137,7 +146,7 @@ func (b *backlog) try(l Letter, number int64) error {
 	if b.fault != nil {
 		b.repeated++
 	}
-	l.Position.Run = l.Position.Run ^ b.pass<<1 | 1
+	l.Position.Run = b.runOf(&l)
 	chain, timeout := b.config.Chain, b.config.DeliveryTimeout<<min(max(b.timeouts-1, 0), mostDoublings)
 	b.unlocked(func() {
 		chain.Retry(&l, timeout, func(err error) {

@@ -202,7 +202,7 @@ func (s *simStage) forward(messages []Message, sender Sender) error {
 		to := Address{Node: next}
 		for rest := messages; len(rest) > 0; {
 			var refusal error
-			if s.job.Backlogs.Diverts(to) == nil {
+			if s.Batching(to).Linger == 0 && s.job.Backlogs.Diverts(to) == nil {
 				var taken int
 				taken, refusal = s.process.give(next, rest, s.after(sender))
 				rest = rest[taken:]
@@ -230,6 +230,22 @@ func (s *simStage) Retry(l *Letter, _ time.Duration, done func(error)) {
 		_, err := s.process.give(l.To.Node, []Message{l.Message}, s.after(Sender{Resends: true, Waiter: s.job}))
 		done(err)
 	}()
+}
+
+// Batching gives some sinks batches, and has some of those linger.
+func (s *simStage) Batching(to Address) Batching {
+	return map[string]Batching{
+		"sink": {Rows: 3}, "rows": {Rows: 4, Linger: time.Second}, "first": {Rows: 2, Linger: 2 * time.Second, Repeatable: true},
+	}[to.Node]
+}
+
+func (s *simStage) RetryBatch(letters []*Letter) (taken int, _ error) {
+	for i, l := range letters {
+		if err := s.process.store(l.To.Node, &l.Message); err != nil {
+			return i, err
+		}
+	}
+	return len(letters), nil
 }
 
 // simRows are padded, so that logs outgrow their states and checkpoints are written.

@@ -39,7 +39,7 @@ type config struct {
 var kind = sink.Kind[config]{
 	Type: Type, Label: "Stream to HTTP", Description: "Sends rows to an HTTP server.",
 	Defaults: config{Method: http.MethodPost, Config: body.Config{Each: "result"}}, Prepare: prepare,
-	// A request that spanned messages could not keep its Idempotency-Key when only some of them are sent again.
+	// A request keeps its Idempotency-Key only if it is sent again with the same messages.
 	OneMessage: true,
 }
 
@@ -57,6 +57,7 @@ func prepare(c config, host sink.Host) (_ sink.Writer, err error) {
 	if err != nil {
 		return nil, err
 	}
+	w.encoder.SpansMessages = host.Linger > 0
 	w.headers.Set("Content-Type", w.encoder.ContentType)
 	for name, value := range c.Headers {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {

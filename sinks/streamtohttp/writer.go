@@ -6,6 +6,8 @@ import (
 	"compress/gzip"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -40,13 +42,13 @@ type writer struct {
 	// pause is the answer that asked for no request before resumeAt.
 	pause    error
 	resumeAt time.Time
-	// unfinished is the message whose last attempt failed.
+	// unfinished is the batch whose last attempt failed.
 	unfinished attempt
 }
 
-// attempt remembers what the server has had of a message, so that the next attempt goes on from there.
+// attempt remembers what the server has had of a batch, so that the next attempt goes on from there.
 type attempt struct {
-	// digest is that of the message, and id its name, which is made up if it has none.
+	// digest is that of the batch, and id its name, which is made up if it has none.
 	digest sink.Digest
 	id     string
 	count  int
@@ -58,7 +60,7 @@ func (w *writer) Write(ctx context.Context, batch *sink.Batch) error {
 	if time.Now().Before(w.resumeAt) {
 		return w.pause
 	}
-	w.begin(batch.Rows[0].Message)
+	w.begin(batch)
 	places := map[*sink.Row]int{}
 	for i := range batch.Rows {
 		places[&batch.Rows[i]] = i
@@ -83,7 +85,7 @@ func (w *writer) Write(ctx context.Context, batch *sink.Batch) error {
 func isSuspect(err error) bool { return errors.As(err, new(*stream.SuspectError)) }
 
 // sendParts returns those that the server keeps answering with 403, 404 or 500 although it takes others.
-// A message first gets a few attempts in order, in case that is an outage.
+// A batch first gets a few attempts in order, in case that is an outage.
 func (w *writer) sendParts(ctx context.Context, parts []body.Part, places map[*sink.Row]int) (doubtful []body.Part, _ error) {
 	const attemptsInOrder, mostFailures = 2, 16
 	w.unfinished.count++
@@ -111,7 +113,7 @@ func (w *writer) sendParts(ctx context.Context, parts []body.Part, places map[*s
 // closedError is the answer 403 or 404.
 type closedError struct{ error }
 
-// sendPart takes each row's place in its message.
+// sendPart takes each row's place in its batch.
 func (w *writer) sendPart(ctx context.Context, part body.Part, places map[*sink.Row]int) error {
 	content, encoded := w.encoder.Encode(part.Rows)
 	if len(encoded) == 0 {
@@ -133,8 +135,28 @@ func (w *writer) sendPart(ctx context.Context, part body.Part, places map[*sink.
 	})
 }
 
-func (w *writer) begin(m *sink.Message) {
-	id, digest := m.ID(), m.Digest()
+// identify returns the ID and the digest of a batch's message, or of its messages together. It has no ID if one of them has none.
+func identify(batch *sink.Batch) (id string, digest sink.Digest) {
+	last := batch.Rows[0].Message
+	id, digest = last.ID(), last.Digest()
+	for _, row := range batch.Rows {
+		if row.Message == last {
+			continue
+		}
+		last = row.Message
+		next := last.Digest()
+		digest = sha256.Sum256(append(digest[:], next[:]...))
+		if id == "" || last.ID() == "" {
+			id = ""
+		} else {
+			id = hex.EncodeToString(digest[:16])
+		}
+	}
+	return id, digest
+}
+
+func (w *writer) begin(batch *sink.Batch) {
+	id, digest := identify(batch)
 	if digest == w.unfinished.digest {
 		return
 	}

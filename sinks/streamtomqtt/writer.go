@@ -66,6 +66,7 @@ func (w *writer) Write(ctx context.Context, batch *sink.Batch) error {
 	if err != nil {
 		w.Close()
 		w.remember(failed, errors.Is(err, errHungUp))
+		batch.FailedAt(failed.message)
 	}
 	return err
 }

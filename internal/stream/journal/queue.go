@@ -246,17 +246,23 @@ func (q *Queue) readIn(segment queueSegment, offset int64) (record []byte, next 
 	return record, f.offset, err
 }
 
-// Pop removes the first record. After an error it is gone all the same, but may be back after a restart.
-func (q *Queue) Pop() error {
-	_, next, err := q.read(q.head)
-	if q.count == 1 || errors.Is(err, io.EOF) {
+// Pop removes the first count records in one step. After an error they are gone all the same, but may be back after a restart.
+func (q *Queue) Pop(count int) (err error) {
+	if count >= q.count {
 		return q.Erase()
 	}
-	if err != nil {
-		return err
+	next := q.head
+	for range count {
+		_, next, err = q.read(next)
+		if errors.Is(err, io.EOF) {
+			return q.Erase()
+		}
+		if err != nil {
+			return err
+		}
 	}
 	q.head = next
-	q.count--
+	q.count -= count
 	err = q.saveCursor()
 	for q.segments[0].name < q.head.segment {
 		err = errors.Join(err, q.dir.Remove(segmentName(q.segments[0].name)))

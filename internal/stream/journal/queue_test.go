@@ -55,14 +55,14 @@ func TestAQueueIsAListThroughRestarts(t *testing.T) {
 			record, err := q.At(index)
 			require.NoError(t, err)
 			require.Equal(t, want[index], string(record))
-			require.NoError(t, q.Pop())
+			require.NoError(t, q.Pop(1))
 			want = want[1:]
 		}
 		require.Equal(t, len(want), q.Len())
 		require.Less(t, sizeOf(t, dir), int64(len(strings.Join(want, ""))+2*queueSegmentBytes), "what has left is removed")
 	}
 	for q.Len() > 0 {
-		require.NoError(t, q.Pop())
+		require.NoError(t, q.Pop(1))
 	}
 	assert.Zero(t, sizeOf(t, dir))
 }
@@ -82,7 +82,7 @@ func TestDamageInAQueueCostsOnlyTheRecordThatItTouches(t *testing.T) {
 	assert.Equal(t, []string{"first", "third"}, records)
 	assert.Len(t, reports, 1)
 	require.NoError(t, q.Append(Bytes("fourth"), false))
-	require.NoError(t, q.Pop())
+	require.NoError(t, q.Pop(1))
 	_, records, _ = readQueue(t, dir)
 	assert.Equal(t, []string{"third", "fourth"}, records)
 }

@@ -27,7 +27,9 @@ type Config struct {
 type Encoder struct {
 	// ContentType is that of its bodies.
 	ContentType string
-	eachRow     bool
+	// SpansMessages lets a body have rows of several messages. It is then an array, whatever they were.
+	SpansMessages bool
+	eachRow       bool
 	// encode may refuse rows, and leaves those out.
 	encode func(rows []*sink.Row) []byte
 }
@@ -69,8 +71,8 @@ type Part struct {
 	Rows []*sink.Row
 }
 
-// Split returns the bodies' rows, in the order of the first of each. A body has rows of only one
-// message, and at most so many. It refuses the rows for which destination fails.
+// Split returns the bodies' rows, in the order of the first of each. A body has at most so many, and those
+// of one message unless SpansMessages is set. It refuses the rows for which destination fails.
 func (e *Encoder) Split(batch *sink.Batch, most int, destination func(*sink.Row) (string, error)) (parts []Part) {
 	if e.eachRow {
 		most = 1
@@ -83,7 +85,7 @@ func (e *Encoder) Split(batch *sink.Batch, most int, destination func(*sink.Row)
 			row.Refusal = err
 			continue
 		}
-		if row.Message != message {
+		if row.Message != message && !e.SpansMessages {
 			message = row.Message
 			clear(open)
 		}
@@ -109,7 +111,7 @@ func (e *Encoder) Encode(rows []*sink.Row) (body []byte, encoded []*sink.Row) {
 }
 
 func (e *Encoder) json(rows []*sink.Row) []byte {
-	if e.eachRow || !rows[0].Message.IsArray {
+	if e.eachRow || !rows[0].Message.IsArray && !e.SpansMessages {
 		return bytes.Clone(rows[0].JSON) // a client may hold on to it
 	}
 	body := []byte{'['}
