@@ -57,6 +57,9 @@ func Metrics(ruleEngine types.RuleEngine) (nodes []metrics.Node) {
 // The chain must be in a pool, as it must for any endpoint to reach it.
 func Sources(ruleEngine types.RuleEngine) []metrics.Source { return chain.Sources(ruleEngine) }
 
+// Sinks returns the figures and the health of a chain's sinks that are Weir's own. It never waits for a write.
+func Sinks(ruleEngine types.RuleEngine) []metrics.Sink { return chain.Sinks(ruleEngine) }
+
 // Publishers returns the figures of a chain's x/streamPublish nodes.
 func Publishers(ruleEngine types.RuleEngine) (nodes []metrics.Publisher) {
 	for _, node := range chain.Publishers(ruleEngine) {

@@ -84,6 +84,8 @@ func checkOnce(t *testing.T, sink testchain.Node, takeAway, bringBack func(), wr
 	awaitDelivery(t, c)
 	assert.Equal(t, want, written())
 	assert.Empty(t, deadLetters(t, c))
+	figures := weir.Sinks(c)[0]
+	assert.Equal(t, []int64{2, 20}, []int64{figures.Written, figures.Repeats})
 }
 
 func TestABadConfigurationIsRefusedWithNoSecret(t *testing.T) {

@@ -31,6 +31,9 @@ func (collector) Describe(descs chan<- *prometheus.Desc) {
 	for _, f := range publisherFamilies {
 		descs <- f.desc
 	}
+	for _, f := range sinkFamilies {
+		descs <- f.desc
+	}
 	for _, f := range sourceFamilies {
 		descs <- f.desc
 	}
@@ -51,6 +54,9 @@ func collectChain(ruleEngine types.RuleEngine, series chan<- prometheus.Metric) 
 	}
 	for _, source := range weir.Sources(ruleEngine) {
 		collect(sourceFamilies, &source, series, ruleEngine.Id(), source.ID)
+	}
+	for _, node := range weir.Sinks(ruleEngine) {
+		collect(sinkFamilies, &node, series, ruleEngine.Id(), node.ID)
 	}
 	for _, node := range weir.Publishers(ruleEngine) {
 		collect(publisherFamilies, &node, series, ruleEngine.Id(), node.ID)

@@ -10,6 +10,7 @@ type (
 	node      = metrics.Node
 	stage     = metrics.Stage
 	source    = metrics.Source
+	sink      = metrics.Sink
 	publisher = metrics.Publisher
 )
 
@@ -97,6 +98,17 @@ var sourceFamilies = []family[source]{
 	counter("source_repeats_total", "Messages that a server sent again, and a source passed over.", func(e *source, s sample) { s(float64(e.Repeats)) }),
 	counter("source_retries_total", "Times that a source sent a message again.", func(e *source, s sample) { s(float64(e.Retries)) }),
 	counter("source_reconnects_total", "Attempts to connect after a fault.", func(e *source, s sample) { s(float64(e.Reconnects)) }),
+}
+
+var sinkFamilies = []family[sink]{
+	gauge("sink_info", "Always 1. The label is the node's type.", func(k *sink, s sample) { s(1, k.Type) }, "type"),
+	gauge("sink_up", "0 while a sink is in an outage.", func(k *sink, s sample) { s(oneIf(k.Fault == nil)) }),
+
+	counter("sink_rows_written_total", "Rows that a sink has written.", func(k *sink, s sample) { s(float64(k.Written)) }),
+	counter("sink_rows_refused_total", "Rows that a sink can never write.", func(k *sink, s sample) { s(float64(k.Refused)) }),
+	counter("sink_rows_repeated_total", "Rows that came again, and that a sink passed over.", func(k *sink, s sample) { s(float64(k.Repeats)) }),
+	counter("sink_writes_total", "Batches that a sink has written.", func(k *sink, s sample) { s(float64(k.Writes)) }),
+	counter("sink_writes_failed_total", "Attempts to write that failed.", func(k *sink, s sample) { s(float64(k.FailedWrites)) }),
 }
 
 var publisherFamilies = []family[publisher]{

@@ -136,6 +136,9 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 		results.startLastFlush()
 		stopErr = running.FlushAndStop(ctx)
 	}
+	for chain, sink := range running.StoppedSinks {
+		note(console, "%s %s/%s: %s", sink.Type, chain, sink.ID, summarizeSink(sink))
+	}
 
 	failures, writeErr := console.failureCount()+running.DeadLettered(), results.finish(ctx)
 	switch {

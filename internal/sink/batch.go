@@ -50,6 +50,8 @@ type Message struct {
 	IsArray bool
 	// index is its place in the batch.
 	index int
+	// repeatedRows are those that the batch leaves out, since they were written before.
+	repeatedRows int
 	// at is its position at the sink, and sink tells that from the other sinks which get the message.
 	at   stream.Position
 	sink stream.Step

@@ -43,6 +43,7 @@ type refused struct {
 type outcome struct {
 	// taken counts them, from the first.
 	taken int
+	rows  rowCounts
 	// unkept are the refused rows that are no dead letters.
 	unkept []refused
 	// isPartial is set if a row was refused. For a batch of one message, written then has its other rows, if there are any.
@@ -119,6 +120,7 @@ func (l *loop) gather(ctx context.Context, messages []stream.Message, position f
 			return 0, err
 		}
 		if !isNew {
+			m.repeatedRows = len(l.batch.Rows) - rows
 			l.batch.Rows = l.batch.Rows[:rows]
 		}
 		size += len(m.Data)
@@ -172,7 +174,12 @@ func (l *loop) settle(done *outcome) {
 	for _, r := range refusedOf(l.batch.Rows) {
 		delete(l.buried, r.digest)
 		done.isPartial = true
+		done.rows.refused += r.rows
 	}
+	for i := range done.taken {
+		done.rows.repeats += l.messages[i].repeatedRows
+	}
+	done.rows.written = len(l.batch.Rows) - done.rows.refused
 	if !done.isPartial || done.taken > 1 {
 		return
 	}

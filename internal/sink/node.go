@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rulego/rulego/api/types"
@@ -68,9 +69,12 @@ type node[C any] struct {
 	place        *rulehost.Place
 	log          *stream.Log
 	loop         *loop
+	tally        *tally
 	batching     stream.Batching
 	ordered      bool
 	orderTimeout time.Duration
+	// outage is the text of its cause, while there is one.
+	outage atomic.Pointer[string]
 	// cannotLinger warns once that linger has no effect.
 	cannotLinger sync.Once
 
@@ -96,7 +100,10 @@ func fieldsOf[T any](defaults T) []types.ComponentFormField {
 
 func (n *node[C]) Init(ruleConfig types.Config, configuration types.Configuration) error {
 	n.place = rulehost.NewPlace(n.kind.Type, ruleConfig, configuration)
-	n.log = n.place.NewLog()
+	n.log, n.tally = n.place.NewLog(), new(tally)
+	if former, ok := rulehost.Predecessor(n.place).(*node[C]); ok {
+		n.tally = former.tally
+	}
 	for _, warning := range keys.UnknownToNode(configuration, slices.Concat(keys.Of[C](), keys.Of[common]())) {
 		n.place.Warnf("%s", warning)
 	}
@@ -159,6 +166,10 @@ func (n *node[C]) write(messages []stream.Message, position func(*stream.Message
 		defer cancel()
 	}
 	done, err := n.loop.write(ctx, messages, position, bury)
+	n.tally.note(done.rows, err)
+	if err == nil || stream.IsNotNow(err) { // any other failure may be the message's own
+		n.setOutage(err)
+	}
 	for _, r := range done.unkept {
 		n.log.Note("rows that cannot be written", r.rows, r.cause)
 	}
@@ -279,6 +290,7 @@ func (n *node[C]) deliver(ctx types.RuleContext, m stream.Message) (outcome, err
 		if err == nil || rulehost.HasBacklog(ctx) || target.life.Err() != nil && target == n.current() {
 			return done, err
 		}
+		target.setOutage(err)
 		n.log.Note("writes that failed, and are tried again", 1, err)
 		select {
 		case <-time.After(pauses.Next()):

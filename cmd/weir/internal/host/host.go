@@ -36,6 +36,8 @@ type Host struct {
 	loaded map[string][]byte
 
 	deadLettered atomic.Int64
+	// stoppedSinks has the last figures of the sinks, by the id of their chain.
+	stoppedSinks sync.Map
 }
 
 // New returns a host with no chains. RuleGo logs to log, which like

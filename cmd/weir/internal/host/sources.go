@@ -71,6 +71,12 @@ func (h *Host) Faults() (lines []string) {
 	}
 	h.pool.Range(func(_, value any) bool {
 		running := value.(types.RuleEngine)
+		for _, sink := range weir.Sinks(running) {
+			if sink.Fault != nil {
+				cause := strings.ReplaceAll(sink.Fault.Error(), "\n", "; ")
+				lines = append(lines, fmt.Sprintf("%s %s/%s: it cannot write: %s", sink.Type, running.Id(), sink.ID, cause))
+			}
+		}
 		for _, node := range weir.Metrics(running) {
 			if node.Fault == nil {
 				continue

@@ -74,7 +74,9 @@ func (h *Host) stopChain(id string, empty func(types.RuleEngine)) error {
 	}
 	defer h.pool.Del(id)
 	empty(running)
-	return errors.Join(h.reportDeadLetters(running), rulehost.Close(running))
+	err := errors.Join(h.reportDeadLetters(running), rulehost.Close(running))
+	h.stoppedSinks.Store(id, weir.Sinks(running))
+	return err
 }
 
 // reportDeadLetters gives out as failures those that are about to be lost, since their node has no disk.
@@ -91,6 +93,19 @@ func (h *Host) reportDeadLetters(running types.RuleEngine) (err error) {
 		}
 	}
 	return err
+}
+
+// StoppedSinks yields, after a stop, the figures of each sink with the id of its chain.
+func (h *Host) StoppedSinks(yield func(chain string, sink metrics.Sink) bool) {
+	for _, chain := range h.chains {
+		stored, _ := h.stoppedSinks.Load(chain.id())
+		sinks, _ := stored.([]metrics.Sink)
+		for _, sink := range sinks {
+			if !yield(chain.id(), sink) {
+				return
+			}
+		}
+	}
 }
 
 // DeadLettered counts, after a stop, the messages that this run has put among the dead letters on disk.
