@@ -233,3 +233,9 @@ func (b *backtracker) measures(n int) string {
 		b.fold(b.positions("AB", n), add), len(b.of("B")))
 	return strings.ReplaceAll(text, fmt.Sprint(null), "null")
 }
+
+// emptyMeasures returns the result for an empty match. Its measures read no row, so the query gives the key in the place of at.
+func (b *backtracker) emptyMeasures() string {
+	return fmt.Sprintf(`{"at":"%s","number":%d,"symbol":null,"symbols":null,"start":null,"a":null,"u":null,"before":null,"after":null,"sum":null,"bs":0}`,
+		b.rows[b.start].key, b.number)
+}

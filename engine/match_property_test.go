@@ -81,6 +81,7 @@ type patternScenario struct {
 	definitions               map[string]modelDefinition
 	skip, skipTo              string
 	allRows, windowed, perKey bool
+	showsEmpty                bool
 	within, disorder          int
 	rows                      []patternRow // in order of arrival
 }
@@ -108,6 +109,7 @@ func newPatternScenario(seed uint64) *patternScenario {
 		s.rows, arrival[seq] = append(s.rows, patternRow{pick(random, "x", "x", "y", "z"), ts, random.IntN(4), seq}), ts+random.IntN(max(1, s.disorder))
 	}
 	slices.SortStableFunc(s.rows, func(a, b patternRow) int { return arrival[a.seq] - arrival[b.seq] })
+	s.showsEmpty = s.allRows && random.IntN(2) == 0
 	return s
 }
 
@@ -124,12 +126,15 @@ func (s *patternScenario) defined() string {
 }
 
 func (s *patternScenario) sql() string {
-	selected, grouping, clauses := "at, number, symbol, symbols, start, a, u, before, after, sum, bs", "", ""
+	selected, grouping, clauses := "coalesce(at, d) AS at, number, symbol, symbols, start, a, u, before, after, sum, bs", "", ""
 	if s.windowed {
 		selected, grouping = "count(*) AS n", "GROUP BY TumblingWindow('3ms')"
 	}
 	if s.allRows {
 		clauses += " ALL ROWS PER MATCH"
+	}
+	if s.showsEmpty {
+		clauses += " SHOW EMPTY MATCHES"
 	}
 	if s.within > 0 {
 		clauses += fmt.Sprintf(" WITHIN '%dms'", s.within)
@@ -167,7 +172,12 @@ func (s *patternScenario) model() (results []string, decided bool) {
 		b := &backtracker{rows: partitions[key], definitions: s.definitions, within: s.within, number: 1}
 		for b.start < len(b.rows) {
 			b.symbols, b.excluded = "", nil
-			if !b.match(s.pattern, false, func() bool { return true }) || b.symbols == "" {
+			matched := b.match(s.pattern, false, func() bool { return true })
+			if matched && b.symbols == "" && s.showsEmpty {
+				results = append(results, b.emptyMeasures())
+				b.number++
+			}
+			if !matched || b.symbols == "" {
 				b.start++
 				continue
 			}

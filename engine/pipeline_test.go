@@ -210,6 +210,13 @@ func TestTheSteadyStateAllocatesNothing(t *testing.T) {
 		"SELECT held_for(v > 1) OVER (PARTITION BY d), sustained(v > 1, '2s') OVER (PARTITION BY d), o->k[0:1] FROM stream",
 		aggregates + "TumblingWindow('1d') WITH (TIMESTAMP='at', TIMEZONE='Europe/Berlin', WATERMARK='per_key', IDLETIMEOUT='1m') UNION ALL SELECT * FROM stream",
 		aggregates + "GLOBAL WINDOW TRIGGER WHEN sum(v) > 10",
+		"SELECT json_object('s', s, d, o), object_concat(o, object_construct('v', v)), erase(o, 'k', [s]), keys(o), values(o), if(v > 1, pi(), degrees(v)) FROM stream",
+		"SELECT array_sort([s, d, v]), array_concat(o.k, o.k), array_slice(o.k, -1), array_reverse(o.k), array_join([s, v], d), array_max(o.k), array_avg(o.k) FROM stream",
+		"SELECT left(s, 1), position('1' IN d), trim(BOTH 'a' FROM s), split_index(d, '-', 1), concat_ws(',', s, v), v::decimal(5, 1), s::char(9), at::timestamp(0) FROM stream",
+		"SELECT timestampadd(DAY, 1, at), timestampdiff(DAY, at, proctime()), ceil(at TO HOUR), to_timestamp(at, 'yyyy-MM-dd HH:mm:ss.S'), to_timestamp_ltz(v, 0) FROM stream",
+		"SELECT topk(s, 3), last_n(s, 16), first_n(v, 2), regr_slope(v, now()), count_if(v > 1) FROM stream GROUP BY d, TumblingWindow('4s')",
+		"SELECT last_n(s, 100) OVER (PARTITION BY s), topk(s, 3) OVER (PARTITION BY d ROWS 7 PRECEDING), corr(v, now()) OVER (ROWS 7 PRECEDING) FROM stream",
+		"SELECT * FROM stream MATCH_RECOGNIZE (PARTITION BY d ORDER BY at MEASURES count(*) AS n ALL ROWS PER MATCH SHOW EMPTY MATCHES PATTERN (A?) DEFINE A AS v > 1)",
 	} {
 		batch := engine.Batch{Now: epoch}
 		for i := range 100 {

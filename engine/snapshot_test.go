@@ -45,7 +45,9 @@ var fixtures = map[string]string{
 	"per-key-pattern": `SELECT * FROM stream MATCH_RECOGNIZE (PARTITION BY d ORDER BY ts MEASURES count(*) AS n PATTERN (A{1,2}) WITHIN '1m')
 		WITH (WATERMARK='per_key', MAXOUTOFORDERNESS='1s', IDLETIMEOUT='1m')`,
 	"sorted-join": "SELECT a.v, held_for(b.v IS NULL) AS h, deadband(a.v, 2) AS d, increase(a.v) AS i, rate(a.v) AS r FROM s a LEFT JOIN s b WITHIN 5 SECONDS ON a.d = b.d AND a.v < b.v WITH (TIMESTAMP='ts')",
-	"counting":    "SELECT d, " + everyAggregate + " FROM stream GROUP BY d, CountingWindow(3) WITH (STATETTL='1h')",
+	"statistics": `SELECT d, topk(v, 2) AS a, topkdistinct(v::int, 2) AS b, first_n(o, 2) AS c, last_n(d, 20) AS e, regr_slope(v, ts) AS f, count_if(v > 1) AS g,
+		listagg(v, ';') AS h, array_agg(nullif(v, 0)) AS i FROM stream GROUP BY d, SlidingWindow('20s', '5s') WITH (TIMESTAMP='ts')`,
+	"counting": "SELECT d, " + everyAggregate + " FROM stream GROUP BY d, CountingWindow(3) WITH (STATETTL='1h')",
 	"global": `SELECT d, sum(v) AS s FROM stream WHERE v BETWEEN -9 AND 9 AND d NOT IN ('z') AND d LIKE '%' ESCAPE '!' AND o.k[0] IS NOT NULL
 		AND CASE v WHEN 0 THEN false ELSE TRY_CAST(v AS INT) * 2 > -INTERVAL '1' HOUR END GROUP BY d, GLOBAL WINDOW TRIGGER WHEN s > 4`,
 }

@@ -18,12 +18,12 @@ type Spec struct {
 	x, by  eval.Func // x is nil for count(*)
 	filter func(*eval.Env) bool
 
-	// ranksTimes is set when what min, max, arg_min or arg_max compares is the event time.
+	// ranksTimes is set when what min, max, topk, arg_min or arg_max compares is the event time.
 	ranksTimes bool
 
 	distinct bool
 	fraction float64 // of a percentile
-	n        int     // of nth_value
+	n        int     // of nth_value, or the length of a shortlist
 	user     userFactory
 }
 
@@ -60,7 +60,8 @@ func (s *Spec) Weighs() bool { return s.weighs }
 type definition struct {
 	scalar.Doc
 	accepts domain
-	second  func(*Spec, syntax.Expr, eval.Binder) // binds a second argument
+	first   func(*Spec, syntax.Expr, eval.Binder) eval.Func // binds a first argument that needs more than Bind
+	second  func(*Spec, syntax.Expr, eval.Binder)           // binds a second argument
 	column  func() column
 	// reader, in place of a column, takes a log's values when the result is wanted.
 	reader func() reader
@@ -70,7 +71,12 @@ type definition struct {
 	// variant tells apart the aggregates that share an accumulator.
 	variant int
 	// repeatsMatter is false where DISTINCT cannot change the result.
-	repeatsMatter bool
+	repeatsMatter    bool
+	refusesDistinct  bool
+	secondIsOptional bool
+
+	criterion criterion // of a shortlist
+	separator string    // of listagg
 }
 
 // domain is the kind of value that an aggregate takes. Others are skipped and counted.
@@ -91,7 +97,9 @@ func define(arguments, description string, accepts domain, column func() column,
 func (d definition) counting() definition { d.repeatsMatter = true; return d }
 func (d definition) keeping() definition  { d.keeps = true; return d.counting() }
 
-func (d definition) timed() definition { d.weighs = true; return d }
+func (d definition) timed() definition    { d.weighs = true; return d.everyRow() }
+func (d definition) everyRow() definition { d.refusesDistinct = true; return d }
+func (d definition) withNull() definition { d.accepts = evenNull; return d }
 
 func (d definition) with(second func(*Spec, syntax.Expr, eval.Binder)) definition {
 	d.second = second
@@ -133,12 +141,29 @@ var builtins = func() map[string]definition {
 		"collect":         replayed("Array of the values, in order of arrival", newList, asArray),
 		"deduplicate":     replayed("Array of the distinct values, in order of arrival", newList, asArray),
 		"merge_agg":       replayed("The values as text, joined by commas", newList, asText),
+		"array_agg":       replayed("Array of the values, NULL included, in order of arrival", newList, asArray).withNull(),
+		"listagg":         joining("The values as text, joined by a comma or by separator"),
+
+		"count_if": define("condition", "Number of rows for which the condition is true", booleans, columnOf[hits], 0).everyRow(),
+
+		"topk":         shortlisted("x, k", "Array of the k largest values, the largest first", byValue, highest),
+		"topkdistinct": shortlisted("x, k", "As topk(DISTINCT x, k)", byDistinctValue, highest),
+		"first_n":      shortlisted("x, n", "Array of the n earliest values, by time and then arrival", byTime, lowest),
+		"last_n":       shortlisted("x, n", "Array of the n latest values, by time and then arrival, the latest last", byTime, highest),
+
+		"covar_pop":      paired("Covariance of the population", populationCovariance),
+		"covar_samp":     paired("Covariance of a sample", sampleCovariance),
+		"corr":           paired("Pearson's correlation, from -1 to 1", correlation),
+		"regr_slope":     paired("Slope of the least-squares line: the change of y for each unit of x", slope),
+		"regr_intercept": paired("y of the least-squares line where x is 0", intercept),
+		"regr_r2":        paired("Share of the variance of y that the least-squares line explains", determination),
 
 		"approx_count_distinct": define("x", "Number of distinct values: exact up to 2,048, then an estimate in 16 KiB", anything, columnOf[cardinality], 0).sketching(),
 		"approx_percentile":     define("x, p", "As percentile: exact up to 512 distinct values, then an estimate in 12 KiB", numbers, columnOf[digest], 0).sketching().counting().with(bindFraction),
 	}
 	for standard, name := range map[string]string{
 		"var_pop": "var", "var_samp": "vars", "stddev_pop": "stddev", "stddev_samp": "stddevs",
+		"covar": "covar_pop", "any_value": "first_value", "string_agg": "listagg",
 	} {
 		all[standard] = all[name]
 	}
@@ -186,9 +211,14 @@ func bind(call *syntax.Call, users functions.Function, binder eval.Binder, whole
 		s.bindBuiltin(call, binder)
 	}
 	switch {
+	case s.first != nil:
+		s.x = s.first(s, call.Args[0], binder)
 	case len(call.Args) > 0:
 		s.x = binder.Bind(call.Args[0])
-		s.ranksTimes = binder.IsTime(call.Args[len(call.Args)-1])
+		s.ranksTimes = binder.IsTime(call.Args[0])
+		if s.by != nil {
+			s.ranksTimes = binder.IsTime(call.Args[1])
+		}
 	case s.user.prototype != nil && !s.distinct:
 		s.x = func(*eval.Env) value.Value { return value.Int(1) } // as StreamSQL feeds f(*)
 	case s.name == "count" && !s.distinct:
@@ -208,8 +238,10 @@ func (s *Spec) bindBuiltin(call *syntax.Call, binder eval.Binder) {
 	s.definition = builtins[call.Name]
 	s.distinct = s.distinct || call.Name == "deduplicate"
 	switch {
-	case s.weighs && s.distinct:
+	case s.refusesDistinct && s.distinct:
 		syntax.Refuse(call.Span, "%s needs every value, so it takes no DISTINCT", call.Name)
+	case s.secondIsOptional && len(call.Args) != 2:
+		scalar.CheckArity(call, 1, 2, "")
 	case s.second != nil:
 		scalar.CheckArity(call, 2, 2, "")
 		s.second(s, call.Args[1], binder)
@@ -236,12 +268,19 @@ func bindBy(s *Spec, e syntax.Expr, binder eval.Binder) { s.by = binder.Bind(e) 
 
 func bindN(s *Spec, e syntax.Expr, _ eval.Binder) {
 	const most = 1_000_000
+	s.setN(e, most)
+}
+
+// fewEnoughToCopy is the most values of an accumulator that windows and frames may copy as they do a sum.
+const fewEnoughToCopy = 16
+
+// setN reads how many values an aggregate keeps.
+func (s *Spec) setN(e syntax.Expr, most int64) {
 	v, _ := syntax.Constant(e)
 	n, ok := v.Whole()
 	if !ok || n < 1 || n > most {
 		syntax.Refuse(e.Pos(), "n must be a whole number from 1 to %d", most)
 	}
-	const fewEnoughToCopy = 16
 	s.n, s.keeps = int(n), n > fewEnoughToCopy
 }
 

@@ -46,6 +46,7 @@ type Env struct {
 	faults   *faults
 	stack    []value.Value
 	scratch  []byte
+	list     []value.Value
 	prepared map[preparedKey]any
 }
 

@@ -21,11 +21,15 @@ type cursor struct {
 	current, visited []value.Value
 }
 
-const noSymbol = -1
+// These stand in the place of a symbol, for a row that is in no match and for one at which an empty match begins.
+const (
+	noSymbol   = -1
+	emptyMatch = -2
+)
 
 func (c *cursor) load(slots []value.Value, position int64, symbol int32) []value.Value {
 	slots = append(slots[:0], value.Null)
-	if symbol != noSymbol {
+	if symbol >= 0 {
 		slots[ClassifierSlot] = value.Text(c.symbols[symbol])
 	}
 	return state.Values(slots, c.row(position).data[len(c.symbols):])

@@ -96,6 +96,9 @@ func (m *measurer) term(i int) value.Value {
 	case MatchNumber:
 		return value.Int(m.matches)
 	case MatchTime:
+		if len(m.labels) == 0 {
+			return value.Null
+		}
 		return value.ZonedTime(m.row(m.start+int64(len(m.labels))-1).time, m.ctx.Env.Zone)
 	case Aggregation:
 		return m.aggregate(i)

@@ -220,7 +220,7 @@ func (o *operator) Evict() {
 	e := o.partitions.Oldest()
 	if p := &e.State; p.activity != nil && p.head < p.size() {
 		finished := slices.ContainsFunc(p.attempts.All(), func(t *attempt) bool { return t.end != noMatch })
-		if finished || p.fed < p.size() || o.spec.Unmatched {
+		if finished || p.fed < p.size() || o.spec.Unmatched || o.spec.ShowsEmpty {
 			o.reject(p, flow.Reject(flow.StateFull, errors.New("a partition was evicted at a limit on state, with a match or rows still to be decided")))
 		}
 		o.signalLoss(p.row(p.head).time, max(o.highest, p.latest()))

@@ -45,9 +45,15 @@ func nextThread(threads []byte) (at int32, registers, rest []byte) {
 // begin makes t the attempt that begins at a position.
 func (s *search) begin(t *attempt, position int64) {
 	s.open()
-	s.follow(0, nil, position == 0, false) // an empty match is none, but still ends the threads after it
+	s.follow(0, nil, position == 0, false) // an empty match ends the threads after it, and is given by passOver
 	s.close(t)
 	t.until, t.at, t.end = position+1, position, noMatch
+}
+
+// matchesEmpty reports whether the pattern can match with no row, at the start of a partition or after it.
+func (s *search) matchesEmpty(atStart bool) bool {
+	s.open()
+	return s.follow(0, nil, atStart, false)
 }
 
 func (s *search) open() {

@@ -54,13 +54,13 @@ type Spec struct {
 	Measures, Passed []eval.Func
 	Layout           *flow.Layout
 
-	AllRows, Unmatched bool
-	Skip               syntax.SkipKind
-	SkipTo             Set
-	Within             time.Duration // syntax.NoSpan for none
-	Idleness           flow.Idleness
-	PerKey             *flow.PerKey
-	Batch              bool
+	AllRows, Unmatched, ShowsEmpty bool
+	Skip                           syntax.SkipKind
+	SkipTo                         Set
+	Within                         time.Duration // syntax.NoSpan for none
+	Idleness                       flow.Idleness
+	PerKey                         *flow.PerKey
+	Batch                          bool
 	// Followed is set when a later operator waits for the watermark, which must then not pass a result still to come.
 	Followed bool
 }

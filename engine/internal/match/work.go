@@ -181,8 +181,12 @@ func (o *operator) blank(p *partition) []value.Value {
 	return o.out.Values
 }
 
-// passOver leaves the first row, at which no match begins.
+// passOver leaves the first row, at which no match with rows begins.
 func (o *operator) passOver(p *partition) (emitted bool) {
+	if o.spec.ShowsEmpty && o.search.matchesEmpty(p.head == 0) {
+		o.concludeEmpty(p)
+		return true
+	}
 	emitted = o.spec.Unmatched && p.head >= p.covered
 	if emitted {
 		known := o.markUnknown(p, p.head, p.head+1)
@@ -191,6 +195,21 @@ func (o *operator) passOver(p *partition) (emitted bool) {
 	}
 	o.moveHead(p, p.head+1)
 	return emitted
+}
+
+// concludeEmpty emits the empty match at the first row, and resumes at the next whatever the query's SKIP.
+func (o *operator) concludeEmpty(p *partition) {
+	m := o.measurer
+	m.start, m.labels, m.rows = p.head, m.labels[:0], 0
+	p.matches++
+	known := o.markUnknown(p, p.head, p.head+1)
+	o.emit(p, p.head, emptyMatch)
+	o.Ctx.UnmarkUnknown(known)
+	m.reset()
+	o.moveHead(p, p.head+1)
+	if o.readsMatchNumber {
+		o.restart(p)
+	}
 }
 
 // conclude emits the match from the first row to end, if there is one, and skips as the query says.
@@ -289,6 +308,12 @@ func (o *operator) emit(p *partition, position int64, symbol int32) {
 	values := o.blank(p)[len(o.spec.PartitionBy):]
 	o.cursor.show(position, symbol)
 	env.Ask = o.measurer.ask
+	for i, column := range o.spec.Passed {
+		values[len(o.spec.Measures)+i] = column(env)
+	}
+	if symbol == emptyMatch {
+		clear(o.cursor.current) // its measures have no row to read
+	}
 	if symbol != noSymbol {
 		for i, measure := range o.spec.Measures {
 			if o.Ctx.HasUnknown() && o.Ctx.IsUnknown(o.spec.MeasureValues[i]) {
@@ -297,9 +322,6 @@ func (o *operator) emit(p *partition, position int64, symbol int32) {
 				values[i] = measure(env)
 			}
 		}
-	}
-	for i, column := range o.spec.Passed {
-		values[len(o.spec.Measures)+i] = column(env)
 	}
 	o.out.Time = p.row(position).time
 	if o.spec.Batch {

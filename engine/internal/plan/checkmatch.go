@@ -15,6 +15,9 @@ func (m *matching) checkClauses() {
 	input := m.checker(m.relation)
 	m.op.Spec, m.op.KeyTime, m.op.Text, m.op.Pattern = m.spec, m.keyTime, m.describe(), syntax.FormatPattern(m.Pattern)
 	m.op.Rules = fmt.Sprint(m.spec.Within, m.spec.Skip, m.spec.SkipTo, m.spec.AllRows, m.spec.Unmatched, syntax.FormatDirections(m.OrderBy))
+	if m.ShowsEmpty {
+		m.op.Rules += " with empty matches"
+	}
 	for _, key := range m.PartitionBy {
 		part := &typed.Part{Name: syntax.Format(key), Holds: input.check(key)}
 		m.spec.Keys, m.values = append(m.spec.Keys, part), append(m.values, part.Holds)
@@ -102,6 +105,8 @@ func (m *matching) describe() string {
 	switch {
 	case m.Unmatched:
 		text.WriteString("; gives every row")
+	case m.ShowsEmpty:
+		text.WriteString("; gives each row of a match, and one for an empty match")
 	case m.AllRows:
 		text.WriteString("; gives each row of a match")
 	default:

@@ -45,7 +45,7 @@ func (b *block) planMatch() {
 		op: new(logical.Match), parts: map[string]*typed.Part{},
 		spec: &match.Spec{
 			Program: match.Compile(outer.Match.Pattern), AllRows: outer.Match.AllRows, Unmatched: outer.Match.Unmatched,
-			Skip: outer.Match.Skip.Kind, Within: outer.Match.Within, Batch: b.Batch,
+			ShowsEmpty: outer.Match.ShowsEmpty, Skip: outer.Match.Skip.Kind, Within: outer.Match.Within, Batch: b.Batch,
 		},
 	}
 	m.declareSymbols()
@@ -345,21 +345,6 @@ func (m *matching) pass(path *syntax.Path) eval.Func {
 		m.spec.Passed = append(m.spec.Passed, m.keep(path))
 	}
 	return eval.Slot(m.passed[text])
-}
-
-// wholeResult gives what * does: the row as SELECT * has it, if the result holds one, and then the named columns.
-func (m *matching) wholeResult() eval.Func {
-	var columns []flow.Column
-	var values []eval.Func
-	for _, it := range m.itemsOfRow() {
-		columns, values = append(columns, flow.Column{Name: it.name, Role: it.role}), append(values, m.pass(it.Expr.(*syntax.Path)))
-	}
-	for i, column := range m.output {
-		if column.Role == flow.Named {
-			columns, values = append(columns, column), append(values, eval.Slot(i))
-		}
-	}
-	return eval.Apply(values, false, flow.NewLayout(columns).Object)
 }
 
 // itemsOfRow returns what * gives of the input's row, if a result holds one.

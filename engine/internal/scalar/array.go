@@ -22,15 +22,18 @@ func onArrays(name string, run body) binding { return withArrays(name, 2, run) }
 
 func searching(name string, run body) binding { return withArrays(name, 1, run) }
 
-func withArrays(name string, most int, run body) binding {
-	return strict(func(env *eval.Env, args []value.Value) value.Value {
+func withArrays(name string, most int, run body) binding { return strict(arrays(name, most, run)) }
+
+// arrays checks that the arguments, up to the first most, are arrays before it calls run.
+func arrays(name string, most int, run body) body {
+	return func(env *eval.Env, args []value.Value) value.Value {
 		for _, arg := range args[:min(most, len(args))] {
 			if arg.Kind() != value.KindArray {
 				return env.Failf("%s: %s is not an array", name, arg.Describe())
 			}
 		}
 		return run(env, args)
-	})
+	}
 }
 
 func arrayPosition(env *eval.Env, args []value.Value) value.Value {

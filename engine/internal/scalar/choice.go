@@ -9,6 +9,7 @@ import (
 var choiceFunctions = map[string]native{
 	"coalesce": {Doc{"x, …", "The first argument that is not NULL"}, 1, Variadic, coalesce},
 	"ifnull":   {Doc{"x, otherwise", "x, unless it is NULL"}, 2, 2, coalesce},
+	"if":       {Doc{"condition, x, otherwise", "x if the condition is true, and else otherwise"}, 3, 3, choose},
 	"nullif":   {Doc{"x, y", "NULL if x = y, otherwise x"}, 2, 2, nullif},
 	"greatest": {Doc{"x, …", "The largest argument"}, 1, Variadic, counting(extreme(1))},
 	"least":    {Doc{"x, …", "The smallest argument"}, 1, Variadic, counting(extreme(-1))},
@@ -44,6 +45,17 @@ func coalesce(_ *syntax.Call, args []eval.Func) eval.Func {
 	}
 }
 
+// choose evaluates only the argument that it gives, as CASE does.
+func choose(call *syntax.Call, args []eval.Func) eval.Func {
+	at := eval.SiteOf(call.Args[0])
+	return func(env *eval.Env) value.Value {
+		if env.Truth(at, args[0](env)).IsTrue() {
+			return args[1](env)
+		}
+		return args[2](env)
+	}
+}
+
 func nullif(_ *syntax.Call, args []eval.Func) eval.Func {
 	return func(env *eval.Env) value.Value {
 		if v := args[0](env); !env.Same(v, args[1](env)) {
@@ -57,17 +69,27 @@ func extreme(direction int) body {
 	return func(env *eval.Env, args []value.Value) value.Value {
 		best := args[0]
 		for _, v := range args[1:] {
-			order, ok := env.Compare(asNumber(v), asNumber(best))
-			if !ok {
-				order, ok = env.Compare(v, best)
-			}
-			if !ok {
-				return env.Mismatch(v, best)
-			}
-			if order == direction {
-				best = v
+			best = further(env, direction, best, v)
+			if best.IsNull() {
+				break
 			}
 		}
+		return best
+	}
+}
+
+// further returns v if it lies in that direction from best, and else best. Values with no order give NULL, and are counted.
+func further(env *eval.Env, direction int, best, v value.Value) value.Value {
+	order, ok := env.Compare(asNumber(v), asNumber(best))
+	if !ok {
+		order, ok = env.Compare(v, best)
+	}
+	switch {
+	case !ok:
+		return env.Mismatch(v, best)
+	case order == direction:
+		return v
+	default:
 		return best
 	}
 }

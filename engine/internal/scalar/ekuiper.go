@@ -19,11 +19,13 @@ var ekuiperNames = map[string]string{
 	"format_time":     "date_format",
 	"from_unix_time":  "from_unixtime",
 	"isnull":          "is_null",
+	"keys":            "object_keys",
 	"local_time":      "now",
 	"local_timestamp": "now",
 	"numbytes":        "octet_length",
 	"parse_json":      "from_json",
 	"regexp_substr":   "regexp_substring",
+	"values":          "object_values",
 }
 
 // arityHints say what to write where eKuiper's function of the same name takes other arguments.

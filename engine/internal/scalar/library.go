@@ -29,9 +29,6 @@ var library = map[string]struct {
 	"bitnot":  {Doc: Doc{"a", "Bitwise NOT"}},
 	"dec2hex": {Doc: Doc{"n", "An integer as hexadecimal text"}},
 
-	"trim":       {Doc: Doc{"s", "Text without the white space around it"}},
-	"ltrim":      {Doc: Doc{"s", "Text without leading white space"}},
-	"rtrim":      {Doc: Doc{"s", "Text without trailing white space"}},
 	"startswith": {Doc: Doc{"s, prefix", "Whether text starts with prefix"}},
 	"endswith":   {Doc: Doc{"s, suffix", "Whether text ends with suffix"}},
 	"format":     {Doc: Doc{"x [, pattern]", "A number as text, with as many decimals as a pattern such as '0.00'"}},

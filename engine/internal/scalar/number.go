@@ -9,7 +9,7 @@ import (
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
-// StreamSQL computes these in float64, which rounds large integers.
+// StreamSQL lacks these, or computes them in float64, which rounds large integers.
 var numberFunctions = map[string]native{
 	"abs":     {Doc{"x", "Absolute value"}, 1, 1, numeric("abs", abs)},
 	"sign":    {Doc{"x", "-1, 0 or 1"}, 1, 1, numeric("sign", sign)},
@@ -19,6 +19,9 @@ var numberFunctions = map[string]native{
 	"trunc":   {Doc{"x [, decimals]", "x cut towards zero"}, 1, 2, numeric("trunc", trunc)},
 	"mod":     {Doc{"a, b", "Remainder, as a % b"}, 2, 2, counting(numbers("mod", mod))},
 	"rand":    {Doc{"", "Pseudo-random number from 0 up to 1; a query always draws the same sequence"}, 0, 0, strict(random)},
+	"pi":      {Doc{"", "The number π"}, 0, 0, strict(pi)},
+	"degrees": {Doc{"x", "Radians as degrees"}, 1, 1, numeric("degrees", degrees)},
+	"radians": {Doc{"x", "Degrees as radians"}, 1, 1, numeric("radians", radians)},
 }
 
 // numeric binds a function whose arguments are all numbers.
@@ -66,6 +69,16 @@ func random(env *eval.Env, _ []value.Value) value.Value {
 	return value.Float(float64(env.Random.Uint64()>>11) / (1 << 53))
 }
 
+func pi(*eval.Env, []value.Value) value.Value { return value.Float(math.Pi) }
+
+func degrees(_ *eval.Env, args []value.Value) value.Value {
+	return value.Float(args[0].Float() / (math.Pi / 180))
+}
+
+func radians(_ *eval.Env, args []value.Value) value.Value {
+	return value.Float(args[0].Float() * (math.Pi / 180))
+}
+
 // decimals returns the optional second argument, within the range where it can matter.
 func decimals(args []value.Value) int {
 	if len(args) == 1 {
@@ -79,17 +92,7 @@ func round(_ *eval.Env, args []value.Value) value.Value {
 	if places < 0 {
 		return toMultiple(x, -places, true)
 	}
-	scale := math.Pow10(places)
-	if x.Kind() == value.KindInt || math.Abs(x.Float()*scale) >= 1<<52 {
-		return x
-	}
-	// Comparing with the half itself rounds 1.005 as it was typed; scaled, it is 100.49999999999999.
-	size := math.Abs(x.Float())
-	whole := math.Floor(size * scale)
-	if size >= (whole+0.5)/scale {
-		whole++
-	}
-	return value.Float(math.Copysign(whole/scale, x.Float()))
+	return eval.Round(x, places)
 }
 
 // trunc cuts the decimal digits: scaling would turn trunc(0.29, 2) into 0.28.

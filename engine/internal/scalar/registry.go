@@ -64,15 +64,36 @@ func prepared[T any](index int, compile func(string) (T, error), run func(*eval.
 	}
 }
 
+// Synonyms gives our name for each function that Flink, PostgreSQL or DuckDB has under another.
+var Synonyms = map[string]string{
+	"array_to_string":   "array_join",
+	"character_length":  "char_length",
+	"json_build_object": "json_object",
+	"locate":            "position",
+	"map_keys":          "object_keys",
+	"map_values":        "object_values",
+	"proctime":          "now",
+	"strpos":            "instr",
+	"truncate":          "trunc",
+}
+
 var natives = func() map[string]native {
 	all := map[string]native{}
-	for _, group := range []map[string]native{numberFunctions, textFunctions, timeFunctions, choiceFunctions, arrayFunctions, jsonPathFunctions, conversionFunctions, binaryFunctions} {
+	for _, group := range []map[string]native{
+		numberFunctions, textFunctions, textPartFunctions, timeFunctions, timestampFunctions, choiceFunctions,
+		arrayFunctions, elementFunctions, objectFunctions, jsonPathFunctions, conversionFunctions, binaryFunctions,
+	} {
 		maps.Copy(all, group)
 	}
 	for alias, name := range map[string]string{
 		"ceil": "ceiling", "len": "length", "if_null": "ifnull", "null_if": "nullif", "current_timestamp": "now",
 	} {
 		all[alias] = all[name]
+	}
+	for alias, name := range Synonyms {
+		function := all[name]
+		function.Description = "Another name for " + name
+		all[alias] = function
 	}
 	return all
 }()
@@ -108,7 +129,7 @@ func Bind(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func) eval
 	function, isUsers := Registered(name)
 	own, isNative := natives[name]
 	bindArguments := func() (args []eval.Func) {
-		if isUsers || !ReadsTime(name) || name == "from_unixtime" || name == "date_parse" {
+		if isUsers || !ReadsTime(name) || name == "from_unixtime" || name == "date_parse" || name == "to_timestamp_ltz" {
 			return binder.BindAll(call.Args)
 		}
 		for i, arg := range call.Args {

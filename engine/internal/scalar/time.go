@@ -21,7 +21,7 @@ var timeFunctions = map[string]native{
 	"to_seconds":     {Doc{"t", "Whole seconds since 1970 of a time; a number below 1e11 is seconds already"}, 1, 1, strict(unixSeconds)},
 	"from_unixtime":  {Doc{"seconds", "Seconds since 1970 as text"}, 1, 1, strict(fromSeconds)},
 	"convert_tz":     {Doc{"t, zone", "The same instant, shown in a zone such as 'Asia/Shanghai'"}, 2, 2, prepared(1, value.LoadZone, convertZone)},
-	"date_trunc":     {Doc{"unit, t", "The start of the year, quarter, month, week, day, hour, minute or second that holds t"}, 2, 2, prepared(0, parseUnit, dateTrunc)},
+	"date_trunc":     {Doc{"unit, t", "The start of the year, quarter, month, week, day, hour, minute or second that holds t; also FLOOR(t TO unit)"}, 2, 2, prepared(0, parseUnit, dateTrunc)},
 	"date_diff":      {Doc{"a, b, unit", "Whole years, quarters, months, weeks, days, hours, minutes or seconds from b to a"}, 3, 3, prepared(2, parseUnit, dateDiff)},
 	"date_add":       {Doc{"t, n, unit", "A time plus n of date_diff's units, as text; a timestamp in a zone stays one"}, 3, 3, prepared(2, parseUnit, dateShift(1))},
 	"date_sub":       {Doc{"t, n, unit", "A time minus n of date_diff's units, as text; a timestamp in a zone stays one"}, 3, 3, prepared(2, parseUnit, dateShift(-1))},
@@ -98,15 +98,20 @@ func fromSeconds(env *eval.Env, args []value.Value) value.Value {
 // ReadsTime reports whether a function may read text as a time.
 func ReadsTime(name string) bool {
 	_, isOwn := timeFunctions[name]
-	return isOwn || library[name].usage == takesTime
+	_, isFlinks := timestampFunctions[name]
+	return isOwn || isFlinks || library[name].usage == takesTime
 }
 
 // dateArgument returns the index of the argument that a function of times places in the calendar, or -1.
 func dateArgument(name string) int {
 	switch name {
-	case "date_trunc", "extract":
+	case "date_trunc", "date_ceil", "extract", "date_part":
 		return 1
-	case "date_diff", "unix_timestamp", "to_seconds": // which also take counters of uptime
+	case "timestampadd":
+		return 2
+	case "to_timestamp": // whose layout may read any number
+		return -1
+	case "date_diff", "timestampdiff", "unix_timestamp", "to_seconds": // which also take counters of uptime
 		return -1
 	default:
 		return 0
@@ -156,22 +161,28 @@ func dateTrunc(env *eval.Env, u unit, args []value.Value) value.Value {
 	return value.ZonedTime(start, zone)
 }
 
-// dateShift follows the calendar: a day keeps the time of day, and a month ends at its last day, where StreamSQL runs over into the next.
+// move returns the time n units after t. It follows the calendar: a day keeps the
+// time of day, and a month ends at its last day, where StreamSQL runs over into the next.
+func (u unit) move(t time.Time, n float64) (moved time.Time, ok bool) {
+	switch whole := n == math.Trunc(n); {
+	case u.months > 0 && !whole || math.Abs(n)*(float64(u.length)+float64(u.months)*31*float64(day)) >= math.MaxInt64:
+		return t, false
+	case u.months > 0:
+		first := t.AddDate(0, int(n)*u.months, 1-t.Day())
+		return first.AddDate(0, 0, min(t.Day(), first.AddDate(0, 1, -1).Day())-1), true
+	case u.length >= day && whole:
+		return t.AddDate(0, 0, int(n)*int(u.length/day)), true
+	default:
+		return t.Add(time.Duration(math.Trunc(n))*u.length + time.Duration(math.Round((n-math.Trunc(n))*float64(u.length)))), true
+	}
+}
+
 func dateShift(direction float64) func(*eval.Env, unit, []value.Value) value.Value {
 	return func(env *eval.Env, u unit, args []value.Value) value.Value {
-		t := goTime(env, args[0])
 		count, isNumber := args[1].Number()
-		n := direction * count.Float()
-		switch whole := n == math.Trunc(n); {
-		case !isNumber || u.months > 0 && !whole || math.Abs(n)*(float64(u.length)+float64(u.months)*31*float64(day)) >= math.MaxInt64:
+		t, fits := u.move(goTime(env, args[0]), direction*count.Float())
+		if !isNumber || !fits {
 			return env.Failf("a time cannot be moved by %s %s", args[1].Describe(), args[2].Text())
-		case u.months > 0:
-			first := t.AddDate(0, int(n)*u.months, 1-t.Day())
-			t = first.AddDate(0, 0, min(t.Day(), first.AddDate(0, 1, -1).Day())-1)
-		case u.length >= day && whole:
-			t = t.AddDate(0, 0, int(n)*int(u.length/day))
-		default:
-			t = t.Add(time.Duration(math.Trunc(n))*u.length + time.Duration(math.Round((n-math.Trunc(n))*float64(u.length))))
 		}
 		if args[0].Zone() != 0 {
 			return inZoneOf(env, args[0], t) // text would lose the zone
@@ -205,19 +216,24 @@ func extract(env *eval.Env, part func(time.Time) int64, args []value.Value) valu
 	return value.Int(part(goTime(env, args[1])))
 }
 
-// dateDiff counts calendar months, where StreamSQL takes each as 30 days.
 func dateDiff(env *eval.Env, u unit, args []value.Value) value.Value {
-	to, from, direction := goTime(env, args[0]), goTime(env, args[1]), int64(1)
+	to, from := goTime(env, args[0]), goTime(env, args[1])
+	return value.Int(u.between(from, to))
+}
+
+// between returns the whole units from one time to another. It counts calendar months, where StreamSQL takes each as 30 days.
+func (u unit) between(from, to time.Time) int64 {
+	direction := int64(1)
 	if to.Before(from) {
 		to, from, direction = from, to, -1
 	}
 	if u.months == 0 {
-		return value.Int(direction * int64(uint64(to.UnixNano()-from.UnixNano())/uint64(u.length)))
+		return direction * int64(uint64(to.UnixNano()-from.UnixNano())/uint64(u.length))
 	}
 	to = to.In(from.Location())
 	months := (to.Year()-from.Year())*12 + int(to.Month()-from.Month())
 	if from.AddDate(0, months, 1-from.Day()).After(to.AddDate(0, 0, 1-from.Day())) {
 		months--
 	}
-	return value.Int(direction * int64(months/u.months))
+	return direction * int64(months/u.months)
 }

@@ -99,7 +99,7 @@ func (p *parser) durationText() (string, Span) {
 	}
 	text += p.next().text
 	if isUnit(p.token) {
-		text += " " + p.next().text
+		text = p.intervalUnits(text, start)
 	}
 	return text, p.since(start)
 }

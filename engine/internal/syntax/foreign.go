@@ -14,7 +14,6 @@ var foreignForms = map[string]string{
 	"WINDOW SESSION":  "write GROUP BY SessionWindow('1m')",
 	"WITHIN GROUP":    "write percentile_cont(x, 0.5)",
 	"AT TIME":         "write convert_tz(t, 'Europe/Berlin')",
-	": :":             "write CAST(x AS INT)",
 	"-> >":            "write a->b, which gives the value in its own type",
 	"[ *":             "write json_path_query(a, '$[*].b'), or CROSS JOIN UNNEST(a)",
 }

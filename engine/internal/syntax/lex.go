@@ -37,7 +37,7 @@ func (t token) is(spellings ...string) bool {
 }
 
 // Longer symbols come first.
-var symbols = strings.Fields("<< >> <= >= <> != == || -> + - * / % & | ^ ~ = < > ( ) [ ] , . ; : { } ? $")
+var symbols = strings.Fields("<< >> <= >= <> != == || -> :: + - * / % & | ^ ~ = < > ( ) [ ] , . ; : { } ? $")
 
 // strayHints are for characters that are no token or, as $ and ? are, one of patterns alone.
 var strayHints = map[rune]string{

@@ -11,14 +11,14 @@ type Match struct {
 	PartitionBy []Expr
 	OrderBy     []SortKey
 	Measures    []Item
-	// AllRows is ALL ROWS PER MATCH, and Unmatched its WITH UNMATCHED ROWS.
-	AllRows, Unmatched bool
-	Skip               Skip
-	Pattern            *Pattern
-	Subsets            []Subset
-	Within             time.Duration // NoSpan when absent
-	Definitions        []Definition
-	Alias              string
+	// AllRows is ALL ROWS PER MATCH, Unmatched its WITH UNMATCHED ROWS, and ShowsEmpty its SHOW EMPTY MATCHES.
+	AllRows, Unmatched, ShowsEmpty bool
+	Skip                           Skip
+	Pattern                        *Pattern
+	Subsets                        []Subset
+	Within                         time.Duration // NoSpan when absent
+	Definitions                    []Definition
+	Alias                          string
 }
 
 // Walk visits every expression of m, which may be nil.
@@ -170,8 +170,9 @@ func (p *parser) rowsPerMatch(m *Match) {
 	case p.accept("WITH"):
 		p.expect("UNMATCHED", "ROWS")
 		m.Unmatched = true
-	case p.token.is("SHOW"):
-		RefuseWithHint(p.token.Span, "WITH UNMATCHED ROWS gives the rows that are in no match", "an empty match gives no row")
+	case p.accept("SHOW"):
+		p.expect("EMPTY", "MATCHES")
+		m.ShowsEmpty = true
 	}
 }
 

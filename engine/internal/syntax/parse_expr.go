@@ -197,7 +197,7 @@ func (p *parser) binary(level int) Expr {
 
 func (p *parser) unary() Expr {
 	switch {
-	case p.token.is("-") && p.peek().kind == tokenNumber:
+	case p.token.is("-") && p.peek().kind == tokenNumber && !p.atCastNumber():
 		// The sign belongs to the literal, or the lowest int64 would not be exact.
 		start := p.next().Start
 		v := p.number("-")
@@ -205,6 +205,6 @@ func (p *parser) unary() Expr {
 	case p.token.is("-", "+", "~"):
 		return p.prefixed(p.unary)
 	default:
-		return p.postfix()
+		return p.casts()
 	}
 }

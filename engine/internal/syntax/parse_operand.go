@@ -53,18 +53,7 @@ func (p *parser) step() (step Step) {
 		name := p.next()
 		step.Index, step.Span = &Literal{name.Span, value.Text(name.text)}, p.since(opening.Start)
 	case opening.is("["):
-		if !p.token.is(":") {
-			step.Index = p.expr()
-		}
-		if p.accept(":") {
-			slice := &Slice{Span: p.previous.Span, From: step.Index}
-			step.Index = slice
-			if !p.token.is("]") {
-				slice.To = p.expr()
-			}
-		}
-		p.expect("]")
-		step.Span = p.since(opening.Start)
+		return p.subscript(opening, p.subscriptStart())
 	case p.token.kind == tokenWord || p.token.kind == tokenQuotedName:
 		step.Name, step.Span = p.token.text, p.token.Span
 		p.next()
@@ -72,6 +61,27 @@ func (p *parser) step() (step Step) {
 		p.unexpected("a field's name")
 	}
 	return step
+}
+
+// subscriptStart reads the index after [, or returns nil at a slice that has no start.
+func (p *parser) subscriptStart() Expr {
+	if p.token.is(":") {
+		return nil
+	}
+	return p.expr()
+}
+
+// subscript reads the rest of [index] or [index:to].
+func (p *parser) subscript(opening token, index Expr) Step {
+	if p.accept(":") {
+		slice := &Slice{Span: p.previous.Span, From: index}
+		index = slice
+		if !p.token.is("]") {
+			slice.To = p.expr()
+		}
+	}
+	p.expect("]")
+	return Step{Span: p.since(opening.Start), Index: index}
 }
 
 func (p *parser) primary() Expr {
@@ -113,6 +123,8 @@ func (p *parser) wordForm() Expr {
 		Refuse(t.Span, "a window belongs in GROUP BY, as a key of its own")
 	case t.is("WITH") && next.is("("):
 		p.unexpectedWithHint("an expression", "")
+	case t.is("ARRAY", "MAP") && next.is("["):
+		return p.constructor()
 	case t.is("meta") && next.is("("):
 		return p.meta()
 	case next.is("("):
@@ -215,14 +227,7 @@ func (p *parser) cast() Expr {
 		e.Type = p.expr()
 	} else {
 		p.expect("AS")
-		at := p.token.Span
-		e.Type = &Literal{at, value.Text(strings.ToLower(p.name("a type")))}
-		if p.previous.is("DOUBLE") {
-			p.accept("PRECISION")
-		}
-		if p.token.is("(") {
-			RefuseWithHint(p.token.Span, "use round or substr on the result", "a type takes no size")
-		}
+		e.Type = p.typeName()
 	}
 	p.expect(")")
 	e.Span = p.since(name.Start)
@@ -252,6 +257,7 @@ func (p *parser) call() *Call {
 		part := p.next()
 		p.expect("FROM")
 		call.Args = []Expr{&Literal{part.Span, value.Text(strings.ToLower(part.text))}, p.expr()}
+	case p.keywordArguments(call):
 	case !p.token.is(")"):
 		p.arguments(call)
 	}

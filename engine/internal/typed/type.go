@@ -1,6 +1,7 @@
 package typed
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/weirsql/weir/engine/internal/scalar"
@@ -76,8 +77,7 @@ func typeOf(e syntax.Expr, operands []*Expr) Type {
 		}
 		return commonType(results)
 	case *syntax.Cast:
-		name, _ := syntax.Constant(e.Type)
-		return castTypes[strings.ToLower(name.Text())]
+		return castTypes[e.Family()]
 	case *syntax.Call:
 		return typeOfCall(e, operands[1:][:len(e.Args)])
 	default:
@@ -102,6 +102,8 @@ func typeOfCall(call *syntax.Call, args []*Expr) Type {
 		return Any
 	case choosers[call.Name] && len(args) > 0:
 		return commonType(args)
+	case call.Name == "if" && len(args) > 1:
+		return commonType(args[1:])
 	case pickers[call.Name] && len(args) > 0:
 		return args[0].Type
 	case call.Name == "lag" && len(args) > 2:
@@ -111,7 +113,7 @@ func typeOfCall(call *syntax.Call, args []*Expr) Type {
 	case extremes[call.Name] && len(args) > 0 && args[0].Type.isNumeric():
 		return args[0].Type
 	}
-	return functionTypes[call.Name]
+	return functionTypes[cmp.Or(scalar.Synonyms[call.Name], call.Name)]
 }
 
 var (
@@ -119,10 +121,10 @@ var (
 
 	operatorTypes = byName(map[Type]string{Boolean: "AND OR NOT", Integer: "& | ^ << >> ~", Number: "* / % + -", Text: "||"})
 
-	castTypes = byName(map[Type]string{
-		Integer: "int integer bigint int64 int32", Number: "float float64 double real", Text: "string text varchar",
-		Boolean: "bool boolean", Timestamp: "timestamp datetime",
-	})
+	castTypes = map[syntax.Family]Type{
+		syntax.IntegerFamily: Integer, syntax.FloatFamily: Number, syntax.DecimalFamily: Number, syntax.TextFamily: Text,
+		syntax.PaddedFamily: Text, syntax.BooleanFamily: Boolean, syntax.TimestampFamily: Timestamp,
+	}
 
 	// functionTypes has the functions that always give one type.
 	functionTypes = byName(map[Type]string{
@@ -131,20 +133,23 @@ var (
 		Integer: `count approx_count_distinct acc_count row_number window_start window_end match_number array_length array_position cardinality
 			bitand bitnot bitor bitxor date_diff day day_of_month day_of_year dayofweek dayofyear hex2dec hour indexof int json_length len length
 			minute month numbytes octet_length second sign to_seconds unix_timestamp weekofyear year
-			bit_field byte_length read_bits read_int read_uint`,
+			bit_field byte_length read_bits read_int read_uint count_if char_length position instr timestampdiff date_part quarter week dayofmonth`,
 		Number: `sum avg var vars var_pop var_samp stddev stddevs stddev_pop stddev_samp median percentile percentile_cont approx_percentile
 			time_weighted_avg time_where acc_avg acc_sum held_for increase rate abs acos asin atan atan2 ceil ceiling cos cosh exp float floor
-			ln log log10 log2 mod pow power rand read_float round sin sinh sqrt tan tanh trunc`,
+			ln log log10 log2 mod pow power rand read_float round sin sinh sqrt tan tanh trunc
+			corr covar covar_pop covar_samp regr_slope regr_intercept regr_r2 pi degrees radians array_sum array_avg`,
 		Text: `merge_agg classifier chr concat cur_date cur_time current_date current_time date_format format_time dec2hex encode format json_type
 			lower lpad ltrim md5 regexp_extract regexp_replace regexp_substr regexp_substring replace rpad rtrim sha1 sha256 sha512 split_part
-			string substr substring to_json trim upper url_decode url_encode`,
-		Timestamp: "match_rowtime convert_tz now current_timestamp local_time local_timestamp",
-		Array:     "collect deduplicate array_distinct array_except array_intersect array_remove array_union split",
+			string substr substring to_json trim upper url_decode url_encode listagg string_agg array_join concat_ws left right split_index`,
+		Timestamp: "match_rowtime convert_tz now current_timestamp local_time local_timestamp timestampadd date_ceil to_timestamp to_timestamp_ltz",
+		Array: `collect deduplicate array_distinct array_except array_intersect array_remove array_union split array_agg topk topkdistinct
+			first_n last_n array_append array_concat array_reverse array_slice array_sort object_keys object_values keys values`,
+		Record: "json_object object_construct object_concat object_pick erase",
 	})
 
 	// choosers give any of their arguments, and pickers a value of the first. extremes do too, but read numeric text as a number.
 	choosers = setOf("coalesce ifnull if_null latest")
-	pickers  = setOf("first_value last_value nth_value nullif null_if first last prev next")
+	pickers  = setOf("any_value first_value last_value nth_value nullif null_if first last prev next")
 	extremes = setOf("min max acc_min acc_max")
 )
 
