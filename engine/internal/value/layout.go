@@ -144,21 +144,20 @@ func (l *Layout) String() string {
 
 // Local returns the time that v spells, on the clock of zone if v has an offset, and else as it is written.
 func (l *Layout) Local(v Value, zone Zone) (t time.Time, fits bool) {
-	var digits [21]byte
-	wall, d, fits := l.readValue(v, &digits)
+	wall, d, fits := l.readValue(v)
 	if d.zoned || d.isUniversal() {
 		wall = wall.Add(-d.east).In(zone.Location())
 	}
 	return wall, fits && !d.bad && l.parts != nil
 }
 
-// readValue is read for text, and for a whole number too, since 20260102 is one in JSON and in CSV. digits is room for spelling that.
-func (l *Layout) readValue(v Value, digits *[21]byte) (wall time.Time, d dateText, fits bool) {
+// readValue is read for text, and for a whole number too, since 20260102 is one in JSON and in CSV.
+func (l *Layout) readValue(v Value) (wall time.Time, d dateText, fits bool) {
 	var padded dateText
 	if v.kind == KindText {
 		d.rest = strings.TrimSpace(v.text)
 	} else if n, isWhole := v.Whole(); isWhole {
-		digits[0] = '0'
+		digits := [21]byte{'0'} // it escapes to the heap, so text must not come by here
 		padded.rest = View(strconv.AppendInt(digits[:1], n, 10))
 		d.rest = padded.rest[1:]
 	}

@@ -71,8 +71,7 @@ func (c *Calendar) byLayout(v Value) (t int64, fits bool, _ error) {
 	case filetimeLayout:
 		return byFiletime(v)
 	}
-	var digits [21]byte
-	wall, d, fits := c.Layout.readValue(v, &digits)
+	wall, d, fits := c.Layout.readValue(v)
 	if !fits {
 		return 0, false, nil
 	}
