@@ -34,6 +34,9 @@ func FuzzQuery(f *testing.F) {
 	}
 	f.Add("SELECT *, unnest(o.k) u, -v << 2, substring(d FROM 1 FOR ts), lpad(d, v, o), date_trunc('week', ts + INTERVAL 1 DAY) FROM s x WHERE d MATCHES d;")
 	f.Add("SELECT *, b.* FROM s a ASOF LEFT JOIN (SELECT *, unnest(o.k) e FROM s LIMIT 9) b ON a.d = b.d AND b.ts >= a.ts - INTERVAL 5 SECOND GROUP BY b.e, 1 + a.v WITH (TIMESTAMP='ts')")
+	f.Add("SELECT erase(JSON_OBJECT(KEY d VALUE o, 'a': ARRAY[v, -1::char(2)] ABSENT ON NULL), o.k), array_sort(array_reverse(o.k), false), MAP[d, v::decimal(3, 1)] FROM s")
+	f.Add("SELECT trim(BOTH d FROM position(d IN o)), ceil(timestampadd(DAY, v, ts) TO MONTH) + INTERVAL '1 02' DAY(2) TO HOUR, array_join(array_slice(o.k, -v), d, 0) FROM s")
+	f.Add("SELECT * FROM s MATCH_RECOGNIZE (PARTITION BY d ORDER BY ts MEASURES corr(v, ts) c, last_n(o, 2) l, NEXT(v) n ALL ROWS PER MATCH SHOW EMPTY MATCHES PATTERN (A*) DEFINE A AS v > 1)")
 	f.Fuzz(func(t *testing.T, sql string) {
 		if _, err := engine.Compile(sql); err != nil {
 			var refusal *engine.SQLError

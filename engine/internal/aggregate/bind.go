@@ -97,9 +97,20 @@ func define(arguments, description string, accepts domain, column func() column,
 func (d definition) counting() definition { d.repeatsMatter = true; return d }
 func (d definition) keeping() definition  { d.keeps = true; return d.counting() }
 
-func (d definition) timed() definition    { d.weighs = true; return d.everyRow() }
-func (d definition) everyRow() definition { d.refusesDistinct = true; return d }
-func (d definition) withNull() definition { d.accepts = evenNull; return d }
+func (d definition) timed() definition {
+	d.weighs = true
+	return d.everyRow()
+}
+
+func (d definition) everyRow() definition {
+	d.refusesDistinct = true
+	return d
+}
+
+func (d definition) withNull() definition {
+	d.accepts = evenNull
+	return d
+}
 
 func (d definition) with(second func(*Spec, syntax.Expr, eval.Binder)) definition {
 	d.second = second

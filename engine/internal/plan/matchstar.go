@@ -46,7 +46,7 @@ func (m *matching) wholeResult() eval.Func {
 // splitKeys takes out of a row's columns those that PARTITION BY and ORDER BY name, in that order.
 func (m *matching) splitKeys(row []starColumn) (keys, rest []starColumn) {
 	clauses := slices.Clone(m.PartitionBy)
-	for _, key := range m.Match.OrderBy {
+	for _, key := range m.OrderBy {
 		clauses = append(clauses, key.Expr)
 	}
 	taken := map[string]bool{}

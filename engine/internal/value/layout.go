@@ -157,7 +157,7 @@ func (l *Layout) readValue(v Value) (wall time.Time, d dateText, fits bool) {
 	if v.kind == KindText {
 		d.rest = strings.TrimSpace(v.text)
 	} else if n, isWhole := v.Whole(); isWhole {
-		digits := [21]byte{'0'} // it escapes to the heap, so text must not come by here
+		digits := [21]byte{'0'} // declared here because it is allocated, which text has no need of
 		padded.rest = View(strconv.AppendInt(digits[:1], n, 10))
 		d.rest = padded.rest[1:]
 	}
