@@ -23,7 +23,12 @@ type Relay struct {
 // NewRelay passes connections on to the server at target, for as long as the test lasts.
 func NewRelay(tb testing.TB, target string) *Relay {
 	tb.Helper()
-	listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
+	return newRelayAt(tb, "127.0.0.1:0", target)
+}
+
+func newRelayAt(tb testing.TB, address, target string) *Relay {
+	tb.Helper()
+	listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", address)
 	require.NoError(tb, err)
 	tb.Cleanup(func() { _ = listener.Close() })
 	r := &Relay{Address: listener.Addr().String()}

@@ -16,41 +16,43 @@ import (
 	"github.com/weirsql/weir/sources/internal/sourcetest"
 )
 
-const group = "g"
+func TestMain(m *testing.M) {
+	defer testserver.StopShared()
+	m.Run()
+}
 
-// testCluster has the topic t, of two partitions, and a client of the test's own.
+// testCluster is a test's own part of the shared broker: a topic of two partitions, a group and a client.
 type testCluster struct {
-	*testserver.Server
+	*testserver.KafkaBroker
 	t      *testing.T
+	topic  *testserver.KafkaTopic
+	group  string
 	client *kgo.Client
 }
 
-func startCluster(t *testing.T, flags ...string) *testCluster {
+func startCluster(t *testing.T) *testCluster {
 	t.Helper()
-	k := testCluster{Server: testserver.Kafka(t, flags...), t: t}
-	k.Start()
+	k := testCluster{KafkaBroker: testserver.Kafka(t), t: t, topic: testserver.Kafka(t).MissingTopic(t)}
+	k.group = "g-" + k.topic.Name
+	k.createTopic()
 	return k.with()
 }
 
+func (k *testCluster) createTopic() { k.topic.Create(2, "max.message.bytes", "100000000") }
+
 // with returns the cluster with another client.
 func (k testCluster) with(options ...kgo.Opt) *testCluster {
-	var err error
-	k.client, err = kgo.NewClient(append([]kgo.Opt{
-		kgo.SeedBrokers(k.Address), kgo.DefaultProduceTopic("t"), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+	k.client = k.Client(k.t, append([]kgo.Opt{
+		kgo.DefaultProduceTopic(k.topic.Name), kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerLinger(0), kgo.ProducerBatchMaxBytes(90 << 20),
 	}, options...)...)
-	require.NoError(k.t, err)
-	k.t.Cleanup(k.client.Close)
 	return &k
 }
 
-func (k *testCluster) reading(keys sourcetest.Keys, topics ...string) sourcetest.Setup {
-	all := sourcetest.Keys{"server": k.Address, "groupId": group, "maxReconnectInterval": "100ms"}
+func (k *testCluster) reading(keys sourcetest.Keys, otherTopics ...string) sourcetest.Setup {
+	all := sourcetest.Keys{"server": k.Address, "groupId": k.group, "maxReconnectInterval": "100ms"}
 	maps.Copy(all, keys)
-	if topics == nil {
-		topics = []string{"t"}
-	}
-	return sourcetest.Setup{Type: Type, Keys: all, Paths: topics}
+	return sourcetest.Setup{Type: Type, Keys: all, Paths: append([]string{k.topic.Name}, otherTopics...)}
 }
 
 func (k *testCluster) send(records ...*kgo.Record) {
@@ -73,11 +75,11 @@ func (k *testCluster) ask(request kmsg.Request) {
 	require.NoError(k.t, err)
 }
 
-// committed returns the group's position in each partition of t, or -1.
+// committed returns the group's position in each partition of the topic, or -1.
 func (k *testCluster) committed() [2]int64 {
 	k.t.Helper()
 	request := kmsg.NewPtrOffsetFetchRequest()
-	request.Group, request.Topics = group, []kmsg.OffsetFetchRequestTopic{{Topic: "t", Partitions: []int32{0, 1}}}
+	request.Group, request.Topics = k.group, []kmsg.OffsetFetchRequestTopic{{Topic: k.topic.Name, Partitions: []int32{0, 1}}}
 	response, err := request.RequestWith(k.t.Context(), k.client)
 	require.NoError(k.t, err)
 	positions := [2]int64{-1, -1}

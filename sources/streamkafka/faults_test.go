@@ -2,56 +2,71 @@ package streamkafka
 
 import (
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
 
+	"github.com/weirsql/weir/components/metrics"
 	"github.com/weirsql/weir/internal/testchain"
 	"github.com/weirsql/weir/internal/testserver"
 	"github.com/weirsql/weir/sources/internal/sourcetest"
 )
 
 func TestTheClusterIsAwaited(t *testing.T) {
-	t.Parallel()
-	k := testCluster{Server: testserver.Kafka(t, "-brokers=1", "-data="+t.TempDir()), t: t}.with()
-	c := sourcetest.Start(t, k.reading(sourcetest.Keys{"server": testserver.FreeAddress(t) + ", " + k.Address}))
-	for n := range 2 {
-		k.Stop()
-		require.Error(t, c.AwaitSource(sourcetest.Away).Fault)
-		k.Start()
-		k.with().produce(0, rows(n, n+1)...)
-		c.AwaitSource(taken(int64(n + 1)))
-		c.AwaitSource(sourcetest.Connected)
-		assert.Equal(t, rows(0, n+1), sourcetest.Data(c.Taken()))
+	running, starting := startCluster(t), startCluster(t)
+	start := func(k *testCluster) *sourcetest.Chain {
+		return sourcetest.Start(t, k.reading(sourcetest.Keys{"server": testserver.FreeAddress(t) + ", " + k.Address}))
 	}
-	c.Close()
+	chains := map[*testCluster]*sourcetest.Chain{running: start(running)}
+	running.produce(0, rows(0, 1)...)
+	starting.produce(0, rows(0, 1)...)
+	chains[running].AwaitSource(taken(1))
+	running.WhileDown(t, func() {
+		chains[starting] = start(starting)
+		for _, c := range chains {
+			require.Error(t, c.AwaitSource(sourcetest.Away).Fault)
+		}
+	})
+	for k, c := range chains {
+		k.produce(0, rows(1, 2)...)
+		c.AwaitSource(taken(2))
+		c.AwaitSource(sourcetest.Connected)
+		assert.Equal(t, rows(0, 2), sourcetest.Data(c.Taken()))
+	}
 }
 
 func TestAMissingTopicShowsAndHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
 	k := startCluster(t)
 	k.produce(0, "a")
-	c := sourcetest.Start(t, k.reading(nil, "t", "later"))
+	later := k.MissingTopic(t)
+	c := sourcetest.Start(t, k.reading(nil, later.Name))
 	c.Await(1)
-	assert.True(t, c.AwaitSource(faulty("topic later: UNKNOWN_TOPIC")).Connected)
-	k.ask(&kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{{Topic: "later", NumPartitions: 1, ReplicationFactor: 1}}})
-	k.send(&kgo.Record{Topic: "later", Value: []byte("b")})
+	assert.True(t, c.AwaitSource(faulty("topic "+later.Name+": UNKNOWN_TOPIC")).Connected)
+	later.Create(1)
+	k.send(&kgo.Record{Topic: later.Name, Value: []byte("b")})
 	assert.Equal(t, []string{"a", "b"}, sourcetest.Data(c.Await(2)))
 	c.AwaitSource(healthy)
 }
 
 func TestACommitThatFailsIsMadeLater(t *testing.T) {
 	t.Parallel()
-	k := startCluster(t, "-refuse-first-commit")
-	k.produce(0, "a")
+	k := startCluster(t)
 	c := sourcetest.Start(t, k.reading(nil))
+	release := sync.OnceFunc(c.Hold())
+	defer release()
+	k.produce(0, "a")
+	c.AwaitSource(func(s metrics.Source) bool { return s.Messages == 1 })
+	allow := k.topic.Deny(kmsg.ACLOperationRead) // which a commit needs too
+	release()
 	c.AwaitSource(faulty("not committed yet"))
-	c.Close()
-	assert.Equal(t, [2]int64{1, -1}, k.committed())
+	assert.Equal(t, [2]int64{-1, -1}, k.committed())
+	allow()
+	k.awaitCommitted([2]int64{1, -1})
 	assert.Len(t, c.Taken(), 1)
 }
 
@@ -65,7 +80,7 @@ func TestRecordsDeletedUnreadAreLogged(t *testing.T) {
 	for _, row := range rows(0, 3) {
 		k.produce(0, row)
 	}
-	k.ask(&kmsg.DeleteRecordsRequest{Topics: []kmsg.DeleteRecordsRequestTopic{{Topic: "t", Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Offset: 2}}}}})
+	k.ask(&kmsg.DeleteRecordsRequest{Topics: []kmsg.DeleteRecordsRequestTopic{{Topic: k.topic.Name, Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Offset: 2}}}}})
 	c = sourcetest.Start(t, setup)
 	assert.Equal(t, rows(2, 3), sourcetest.Data(c.Await(1)))
 	c.AwaitLog("deleted unread")
@@ -85,18 +100,19 @@ func TestABatchOverTheLimitShows(t *testing.T) {
 
 func TestAWrongAdvertisedAddressIsNamed(t *testing.T) {
 	t.Parallel()
-	advertised := testserver.FreeAddress(t)
-	k := startCluster(t, "-brokers=1", "-advertise="+advertised)
-	sourcetest.Start(t, k.reading(nil)).AwaitSource(faulty("advertises as " + advertised))
+	k := startCluster(t)
+	sourcetest.Start(t, k.reading(sourcetest.Keys{"server": k.HiddenAddress})).AwaitSource(faulty("advertises as " + k.AdvertisedAddress))
 }
 
 func TestTLSAndSASL(t *testing.T) {
 	t.Parallel()
-	certificate := testserver.NewCertificate(t)
-	k := startCluster(t, "-certificate="+certificate.File, "-key="+certificate.KeyFile, "-password=secret").with(kgo.DialTLSConfig(certificate.ClientTLS(t)), kgo.SASL(plain.Auth{User: "me", Pass: "secret"}.AsMechanism()))
+	k := startCluster(t)
 	k.produce(0, "a")
 	start := func(key, value string) *sourcetest.Chain {
-		keys := sourcetest.Keys{"groupId": value + "g", "tls": true, "caFile": certificate.File, "certFile": certificate.File, "certKeyFile": certificate.KeyFile, "username": "me", "password": "secret"}
+		keys := sourcetest.Keys{
+			"server": k.SecureAddress, "groupId": k.group + value, "username": "weir", "password": testserver.Password,
+			"tls": true, "caFile": k.Certificate.File, "certFile": k.Certificate.File, "certKeyFile": k.Certificate.KeyFile,
+		}
 		keys[key] = value
 		return sourcetest.Start(t, k.reading(keys))
 	}

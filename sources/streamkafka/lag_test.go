@@ -25,7 +25,7 @@ func TestNoPartitionOfABacklogMakesAnothersRowsLate(t *testing.T) {
 func TestAnIdlePartitionAndATransactionsMarkerHoldNoWindow(t *testing.T) {
 	t.Parallel()
 	k := startCluster(t)
-	writer := k.with(kgo.TransactionalID("w"))
+	writer := k.with(kgo.TransactionalID(k.group))
 	require.NoError(t, writer.client.BeginTransaction())
 	writer.produce(1, sourcetest.Seconds(2)...)
 	require.NoError(t, writer.client.EndTransaction(t.Context(), kgo.TryCommit))

@@ -15,7 +15,7 @@ import (
 	"github.com/weirsql/weir/sources/internal/sourcetest"
 )
 
-// counter is a chain that counts the records of t, with its place for data.
+// counter is a chain that counts the records of the topic, with its place for data.
 type counter struct {
 	*sourcetest.Chain
 	k               *testCluster
@@ -80,9 +80,9 @@ func (c *counter) assertTally(n int, want sourcetest.Tally) {
 // setOffsets does what an operator would to a group with no members. It deletes those that are -1.
 func (k *testCluster) setOffsets(offsets [2]int64) {
 	k.t.Helper()
-	k.ask(&kmsg.DeleteGroupsRequest{Groups: []string{group}})
+	k.ask(&kmsg.DeleteGroupsRequest{Groups: []string{k.group}})
 	request := kmsg.NewPtrOffsetCommitRequest()
-	request.Group, request.Topics = group, []kmsg.OffsetCommitRequestTopic{{Topic: "t", TopicID: k.topicID()}}
+	request.Group, request.Topics = k.group, []kmsg.OffsetCommitRequestTopic{{Topic: k.topic.Name, TopicID: k.topic.Describe().TopicID}}
 	for index, offset := range offsets {
 		if offset != none {
 			request.Topics[0].Partitions = append(request.Topics[0].Partitions, kmsg.OffsetCommitRequestTopicPartition{Partition: int32(index), Offset: offset, LeaderEpoch: none})
@@ -92,13 +92,6 @@ func (k *testCluster) setOffsets(offsets [2]int64) {
 		k.ask(request)
 	}
 	require.Equal(k.t, offsets, k.committed())
-}
-
-func (k *testCluster) topicID() [16]byte {
-	k.t.Helper()
-	metadata, err := newCatalog([]string{"t"}).describe(k.t.Context(), k.client)
-	require.NoError(k.t, err)
-	return metadata.Topics[0].TopicID
 }
 
 func (k *testCluster) awaitCommitted(want [2]int64) {
@@ -218,9 +211,8 @@ func TestATopicThatIsMadeAgainIsReadFromItsStart(t *testing.T) {
 			t.Parallel()
 			k := startCluster(t)
 			remake := func() {
-				name := "t"
-				k.ask(&kmsg.DeleteTopicsRequest{TopicNames: []string{name}, Topics: []kmsg.DeleteTopicsRequestTopic{{Topic: &name}}})
-				k.ask(&kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{{Topic: name, NumPartitions: 2, ReplicationFactor: 1}}})
+				k.topic.Delete()
+				k.createTopic()
 				*k = *k.with()
 			}
 			c := k.count("log", sourcetest.Keys{"start": start})

@@ -97,17 +97,18 @@ func TestMetadata(t *testing.T) {
 		&kgo.Record{Partition: 1, Key: []byte("pump"), Value: []byte("\x00\xff"), Timestamp: at, Headers: []kgo.RecordHeader{{Key: "topic", Value: []byte("other")}}},
 		&kgo.Record{Partition: 1, Value: []byte("{}")},
 	)
-	got, want := sourcetest.Start(t, k.reading(nil)).Await(2), map[string]string{"topic": "t", "partition": "1", "key": "pump"}
-	assert.Equal(t, sourcetest.Message{Type: "t", Data: "\x00\xff", DataType: "JSON", Metadata: want}, got[0])
+	got, want := sourcetest.Start(t, k.reading(nil)).Await(2), map[string]string{"topic": k.topic.Name, "partition": "1", "key": "pump"}
+	assert.Equal(t, sourcetest.Message{Type: k.topic.Name, Data: "\x00\xff", DataType: "JSON", Metadata: want}, got[0])
 	assert.NotContains(t, got[1].Metadata, "key")
 
 	maps.Copy(want, map[string]string{"offset": "0", "timestamp": strconv.FormatInt(at.UnixMilli(), 10), "header_topic": "other"})
-	assert.Equal(t, want, sourcetest.Start(t, k.reading(sourcetest.Keys{"groupId": "full", "fullMetadata": true})).Await(2)[0].Metadata)
+	assert.Equal(t, want, sourcetest.Start(t, k.reading(sourcetest.Keys{"groupId": k.group + "-full", "fullMetadata": true})).Await(2)[0].Metadata)
 }
 
 func TestAbortedTransactionsAreNotRead(t *testing.T) {
 	t.Parallel()
-	k := startCluster(t).with(kgo.TransactionalID("x"))
+	k := startCluster(t)
+	k = k.with(kgo.TransactionalID(k.group))
 	for _, outcome := range []kgo.TransactionEndTry{kgo.TryAbort, kgo.TryCommit} {
 		require.NoError(t, k.client.BeginTransaction())
 		k.produce(0, strconv.FormatBool(bool(outcome)))
@@ -123,7 +124,8 @@ func TestABadMessageSpoilsNoOther(t *testing.T) {
 	setup := k.reading(nil)
 	setup.Nodes = []testchain.Node{{Type: "x/streamTransform", Keys: sourcetest.Keys{"sql": "SELECT n, meta(topic) AS topic, meta(partition) AS p FROM stream"}}}
 	c := sourcetest.Start(t, setup)
-	assert.Equal(t, []string{`{"n":1,"topic":"t","p":"0"}`, `{"n":2,"topic":"t","p":"0"}`}, sourcetest.Data(c.Await(2)))
+	origin := `"topic":"` + k.topic.Name + `","p":"0"}`
+	assert.Equal(t, []string{`{"n":1,` + origin, `{"n":2,` + origin}, sourcetest.Data(c.Await(2)))
 	failures := c.AwaitFailures(2)
 	assert.Equal(t, []string{"malformed", "too_large"}, []string{failures[0].Metadata["reason"], failures[1].Metadata["reason"]})
 	c.AwaitSource(taken(4))
@@ -133,7 +135,7 @@ func TestABadMessageSpoilsNoOther(t *testing.T) {
 // All these batches fit in one fetch, and come to several times what one may unpack to.
 func TestAFetchThatIsCutShortLosesNothing(t *testing.T) {
 	t.Parallel()
-	k := startCluster(t, "-brokers=1").with(kgo.ProducerBatchCompression(kgo.ZstdCompression()))
+	k := startCluster(t).with(kgo.ProducerBatchCompression(kgo.ZstdCompression()))
 	want := rows(0, 6)
 	for _, row := range want {
 		k.produce(0, row+strings.Repeat(" ", 1<<20))
