@@ -7,6 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirsql/weir/internal/kafkaclient"
 )
 
 // catalog notices a topic that is deleted and made again. A client keeps asking for the old one, so it must be replaced.
@@ -23,11 +25,7 @@ func newCatalog(topics []string) *catalog { return &catalog{topics: topics, ids:
 
 // describe asks the cluster for the topics.
 func (c *catalog) describe(ctx context.Context, client *kgo.Client) (*kmsg.MetadataResponse, error) {
-	request := kmsg.NewPtrMetadataRequest()
-	for _, topic := range c.topics {
-		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &topic})
-	}
-	response, err := request.RequestWith(ctx, client)
+	response, err := kafkaclient.Describe(ctx, client, c.topics)
 	if err != nil {
 		return nil, err
 	}

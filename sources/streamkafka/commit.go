@@ -42,6 +42,7 @@ func (m *member) commitSettled(ctx context.Context, wait time.Duration) error {
 		}
 	}
 	if len(due) == 0 {
+		m.health.noteCommit(nil)
 		return nil
 	}
 	if err := m.save(); err != nil { // or after a crash the commit would pass for another member's
@@ -50,9 +51,10 @@ func (m *member) commitSettled(ctx context.Context, wait time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	if err := m.commit(ctx, due); err != nil {
-		m.health.complain(fmt.Errorf("the position is not committed yet: %w", err))
+		m.health.noteCommit(fmt.Errorf("the position is not committed yet: %w", err))
 		return nil
 	}
+	m.health.noteCommit(nil)
 	for id, offered := range due {
 		m.held[id].Committed = offered.Offset
 	}

@@ -67,6 +67,7 @@ func TestACommitThatFailsIsMadeLater(t *testing.T) {
 	assert.Equal(t, [2]int64{-1, -1}, k.committed())
 	allow()
 	k.awaitCommitted([2]int64{1, -1})
+	c.AwaitSource(func(s metrics.Source) bool { return !faulty("not committed yet")(s) })
 	assert.Len(t, c.Taken(), 1)
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/weirsql/weir/internal/kafkaclient"
 	"github.com/weirsql/weir/sources/internal/source"
 )
 
@@ -35,7 +35,9 @@ type health struct {
 	mu sync.Mutex
 	// complaints has the latest for each broker's address, and under "" the latest that is about none.
 	complaints map[string]complaint
-	stopped    bool
+	// uncommitted is why the last commit failed. It is kept apart, or the failures of fetches would hide it.
+	uncommitted error
+	stopped     bool
 }
 
 type complaint struct {
@@ -57,6 +59,26 @@ func (h *health) record(about string, cause error) {
 		return
 	}
 	h.complaints[about] = complaint{cause, time.Now()}
+	h.checkSoon()
+}
+
+// noteCommit takes the outcome of a commit, which stands until the next.
+func (h *health) noteCommit(failure error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.uncommitted = failure
+	if failure != nil {
+		h.checkSoon()
+	}
+}
+
+func (h *health) commitFailure() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.uncommitted
+}
+
+func (h *health) checkSoon() {
 	select {
 	case h.wake <- struct{}{}:
 	default:
@@ -110,11 +132,8 @@ func (h *health) Log(_ kgo.LogLevel, message string, details ...any) {
 func (h *health) askForTopics(ctx context.Context, client *kgo.Client) (*kmsg.MetadataResponse, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	// Ping, unlike a request, does not retry.
-	if err := client.Ping(ctx); errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("the broker hung up, as it does when it stops or if TLS or SASL is not as it expects: %w", err)
-	} else if err != nil {
-		return nil, fmt.Errorf("no broker answers: %w", err)
+	if err := kafkaclient.Ping(ctx, client); err != nil {
+		return nil, err
 	}
 	response, err := h.catalog.describe(ctx, client)
 	if err != nil {
@@ -144,7 +163,7 @@ func (h *health) watch(ctx context.Context, client *kgo.Client) {
 			client.ForceMetadataRefresh() // by itself, it may take minutes to notice a new topic
 		}
 		wasUnreadable = unreadable != nil || wasUnreadable && away != nil
-		fault := cmp.Or(away, unreadable, h.newest())
+		fault := cmp.Or(away, unreadable, h.commitFailure(), h.newest())
 		h.report(source.Trouble{Fault: fault, Away: away != nil})
 		rest(ctx, shortestRest, nil)
 		if fault == nil {

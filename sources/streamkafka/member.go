@@ -83,7 +83,7 @@ func (c *cluster) Connect(ctx context.Context, topics []string) (source.Conn, er
 func (m *member) options(lasting context.Context) []kgo.Opt {
 	budget := new(unpacker)
 	return slices.Concat(m.access, []kgo.Opt{
-		kgo.WithContext(lasting), kgo.WithHooks(m.health, budget), kgo.WithLogger(m.health), kgo.DisableClientMetrics(),
+		kgo.WithContext(lasting), kgo.WithHooks(m.health, budget), kgo.WithLogger(m.health),
 		kgo.ConsumerGroup(m.group), kgo.SessionTimeout(sessionTimeout), kgo.BlockRebalanceOnPoll(), kgo.DisableAutoCommit(),
 		kgo.OnPartitionsAssigned(m.assigned), kgo.AdjustFetchOffsetsFn(m.place), kgo.OnPartitionsRevoked(m.revoked), kgo.OnPartitionsLost(m.lost),
 		// A member of another make may lack the first.
