@@ -16,6 +16,7 @@ import (
 	"github.com/weirsql/weir/internal/testchain"
 	"github.com/weirsql/weir/sinks/streamtofile"
 	"github.com/weirsql/weir/sinks/streamtohttp"
+	"github.com/weirsql/weir/sinks/streamtokafka"
 	"github.com/weirsql/weir/sinks/streamtomqtt"
 	"github.com/weirsql/weir/sinks/streamtosql"
 )
@@ -105,6 +106,11 @@ func TestABadConfigurationIsRefusedWithNoSecret(t *testing.T) {
 		"wildcards":                        {Type: streamtomqtt.Type, Keys: keys{"server": "127.0.0.1", "topic": "a/#"}},
 		"qos is 3":                         {Type: streamtomqtt.Type, Keys: keys{"server": "127.0.0.1", "topic": "a", "qos": 3}},
 		"server must be":                   {Type: streamtomqtt.Type, Keys: keys{"server": "tcp://me:secret@", "topic": "a"}},
+		"topic is required":                {Type: streamtokafka.Type, Keys: keys{"server": "127.0.0.1:1"}},
+		"up to 249 letters":                {Type: streamtokafka.Type, Keys: keys{"server": "127.0.0.1:1", "topic": "a/${msg.b}"}},
+		"with no scheme":                   {Type: streamtokafka.Type, Keys: keys{"server": "SASL_SSL://me:secret@127.0.0.1:1", "topic": "a"}},
+		"both username and password":       {Type: streamtokafka.Type, Keys: keys{"server": "127.0.0.1:1", "topic": "a", "password": "secret"}},
+		"maxMessageBytes is 5":             {Type: streamtokafka.Type, Keys: keys{"server": "127.0.0.1:1", "topic": "a", "maxMessageBytes": 5}},
 		"table is":                         {Type: streamtosql.Type, Keys: keys{"driver": "sqlite", "dsn": path}},
 		"dsn is that of a server":          {Type: streamtosql.Type, Keys: keys{"driver": "sqlite", "dsn": "postgres://me:secret@127.0.0.1", "table": "t"}},
 		`key has "id", which is not among`: {Type: streamtosql.Type, Keys: keys{"driver": "sqlite", "dsn": path, "table": "t", "key": "id", "columns": "a"}},
@@ -118,7 +124,7 @@ func TestABadConfigurationIsRefusedWithNoSecret(t *testing.T) {
 
 func TestEachSinkHasAForm(t *testing.T) {
 	forms := rulego.Registry.GetComponentForms()
-	for nodeType, want := range map[string]string{streamtofile.Type: "rollEvery", streamtosql.Type: "createTable", streamtomqtt.Type: "each", streamtohttp.Type: "measurement"} {
+	for nodeType, want := range map[string]string{streamtofile.Type: "rollEvery", streamtosql.Type: "createTable", streamtomqtt.Type: "each", streamtohttp.Type: "measurement", streamtokafka.Type: "mechanism"} {
 		var names []string
 		for _, field := range forms[nodeType].Fields {
 			names = append(names, field.Name)

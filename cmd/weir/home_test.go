@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"testing"
+
+	"github.com/weirsql/weir/internal/testserver"
 )
 
 // TestMain keeps the tests out of the user's own place for data.
@@ -12,6 +14,7 @@ func TestMain(m *testing.M) {
 }
 
 func runWithOwnData(m *testing.M) int {
+	defer testserver.StopShared()
 	dir, err := os.MkdirTemp("", "weir-data")
 	if err == nil {
 		defer os.RemoveAll(dir)

@@ -79,6 +79,7 @@ func TestProcess(t *testing.T) {
 		"a reload loses no MQTT message":          checkReloadUnderMQTT,
 		"no MQTT row is missing after a fault":    checkNoMQTTRowIsMissing,
 		"the archive outlives kills":              checkTheArchiveOutlivesKills,
+		"Kafka gets every result through kills":   checkKafkaGetsEveryResultThroughKills,
 		"health follows the broker":               checkHealthFollowsTheBroker,
 		"chains of different files keep apart":    checkChainsOfDifferentFiles,
 		"an outage across a restart":              checkAnOutageAcrossARestart,

@@ -1,0 +1,82 @@
+// Package streamtokafka registers x/streamToKafka, the RuleGo node that writes rows to Kafka topics:
+//
+//	import _ "github.com/weirsql/weir/sinks/streamtokafka"
+package streamtokafka
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/rulego/rulego/api/types"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirsql/weir/internal/hostpath"
+	"github.com/weirsql/weir/internal/kafkaclient"
+	"github.com/weirsql/weir/internal/rulehost"
+	"github.com/weirsql/weir/internal/sink"
+	"github.com/weirsql/weir/sinks/internal/body"
+)
+
+// Type is the node's type in a chain.
+const Type = "x/streamToKafka"
+
+type config struct {
+	Server             string           `json:"server" label:"Brokers" required:"true" desc:"One or more of the cluster's brokers, as host:port, parted by commas"`
+	Topic              string           `json:"topic" label:"Topic" required:"true" desc:"It may hold ${msg.field}, which is read from each row"`
+	Key                string           `json:"key" label:"Key" desc:"Such as ${msg.device}. Records with one key go to one partition, and keep their order"`
+	body.Config        `json:",squash"` //nolint:staticcheck // the option of RuleGo's decoder
+	MaxMessageBytes    int              `json:"maxMessageBytes" label:"Largest message" desc:"Set it to the topic's max.message.bytes, if that is not Kafka's default"`
+	kafkaclient.Access `json:",squash"` //nolint:staticcheck // the option of RuleGo's decoder
+}
+
+// Kafka's own default for max.message.bytes is a little above defaultMessageBytes.
+const leastMessageBytes, defaultMessageBytes, mostMessageBytes = 1 << 10, 1 << 20, 16 << 20
+
+var kind = sink.Kind[config]{
+	Type: Type, Label: "Stream to Kafka", Description: "Writes each row, or each result, as a record of a Kafka topic.",
+	Defaults: config{Config: body.Config{Each: "row"}, MaxMessageBytes: defaultMessageBytes, Access: kafkaclient.Access{Mechanism: kafkaclient.Plain}},
+	Prepare:  prepare,
+}
+
+func init() { rulehost.Register(New()) }
+
+// New returns the node, for a component registry other than RuleGo's default one.
+func New() types.Node { return kind.New() }
+
+func prepare(c config, host sink.Host) (_ sink.Writer, err error) {
+	if c.MaxMessageBytes < leastMessageBytes || c.MaxMessageBytes > mostMessageBytes {
+		return nil, fmt.Errorf("maxMessageBytes is %d, and must be from %d to %d", c.MaxMessageBytes, leastMessageBytes, mostMessageBytes)
+	}
+	w := &writer{layout: layout{maxMessageBytes: c.MaxMessageBytes, mostRows: host.BatchSize}}
+	w.layout.topic, err = parseTopic(c.Topic)
+	if err != nil {
+		return nil, err
+	}
+	w.layout.key, err = sink.ParseTemplate("key", c.Key)
+	if err != nil {
+		return nil, err
+	}
+	w.layout.encoder, err = body.New(c.Config)
+	if err != nil {
+		return nil, err
+	}
+	// The files are read for each new client, so a renewed certificate needs no restart.
+	w.access = func() ([]kgo.Opt, error) { return c.Options(c.Server, hostpath.Resolver(host.Config.Properties)) }
+	_, err = w.access()
+	return w, err
+}
+
+func parseTopic(text string) (*sink.Template, error) {
+	if text == "" {
+		return nil, errors.New("topic is required")
+	}
+	topic, err := sink.ParseTemplate("topic", text)
+	if err != nil {
+		return nil, err
+	}
+	if !kafkaclient.IsTopic(strings.Join(topic.Literals, "x")) {
+		return nil, fmt.Errorf("topic is %.300q, and must be %s", text, kafkaclient.TopicRule)
+	}
+	return topic, nil
+}
