@@ -4,6 +4,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -69,6 +70,20 @@ func TestACommitThatFailsIsMadeLater(t *testing.T) {
 	k.awaitCommitted([2]int64{1, -1})
 	c.AwaitSource(func(s metrics.Source) bool { return !faulty("not committed yet")(s) })
 	assert.Len(t, c.Taken(), 1)
+}
+
+// This is no parallel test, since the relay listens where another test expects nothing to.
+func TestAForbiddenTopicShowsAndIsNotAskedForWithoutPause(t *testing.T) {
+	k := startCluster(t)
+	k.produce(0, "a")
+	allow, relay := k.topic.Deny(kmsg.ACLOperationRead), k.Relay(t)
+	c := sourcetest.Start(t, k.reading(sourcetest.Keys{"server": relay.Address}))
+	c.AwaitSource(faulty("TOPIC_AUTHORIZATION_FAILED"))
+	began, before := time.Now(), relay.RoundTrips()
+	testchain.Await(t, func() bool { return relay.RoundTrips() >= before+20 })
+	assert.Greater(t, time.Since(began), 2*faultPause)
+	allow()
+	assert.Equal(t, []string{"a"}, sourcetest.Data(c.Await(1)))
 }
 
 func TestRecordsDeletedUnreadAreLogged(t *testing.T) {

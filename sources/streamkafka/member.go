@@ -24,6 +24,8 @@ const (
 	concurrentFetches               = 4
 	// fetchWait is how long an idle broker may hold one of those.
 	fetchWait = 500 * time.Millisecond
+	// faultPause follows a poll that gave only errors. A broker answers such a fetch at once, and the client asks again at once.
+	faultPause = 250 * time.Millisecond
 
 	// sessionTimeout is how long the partitions of a member that was killed go unread.
 	sessionTimeout = 10 * time.Second
@@ -140,17 +142,23 @@ func (m *member) poll(ctx context.Context) (err error) {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	hasFault := false
 	fetches.EachError(func(topic string, index int32, cause error) {
 		switch {
 		case errors.Is(cause, kerr.UnknownTopicID): // which only a new client gets over
 			err = fmt.Errorf("topic %s: %w", topic, cause)
+		case errors.Is(cause, errPutOff):
 		case topic != "" || !errors.Is(cause, waiting.Err()):
 			m.complain(topic, index, cause)
+			hasFault = true
 		}
 	})
 	err = errors.Join(err, m.catalog.check())
 	if err != nil {
 		return err
+	}
+	if hasFault && fetches.NumRecords() == 0 {
+		rest(ctx, faultPause, nil)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -181,13 +189,10 @@ func (m *member) admit(fetched kgo.FetchTopicPartition) {
 }
 
 func (m *member) complain(topic string, index int32, err error) {
-	switch {
-	case errors.Is(err, errPutOff):
-	case topic == "":
-		m.health.complain(err)
-	default:
-		m.health.complain(fmt.Errorf("topic %s, partition %d: %w", topic, index, err))
+	if topic != "" {
+		err = fmt.Errorf("topic %s, partition %d: %w", topic, index, err)
 	}
+	m.health.complain(err)
 }
 
 func (m *member) metadata(r *kgo.Record) map[string]string {
