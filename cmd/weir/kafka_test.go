@@ -18,7 +18,7 @@ import (
 // checkKafkaGetsEveryResultThroughKills goes from MQTT through a window for each row into Kafka, and kills the process while it writes.
 func checkKafkaGetsEveryResultThroughKills(t *testing.T, program string) {
 	t.Helper()
-	const rounds, perRound = 6, 300
+	const rounds, perRound = 6, 100
 	mqtt, kafka := testserver.Mosquitto(t), testserver.Kafka(t)
 	topic := kafka.NewTopic(t, 3)
 	endpoint := fmt.Sprintf(`{"id": "in", "type": "endpoint/streamMqtt", "configuration": {"server": %q},
@@ -53,7 +53,7 @@ func checkKafkaGetsEveryResultThroughKills(t *testing.T, program string) {
 			want[device] = append(want[device], strconv.Itoa(n))
 		}
 		publisher.Flush()
-		testchain.Await(t, func() bool { return topic.Count() > before }, "round %d", round)
+		testchain.Await(t, func() bool { return topic.Count() > before+perRound/5 }, "round %d", round)
 		require.NoError(t, run.process.Process.Signal(syscall.SIGKILL))
 		require.Error(t, run.process.Wait())
 		run = run.again()

@@ -1,6 +1,7 @@
 package streamkafka
 
 import (
+	"flag"
 	"fmt"
 	"maps"
 	"strings"
@@ -18,6 +19,8 @@ import (
 
 func TestMain(m *testing.M) {
 	defer testserver.StopShared()
+	// These tests mostly wait for the broker, so more can run at once than there are cores. The command line overrides this.
+	_ = flag.Set("test.parallel", "6")
 	m.Run()
 }
 
