@@ -57,14 +57,25 @@ func checkHealthFollowsTheBroker(t *testing.T, program string) {
 	assert.Empty(t, run.stop(syscall.SIGTERM))
 }
 
-// Each fault comes while rows flow: Weir cannot print a round's results before they are read.
 func checkNoMQTTRowIsMissing(t *testing.T, program string) {
+	t.Helper()
+	checkMQTTThroughFaults(t, program, "", 1)
+}
+
+func checkNoMQTT5RowIsMissing(t *testing.T, program string) {
+	t.Helper()
+	checkMQTTThroughFaults(t, program, `"protocolVersion": "5", "qos": 2, `, 2)
+}
+
+// Each fault comes while rows flow: Weir cannot print a round's results before they are read.
+// settings go into the endpoint's configuration, and qos is the publisher's.
+func checkMQTTThroughFaults(t *testing.T, program, settings string, qos byte) {
 	t.Helper()
 	const perRound = 2000
 	broker := testserver.MosquittoWith(t)
 	sql := "SELECT collect(n) AS ns, collect(padding) AS padding FROM stream GROUP BY CountingWindow(7)"
 	kept := strings.Replace(durableNode("q", sql, t.TempDir()), `"sql"`, `"queueSize": 8, "checkpointInterval": "20ms", "sql"`, 1)
-	chain := chainWithEndpoints(t, "c", lastingMQTT(broker.Address), kept)
+	chain := chainWithEndpoints(t, "c", strings.Replace(lastingMQTT(broker.Address), `"server"`, settings+`"server"`, 1), kept)
 	run := startProgram(t, program, "run", chain)
 	run.awaitLog("running")
 
@@ -73,7 +84,7 @@ func checkNoMQTTRowIsMissing(t *testing.T, program string) {
 	publish := func(count int) {
 		publisher := testserver.NewPublisher(t, broker.Address)
 		for range count {
-			publisher.Add(fmt.Sprint("rows/", published%5), 1, fmt.Appendf(nil, `{"n": %d, "padding": "%0200d"}`, published, 0))
+			publisher.Add(fmt.Sprint("rows/", published%5), qos, fmt.Appendf(nil, `{"n": %d, "padding": "%0200d"}`, published, 0))
 			published++
 		}
 		publisher.Flush()

@@ -78,6 +78,7 @@ func TestProcess(t *testing.T) {
 		"only changed endpoints restart":          checkEndpointReloads,
 		"a reload loses no MQTT message":          checkReloadUnderMQTT,
 		"no MQTT row is missing after a fault":    checkNoMQTTRowIsMissing,
+		"no MQTT 5 row of QoS 2 is missing":       checkNoMQTT5RowIsMissing,
 		"the archive outlives kills":              checkTheArchiveOutlivesKills,
 		"Kafka gets every result through kills":   checkKafkaGetsEveryResultThroughKills,
 		"health follows the broker":               checkHealthFollowsTheBroker,

@@ -76,8 +76,8 @@ func NewPublisher(tb testing.TB, address string) *Publisher {
 
 // Add may hold a message back until Flush.
 func (p *Publisher) Add(topic string, qos byte, payload []byte) {
-	const mostPending = 1000
-	p.pending += int(qos)
+	const mostPending, mostPendingQoS2 = 1000, 20 // Mosquitto drops what is past its max_inflight_messages
+	p.pending += int(min(qos, 1))
 	packet := packets.PublishPacket{
 		FixedHeader: packets.FixedHeader{MessageType: packets.Publish, Qos: qos},
 		TopicName:   topic, MessageID: uint16(p.pending), Payload: payload,
@@ -85,18 +85,25 @@ func (p *Publisher) Add(topic string, qos byte, payload []byte) {
 	if err := packet.Write(p.out); err != nil {
 		p.tb.Fatal(err)
 	}
-	if p.pending == mostPending {
+	if p.pending == mostPending || qos == 2 && p.pending >= mostPendingQoS2 {
 		p.Flush()
 	}
 }
 
-// Flush returns once the broker has acknowledged the messages of QoS 1.
+// Flush returns once the broker has acknowledged the messages of QoS 1 and 2.
 func (p *Publisher) Flush() {
 	require.NoError(p.tb, p.conn.SetDeadline(time.Now().Add(time.Minute)))
 	require.NoError(p.tb, p.out.Flush())
-	for ; p.pending > 0; p.pending-- {
-		_, err := packets.ReadPacket(p.in)
+	for p.pending > 0 {
+		packet, err := packets.ReadPacket(p.in)
 		require.NoError(p.tb, err)
+		if received, ok := packet.(*packets.PubrecPacket); ok {
+			release := packets.NewControlPacket(packets.Pubrel).(*packets.PubrelPacket)
+			release.MessageID = received.MessageID
+			require.NoError(p.tb, release.Write(p.conn))
+		} else {
+			p.pending--
+		}
 	}
 }
 

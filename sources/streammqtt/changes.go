@@ -24,6 +24,8 @@ const (
 	changeTakenNew
 	changeTakenInherited
 	changeConfirmed
+	changeReleased
+	changeReopened
 )
 
 // The bits of a change's flags.
@@ -32,6 +34,7 @@ const (
 	flagRouted
 	flagKnown
 	flagFollowed
+	flagQoS2
 )
 
 func flagIf(set bool, flag byte) byte {
@@ -86,15 +89,15 @@ func (c *changes) unsure(d delivery) {
 
 func (c *changes) arrival(m *arrival) {
 	c.put8(byte(changeArrival))
-	c.put8(flagIf(m.retained, flagRetained) | flagIf(m.routed, flagRouted) | flagIf(m.known, flagKnown))
+	c.put8(flagIf(m.retained, flagRetained) | flagIf(m.routed, flagRouted) | flagIf(m.known, flagKnown) | flagIf(m.qos2, flagQoS2))
 	c.put64(uint64(m.topic))
 	c.put32(m.sum)
 	c.put16(m.id)
 }
 
-func (c *changes) confirmed(through receiptNumber) {
-	c.put8(byte(changeConfirmed))
-	c.put64(uint64(through))
+func (c *changes) numbered(kind changeKind, number receiptNumber) {
+	c.put8(byte(kind))
+	c.put64(uint64(number))
 }
 
 // records returns the whole history, for a new ledger. Each record is valid until the next.
@@ -115,8 +118,11 @@ func (h *history) records() iter.Seq[journal.Record] {
 				c.unsure(d)
 			}
 		}
-		for _, r := range h.receipts.list {
+		for i, r := range h.receipts.list {
 			c.receipt(r)
+			if r.released {
+				c.numbered(changeReleased, h.receipts.forgotten+receiptNumber(i)+1)
+			}
 			yieldFrom(recordBytes)
 		}
 		for topic, last := range h.payloads {
@@ -158,7 +164,7 @@ func (h *history) replayChange(f *fields) bool {
 		flags := f.get8()
 		h.arrive(&arrival{
 			topic: topicKey(f.get64()), sum: f.get32(), id: f.get16(),
-			retained: flags&flagRetained != 0, routed: flags&flagRouted != 0, known: flags&flagKnown != 0,
+			retained: flags&flagRetained != 0, routed: flags&flagRouted != 0, known: flags&flagKnown != 0, qos2: flags&flagQoS2 != 0,
 		})
 	case changeTakenNew:
 		h.takeNew(f.offset())
@@ -166,6 +172,10 @@ func (h *history) replayChange(f *fields) bool {
 		h.takeInherited(f.offset())
 	case changeConfirmed:
 		h.confirm(receiptNumber(f.get64()))
+	case changeReleased:
+		h.release(receiptNumber(f.get64()))
+	case changeReopened:
+		h.reopen(receiptNumber(f.get64()))
 	default:
 		return false
 	}

@@ -2,11 +2,11 @@ package streammqtt
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"sync/atomic"
 	"time"
 
 	"github.com/eclipse/paho.mqtt.golang/packets"
@@ -21,6 +21,9 @@ type conn struct {
 	store   *store
 	history *history // the store's
 	filters []string
+	dialect dialect
+	// terms do not change once the connection has joined.
+	terms terms
 	// release ends what runs beside Read.
 	release func()
 	// failed is set once the broker is not worth a goodbye.
@@ -28,19 +31,20 @@ type conn struct {
 
 	requests requests
 	topics   topicCache
+	metadata metadataCache
 	acks     acknowledger
 	pacer    pacer
 	// batch has an element for each message of the last batch.
 	batch []admitted
-	// pingAnswered is set if the broker has answered a ping during this Read.
-	pingAnswered bool
-	replies      atomic.Uint32
+	// hasNews is set if a PINGRESP or a PUBREL has come that Read has not yet saved.
+	hasNews bool
+	replies replies
 }
 
 func newConn(cl *client, w *wire, s *store, filters []string) *conn {
 	return &conn{
 		client: cl, wire: w, store: s, history: s.history, filters: filters, release: func() {},
-		topics: newTopicCache(filters), acks: acknowledger{wire: w},
+		dialect: cl.version.dialect(), terms: defaultTerms(), topics: newTopicCache(filters), acks: acknowledger{wire: w},
 	}
 }
 
@@ -89,7 +93,7 @@ func (cl *client) feedsFreshNode() bool {
 // watch keeps the connection alive, and interrupts Read when ctx is done.
 func (c *conn) watch(ctx context.Context) {
 	pinging, stopPinging := context.WithCancel(context.Background())
-	go c.acks.keepAlive(pinging)
+	go c.acks.keepAlive(pinging, c.terms.keepAlive)
 	interrupted := make(chan struct{})
 	disarm := context.AfterFunc(ctx, func() {
 		c.interrupt()
@@ -115,32 +119,38 @@ func (cl *client) describe(err error) error {
 
 // handle deals with any packet but a publish.
 func (c *conn) handle(ctx context.Context, h header) error {
-	if h.kind == packets.Pingresp && h.rest == 0 { // which can come with every batch, and Paho would allocate for
-		c.take(h.size)
+	packet, err := c.control(ctx, h)
+	if err != nil {
+		return err
+	}
+	// These two can come with every batch, and Paho would allocate for them.
+	switch {
+	case h.kind == packets.Pingresp && h.rest == 0:
 		c.handlePingresp()
 		return nil
+	case h.kind == packets.Pubrel && h.rest >= idBytes:
+		c.handlePubrel(binary.BigEndian.Uint16(packet[h.size:]))
+		return nil
 	}
-	packet, err := c.control(ctx, h)
-	switch p := packet.(type) {
-	case nil:
+	a, err := c.dialect.decodeAnswer(packet)
+	if err != nil {
 		return err
-	case *packets.SubackPacket:
-		return c.handleSuback(p)
-	case *packets.UnsubackPacket:
-		c.handleUnsuback(p)
-	case *packets.PubrelPacket: // a session that another client began can hold messages of QoS 2
-		done := packets.NewControlPacket(packets.Pubcomp).(*packets.PubcompPacket)
-		done.MessageID = p.MessageID
-		return done.Write(c.wire)
-	case *packets.PubackPacket:
-	default:
-		return errProtocol
 	}
-	return nil
+	switch h.kind {
+	case packets.Suback:
+		return c.handleSuback(a)
+	case packets.Unsuback:
+		c.handleUnsuback(a)
+		return nil
+	case packets.Puback:
+		return c.handlePuback(a)
+	default:
+		return fmt.Errorf("it ended the connection: %s", a.explain(a.reasons[0]))
+	}
 }
 
 func (c *conn) handlePingresp() {
-	c.pingAnswered = true
+	c.hasNews = true
 	answered := c.acks.answered()
 	if answered.periodic && answered.follows == c.history.receipts.furthest {
 		// The broker waits for nothing, so it also has the acknowledgements of earlier connections.
@@ -162,10 +172,13 @@ func (c *conn) Close() error {
 
 // hangUp lets the broker close first. To close on unread bytes would reset the connection, and could undo the last acknowledgements.
 func (c *conn) hangUp() {
+	if c.flushReplies() != nil {
+		return
+	}
 	if len(c.history.receipts.list) > 0 && c.acks.ping(false) != nil {
 		return
 	}
-	if packets.NewControlPacket(packets.Disconnect).Write(c.wire) != nil {
+	if packets.NewControlPacket(packets.Disconnect).Write(c.wire) != nil { // the same in MQTT 5, where it keeps the session
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)

@@ -34,6 +34,8 @@ type history struct {
 	byTopic   map[topicKey]int
 	// recalls is set if a node has had no input yet, and so wants the retained messages that the others have had.
 	recalls bool
+	// hasDelivery is set once a packet of a delivery with QoS 1 or 2 has come on this connection.
+	hasDelivery bool
 }
 
 // arrival is what the history keeps of a publish.
@@ -44,11 +46,20 @@ type arrival struct {
 	// id is the packet's, and 0 for QoS 0.
 	id               uint16
 	retained, routed bool
+	// qos2 is set for one that the broker will release with a PUBREL.
+	qos2 bool
 	// known is set for a retained message that has come before.
 	known bool
 }
 
-func (m *arrival) hash() uint32 { return m.sum ^ uint32(m.topic) ^ uint32(m.topic>>32) }
+// hash differs for QoS 2, so that such a publish never matches the receipt of one of QoS 1.
+func (m *arrival) hash() uint32 {
+	hash := m.sum ^ uint32(m.topic) ^ uint32(m.topic>>32)
+	if m.qos2 {
+		return ^hash
+	}
+	return hash
+}
 
 // delivery is a message that was given to the chain, which may not have taken it.
 type delivery struct {
@@ -96,6 +107,7 @@ func (h *history) beginConnection(session resumption, recalls bool) {
 	// The clock keeps the offsets rising even if the folder is put back from an older copy.
 	h.last = stream.Offset{Major: max(h.last.Major+1, uint64(max(time.Now().UnixMilli(), 0)))}
 	h.recalls = recalls
+	h.hasDelivery = false
 	h.receipts.furthest = 0
 	if !session.present {
 		h.receipts.forget(h.receipts.last())
@@ -115,10 +127,16 @@ func (h *history) beginConnection(session resumption, recalls bool) {
 }
 
 // admit is called for each publish, in order. dup is its DUP flag.
+// With QoS 2 a repeat needs no flag, since the id stands for one message until the broker releases it.
 func (h *history) admit(m *arrival, dup bool) admission {
-	if dup && m.id != 0 {
-		if number := h.receipts.find(m.id, m.hash()); number != 0 {
-			return h.admitResent(m, number)
+	if m.id != 0 {
+		var earlier receiptNumber
+		if dup || m.qos2 {
+			earlier = h.receipts.find(m.id, m.hash())
+		}
+		h.noteDelivery(earlier)
+		if earlier != 0 {
+			return h.admitResent(m, earlier)
 		}
 	}
 	m.known = m.retained && m.routed && h.payloads.has(m)
@@ -192,7 +210,7 @@ func (h *history) takeInherited(offset stream.Offset) {
 // confirm notes that the broker has the acknowledgements up to a receipt.
 func (h *history) confirm(through receiptNumber) {
 	if through > h.receipts.forgotten {
-		h.changes.confirmed(through)
+		h.changes.numbered(changeConfirmed, through)
 		h.receipts.forget(through)
 	}
 }

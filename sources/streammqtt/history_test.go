@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"net"
+	"slices"
 	"testing"
 	"time"
 
@@ -167,6 +168,8 @@ func FuzzLedger(f *testing.F) {
 	}
 	h.takeNew(h.last)
 	h.takeInherited(h.last)
+	h.release(1)
+	h.reopen(1)
 	h.confirm(1)
 	f.Add(h.changes.AppendTo(nil))
 	f.Fuzz(func(_ *testing.T, record []byte) {
@@ -191,21 +194,44 @@ func (*loopingPeer) SetWriteDeadline(time.Time) error { return nil }
 
 func TestReadingAllocatesNothingForAMessage(t *testing.T) {
 	const size = 800
-	readings := []packets.ControlPacket{packets.NewControlPacket(packets.Pingresp)}
-	for n := range size {
-		readings = append(readings, publish(counted(n), fmt.Sprint("sensors/", n), fmt.Sprintf(`{"n":%d}`, n)))
+	pong := encode(t, packets.NewControlPacket(packets.Pingresp))
+	for name, c := range map[string]struct {
+		version version
+		encode  func(id uint16, topic, payload string) []byte
+	}{
+		"3.1.1": {version311, func(id uint16, topic, payload string) []byte { return encode(t, publish(id, topic, payload)) }},
+		"5":     {version5, func(id uint16, topic, payload string) []byte { return encode5(publish5(id, topic, payload)) }},
+		"5 with user properties": {version5, func(id uint16, topic, payload string) []byte {
+			return encode5(publish5(id, topic, payload, "device", topic, "tag", "a", "tag", "b"))
+		}},
+		"QoS 2": {version311, func(id uint16, topic, payload string) []byte {
+			return encode(t, qos2(publish(id, topic, payload)), pubrel(id))
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			readings := slices.Clone(pong)
+			for n := range size {
+				readings = append(readings, c.encode(counted(n), fmt.Sprint("sensors/", n), fmt.Sprintf(`{"n":%d}`, n))...)
+			}
+			assertReadingAllocatesNothing(t, c.version, readings, size)
+		})
 	}
+}
+
+// assertReadingAllocatesNothing is given the packets of a batch of so many messages.
+func assertReadingAllocatesNothing(t *testing.T, v version, readings []byte, size int) {
+	t.Helper()
 	s := newStore()
 	s.dir = statedir.At(statedir.System, t.TempDir())
 	require.NoError(t, s.loadHistory())
 	defer s.close()
 	s.history.beginConnection(resumption{}, false)
-	c := newConn(new(client), newWire(&loopingPeer{says: encode(t, readings...)}, nil), s, []string{"sensors/#"})
+	c := newConn(&client{version: v}, newWire(&loopingPeer{says: readings}, nil), s, []string{"sensors/#"})
 	var failure error
 	reading := testing.AllocsPerRun(50, func() {
 		var batch source.Batch
 		c.batch = c.batch[:0]
-		c.pingAnswered = false
+		c.hasNews = false
 		failure = errors.Join(failure, c.gather(t.Context(), &batch), s.save(false), c.Commit(t.Context(), size))
 	})
 	require.NoError(t, failure)

@@ -5,19 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
-	"time"
 
 	"github.com/eclipse/paho.mqtt.golang/packets"
 )
 
 // join takes up the session, or begins one, and subscribes. recalls is set if a node wants the retained messages that others have had.
 func (c *conn) join(ctx context.Context, recalls bool) error {
-	present, err := c.greet(ctx)
-	if err != nil {
+	if err := c.greet(ctx); err != nil {
 		return c.describe(err)
 	}
-	removed, err := c.resume(present, recalls)
+	removed, err := c.resume(c.terms.sessionPresent, recalls)
 	if err != nil {
 		return err
 	}
@@ -32,32 +31,32 @@ func (c *conn) clientID() string { return cmp.Or(c.ClientID, c.store.session.Gen
 // cleansSession is also true if the client id ends with the process. The broker would otherwise queue for ever for a client that never returns.
 func (c *conn) cleansSession() bool { return c.CleanSession || c.ClientID == "" && c.store.dir == nil }
 
-// greet reports whether the broker has a session for the client.
-func (c *conn) greet(ctx context.Context) (present bool, err error) {
-	hello := packets.NewControlPacket(packets.Connect).(*packets.ConnectPacket)
-	hello.ProtocolName, hello.ProtocolVersion, hello.Keepalive = "MQTT", 4, uint16(keepAlive/time.Second)
-	hello.ClientIdentifier, hello.CleanSession = c.clientID(), c.cleansSession()
-	hello.UsernameFlag, hello.Username = c.Username != "", c.Username
-	hello.PasswordFlag, hello.Password = c.Username != "" && c.Password != "", []byte(c.Password)
-	if err := hello.Write(c.wire); err != nil {
-		return false, err
+// greet connects, and learns the broker's terms.
+func (c *conn) greet(ctx context.Context) error {
+	hello := greeting{clientID: c.clientID(), username: c.Username, password: c.Password, clean: c.cleansSession()}
+	if _, err := c.Write(c.dialect.encodeConnect(hello)); err != nil {
+		return err
 	}
 	h, err := c.await(ctx)
-	if err != nil {
-		return false, err
-	}
-	if h.kind != packets.Connack {
-		return false, errProtocol
+	switch {
+	case c.version == version5 && errors.Is(err, io.EOF):
+		return errors.New("it closed the connection, as it does when it stops, when it wants TLS, or when it does not speak MQTT 5")
+	case err != nil:
+		return err
+	case h.kind == packets.Disconnect:
+		return c.handle(ctx, h)
+	case h.kind != packets.Connack:
+		return errProtocol
 	}
 	packet, err := c.control(ctx, h)
 	if err != nil {
-		return false, err
+		return err
 	}
-	answer := packet.(*packets.ConnackPacket)
-	if answer.ReturnCode != packets.Accepted {
-		return false, fmt.Errorf("it refuses the connection with code %d: %w", answer.ReturnCode, cmp.Or(packets.ConnErrors[answer.ReturnCode], errProtocol))
+	c.terms, err = c.dialect.decodeConnack(packet)
+	if err == nil && !hello.clean && c.terms.sessionExpiry < forever {
+		c.host.Note("sessions that the broker limits", fmt.Errorf("it keeps messages for only %s while the endpoint is away", c.terms.sessionExpiry))
 	}
-	return answer.SessionPresent, nil
+	return err
 }
 
 // resume saves that a new connection has begun, and the filters that it is about to subscribe to.

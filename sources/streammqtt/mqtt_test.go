@@ -83,6 +83,8 @@ func TestEveryTransportKeepsOrderAndBytes(t *testing.T) {
 		"tls":  {secure, setup(secure.URL, credentials, "tls"), 0},
 		"ws":   {plain, setup("ws://"+web+"/mqtt", keys{"qos": 1}, "ws"), 1},
 		"unix": {plain, setup("unix://"+socket, nil, "unix"), 0},
+		"tls5": {secure, setup(secure.URL, with5(credentials), "tls5"), 1},
+		"ws5":  {plain, setup("ws://"+web+"/mqtt", with5(nil), "ws5"), 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -217,15 +219,21 @@ func TestAFilterThatAReloadRemovesIsUnsubscribed(t *testing.T) {
 	assert.Zero(t, chain.Source().Unrouted)
 }
 
+// startEcho runs a chain that publishes each message again on the topic answers, with QoS 1.
+func startEcho(t *testing.T, s sourcetest.Setup) *sourcetest.Chain {
+	t.Helper()
+	s.Nodes = []testchain.Node{{Type: "metadataTransform", Keys: keys{"mapping": keys{"responseTopic": `"answers"`, "responseQos": `"1"`}}}}
+	dsl := strings.Replace(string(s.DSL(t)), `"to":{`, `"to":{"processors":["responseToBody"],`, 1)
+	chain, err := sourcetest.LoadDSL(t, []byte(strings.ReplaceAll(dsl, `,"processors":null`, "")), nil)
+	require.NoError(t, err)
+	return chain
+}
+
 func TestReplies(t *testing.T) {
 	t.Parallel()
 	broker := testserver.Mosquitto(t)
 	listener := subscribe(t, setup(broker, keys{"qos": 1}, "answers"))
-	asking := setup(broker, nil, "questions")
-	asking.Nodes = []testchain.Node{{Type: "metadataTransform", Keys: keys{"mapping": keys{"responseTopic": `"answers"`, "responseQos": `"1"`}}}}
-	dsl := strings.Replace(string(asking.DSL(t)), `"to":{`, `"to":{"processors":["responseToBody"],`, 1)
-	chain, err := sourcetest.LoadDSL(t, []byte(strings.ReplaceAll(dsl, `,"processors":null`, "")), nil)
-	require.NoError(t, err)
+	chain := startEcho(t, setup(broker, nil, "questions"))
 	chain.AwaitSource(sourcetest.Connected)
 	testserver.NewPublisher(t, broker).Publish("questions", 0, numbered(0, 2)...)
 	assert.Equal(t, numbered(0, 2), sourcetest.Data(listener.Await(2)))
@@ -277,7 +285,8 @@ func TestAStopDoesNotWaitForASilentServer(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	t.Parallel()
 	for want, s := range map[string]sourcetest.Setup{
-		"qos 2 is not offered":       setup("127.0.0.1", keys{"qos": 2}, "t"),
+		"must be 0, 1 or 2":          setup("127.0.0.1", keys{"qos": 3}, "t"),
+		"must be 3.1.1 or 5":         setup("127.0.0.1", keys{"protocolVersion": 6}, "t"),
 		"server cannot be a ref://":  setup("ref://shared", nil, "t"),
 		`the scheme "http"`:          setup("http://127.0.0.1", nil, "t"),
 		"server must be an address":  setup("tcp://u:secret@[", nil, "t"),

@@ -15,11 +15,8 @@ import (
 // longestSaveRetry is the longest wait before a disk that refused a write is tried again.
 const longestSaveRetry = 2 * time.Second
 
-var (
-	retainedMetadata = map[string]string{"retained": "true"}
-	// payloadChecksum is part of the stored format.
-	payloadChecksum = crc32.MakeTable(crc32.Castagnoli)
-)
+// payloadChecksum is part of the stored format.
+var payloadChecksum = crc32.MakeTable(crc32.Castagnoli)
 
 // admitted is a publish in a batch, with what it takes to acknowledge it.
 type admitted struct {
@@ -31,8 +28,8 @@ type admitted struct {
 // Read saves the receipts of a batch before the chain can have any of it.
 func (c *conn) Read(ctx context.Context, batch *source.Batch) error {
 	c.batch = c.batch[:0]
-	c.pingAnswered = false
 	ending := c.gather(ctx, batch)
+	c.hasNews = false
 	if ending != nil && ctx.Err() != nil {
 		ending = ctx.Err()
 	} else if ending != nil {
@@ -42,7 +39,7 @@ func (c *conn) Read(ctx context.Context, batch *source.Batch) error {
 	if batch.Len() == 0 && ending != nil {
 		return ending
 	}
-	if err := c.saveOrWait(ctx, batch.Len() > 0); err != nil {
+	if err := c.saveOrWait(ctx, batch.Len() > 0 || c.acks.owes()); err != nil {
 		*batch = source.Batch{}
 		return err
 	}
@@ -50,8 +47,8 @@ func (c *conn) Read(ctx context.Context, batch *source.Batch) error {
 }
 
 // saveOrWait keeps the connection while the disk is full, since a new one would lose the messages that the broker does not keep.
-func (c *conn) saveOrWait(ctx context.Context, hasMessages bool) error {
-	sync := hasMessages && c.store.dir != nil && c.host.Syncs()
+func (c *conn) saveOrWait(ctx context.Context, mustLast bool) error {
+	sync := mustLast && c.store.dir != nil && c.host.Syncs()
 	err := c.store.save(sync)
 	if err == nil {
 		return nil
@@ -70,9 +67,9 @@ func (c *conn) saveOrWait(ctx context.Context, hasMessages bool) error {
 
 func (c *conn) gather(ctx context.Context, batch *source.Batch) error {
 	for !batch.Full() {
-		// A wait would hold up the batch and spoil its bytes, or keep what a ping has confirmed from being saved.
+		// A wait would hold up the batch and spoil its bytes, keep what a ping has confirmed from being saved, or delay a PUBCOMP.
 		h, err := c.peek()
-		if (batch.Len() > 0 || c.pingAnswered) && (h.size == 0 || h.size+h.rest > len(c.unread)) {
+		if (batch.Len() > 0 || c.hasNews) && (h.size == 0 || h.size+h.rest > len(c.unread)) {
 			return err
 		}
 		if h.size == 0 {
@@ -93,42 +90,42 @@ func (c *conn) gather(ctx context.Context, batch *source.Batch) error {
 }
 
 func (c *conn) readPublish(ctx context.Context, h header, batch *source.Batch) error {
-	const numberBytes = 2 // of the topic's length, and of the id
-	if h.rest < numberBytes || h.qos > 2 {
-		return errProtocol
-	}
-	topicStart := h.size + numberBytes
-	if err := c.fill(ctx, topicStart); err != nil {
+	at, err := c.locate(ctx, h)
+	if err != nil {
 		return err
-	}
-	topicEnd := topicStart + int(binary.BigEndian.Uint16(c.unread[h.size:]))
-	dataStart, end := topicEnd+numberBytes*int(min(h.qos, 1)), h.size+h.rest
-	if dataStart > end {
-		return errProtocol
 	}
 	var m source.Message
-	size := end - dataStart
-	if size > source.MaxMessageBytes {
-		m.Rejected, end = source.TooLarge(int64(size)), dataStart
+	held := at.end
+	if size := at.data - at.properties; size > maxPropertyBytes {
+		m.Rejected = propertiesTooLarge(size)
+		held = at.properties
+	} else if size := at.end - at.data; size > source.MaxMessageBytes {
+		m.Rejected = source.TooLarge(int64(size))
+		held = at.data
 	}
-	if err := c.fill(ctx, end); err != nil {
+	if err := c.fill(ctx, held); err != nil {
 		return err
 	}
-	packet := c.take(end)
-	topic := c.topics.find(packet[topicStart:topicEnd])
+	packet := c.take(held)
+	topic := c.topics.find(packet[at.topic:at.id])
 	m.Topic = topic.name
-	a := arrival{topic: topic.key, routed: topic.routed, retained: h.retained}
+	a := arrival{topic: topic.key, routed: topic.routed, retained: h.retained, qos2: h.qos == 2}
 	if h.qos > 0 {
-		a.id = binary.BigEndian.Uint16(packet[topicEnd:])
+		a.id = binary.BigEndian.Uint16(packet[at.id:])
 	}
+	var unreadable error
+	m.Metadata, unreadable = c.metadata.find(packet[at.properties:min(at.data, held)], h.retained)
 	if m.Rejected == nil {
-		m.Data = packet[dataStart:]
+		m.Data = packet[at.data:]
 		a.sum = crc32.Checksum(m.Data, payloadChecksum)
 	} else {
-		a.sum = uint32(size) // its bytes are never held
-		if err := c.skip(ctx, size); err != nil {
+		a.sum = uint32(at.end - at.data) // its bytes are never held
+		if err := c.skip(ctx, at.end-held); err != nil {
 			return err
 		}
+	}
+	if m.Rejected == nil && unreadable != nil {
+		m.Rejected = source.Malformed(unreadable)
 	}
 	c.admit(h, &a, &m)
 	batch.Add(m)
@@ -141,9 +138,6 @@ func (c *conn) admit(h header, a *arrival, m *source.Message) {
 	c.batch = append(c.batch, admitted{admission: answer, id: a.id, qos: h.qos})
 	if h.qos > 0 && !h.dup {
 		c.acks.noteID(a.id)
-	}
-	if h.retained {
-		m.Metadata = retainedMetadata
 	}
 	m.Position = stream.Position{Origin: c.history.origin, Offset: answer.offset, Recalled: answer.verdict == deliverRecalled}
 	m.MayRepeat = answer.verdict != deliverNew

@@ -38,14 +38,19 @@ const (
 	sessionPresent = true
 )
 
-// greet accepts a connection, and answers its CONNECT.
-func (b *scriptedBroker) greet(present bool) *peer {
+func (b *scriptedBroker) awaitClient() *peer {
 	b.t.Helper()
 	conn, err := b.listener.Accept()
 	require.NoError(b.t, err)
 	b.t.Cleanup(func() { _ = conn.Close() })
 	require.NoError(b.t, conn.SetDeadline(time.Now().Add(time.Minute)))
-	p := &peer{Conn: conn, t: b.t}
+	return &peer{Conn: conn, t: b.t}
+}
+
+// greet accepts a connection, and answers its CONNECT.
+func (b *scriptedBroker) greet(present bool) *peer {
+	b.t.Helper()
+	p := b.awaitClient()
 	p.hello = expect[*packets.ConnectPacket](p)
 	p.send(&packets.ConnackPacket{FixedHeader: packets.FixedHeader{MessageType: packets.Connack}, SessionPresent: present})
 	return p
@@ -126,6 +131,16 @@ func dup(p *packets.PublishPacket) *packets.PublishPacket {
 	again := *p
 	again.Dup = true
 	return &again
+}
+
+func qos2(p *packets.PublishPacket) *packets.PublishPacket {
+	raised := *p
+	raised.Qos = 2
+	return &raised
+}
+
+func pubrel(id uint16) *packets.PubrelPacket {
+	return &packets.PubrelPacket{FixedHeader: packets.FixedHeader{MessageType: packets.Pubrel, Qos: 1}, MessageID: id}
 }
 
 func retained(p *packets.PublishPacket) *packets.PublishPacket {

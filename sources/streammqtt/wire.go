@@ -1,15 +1,12 @@
 package streammqtt
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
 	"net"
 	"sync"
 	"time"
-
-	"github.com/eclipse/paho.mqtt.golang/packets"
 )
 
 const (
@@ -19,7 +16,7 @@ const (
 	patience = 10 * time.Second
 )
 
-var errProtocol = errors.New("the server does not speak MQTT 3.1.1")
+var errProtocol = errors.New("the server does not speak MQTT")
 
 // wire splits a connection into packets. Paho's reader would allocate whatever size a packet
 // claims, and copy each several times, so Paho only encodes, and decodes what is rare.
@@ -50,16 +47,23 @@ func (w *wire) peek() (header, error) {
 	if len(w.unread) < 2 {
 		return header{}, nil
 	}
-	const longest = 4
-	digits := w.unread[1:min(len(w.unread), 1+longest)]
-	rest, n := binary.Uvarint(digits)
-	if n == 0 && len(digits) == longest {
+	rest, n := readVarint(w.unread[1:])
+	if n == 0 && len(w.unread) > longestVarint {
 		return header{}, errProtocol
 	} else if n == 0 {
 		return header{}, nil
 	}
 	first := w.unread[0]
-	return header{kind: first >> 4, dup: first&8 != 0, qos: first >> 1 & 3, retained: first&1 != 0, size: 1 + n, rest: int(rest)}, nil
+	return header{kind: first >> 4, dup: first&8 != 0, qos: first >> 1 & 3, retained: first&1 != 0, size: 1 + n, rest: rest}, nil
+}
+
+// longestVarint is the most bytes that MQTT gives a number of variable size.
+const longestVarint = 4
+
+// readVarint returns the number at the start of encoded, and its size. That is 0 if it is cut short or too long.
+func readVarint(encoded []byte) (number, size int) {
+	value, size := binary.Uvarint(encoded[:min(len(encoded), longestVarint)])
+	return int(value), size
 }
 
 // await returns the next header once it has come.
@@ -123,22 +127,18 @@ func (w *wire) skip(ctx context.Context, n int) error {
 	return nil
 }
 
-// control returns the packet of a header that is not a publish's.
-func (w *wire) control(ctx context.Context, h header) (packets.ControlPacket, error) {
+// control returns the whole packet of a header that is not a publish's. It is valid until the next fill.
+func (w *wire) control(ctx context.Context, h header) ([]byte, error) {
 	if h.size+h.rest > bufferBytes {
 		return nil, errProtocol
 	}
 	if err := w.fill(ctx, h.size+h.rest); err != nil {
 		return nil, err
 	}
-	packet, err := packets.ReadPacket(bytes.NewReader(w.take(h.size + h.rest)))
-	if err != nil {
-		return nil, errProtocol
-	}
-	return packet, nil
+	return w.take(h.size + h.rest), nil
 }
 
-// Write is safe for concurrent use. Paho gives it each packet whole.
+// Write is safe for concurrent use. It must be given whole packets.
 func (w *wire) Write(whole []byte) (int, error) {
 	w.writing.Lock()
 	defer w.writing.Unlock()
