@@ -1,8 +1,10 @@
 package sparkplug
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"unicode/utf8"
 
 	"github.com/weirsql/weir/components/streamdecode/internal/payload"
 )
@@ -34,8 +36,19 @@ func writeMember(w *payload.Writer, name []byte, t datatype, v wireValue) {
 		w.Fail(fmt.Errorf("the value of %.100q is not of its datatype, %v", name, t))
 		return
 	}
-	w.Name(string(name))
+	if !v.isReadable(t) {
+		v.bytes = mended(v.bytes)
+	}
+	w.Name(string(mended(name)))
 	writeValue(w, t, v)
+}
+
+// mended puts U+FFFD in place of what is not UTF-8. A unit such as °C in Latin-1 must not cost a birth all its metrics.
+func mended(text []byte) []byte {
+	if utf8.Valid(text) {
+		return text
+	}
+	return bytes.ToValidUTF8(text, []byte(string(utf8.RuneError)))
 }
 
 // writeDataSet writes an array with an object for each row.

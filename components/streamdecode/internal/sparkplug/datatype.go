@@ -3,6 +3,7 @@ package sparkplug
 import (
 	"math"
 	"strconv"
+	"unicode/utf8"
 )
 
 // datatype is a type by Sparkplug's number for it.
@@ -127,6 +128,12 @@ func (v wireValue) fits(t datatype) bool {
 	default:
 		return t != typeUnknown && t == evidentTypes[v.carrier]
 	}
+}
+
+// isReadable is false for text, or an array of texts, that is not UTF-8.
+func (v wireValue) isReadable(t datatype) bool {
+	isText := v.carrier == inString || t.isArray() && t.element() == typeString
+	return !isText || utf8.Valid(v.bytes)
 }
 
 // signed reads two's complement. Senders differ in how far they extend the sign: an Int8 of -5 comes as 251, 2³² - 5 or 2⁶⁴ - 5.

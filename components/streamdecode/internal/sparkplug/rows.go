@@ -118,6 +118,8 @@ func (r *rows) metric(m *metric, in scope) error {
 		r.unresolvedRow(m, name, "no birth has given its datatype")
 	case !m.value.fits(m.datatype):
 		r.unresolvedRow(m, name, "its value is not of its datatype, "+m.datatype.String())
+	case !m.value.isReadable(m.datatype):
+		r.unresolvedRow(m, name, "its text is not UTF-8")
 	case m.value.carrier == inTemplate:
 		return r.members(m, in.depth)
 	default:
@@ -187,6 +189,9 @@ func (r *rows) unresolvedRow(m *metric, name []byte, cause string) {
 	if m.alias.isSet {
 		r.Name("alias")
 		r.Uint(m.alias.n)
+	}
+	if !m.value.isReadable(typeUnknown) {
+		m.value.carrier = inBytes // so that raw keeps every byte
 	}
 	r.Name("raw")
 	writeRaw(&r.Writer, m.value)

@@ -52,6 +52,18 @@ func TestAValueThatIsNotOfItsTypeSpoilsNoOther(t *testing.T) {
 	}
 }
 
+func TestTextThatIsNotUTF8SpoilsNoOtherMetric(t *testing.T) {
+	const latin1 = "\xb0C"
+	p := newPlant(t)
+	unit := nested(9, nested(1, "engUnit"), nested(2, varint(1, 12), nested(8, latin1)))
+	birth := p.rows(p.message("NBIRTH/n", 0, withMetric(named("t"), alias(1), ofType(3), unit, intValue(5))))
+	assert.Contains(t, string(birth), "\"properties\":{\"engUnit\":\"\ufffdC\"}")
+	assert.Equal(t, "unresolved s sEM=; unresolved a sEMA; unresolved sEM=; data t 6", p.send("NDATA/n", 1,
+		withMetric(named("s"), nested(15, latin1)), withMetric(named("a"), ofType(33), nested(16, latin1+"\x00")),
+		withMetric(alias(9), nested(15, latin1)), update(1, 6),
+	))
+}
+
 func TestTheColumnsOfARow(t *testing.T) {
 	p := newPlant(t)
 	p.send("DBIRTH/n/d", 1, declared("t", 7))
