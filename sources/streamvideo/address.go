@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,6 +21,13 @@ const networkProtocols = "http,https,httpproxy,tls,tcp,udp,rtp,srtp,rtmp,rtmps,s
 var (
 	schemes = []string{"rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "srt", "tcp", "udp"}
 	anyURL  = regexp.MustCompile(`[a-z]+://\S*`)
+	// recordings are the extensions of what a web server sends as fast as it can. ffmpeg must
+	// read those at their own speed, or all the frames of a clip or a segment would come in one interval.
+	recordings = []string{
+		".m3u8", ".mpd", ".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".flv", ".asf", ".wmv", ".ogv", ".ogg", ".mxf", ".nut", ".gif",
+	}
+
+	errCAFile = errors.New("caFile is only for an https or an rtmps url")
 )
 
 // address is a camera's URL. Its password, its path and its query may each hold a credential.
@@ -46,24 +54,24 @@ func parseAddress(text, caFile string, properties types.Properties) (*address, e
 	if err != nil || isCutShort || a.parsed.Hostname() == "" || strings.ContainsFunc(rest, unicode.IsSpace) {
 		return nil, errors.New("url is not valid; it needs a host, and percent-encoding for a space, an @, and any / ? # or % in a password")
 	}
-	if caFile != "" && scheme != "https" {
-		return nil, errors.New("caFile is only for an https url")
+	if caFile != "" && scheme != "https" && scheme != "rtmps" {
+		return nil, errCAFile
 	}
 	switch scheme {
 	case "rtsp":
 		a.options = append(a.options, "-rtsp_flags", "prefer_tcp") // a lost UDP packet smears the picture
-	case "https":
+	case "https", "rtmps":
 		a.options = append(a.options, "-tls_verify", "1")
 	}
 	if caFile != "" {
-		path, err := hostpath.Resolver(properties)(caFile)
+		resolved, err := hostpath.Resolver(properties)(caFile)
 		if err != nil {
 			return nil, fmt.Errorf("caFile: %w", err)
 		}
-		a.options = append(a.options, "-ca_file", path)
+		a.options = append(a.options, "-ca_file", resolved)
 	}
-	if strings.HasSuffix(a.parsed.Path, ".m3u8") {
-		a.options = append(a.options, "-re") // or the frames of a segment would all come in one interval
+	if strings.HasPrefix(scheme, "http") && slices.Contains(recordings, strings.ToLower(path.Ext(a.parsed.Path))) {
+		a.options = append(a.options, "-re")
 	}
 	return a, nil
 }

@@ -2,6 +2,7 @@ package streamvideo
 
 import (
 	"bytes"
+	"crypto/tls"
 	"encoding/pem"
 	"fmt"
 	"image"
@@ -12,6 +13,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -20,6 +22,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weirsql/weir/internal/testchain"
 	"github.com/weirsql/weir/internal/testserver"
 	"github.com/weirsql/weir/sources/internal/sourcetest"
 )
@@ -75,6 +78,38 @@ func TestASnapshotIsFetchedAtEachInterval(t *testing.T) {
 	chain := sourcetest.Start(t, setup(keys{"url": serve(t, snapshot).URL + "/now.jpg", "interval": "20ms"}))
 	decode(t, chain.Await(3)[2])
 	assert.Zero(t, chain.Source().Reconnects)
+}
+
+func TestAClipOnAWebServerPlaysAtItsOwnSpeed(t *testing.T) {
+	dir := t.TempDir()
+	testserver.RunFFmpeg(t, "-f", "lavfi", "-i", "color=s=64x48:r=10:d=4,format=gray,geq=lum=N*6", "-c:v", "ffv1", "-f", "matroska", filepath.Join(dir, "clip.MKV"))
+	chain := sourcetest.Start(t, setup(keys{"url": serve(t, http.FileServer(http.Dir(dir)).ServeHTTP).URL + "/clip.MKV?key=1", "interval": "500ms"}))
+	// Read at full speed, the clip is over within an interval or two, and starts again.
+	testchain.Await(t, func() bool {
+		frames := numbers(t, chain.Taken())
+		last := frames[max(len(frames)-4, 0):]
+		return len(last) == 4 && slices.IsSorted(last) && len(slices.Compact(last)) == 4
+	}, "four frames of one pass")
+	assert.Zero(t, chain.Source().Reconnects)
+}
+
+func TestRTMPSChecksTheCertificate(t *testing.T) {
+	testserver.FFmpeg(t)
+	certificate := testserver.NewCertificate(t)
+	pair, err := tls.LoadX509KeyPair(certificate.File, certificate.KeyFile)
+	require.NoError(t, err)
+	for caFile, isTrusted := range map[string]bool{"": false, certificate.File: true} {
+		listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{pair}})
+		require.NoError(t, err)
+		chain := sourcetest.Start(t, setup(keys{"url": "rtmps://" + listener.Addr().String() + "/live/key", "caFile": caFile}))
+		conn, err := listener.Accept()
+		require.NoError(t, err)
+		n, _ := conn.Read(make([]byte, 1))
+		assert.Equal(t, isTrusted, n > 0)
+		chain.Close()
+		_ = conn.Close() // ffmpeg has gone
+		require.NoError(t, listener.Close())
+	}
 }
 
 func TestHLS(t *testing.T) {

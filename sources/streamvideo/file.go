@@ -40,7 +40,7 @@ type file struct {
 
 func newFile(c config, s sampling, properties types.Properties) (source.Source, error) {
 	if c.CAFile != "" {
-		return nil, errors.New("caFile is only for an https url")
+		return nil, errCAFile
 	}
 	name := c.URL
 	if strings.HasPrefix(name, fileScheme) {

@@ -126,6 +126,22 @@ func TestAFileThatCannotBePlayedIsAFault(t *testing.T) {
 	}
 }
 
+func TestAFileThatIsCutShortIsLogged(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a.mkv")
+	testserver.RunFFmpeg(t, "-f", "lavfi", "-i", "testsrc=s=64x48:r=100:d=0.2", "-c:v", "ffv1", path)
+	whole := sourcetest.Start(t, setup(keys{"url": path, "interval": 20}))
+	whole.AwaitSource(sourcetest.Finished)
+	assert.Empty(t, whole.Log())
+
+	info, err := os.Stat(path)
+	require.NoError(t, err)
+	require.NoError(t, os.Truncate(path, info.Size()/2))
+	cut := sourcetest.Start(t, setup(keys{"url": path, "interval": 20}))
+	cut.AwaitSource(sourcetest.Finished)
+	assert.NotEmpty(t, cut.Taken())
+	assert.Contains(t, cut.Log(), "frames may be missing")
+}
+
 func TestFilesObeyTheWhitelist(t *testing.T) {
 	outside, allowed := ramp(t, "a.nut"), t.TempDir()
 	confined := func(path string) sourcetest.Setup {

@@ -74,6 +74,9 @@ func (s *sampling) run(ctx context.Context, in input, yield func(frame)) error {
 	if err := command.Wait(); err != nil {
 		return fmt.Errorf("ffmpeg has ended: %w%s", err, said)
 	}
+	if len(said.lines) > 0 { // ffmpeg ends in good order even if a file is cut short
+		s.note("damaged videos, of which frames may be missing", fmt.Errorf("ffmpeg says%s", said))
+	}
 	return readErr
 }
 

@@ -37,7 +37,7 @@ type config struct {
 	MaxHeight int    `json:"maxHeight" label:"Largest height" desc:"A higher picture is scaled down, and keeps its shape"`
 	Loop      bool   `json:"loop" label:"Loop" desc:"Starts a file again after its end"`
 	Timeout   string `json:"timeout" label:"Timeout" desc:"ffmpeg is restarted when a frame is this late"`
-	CAFile    string `json:"caFile" label:"CA file" desc:"The certificates that an https server is checked against, in place of the system's"`
+	CAFile    string `json:"caFile" label:"CA file" desc:"The certificates that an https or an rtmps server is checked against, in place of the system's"`
 	Topic     string `json:"topic" label:"Topic" desc:"The messages' type and topic"`
 }
 
@@ -69,6 +69,8 @@ type sampling struct {
 	codec               codec
 	maxWidth, maxHeight int
 	topic               string
+	// note logs an event that can come often.
+	note func(name string, cause error)
 }
 
 func prepare(c config, host *source.Host) (source.Source, error) {
@@ -79,6 +81,7 @@ func prepare(c config, host *source.Host) (source.Source, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.note = host.Note
 	if !strings.Contains(c.URL, "://") || strings.HasPrefix(c.URL, fileScheme) {
 		return newFile(c, s, host.Properties)
 	}
