@@ -30,6 +30,12 @@ func Add(value, label string) {
 			labels[spelling] = label
 		}
 	}
+	for _, piece := range quotedPieces(value) {
+		labels[`"`+piece+`"`] = `"` + label + `"`
+	}
+	for _, start := range cutShort(value) {
+		labels[start+`"`] = label + `"`
+	}
 	// A replacer takes the first that matches, and one secret may start with another.
 	longestFirst := slices.SortedFunc(maps.Keys(labels), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	var pairs []string

@@ -35,3 +35,18 @@ func TestHide(t *testing.T) {
 	assert.Equal(t, len("password-2"), n)
 	assert.Equal(t, "[long]", log.String())
 }
+
+func TestAPieceThatAnErrorQuotesIsHidden(t *testing.T) {
+	token := strings.Repeat("0123456789", 15)
+	Add(token, "[token]")
+	assert.Equal(t, `topic "v1/[token]" is bad`, Hide(fmt.Sprintf("topic %.100q is bad", "v1/"+token)))
+
+	for address, want := range map[string]string{
+		"postgres://weir:corr/ect@db/plant": `invalid port "[url]" after host`,
+		"postgres://weir:cor%rect@db/plant": `invalid URL escape "[url]"`,
+	} {
+		Add(address, "[url]")
+		_, err := url.Parse(address)
+		assert.Equal(t, `parse "[url]": `+want, Hide(err.Error()))
+	}
+}

@@ -2,6 +2,7 @@ package secret
 
 import (
 	"encoding/json"
+	"errors"
 	"net/url"
 	"regexp"
 	"strconv"
@@ -32,4 +33,33 @@ func spellings(value string) (all []string) {
 		all = append(all, inPath, url.PathEscape(text), url.QueryEscape(text), url.User(text).String())
 	}
 	return all
+}
+
+var quoted = regexp.MustCompile(`"((?:\\.|[^"\\]){2,})"`)
+
+// quotedPieces returns what Go's parser quotes of a URL that it cannot read. If a password is not percent-encoded, that is a piece of it.
+func quotedPieces(value string) (pieces []string) {
+	_, err := url.Parse(value)
+	if err == nil || !strings.Contains(value, "://") {
+		return nil
+	}
+	for _, match := range quoted.FindAllStringSubmatch(errors.Unwrap(err).Error(), -1) {
+		pieces = append(pieces, match[1])
+	}
+	return pieces
+}
+
+// cutShort returns the starts of a long value, as an error quotes it with a limit such as %.100q.
+// A URL has none, since it starts as other URLs do.
+func cutShort(value string) (starts []string) {
+	const shortest, longest = 12, 200
+	if strings.Contains(value, "://") {
+		return nil
+	}
+	runes := []rune(value)
+	for length := shortest; length < len(runes) && length <= longest; length++ {
+		start := strconv.Quote(string(runes[:length]))
+		starts = append(starts, start[1:len(start)-1])
+	}
+	return starts
 }

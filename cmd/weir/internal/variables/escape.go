@@ -22,6 +22,11 @@ var (
 	beforeUserInfo = regexp.MustCompile(`^[^/\s]+://[^/?#]*$`)
 	afterUserInfo  = regexp.MustCompile(`^[^/?#]*@`)
 	beforeQuery    = regexp.MustCompile(`^[^?\s]*/[^?\s]*\?\S*=$`)
+	// A variable is in a value of PostgreSQL's list of key=value if this matches what is before it.
+	beforeKeywordValue = regexp.MustCompile(`^\s*(\w+\s*=[^;]*\s)?\w+\s*=\s*('[^']*|[^\s';]*)$`)
+	endsKeywordValue   = regexp.MustCompile(`[\s\p{Z}'\\]`)
+	// codeUpToQuote reads past the closed strings of a line of code, and captures a quote that is still open.
+	codeUpToQuote = regexp.MustCompile(`'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|(['"]).*`)
 	// sqlUpToQuote reads past the closed quotes and the comments of SQL, and captures a quote that is still open.
 	sqlUpToQuote = regexp.MustCompile("(?s)'[^']*'|\"[^\"]*\"|`[^`]*`|--[^\n]*|/\\*.*?\\*/|(['\"`]).*")
 )
@@ -40,14 +45,39 @@ func (p place) escape(value string) (string, error) {
 	case isWhole:
 	case key == "sql":
 		return p.inSQL(value)
-	case slices.Contains(codeKeys, key), key == "body" && startsJSON.MatchString(p.before):
+	case p.isCode():
 		return inQuotes(value), nil
 	case beforeUserInfo.MatchString(p.before) && afterUserInfo.MatchString(p.after):
 		return strings.ReplaceAll(percentEncoded(value), "%3A", ":"), nil // one variable may hold user:password
 	case beforeQuery.MatchString(p.before):
 		return percentEncoded(value), nil
+	case key == "dsn" && beforeKeywordValue.MatchString(p.before) && !strings.HasPrefix(p.after, ";"):
+		value = endsKeywordValue.ReplaceAllString(value, `\$0`)
 	}
 	return p.outsideTemplates(value)
+}
+
+// isCode reports whether the setting is a script, an expression or JSON.
+func (p place) isCode() bool {
+	key := strings.ToLower(p.Key)
+	return slices.Contains(codeKeys, key) || key == "body" && startsJSON.MatchString(p.before)
+}
+
+// isBareCode reports whether the variable is a part of code, and surely outside its strings.
+func (p place) isBareCode() bool {
+	if !p.isCode() || p.before == "" && p.after == "" || strings.Contains(p.before, "`") { // such a string can span lines
+		return false
+	}
+	line := p.before[strings.LastIndexByte(p.before, '\n')+1:]
+	return openQuote(codeUpToQuote, line) == ""
+}
+
+// openQuote returns the quote that is open at the end of a text, or "".
+func openQuote(upToQuote *regexp.Regexp, text string) (quote string) {
+	for _, match := range upToQuote.FindAllStringSubmatch(text, -1) {
+		quote = match[1]
+	}
+	return quote
 }
 
 // outsideTemplates refuses a value that RuleGo would evaluate, since its templates have no escape.
@@ -61,10 +91,7 @@ func (p place) outsideTemplates(value string) (string, error) {
 }
 
 func (p place) inSQL(value string) (string, error) {
-	var quote string
-	for _, match := range sqlUpToQuote.FindAllStringSubmatch(p.before, -1) {
-		quote = match[1]
-	}
+	quote := openQuote(sqlUpToQuote, p.before)
 	switch {
 	case quote == "" && strings.ContainsAny(value, "'\"`\n\r"):
 		return "", errors.New("has a value with a quote or a line break in it, so put it between single quotes")

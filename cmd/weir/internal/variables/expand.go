@@ -19,6 +19,11 @@ var (
 	wellNamed = regexp.MustCompile(`^\$\{\s*global\.(` + namePattern + `)\s*\}$`)
 	// credential matches the name of a variable or a setting that holds one.
 	credential = regexp.MustCompile(`(?i)passw|passphrase|secret|token|credential|authorization|(api|access|private|signing)[_.-]?key|(^|[_.-])(pass|pwd|pw)($|[_.-])`)
+	// beforeURLPassword and beforeParameter match what is before a password in a URL, and before a value in a query or a DSN.
+	beforeURLPassword = regexp.MustCompile(`^[^/\s]+://[^/?#:]*:$`)
+	beforeParameter   = regexp.MustCompile(`([\w.-]+)='?$`)
+	// literal matches what code reads as it is meant without quotes.
+	literal = regexp.MustCompile(`^(-?\d+(\.\d+)?|true|false)$`)
 )
 
 // Setting is the place of a text in a chain.
@@ -64,11 +69,24 @@ func (e Environment) valueAt(p place, written string) (string, error) {
 	if p.Stored && credential.MatchString(name) {
 		return "", errors.New("is a secret by its name, and this setting is stored with the node's state")
 	}
+	isCredential := credential.MatchString(name) || credential.MatchString(p.Key) || p.isPassword()
+	if isCredential && p.isBareCode() && !literal.MatchString(value) { // it would be run, and errors would quote its pieces
+		return "", errors.New("is a secret that would be read as code here, so put it between quotes")
+	}
 	escaped, err := p.escape(value)
-	if len(value) >= shortestHidden || credential.MatchString(name) || credential.MatchString(p.Key) {
+	if len(value) >= shortestHidden || isCredential {
 		label := "${global." + name + "}"
 		secret.Add(value, label)
 		secret.Add(escaped, label)
 	}
 	return escaped, err
+}
+
+// isPassword reports whether the text around the variable marks it as a credential.
+func (p place) isPassword() bool {
+	if beforeURLPassword.MatchString(p.before) && afterUserInfo.MatchString(p.after) {
+		return true
+	}
+	parameter := beforeParameter.FindStringSubmatch(p.before)
+	return parameter != nil && credential.MatchString(parameter[1])
 }

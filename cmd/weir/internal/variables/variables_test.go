@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/lib/pq"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -71,6 +72,10 @@ func TestAValueStaysText(t *testing.T) {
 		{Setting{Key: "url"}, "http://${global.V}/a@b", "host:80", "http://host:80/a@b"},
 		{Setting{Key: "url"}, "http://host/?a=1&key=${global.V}", "a+b&c=", "http://host/?a=1&key=a%2Bb%26c%3D"},
 		{Setting{Key: "dsn"}, "me:${global.V}@tcp(host)/db", "a/b@c", "me:a/b@c@tcp(host)/db"},
+		{Setting{Key: "dsn"}, "host=db password=${global.V} user=me", `a b'c\`, `host=db password=a\ b\'c\\ user=me`},
+		{Setting{Key: "dsn"}, "password = 'x ${global.V}'", `it's`, `password = 'x it\'s'`},
+		{Setting{Key: "dsn"}, "host=db ${global.V}", "user=me port=1", "host=db user=me port=1"},
+		{Setting{Key: "dsn"}, "server=db;password=${global.V}", "a b", "server=db;password=a b"},
 		{Setting{Key: "body"}, `{"k": "${global.V}"}`, "\"\n", `{"k": "\u0022\u000a"}`},
 		{query, "SELECT 'a' -- it's\n, '${global.V}'", `O'B"\`, "SELECT 'a' -- it's\n, 'O''B\"\\'"},
 		{query, "WHERE t > ${global.V}", "70", "WHERE t > 70"},
@@ -94,6 +99,8 @@ func TestRefusals(t *testing.T) {
 		{Setting{}, "${global.WEIR_A}", "Weir's own"},
 		{Setting{}, "${global[msg.name]}", "not of the form"},
 		{Setting{}, "${global.QUOTE", "not of the form"},
+		{Setting{Key: "jsScript"}, "// it's\nvar a = 'b', k = ${global.API_TOKEN};", "between quotes"},
+		{Setting{Key: "body"}, `{"k": ${global.API_TOKEN}}`, "between quotes"},
 		{Setting{Key: "topic"}, "${global.TEMPLATE}", "template"},
 		{Setting{Key: "password"}, "${global.TEMPLATE}", "template"},
 		{Setting{Key: "sql", Stored: true}, "SELECT ${global.QUOTE}", "single quotes"},
@@ -112,4 +119,31 @@ func TestAShortValueIsHiddenOnlyIfItIsACredential(t *testing.T) {
 	e.Expand("${global.LIMIT} ${global.DB_PASS}", Setting{})
 	e.Expand("${global.PIN}", Setting{Key: "password"})
 	assert.Equal(t, "7171 ${global.DB_PASS} ${global.PIN}", secret.Hide("7171 7272 7373"))
+}
+
+func TestAShortValueIsHiddenWhereAPasswordStands(t *testing.T) {
+	e := Environment{fromFile: map[string]string{"U": "8181", "A": "8282", "PORT": "8383", "B": "8484"}}
+	e.Expand("rtsp://${global.U}:${global.A}@camera:${global.PORT}/live?token=${global.B}", Setting{Key: "url"})
+	assert.Equal(t, "8181 ${global.A} 8383 ${global.B}", secret.Hide("8181 8282 8383 8484"))
+}
+
+func TestASecretCanStandInAnyStringOfAScript(t *testing.T) {
+	e := Environment{fromFile: map[string]string{"TOKEN": "t0k-3n", "PIN_SECRET": "9191"}}
+	for _, script := range []string{`f("it's", 'a\'b ${global.TOKEN}')`, `f("Bearer ${global.TOKEN}")`, "f(`a\n${global.TOKEN}`)", "f(${global.PIN_SECRET})"} {
+		_, errs := e.Expand(script, Setting{Key: "jsScript"})
+		assert.Empty(t, errs, script)
+	}
+}
+
+func TestPostgreSQLsDriverReadsAPasswordAsItWasGiven(t *testing.T) {
+	const password = " it's a\\b=c\u00a0\"d\" "
+	e := Environment{fromFile: map[string]string{"V": password}}
+	for _, text := range []string{"host=db password=${global.V} user=me", "password='${global.V}' user=me", "postgres://me:${global.V}@db/plant"} {
+		dsn, errs := e.Expand(text, Setting{Key: "dsn"})
+		require.Empty(t, errs)
+		config, err := pq.NewConfig(dsn)
+		require.NoError(t, err)
+		assert.Equal(t, password, config.Password)
+		assert.Equal(t, "me", config.User)
+	}
 }
