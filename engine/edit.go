@@ -192,6 +192,7 @@ func (p *Pipeline) switchTo(next *Query, d *diff.Diff) {
 	for _, clock := range p.ctx.Clocks {
 		clock.Repeat()
 	}
+	p.commit()
 	p.drained, p.isDue = false, true
 	p.noteUse()
 }
@@ -212,6 +213,7 @@ func (p *Pipeline) inheritClocks(former graph, d *diff.Diff) {
 		case isKept:
 			in.clock.Follow(before.input.clock)
 			in.setUnheard(before.input.isUnheard, &p.absence)
+			in.given = before.input.given
 			continue
 		case in.isOnArrival() && arrival >= 0: // all streams share that time
 			in.clock.Follow(former.inputs[arrival].clock)

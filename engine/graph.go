@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/live"
 	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/state"
 )
@@ -17,7 +18,10 @@ type graph struct {
 	steppers  []flow.Stepper
 	evictors  []flow.Evictor
 	clocked   []flow.Clocked
-	nodes     map[*logical.Node]*runningNode
+	// holders runs from upstream down. table is the query's live table, or nil.
+	holders []live.Holder
+	table   *live.Table
+	nodes   map[*logical.Node]*runningNode
 }
 
 // runningNode is a node of the plan at work.
@@ -32,13 +36,17 @@ func (p *Pipeline) build() {
 	p.graph = graph{nodes: map[*logical.Node]*runningNode{}}
 	p.ctx.Budget = state.Budget{MaxKeys: p.ctx.Budget.MaxKeys, MaxBytes: p.ctx.Budget.MaxBytes}
 	p.ctx.Evictable, p.ctx.Clocks, p.ctx.Followers, p.ctx.LongestSlide = state.Budget{}, nil, nil, 0
-	p.start(p.plan.Root, nil)
+	p.start(p.plan.Root, nil, nil)
 	slices.Reverse(p.operators)
+	slices.Reverse(p.holders)
+	if p.table != nil { // it steps last
+		p.steppers = append(p.steppers[1:], p.table)
+	}
 	p.router = newRouter(p.query, p.inputs)
 }
 
 // start builds a node's operator, and then those that feed it.
-func (p *Pipeline) start(node *logical.Node, next flow.Operator) {
+func (p *Pipeline) start(node *logical.Node, next flow.Operator, reader live.Reader) {
 	running := new(runningNode)
 	p.nodes[node] = running
 	if scan := node.Scan(); scan != nil {
@@ -52,7 +60,7 @@ func (p *Pipeline) start(node *logical.Node, next flow.Operator) {
 	if measuresSpans {
 		outlet = flow.FromListeningTime(&p.ctx, next)
 	}
-	running.operators = startOperator(&p.ctx, p.plan.Root, node, outlet)
+	running.operators = startOperator(&p.ctx, p.plan.Root, node, outlet, reader)
 	for i, operator := range running.operators {
 		entry := operator
 		if p.plan.MixesCalendars && node.Calendar != nil {
@@ -63,7 +71,11 @@ func (p *Pipeline) start(node *logical.Node, next flow.Operator) {
 			entry = flow.ToListeningTime(&p.ctx, entry, next)
 		}
 		running.entries = append(running.entries, entry)
-		p.start(node.From[i], entry)
+		if own, reads := operator.(live.Reader); reads {
+			p.start(node.From[i], entry, own)
+		} else {
+			p.start(node.From[i], entry, reader)
+		}
 	}
 }
 
@@ -72,6 +84,12 @@ func (g *graph) enlist(operator, inCalendar flow.Operator) {
 	g.operators = append(g.operators, operator)
 	if _, ok := operator.(flow.Stepper); ok {
 		g.steppers = append(g.steppers, inCalendar.(flow.Stepper))
+	}
+	if _, ok := operator.(live.Holder); ok {
+		g.holders = append(g.holders, inCalendar.(live.Holder))
+	}
+	if table, ok := operator.(*live.Table); ok {
+		g.table = table
 	}
 	if evictor, ok := operator.(flow.Evictor); ok {
 		g.evictors = append(g.evictors, evictor)

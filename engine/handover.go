@@ -17,7 +17,7 @@ func (q *Query) Fingerprint() string { return hex.EncodeToString(q.plan.Fingerpr
 func (q *Query) Interchangeable(other *Query) bool {
 	selfContained := func(q *Query) bool { return len(q.plan.Tables)+len(q.streamTables) == 0 && !q.plan.CallsUsers }
 	return selfContained(q) && selfContained(other) && q.plan.Fingerprint == other.plan.Fingerprint &&
-		q.plan.Fallbacks == other.plan.Fallbacks && q.streamPath == other.streamPath && slices.Equal(q.Streams(), other.Streams())
+		q.plan.Fallbacks == other.plan.Fallbacks && q.IgnoresDisorder() == other.IgnoresDisorder() && q.streamPath == other.streamPath && slices.Equal(q.Streams(), other.Streams())
 }
 
 // SetLimits changes the limits from the next call on. State that is past them stays, or is evicted, as [Limits] says.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -27,6 +28,8 @@ type input struct {
 	isUnheard bool
 	// pending holds the fields that no row has had yet.
 	pending census.Pending
+	// given counts the rows of VALUES that have been pushed.
+	given int64
 
 	// row is the row being taken, and outcome what became of it here.
 	row     flow.Row
@@ -109,7 +112,9 @@ type router struct {
 func newRouter(query *Query, inputs []*input) router {
 	r := router{query: query, byName: map[string][]*input{}}
 	for _, in := range inputs {
-		r.byName[in.Name] = append(r.byName[in.Name], in)
+		if in.Rows == nil {
+			r.byName[in.Name] = append(r.byName[in.Name], in)
+		}
 	}
 	for _, name := range query.streamTables {
 		if r.byName[name] == nil {
@@ -143,6 +148,9 @@ func (r *router) route(row *Row, env *eval.Env) ([]*input, *flow.Rejection) {
 	}
 	if r.only != nil {
 		return r.only, nil
+	}
+	if len(r.byName) == 0 {
+		return nil, flow.Reject(flow.UnknownStream, errors.New("the query reads only VALUES, and no stream"))
 	}
 	problem := "the row does not say which stream it belongs to"
 	if name != "" {
@@ -191,7 +199,7 @@ func (p *Pipeline) take(row *Row, index int) bool {
 	inputs, rejection := p.router.route(row, env)
 	again, used, deferred := p.hasDeferred, false, false
 	p.ctx.MayDefer = len(inputs) == 1 && !again
-	p.ctx.MayRetry, p.ctx.Redated = true, false
+	p.ctx.MayRetry, p.ctx.Redated, p.ctx.HasBegun = true, false, true
 	p.ctx.Source.Enter(row.Partition)
 	for _, in := range inputs {
 		if in.isUnheard {

@@ -6,6 +6,7 @@ import (
 	"github.com/weirsql/weir/engine/internal/analytic"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/join"
+	"github.com/weirsql/weir/engine/internal/live"
 	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/match"
 	"github.com/weirsql/weir/engine/internal/state"
@@ -14,20 +15,27 @@ import (
 )
 
 // startOperator returns the inputs of the running form of a node, one for each that feeds it.
-func startOperator(ctx *flow.Context, root, node *logical.Node, next flow.Operator) []flow.Operator {
+// reader is the next operator that reads a live table, if there is one.
+func startOperator(ctx *flow.Context, root, node *logical.Node, next flow.Operator, reader live.Reader) []flow.Operator {
 	switch op := node.Op.(type) {
 	case *logical.StreamJoin:
 		return join.NewStreams(ctx, next, op.Spec)
 	case *logical.UpsertJoin:
 		return join.NewUpserted(ctx, next, op.Pairing, op.Primary, root.NeededParts())
+	case *logical.LiveJoin:
+		var port *live.Port
+		if !op.Spec.Appends() {
+			port = reader.Port()
+		}
+		return join.NewLive(ctx, next, port, op.Spec)
 	case *logical.Union:
 		return flow.NewUnion(next, len(node.From))
 	default:
-		return []flow.Operator{startUnary(ctx, op, next)}
+		return []flow.Operator{startUnary(ctx, op, next, reader)}
 	}
 }
 
-func startUnary(ctx *flow.Context, op logical.Op, next flow.Operator) flow.Operator {
+func startUnary(ctx *flow.Context, op logical.Op, next flow.Operator, reader live.Reader) flow.Operator {
 	outlet := func(columns []logical.Column) flow.Outlet {
 		return flow.Outlet{Operator: next, Ctx: ctx, Layout: logical.LayoutOf(columns)}
 	}
@@ -54,14 +62,17 @@ func startUnary(ctx *flow.Context, op logical.Op, next flow.Operator) flow.Opera
 	case *logical.Redate:
 		return flow.NewRedate(ctx, next, &op.Redating)
 	case *logical.InOrder:
-		return flow.NewInOrder(flow.Outlet{Operator: next, Ctx: ctx, Layout: op.Layout})
+		return flow.NewInOrder(flow.Outlet{Operator: next, Ctx: ctx, Layout: op.Layout}, op.InOrderSpec)
+	case *logical.Retime:
+		return flow.NewRetime(ctx, next, &op.Timing, op.Slack)
+	case *logical.Repeat:
+		return flow.NewRepeat(ctx, next, op.Sets)
+	case *logical.Ties:
+		return analytic.NewTies(flow.Outlet{Operator: next, Ctx: ctx, Layout: op.Order.Layout}, op.Spec, op.Calls, op.Order.Passes)
 	case *logical.Window:
 		return window.New(ctx, next, op.Spec)
 	case *logical.Analyze:
-		if op.Batch {
-			return analytic.NewBatch(ctx, next, op.Spec)
-		}
-		return analytic.NewStream(ctx, next, op.Spec)
+		return startAnalytics(ctx, op, next)
 	case *logical.Match:
 		return match.New(ctx, next, op.Spec)
 	case *logical.TableJoin:
@@ -71,7 +82,44 @@ func startUnary(ctx *flow.Context, op logical.Op, next flow.Operator) flow.Opera
 	case *logical.Output:
 		return flow.NewOutput(ctx, logical.LayoutOf(op.Columns))
 	default:
+		return startLive(ctx, op, next, reader)
+	}
+}
+
+func startLive(ctx *flow.Context, op logical.Op, next flow.Operator, reader live.Reader) flow.Operator {
+	switch op := op.(type) {
+	case *logical.Group:
+		if op.ReadsLive {
+			return live.NewRegroup(ctx, next, reader.Port(), op.Spec)
+		}
+		return live.NewTotals(ctx, next, reader.Port(), op.Spec)
+	case *logical.Rank:
+		switch {
+		case op.ReadsLive:
+			return live.NewRerank(ctx, next, reader.Port(), op.Spec)
+		case op.Spec.KeepsOne():
+			return live.NewLatest(ctx, next, reader.Port(), op.Spec)
+		default:
+			return live.NewTop(ctx, next, reader.Port(), op.Spec)
+		}
+	case *logical.Changes:
+		if op.IsLive {
+			return live.NewTable(ctx, op.Spec)
+		}
+		return live.NewAppender(ctx, op.Spec.Columns)
+	default:
 		panic(fmt.Sprintf("the operator %T cannot run", op))
+	}
+}
+
+func startAnalytics(ctx *flow.Context, op *logical.Analyze, next flow.Operator) flow.Operator {
+	switch {
+	case op.Batch:
+		return analytic.NewBatch(ctx, next, op.Spec)
+	case op.OfWindow != nil:
+		return analytic.NewOfWindow(ctx, next, op.Spec)
+	default:
+		return analytic.NewStream(ctx, next, op.Spec)
 	}
 }
 

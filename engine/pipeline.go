@@ -59,7 +59,7 @@ func (p *Pipeline) adopt(q *Query) {
 	p.query, p.plan = q, q.plan
 	p.ctx.Env.Calendar = q.plan.Calendar
 	p.ctx.Env.Census = census.NewTally(q.plan.Census)
-	p.ctx.SplitsRows = q.plan.Unnests || len(q.plan.Inputs) > 1
+	p.ctx.SplitsRows = q.plan.Unnests || q.plan.Splits || len(q.plan.Inputs) > 1
 }
 
 func (p *Pipeline) seedRandom(salt int64) {
@@ -125,7 +125,7 @@ func (p *Pipeline) advance(now time.Time) (done bool) {
 		clocked.Tick(reading)
 		p.drained = false
 	}
-	return p.drained && !p.full() || p.drain()
+	return (p.drained && !p.full() || p.drain()) && (!p.plan.HasValues || p.giveValues())
 }
 
 // Skip tells the pipeline that the time up to now was not silence: the process was down, or was holding its
@@ -200,7 +200,8 @@ func (p *Pipeline) flush(now time.Time, partial bool) (done bool) {
 	if !p.settle(now) {
 		return false
 	}
-	p.flushing, p.ctx.Stopping = true, partial
+	p.flushing, p.ctx.Stopping, p.ctx.HasBegun = true, partial, true
+	p.commit()
 	for _, in := range p.inputs {
 		in.head.Signal(flow.Signal{Kind: flow.Flush})
 	}
@@ -216,13 +217,17 @@ func nanos(now time.Time) int64 {
 // drain steps the operators until none has work, and returns false if the sink filled first.
 func (p *Pipeline) drain() bool {
 	for {
+		p.commit()
 		p.paused = p.full()
 		if p.paused {
 			p.drained = false
 			return false
 		}
-		if !p.step() && (len(p.evictors) == 0 || !p.evict()) {
+		if !step(p.steppers) && (len(p.evictors) == 0 || !p.evict()) {
 			p.endWindow()
+			if p.flushing && p.plan.Batch {
+				p.rewindValues()
+			}
 			p.flushing, p.isDue, p.drained = false, false, true
 			p.ctx.Stopping, p.ctx.Editing, p.ctx.Interrupted = false, false, false
 			return true
@@ -232,8 +237,15 @@ func (p *Pipeline) drain() bool {
 
 func (p *Pipeline) full() bool { return p.sink.Full != nil && p.sink.Full() }
 
-func (p *Pipeline) step() bool {
-	for _, stepper := range p.steppers {
+// commit carries the changes of live tables on to the last of them.
+func (p *Pipeline) commit() {
+	for _, holder := range p.holders {
+		holder.Commit()
+	}
+}
+
+func step(steppers []flow.Stepper) bool {
+	for _, stepper := range steppers {
 		if stepper.Step() {
 			return true
 		}

@@ -38,7 +38,7 @@ func (p *probe) start(node *logical.Node, next flow.Operator, heads map[*logical
 		heads[scan] = next
 		return
 	}
-	for i, operator := range startOperator(&p.ctx, node, node, next) {
+	for i, operator := range startOperator(&p.ctx, node, node, next, nil) {
 		if node.Calendar != nil {
 			operator = flow.InCalendar{Operator: operator, Ctx: &p.ctx, Calendar: *node.Calendar}
 		}

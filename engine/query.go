@@ -6,9 +6,9 @@ import (
 
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
-	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/plan"
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/typed"
 )
 
 // MaxSQLBytes is the longest SQL text that Compile takes.
@@ -26,6 +26,10 @@ const (
 	KindPattern Kind = "pattern"
 	// KindJoin joins streams, whatever else it does. A join with a table leaves a query's kind as it is.
 	KindJoin Kind = "join"
+	// KindLive ends in EMIT CHANGES, whatever else it does.
+	KindLive Kind = "live"
+	// KindSorted is a row query whose analytic calls wait for rows that are out of order. See [WithArrivalOrder].
+	KindSorted Kind = "sorted"
 	// KindBatch takes the rows up to each flush as a whole table. See [WithBatch].
 	KindBatch Kind = "batch"
 )
@@ -65,6 +69,9 @@ func WithWindowColumns() Option { return func(s *settings) { s.WindowColumns = t
 // flush. The flush gives the results, and leaves the pipeline empty for the next table.
 func WithBatch() Option { return func(s *settings) { s.Batch = true } }
 
+// WithArrivalOrder makes analytic calls take their rows as they come, even under MAXOUTOFORDERNESS, so that each is answered at once.
+func WithArrivalOrder() Option { return func(s *settings) { s.ArrivalOrder = true } }
+
 // WithStreamField names the stream of a row that has no [Row.Stream] by the field at path.
 func WithStreamField(path string) Option { return func(s *settings) { s.streamField = path } }
 
@@ -98,16 +105,30 @@ func (q *Query) Kind() Kind {
 	switch {
 	case q.plan.Batch:
 		return KindBatch
+	case q.plan.EmitsChanges:
+		return KindLive
 	case q.plan.HasStreamJoin:
 		return KindJoin
 	case q.plan.HasPattern:
 		return KindPattern
 	case q.plan.HasWindow:
 		return KindWindow
+	case q.plan.Sorts && !q.settings.ArrivalOrder:
+		return KindSorted
 	default:
 		return KindRow
 	}
 }
+
+// Key returns the columns in which no two rows of a query that ends in EMIT CHANGES agree. It is empty if there is
+// only one row. ok is false if the table has no key: an upsert then adds a row, and a delete removes one that equals it.
+func (q *Query) Key() (columns []string, ok bool) { return slices.Clone(q.plan.Key), q.plan.Key != nil }
+
+// HoldsTable reports whether the query keeps a live table. One that ends in EMIT CHANGES but only adds rows does not.
+func (q *Query) HoldsTable() bool { return q.plan.HoldsTable }
+
+// IgnoresDisorder reports whether [WithArrivalOrder] keeps the query from sorting rows that it otherwise would.
+func (q *Query) IgnoresDisorder() bool { return q.plan.Sorts && q.settings.ArrivalOrder }
 
 // Windowed reports whether the results are those of a window.
 func (q *Query) Windowed() bool { return q.plan.Windowed && !q.plan.Batch }
@@ -134,8 +155,14 @@ func (q *Query) Columns() []string { return slices.Clone(q.plan.Columns) }
 // ColumnTypes returns what each of Columns holds when it is not NULL: "boolean", "integer", "number",
 // "text", "timestamp", "array" or "object", or "any" where that depends on the rows.
 func (q *Query) ColumnTypes() (types []string) {
-	for _, column := range q.plan.Root.Op.(*logical.Output).Columns[:len(q.plan.Columns)] {
+	if q.plan.Columns == nil {
+		return nil
+	}
+	for _, column := range q.plan.Root.Columns() {
 		types = append(types, column.Value.Type.String())
+	}
+	if q.plan.EmitsChanges {
+		types = append(types, typed.Text.String())
 	}
 	return types
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/live"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -77,6 +78,13 @@ func unreadable(err error) *flow.Rejection {
 	}
 	return flow.Reject(flow.Malformed, err)
 }
+
+// OpColumn is the column that a query which ends in EMIT CHANGES adds to each result. OpUpsert and OpDelete are its values.
+const (
+	OpColumn = live.OpColumn
+	OpUpsert = live.Upsert
+	OpDelete = live.Delete
+)
 
 // Result is one output row.
 type Result struct {

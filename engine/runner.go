@@ -136,6 +136,15 @@ func (r *Runner) Snapshot(w io.Writer) (err error) {
 	return r.pipeline.Snapshot(w)
 }
 
+// Rows returns a page of the current rows, as [Pipeline.Rows] does. It fills the page, and lets input pass meanwhile.
+func (r *Runner) Rows(request RowsRequest) (Page, error) {
+	return request.Fill(func(part RowsRequest) (Page, error) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		return r.pipeline.Rows(part)
+	})
+}
+
 // Stats returns the counts so far.
 func (r *Runner) Stats() Stats {
 	r.mu.Lock()

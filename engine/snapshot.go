@@ -88,6 +88,12 @@ func (p *Pipeline) transfer(a *state.Archive) {
 		a.Section("clock", 2)
 		a.Int(in.clock.Signalled())
 		in.clock.Transfer(a)
+		if in.Rows != nil {
+			a.Int(&in.given)
+		}
+	}
+	if p.plan.EmitsChanges {
+		a.Bool(&p.ctx.HasBegun)
 	}
 	for _, operator := range p.operators {
 		if stateful, ok := operator.(flow.Stateful); ok {

@@ -26,9 +26,12 @@ type batch struct {
 	rows    []heldRow
 	sent    int64
 	flushed bool
-	charged int
-	current flow.Row
-	scratch []byte
+	// ofWindow is set if it holds the rows of each window. They stand in for its groups, so it has a budget of its own.
+	ofWindow bool
+	budget   *state.Budget
+	charged  int
+	current  flow.Row
+	scratch  []byte
 }
 
 type heldRow struct {
@@ -46,10 +49,29 @@ type placed struct {
 
 // NewBatch is NewStream for the rows up to each flush.
 func NewBatch(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
-	return &batch{Outlet: flow.Outlet{Operator: next, Ctx: ctx, Layout: spec.Layout}, spec: spec, calls: newCalls(ctx, spec, new(state.Budget))}
+	return newBatch(ctx, next, spec, &ctx.Budget)
+}
+
+// NewOfWindow is NewStream for the rows of each window.
+func NewOfWindow(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
+	o := newBatch(ctx, next, spec, new(state.Budget))
+	o.ofWindow = true
+	return o
+}
+
+func newBatch(ctx *flow.Context, next flow.Operator, spec *Spec, budget *state.Budget) *batch {
+	return &batch{Outlet: flow.Outlet{Operator: next, Ctx: ctx, Layout: spec.Layout}, spec: spec, budget: budget, calls: newCalls(ctx, spec, new(state.Budget))}
+}
+
+// finish sends what is left of the last window. One row can fire several windows with no step between them.
+func (o *batch) finish() {
+	for o.ofWindow && o.flushed {
+		o.Step()
+	}
 }
 
 func (o *batch) Row(row *flow.Row) flow.Outcome {
+	o.finish()
 	o.Ctx.Env.Row = row.Values
 	if rejection := rehearse(&o.Ctx.Env, o.check); rejection != nil {
 		return flow.Decline(handOn(rejection))
@@ -58,7 +80,7 @@ func (o *batch) Row(row *flow.Row) flow.Outcome {
 	for _, v := range row.Values {
 		o.scratch = state.AppendValue(o.scratch, v)
 	}
-	if err := o.Ctx.Budget.Check(0, o.size(o.scratch)); err != nil {
+	if err := o.budget.Check(0, o.size(o.scratch)); err != nil {
 		return flow.Decline(o.Ctx.Refuse(flow.Relay{Next: o.Operator}, flow.LostRow{Time: row.Time}, err))
 	}
 	o.rows = append(o.rows, heldRow{data: bytes.Clone(o.scratch)})
@@ -70,7 +92,7 @@ func (o *batch) size(data []byte) int { return heldRowBytes + len(data) + result
 
 func (o *batch) charge(bytes int) {
 	o.charged += bytes
-	o.Ctx.Budget.Grow(bytes)
+	o.budget.Grow(bytes)
 }
 
 // check evaluates what needs no other row, so that a bad row is rejected before any call has seen it.
@@ -160,8 +182,11 @@ func (o *batch) sorted(c *call) []placed {
 
 func (o *batch) runPartition(c *call, rows []placed) {
 	var memory []byte
+	var previous *placed
 	for len(rows) > 0 {
 		n := 1
+		c.in.ties = previous != nil && c.compare(*previous, rows[0]) == 0
+		previous = &rows[0]
 		if c.Peers != NoPeers {
 			n = leading(rows, func(p placed) bool { return c.Peers == WholePartition || c.compare(p, rows[0]) == 0 })
 		}
@@ -194,7 +219,7 @@ func (o *batch) runPeers(c *call, peers []placed, memory []byte) []byte {
 		}
 		arena.Release(mark)
 	}
-	if err := o.Ctx.Budget.Check(0, result.Size()); err != nil {
+	if err := o.budget.Check(0, result.Size()); err != nil {
 		result, failure = value.Null, flow.Reject(flow.StateFull, err)
 	}
 	o.charge(result.Size())
@@ -205,9 +230,18 @@ func (o *batch) runPeers(c *call, peers []placed, memory []byte) []byte {
 }
 
 func (o *batch) Signal(signal flow.Signal) {
-	o.flushed = o.flushed || signal.Kind == flow.Flush
-	if signal.Kind == flow.Loss {
-		o.Outlet.Signal(flow.LossAt(signal.Time))
+	o.finish()
+	switch {
+	case !o.ofWindow:
+		o.flushed = o.flushed || signal.Kind == flow.Flush
+		if signal.Kind == flow.Loss {
+			o.Outlet.Signal(flow.LossAt(signal.Time))
+		}
+	case signal.Kind == flow.WindowEnd:
+		o.flushed = true
+	default:
+		signal.Group = nil // a missing row changes the ranks of the others
+		o.Outlet.Signal(signal)
 	}
 }
 
@@ -226,7 +260,9 @@ func (o *batch) Step() bool {
 		o.rows, o.sent, o.flushed = value.Recycle(o.rows), 0, false
 		o.charge(-o.charged)
 		o.Outlet.Signal(flow.Signal{Kind: flow.WindowEnd})
-		o.Outlet.Signal(flow.Signal{Kind: flow.Flush})
+		if !o.ofWindow {
+			o.Outlet.Signal(flow.Signal{Kind: flow.Flush})
+		}
 	}
 	return true
 }

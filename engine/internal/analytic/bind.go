@@ -69,6 +69,8 @@ var builtins = func() map[string]definition {
 		"lag":          define("x [, offset [, default [, ignoreNull]]]", "The value so many rows back, not counting NULLs", 1, 4, bindLag),
 		"latest":       define("x [, default]", "The newest value that is not NULL", 1, 2, plain(latest)),
 		"row_number":   define("", "The row's position in its partition, from 1", 0, 0, plain(rowNumber)),
+		"rank":         define("", "The position of the first row that ties with this one, from 1", 0, 0, plain(rank(false))),
+		"dense_rank":   define("", "As rank, but with no gaps after ties", 0, 0, plain(rank(true))),
 		"had_changed":  define("ignoreNull, x, …", "True on the first row, and when any x differs from the one before", 2, scalar.Variadic, bindHadChanged),
 		ChangedColumn:  define("ignoreNull, x", "x when it has changed; otherwise the column is left out", 2, 2, bindChangedColumn),
 		ChangedColumns: define("prefix, ignoreNull, x, …", "A column for each x that has changed", 3, scalar.Variadic, bindChangedColumns),

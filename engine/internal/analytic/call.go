@@ -83,7 +83,11 @@ func (c *call) lastTime(memory []byte) int64 {
 // checkOrder rejects a row that is older than the last one.
 func (c *call) checkOrder(last int64) *flow.Rejection {
 	if c.in.time < last {
-		return flow.TooLate(fmt.Errorf("the row's time is %s, and its partition has had one at %s", value.Time(c.in.time).Describe(), value.Time(last).Describe()))
+		advice := ""
+		if c.Order != nil && c.Order.OrdersOnly {
+			advice = "; here ORDER BY reads " + c.Order.Field + " as a time, so to rank by a value, add a window or end the query in EMIT CHANGES"
+		}
+		return flow.TooLate(fmt.Errorf("the row's time is %s, and its partition has had one at %s%s", value.Time(c.in.time).Describe(), value.Time(last).Describe(), advice))
 	}
 	return nil
 }

@@ -19,6 +19,8 @@ type input struct {
 	at   eval.Site // of the call
 	args []value.Value
 	time int64
+	// ties is set if the row has the same place in the order as the one before it.
+	ties bool
 }
 
 // environment is what the calls of one operator share.
@@ -70,6 +72,22 @@ func latest(in *input, memory, next []byte) (value.Value, []byte) {
 func rowNumber(_ *input, memory, next []byte) (value.Value, []byte) {
 	n, _ := state.NextInt(memory)
 	return value.Int(n + 1), binary.AppendVarint(next, n+1)
+}
+
+// rank remembers the count of rows, and the last result.
+func rank(isDense bool) rule {
+	return func(in *input, memory, next []byte) (value.Value, []byte) {
+		rows, rest := state.NextInt(memory)
+		last, _ := state.NextInt(rest)
+		switch {
+		case in.ties && rows > 0:
+		case isDense:
+			last++
+		default:
+			last = rows + 1
+		}
+		return value.Int(last), binary.AppendVarint(binary.AppendVarint(next, rows+1), last)
+	}
 }
 
 func remember(on bool, next []byte) (value.Value, []byte) {

@@ -136,6 +136,7 @@ func (o *stream) prepare(c *call, time int64, memory []byte, bound bool) *flow.R
 	if rejection := c.checkOrder(last); rejection != nil {
 		return rejection
 	}
+	c.in.ties = c.Order == nil || c.in.time == last
 	if rejection := c.read(); rejection != nil || bound || !c.Irrevocable {
 		return rejection
 	}

@@ -89,6 +89,10 @@ func whatIsLacking(stage *logical.Node) string {
 	switch stage.Op.(type) {
 	case *logical.Window:
 		return "NULL in the groups that are already open"
+	case *logical.Group:
+		return "NULL in the groups that it has, but last_value only until their next row"
+	case *logical.Rank, *logical.LiveJoin:
+		return "NULL in the rows that it holds"
 	case *logical.Analyze:
 		return "from the next row"
 	case *logical.UpsertJoin:
@@ -120,7 +124,18 @@ func describe(stage *logical.Node, parts []*typed.Part) string {
 	case *logical.Limit:
 		name = "the count of LIMIT"
 	case *logical.InOrder:
-		name = "the joined rows that wait for the watermark"
+		name = "the rows that wait for the watermark"
+	case *logical.Group:
+		name = "the groups"
+		if len(op.Spec.KeyNames) > 0 {
+			name += " by " + strings.Join(op.Spec.KeyNames, ", ")
+		}
+	case *logical.Rank:
+		_, name = op.Describe()
+	case *logical.LiveJoin:
+		name = "the join with " + op.Partner
+	case *logical.Changes:
+		name = "the live table"
 	}
 	if len(parts) > 0 {
 		name += ", with " + logical.NamesOf(parts)

@@ -47,7 +47,7 @@ func Compare(former, next *logical.Node, incomplete map[*typed.Part]bool) *Diff 
 func readsOneStream(root *logical.Node) bool {
 	names := map[string]bool{}
 	for node := range root.All() {
-		if scan := node.Scan(); scan != nil && !scan.IsTable {
+		if scan := node.Scan(); scan != nil && !scan.IsTable && scan.Rows == nil {
 			names[scan.Name] = true
 		}
 	}

@@ -21,6 +21,7 @@ func (d *Diff) chooseFlushes(incomplete map[*typed.Part]bool) {
 		source := d.Sources[part].Part
 		return needed[part] && (source == nil || incomplete[source])
 	}
+	d.restartLiveStages(lacks)
 	for stage := range d.former.All() {
 		successor := d.successor[stage]
 		switch {

@@ -119,7 +119,18 @@ func (s *identities) computeOrigin(node *logical.Node) identity {
 		if op.IsTable {
 			return s.of("table", op.Name)
 		}
+		if op.Rows != nil {
+			return s.of("values", slices.Collect(op.Rows.All), op.Timing.Field, s.reading(&op.Timing))
+		}
 		return s.of("stream", s.streamName(op.Name), op.Timing.Field, s.reading(&op.Timing))
+	case *logical.Retime:
+		return s.of("time", from, s.expression(op.Time), s.reading(&op.Timing))
+	case *logical.Group:
+		return s.of("group", from, s.list(op.Keys))
+	case *logical.Rank:
+		return s.of("rank", from, s.list(op.Partition), s.list(op.Order), op.Directions, op.Spec.NewestFirst, op.Spec.Deletes != nil)
+	case *logical.LiveJoin:
+		return s.of("live join", from, s.pairs(&op.Pairs))
 	case *logical.Redate:
 		return s.of("time", from, s.expression(op.Time), s.reading(&op.Timing), op.Computed)
 	case *logical.Window:
@@ -165,7 +176,7 @@ func windowText(w *logical.Window) string {
 	case syntax.Session:
 		return syntax.FormatWindow(spec.Window)
 	default:
-		return fmt.Sprint(spec.Size, spec.Slide, spec.Start(), spec.Months, w.Zone)
+		return fmt.Sprint(spec.Size, spec.Slide, spec.Start(), spec.Months, spec.Cumulates, w.Zone)
 	}
 }
 
@@ -177,8 +188,14 @@ func (s *identities) state(node *logical.Node) identity {
 	case *logical.UpsertJoin:
 		return s.of("rows", op.Partner, op.Key, s.parts(op.Pairing.KeyParts[join.Right]), calendarText(&op.Pairing.Calendar))
 	case *logical.Analyze:
+		if op.OfWindow != nil {
+			return 0
+		}
 		return s.of("analyze", s.origin(node))
 	case *logical.InOrder:
+		if op.Passes {
+			return 0
+		}
 		return s.of("in order", s.origin(node), s.expression(op.Row))
 	case *logical.Distinct:
 		if op.Scope != logical.OfStream {
@@ -194,7 +211,7 @@ func (s *identities) state(node *logical.Node) identity {
 		}
 		return s.of("limit", s.origin(node))
 	default:
-		return 0
+		return s.liveState(node)
 	}
 }
 

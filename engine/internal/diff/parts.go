@@ -24,6 +24,18 @@ func PartsOf(node *logical.Node) []*typed.Part {
 		return slices.Concat(op.Pairing.Parts(join.Left), op.Pairing.Parts(join.Right))
 	case *logical.UpsertJoin:
 		return op.Pairing.Parts(join.Right)
+	case *logical.Group:
+		return op.Spec.Parts
+	case *logical.Rank:
+		return op.Spec.Parts
+	case *logical.LiveJoin:
+		var parts []*typed.Part
+		for side, isLive := range op.Spec.IsLive {
+			if !isLive {
+				parts = append(parts, op.Pairing.Parts(side)...)
+			}
+		}
+		return parts
 	default:
 		return nil
 	}
@@ -31,11 +43,13 @@ func PartsOf(node *logical.Node) []*typed.Part {
 
 func (d *Diff) pairParts(former, next *logical.Node) {
 	switch op := former.Op.(type) {
-	case *logical.Window:
+	case *logical.Window, *logical.Group:
 		d.pairCalls(PartsOf(former), PartsOf(next), false)
 	case *logical.Analyze:
 		d.pairCalls(PartsOf(former), PartsOf(next), true)
-	case *logical.Distinct:
+	case *logical.LiveJoin:
+		d.pairColumns(slices.Concat(PartsOf(former), op.Pairing.KeyParts[join.Left], op.Pairing.KeyParts[join.Right]), PartsOf(next))
+	case *logical.Distinct, *logical.Rank:
 		d.pairColumns(PartsOf(former), PartsOf(next))
 	case *logical.Match:
 		d.pairColumns(slices.Concat(PartsOf(former), op.Spec.Keys), PartsOf(next))

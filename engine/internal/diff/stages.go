@@ -140,6 +140,8 @@ func (d *Diff) canFollow(former, next *logical.Node) bool {
 	case *logical.Analyze:
 		kept := d.setOf(PartsOf(former))
 		return slices.ContainsFunc(d.parts(op.Calls), func(call identity) bool { return kept[call] })
+	case *logical.Rank:
+		return hasRowsFor(former.Op.(*logical.Rank).Spec, op.Spec)
 	case *logical.Distinct:
 		kept := d.setOf(PartsOf(former))
 		return !slices.ContainsFunc(d.parts(op.Parts), func(column identity) bool { return !kept[column] })

@@ -25,6 +25,8 @@ type Env struct {
 	// Memos hold the row's values of the aliases that other expressions read, and Element that of unnest.
 	Memos   []Memo
 	Element value.Value
+	// GroupingSet is the one for which the row is being grouped.
+	GroupingSet int
 	// Census notes which fields the rows have had.
 	Census census.Tally
 	// Ask computes a term of MATCH_RECOGNIZE that reads other rows of the match.

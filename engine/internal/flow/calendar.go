@@ -35,3 +35,9 @@ func (c InCalendar) Step() bool {
 	defer c.leave(c.enter())
 	return c.Operator.(Stepper).Step()
 }
+
+// Commit is for an operator that holds a live table.
+func (c InCalendar) Commit() {
+	defer c.leave(c.enter())
+	c.Operator.(interface{ Commit() }).Commit()
+}

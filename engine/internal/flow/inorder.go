@@ -8,9 +8,18 @@ import (
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
+// InOrderSpec describes an operator that sorts rows by time.
+type InOrderSpec struct {
+	// GroupsTies holds the rows of one time until the watermark has passed it, and ends a window after them.
+	GroupsTies bool
+	// IsForDisorder is set where it follows a stream, and not an outer join. With Passes it then leaves the order as it is.
+	IsForDisorder, Passes bool
+}
+
 // inOrder holds each row until the watermark reaches its time.
 type inOrder struct {
 	Outlet
+	InOrderSpec
 	waiting state.Timers[[]byte]
 	spare   *state.Timer[[]byte]
 	// arrivals orders the rows of one time.
@@ -21,12 +30,15 @@ type inOrder struct {
 
 const waitingBytes = 88
 
-// NewInOrder sorts rows by time. They must not come behind the watermark.
-func NewInOrder(next Outlet) Operator {
-	return &inOrder{Outlet: next, watermark: Dawn, forwarded: Dawn}
+// NewInOrder sorts rows by time. One that comes behind the watermark goes on at once.
+func NewInOrder(next Outlet, spec InOrderSpec) Operator {
+	return &inOrder{Outlet: next, InOrderSpec: spec, watermark: Dawn, forwarded: Dawn}
 }
 
 func (o *inOrder) Row(row *Row) Outcome {
+	if o.Passes || o.IsForDisorder && !o.GroupsTies && row.Time < o.forwarded {
+		return o.Operator.Row(row)
+	}
 	if o.spare == nil {
 		o.spare = new(state.Timer[[]byte])
 	}
@@ -64,11 +76,14 @@ func (o *inOrder) Signal(signal Signal) {
 
 func (o *inOrder) Step() bool {
 	switch first := o.waiting.First(); {
-	case first != nil && (first.Due <= o.watermark || o.flushing):
+	case first != nil && (o.dueAt(first.Due) <= o.watermark || o.flushing):
 		o.waiting.Stop(first)
 		o.Ctx.Budget.Grow(-waitingBytes - len(first.Owner))
 		o.spare, o.out.Time, o.out.Values = first, first.Due, state.Values(o.out.Values[:0], first.Owner)
 		o.release(&o.out)
+		if next := o.waiting.First(); o.GroupsTies && (next == nil || next.Due != o.out.Time) {
+			o.Outlet.Signal(Signal{Kind: WindowEnd})
+		}
 	case o.forwarded < o.watermark:
 		o.forwarded = o.watermark
 		o.Outlet.Signal(Signal{Kind: Watermark, Time: o.watermark})
@@ -79,6 +94,14 @@ func (o *inOrder) Step() bool {
 		return false
 	}
 	return true
+}
+
+// dueAt returns the watermark at which a row of some time goes on.
+func (o *inOrder) dueAt(t int64) int64 {
+	if o.GroupsTies {
+		return value.AddClamped(t, 1)
+	}
+	return t
 }
 
 var errOrderUnknown = errors.New("the query was stopped or edited while this row waited for earlier ones, which an analytic function needs first")
@@ -93,12 +116,15 @@ func (o *inOrder) release(row *Row) {
 
 func (o *inOrder) Due() int64 {
 	if first := o.waiting.First(); first != nil {
-		return min(first.Due, o.Outlet.Due())
+		return min(o.dueAt(first.Due), o.Outlet.Due())
 	}
 	return o.Outlet.Due()
 }
 
 func (o *inOrder) Transfer(a *state.Archive) {
+	if o.IsForDisorder && a.Format() < 2 { // which did not sort these rows
+		return
+	}
 	a.Section("in order", 1)
 	for _, n := range []*int64{&o.arrivals, &o.watermark, &o.forwarded} {
 		a.Int(n)

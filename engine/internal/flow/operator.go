@@ -200,6 +200,8 @@ type Context struct {
 	// Followers holds, by a window's ID, the window that reads its results.
 	Followers map[int]Follower
 	unknowns
+	// HasBegun is set from the first row or flush.
+	HasBegun bool
 	// Editing is set during the partial flush that comes before an edit.
 	Editing bool
 	// elements counts those that the row under way has been unnested into.

@@ -78,6 +78,25 @@ func (u *unnest) Row(row *Row) Outcome {
 	return u.Each(array, row, func(element value.Value, _ int64) { row.Values[u.column] = element })
 }
 
+type repeat struct {
+	Fanout
+	sets int
+}
+
+// NewRepeat passes a row on once for each grouping set, with its number in Env.GroupingSet.
+func NewRepeat(ctx *Context, next Operator, sets int) Operator {
+	return &repeat{Fanout{Outlet: Outlet{Operator: next, Ctx: ctx, Layout: NewLayout(nil)}}, sets}
+}
+
+func (r *repeat) Row(row *Row) Outcome {
+	analytic := r.Ctx.Env.Analytic
+	for set := range r.sets {
+		r.Ctx.Env.GroupingSet, r.Ctx.Env.Analytic = set, analytic
+		r.Send(row)
+	}
+	return r.Finish()
+}
+
 type whole struct{ Operator }
 
 // NewWhole makes all the rows up to a flush one window, as those of a batch are.

@@ -44,9 +44,9 @@ func (x *Index) Replace(rows *Packed) {
 	// Each row goes to the front of its chain, so the last goes in first.
 	for i := rows.Len() - 1; i >= 0; i-- {
 		env.Arena.Reset()
-		env.Fail(x.Shape.Decode(rows.at(i), env.Row, &env.Arena))
+		env.Fail(x.Shape.Decode(rows.At(i), env.Row, &env.Arena))
 		if pending.Check(&table.tally, env.Row) {
-			table.tally.Names(x.Source).AddObject("", value.Object(value.View(bytes.TrimSpace(rows.at(i)))), &env.Arena)
+			table.tally.Names(x.Source).AddObject("", value.Object(value.View(bytes.TrimSpace(rows.At(i)))), &env.Arena)
 		}
 		r.read(x.Pairing, Right, env)
 		if err := env.TakeErr(); err != nil {
@@ -69,7 +69,7 @@ func NewIndexed(ctx *flow.Context, next flow.Operator, x *Index) flow.Operator {
 	t.find = func() *flow.Rejection {
 		table := x.current.Load()
 		for n := table.first[state.Hash(t.row.key)]; n > 0; n = table.next[n-1] {
-			t.offer(table.rows.at(int(n - 1)))
+			t.offer(table.rows.At(int(n - 1)))
 		}
 		if t.matched {
 			return nil

@@ -15,7 +15,8 @@ func (p *Packed) Add(item []byte) {
 // Len returns the number of items.
 func (p *Packed) Len() int { return len(p.ends) }
 
-func (p *Packed) at(i int) []byte {
+// At returns the item at an index.
+func (p *Packed) At(i int) []byte {
 	if i == 0 {
 		return p.buffer[:p.ends[0]]
 	}
@@ -24,6 +25,6 @@ func (p *Packed) at(i int) []byte {
 
 // All yields the items in order.
 func (p *Packed) All(yield func([]byte) bool) {
-	for i := 0; i < p.Len() && yield(p.at(i)); i++ {
+	for i := 0; i < p.Len() && yield(p.At(i)); i++ {
 	}
 }

@@ -29,6 +29,8 @@ type Pairing struct {
 	Conditions []func(*eval.Env) bool
 	// Keep makes a side's unmatched rows go on, with NULLs for the other.
 	Keep [2]bool
+	// StopsAtFirst pairs a row with only the first match of a table.
+	StopsAtFirst bool
 
 	carried [2][]carried
 	spares  [2][]spare

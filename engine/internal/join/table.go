@@ -46,6 +46,9 @@ func (t *tableJoin) offer(data []byte) {
 }
 
 func (t *tableJoin) pair() {
+	if t.matched && t.StopsAtFirst {
+		return
+	}
 	holds, rejection := t.holds()
 	t.matched = t.matched || holds
 	if rejection != nil {

@@ -24,7 +24,7 @@ type Explanation struct {
 // in which rows pass them. What feeds an operator from the side is indented above it.
 func (x *Explanation) Explain(root *Node) string {
 	x.node(root, "")
-	x.types(root.Op.(*Output).Columns)
+	x.types(root.Columns())
 	state := root.DescribeState()
 	if len(state) == 0 || x.Batch {
 		state = []string{"none"}

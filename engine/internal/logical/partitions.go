@@ -17,13 +17,34 @@ type Analyze struct {
 	Calls         []*typed.Part
 	Partitionings []string
 	Batch         bool
+	// OfWindow is set if the calls read the rows of each window by themselves. It is what they hold of a row.
+	OfWindow *typed.Expr
+}
+
+// DecidesBy implements Decider. Rows that have been held no longer say which of their values are unknown.
+func (a *Analyze) DecidesBy() []*typed.Expr { return []*typed.Expr{a.OfWindow} }
+
+// Ties gives the rows of one time the same results of some calls. It follows their Analyze, which follows Order.
+type Ties struct {
+	hidden
+	Spec  *analytic.Spec
+	Calls []*analytic.Call
+	Order *InOrder
 }
 
 // Describe implements Op.
-func (a *Analyze) Describe() (verb, detail string) { return "analyze", NamesOf(a.Calls) }
+func (a *Analyze) Describe() (verb, detail string) {
+	if a.OfWindow != nil {
+		return "analyze", "the rows of each window: " + NamesOf(a.Calls)
+	}
+	return "analyze", NamesOf(a.Calls)
+}
 
 // DescribeState implements Stateful.
 func (a *Analyze) DescribeState() (pieces []string) {
+	if a.OfWindow != nil {
+		return nil
+	}
 	growth := make([][]string, len(a.Partitionings))
 	for _, call := range a.Spec.Calls {
 		if known := &growth[call.Partitioning]; call.Growth != "" && !slices.Contains(*known, call.Growth) {

@@ -7,6 +7,7 @@ package logical
 import (
 	"iter"
 
+	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/typed"
 	"github.com/weirsql/weir/engine/internal/value"
 )
@@ -60,9 +61,11 @@ func (n *Node) Scan() *Scan {
 
 // HoldsRows reports whether the node keeps rows whose results are still to come, which a flush gives.
 func (n *Node) HoldsRows() bool {
-	switch n.Op.(type) {
-	case *Window, *StreamJoin, *Match, *InOrder:
+	switch op := n.Op.(type) {
+	case *Window, *StreamJoin, *Match:
 		return true
+	case *InOrder:
+		return !op.Passes
 	default:
 		return false
 	}
@@ -103,4 +106,48 @@ func (n *Node) NeededParts() map[*typed.Part]bool {
 		}
 	}
 	return needed
+}
+
+// Need is what an operator must be given, so that the open groups of the window before it can be shown through it.
+type Need uint8
+
+const (
+	// OneRow is for an operator that keeps nothing, and WholeWindow for one that compares the results of a window.
+	OneRow Need = iota
+	WholeWindow
+	// NothingToShow is for one that can be left out.
+	NothingToShow
+	// OpenGroups is the window itself.
+	OpenGroups
+	// EarlierRows is for any other.
+	EarlierRows
+)
+
+// Need returns that of the node.
+func (n *Node) Need() Need {
+	ofWindow := func(isOfWindow bool) Need {
+		if isOfWindow {
+			return WholeWindow
+		}
+		return EarlierRows
+	}
+	switch op := n.Op.(type) {
+	case *Window:
+		return OpenGroups
+	case *Filter, *Project, *Memos, *Unnest, *UnnestJoin, *TableJoin:
+		return OneRow
+	case *Sort:
+		if op.Limit == syntax.NoLimit {
+			return NothingToShow
+		}
+		return WholeWindow
+	case *Distinct:
+		return ofWindow(op.Scope == OfWindow)
+	case *Limit:
+		return ofWindow(op.Scope == OfWindow)
+	case *Analyze:
+		return ofWindow(op.OfWindow != nil)
+	default:
+		return EarlierRows
+	}
 }

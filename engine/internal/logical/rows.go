@@ -39,12 +39,15 @@ type Column struct {
 }
 
 // LayoutOf returns the layout of rows with these columns.
-func LayoutOf(columns []Column) *flow.Layout {
+func LayoutOf(columns []Column) *flow.Layout { return flow.NewLayout(Plain(columns)) }
+
+// Plain returns the names and roles of columns.
+func Plain(columns []Column) []flow.Column {
 	plain := make([]flow.Column, len(columns))
 	for i, column := range columns {
 		plain[i] = column.Column
 	}
-	return flow.NewLayout(plain)
+	return plain
 }
 
 // ValuesOf returns the expression of each column.
@@ -188,6 +191,12 @@ func (l *Limit) DescribeState() []string {
 		return nil
 	}
 	return []string{"one counter"}
+}
+
+// Repeat passes each row on once for each grouping set.
+type Repeat struct {
+	hidden
+	Sets int
 }
 
 // Whole makes the rows of a batch one window.

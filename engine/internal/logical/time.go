@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/join"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
 	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/typed"
@@ -18,6 +19,8 @@ type Scan struct {
 	// Source is its number in the plan's census.
 	Source int
 	Timing flow.Timing
+	// Rows is set for VALUES, which the pipeline reads by itself.
+	Rows *join.Packed
 }
 
 // Describe implements Op.
@@ -52,21 +55,41 @@ func (r *Redate) Describe() (verb, detail string) {
 // DecidesBy implements Decider.
 func (r *Redate) DecidesBy() []*typed.Expr { return []*typed.Expr{r.Time} }
 
-// InOrder holds the rows of an outer join until the watermark reaches them, so that they go on in order of time.
+// Retime gives rows the time of a column that is at most Slack before their own.
+type Retime struct {
+	Timing flow.Timing
+	Slack  int64
+	Time   *typed.Expr
+}
+
+// Describe implements Op.
+func (r *Retime) Describe() (verb, detail string) { return "time", "event time from " + r.Timing.Field }
+
+// DecidesBy implements Decider.
+func (r *Retime) DecidesBy() []*typed.Expr { return []*typed.Expr{r.Time} }
+
+// InOrder holds rows until the watermark reaches them, so that they go on in order of time.
 type InOrder struct {
+	flow.InOrderSpec
 	Layout *flow.Layout
 	// Row is what it stores of each.
 	Row *typed.Expr
 }
 
 // Describe implements Op.
-func (*InOrder) Describe() (verb, detail string) {
+func (o *InOrder) Describe() (verb, detail string) {
+	if o.Passes {
+		return "", ""
+	}
 	return "sort", "rows by time, as the watermark reaches them"
 }
 
 // DescribeState implements Stateful.
-func (*InOrder) DescribeState() []string {
-	return []string{"the joined rows that the watermark has not reached"}
+func (o *InOrder) DescribeState() []string {
+	if o.Passes {
+		return nil
+	}
+	return []string{"the rows that the watermark has not reached"}
 }
 
 // DecidesBy implements Decider. Rows that have been held no longer say which of their values are unknown.

@@ -43,13 +43,17 @@ func (w *Window) Describe() (verb, detail string) {
 	if spec.Fill {
 		detail += ", empty or not"
 	}
+	return verb, detail + describeGroups(spec)
+}
+
+func describeGroups(spec *window.Spec) (text string) {
 	if len(spec.KeyNames) > 0 {
-		detail += ", by " + strings.Join(spec.KeyNames, ", ")
+		text += ", by " + strings.Join(spec.KeyNames, ", ")
 	}
 	if len(spec.Parts) > 0 {
-		detail += ": " + NamesOf(spec.Parts)
+		text += ": " + NamesOf(spec.Parts)
 	}
-	return verb, detail
+	return text
 }
 
 // NamesOf lists parts for people.
@@ -79,13 +83,16 @@ func (w *Window) DescribeState() []string {
 	if spec.Fill || w.KeyTime != nil || carriesValues {
 		text += ", and each key that has been seen, " + describeForgetting(spec.Idleness)
 	}
-	var growth []string
+	return []string{text + describeGrowth(growthOf(spec))}
+}
+
+func growthOf(spec *window.Spec) (growth []string) {
 	for i, call := range spec.Aggregates {
 		if call.Keeps() {
 			growth = append(growth, call.Growth(spec.Parts[i].Name))
 		}
 	}
-	return []string{text + describeGrowth(growth)}
+	return growth
 }
 
 func describeGrowth(growth []string) string {

@@ -3,13 +3,9 @@ package plan
 // absentFunctions says what to write in place of functions that other dialects have.
 var absentFunctions = map[string]string{
 	// Standard SQL's, which need rows still to come.
-	"lead":       "use lag on the later row, or NEXT in MATCH_RECOGNIZE",
-	"rank":       "use row_number, or ORDER BY and LIMIT on a window's results",
-	"dense_rank": "use row_number, or ORDER BY and LIMIT on a window's results",
+	"lead": "use lag on the later row, or NEXT in MATCH_RECOGNIZE",
 
 	// Those of other databases.
-	"tumble":      "write GROUP BY TumblingWindow('1m'), and WITH (TIMESTAMP = 'ts')",
-	"hop":         "write GROUP BY SlidingWindow('1m', '10s'), and WITH (TIMESTAMP = 'ts')",
 	"time_bucket": "write GROUP BY TumblingWindow('1m'), and select window_start()",
 	"mean":        "write avg",
 	"derivative":  "write rate(x)",

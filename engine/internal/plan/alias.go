@@ -55,7 +55,7 @@ func (b *block) markAliases() {
 				b.mark(e, inColumn, own)
 			}
 		}
-		if it.Alias != "" && !kept[it.Alias] && !reads(it.Expr, it.Alias) {
+		if it.Alias != "" && !kept[it.Alias] && !reads(it.Expr, it.Alias) && !b.ranking.reads(it.Expr) {
 			b.aliases[it.Alias] = own
 		}
 	}
@@ -66,6 +66,12 @@ func (b *block) markAliases() {
 		}
 	}
 	b.markResultClauses()
+	if !b.windowed {
+		b.mark(b.Qualify, inColumn, new(alias))
+	}
+	for i := 0; i < len(b.OrderBy) && !b.windowed && b.ranking != nil; i++ {
+		b.mark(b.OrderBy[i].Expr, inColumn, new(alias))
+	}
 	b.firstMemo = b.memoCount
 	b.memoCount += 2 * b.usedAliases
 }
@@ -93,6 +99,9 @@ func (b *block) markResultClauses() {
 	clauses := []syntax.Expr{b.Having}
 	for _, key := range b.OrderBy {
 		clauses = append(clauses, key.Expr)
+	}
+	if b.windowed {
+		clauses = append(clauses, b.Qualify)
 	}
 	if b.Window != nil {
 		clauses = append(clauses, b.Window.Trigger)

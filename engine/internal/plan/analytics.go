@@ -24,7 +24,9 @@ type analytics struct {
 	// partOf returns the part of the state that a call is.
 	partOf func(*syntax.Call) *typed.Part
 	// overResults is set when the rows are a window's results.
-	overResults      bool
+	overResults bool
+	// readsAll is set when the calls read all the rows of a window, as those of a batch do.
+	readsAll         bool
 	defaultPartition []syntax.Expr
 
 	// Calls of one canonical text are one call, and so are partitionings.
@@ -60,7 +62,7 @@ func (b *block) holdsAnalytic(e syntax.Expr) bool {
 }
 
 func (b *block) selectsAnalytic() bool {
-	return slices.ContainsFunc(b.items, func(it item) bool { return b.holdsAnalytic(it.Expr) }) ||
+	return b.holdsAnalytic(b.Qualify) || slices.ContainsFunc(b.items, func(it item) bool { return b.holdsAnalytic(it.Expr) }) ||
 		slices.ContainsFunc(b.OrderBy, func(key syntax.SortKey) bool { return b.holdsAnalytic(key.Expr) })
 }
 
@@ -145,6 +147,9 @@ func (a *analytics) itemBinder(plain eval.Binder) eval.Binder {
 }
 
 func (a *analytics) noteConditions(e syntax.Expr) {
+	if a == nil {
+		return
+	}
 	a.conditions[e] = true
 	chain, isChain := e.(*syntax.Chain)
 	if not, isUnary := e.(*syntax.Unary); isUnary && not.Op == "NOT" || isChain && (chain.Ops[0] == "AND" || chain.Ops[0] == "OR") {
@@ -191,7 +196,7 @@ func (a *analytics) bindCall(call *syntax.Call) *analytic.Call {
 	if over.When != nil {
 		planned.When = a.names.Condition(over.When)
 	}
-	if a.Batch {
+	if a.Batch || a.readsAll {
 		a.orderBatch(planned, call, over)
 	} else {
 		a.orderStream(planned, over)
@@ -207,15 +212,15 @@ func (a *analytics) bindCall(call *syntax.Call) *analytic.Call {
 }
 
 // checkKey refuses a key of OVER that would be the same for every row by mistake.
-func (a *analytics) checkKey(key syntax.Expr) {
+func (b *block) checkKey(key syntax.Expr) {
 	if v, _ := syntax.Constant(key); v.Kind() == value.KindText {
 		refuseConstant(key)
 	}
 	path, ok := fieldPath(key)
-	if !ok || a.windowed || path.Qualified || path.MayBeAlias || len(path.Steps) != 1 {
+	if !ok || b.windowed || path.Qualified || path.MayBeAlias || len(path.Steps) != 1 {
 		return
 	}
-	if name := path.Steps[0].Name; !reads(a.aliased(key), name) {
+	if name := path.Steps[0].Name; !reads(b.aliased(key), name) {
 		syntax.RefuseWithHint(key.Pos(), "write the expression that it stands for or, for a field of that name, put the stream's name and a dot before it",
 			"%s is an alias, and OVER can read only those of earlier columns", name)
 	}
@@ -249,7 +254,7 @@ func (a *analytics) orderStream(planned *analytic.Call, over *syntax.Over) {
 func (a *analytics) order(over *syntax.Over, why string) *flow.Timing {
 	key := over.OrderBy[0]
 	if len(over.OrderBy) > 1 || key.Descending {
-		syntax.RefuseWithHint(over.OrderBy[len(over.OrderBy)-1].Expr.Pos(), "to rank rows, use a window with ORDER BY and LIMIT, or a batch query",
+		syntax.RefuseWithHint(over.OrderBy[len(over.OrderBy)-1].Expr.Pos(), "to rank rows, GROUP BY a window, end the query in EMIT CHANGES, or use a batch query",
 			"ORDER BY in OVER takes one ascending key here: %s", why)
 	}
 	if a.readsAnalytic(key.Expr) {
@@ -323,7 +328,7 @@ func (a *analytics) addOperator() {
 
 // checkFirst notes the columns that every row gives without an analytic call.
 func (a *analytics) checkFirst(r *results) {
-	if a == nil || a.readsAnalytic(a.Where) {
+	if a == nil || a.readsAnalytic(a.Where) || a.Qualify != nil || a.ranking != nil {
 		return
 	}
 	for i, it := range a.items {
@@ -342,7 +347,7 @@ func (a *analytics) finish() {
 	if a == nil {
 		return
 	}
-	a.sortScattered()
+	a.sortRows()
 	// Users' functions run as late as they can, so that a fault in another call's row comes before they have taken it.
 	late := make([]int, len(a.texts))
 	var columns []flow.Column
@@ -368,16 +373,4 @@ func (a *analytics) finish() {
 	if a.keysHaveOwnTime() {
 		a.spell("own time")
 	}
-}
-
-// sortScattered puts the rows of an outer join in order for calls that would find the unmatched ones late.
-func (a *analytics) sortScattered() {
-	if !a.scattered || !slices.ContainsFunc(a.spec.Calls, (*analytic.Call).IsOrdered) {
-		return
-	}
-	before, rows, op := feed{node: a.node.From[0]}, a.relation, new(logical.InOrder)
-	a.node.From[0] = before.then(op)
-	a.finishing = append(a.finishing, func() { op.Layout, op.Row = rows.stored() })
-	a.await(&a.feed, a.Span, true)
-	a.scattered = false
 }

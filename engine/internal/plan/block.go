@@ -41,6 +41,12 @@ type block struct {
 	expands bool
 	// filterElements adds the part of WHERE that does, if there is one.
 	filterElements func()
+
+	// impliedWindow is set for a GROUP BY of the bounds that a table function gave its rows.
+	impliedWindow *syntax.Window
+	ranking       *ranking
+	// order is the ORDER BY of a live table.
+	order []flow.SortKey
 }
 
 func (p *planner) block(q *syntax.Select, around surroundings) *rows {
@@ -48,19 +54,26 @@ func (p *planner) block(q *syntax.Select, around surroundings) *rows {
 		planner: p, Select: q, around: around, options: p.inherit(around.options, q.Options),
 		windowed: needsWindow(q), analyzed: map[syntax.Expr]bool{}, spelledWhere: q.Where,
 	}
+	b.translateWindows()
 	b.checkQuotes(!around.laterBranch)
+	timeColumn := b.chooseTime()
 	if q.Match != nil {
 		b.planMatch()
 	} else {
 		b.planSources()
 	}
+	b.goByColumn(timeColumn)
+	b.joinInQueries()
+	b.implyWindow()
+	b.findRanking()
+	b.limitRankings(b.Where, b.rankingOf)
 	b.nameItems()
 	b.spellClauses()
 	b.markAliases()
 	b.openMemos(b.windowed)
 	var r *results
 	if b.windowed {
-		if b.window().Kind <= syntax.Session && !b.Batch && b.onEventTime() {
+		if b.window().Kind <= syntax.Session && !b.Batch && !b.keepsGroups() && b.onEventTime() {
 			b.heedPerKey()
 		}
 		b.planWhere().finish()
@@ -76,7 +89,10 @@ func (p *planner) block(q *syntax.Select, around surroundings) *rows {
 	if b.calendar() != (value.Calendar{}) {
 		b.spell("calendar %q %q", b.calendar().Zone, b.calendar().Layout)
 	}
-	return &rows{feed: b.feed, columns: r.columns, windowed: b.windowed, timeUnit: b.timeUnit, trails: b.trails, computes: b.computes}
+	return &rows{
+		feed: b.feed, columns: r.columns, windowed: b.windowed && b.live == nil, options: b.options, order: b.order,
+		timeUnit: b.timeUnit, trails: b.trails, computes: b.computes, holdsTime: b.holdsTime, keyNames: b.keyNames, ranking: b.rankingOfColumn,
+	}
 }
 
 func (b *block) planSources() {
@@ -225,12 +241,28 @@ func (b *block) spellClauses() {
 	for _, key := range b.OrderBy {
 		b.spell("order %q %t %t", syntax.Format(key.Expr), key.Descending, key.NullsFirst)
 	}
+	if b.Qualify != nil {
+		b.spell("qualify %q", syntax.Format(b.Qualify))
+	}
 	b.spell("distinct %t\nlimit %d", b.Distinct, b.Limit)
 }
 
 func (b *block) filter(clause string, e syntax.Expr, binder eval.Binder, c checker) {
-	holds := binder.Condition(e)
-	b.then(&logical.Filter{Clause: clause, Text: syntax.Format(e), Condition: c.check(e), Holds: holds})
+	b.bindFilter(clause, e, binder, c)()
+}
+
+// bindFilter returns the function that adds the operator.
+func (b *block) bindFilter(clause string, e syntax.Expr, binder eval.Binder, c checker) (add func()) {
+	op := &logical.Filter{Clause: clause, Text: syntax.Format(e), Holds: binder.Condition(e), Condition: c.check(e)}
+	return func() {
+		if b.live != nil {
+			refuseUnsteady(e.Pos(), op.Condition)
+		}
+		if b.revised != nil { // a group that is emitted again could fail it, and would not be deleted
+			b.keys = nil
+		}
+		b.then(op)
+	}
 }
 
 func (b *block) planRows() *results {
@@ -244,11 +276,22 @@ func (b *block) planRows() *results {
 	}
 	if b.Batch {
 		b.then(new(logical.Whole))
-	} else if len(b.OrderBy) > 0 {
-		syntax.RefuseWithHint(b.OrderBy[0].Expr.Pos(), "GROUP BY a window to sort the results of each", "ORDER BY needs a window: a stream never ends")
+	} else if len(b.OrderBy) > 0 && !b.givesLiveTable() {
+		syntax.RefuseWithHint(b.OrderBy[0].Expr.Pos(), "GROUP BY a window to sort the results of each or, for the top rows so far, add LIMIT and EMIT CHANGES",
+			"ORDER BY needs a window: a stream never ends")
 	}
 	r := b.selectList(a.binder(b.binder), b.checker(b.relation).check)
 	a.checkFirst(r)
+	if b.ranking != nil {
+		b.ranking.lift(r, a.binder(b.binder), b.checker(b.relation))
+		b.sortBy(r, b.ranking.after, b.ranking.checkAfter)
+		a.finish()
+		return r
+	}
+	if b.Qualify != nil {
+		a.noteConditions(b.Qualify)
+		b.filter("QUALIFY", b.Qualify, a.binder(b.binder), b.checker(b.relation))
+	}
 	var sorting eval.Binder
 	sorting.Resolve = func(e syntax.Expr) eval.Func {
 		if path, ok := fieldPath(e); ok {
@@ -269,6 +312,12 @@ func (b *block) planRows() *results {
 	b.sortBy(r, a.binder(sorting), b.checker(b.relation))
 	a.finish()
 	return r
+}
+
+// givesLiveTable reports whether the rows of a block can change, by the time that they reach its DISTINCT, ORDER BY and LIMIT.
+func (b *block) givesLiveTable() bool {
+	isTop := b.EmitsChanges && !b.windowed && len(b.OrderBy) > 0 && b.Limit != syntax.NoLimit
+	return b.live != nil || b.ranking != nil && b.ranking.rank != nil || isTop
 }
 
 // prefix returns the path of the first n steps.

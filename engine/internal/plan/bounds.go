@@ -12,25 +12,8 @@ import (
 
 // bound sets how far apart in time a join's rows may be, from WITHIN and from
 // comparisons of the two sides' times, and returns the other conditions.
-func (j *joining) bound(spec *join.Spec, conditions []syntax.Expr) (others []syntax.Expr) {
-	spec.Low, spec.High = -flow.Never, flow.Never
-	if j.Within != syntax.NoSpan {
-		spec.Low, spec.High = -int64(j.Within), int64(j.Within)
-	}
-	var undated syntax.Expr
-	for _, e := range conditions {
-		limits, isBound := j.limits(e)
-		if !isBound {
-			others = append(others, e)
-			if len(limits) > 0 && isSpanned(e) {
-				undated = e
-			}
-			continue
-		}
-		for _, l := range limits {
-			j.apply(spec, l)
-		}
-	}
+func (j *joining) bound(spec *join.Spec, conditions []syntax.Expr) []syntax.Expr {
+	others, undated := j.narrow(spec, conditions, true)
 	if j.AsOf {
 		spec.High = min(spec.High, 0)
 	}
@@ -45,6 +28,51 @@ func (j *joining) bound(spec *join.Spec, conditions []syntax.Expr) (others []syn
 		syntax.Refuse(j.On.Pos(), "no two rows can be within these bounds")
 	}
 	return others
+}
+
+// narrow sets the bounds. undated is a condition that would be one if it compared the rows' times. With binds, it also adds the exact tests.
+func (j *joining) narrow(spec *join.Spec, conditions []syntax.Expr, binds bool) (others []syntax.Expr, undated syntax.Expr) {
+	spec.Low, spec.High = -flow.Never, flow.Never
+	if j.Within != syntax.NoSpan {
+		spec.Low, spec.High = -int64(j.Within), int64(j.Within)
+	}
+	for _, e := range conditions {
+		limits, isBound := j.limits(e)
+		if !isBound {
+			others = append(others, e)
+			if len(limits) > 0 && isSpanned(e) {
+				undated = e
+			}
+			continue
+		}
+		for _, l := range limits {
+			j.apply(spec, l, binds)
+		}
+	}
+	if spec.Low == -flow.Never || spec.High == flow.Never {
+		for _, e := range others {
+			j.equateWindows(spec, e)
+		}
+	}
+	return others, undated
+}
+
+// equateWindows narrows the bounds by a condition such as a.window_end = b.window_end.
+func (j *joining) equateWindows(spec *join.Spec, e syntax.Expr) {
+	x, y, isKey := j.keyOf(e)
+	if !isKey {
+		return
+	}
+	left, isLeftEdge := j.joined.edge(x)
+	right, isRightEdge := j.joined.edge(y)
+	if !isLeftEdge || !isRightEdge || left.slack == flow.Never || right.slack == flow.Never {
+		return
+	}
+	low, high := -left.slack-1, right.slack+1 // a result's time is the last instant of its window
+	if left.isEnd && left == right && j.sides[join.Left].windows != noWindows && j.sides[join.Right].windows != noWindows {
+		low, high = 0, 0
+	}
+	spec.Low, spec.High, j.equatesWindows = max(spec.Low, low), min(spec.High, high), true
 }
 
 func isSpanned(e syntax.Expr) (found bool) {
@@ -136,10 +164,10 @@ func (j *joining) limit(c *syntax.Comparison) (l limit, ok bool) {
 
 // apply narrows the join's bounds. After an earlier join, a row's time may be later than the
 // field's, or the field NULL, so the bounds leave room, and a condition does the exact test.
-func (j *joining) apply(spec *join.Spec, l limit) {
+func (j *joining) apply(spec *join.Spec, l limit, binds bool) {
 	slack := j.joined.find(l.left.path.Source).slack
 	spec.Low, spec.High = max(spec.Low, value.AddClamped(l.low, -slack)), min(spec.High, l.high)
-	if j.sides[join.Left].node.Scan() != nil && j.sides[join.Right].node.Scan() != nil {
+	if !binds || j.sides[join.Left].node.Scan() != nil && j.sides[join.Right].node.Scan() != nil {
 		return
 	}
 	left, right := j.joined.binder.Bind(l.left.path), j.joined.binder.Bind(l.right.path)

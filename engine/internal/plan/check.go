@@ -79,6 +79,8 @@ func (b *block) checker(r *relation) checker {
 		}
 		call, isCall := e.(*syntax.Call)
 		switch {
+		case r.inTest(e) != nil:
+			return c.check(r.inTest(e))
 		case isCall && isAnalytic(call):
 			return r.calls.part(c, call, nil).Value()
 		case isCall && isBuiltIn(call, "unnest") && len(call.Args) == 1:

@@ -44,11 +44,13 @@ func (b *block) timeField(r *relation, path *syntax.Path) flow.Timing {
 	return timing
 }
 
-func (b *block) calendar() (c value.Calendar) {
-	if zone := b.options[optionZone]; zone != nil {
+func (b *block) calendar() value.Calendar { return b.options.calendar() }
+
+func (o options) calendar() (c value.Calendar) {
+	if zone := o[optionZone]; zone != nil {
 		c.Zone = zone.zone
 	}
-	if format := b.options[optionFormat]; format != nil {
+	if format := o[optionFormat]; format != nil {
 		c.Layout = format.layout
 	}
 	return c
@@ -122,6 +124,28 @@ func (b *block) timeKey(e syntax.Expr, read eval.Func) flow.Timing {
 type trail struct {
 	unit  time.Duration
 	slack int64
+	// isEdge is set for a bound of a window, and isEnd for its end. tellsWindow is set if no two windows share it.
+	isEdge, isEnd, tellsWindow bool
+	// isTimestamp is set for one of Flink's columns, such as window_start.
+	isTimestamp bool
+}
+
+// edge reports whether e is a column of the relation that holds a bound of its row's window.
+func (r *relation) edge(e syntax.Expr) (trail, bool) {
+	if call, ok := e.(*syntax.Call); ok && isBuiltIn(call, "coalesce") && len(call.Args) > 0 { // as after a FULL JOIN
+		t, isEdge := r.edge(call.Args[0])
+		return t, isEdge && !slices.ContainsFunc(call.Args, func(arg syntax.Expr) bool { other, _ := r.edge(arg); return other != t })
+	}
+	t, follows := r.trailing(e)
+	return t, follows && t.isEdge
+}
+
+// edgeOf is edge for an expression of the block's results.
+func (b *block) edgeOf(e syntax.Expr) (trail, bool) {
+	if b.windowed {
+		return b.bound(e)
+	}
+	return b.edge(e)
 }
 
 // trailing reports whether e is such a column of the relation.
@@ -147,26 +171,48 @@ func (b *block) trails(name string) (trail, bool) {
 	if b.windowed {
 		return b.bound(b.selected(name))
 	}
+	if t, isEdge := b.edge(b.selected(name)); isEdge {
+		return t, true
+	}
 	return b.trailing(b.selected(name))
 }
 
 // bound is trailing for a window's bounds.
 func (b *block) bound(e syntax.Expr) (trail, bool) {
-	call, ok := e.(*syntax.Call)
-	switch {
-	case !ok || !isBound(call) || call.Name == "window_final":
-		return trail{}, false
-	case call.Name == "window_end":
-		return trail{time.Nanosecond, 0}, true
-	case b.window().Kind <= syntax.Sliding:
-		size := b.window().Size
-		if b.calendar().Zone != 0 {
-			size += time.Hour // where the clocks go back
-		}
-		return trail{time.Nanosecond, int64(size)}, true
-	default:
-		return trail{time.Nanosecond, flow.Never}, true
+	if b.impliedWindow != nil {
+		return b.edge(e)
 	}
+	if chain, ok := e.(*syntax.Chain); ok && len(chain.Ops) == 1 && chain.Ops[0] == "-" {
+		t, _ := b.bound(chain.Terms[0])
+		before, isInterval := chain.Terms[1].(*syntax.Interval)
+		if !t.isTimestamp || !isInterval || before.Span != chain.Span { // it is none of boundColumn's
+			return trail{}, false
+		}
+		t.slack = int64(before.Length)
+		return t, true
+	}
+	if cast, ok := e.(*syntax.Cast); ok && cast.IsBound {
+		t, isBound := b.bound(cast.X)
+		t.isTimestamp = true
+		return t, isBound
+	}
+	call, ok := e.(*syntax.Call)
+	if !ok || !isBound(call) || call.Name == "window_final" {
+		return trail{}, false
+	}
+	w := b.window()
+	t := trail{unit: time.Nanosecond, isEdge: true, isEnd: call.Name == "window_end", tellsWindow: w.Kind <= syntax.Session}
+	switch {
+	case t.isEnd:
+	case w.Kind <= syntax.Sliding:
+		t.slack, t.tellsWindow = int64(w.Size), !w.Cumulates
+		if b.calendar().Zone != 0 {
+			t.slack += int64(time.Hour) // where the clocks go back
+		}
+	default:
+		t.slack, t.tellsWindow = flow.Never, false
+	}
+	return t, true
 }
 
 // timeUnit reports whether a column of the results is the field that dates them.

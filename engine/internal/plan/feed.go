@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -31,7 +32,23 @@ type feed struct {
 	// followers are set once an operator waits for its watermark. See match.Spec.Followed.
 	followers []*bool
 	origins   []origin
+	windows   windowing
+
+	// live is where its rows became a live table, or nil. unbounded is a join with no bound on time that they have passed, or nil.
+	live, unbounded *syntax.Span
+	// keys may be nil. Their terms are those of the SELECT at work.
+	keys func() []key
 }
+
+// windowing says whether a feed's rows are those of windows, each of which has one time.
+type windowing uint8
+
+const (
+	noWindows windowing = iota
+	// wholeWindows come one after another, each with its end. The rows of mixedWindows have passed a join or a union.
+	wholeWindows
+	mixedWindows
+)
 
 // then adds an operator, and returns its node.
 func (f *feed) then(op logical.Op) *logical.Node {
@@ -41,7 +58,7 @@ func (f *feed) then(op logical.Op) *logical.Node {
 
 func merge(op logical.Op, feeds ...feed) feed {
 	node := &logical.Node{Op: op}
-	merged := feed{node: node}
+	merged := feed{node: node, windows: mixedWindows}
 	for _, f := range feeds {
 		node.From, merged.inputs = append(node.From, f.node), append(merged.inputs, f.inputs...)
 		merged.grouped, merged.followers = merged.grouped || f.grouped, append(merged.followers, f.followers...)
@@ -50,6 +67,10 @@ func merge(op logical.Op, feeds ...feed) feed {
 		merged.remembers = merged.remembers || f.remembers
 		if f.keyed != nil {
 			merged.keyed = append(slices.Clone(f.keyed), merged.keyed...)
+		}
+		merged.live, merged.unbounded = cmp.Or(merged.live, f.live), cmp.Or(merged.unbounded, f.unbounded)
+		if f.windows == noWindows {
+			merged.windows = noWindows
 		}
 		merged.matched = merged.matched || f.matched
 		if f.revised != nil {
@@ -85,8 +106,20 @@ func (p *planner) await(f *feed, at syntax.Span, fires bool) {
 	}
 }
 
-// requireFinal refuses to count or join results that a later one may replace.
+// requireFinal refuses to give rows that may change, or that have no bound on their time, to an operator that goes by their order.
 func (f *feed) requireFinal(consumer string) {
+	const hint = "put it before this, or in a second node that takes this one's changes"
+	switch {
+	case f.live != nil:
+		syntax.RefuseWithHint(*f.live, hint, "this makes a live table, whose rows can change, and the %s that reads it cannot take a row back", consumer)
+	case f.unbounded != nil:
+		syntax.RefuseWithHint(*f.unbounded, "bound the join with WITHIN, or "+hint, "this join has no bound on time, so the %s that reads it cannot know when it has all its rows", consumer)
+	}
+	f.requireOnce(consumer)
+}
+
+// requireOnce refuses to count or join results that a later one may replace.
+func (f *feed) requireOnce(consumer string) {
 	if f.revised != nil {
 		hint := map[string]string{optionLateness: "use MAXOUTOFORDERNESS instead", optionEvery: "set it for the last window alone, or remove it"}[f.revised.Name]
 		syntax.RefuseWithHint(f.revised.Span, hint, "with %s a window emits a group again, so the %s that reads it would take that group twice", f.revised.Name, consumer)

@@ -6,7 +6,9 @@ import (
 
 	"github.com/weirsql/weir/engine/internal/census"
 	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/typed"
 	"github.com/weirsql/weir/engine/internal/value"
@@ -168,6 +170,18 @@ func (d *decoded) source(alias string, row *typed.Expr) *source {
 		has:   func([]string) presence { return maybe },
 		place: func(names []string) *census.Place { return d.path(names).place },
 	}
+}
+
+// slots describes a row as the shape decodes it.
+func (d *decoded) slots(row *typed.Expr) (*flow.Layout, *typed.Expr) {
+	columns := make([]logical.Column, d.shape.Slots())
+	for slot := range columns {
+		columns[slot] = logical.Column{Column: flow.Column{Role: flow.Star}, Value: row}
+	}
+	for path, slot := range d.shape.Paths() {
+		columns[slot] = logical.Column{Column: flow.Column{Name: path, Role: flow.Named}, Value: row.Member([]string{path})}
+	}
+	return logical.LayoutOf(columns), logical.ObjectOf(columns)
 }
 
 func (d *decoded) path(names []string) *decodedPath {

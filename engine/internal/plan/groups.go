@@ -26,7 +26,7 @@ func hasAggregate(e syntax.Expr) (found bool) {
 }
 
 func needsWindow(q *syntax.Select) bool {
-	return q.Window != nil || len(q.GroupBy) > 0 || hasAggregate(q.Having) ||
+	return q.Window != nil || len(q.GroupBy)+len(q.Sets) > 0 || hasAggregate(q.Having) || hasAggregate(q.Qualify) ||
 		slices.ContainsFunc(q.Items, func(it syntax.Item) bool { return slices.ContainsFunc(it.Expressions(), hasAggregate) })
 }
 
@@ -37,6 +37,8 @@ func (b *block) window() *syntax.Window {
 		syntax.RefuseWithHint(w.Span, "remove it, or group by an expression such as date_trunc('hour', ts)", "a batch is one table, and takes no window")
 	case b.Batch:
 		return &syntax.Window{Span: b.Span, Size: 1, Slide: 1}
+	case b.impliedWindow != nil:
+		return b.impliedWindow
 	case w == nil:
 		return &syntax.Window{Span: b.Span, Size: defaultWindow, Slide: defaultWindow}
 	}
@@ -45,7 +47,10 @@ func (b *block) window() *syntax.Window {
 
 func (b *block) planGroups() *results {
 	g := newGroups(b, b.window())
-	g.heedOptions()
+	isLive := b.keepsGroups()
+	if !isLive {
+		g.heedOptions()
+	}
 	added := map[string]bool{}
 	for _, written := range b.GroupBy {
 		if text := syntax.Format(written); !added[text] {
@@ -54,7 +59,8 @@ func (b *block) planGroups() *results {
 		}
 	}
 	g.spec.Batch = b.Batch
-	if g.spec.Kind <= syntax.Session {
+	g.addSets()
+	if g.spec.Kind <= syntax.Session && !isLive {
 		g.followKeys(g.keys, g.spec.Span)
 	}
 	// The trigger binds first, so that it reads a prefix of the aggregates.
@@ -66,21 +72,50 @@ func (b *block) planGroups() *results {
 	selecting := a.itemBinder(g.selecting)
 	r := b.selectList(selecting, g.checkColumn)
 	g.op.Trigger = g.resultChecker(allColumns).check(g.spec.Trigger)
-	b.grouped, b.matched, b.scattered, b.remembers = true, false, false, true
-	b.then(g.op)
+	readsLive := b.live != nil
+	if isLive {
+		g.addLiveGroups()
+	} else {
+		g.addWindow()
+	}
 	if b.Having != nil {
 		b.filter("HAVING", b.Having, g.strict("HAVING", g.selecting), g.resultChecker(allColumns))
 	}
 	a.addOperator()
-	if b.Settings.WindowColumns && b.around.outermost && !b.Batch {
+	if b.Settings.WindowColumns && b.around.outermost && !b.Batch && !isLive {
 		g.addWindowColumns(r)
 	}
-	b.sortBy(r, a.binder(g.strict("ORDER BY", selecting)), g.resultChecker(allColumns))
+	g.bindLastClauses(r, a, selecting)
 	a.finish()
-	g.checkWeights()
-	g.linkOrigins()
+	g.checkWeights(readsLive)
+	if !isLive {
+		g.linkOrigins()
+	}
 	b.spell("window %q %d %d %d", syntax.FormatWindow(g.spec.Window), g.spec.Lateness, g.spec.Idleness.TTL, len(r.columns))
 	return r
+}
+
+func (g *groups) addWindow() {
+	g.grouped, g.matched, g.scattered, g.remembers, g.windows = true, false, false, true, wholeWindows
+	g.feed.keys = nil
+	if g.spec.Kind < syntax.Session || g.spec.Kind == syntax.Session && g.revised == nil { // a session that is emitted again may have other bounds
+		g.feed.keys = g.groupKeys(term{isWindow: true})
+	}
+	g.then(g.op)
+}
+
+// bindLastClauses binds QUALIFY and ORDER BY.
+func (g *groups) bindLastClauses(r *results, a *analytics, selecting eval.Binder) {
+	if k := g.ranking; k != nil {
+		k.lift(r, a.binder(g.analyzing()), g.resultChecker(plainColumns))
+		g.sortBy(r, k.after, k.checkAfter)
+		return
+	}
+	if g.Qualify != nil {
+		a.noteConditions(g.Qualify)
+		g.filter("QUALIFY", g.Qualify, a.binder(g.strict("QUALIFY", selecting)), g.resultChecker(allColumns))
+	}
+	g.sortBy(r, a.binder(g.strict("ORDER BY", selecting)), g.resultChecker(allColumns))
 }
 
 // analytics returns the calls that run over the results, or nil.
@@ -109,6 +144,10 @@ func (g *groups) heedOptions() {
 	g.requireFinal("window")
 	byTime, ttl := g.spec.Kind <= syntax.Session, g.options.heed(optionTTL)
 	g.await(&g.feed, g.spec.Span, byTime || ttl > 0)
+	if g.impliedWindow != nil { // its rows come in order, and once
+		g.spec.PerKey = g.perKey
+		return
+	}
 	g.setIdleness(&g.spec.Idleness, g.inputs, ttl)
 	if byTime && g.onEventTime() {
 		g.spec.Lateness = g.options.heed(optionLateness)
@@ -126,7 +165,7 @@ func (g *groups) heedTimeOptions() {
 	spec.PerKey, spec.Direct = g.perKey, !g.remembers
 	g.allowGrace()
 	if spec.Kind != syntax.Session {
-		spec.Grid = window.NewGrid(zone, spec.Slide, spec.Start(), spec.Months)
+		spec.Grid = window.NewGrid(zone, spec.Period(), spec.Start(), spec.Months)
 		if fill := g.options[optionFill]; fill != nil && fill.on {
 			spec.Fill, fill.heeded = true, true
 			if ttl := spec.Idleness.TTL; ttl > 0 && ttl < spec.Slide {
@@ -137,7 +176,10 @@ func (g *groups) heedTimeOptions() {
 			syntax.RefuseWithHint(g.options[optionWatermark].Span, "remove one of them", "with a watermark for each key, each group emits by itself, so ORDER BY and LIMIT cannot compare groups")
 		}
 	}
-	spec.Every = g.options.heed(optionEvery)
+	isOwn := slices.ContainsFunc(g.Options, func(o syntax.Option) bool { return o.Name == optionEvery })
+	if isOwn || !g.EmitsChanges || g.around.givesResults { // or it is the pace of the query's changes
+		spec.Every = g.options.heed(optionEvery)
+	}
 	if spec.Every > 0 {
 		g.revised = g.options[optionEvery]
 		if spec.Kind != syntax.Session && spec.Every >= spec.Size {
@@ -151,7 +193,7 @@ func (g *groups) heedTimeOptions() {
 }
 
 // checkWeights refuses time-weighted aggregates where the time between rows is not known.
-func (g *groups) checkWeights() {
+func (g *groups) checkWeights(readsLive bool) {
 	g.Walk(func(e syntax.Expr) {
 		call, ok := e.(*syntax.Call)
 		if !ok || !isAggregate(call) {
@@ -159,6 +201,8 @@ func (g *groups) checkWeights() {
 		}
 		switch slot, bound := g.slots[syntax.Format(call)]; {
 		case !bound || !g.spec.Aggregates[slot-window.FirstKeySlot-len(g.keys)].Weighs():
+		case readsLive:
+			syntax.RefuseWithHint(call.Span, "compute it where the stream is read", "%s needs the rows' times, and those of a live table have none", call.Name)
 		case g.Batch:
 			syntax.RefuseWithHint(call.Span, "add OVER (ORDER BY ts)", "%s needs the rows' times, and those of a batch have none", call.Name)
 		case g.spec.Kind == syntax.Sliding && g.spec.Slide > g.spec.Size:

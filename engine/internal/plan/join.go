@@ -27,9 +27,11 @@ type joining struct {
 	parts map[string]*typed.Part
 	// conditions are the rest of ON beside its keys.
 	conditions []syntax.Expr
+	// equatesWindows is set if ON bounds the time by an equality of the bounds of two windows.
+	equatesWindows bool
 }
 
-func (b *block) join(clause syntax.Join) {
+func (b *block) join(clause syntax.Join) *joining {
 	j := &joining{
 		block: b, Join: clause, parts: map[string]*typed.Part{},
 		pairing: &join.Pairing{Calendar: b.calendar(), Keep: [2]bool{clause.KeepLeft, clause.KeepRight}},
@@ -44,6 +46,7 @@ func (b *block) join(clause syntax.Join) {
 		j.planStreams()
 	}
 	b.relation = j.joined
+	return j
 }
 
 // pair sets the two sides, and the relation in which a column of either is carried once something reads it.
@@ -128,11 +131,19 @@ func (j *joining) planUnnest() {
 	}
 	j.pair(j.newRelation(feed{}, j.derivedSource(j.Source.Alias, j.streamName(), element)))
 	j.Unnests = true
+	j.joined.keys = nil
 	j.joined.then(op)
 }
 
 func (j *joining) planTable(table Table) {
-	name := j.Source.Name
+	name, values := j.Source.Name, j.valuesOf(j.Source)
+	if values != nil {
+		name = valuesName
+		if c := j.around.named[j.Source.Name]; c != nil {
+			j.repeat(c.size, j.Source.Span)
+			c.used = true
+		}
+	}
 	switch at := j.Span; {
 	case j.KeepRight || j.AsOf:
 		syntax.RefuseWithHint(at, "use JOIN or LEFT JOIN", "%s is a table, which has no time, and whose unmatched rows never come out", name)
@@ -141,8 +152,12 @@ func (j *joining) planTable(table Table) {
 	case j.Batch && table.Key != nil:
 		syntax.Refuse(at, "the table %s is filled by a stream, and a batch keeps nothing between messages", name)
 	}
-	if !slices.Contains(j.Tables, name) {
+	if values == nil && !slices.Contains(j.Tables, name) {
 		j.Tables = append(j.Tables, name)
+	}
+	if table.Key != nil && j.live != nil {
+		j.planLiveTable(table)
+		return
 	}
 	rows := j.newDecoded(name)
 	shape := rows.shape
@@ -150,6 +165,7 @@ func (j *joining) planTable(table Table) {
 	j.pair(j.newRelation(feed{}, rows.source(j.Source.Alias, row)))
 	j.assignBareNames()
 	j.spell("table %q %q", name, table.Key)
+	j.joined.keys = withTable(j.keys, j.Source.Alias)
 	fields := j.bindConditions(conjuncts(j.On))
 	pairs := j.pairs(name)
 	matched := &typed.Expr{Op: "? ON ?", Args: []*typed.Expr{row, pairs.On}}
@@ -178,28 +194,48 @@ func (j *joining) planTable(table Table) {
 		j.joined.then(&logical.TableJoin{Pairs: pairs, Source: table.Source, Shape: shape})
 	default:
 		index := &join.Index{Name: name, Shape: shape, Pairing: j.pairing, Source: rows.number, Census: j.Census}
-		j.Indexes = append(j.Indexes, index)
+		if values == nil {
+			j.Indexes = append(j.Indexes, index)
+		} else {
+			constants := j.evaluate(values)
+			j.finishing = append(j.finishing, func() { index.Replace(constants) })
+		}
 		j.joined.then(&logical.TableJoin{Pairs: pairs, Index: index})
 	}
 }
 
-func (j *joining) planUpserts(key []string, rows *decoded, pairs logical.Pairs) {
+// tableInput adds the stream that fills a table, and returns the paths of the table's key.
+func (j *joining) tableInput(key []string, rows *decoded) (_ *Input, paths []*syntax.Path) {
 	input := &Input{Scan: logical.Scan{Name: j.Source.Name, IsTable: true, Shape: rows.shape, Source: rows.number}}
 	j.Inputs = append(j.Inputs, input)
-	var primary []eval.Func
 	for _, field := range key {
 		path := FieldPath(field)
 		if path == nil {
 			syntax.Refuse(j.Source.Span, "the key %q of the table %s does not name a field", field, input.Name)
 		}
+		paths = append(paths, path)
+	}
+	return input, paths
+}
+
+func (j *joining) planUpserts(key []string, rows *decoded, pairs logical.Pairs) {
+	input, paths := j.tableInput(key, rows)
+	var primary []eval.Func
+	for _, path := range paths {
 		primary = append(primary, j.sides[join.Right].binder.Bind(path))
 	}
+	keys := j.joined.keys
 	j.joined.feed = merge(&logical.UpsertJoin{Pairs: pairs, Key: key, Primary: primary}, j.feed, feed{node: &logical.Node{Op: &input.Scan}})
+	j.joined.keys, j.joined.windows = keys, j.windows
 }
 
 func (j *joining) planStreams() {
 	j.pair(j.from(j.Source))
 	j.assignBareNames()
+	if j.holdsAllRows() {
+		j.planLive()
+		return
+	}
 	left, right := j.sides[join.Left], j.sides[join.Right]
 	spec := &join.Spec{Pairing: j.pairing, Name: "the join with " + j.Source.Alias, AsOf: j.AsOf, Batch: j.Batch}
 	op := &logical.StreamJoin{Spec: spec}
@@ -219,7 +255,12 @@ func (j *joining) planStreams() {
 	} else {
 		conditions = j.bound(spec, conditions)
 		j.HasStreamJoin, j.joined.scattered = true, j.joined.scattered || j.KeepLeft || j.KeepRight
-		j.setDefaults(time.Duration(max(spec.High, -spec.Low)))
+		if j.Within != syntax.NoSpan || !j.equatesWindows {
+			j.setDefaults(time.Duration(max(spec.High, -spec.Low)))
+		}
+		if spec.Low != 0 || spec.High != 0 {
+			j.joined.windows = noWindows
+		}
 		for _, s := range j.joined.sources[:len(left.sources)] {
 			s.slack = value.AddClamped(s.slack, max(0, spec.High))
 		}
@@ -247,7 +288,7 @@ func (j *joining) setDefaults(span time.Duration) {
 }
 
 func (j *joining) refuseUnbounded() {
-	hint := "add WITHIN, as in JOIN " + j.Source.Alias + " WITHIN 10 SECONDS ON …, or bound its TIMESTAMP field in ON, with BETWEEN and INTERVAL"
+	hint := "add WITHIN, as in JOIN " + j.Source.Alias + " WITHIN 10 SECONDS ON …, or bound its TIMESTAMP field in ON, with BETWEEN and INTERVAL; EMIT CHANGES needs no bound"
 	if j.Source.Query != nil || j.around.named[j.Source.Name] != nil {
 		syntax.RefuseWithHint(j.Span, hint, "a join of streams needs a bound in time, on both sides")
 	}

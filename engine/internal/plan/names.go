@@ -70,6 +70,9 @@ func (r *relation) resolve(e syntax.Expr) eval.Func {
 	if call, ok := e.(*syntax.Call); ok {
 		return r.resolveCall(call, r.binder)
 	}
+	if test := r.inTest(e); test != nil {
+		return r.binder.Bind(test)
+	}
 	return nil
 }
 
@@ -100,7 +103,14 @@ func bindScalar(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func
 		syntax.RefuseWithHint(call.Span, "compute it in a subquery, and read its column here",
 			"%s is an analytic function here, and those go in SELECT, WHERE or ORDER BY, outside any aggregate", call.Name)
 	}
-	if isBuiltIn(call, "unnest") {
+	switch {
+	case call.ReadsAll:
+		syntax.RefuseWithHint(call.Span, "use it in SELECT or QUALIFY", "%s reads all the rows of a window or a table, and this place comes before that", call.Name)
+	case isGrouping(call):
+		syntax.Refuse(call.Span, "%s belongs in the SELECT, HAVING or ORDER BY of a query with GROUP BY", call.Name)
+	case isAuxiliary(call.Name) && isBuiltIn(call, call.Name):
+		syntax.Refuse(call.Span, "%s belongs in the results of a query with GROUP BY TUMBLE, HOP or SESSION", call.Name)
+	case isBuiltIn(call, "unnest"):
 		syntax.Refuse(call.Span, "unnest must be a whole item of SELECT")
 	}
 	if bound := scalar.Bind(call, binder, wholeRow); bound != nil {
@@ -126,7 +136,7 @@ func bindScalar(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func
 func isAggregate(call *syntax.Call) bool { return call.Over == nil && aggregate.Is(call.Name) }
 
 func isAnalytic(call *syntax.Call) bool {
-	return analytic.Is(call.Name) || call.Over != nil && aggregate.Is(call.Name)
+	return !call.ReadsAll && (analytic.Is(call.Name) || call.Over != nil && aggregate.Is(call.Name))
 }
 
 // Function describes one name that can be called.
@@ -156,6 +166,7 @@ func Functions() []Function {
 	add("window", map[string]scalar.Doc{
 		"window_start": {Description: "Start of the window, in nanoseconds since 1970"},
 		"window_final": {Description: "False in an early result of EMITEVERY and in a window that a stop cut short, and true in any other"},
+		"grouping":     {Arguments: "key, …", Description: "A bit for each key, which is 1 where the result's grouping set lacks it"},
 		"window_end":   {Description: "End of the window, in nanoseconds since 1970"},
 	})
 	for name := range functions.ListAll() {

@@ -24,12 +24,14 @@ const (
 	optionWatermark = "WATERMARK"
 	optionFill      = "FILL"
 	optionEvery     = "EMITEVERY"
+	optionChangelog = "CHANGELOG"
 )
 
 const defaultMaxFuture = 10 * time.Minute
 
 var knownOptions = []string{
 	optionTimestamp, optionUnit, optionFormat, optionZone, optionDisorder, optionLateness, optionIdle, optionMaxFuture, optionWatermark, optionTTL, optionFill, optionEvery,
+	optionChangelog,
 }
 
 // switches holds the two values of each option that has no others, the default first.
@@ -44,13 +46,16 @@ var timeUnits = map[string]time.Duration{
 type setting struct {
 	syntax.Option
 	duration time.Duration
-	path     *syntax.Path // of TIMESTAMP
+	path     *syntax.Path   // of TIMESTAMP
+	key      []*syntax.Path // of CHANGELOG
 	zone     value.Zone
 	layout   *value.Layout
 	on       bool // of a switch
 	heeded   bool
 	// onEventTime is set once it applies to a stream that has a TIMESTAMP.
 	onEventTime bool
+	// isImplied is set for a TIMESTAMP that comes from the column of a window.
+	isImplied bool
 }
 
 // options are the settings in force for one SELECT, by name.
@@ -110,6 +115,8 @@ func (p *planner) setting(option *syntax.Option) *setting {
 		if s.path == nil {
 			syntax.RefuseWithHint(s.ValueAt, "write a path such as 'ts' or 'meta.time', with an unusual name in backticks", "TIMESTAMP must name a field")
 		}
+	case s.Name == optionChangelog:
+		s.key = parseKey(s.Value, s.ValueAt)
 	case s.Name == optionUnit:
 		s.duration = timeUnits[text]
 		if s.duration == 0 {
@@ -126,9 +133,20 @@ func (p *planner) setting(option *syntax.Option) *setting {
 		s.duration = syntax.ParseDuration(s.Value, s.ValueAt)
 	}
 	// What only spells out the default needs nothing to heed it, and nor does a zone, which any timestamp may be shown in.
-	s.heeded = s.path == nil && s.layout == nil && !s.on && s.duration == map[string]time.Duration{optionMaxFuture: defaultMaxFuture}[s.Name]
+	s.heeded = s.path == nil && s.key == nil && s.layout == nil && !s.on && s.duration == map[string]time.Duration{optionMaxFuture: defaultMaxFuture}[s.Name]
 	p.settings[option] = s
 	return s
+}
+
+func parseKey(text string, at syntax.Span) (key []*syntax.Path) {
+	for field := range strings.SplitSeq(text, ",") {
+		path := FieldPath(strings.TrimSpace(field))
+		if path == nil {
+			syntax.RefuseWithHint(at, "write CHANGELOG = 'site, device'", "CHANGELOG must name the fields of the key")
+		}
+		key = append(key, path)
+	}
+	return key
 }
 
 func parseZone(name string, at syntax.Span) value.Zone {
@@ -193,7 +211,9 @@ func (p *planner) checkEffects() {
 		case s.Name == optionFill:
 			why = "only a tumbling or sliding window can be empty"
 		case s.Name == optionEvery:
-			why = "only a tumbling, sliding or session window has early results"
+			why = "only a tumbling, sliding or session window has early results, and only a live table has changes"
+		case s.Name == optionChangelog:
+			why = "every stream has its own"
 		case !s.onEventTime:
 			why, hint = "without TIMESTAMP, rows take the time at which they arrive", "name the field that holds the time, as in TIMESTAMP='ts', or remove it"
 		case s.Name == optionWatermark:

@@ -12,6 +12,7 @@ import (
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/join"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/live"
 	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/scalar"
 	"github.com/weirsql/weir/engine/internal/syntax"
@@ -23,7 +24,9 @@ type Settings struct {
 	// WindowColumns makes results also identify their window and their unselected keys.
 	WindowColumns bool
 	Batch         bool
-	Tables        map[string]Table
+	// ArrivalOrder keeps analytic calls from sorting their rows.
+	ArrivalOrder bool
+	Tables       map[string]Table
 }
 
 // Table is a declared table. One with no field set has rows that are replaced whole.
@@ -61,6 +64,13 @@ type Plan struct {
 	Batch bool
 	// These hold for any part of the query.
 	HasWindow, HasPattern, HasStreamJoin, Unnests bool
+	// Splits is set if grouping sets make several rows of one, and Sorts if MAXOUTOFORDERNESS asks analytic calls to sort theirs.
+	Splits, Sorts bool
+	// HasValues is set if VALUES stands in FROM.
+	HasValues bool
+	// EmitsChanges is set for a query that ends in those words, and HoldsTable if its rows can change. Key is nil if they have none.
+	EmitsChanges, HoldsTable bool
+	Key                      []string
 	// Windowed and Matched say whether its results come from a window or from a pattern.
 	Windowed, Matched bool
 	// CallsUsers is set when it runs a function that a user registered.
@@ -115,6 +125,9 @@ type planner struct {
 	computed  []*Input
 	calendars map[value.Calendar]bool
 
+	// inTests has what stands for each IN (SELECT …), once its table is joined.
+	inTests map[*syntax.InQuery]syntax.Expr
+
 	fallbacks []byte
 	// wanted holds the first and last place of each of Fields. While optional is set, no field is added.
 	wanted    map[[2]*census.Place]bool
@@ -129,14 +142,22 @@ type planner struct {
 func Build(sql string, settings Settings) *Plan {
 	p := newPlanner(sql, settings)
 	tree := syntax.Parse(sql)
+	p.EmitsChanges = tree.Changes != nil
+	if p.EmitsChanges && p.Batch {
+		syntax.RefuseWithHint(*tree.Changes, "remove it", "a batch is one table, which never changes")
+	}
 	results := p.query(tree, surroundings{outermost: true, givesResults: true})
+	output := p.output(results, tree.Changes)
 	p.bindPostponed()
 	p.CallsUsers = slices.ContainsFunc(tree.Called, scalar.IsUsers)
 	p.checkEffects()
 	p.checkLookups()
-	p.Root = results.then(&logical.Output{Columns: results.columns})
-	p.Stateful = !p.Batch && len(p.Root.DescribeState()) > 0
+	p.Root = results.then(output)
+	p.Stateful = !p.Batch && (len(p.Root.DescribeState()) > 0 || p.HasValues)
 	p.Columns, p.Windowed, p.Matched = results.possibleNames(), results.windowed, results.matched
+	if p.EmitsChanges && p.Columns != nil {
+		p.Columns = append(p.Columns, live.OpColumn)
+	}
 	p.Timed = p.Timed && !p.Batch
 	p.MixesCalendars = len(p.calendars) > 1
 	if !p.MixesCalendars {
@@ -156,7 +177,7 @@ func newPlanner(sql string, settings Settings) *planner {
 	return &planner{
 		Plan:     Plan{Batch: settings.Batch, Shapes: map[string][]*jsonrow.Shape{}, Census: new(census.Plan), needs: map[need]bool{}, Text: sql},
 		Settings: settings, sql: sql, settings: map[*syntax.Option]*setting{}, calendars: map[value.Calendar]bool{},
-		wanted: map[[2]*census.Place]bool{},
+		wanted: map[[2]*census.Place]bool{}, inTests: map[*syntax.InQuery]syntax.Expr{},
 	}
 }
 
@@ -175,7 +196,7 @@ func (p *planner) mayReadClock() bool {
 // Streams returns the names of the streams, without those that fill tables.
 func (p *Plan) Streams() (names []string) {
 	for _, input := range p.Inputs {
-		if !input.IsTable && !slices.Contains(names, input.Name) {
+		if !input.IsTable && input.Rows == nil && !slices.Contains(names, input.Name) {
 			names = append(names, input.Name)
 		}
 	}

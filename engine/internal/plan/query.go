@@ -43,6 +43,13 @@ type rows struct {
 	trails func(name string) (trail, bool)
 	// computes reports whether a column is other than the field of its name that the rows came with.
 	computes func(name string) bool
+	// holdsTime and ranking are those of source, and may be nil.
+	holdsTime func(name string) bool
+	ranking   func(name string) func(most int64)
+	keyNames  func() [][]string
+	// options are those of its SELECT, and order is the ORDER BY of a live table.
+	options options
+	order   []flow.SortKey
 }
 
 // names returns the names of the columns, or nil if they depend on the row.
@@ -95,14 +102,14 @@ func (p *planner) query(q *syntax.Query, around surroundings) *rows {
 // checkUnused refuses the faults of a common table expression that nothing reads.
 func (p *planner) checkUnused(c *common) {
 	trial := newPlanner(p.sql, p.Settings)
-	trial.sourceCount, trial.repeated = p.sourceCount, p.repeated
+	trial.sourceCount, trial.repeated, trial.EmitsChanges = p.sourceCount, p.repeated, p.EmitsChanges
 	trial.query(c.query, surroundings{named: c.named, options: options{optionTimestamp: {path: FieldPath("unknown")}}})
 	p.sourceCount, p.repeated = trial.sourceCount, trial.repeated
 }
 
 func (p *planner) union(branches []*syntax.Select, around surroundings) *rows {
 	last := branches[len(branches)-1]
-	if (len(last.OrderBy) > 0 || last.Limit != syntax.NoLimit) && (p.Batch || !needsWindow(last)) {
+	if (len(last.OrderBy) > 0 || last.Limit != syntax.NoLimit) && (p.Batch || !needsWindow(last) || p.EmitsChanges && last.Window == nil) {
 		// As in standard SQL these apply to the whole union, unless they are a window's.
 		plain := *last
 		plain.OrderBy, plain.Limit = nil, syntax.NoLimit
@@ -127,7 +134,9 @@ func (p *planner) union(branches []*syntax.Select, around surroundings) *rows {
 		}
 		lent.laterBranch, around.laterBranch = true, true
 	}
-	return unite(parts, branches)
+	united := unite(parts, branches)
+	united.options, united.keyNames = lent.options, func() [][]string { return nil }
+	return united
 }
 
 // unite lines columns up by position and takes the first branch's names. If any has * or unnest, each keeps its own.
@@ -135,6 +144,9 @@ func unite(parts []*rows, branches []*syntax.Select) *rows {
 	ownNames := slices.ContainsFunc(parts, func(part *rows) bool { return part.names() == nil })
 	feeds, windowed := make([]feed, len(parts)), true
 	for i, part := range parts {
+		if (part.live == nil) != (parts[0].live == nil) {
+			syntax.RefuseWithHint(branches[i].Span, "group or rank the stream too, or run it in a node of its own", "the branches of UNION ALL must all be live tables, or none")
+		}
 		if ownNames {
 			part.asObject()
 		} else if want := len(parts[0].columns); len(part.columns) != want {

@@ -37,6 +37,10 @@ func (b *block) selectList(binder eval.Binder, check func(syntax.Expr) *typed.Ex
 			scalar.CheckPlain(call, 1, 1)
 			r.unnest, e = i, call.Args[0]
 		}
+		if b.ranking.reads(e) { // it is bound once all else is
+			r.add(logical.Column{Column: flow.Column{Name: it.name, Role: it.role}, Text: it.describe()}, nil)
+			continue
+		}
 		bound := binder.Bind(e)
 		if it.role == flow.Element && b.expands {
 			r.array, bound = bound, func(env *eval.Env) value.Value { return env.Element }
@@ -44,7 +48,9 @@ func (b *block) selectList(binder eval.Binder, check func(syntax.Expr) *typed.Ex
 		r.add(logical.Column{Column: flow.Column{Name: it.name, Role: it.role}, Text: it.describe()}, b.shared(it, bound))
 	}
 	for i, it := range b.items { // a column can read an aggregate that a later one has bound
-		r.columns[i].Value = check(it.Expr)
+		if !b.ranking.reads(it.Expr) {
+			r.columns[i].Value = check(it.Expr)
+		}
 	}
 	return r
 }
@@ -75,6 +81,7 @@ func (b *block) addResults(r *results) {
 	if b.windowed {
 		b.openMemos(false)
 	}
+	b.ranking.addOperators()
 	if r.array != nil { // WHERE or another column reads the element
 		b.addUnnest(r)
 	}
@@ -90,6 +97,10 @@ func (b *block) addResults(r *results) {
 	if r.unnest >= 0 && r.array == nil {
 		b.addUnnest(r)
 	}
+	if b.givesLiveTable() {
+		b.addLiveClauses(r)
+		return
+	}
 	if b.Distinct {
 		b.addDistinct(selected)
 	}
@@ -98,6 +109,9 @@ func (b *block) addResults(r *results) {
 			Scope: b.scope(), Columns: r.columns, Keys: r.order, By: r.orderBy, Text: syntax.FormatOrder(b.OrderBy), Limit: b.Limit,
 			FollowsGroups: b.windowed, IsLast: b.around.givesResults,
 		})
+	}
+	if b.revised != nil && (b.Distinct || b.Limit != syntax.NoLimit) {
+		b.keys = nil
 	}
 	if b.Limit != syntax.NoLimit {
 		b.then(&logical.Limit{Scope: b.scope(), Most: b.Limit})
@@ -136,6 +150,9 @@ func (b *block) addDistinct(selected []logical.Column) {
 		if ttl > 0 {
 			b.await(&b.feed, b.Span, true)
 		}
+	}
+	if op.Scope == logical.OfStream {
+		b.keys = b.withDistinctKey(b.keys)
 	}
 	b.then(op)
 }

@@ -30,6 +30,8 @@ type groups struct {
 	// checked holds the typed form of the columns, and resultCalls the analytic calls over the results.
 	checked     map[syntax.Expr]*typed.Expr
 	resultCalls analyticParts
+	// inSet says, for each key and grouping set, whether the set has the key.
+	inSet [][]bool
 }
 
 func newGroups(b *block, w *syntax.Window) *groups {
@@ -131,6 +133,11 @@ func (g *groups) resolveShared(e syntax.Expr, binder eval.Binder) eval.Func {
 	case isBound(call) && g.Batch:
 		syntax.Refuse(call.Span, "%s needs a window, and a batch has none", call.Name)
 		return nil
+	case isBound(call) && g.keepsGroups():
+		syntax.RefuseWithHint(call.Span, "add one to GROUP BY", "%s needs a window, and with EMIT CHANGES this GROUP BY has none", call.Name)
+		return nil
+	case isGrouping(call):
+		return g.bindGrouping(call)
 	case isBound(call):
 		scalar.CheckPlain(call, 0, 0)
 		return eval.Slot(boundSlots[call.Name])
@@ -219,8 +226,8 @@ func (g *groups) naming(clause string, bindItem func(int) eval.Func) eval.Binder
 				if g.items[i].role == flow.Element || g.readsElement(g.items[i].Expr) {
 					syntax.RefuseWithHint(path.Span, "unnest in a subquery", "%s cannot compute with the elements of unnest", clause)
 				}
-				if clause != "ORDER BY" && g.readsAnalytic(g.items[i].Expr) {
-					syntax.RefuseWithHint(path.Span, "make this query a subquery, and filter it with WHERE", "%s is the result of an analytic call, and those run after %s", g.items[i].name, clause)
+				if clause != "ORDER BY" && clause != "QUALIFY" && g.readsAnalytic(g.items[i].Expr) {
+					syntax.RefuseWithHint(path.Span, "move that condition to QUALIFY", "%s is the result of an analytic call, and those run after %s", g.items[i].name, clause)
 				}
 				named = bindItem(i)
 			}

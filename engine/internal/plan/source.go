@@ -8,6 +8,7 @@ import (
 	"github.com/weirsql/weir/engine/internal/census"
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/join"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
 	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/syntax"
@@ -23,6 +24,8 @@ type source struct {
 	alias string
 	// isStream is set for a stream, and isSubquery for a subquery.
 	isStream, isSubquery bool
+	// isHidden is set for the table of an IN, which no name can read.
+	isHidden bool
 	// read binds a path of field names. The empty path is the source's whole row.
 	read func(names []string, at syntax.Span) eval.Func
 	// readSpare is read for a bare name that an earlier source may lack. It adds no column to what a join stores.
@@ -42,6 +45,10 @@ type source struct {
 	slack int64
 	// trails is that of a subquery's rows, or nil.
 	trails func(name string) (trail, bool)
+	// These are nil but for a subquery. holdsTime reports whether a column is known to be a time, and
+	// ranking returns what limits the live ranking whose number the column is, or nil.
+	holdsTime func(name string) bool
+	ranking   func(name string) func(most int64)
 }
 
 // relation is a feed, and the sources that its rows are made of.
@@ -83,7 +90,7 @@ func passedOn(e syntax.Expr) syntax.Expr {
 	return e
 }
 
-var passing = strings.Fields("lag latest first_value last_value min max acc_min acc_max prev next first last")
+var passing = strings.Fields("lag latest any_value first_value last_value min max acc_min acc_max prev next first last")
 
 func (r *relation) find(alias string) *source {
 	if alias == "" {
@@ -119,6 +126,9 @@ func (p *planner) repeat(bytes int, at syntax.Span) {
 
 // table returns the declared table that an entry of FROM names. A common table expression hides one.
 func (b *block) table(from syntax.Source) (Table, bool) {
+	if b.valuesOf(from) != nil {
+		return Table{}, true
+	}
 	table, declared := b.Settings.Tables[from.Name]
 	return table, declared && from.Name != "" && b.around.named[from.Name] == nil
 }
@@ -132,7 +142,7 @@ func (b *block) from(from syntax.Source) *relation {
 		}
 		c.used, inner.named, from.Query = true, c.named, c.query
 	}
-	if _, isTable := b.table(from); isTable {
+	if _, isTable := b.table(from); isTable && b.valuesOf(from) == nil {
 		syntax.RefuseWithHint(from.Span, "put a stream in FROM, and JOIN the table to it, with any condition on the table in ON", "%s is a table, which can only be joined", from.Name)
 	}
 	if from.Query == nil {
@@ -142,7 +152,7 @@ func (b *block) from(from syntax.Source) *relation {
 	results := b.query(from.Query, inner)
 	b.spell(")")
 	r := b.newRelation(results.feed, b.derivedSource(from.Alias, results.streamName(), results))
-	r.sources[0].isSubquery = true
+	r.sources[0].isSubquery, r.keys = true, results.keysAs(b.sourceName(from.Alias))
 	r.stored = func() (*flow.Layout, *typed.Expr) {
 		return logical.LayoutOf(results.columns), logical.ObjectOf(results.columns)
 	}
@@ -151,9 +161,14 @@ func (b *block) from(from syntax.Source) *relation {
 }
 
 func (b *block) stream(from syntax.Source) *relation {
-	b.checkBatchSource(from)
+	var values *join.Packed
+	if from.Values != nil {
+		from.Name, values, b.HasValues = valuesName, b.evaluate(from.Values), true
+	} else {
+		b.checkBatchSource(from)
+	}
 	rows := b.newDecoded(from.Name)
-	input := &Input{Scan: logical.Scan{Name: from.Name, Shape: rows.shape, Source: rows.number}, options: b.options}
+	input := &Input{Scan: logical.Scan{Name: from.Name, Shape: rows.shape, Source: rows.number, Rows: values}, options: b.options}
 	b.Inputs = append(b.Inputs, input)
 	row := &typed.Expr{Kind: typed.Stream, Op: from.Name}
 	r := b.newRelation(feed{node: &logical.Node{Op: &input.Scan}, inputs: []*Input{input}}, rows.source(from.Alias, row))
@@ -162,6 +177,10 @@ func (b *block) stream(from syntax.Source) *relation {
 		input.Timing = flow.Timing{Timestamp: func(*eval.Env) value.Value { return value.Time(0) }, MaxFuture: -1}
 	} else if timestamp := b.options[optionTimestamp]; timestamp != nil {
 		b.dateByOption(r, timestamp)
+	}
+	r.stored = func() (*flow.Layout, *typed.Expr) { return rows.slots(row) }
+	if changelog := b.options[optionChangelog]; changelog != nil && values == nil {
+		return b.readChangelog(r, changelog)
 	}
 	return r
 }

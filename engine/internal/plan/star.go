@@ -25,6 +25,9 @@ func (b *block) expandStar(star syntax.Item, written map[string]bool) {
 		syntax.RefuseWithHint(star.Span, orList(star.Qualifier, aliases), "%s is not a stream of this query", star.Qualifier)
 	}
 	for i, s := range b.sources {
+		if s.isHidden {
+			break
+		}
 		switch isUnnest := i > 0 && b.Joins[i-1].Source.Unnest != nil; {
 		case s != chosen && star.Qualifier != "":
 		case s != chosen && !isUnnest:

@@ -39,7 +39,8 @@ func (p *planner) derivedSource(alias, stream string, r *rows) *source {
 		}
 	}
 	return &source{
-		alias: alias, columns: r.names(), trails: r.trails, timeUnit: d.unitOf, read: d.read, check: d.check, has: d.has, place: d.place,
+		alias: alias, columns: r.names(), trails: r.trails, holdsTime: r.holdsTime, ranking: r.ranking,
+		timeUnit: d.unitOf, read: d.read, check: d.check, has: d.has, place: d.place,
 		readSpare: func(names []string) eval.Func { return d.read(names, syntax.Span{}) },
 	}
 }

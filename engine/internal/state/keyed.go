@@ -3,6 +3,7 @@ package state
 import (
 	"hash/maphash"
 	"iter"
+	"math/bits"
 )
 
 // Entry is the state of one key.
@@ -173,6 +174,25 @@ func (k *Keyed[T]) All() iter.Seq[*Entry[T]] {
 			e = next
 		}
 	}
+}
+
+// Position is a place among the keys that stays where it is, however they come and go. It holds within one process.
+type Position uint32
+
+// Scan visits the entries from a position on, in the order of their hashes read backwards, until about when visit returns
+// false. It returns the position of the others, or 0 at the end. That order is the same for any number of buckets.
+func (k *Keyed[T]) Scan(from Position, visit func(*Entry[T]) (more bool)) Position {
+	const end = 1 << 32
+	step := end / uint64(len(k.buckets))
+	at := uint64(from) / step * step
+	for more := true; more && at < end; at += step {
+		for e := *k.bucket(bits.Reverse32(uint32(at))); e != nil; e = e.chain {
+			if Position(bits.Reverse32(e.hash)) >= from {
+				more = visit(e) && more
+			}
+		}
+	}
+	return Position(at % end)
 }
 
 func (k *Keyed[T]) link(e *Entry[T], now int64) {

@@ -7,7 +7,6 @@ const windowHint = "write GROUP BY TumblingWindow('1m') or SlidingWindow('1m', '
 // foreignForms say what to write in place of two tokens that start a form of another dialect.
 var foreignForms = map[string]string{
 	"INSERT INTO":     "write the SELECT alone, and connect its node to a sink",
-	"EMIT CHANGES":    "remove it; WITH (EMITEVERY = '10s') gives a window's results early",
 	"EMIT FINAL":      "remove it: a window gives its result when it ends",
 	"WINDOW TUMBLING": windowHint,
 	"WINDOW HOPPING":  windowHint,

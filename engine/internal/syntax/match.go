@@ -107,7 +107,7 @@ func (p *parser) match() *Match {
 		RefuseWithHint(m.Span, "write one such as PATTERN (A B+)", "MATCH_RECOGNIZE needs a PATTERN")
 	case m.OrderBy == nil:
 		RefuseWithHint(m.Span, "name the field that holds the time, as in ORDER BY ts", "MATCH_RECOGNIZE needs ORDER BY")
-	case !p.token.is(afterSource...) && !p.atWindow():
+	case !p.endsSource():
 		m.Alias = p.alias()
 	}
 	if p.token.is(joinWords...) || p.token.is("MATCH_RECOGNIZE") {

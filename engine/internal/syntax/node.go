@@ -13,6 +13,8 @@ type Query struct {
 	Branches []*Select
 	// Called has, for the outermost query, the name in each call of the whole text.
 	Called []string
+	// Changes is where the outermost query says EMIT CHANGES, or nil.
+	Changes *Span
 }
 
 // Named is a common table expression.
@@ -24,12 +26,14 @@ type Named struct {
 	Size int
 }
 
-// Source is a stream, table or common table expression by Name, a subquery, or UNNEST of an array.
+// Source is a stream, table or common table expression by Name, a subquery, UNNEST of an array, a table function or VALUES.
 type Source struct {
 	Span
-	Name   string
-	Query  *Query
-	Unnest Expr
+	Name     string
+	Query    *Query
+	Unnest   Expr
+	Windowed *TableWindow
+	Values   *Values
 	// Alias is what qualifies its fields: the alias if it has one, and otherwise its name.
 	Alias string
 	// Columns names the element of UNNEST and, WITH ORDINALITY, its position.
@@ -60,11 +64,14 @@ type Select struct {
 	Match    *Match
 	Where    Expr
 	GroupBy  []Expr
-	Window   *Window
-	Having   Expr
-	OrderBy  []SortKey
-	Limit    int64 // NoLimit when absent
-	Options  []Option
+	// Sets lists, for each grouping set, which of GroupBy are its keys. It is nil for a plain GROUP BY.
+	Sets    [][]Expr
+	Window  *Window
+	Having  Expr
+	Qualify Expr
+	OrderBy []SortKey
+	Limit   int64 // NoLimit when absent
+	Options []Option
 }
 
 // NoLimit is the Limit of a query without LIMIT.
@@ -193,6 +200,14 @@ type (
 		X    Expr
 		List []Expr
 	}
+	// InQuery is X IN (SELECT …).
+	InQuery struct {
+		Span
+		X     Expr
+		Query *Query
+		// Text is that of the subquery, with one space between its tokens.
+		Text string
+	}
 	// Between is X BETWEEN Low AND High.
 	Between struct {
 		Span
@@ -217,6 +232,8 @@ type (
 		Span
 		X, Type Expr
 		Try     bool
+		// IsBound is set where the planner has made it of one of Flink's columns, such as window_start.
+		IsBound bool
 	}
 	// Call is a call of a function or aggregate. Name is in lower case.
 	Call struct {
@@ -229,6 +246,8 @@ type (
 		Over     *Over
 		// In MATCH_RECOGNIZE, StarOf is the A of count(A.*), and View is RUNNING or FINAL where one is written.
 		StarOf, View string
+		// The planner sets ReadsAll for a call with OVER that reads all the rows of a window or a live table, and not just those so far.
+		ReadsAll bool
 	}
 	// Star is * as an argument after the first.
 	Star struct{ Span }
@@ -247,6 +266,7 @@ func (e *Chain) Operands() []Expr      { return e.Terms }
 func (e *Comparison) Operands() []Expr { return []Expr{e.X, e.Y} }
 func (e *Is) Operands() []Expr         { return []Expr{e.X} }
 func (e *In) Operands() []Expr         { return append([]Expr{e.X}, e.List...) }
+func (e *InQuery) Operands() []Expr    { return []Expr{e.X} }
 func (e *Between) Operands() []Expr    { return []Expr{e.X, e.Low, e.High} }
 func (e *Like) Operands() []Expr       { return []Expr{e.X, e.Pattern} }
 func (e *Cast) Operands() []Expr       { return []Expr{e.X, e.Type} }
@@ -323,7 +343,7 @@ func Walk(e Expr, visit func(Expr)) {
 
 // Walk visits every expression of the query, but not those of its subqueries or its MATCH_RECOGNIZE.
 func (s *Select) Walk(visit func(Expr)) {
-	roots := append([]Expr{s.Where, s.Having}, s.GroupBy...)
+	roots := append([]Expr{s.Where, s.Having, s.Qualify}, s.GroupBy...)
 	for _, item := range s.Items {
 		roots = append(roots, item.Expressions()...)
 	}

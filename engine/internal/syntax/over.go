@@ -9,6 +9,8 @@ import (
 // Over is the OVER of an analytic call.
 type Over struct {
 	Span
+	// Base names the window that it builds on, until the parser has added that one's parts.
+	Base        Name
 	PartitionBy []Expr
 	OrderBy     []SortKey
 	When        Expr
@@ -30,8 +32,32 @@ const Unbounded = -1
 
 func (p *parser) over() *Over {
 	start := p.token.Start
-	p.expect("OVER", "(")
+	p.expect("OVER")
+	var o *Over
+	if p.token.is("(") {
+		o = p.overParts()
+	} else {
+		o = &Over{Base: p.windowName()}
+	}
+	o.Span = p.since(start)
+	return o
+}
+
+func (p *parser) windowName() Name {
+	p.namesWindows = true
+	text := p.name("a window's name")
+	return Name{p.previous.Span, text}
+}
+
+var overWords = strings.Fields("PARTITION ORDER WHEN ROWS RANGE")
+
+func (p *parser) overParts() *Over {
+	start := p.token.Start
+	p.expect("(")
 	o := new(Over)
+	if p.atName() && !p.token.is(overWords...) && (p.peek().is(")") || p.peek().is(overWords...)) {
+		o.Base = p.windowName()
+	}
 	for !p.accept(")") {
 		switch {
 		case o.PartitionBy == nil && p.accept("PARTITION"):
@@ -43,7 +69,7 @@ func (p *parser) over() *Over {
 		case o.Frame == nil && p.token.is("ROWS", "RANGE"):
 			o.Frame = p.frame()
 		default:
-			p.unexpectedWithHint("PARTITION BY, ORDER BY, WHEN, ROWS, RANGE or )", p.nearest("PARTITION", "ORDER", "WHEN", "ROWS", "RANGE"))
+			p.unexpectedWithHint("PARTITION BY, ORDER BY, WHEN, ROWS, RANGE or )", p.nearest(overWords...))
 		}
 	}
 	o.Span = p.since(start)

@@ -134,6 +134,11 @@ func (p *parser) is(start int, x Expr) Expr {
 func (p *parser) wordPredicate(start int, x Expr) Expr {
 	switch op := p.token; {
 	case p.accept("IN"):
+		if next := p.peek(); p.token.is("(") && (next.is("SELECT") || next.is("VALUES") && lex(p.sql, next.End).is("(")) {
+			opening := p.token.Start
+			query := p.subquery()
+			return &InQuery{p.since(start), x, query, p.tokensSince(opening)}
+		}
 		list := p.inList()
 		return &In{p.since(start), x, list}
 	case p.accept("BETWEEN"):

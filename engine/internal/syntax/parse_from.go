@@ -1,6 +1,9 @@
 package syntax
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 var joinWords = strings.Fields("JOIN INNER LEFT RIGHT FULL CROSS ASOF NATURAL ,")
 
@@ -20,18 +23,29 @@ func (p *parser) source() Source {
 	switch {
 	case p.token.is("("):
 		s.Query = p.subquery()
+	case p.atTableWindow():
+		s.Windowed = p.tableWindow()
 	case p.atUnnest():
 		RefuseWithHint(s.Span, "write stream CROSS JOIN UNNEST(array) AS t(x)", "UNNEST needs CROSS JOIN")
 	default:
 		s.Name = p.name("a stream's name")
 	}
-	if !p.token.is(afterSource...) && !p.atWindow() {
+	if !p.endsSource() {
 		s.Alias = p.alias()
 	}
-	if s.Alias == "" {
-		s.Alias = s.Name
+	if s.Alias != "" && s.Query != nil {
+		s.Query.rename(p.columnNames())
+	}
+	s.Alias = cmp.Or(s.Alias, s.Name)
+	if s.Windowed != nil {
+		s.Alias = cmp.Or(s.Alias, s.Windowed.Source.Name)
 	}
 	return s
+}
+
+// endsSource reports whether the current token starts a later clause, and so is no alias.
+func (p *parser) endsSource() bool {
+	return p.token.is(afterSource...) || p.atWindow() || p.atLastClause()
 }
 
 func (p *parser) atUnnest() bool { return p.token.is("UNNEST") && p.peek().is("(") }

@@ -104,7 +104,7 @@ func (p *parser) primary() Expr {
 	case p.accept("CASE"):
 		return p.cases(t.Start)
 	case t.is("SELECT") && p.previous.is("("):
-		RefuseWithHint(t.Span, "join it instead", "a subquery can stand only in FROM or JOIN")
+		RefuseWithHint(t.Span, "join it instead", "a subquery can stand only in FROM, in JOIN or after IN")
 	case t.kind == tokenWord && p.atName():
 		if e := p.wordForm(); e != nil {
 			return e
@@ -275,10 +275,8 @@ func (p *parser) call() *Call {
 	if p.token.is("IGNORE", "RESPECT") && p.peek().is("NULLS") {
 		RefuseWithHint(p.token.Span, "aggregates skip NULL, and lag takes ignoreNull as its fourth argument", "%s NULLS is not supported", strings.ToUpper(p.token.text))
 	}
-	if p.token.is("OVER") && p.peek().is("(") {
+	if next := p.peek(); p.token.is("OVER") && (next.is("(") || next.kind == tokenQuotedName || next.kind == tokenWord && !next.is("FROM")) {
 		call.Over = p.over()
-	} else if next := p.peek(); p.token.is("OVER") && next.kind == tokenWord && !next.is("FROM") {
-		RefuseWithHint(p.token.Span, "write it out, as in OVER (PARTITION BY device)", "OVER cannot name a window")
 	}
 	call.Span = p.since(name.Start)
 	return call

@@ -16,9 +16,11 @@ func (p *parser) query() *Query {
 		}
 		named := Named{Name: p.name("a name")}
 		named.Span = p.previous.Span
+		columns := p.columnNames()
 		p.expect("AS")
 		start, weight, repeats := p.token.Start, p.weight, p.repeats
 		named.Query = p.subquery()
+		named.Query.rename(columns)
 		named.Size = max(p.previous.End-start, (p.weight-weight)/(maxWeight/MaxBytes)) + p.repeats - repeats
 		q.With = append(q.With, named)
 	}
@@ -50,6 +52,9 @@ func (p *parser) branch() *Select {
 		s := SelectAll(p.subquery(), at)
 		p.lastClauses(s)
 		return s
+	}
+	if p.token.is("VALUES") {
+		return p.values()
 	}
 	p.expect("SELECT")
 	s := &Select{Span: p.previous.Span, Limit: NoLimit}
@@ -175,10 +180,12 @@ func (p *parser) grouping(s *Select) {
 	}
 	for ; more || p.atWindow(); more = p.accept(",") {
 		switch {
-		case !p.atWindow():
-			s.GroupBy = append(s.GroupBy, p.expr())
+		case !p.atWindow() && !p.atFlinkWindow():
+			p.groupKey(s)
 		case s.Window != nil:
 			Refuse(p.token.Span, "a query can have only one window")
+		case p.atFlinkWindow():
+			s.Window = p.groupWindow()
 		default:
 			s.Window = p.window()
 		}
@@ -194,9 +201,35 @@ func (p *parser) count(least int64) int64 {
 	return n
 }
 
+// atLastClause reports whether one of the clauses that come in any order starts here. Their newer words can also be aliases.
+func (p *parser) atLastClause() bool {
+	switch {
+	case p.token.is("EMIT"):
+		return p.peek().is("CHANGES")
+	case p.token.is("QUALIFY"):
+		return p.startsOperand(p.token) && !p.peek().is(afterSource...) && !p.peek().is("WHERE")
+	case p.token.is("WINDOW"):
+		return p.atNamedWindows()
+	default:
+		return p.token.is("HAVING", "ORDER", "LIMIT", "WITH")
+	}
+}
+
+// emitChanges follows EMIT. Only the options may come after it.
+func (p *parser) emitChanges() {
+	start := p.previous.Start
+	p.expect("CHANGES")
+	at := p.since(start)
+	if p.depth > 0 || p.token.kind != tokenEnd && !p.token.is("WITH", ";") {
+		RefuseWithHint(at, "move it there", "EMIT CHANGES belongs at the end of the whole query")
+	}
+	p.changes = &at
+}
+
 func (p *parser) lastClauses(s *Select) {
 	seen := map[string]bool{}
-	for p.token.is("HAVING", "ORDER", "LIMIT", "WITH") {
+	var windows map[string]*Over
+	for p.atLastClause() {
 		clause := strings.ToUpper(p.next().text)
 		if seen[clause] {
 			Refuse(p.previous.Span, "%s appears twice", clause)
@@ -205,6 +238,12 @@ func (p *parser) lastClauses(s *Select) {
 		switch clause {
 		case "HAVING":
 			s.Having = p.expr()
+		case "QUALIFY":
+			s.Qualify = p.expr()
+		case "WINDOW":
+			windows = p.namedWindows()
+		case "EMIT":
+			p.emitChanges()
 		case "ORDER":
 			s.OrderBy = p.orderBy()
 		case "LIMIT":
@@ -213,6 +252,7 @@ func (p *parser) lastClauses(s *Select) {
 			s.Options = p.options()
 		}
 	}
+	p.applyNamedWindows(s, windows)
 	if p.token.is("WHERE", "GROUP") {
 		RefuseWithHint(p.token.Span, "the order is FROM, WHERE, GROUP BY, then the other clauses", "%s cannot come here", strings.ToUpper(p.token.text))
 	}

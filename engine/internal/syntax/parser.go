@@ -20,7 +20,7 @@ var reserved = strings.Fields("SELECT FROM WHERE AS CASE DISTINCT NOT NULL NIL T
 // keywords are what a mistyped word is compared with.
 var keywords = strings.Fields(`SELECT FROM WHERE GROUP HAVING ORDER LIMIT WITH DISTINCT BETWEEN LIKE ILIKE CONTAINS
 	MATCHES CASE WHEN THEN ELSE END NULL NULLS FILTER DESC ASC ESCAPE INTERVAL GLOBAL WINDOW TRIGGER AND NOT
-	JOIN INNER LEFT RIGHT FULL OUTER CROSS ASOF WITHIN UNION OVER MATCH_RECOGNIZE`)
+	JOIN INNER LEFT RIGHT FULL OUTER CROSS ASOF WITHIN UNION OVER MATCH_RECOGNIZE QUALIFY CHANGES`)
 
 // Parse returns the tree of one query. It stops at the first fault through Refuse.
 func Parse(sql string) *Query {
@@ -40,7 +40,7 @@ func Parse(sql string) *Query {
 	if p.token.kind != tokenEnd {
 		p.unexpected("the end of the query")
 	}
-	query.Called = p.called
+	query.Called, query.Changes = p.called, p.changes
 	return query
 }
 
@@ -66,6 +66,11 @@ type parser struct {
 	weight   int
 	repeats  int
 	called   []string
+	// changes is where EMIT CHANGES stands.
+	changes *Span
+	// namesWindows is set once an OVER has named a window, and reparsed counts the bytes of the definitions that were used.
+	namesWindows bool
+	reparsed     int
 	// implicitAlias is the latest word that was taken as an alias without AS.
 	implicitAlias Span
 	// inMatch holds inside MATCH_RECOGNIZE, and inPattern inside its PATTERN.
@@ -88,6 +93,15 @@ func (p *parser) next() token {
 func (p *parser) peek() token { return lex(p.sql, p.token.End) }
 
 func (p *parser) since(start int) Span { return Span{start, p.previous.End} }
+
+// tokensSince returns the text from an offset on, with one space between its tokens.
+func (p *parser) tokensSince(start int) string {
+	var texts []string
+	for t := lex(p.sql, start); t.Start < p.previous.End && t.kind != tokenEnd; t = lex(p.sql, t.End) {
+		texts = append(texts, p.sql[t.Start:t.End])
+	}
+	return strings.Join(texts, " ")
+}
 
 func (p *parser) accept(spellings ...string) bool {
 	found := p.token.is(spellings...)

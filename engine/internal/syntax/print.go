@@ -97,7 +97,7 @@ func (p *printer) list(list []Expr) {
 func (p *printer) operand(before string, e Expr) {
 	switch e.(type) {
 	case nil:
-	case *Unary, *Chain, *Comparison, *Is, *In, *Between, *Like:
+	case *Unary, *Chain, *Comparison, *Is, *In, *InQuery, *Between, *Like:
 		if p.only != nil {
 			p.text(before, "?")
 			return
@@ -146,6 +146,9 @@ func (p *printer) expr(e Expr) {
 		p.text(" IN (")
 		p.list(e.List)
 		p.text(")")
+	case *InQuery:
+		p.operand("", e.X)
+		p.text(" IN ", e.Text)
 	case *Between:
 		p.operand("", e.X)
 		p.operand(" BETWEEN ", e.Low)

@@ -31,6 +31,19 @@ type Window struct {
 	Months, Weeks bool
 	Count         int64
 	Trigger       Expr
+	// Cumulates makes a sliding window start at the multiple of its size before its end.
+	Cumulates bool
+	// Function is TUMBLE, HOP, CUMULATE or SESSION where it was written as in Flink. Time is then its column, or nil on arrival time.
+	Function string
+	Time     *Path
+}
+
+// Period returns the time after which the starts of tumbling or sliding windows repeat.
+func (w *Window) Period() time.Duration {
+	if w.Cumulates {
+		return w.Size
+	}
+	return w.Slide
 }
 
 // Month is the length of the longest.
@@ -92,10 +105,14 @@ func (p *parser) window() *Window {
 	if p.token.is("OVER", "FILTER") {
 		RefuseWithHint(p.token.Span, "choose its rows with WHERE, and its results with HAVING", "a window takes no %s", strings.ToUpper(p.token.text))
 	}
+	w.checkPanes()
+	return w
+}
+
+func (w *Window) checkPanes() {
 	if w.Kind == Sliding && w.Panes() > maxPanes {
 		RefuseWithHint(w.Span, "use a longer slide, and one that divides the size", "this window has %d panes, more than the limit of %d", w.Panes(), maxPanes)
 	}
-	return w
 }
 
 func (p *parser) countingWindow(w *Window) {
@@ -154,14 +171,10 @@ func (p *parser) gridWindow(w *Window, name token) {
 	if !p.accept(",") {
 		return
 	}
-	text, at := p.durationText()
-	magnitude, isNegative := strings.CutPrefix(text, "-")
-	w.Offset = ParseDuration(magnitude, at)
-	if w.Offset >= w.Slide || w.Months && w.Offset >= 28*day {
-		RefuseWithHint(at, "for windows that overlap, write SlidingWindow(size, slide)", "the offset must be shorter than the time from one window to the next")
-	}
-	if isNegative {
-		w.Offset = -w.Offset
+	start := p.token.Start
+	w.Offset = p.signedDuration()
+	if w.Offset.Abs() >= w.Slide || w.Months && w.Offset.Abs() >= 28*day {
+		RefuseWithHint(p.since(start), "for windows that overlap, write SlidingWindow(size, slide)", "the offset must be shorter than the time from one window to the next")
 	}
 }
 
@@ -207,7 +220,11 @@ func FormatWindow(w *Window) string {
 	if w.Offset != 0 {
 		lengths = append(lengths, FormatDuration(w.Offset))
 	}
-	return WindowNames[w.Kind] + "('" + strings.Join(lengths, "', '") + "')"
+	name := WindowNames[w.Kind]
+	if w.Cumulates {
+		name, lengths[0], lengths[1] = "CUMULATE", lengths[1], lengths[0]
+	}
+	return name + "('" + strings.Join(lengths, "', '") + "')"
 }
 
 func (w *Window) format(length time.Duration) string {

@@ -99,3 +99,16 @@ type Source struct {
 
 // Sources holds the Source of each part that an edit keeps. A part that is not in it is new.
 type Sources map[*Part]Source
+
+// Places returns, for each part, the index of its source among the former parts, or -1.
+func (s Sources) Places(parts, former []*Part) []int {
+	places := map[*Part]int{}
+	for i, part := range former {
+		places[part] = i + 1
+	}
+	from := make([]int, len(parts))
+	for i, part := range parts {
+		from[i] = places[s[part].Part] - 1
+	}
+	return from
+}

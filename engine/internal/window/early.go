@@ -6,14 +6,11 @@ import (
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/state"
 	"github.com/weirsql/weir/engine/internal/syntax"
-	"github.com/weirsql/weir/engine/internal/value"
 )
 
 // multiple returns the last multiple of EMITEVERY at or before a watermark, or one that is so many later.
 func (w *keys) multiple(watermark, later int64) int64 {
-	every := int64(w.spec.Every)
-	position := max(w.multiples.position(watermark), flow.Dawn+2*every)
-	return w.multiples.time(value.AddClamped(value.FloorTo(position, every), later*every))
+	return w.multiples.Multiple(watermark, int64(w.spec.Every), later)
 }
 
 // noteChange marks the span at t as changed, and reports whether that is news.

@@ -70,6 +70,12 @@ func (g *Grid) position(t int64) int64 {
 	}
 }
 
+// Multiple returns the last multiple of a step at or before t, or one that is so many later.
+func (g *Grid) Multiple(t, step, later int64) int64 {
+	position := max(g.position(t), flow.Dawn+2*step)
+	return g.time(value.AddClamped(value.FloorTo(position, step), later*step))
+}
+
 func monthStart(month int64) int64 {
 	return time.Date(1970, time.Month(month+1), 1, 0, 0, 0, 0, time.UTC).UnixNano()
 }

@@ -84,7 +84,7 @@ func (w *keys) oldestOpen(watermark int64) int64 {
 		return flow.Dawn
 	}
 	if g, hasPanes := w.geometry.(*panes); hasPanes {
-		return g.firstEnd(closed) - g.size
+		return g.windowStart(g.firstEnd(closed))
 	}
 	return closed - int64(w.spec.Size) + 1
 }
@@ -266,7 +266,7 @@ func (w *keys) judgeRow(lost losses, t int64) (first, all bool) {
 		return all, all
 	}
 	p := g.place(t)
-	return lost.overlap(p.first-g.size, p.first-1), lost.overlap(p.start, p.end-1)
+	return lost.overlap(g.windowStart(p.first), p.first-1), lost.overlap(p.start, p.end-1)
 }
 
 // isIncomplete reports whether a key's group in the window from start to end may lack a row. Its cell is bounded already.

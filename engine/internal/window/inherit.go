@@ -10,15 +10,7 @@ import (
 // An edit hands a window's keys and cells to the window of the new query. Nothing is copied, unless the packed panes get other aggregates.
 
 func (g *grouper) inheritTable(former *grouper, sources typed.Sources) {
-	places := map[*typed.Part]int{}
-	for i, part := range former.spec.Parts {
-		places[part] = i + 1
-	}
-	from := make([]int, len(g.spec.Parts))
-	for i, part := range g.spec.Parts {
-		from[i] = places[sources[part].Part] - 1
-	}
-	g.table.Inherit(former.table, from)
+	g.table.Inherit(former.table, sources.Places(g.spec.Parts, former.spec.Parts))
 	g.coverage.Inherit(&former.coverage, sources, former.table.Rows())
 	g.sizes = former.sizes
 }

@@ -11,6 +11,8 @@ import (
 type panes struct {
 	*keys
 	size, slide, length int64
+	// period is the time after which the starts of windows repeat.
+	period int64
 	// merged takes a window's rows, and passing the folds that are not kept.
 	merged  aggregate.Cell
 	passing [2]aggregate.Cell
@@ -23,12 +25,20 @@ type panes struct {
 type placement struct{ start, end, first, last int64 }
 
 func newPanes(w *keys) geometry {
-	return &panes{keys: w, size: int64(w.spec.Size), slide: int64(w.spec.Slide), length: w.spanLength, recentEnd: flow.Dawn}
+	return &panes{keys: w, size: int64(w.spec.Size), slide: int64(w.spec.Slide), length: w.spanLength, period: int64(w.spec.Period()), recentEnd: flow.Dawn}
 }
 
 // firstEnd returns the end of the first window that ends after t.
 func (g *panes) firstEnd(t int64) int64 {
 	return value.AddClamped(value.FloorTo(t-g.size, g.slide)+g.size, g.slide)
+}
+
+// windowStart returns that of the window with this end.
+func (g *panes) windowStart(end int64) int64 {
+	if g.spec.Cumulates {
+		return value.FloorTo(end-1, g.size)
+	}
+	return end - g.size
 }
 
 // firstWindow returns the first window that ends after a pane's start.
@@ -41,14 +51,14 @@ func (g *panes) firstWindow(s span) int64 {
 
 func (g *panes) lastWindow(s span) int64 {
 	start := s.end() - g.length
-	if g.length == g.slide {
+	if g.length == g.period {
 		return start + g.size
 	}
-	return value.FloorTo(start, g.slide) + g.size
+	return value.FloorTo(start, g.period) + g.size
 }
 
 func (g *panes) endsFor(from, to int64) (first, last int64) {
-	return g.firstEnd(from), value.FloorTo(to, g.slide) + g.size
+	return g.firstEnd(from), value.FloorTo(to, g.period) + g.size
 }
 
 func (g *panes) place(t int64) placement {
@@ -140,7 +150,7 @@ func (g *panes) windowAfter(k *track, t int64) int64 {
 	if end <= t {
 		end = g.firstEndAfter(t)
 	}
-	if at := k.endingAfter(end - g.size); at < len(spans) {
+	if at := k.endingAfter(g.windowStart(end)); at < len(spans) {
 		return max(end, g.firstWindow(spans[at]))
 	}
 	return flow.Never
@@ -154,7 +164,7 @@ func (g *panes) windowOf(s span, t int64) int64 {
 }
 
 func (g *panes) within(k *track, end int64) []span {
-	return k.spans()[k.endingAfter(end-g.size):k.endingAfter(end)]
+	return k.spans()[k.endingAfter(g.windowStart(end)):k.endingAfter(end)]
 }
 
 func (g *panes) firstRow(k *track, end int64) int64 {
@@ -180,21 +190,21 @@ func (g *panes) contents(k *track, end int64) (int64, aggregate.Cell) {
 	if g.isFolded {
 		parts := g.fold(k, end)
 		if parts.before == aggregate.Empty {
-			return end - g.size, parts.after
+			return g.windowStart(end), parts.after
 		}
 		g.table.Combine(g.merged, parts.before, parts.after)
-		return end - g.size, g.merged
+		return g.windowStart(end), g.merged
 	}
 	spans := g.within(k, end)
 	switch len(spans) {
 	case 0:
-		return end - g.size, aggregate.Empty
+		return g.windowStart(end), aggregate.Empty
 	case 1:
-		return end - g.size, spans[0].cell
+		return g.windowStart(end), spans[0].cell
 	}
 	g.table.Clear(g.merged)
 	for _, s := range spans {
 		g.table.Merge(g.merged, s.cell)
 	}
-	return end - g.size, g.merged
+	return g.windowStart(end), g.merged
 }
