@@ -17,6 +17,8 @@ var nodeOfKind = map[engine.Kind]string{
 	engine.KindRow:     streamtransform.Type,
 	engine.KindWindow:  streamaggregator.Type,
 	engine.KindPattern: streamaggregator.Type,
+	engine.KindLive:    streamaggregator.Type,
+	engine.KindSorted:  streamaggregator.Type,
 	engine.KindJoin:    streamjoin.Type,
 	engine.KindBatch:   streamtransform.Type + ` with "mode": "batch"`,
 }

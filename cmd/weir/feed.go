@@ -19,6 +19,8 @@ import (
 type feed struct {
 	pipeline *engine.Pipeline
 	results  output.Writer
+	// final is nil unless the results are changes, and only their table is printed.
+	final    *finalTable
 	rejects  *rejects
 	progress *progress
 	state    *savedState
@@ -37,10 +39,7 @@ type feed struct {
 
 // restore gives the feed the pipeline of the query that saved the state, or else a new one.
 func (f *feed) restore(query *engine.Query, limits engine.Limits, stderr io.Writer) (err error) {
-	sink := engine.Sink{
-		Result: func(result engine.Result) { f.wrote("results", f.results.Write(result.JSON)) },
-		Reject: f.reject,
-	}
+	sink := engine.Sink{Result: f.takeResult, Reject: f.reject}
 	f.pipeline, err = f.state.restore(query, sink, limits, stderr)
 	if f.pipeline == nil {
 		f.pipeline = query.Start(sink, limits)
@@ -50,6 +49,16 @@ func (f *feed) restore(query *engine.Query, limits engine.Limits, stderr io.Writ
 	}
 	return err
 }
+
+func (f *feed) takeResult(result engine.Result) {
+	if f.final != nil {
+		f.final.take(result.JSON)
+	} else {
+		f.print(result.JSON)
+	}
+}
+
+func (f *feed) print(row []byte) { f.wrote("results", f.results.Write(row)) }
 
 func (f *feed) reject(rejection engine.Rejection) {
 	var where place
@@ -121,6 +130,7 @@ func (f *feed) finish(flushWindows bool, stdout io.Writer) error {
 	if flushWindows && f.writeErr == nil {
 		f.pipeline.Flush(f.now)
 	}
+	f.final.finish(f.pipeline)
 	f.wrote("results", f.results.Close())
 	f.wrote("rejected rows", f.rejects.close(f.state != nil))
 	switch {

@@ -24,6 +24,7 @@ type queryOptions struct {
 	rejectsPath string
 	statePath   string
 	noFlush     bool
+	final       bool
 	limits      engine.Limits
 
 	// readers holds that of each stream and table, once it is open.
@@ -71,6 +72,7 @@ usage, a file that cannot be read or written, or an interrupted replay of a file
 	flags := cmd.Flags()
 	flags.StringVar(&o.rejectsPath, "rejects", "", "write every rejected row to `FILE`, as JSON Lines")
 	flags.BoolVar(&o.noFlush, "no-flush", false, "leave open windows and joins open at the end of input")
+	flags.BoolVar(&o.final, "final", false, "for a query that ends in EMIT CHANGES, print only the table as it ends")
 	flags.StringVar(&o.statePath, "state", "", "resume from `DIR`, and save to it at the end of input or on a signal; implies --no-flush")
 	_ = cmd.MarkFlagDirname("state") // it fails only for a flag that does not exist
 	flags.IntVar(&o.limits.MaxKeys, "max-keys", 0, "hold at most `N` keys: windows reject rows, and joins evict them (default no limit)")
@@ -182,7 +184,7 @@ func (o *queryOptions) answer(cmd *cobra.Command, query *engine.Query, streams [
 	progress := newProgress(inputs, cmd.ErrOrStderr())
 	stderr := progress.around(cmd.ErrOrStderr())
 	feed := &feed{
-		results:  output.New(progress.around(cmd.OutOrStdout()), format, query.Columns()),
+		results:  output.New(progress.around(cmd.OutOrStdout()), format, o.columnsOf(query)),
 		rejects:  rejects,
 		progress: progress,
 		state:    state,
@@ -191,6 +193,9 @@ func (o *queryOptions) answer(cmd *cobra.Command, query *engine.Query, streams [
 		// While a merge waits for one pipe it holds the others back, which is not their silence.
 		stopped: o.sql.batch || len(inputs) > 1,
 		replays: len(inputs) > 1 || inputs[0].isRegular(),
+	}
+	if o.final && query.Kind() == engine.KindLive {
+		feed.final = &finalTable{query: query, print: feed.print, places: map[string]int{}}
 	}
 	if err := o.start(cmd, feed, query, stderr); err != nil {
 		return errors.Join(err, rejects.close(false))

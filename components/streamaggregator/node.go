@@ -1,4 +1,4 @@
-// Package streamaggregator registers x/streamAggregator, the RuleGo node that runs windows and patterns.
+// Package streamaggregator registers x/streamAggregator, the RuleGo node that runs windows, patterns and live tables.
 package streamaggregator
 
 import (
@@ -22,7 +22,7 @@ func New() types.Node { return sqlnode.New(role) }
 var role = &sqlnode.Role{
 	Type:          Type,
 	Label:         "Stream aggregator",
-	Desc:          "Aggregates rows in windows with SQL, such as SELECT id, avg(t) AS t FROM stream GROUP BY id, TumblingWindow('1m'), and finds patterns with MATCH_RECOGNIZE.",
-	Kinds:         []engine.Kind{engine.KindWindow, engine.KindPattern, engine.KindJoin},
+	Desc:          "Aggregates rows in windows with SQL, such as SELECT id, avg(t) AS t FROM stream GROUP BY id, TumblingWindow('1m'), finds patterns with MATCH_RECOGNIZE, and keeps live tables with EMIT CHANGES.",
+	Kinds:         []engine.Kind{engine.KindWindow, engine.KindPattern, engine.KindJoin, engine.KindLive, engine.KindSorted},
 	WindowColumns: true,
 }

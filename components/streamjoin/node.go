@@ -20,5 +20,5 @@ var role = &sqlnode.Role{
 	Type:  Type,
 	Label: "Stream join",
 	Desc:  "Joins streams with SQL, such as SELECT c.id FROM cmd c LEFT JOIN ack a WITHIN 10 SECONDS ON c.id = a.id WHERE a.id IS NULL.",
-	Kinds: []engine.Kind{engine.KindJoin},
+	Kinds: []engine.Kind{engine.KindJoin, engine.KindLive},
 }

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -81,6 +82,16 @@ func (j *Job) Metrics() metrics.Node {
 	figures := j.ownMetrics()
 	j.Backlogs.addTo(&figures)
 	return figures
+}
+
+// Rows returns a part of the query's current rows, as [engine.Pipeline.Rows] does. It never waits for a sink.
+func (j *Job) Rows(request engine.RowsRequest) (engine.Page, error) {
+	j.Lock()
+	defer j.Unlock()
+	if j.machine == nil {
+		return engine.Page{}, errors.New("the node's state is not open")
+	}
+	return j.machine.pipeline.Rows(request)
 }
 
 func (j *Job) ownMetrics() metrics.Node {

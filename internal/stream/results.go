@@ -30,6 +30,10 @@ func labelsOf(query *engine.Query, flushed bool) map[string]string {
 	default:
 	}
 	switch {
+	case query.Kind() == engine.KindLive:
+		resultType = "table_changed"
+	case query.Kind() == engine.KindSorted:
+		resultType = "rows_sorted"
 	case query.Windowed():
 	case query.Matched():
 		resultType = "pattern_matched"

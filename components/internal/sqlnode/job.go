@@ -19,6 +19,7 @@ type definition struct {
 	SQL           string           `json:"sql"`
 	WindowColumns bool             `json:"windowColumns,omitempty"`
 	Batch         bool             `json:"batch,omitempty"`
+	ArrivalOrder  bool             `json:"arrivalOrder,omitempty"`
 	StreamField   string           `json:"streamField,omitempty"`
 	Tables        []tables.Outline `json:"tables,omitempty"`
 }
@@ -27,6 +28,9 @@ func (d *definition) compile(declared *tables.Set) (stream.Program, error) {
 	options := declared.Options
 	if d.WindowColumns {
 		options = append(options, engine.WithWindowColumns())
+	}
+	if d.ArrivalOrder {
+		options = append(options, engine.WithArrivalOrder())
 	}
 	if d.StreamField != "" {
 		options = append(options, engine.WithStreamField(d.StreamField))
@@ -57,7 +61,7 @@ func compileStored(stored []byte) (stream.Program, error) {
 
 // compile refuses a query that is another role's.
 func (c *config) compile(role *Role, declared *tables.Set) (stream.Program, error) {
-	d := definition{SQL: c.SQL, WindowColumns: role.WindowColumns, Batch: c.Mode == modeBatch, Tables: declared.Outlines}
+	d := definition{SQL: c.SQL, WindowColumns: role.WindowColumns, Batch: c.Mode == modeBatch, ArrivalOrder: role.transforms(), Tables: declared.Outlines}
 	d.StreamField, _ = naming.Field(c.StreamKey)
 	if d.Batch {
 		if err := role.accept(engine.KindBatch); err != nil {

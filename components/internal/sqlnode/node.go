@@ -79,6 +79,9 @@ func (n *node) configure(place *rulehost.Place, configuration types.Configuratio
 		return err
 	}
 	query := program.Query
+	if query.IgnoresDisorder() {
+		place.Warn("its analytic calls take rows as they arrive, whatever MAXOUTOFORDERNESS says; " + AggregatorType + " sorts them by time")
+	}
 	n.order, err = config.order(query)
 	if err != nil {
 		return err

@@ -21,6 +21,7 @@ const (
 var nodeForKind = map[engine.Kind]string{
 	engine.KindRow: TransformType, engine.KindBatch: TransformType,
 	engine.KindWindow: AggregatorType, engine.KindPattern: AggregatorType, engine.KindJoin: JoinType,
+	engine.KindLive: AggregatorType, engine.KindSorted: AggregatorType,
 }
 
 // Role is what sets one type of SQL node apart from the others.
