@@ -101,11 +101,11 @@ func (k *keys[T]) Due() int64 { return min(k.Expiring.Due(), k.next.Due()) }
 
 func (k *keys[T]) transfer(a *state.Archive, each func(*state.Entry[T])) {
 	k.lost.Transfer(a)
-	k.Expiring.Transfer(a, each)
+	k.Transfer(a, each)
 }
 
 func (k *keys[T]) inherit(former *keys[T]) {
-	k.Expiring.Inherit(former.Expiring)
+	k.Inherit(former.Expiring)
 	if !k.heals {
 		k.lost = former.lost
 	}

@@ -204,7 +204,7 @@ func (l *ladders) emit(row *rung) {
 
 // transferRows comes before transferLadder.
 func (l *ladders) transferRows(a *state.Archive) {
-	l.records.transfer(a)
+	l.transfer(a)
 	l.rows.Transfer(a, func(_ ID, row *rung) {
 		a.Bytes(&row.record)
 		if a.Restoring() {

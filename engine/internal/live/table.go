@@ -173,7 +173,7 @@ func (t *Table) Transfer(a *state.Archive) {
 		}
 	})
 	t.transferPending(a)
-	t.pace.transfer(a)
+	t.transfer(a)
 }
 
 // Inherit implements flow.Heir. All the former rows leave, and the operators before send theirs again, so only the differences come out.

@@ -50,7 +50,7 @@ func (j *joining) planLive() {
 	j.joined.becomeLive(j.Span, func() []key {
 		return joinedKeys([2][]key{keysOf(left.keys), keysOf(right.keys)}, equal, j.pairing.Keep)
 	})
-	j.joined.unbounded = &j.Join.Span
+	j.joined.unbounded = &j.Span
 	if spec.Appends() {
 		j.joined.live = nil
 	} else {
