@@ -49,12 +49,6 @@ type entry struct {
 	ends     []fileEnd
 }
 
-// fileEnd is a file's size before a batch, and how much that batch adds.
-type fileEnd struct {
-	path        string
-	size, added int64
-}
-
 func (e *entry) transfer(c *codec.Codec) {
 	codec.Integer(c, 1, &e.number)
 	codec.List(c, 2, &e.receipts, func(r *sink.Receipt) {
@@ -69,6 +63,8 @@ func (e *entry) transfer(c *codec.Codec) {
 		codec.Text(c, 10, &end.path)
 		codec.Integer(c, 11, &end.size)
 		codec.Integer(c, 12, &end.added)
+		codec.Integer(c, 13, &end.sumBefore)
+		codec.Text(c, 14, &end.start)
 	})
 }
 
@@ -122,21 +118,6 @@ func (l *ledger) recover(slot statedir.File) error {
 	return nil
 }
 
-// hasLines reports whether a file ends in a part of what a batch has added. One that is longer has since been written by someone else.
-func hasLines(end fileEnd) bool {
-	info, err := os.Stat(end.path)
-	return err == nil && info.Size() > end.size && info.Size() <= end.size+end.added
-}
-
-func undo(ends []fileEnd) (err error) {
-	for _, end := range ends {
-		if hasLines(end) {
-			err = cmp.Or(err, os.Truncate(end.path, end.size))
-		}
-	}
-	return err
-}
-
 func (l *ledger) sync(file interface{ Sync() error }) error {
 	if !l.syncs {
 		return nil
@@ -174,7 +155,7 @@ func (l *ledger) commit(receipts []sink.Receipt, ends []fileEnd, appendLines fun
 	if err := l.writeAt(slot, []byte{1}, wholeAt); err != nil {
 		return err
 	}
-	l.last = next
+	l.last = entry{number: next.number, receipts: next.receipts} // its ends would keep the lines in memory
 	return nil
 }
 

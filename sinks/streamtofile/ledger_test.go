@@ -25,8 +25,8 @@ func TestAStoredLedgerOpens(t *testing.T) {
 	if _, err := os.Stat(fixture); err != nil && *addFixtures {
 		l := ledger{disk: statedir.System, path: fixture}
 		require.NoError(t, l.open())
-		require.NoError(t, l.commit([]sink.Receipt{first}, []fileEnd{{"rows", 0, 3}}, func() error { return nil }))
-		require.Error(t, l.commit([]sink.Receipt{{Origin: first.Origin, Writes: 6}}, []fileEnd{{"rows", 3, 8}}, func() error { return errors.ErrUnsupported }))
+		require.NoError(t, l.commit([]sink.Receipt{first}, []fileEnd{{path: "rows", added: 3}}, func() error { return nil }))
+		require.Error(t, l.commit([]sink.Receipt{{Origin: first.Origin, Writes: 6}}, []fileEnd{{path: "rows", size: 3, added: 8}}, func() error { return errors.ErrUnsupported }))
 		l.close()
 	}
 	t.Chdir(t.TempDir())
@@ -40,4 +40,44 @@ func TestAStoredLedgerOpens(t *testing.T) {
 	rows, err := os.ReadFile("rows")
 	require.NoError(t, err)
 	assert.Equal(t, "{}\n", string(rows))
+}
+
+func TestAStartUndoesABatchOnlyInItsOwnFile(t *testing.T) {
+	const old, lines = "{\"id\":1}\n", "{\"id\":2}\n{\"id\":3}\n"
+	for name, test := range map[string]struct {
+		before, after string
+		isUndone      bool
+	}{
+		"half a line":                {old, old + lines[:4], true},
+		"all its lines":              {old, old + lines, true},
+		"a new file":                 {"", lines[:12], true},
+		"zeros after a power cut":    {old, old + "{\x00\x00\x00", true},
+		"another file":               {old, "{\"id\":7}\n" + lines[:9], false},
+		"another in a new one's way": {"", old, false},
+		"another writer's line":      {old, old + "{\"id\":8}\n", false},
+		"more than the batch":        {old, old + lines + old, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Chdir(t.TempDir())
+			require.NoError(t, os.WriteFile("rows", []byte(test.before), 0o600))
+			opened, err := os.Open("rows")
+			require.NoError(t, err)
+			defer opened.Close()
+			f := &file{File: opened}
+			require.NoError(t, f.inspect(false))
+			end, err := endOf(f, []byte(lines))
+			require.NoError(t, err)
+			l := ledger{disk: statedir.System, path: "state"}
+			require.NoError(t, l.open())
+			require.ErrorIs(t, l.commit(nil, []fileEnd{end}, func() error { return errors.ErrUnsupported }), errors.ErrUnsupported)
+			l.close()
+
+			require.NoError(t, os.WriteFile("rows", []byte(test.after), 0o600))
+			require.NoError(t, l.open())
+			defer l.close()
+			rows, err := os.ReadFile("rows")
+			require.NoError(t, err)
+			assert.Equal(t, map[bool]string{true: test.before, false: test.after}[test.isUndone], string(rows))
+		})
+	}
 }

@@ -108,7 +108,11 @@ func (w *writer) write(batch *sink.Batch, now time.Time) error {
 		a.from = len(w.text)
 		w.appendLines(f, a.rows)
 		a.to = len(w.text)
-		ends = append(ends, fileEnd{path: f.Name(), size: f.info.Size(), added: int64(a.to - a.from)})
+		end, err := endOf(f, w.text[a.from:a.to])
+		if err != nil {
+			return err
+		}
+		ends = append(ends, end)
 	}
 	if err := batch.KeepRefused(); err != nil {
 		return err
