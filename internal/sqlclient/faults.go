@@ -28,8 +28,16 @@ func IsRowFault(err error) bool {
 	case errors.As(err, &ofMySQL):
 		return rowStates.Match(ofMySQL.SQLState[:]) || slices.Contains(rowNumbers, ofMySQL.Number)
 	case errors.As(err, &ofSQLite):
-		const primaryCode = 0xFF
 		return slices.Contains([]int{sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_TOOBIG}, ofSQLite.Code()&primaryCode)
 	}
 	return false
+}
+
+// primaryCode masks the part of SQLite's result code that gives its kind.
+const primaryCode = 0xFF
+
+// IsLocked reports whether SQLite has waited in vain for another connection. The next statement would wait as long.
+func IsLocked(err error) bool {
+	var ofSQLite *sqlite.Error
+	return errors.As(err, &ofSQLite) && ofSQLite.Code()&primaryCode == sqlite3.SQLITE_BUSY
 }

@@ -34,7 +34,7 @@ func (w *writer) createReceipts(ctx context.Context) error {
 		return nil
 	}
 	_, err := w.open().ExecContext(ctx, w.bound("SELECT origin FROM TABLE WHERE 1 = 0"))
-	if err != nil {
+	if err != nil && !sqlclient.IsLocked(err) {
 		_, err = w.db.ExecContext(ctx, "CREATE TABLE IF NOT EXISTS "+w.receipts+" "+receiptsColumns)
 	}
 	if err != nil {

@@ -152,7 +152,7 @@ func isWindowColumn(name string, row *sink.Row) bool {
 // describe learns the table's columns, after it has made the table and those that the rows need, if it is to.
 func (t *table) describe(ctx context.Context, db *sql.DB, batch *sink.Batch) (err error) {
 	t.columns, err = t.client.Describe(ctx, db, t.name+" t")
-	if !t.creates {
+	if !t.creates || sqlclient.IsLocked(err) {
 		return err
 	}
 	added := t.newColumns(batch)
