@@ -146,6 +146,13 @@ func TestWritesEntries(t *testing.T) {
 		assert.EqualValues(t, 4, client.HLen(t.Context(), "{once}:weir:receipts").Val(), "messages with no resultId share a mark")
 	})
 
+	t.Run("a receipt of an earlier release counts", func(t *testing.T) {
+		require.NoError(t, client.HSet(t.Context(), "{old}:weir:receipts", "7Pdw7zUZurVRGtnv3at_pUdn", "0 5-0 5-1").Err())
+		got := testchain.Start(t, into(at, "old")).Send(`[{"n":1},{"n":2}]`, "resultId", "r-1")
+		assert.Equal(t, `{"stream":"old","firstId":"5-0","lastId":"5-1","count":2}`, got.Data)
+		assert.Empty(t, entriesOf(t, client, "old"))
+	})
+
 	t.Run("the memory of results is bounded", func(t *testing.T) {
 		const receipts, ages = "{bounded}:weir:receipts", "{bounded}:weir:ages"
 		remember := func(count int, age float64) {
@@ -193,6 +200,7 @@ func TestRefusesBadConfiguration(t *testing.T) {
 		{into(good, ""), "stream is required"},
 		{into(good, "${msg.a"), "a ${ with no }"},
 		{into(good, "s", "maxLen", -1), "maxLen cannot be negative"},
+		{into(good, "s", "batchSize", 10_001), "at most 10000"},
 		{into(good, "s", "fields", "bare"), "must be typed or plain"},
 		{into(good, "s", "timeout", "soon"), "positive duration"},
 		{into(good, "s", "caFile", "ca.pem"), "need a connection with TLS"},

@@ -6,11 +6,12 @@ import (
 	_ "embed"
 	"encoding/base64"
 	"fmt"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/weirsql/weir/internal/redisclient"
+	"github.com/weirsql/weir/internal/sink"
+	"github.com/weirsql/weir/internal/stream"
 )
 
 //go:embed write.lua
@@ -18,17 +19,21 @@ var source string
 
 var script = redis.NewScript(source)
 
-// write is one message on its way to Redis.
-type write struct {
-	stream  string
-	mark    mark
-	entries entries
-}
-
 // mark makes a write safe to repeat: Redis skips one whose name it has seen with that number or a higher.
 type mark struct {
 	name   string
 	number int64
+}
+
+// markOf is part of the stored format: a later release must give a message the same mark.
+func markOf(m *sink.Message) mark {
+	if id, _ := m.Meta(stream.KeyResultID); id != "" {
+		return resultMark(id, m.Data)
+	}
+	if at := m.Arrival; at.Known() {
+		return resultMark(fmt.Sprint(at.Origin, at.Offset, at.Part), m.Data)
+	}
+	return mark{m.Serial.Series, m.Serial.Number}
 }
 
 // resultMark covers the rows too, because a node in between can make several messages of one result.
@@ -47,19 +52,49 @@ type receipt struct {
 	Count   int    `json:"count"`
 }
 
-func (n *node) attempt(w *write, timeout time.Duration) (receipt, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), timeout)
-	defer cancel()
-	client := n.client.Acquire()
-	defer n.client.Release()
-	beside := besideStream(w.stream)
-	args := append([]any{w.mark.name, w.mark.number, n.maxLen}, w.entries.args...)
-	ids, err := script.Run(ctx, client, []string{w.stream, beside + ":weir:receipts", beside + ":weir:ages"}, args...).StringSlice()
+// runScript writes messages that go to one stream, and gives each its receipt.
+func (w *writer) runScript(ctx context.Context, run []write) error {
+	name, beside := run[0].stream, besideStream(run[0].stream)
+	args := []any{w.maxLen}
+	for i := range run {
+		args = append(args, run[i].mark.name, run[i].mark.number, run[i].entries.count)
+		args = append(args, run[i].entries.args...)
+	}
+	values, err := w.call(ctx, []string{name, beside + ":weir:receipts", beside + ":weir:ages"}, args)
 	if err != nil {
-		return receipt{}, redisclient.Explain(client, err)
+		return err
 	}
-	if len(ids) != 2 {
-		return receipt{}, fmt.Errorf("the server gave %d ids in place of 2", len(ids))
+	const perMessage = 3
+	if len(values) != perMessage*len(run) {
+		return fmt.Errorf("the server gave %d values in place of %d", len(values), perMessage*len(run))
 	}
-	return receipt{w.stream, ids[0], ids[1], w.entries.count}, nil
+	for i := range run {
+		m, given := run[i].rows[0].Message, values[perMessage*i:]
+		m.Reply, m.IsRepeat = receipt{name, given[0], given[1], run[i].entries.count}, given[2] == "repeat"
+	}
+	return nil
+}
+
+// call returns when ctx is cancelled too. The client itself heeds only its deadline.
+func (w *writer) call(ctx context.Context, keys []string, args []any) ([]string, error) {
+	type answer struct {
+		values []string
+		err    error
+	}
+	answered := make(chan answer, 1)
+	go func() {
+		client := w.client.Acquire()
+		defer w.client.Release()
+		values, err := script.Run(ctx, client, keys, args...).StringSlice()
+		if err != nil {
+			err = redisclient.Explain(client, err)
+		}
+		answered <- answer{values, err}
+	}()
+	select {
+	case a := <-answered:
+		return a.values, a.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }

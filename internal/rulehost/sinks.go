@@ -13,6 +13,8 @@ import (
 type Sink interface {
 	Stage
 	Batching() stream.Batching
+	// StopRetrying fails the messages that wait in the node itself for an outage to end, and any later one after one attempt.
+	StopRetrying()
 }
 
 // batchingAt returns the zero value unless the node is a sink that takes batches.

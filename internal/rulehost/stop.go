@@ -48,5 +48,10 @@ func empty(e types.RuleEngine, emptyJob func(*stream.Job, *stream.Config) error)
 // Close stops a chain's jobs as the rule engine's own Stop would, and tells what they could not save or deliver.
 func Close(e types.RuleEngine) error {
 	root := RootOf(e)
+	if root != nil { // or the rule engine's Stop would wait for the messages that its sinks hold
+		for _, sink := range chain.UpstreamFirst[Sink](root) {
+			sink.StopRetrying()
+		}
+	}
 	return closeJobs(BindingsIn(root), keepersIn(root))
 }

@@ -48,11 +48,19 @@ type Message struct {
 	*stream.Message
 	// IsArray is set unless the message is a lone row.
 	IsArray bool
-	// index is its place in the batch.
-	index int
-	// repeatedRows are those that the batch leaves out, since they were written before.
-	repeatedRows int
-	// at is its position at the sink, and sink tells that from the other sinks which get the message.
+	// Arrival is its position at the node.
+	Arrival stream.Position
+	// Serial stands for the ID of a message with none, if the sink's [Kind] asks for that.
+	Serial Serial
+
+	// IsRepeat is for a Writer to set, if the system itself has passed over the message.
+	IsRepeat bool
+	// Reply is for an [Answerer] to set.
+	Reply any
+
+	// index is its place in the batch, and rows how many it has.
+	index, rows int
+	// at is Arrival by way of sink, which tells that from the other sinks which get the message.
 	at   stream.Position
 	sink stream.Step
 }
@@ -119,6 +127,14 @@ func (b *Batch) Accepted(yield func(*Row) bool) {
 		if b.Rows[i].Refusal == nil && !yield(&b.Rows[i]) {
 			return
 		}
+	}
+}
+
+// Messages yields the rows of each message.
+func (b *Batch) Messages(yield func([]Row) bool) {
+	rest := b.Rows
+	for len(rest) > 0 && yield(rest[:rest[0].Message.rows]) {
+		rest = rest[rest[0].Message.rows:]
 	}
 }
 

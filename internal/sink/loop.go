@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -13,9 +14,10 @@ import (
 
 // loop gives a Writer one batch at a time.
 type loop struct {
-	writer    Writer
-	batchSize int
-	timeout   time.Duration
+	writer        Writer
+	batchSize     int
+	timeout       time.Duration
+	mostDoublings int
 	// step is the sink's own on a message's way. It keeps apart the receipts of two sinks that write to one place.
 	step stream.Step
 
@@ -25,7 +27,30 @@ type loop struct {
 	messages []Message
 	// buried counts the rows of each message that became dead letters in an attempt which has not succeeded.
 	buried map[Digest]int
-	closed bool
+	// doublings of the timeout follow attempts that ran out of time.
+	doublings int
+	closed    bool
+}
+
+// request is messages to write.
+type request struct {
+	messages []stream.Message
+	// via is the step from their positions to the node, or 0 if they have made it.
+	via stream.Step
+	// serial is the one before the first message's, if they have serials.
+	serial Serial
+	bury   burier
+}
+
+// message returns the one at an index, for the sink with this step.
+func (r *request) message(index int, sink stream.Step) Message {
+	m := Message{Message: &r.messages[index], Arrival: r.messages[index].Position, index: index, sink: sink}
+	if r.via != 0 {
+		m.Arrival = m.Arrival.Via(r.via)
+	}
+	m.at = m.Arrival.Via(sink)
+	m.Serial = Serial{r.serial.Series, r.serial.Number + int64(index) + 1}
+	return m
 }
 
 // refused is the rows of one message that will never be written.
@@ -49,22 +74,25 @@ type outcome struct {
 	// isPartial is set if a row was refused. For a batch of one message, written then has its other rows, if there are any.
 	isPartial bool
 	written   []byte
+	// reply is the first message's.
+	reply any
 }
 
 // burier makes a dead letter, and reports false if there is no place for those.
 type burier func(*refused) (bool, error)
 
-// write writes the first of the messages, at least one unless it fails. position gives that of each at the sink.
-func (l *loop) write(ctx context.Context, messages []stream.Message, position func(*stream.Message) stream.Position, bury burier) (done outcome, err error) {
+// write writes the first of the messages, at least one unless it fails.
+func (l *loop) write(ctx context.Context, r *request) (done outcome, err error) {
 	l.turn.Lock()
 	defer l.turn.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, l.timeout)
+	ctx, cancel := context.WithTimeout(ctx, l.timeout<<l.doublings)
 	defer cancel()
 	written := false
 	defer func() { l.finish(written) }() // also after a panic
 
-	done.taken, err = l.gather(ctx, messages, position)
+	done.taken, err = l.gather(ctx, r)
 	if err == nil && len(l.batch.Rows) > 0 {
+		bury := r.bury
 		l.batch.keep = func() (err error) {
 			done.unkept, err = l.keepRefused(bury)
 			return err
@@ -75,8 +103,13 @@ func (l *loop) write(ctx context.Context, messages []stream.Message, position fu
 		}
 	}
 	written = err == nil
-	if !written {
+	if written {
+		l.doublings = 0
+	} else {
 		done.taken = l.cutToWritten()
+	}
+	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) {
+		l.doublings = min(l.doublings+1, l.mostDoublings)
 	}
 	if done.taken > 0 {
 		l.settle(&done)
@@ -102,17 +135,19 @@ func (l *loop) cutToWritten() int {
 	return b.written
 }
 
-func (l *loop) gather(ctx context.Context, messages []stream.Message, position func(*stream.Message) stream.Position) (taken int, _ error) {
+func (l *loop) gather(ctx context.Context, r *request) (taken int, _ error) {
+	messages := r.messages
 	// Rows point into messages, which therefore must not move.
 	if most := min(len(messages), l.batchSize); cap(l.messages) < most {
 		l.messages = make([]Message, 0, most)
 	}
 	for size := 0; taken < min(len(messages), l.batchSize) && len(l.batch.Rows) < l.batchSize && size < stream.MostBatchBytes; taken++ {
-		l.messages = append(l.messages, Message{Message: &messages[taken], index: taken, at: position(&messages[taken]).Via(l.step), sink: l.step})
+		l.messages = append(l.messages, r.message(taken, l.step))
 		m := &l.messages[taken]
 		rows := len(l.batch.Rows)
 		l.batch.add(m)
-		if len(l.batch.Rows) == rows {
+		m.rows = len(l.batch.Rows) - rows
+		if m.rows == 0 {
 			continue
 		}
 		isNew, err := l.receipts.admit(ctx, &m.at, &l.batch)
@@ -120,7 +155,7 @@ func (l *loop) gather(ctx context.Context, messages []stream.Message, position f
 			return 0, err
 		}
 		if !isNew {
-			m.repeatedRows = len(l.batch.Rows) - rows
+			m.IsRepeat = true
 			l.batch.Rows = l.batch.Rows[:rows]
 		}
 		size += len(m.Data)
@@ -177,9 +212,14 @@ func (l *loop) settle(done *outcome) {
 		done.rows.refused += r.rows
 	}
 	for i := range done.taken {
-		done.rows.repeats += l.messages[i].repeatedRows
+		if m := &l.messages[i]; m.IsRepeat {
+			done.rows.repeats += m.rows
+		} else {
+			done.rows.written += m.rows
+		}
 	}
-	done.rows.written = len(l.batch.Rows) - done.rows.refused
+	done.rows.written -= done.rows.refused
+	done.reply = l.messages[0].Reply
 	if !done.isPartial || done.taken > 1 {
 		return
 	}
@@ -208,8 +248,8 @@ func refusedOf(rows []Row) (all []refused) {
 		r := &all[len(all)-1]
 		r.rows++
 		switch data := r.message.Data; {
-		case !last.IsArray:
-			r.message.Data = append(data, row.JSON...)
+		case r.rows == last.rows:
+			r.message.Data = last.Data
 		case r.rows == 1:
 			r.message.Data = fmt.Appendf(data, "[%s]", row.JSON)
 		default:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weirsql/weir/components/streamaggregator"
 	"github.com/weirsql/weir/components/streamdecode"
+	"github.com/weirsql/weir/components/streaminto"
 )
 
 // returnedKey marks a result on its way back to a flow or ref node. Several
@@ -29,8 +30,10 @@ type caller struct {
 	outer *caller
 }
 
-// sinkPrefix starts the types of Weir's sinks. A result that one has written needs no printing.
-const sinkPrefix = "x/streamTo"
+// isSink reports whether a type is that of one of Weir's sinks. A result that one has written needs no printing.
+func isSink(nodeType string) bool {
+	return strings.HasPrefix(nodeType, "x/streamTo") || nodeType == streaminto.Type
+}
 
 type trailKey struct{}
 
@@ -45,7 +48,7 @@ func (t trail) after(node types.NodeCtx, message types.RuleMsg, relation string)
 		t = trail{result: message.Metadata.Has(returnedKey), caller: t.caller.outer}
 	}
 	switch kind := nodeType(node); {
-	case relation == types.Failure, strings.HasPrefix(kind, sinkPrefix):
+	case relation == types.Failure, isSink(kind):
 		t.result = false
 	case kind == streamdecode.Type:
 		t.result = relation == types.Success && len(message.GetBytes()) > 0

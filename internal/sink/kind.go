@@ -1,0 +1,131 @@
+package sink
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rulego/rulego/api/types"
+	rulereflect "github.com/rulego/rulego/utils/reflect"
+
+	"github.com/weirsql/weir/internal/keys"
+	"github.com/weirsql/weir/internal/rulehost"
+	"github.com/weirsql/weir/internal/stream"
+)
+
+// Kind describes one type of sink. C is the struct of its own keys, whose tags give the editor's form.
+type Kind[C any] struct {
+	Type, Label, Description string
+	// Relations says what leaves by Success and by Failure, if that is not the input and the refused rows.
+	Relations string
+	Defaults  C
+	// SecretKeys are kept from the decoder, whose errors quote values. Prepare finds them in [Host.Secrets].
+	SecretKeys []string
+	// Timeout is the default of that key, if it is not the usual one.
+	Timeout string
+	// MostDoublings is how often the timeout doubles after attempts that run out of time.
+	MostDoublings int
+	// OneMessage keeps each message in a batch of its own, unless linger is set. A batch then comes again with the same messages.
+	OneMessage bool
+	// Serials gives each message with no ID a [Serial]. The node then waits out an outage itself, since a backlog would not keep that.
+	Serials bool
+	// Prepare checks a configuration. It reaches no server and makes no file, so a chain can start before its server.
+	Prepare func(C, Host) (Writer, error)
+}
+
+// Host is what a Writer may know of its node.
+type Host struct {
+	*rulehost.Place
+	Log       *stream.Log
+	BatchSize int
+	Timeout   time.Duration
+	// Linger is 0 unless the user has asked for messages to be gathered.
+	Linger time.Duration
+	// Secrets has the values of [Kind.SecretKeys] as they were given.
+	Secrets map[string]any
+}
+
+// common are the keys of every sink.
+type common struct {
+	BatchSize    int    `json:"batchSize" label:"Batch size" desc:"About how many rows are written at once, if so many are waiting"`
+	Linger       string `json:"linger" label:"Linger" desc:"How long rows wait for a batch to fill, such as 1s. By default they do not"`
+	Timeout      string `json:"timeout" label:"Timeout" desc:"How long one batch may take before it is tried again"`
+	Ordered      bool   `json:"ordered" label:"Ordered" desc:"Writes messages in the order in which they entered the chain"`
+	OrderTimeout string `json:"orderTimeout" label:"Order timeout" desc:"How long a message waits for an earlier one, such as 1s"`
+}
+
+// settings are what the common keys come to.
+type settings struct {
+	batchSize                     int
+	linger, timeout, orderTimeout time.Duration
+	ordered                       bool
+}
+
+// New returns a node of this kind.
+func (k *Kind[C]) New() types.Node { return &node[C]{kind: k} }
+
+func (k *Kind[C]) commonDefaults() common {
+	return common{BatchSize: 1000, Timeout: cmp.Or(k.Timeout, "25s"), Ordered: true, OrderTimeout: "1s"}
+}
+
+func (k *Kind[C]) form() types.ComponentForm {
+	relations := cmp.Or(k.Relations, "Success has the input, and Failure the rows that cannot be written.")
+	return types.ComponentForm{
+		Label: k.Label, Category: "stream", RelationTypes: &[]string{types.Success, types.Failure},
+		Desc:   k.Description + " It waits out an outage. " + relations,
+		Fields: slices.Concat(fieldsOf(k.Defaults), fieldsOf(k.commonDefaults())),
+	}
+}
+
+func fieldsOf[T any](defaults T) []types.ComponentFormField {
+	return rulereflect.GetFields(reflect.StructField{Type: reflect.TypeFor[T]()}, reflect.ValueOf(defaults))
+}
+
+func (k *Kind[C]) configure(configuration types.Configuration, place *rulehost.Place, log *stream.Log) (Writer, settings, error) {
+	for _, warning := range keys.UnknownToNode(configuration, slices.Concat(keys.Of[C](), keys.Of[common]())) {
+		place.Warnf("%s", warning)
+	}
+	secrets, others := k.splitSecrets(configuration)
+	own, shared := k.Defaults, k.commonDefaults()
+	if err := errors.Join(keys.Decode(others, &own), keys.Decode(others, &shared)); err != nil {
+		return nil, settings{}, err
+	}
+	s, err := shared.parse(k.commonDefaults())
+	if err != nil {
+		return nil, s, err
+	}
+	writer, err := k.Prepare(own, Host{Place: place, Log: log, BatchSize: s.batchSize, Timeout: s.timeout, Linger: s.linger, Secrets: secrets})
+	return writer, s, err
+}
+
+func (k *Kind[C]) splitSecrets(configuration types.Configuration) (secrets map[string]any, others types.Configuration) {
+	secrets, others = map[string]any{}, types.Configuration{}
+	for key, value := range configuration {
+		at := slices.IndexFunc(k.SecretKeys, func(secret string) bool { return strings.EqualFold(secret, key) })
+		if at >= 0 {
+			secrets[k.SecretKeys[at]] = value
+		} else {
+			others[key] = value
+		}
+	}
+	return secrets, others
+}
+
+func (c *common) parse(defaults common) (settings, error) {
+	s := settings{batchSize: c.BatchSize, ordered: c.Ordered}
+	if c.BatchSize < 1 {
+		return s, fmt.Errorf("batchSize is %d, and must be at least 1", c.BatchSize)
+	}
+	var timeoutErr, orderErr, lingerErr error
+	s.timeout, timeoutErr = keys.Duration("timeout", c.Timeout, defaults.Timeout)
+	s.orderTimeout, orderErr = keys.Duration("orderTimeout", c.OrderTimeout, defaults.OrderTimeout)
+	s.linger, lingerErr = time.ParseDuration(cmp.Or(c.Linger, "0"))
+	if lingerErr != nil || s.linger < 0 {
+		lingerErr = fmt.Errorf("linger is %q, and must be a duration such as 1s", c.Linger)
+	}
+	return s, errors.Join(timeoutErr, orderErr, lingerErr)
+}
