@@ -105,6 +105,7 @@ func TestInputStartsNoEndpointThatReachesAServer(t *testing.T) {
 
 // httpSink answers with a status that can be changed, and passes on the bodies that it accepts.
 type httpSink struct {
+	url    string
 	node   string
 	status atomic.Int64
 	bodies chan string
@@ -126,6 +127,7 @@ func newHTTPSink(t *testing.T, status int) *httpSink {
 		}
 	}))
 	t.Cleanup(server.Close)
+	s.url = server.URL
 	s.node = fmt.Sprintf(`{"id": "sink", "type": "restApiCall", "configuration": {"restEndpointUrlPattern": %q, "requestMethod": "POST"}}`, server.URL+"/?key=hidden")
 	return s
 }

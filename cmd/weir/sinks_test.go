@@ -3,12 +3,10 @@
 package main
 
 import (
-	"database/sql"
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
+	"net/http"
+	"regexp"
 	"syscall"
 	"testing"
 
@@ -16,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weirsql/weir/internal/testchain"
-	"github.com/weirsql/weir/internal/testserver"
 )
 
 func TestCheckRefusesAStockSinkThatReadsAFieldOfAnArray(t *testing.T) {
@@ -30,47 +27,36 @@ func TestCheckRefusesAStockSinkThatReadsAFieldOfAnArray(t *testing.T) {
 	assert.Equal(t, exitOK, check("means/${metadata.resultId}").code)
 }
 
-// checkTheArchiveOutlivesKills runs the example with a window for each row, and kills it while it writes.
-func checkTheArchiveOutlivesKills(t *testing.T, program string) {
+// checkASinkInAnOutage has no SQL node, so its row waits in the sink itself.
+func checkASinkInAnOutage(t *testing.T, program string) {
 	t.Helper()
-	const rounds, perRound = 6, 300
-	broker, dir := testserver.Mosquitto(t), t.TempDir()
-	run := startExample(t, program, "archive", "127.0.0.1:1883", broker, `"archive/`, `"`+dir+"/", "TumblingWindow('10s')", "CountingWindow(1)")
-	inFiles := func() (means []int) {
-		paths, err := filepath.Glob(dir + "/*/*.jsonl")
-		require.NoError(t, err)
-		for _, path := range paths {
-			content, _ := os.ReadFile(path)
-			for line := range strings.Lines(string(content)) {
-				row := struct{ Mean int }{-1} // as for a line that is still being written
-				_ = json.Unmarshal([]byte(line), &row)
-				means = append(means, row.Mean)
-			}
-		}
-		return means
-	}
-	var want []int
-	publisher := testserver.NewPublisher(t, broker)
-	for round := range rounds {
-		for range perRound {
-			publisher.Add("sensors/x", 1, fmt.Appendf(nil, `{"device": "d%d", "celsius": %d}`, len(want)%3, len(want)))
-			want = append(want, len(want))
-		}
-		publisher.Flush()
-		testchain.Await(t, func() bool { return len(inFiles()) > round*perRound }, "round %d", round)
-		require.NoError(t, run.process.Process.Signal(syscall.SIGKILL))
-		require.Error(t, run.process.Wait())
-		run = run.again()
-	}
-	db, err := sql.Open("sqlite", dir+"/plant.db")
+	t.Parallel() // its stop gives the sink a few seconds
+	server := newHTTPSink(t, http.StatusNoContent)
+	sink := sinkNode(t, "x/streamToHttp", testchain.Keys{"url": server.url + "/?key=hidden"})
+	run := startProgram(t, program, "run", chainFile(t, "c", sink, ""), "--listen", ":0", "--input", "-")
+	monitor := regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(run.awaitLog("serving"))
+	run.write(`{"v": 1}` + "\n")
+	<-server.bodies
+	server.status.Store(http.StatusServiceUnavailable)
+	run.write(`{"v": 2}` + "\n")
+	run.awaitLog("tried again")
+
+	status, body := get(t, monitor+"/healthz")
+	assert.Equal(t, []any{http.StatusServiceUnavailable, "x/streamToHttp c/sink: it cannot write: HTTP 503 Service Unavailable\n"}, []any{status, body})
+	_, body = get(t, monitor+"/metrics")
+	assert.Contains(t, body, `weir_sink_up{chain="c",node="sink"} 0`)
+
+	require.NoError(t, run.process.Process.Signal(syscall.SIGTERM))
+	log := run.awaitLog("1 failure")
+	assert.Regexp(t, `x/streamToHttp c/sink: 1 row written; \d+ failed writes?, the last: HTTP 503 Service Unavailable\n`, log)
+	assert.NotContains(t, log, "shutdown timeout", "the row does not wait for RuleGo to give up")
+	assert.NotContains(t, log, "hidden")
+	require.Error(t, run.process.Wait())
+}
+
+func sinkNode(t *testing.T, nodeType string, keys testchain.Keys) string {
+	t.Helper()
+	text, err := json.Marshal(testchain.Keys{"id": "sink", "type": nodeType, "configuration": keys})
 	require.NoError(t, err)
-	defer db.Close()
-	var rows, distinct int
-	testchain.Await(t, func() bool {
-		err := db.QueryRowContext(t.Context(), "SELECT count(*), count(DISTINCT mean) FROM means").Scan(&rows, &distinct)
-		return err == nil && distinct == len(want) && len(inFiles()) >= len(want)
-	}, "every row")
-	assert.Empty(t, run.stop(syscall.SIGTERM), "what a sink has written is not printed")
-	assert.Equal(t, len(want), rows)
-	assert.ElementsMatch(t, want, inFiles())
+	return string(text)
 }
