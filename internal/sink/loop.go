@@ -247,10 +247,11 @@ func refusedOf(rows []Row) (all []refused) {
 		}
 		r := &all[len(all)-1]
 		r.rows++
-		switch data := r.message.Data; {
-		case r.rows == last.rows:
+		data := r.message.Data
+		switch r.rows {
+		case last.rows:
 			r.message.Data = last.Data
-		case r.rows == 1:
+		case 1:
 			r.message.Data = fmt.Appendf(data, "[%s]", row.JSON)
 		default:
 			r.message.Data = fmt.Appendf(data[:len(data)-1], ",%s]", row.JSON)
