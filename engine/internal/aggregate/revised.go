@@ -117,8 +117,9 @@ func (s *Spec) IsLatest() bool {
 func (r *Revised) SetBytes() int { return 3 * r.table.CellBytes() }
 
 func (r *Revised) rowBytes(row []byte) int {
-	const sliceAndRounding = 36
-	return r.copies*(sliceAndRounding+len(row)) + 2*r.table.CellBytes()/blockRows
+	const sliceAndNumber = 40
+	_, given := state.NextInt(row)
+	return r.copies*(sliceAndNumber+len(given)) + 2*r.table.CellBytes()/blockRows
 }
 
 // Read evaluates the aggregates' arguments over the Env's row, for Add and Replace.

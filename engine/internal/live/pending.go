@@ -160,6 +160,6 @@ func (t *Table) inheritPending(former *pending, hasSameKey bool) {
 		for i := range t.departed {
 			t.departed[i].start, t.departed[i].keyEnd = start, int64(len(t.text))
 		}
+		t.ctx.Budget.Grow(len(noKey))
 	}
-	t.ctx.Budget.Grow(t.departedBytes())
 }

@@ -179,6 +179,7 @@ func (t *Table) Transfer(a *state.Archive) {
 // Inherit implements flow.Heir. All the former rows leave, and the operators before send theirs again, so only the differences come out.
 func (t *Table) Inherit(former flow.Operator, _ typed.Sources) {
 	before := former.(*Table)
+	t.ctx.Budget.Grow(before.departedBytes())
 	for id := range before.rows.All() {
 		before.note(id, before.rows.At(id))
 	}

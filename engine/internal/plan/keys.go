@@ -171,6 +171,9 @@ func withTable(keys func() []key, alias string) func() []key {
 
 // joinedKeys returns those of a join's results. equal has each side of its equalities, and keep says which sides are outer.
 func joinedKeys(sides [2][]key, equal [2]key, keep [2]bool) (keys []key) {
+	if keep[0] && keep[1] { // an unmatched row of each side, with NULL for its key, would agree in all of them
+		return nil
+	}
 	for side, own := range sides {
 		other := 1 - side
 		isCovered := func(k key) bool {
