@@ -37,6 +37,9 @@ func FuzzQuery(f *testing.F) {
 	f.Add("SELECT erase(JSON_OBJECT(KEY d VALUE o, 'a': ARRAY[v, -1::char(2)] ABSENT ON NULL), o.k), array_sort(array_reverse(o.k), false), MAP[d, v::decimal(3, 1)] FROM s")
 	f.Add("SELECT trim(BOTH d FROM position(d IN o)), ceil(timestampadd(DAY, v, ts) TO MONTH) + INTERVAL '1 02' DAY(2) TO HOUR, array_join(array_slice(o.k, -v), d, 0) FROM s")
 	f.Add("SELECT * FROM s MATCH_RECOGNIZE (PARTITION BY d ORDER BY ts MEASURES corr(v, ts) c, last_n(o, 2) l, NEXT(v) n ALL ROWS PER MATCH SHOW EMPTY MATCHES PATTERN (A*) DEFINE A AS v > 1)")
+	f.Add("SELECT DISTINCT m.name, grouping(d) FROM s JOIN (VALUES ('a', 1)) m(name, n) ON m.name = d WHERE v IN (VALUES 1, 2) GROUP BY CUBE (m.name, d) ORDER BY 1 LIMIT 2 EMIT CHANGES")
+	f.Add("SELECT *, row_number() OVER w AS rn FROM TABLE(HOP(TABLE s, DESCRIPTOR(ts), INTERVAL '2' SECOND, INTERVAL '4' SECOND)) WINDOW w AS (PARTITION BY window_end ORDER BY v) QUALIFY rn < 3")
+	f.Add("SELECT SESSION_END(a.ts, INTERVAL '2' SECOND), count(*) FROM s a JOIN s b ON a.d = b.d AND b.ts BETWEEN a.ts AND a.ts + 3000 GROUP BY SESSION(a.ts, INTERVAL '2' SECOND)")
 	f.Fuzz(func(t *testing.T, sql string) {
 		if _, err := engine.Compile(sql); err != nil {
 			var refusal *engine.SQLError

@@ -198,7 +198,7 @@ func compareWithBatch(t *testing.T, seed uint64) (compared int) {
 	live := sql + " EMIT CHANGES"
 	t.Log(sql)
 	mode := []mode{straight, restoring, pausing, editing}[seed%4]
-	isPaced := random.IntN(3) == 0 && mode != editing && compile(t, live).HoldsTable()
+	isPaced := random.IntN(3) == 0 && compile(t, live).HoldsTable()
 	if isPaced {
 		live = sql + " WITH (EMITEVERY='1s') EMIT CHANGES"
 	}

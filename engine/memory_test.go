@@ -64,6 +64,7 @@ func TestTheChargeIsCloseToTheLiveHeap(t *testing.T) {
 	daily := func(aggregates string) string {
 		return "SELECT id, " + aggregates + " FROM s GROUP BY id, TumblingWindow('1d')"
 	}
+	const latest = "SELECT id, last_value(v) AS v, last_value(s) AS s FROM s GROUP BY id"
 	pattern := func(rest string) string {
 		return "SELECT * FROM s MATCH_RECOGNIZE (PARTITION BY id ORDER BY ts " + rest + ")"
 	}
@@ -105,6 +106,15 @@ func TestTheChargeIsCloseToTheLiveHeap(t *testing.T) {
 		{"SELECT avg(v) OVER (PARTITION BY id ROWS 20 PRECEDING) FROM s", 2000, 50},
 		{"SELECT max(v) OVER (PARTITION BY id ROWS 2 PRECEDING) FROM s", 10_000, 8},
 		{"SELECT median(v) OVER (PARTITION BY id RANGE '100s' PRECEDING) FROM s", 2000, 30},
+		{latest + " EMIT CHANGES", 10_000, 3},
+		{"SELECT * FROM s QUALIFY row_number() OVER (PARTITION BY id ORDER BY ts DESC) = 1 EMIT CHANGES", 10_000, 3},
+		{"SELECT id, v, rank() OVER (PARTITION BY id ORDER BY v DESC) AS r FROM s QUALIFY r <= 10 EMIT CHANGES", 1000, 30},
+		{"SELECT id, v FROM (" + latest + ") ORDER BY v LIMIT 10 EMIT CHANGES", 10_000, 3},
+		{"SELECT s, count(*), max(v), avg(v) FROM (" + latest + ") GROUP BY s EMIT CHANGES", 10_000, 3},
+		{"SELECT s, cardinality(collect(id)) FROM (" + latest + ") GROUP BY s EMIT CHANGES", 10_000, 3},
+		{"SELECT median(v), count(DISTINCT id) FROM (" + latest + ") EMIT CHANGES", 10_000, 3},
+		{"SELECT a.id, a.v, b.s FROM (" + latest + ") a JOIN (" + latest + ") b ON a.id = b.id EMIT CHANGES", 10_000, 3},
+		{"SELECT a.v, b.s FROM s a LEFT JOIN s b ON a.id = b.id AND a.v > 200 EMIT CHANGES", 1000, 10},
 		{pattern("MEASURES max(v) AS m PATTERN (A{3})"), 10_000, 2},
 		{pattern("MEASURES max(v) AS m PATTERN (A) DEFINE A AS v > 99"), 20_000, 2},
 		{pattern("MEASURES FIRST(s) AS f PATTERN (A+ B) DEFINE B AS v > 200"), 1000, 50},

@@ -217,6 +217,14 @@ func TestTheSteadyStateAllocatesNothing(t *testing.T) {
 		"SELECT topk(s, 3), last_n(s, 16), first_n(v, 2), regr_slope(v, now()), count_if(v > 1) FROM stream GROUP BY d, TumblingWindow('4s')",
 		"SELECT last_n(s, 100) OVER (PARTITION BY s), topk(s, 3) OVER (PARTITION BY d ROWS 7 PRECEDING), corr(v, now()) OVER (ROWS 7 PRECEDING) FROM stream",
 		"SELECT * FROM stream MATCH_RECOGNIZE (PARTITION BY d ORDER BY at MEASURES count(*) AS n ALL ROWS PER MATCH SHOW EMPTY MATCHES PATTERN (A?) DEFINE A AS v > 1)",
+		"SELECT d, count(*), last_value(s) FROM stream GROUP BY d HAVING sum(v) > 0 WITH (EMITEVERY='2s') EMIT CHANGES",
+		"SELECT * FROM stream QUALIFY row_number() OVER (PARTITION BY d ORDER BY now() DESC) = 1 EMIT CHANGES",
+		"SELECT s, count(*), min(v), avg(v), median(v) FROM (SELECT d, last_value(s) AS s, last_value(v) AS v FROM stream GROUP BY d) GROUP BY s EMIT CHANGES",
+		"SELECT d, last_value(v) AS v, rank() OVER (ORDER BY last_value(v) DESC) AS r FROM stream GROUP BY d QUALIFY r <= 3 EMIT CHANGES",
+		"SELECT a.d, a.s, b.n FROM (SELECT d, last_value(s) AS s FROM stream GROUP BY d) a LEFT JOIN (SELECT d, count(*) AS n FROM stream GROUP BY d) b ON a.d = b.d EMIT CHANGES",
+		"SELECT s, sum(v) FROM stream GROUP BY ROLLUP (s) WITH (CHANGELOG='d') EMIT CHANGES",
+		"SELECT d, sum(v) FROM stream GROUP BY d, TumblingWindow('2s') QUALIFY row_number() OVER (ORDER BY sum(v) DESC) <= 3",
+		"SELECT window_end, max(v) FROM TABLE(CUMULATE(TABLE stream, DESCRIPTOR(proctime()), INTERVAL '2' SECOND, INTERVAL '10' SECOND)) GROUP BY window_start, window_end",
 	} {
 		batch := engine.Batch{Now: epoch}
 		for i := range 100 {

@@ -308,9 +308,12 @@ func (d *driver) repeat(call func() (done bool)) {
 	}
 }
 
+var pacedTable = regexp.MustCompile(`(?m)^changes .*, every `)
+
 // editIntoItself must change nothing. A batch keeps nothing through an edit, and a query with no state not even its time.
+// A live table with EMITEVERY gives at an edit the changes that wait.
 func (d *driver) editIntoItself() {
-	if !d.query.Stateful() {
+	if !d.query.Stateful() || pacedTable.MatchString(d.query.Explain()) {
 		return
 	}
 	d.pipeline.Advance(d.now)

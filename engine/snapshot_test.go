@@ -47,6 +47,13 @@ var fixtures = map[string]string{
 	"sorted-join": "SELECT a.v, held_for(b.v IS NULL) AS h, deadband(a.v, 2) AS d, increase(a.v) AS i, rate(a.v) AS r FROM s a LEFT JOIN s b WITHIN 5 SECONDS ON a.d = b.d AND a.v < b.v WITH (TIMESTAMP='ts')",
 	"statistics": `SELECT d, topk(v, 2) AS a, topkdistinct(v::int, 2) AS b, first_n(o, 2) AS c, last_n(d, 20) AS e, regr_slope(v, ts) AS f, count_if(v > 1) AS g,
 		listagg(v, ';') AS h, array_agg(nullif(v, 0)) AS i FROM stream GROUP BY d, SlidingWindow('20s', '5s') WITH (TIMESTAMP='ts')`,
+	"live": `SELECT n, count(*) AS keys, count(DISTINCT v) AS vs, median(v) AS m, max(v) AS high, collect(d) AS ds, rank() OVER (ORDER BY max(v) DESC) AS r
+		FROM (SELECT d, count(*) % 3 AS n, last_value(v) AS v FROM stream GROUP BY d) GROUP BY n WITH (TIMESTAMP='ts', STATETTL='1h', EMITEVERY='3s') EMIT CHANGES`,
+	"live-join": `SELECT a.d, a.v, b.ts, b.rn FROM (SELECT * FROM s WITH (CHANGELOG='d')) a LEFT JOIN
+		(SELECT *, row_number() OVER (PARTITION BY d ORDER BY v DESC) AS rn FROM s) b ON a.d = b.d AND a.v < b.v AND b.rn <= 2 EMIT CHANGES`,
+	"cumulate": `SELECT d, window_end, sum(v) AS s, rank() OVER (PARTITION BY window_start, window_end ORDER BY sum(v)) AS r
+		FROM TABLE(CUMULATE(TABLE stream, DESCRIPTOR(ts), INTERVAL '5' SECOND, INTERVAL '20' SECOND)) GROUP BY window_start, window_end, ROLLUP (d)`,
+	"ties":     "SELECT d, sum(v) OVER (ORDER BY t) AS s FROM (SELECT *, ts - ts % 4000 AS t FROM stream) WITH (TIMESTAMP='t', MAXOUTOFORDERNESS='2s')",
 	"counting": "SELECT d, " + everyAggregate + " FROM stream GROUP BY d, CountingWindow(3) WITH (STATETTL='1h')",
 	"global": `SELECT d, sum(v) AS s FROM stream WHERE v BETWEEN -9 AND 9 AND d NOT IN ('z') AND d LIKE '%' ESCAPE '!' AND o.k[0] IS NOT NULL
 		AND CASE v WHEN 0 THEN false ELSE TRY_CAST(v AS INT) * 2 > -INTERVAL '1' HOUR END GROUP BY d, GLOBAL WINDOW TRIGGER WHEN s > 4`,

@@ -21,8 +21,8 @@ type Revised struct {
 	// ways has one for each aggregate.
 	ways    []way
 	hasTree bool
-	// copies counts how often a row's values are held.
-	copies int
+	// copies counts how often a row's values are held, and sorted how many percentiles hold a number of it.
+	copies, sorted int
 	// read is the stored form of the row last read, without its number.
 	read []byte
 }
@@ -69,8 +69,12 @@ func NewRevised(specs []*Spec, env *eval.Env, budget *state.Budget) *Revised {
 		specs[i] = spec.exact()
 		r.ways = append(r.ways, specs[i].way())
 		r.hasTree = r.hasTree || r.ways[i] == inTree
-		if specs[i].keeps {
-			r.copies += 2
+		switch r.ways[i] {
+		case refolding:
+			r.copies++
+		case sorting:
+			r.sorted++
+		default:
 		}
 	}
 	r.table = NewTable(specs, env, new(state.Budget))
@@ -117,9 +121,9 @@ func (s *Spec) IsLatest() bool {
 func (r *Revised) SetBytes() int { return 3 * r.table.CellBytes() }
 
 func (r *Revised) rowBytes(row []byte) int {
-	const sliceAndNumber = 40
+	const sliceAndNumber, sortedBytes = 40, 10
 	_, given := state.NextInt(row)
-	return r.copies*(sliceAndNumber+len(given)) + 2*r.table.CellBytes()/blockRows
+	return r.copies*(sliceAndNumber+len(given)) + r.sorted*sortedBytes + 2*r.table.CellBytes()/blockRows
 }
 
 // Read evaluates the aggregates' arguments over the Env's row, for Add and Replace.
@@ -222,12 +226,14 @@ func (r *Revised) follow(s *Set, row []byte, sign int) {
 		case way == sorting:
 			c.cells.at(s.whole).(*ranked).remove(c.in.x)
 		case way == tallying:
-			s.tally(i, c.key(c.in.x), sign)
+			r.budget.Grow(s.tally(i, c.key(c.in.x), sign))
 		}
 	}
 }
 
-func (s *Set) tally(aggregate int, key []byte, sign int) {
+// tally counts a value in or out, and returns by how many bytes the tally has grown.
+func (s *Set) tally(aggregate int, key []byte, sign int) (growth int) {
+	const entryBytes = 56
 	for len(s.tallies) <= aggregate {
 		s.tallies = append(s.tallies, map[string]*int{})
 	}
@@ -235,12 +241,14 @@ func (s *Set) tally(aggregate int, key []byte, sign int) {
 	rows := tally[string(key)]
 	if rows == nil {
 		rows = new(int)
-		tally[string(key)] = rows
+		tally[string(key)], growth = rows, entryBytes+len(key)
 	}
 	*rows += sign
 	if *rows == 0 {
 		delete(tally, string(key))
+		growth = -entryBytes - len(key)
 	}
+	return growth
 }
 
 func (r *ranked) remove(x value.Value) {

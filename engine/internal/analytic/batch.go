@@ -32,6 +32,12 @@ type batch struct {
 	charged  int
 	current  flow.Row
 	scratch  []byte
+	// The rest is room that each window uses again. held has the rows' data and the text of their results.
+	held    value.Arena
+	results []value.Value
+	order   []placed
+	keys    []byte
+	memory  []byte
 }
 
 type heldRow struct {
@@ -83,9 +89,19 @@ func (o *batch) Row(row *flow.Row) flow.Outcome {
 	if err := o.budget.Check(0, o.size(o.scratch)); err != nil {
 		return flow.Decline(o.Ctx.Refuse(flow.Relay{Next: o.Operator}, flow.LostRow{Time: row.Time}, err))
 	}
-	o.rows = append(o.rows, heldRow{data: bytes.Clone(o.scratch)})
+	o.rows = append(o.rows, heldRow{data: o.hold(o.scratch)})
 	o.charge(o.size(o.scratch))
 	return flow.Use()
+}
+
+// hold copies a row. Those of a whole table are copied one by one, since a buffer that grows would hold them twice.
+func (o *batch) hold(data []byte) []byte {
+	if !o.ofWindow {
+		return bytes.Clone(data)
+	}
+	start := len(o.held.Buf)
+	o.held.Buf = append(o.held.Buf, data...)
+	return o.held.Buf[start:]
 }
 
 func (o *batch) size(data []byte) int { return heldRowBytes + len(data) + resultBytes*len(o.calls) }
@@ -101,7 +117,8 @@ func (o *batch) check() *flow.Rejection {
 		if len(c.Reads) > 0 {
 			continue
 		}
-		if _, rejection := o.place(c, o.scratch[:0]); rejection != nil {
+		o.keys = value.Recycle(o.keys)
+		if _, rejection := o.place(c); rejection != nil {
 			return rejection
 		}
 		if rejection := c.read(); rejection != nil {
@@ -111,19 +128,19 @@ func (o *batch) check() *flow.Rejection {
 	return o.spec.check(o.Ctx)
 }
 
-// place returns where the Env's row comes for a call. Its keys are appended to room.
-func (o *batch) place(c *call, room []byte) (placed, *flow.Rejection) {
-	env := &o.Ctx.Env
-	key := appendKey(room, env, o.spec.Partitionings[c.Partitioning])
-	order := key[len(key):]
+// place returns where the Env's row comes for a call. It appends to o.keys.
+func (o *batch) place(c *call) (placed, *flow.Rejection) {
+	env, start := &o.Ctx.Env, len(o.keys)
+	o.keys = appendKey(o.keys, env, o.spec.Partitionings[c.Partitioning])
+	keyEnd := len(o.keys)
 	for _, by := range c.SortBy {
-		order = state.AppendValue(order, by(env))
+		o.keys = state.AppendValue(o.keys, by(env))
 	}
 	rejection := c.date(0, c.placed)
 	if rejection == nil {
 		c.placed = c.in.time
 	}
-	return placed{key: key, order: order, time: c.in.time}, cmp.Or(o.Ctx.Failed(), rejection)
+	return placed{key: o.keys[start:keyEnd], order: o.keys[keyEnd:], time: c.in.time}, cmp.Or(o.Ctx.Failed(), rejection)
 }
 
 func (o *batch) load(row *heldRow) {
@@ -134,9 +151,9 @@ func (o *batch) load(row *heldRow) {
 }
 
 func (o *batch) compute() {
-	results := make([]value.Value, len(o.rows)*len(o.calls))
+	o.results = append(o.results[:0], make([]value.Value, len(o.rows)*len(o.calls))...)
 	for i := range o.rows {
-		o.rows[i].results = results[i*len(o.calls):][:len(o.calls)]
+		o.rows[i].results = o.results[i*len(o.calls):][:len(o.calls)]
 	}
 	for _, c := range o.calls {
 		for rows := o.sorted(c); len(rows) > 0; {
@@ -160,14 +177,14 @@ func (c *call) compare(a, b placed) int {
 }
 
 func (o *batch) sorted(c *call) []placed {
-	arena, rows := &o.Ctx.Env.Arena, make([]placed, 0, len(o.rows))
-	c.placed = flow.Dawn
+	arena, rows := &o.Ctx.Env.Arena, slices.Grow(o.order[:0], len(o.rows))
+	o.keys, c.placed = value.Recycle(o.keys), flow.Dawn
 	for i := range o.rows {
 		if row := &o.rows[i]; row.failure == nil {
 			mark := arena.Mark()
 			o.load(row)
 			var p placed
-			p, row.failure = o.place(c, nil)
+			p, row.failure = o.place(c)
 			if row.failure == nil {
 				p.row = row
 				rows = append(rows, p)
@@ -175,13 +192,13 @@ func (o *batch) sorted(c *call) []placed {
 			arena.Release(mark)
 		}
 	}
-	c.placed = flow.Dawn
+	o.order, c.placed = rows, flow.Dawn
 	slices.SortStableFunc(rows, func(a, b placed) int { return cmp.Or(bytes.Compare(a.key, b.key), c.compare(a, b)) })
 	return rows
 }
 
 func (o *batch) runPartition(c *call, rows []placed) {
-	var memory []byte
+	o.memory = value.Recycle(o.memory)
 	var previous *placed
 	for len(rows) > 0 {
 		n := 1
@@ -190,7 +207,7 @@ func (o *batch) runPartition(c *call, rows []placed) {
 		if c.Peers != NoPeers {
 			n = leading(rows, func(p placed) bool { return c.Peers == WholePartition || c.compare(p, rows[0]) == 0 })
 		}
-		memory = o.runPeers(c, rows[:n], memory)
+		o.runPeers(c, rows[:n])
 		rows = rows[n:]
 	}
 	if c.keeper != nil {
@@ -198,8 +215,8 @@ func (o *batch) runPartition(c *call, rows []placed) {
 	}
 }
 
-// runPeers gives rows the result of the last of them, and returns the memory that they leave.
-func (o *batch) runPeers(c *call, peers []placed, memory []byte) []byte {
+// runPeers gives rows the result of the last of them.
+func (o *batch) runPeers(c *call, peers []placed) {
 	arena := &o.Ctx.Env.Arena
 	var result value.Value
 	var failure *flow.Rejection
@@ -212,8 +229,8 @@ func (o *batch) runPeers(c *call, peers []placed, memory []byte) []byte {
 			failure = p.row.failure
 		} else {
 			if i == len(peers)-1 {
-				result = new(value.Arena).Keep(c.try(memory, onlySlot))
-				memory, failure = append(memory[:0], c.next...), cmp.Or(o.Ctx.Failed(), failure)
+				result = o.held.Keep(c.try(o.memory, onlySlot))
+				o.memory, failure = append(o.memory[:0], c.next...), cmp.Or(o.Ctx.Failed(), failure)
 			}
 			c.take(onlySlot)
 		}
@@ -226,7 +243,6 @@ func (o *batch) runPeers(c *call, peers []placed, memory []byte) []byte {
 	for _, p := range peers {
 		p.row.results[c.Result], p.row.failure = result, failure
 	}
-	return memory
 }
 
 func (o *batch) Signal(signal flow.Signal) {
@@ -256,15 +272,23 @@ func (o *batch) Step() bool {
 		o.send(&o.rows[o.sent])
 		o.sent++
 	default:
-		clear(o.rows)
-		o.rows, o.sent, o.flushed = value.Recycle(o.rows), 0, false
-		o.charge(-o.charged)
+		o.empty()
 		o.Outlet.Signal(flow.Signal{Kind: flow.WindowEnd})
 		if !o.ofWindow {
 			o.Outlet.Signal(flow.Signal{Kind: flow.Flush})
 		}
 	}
 	return true
+}
+
+func (o *batch) empty() {
+	clear(o.rows)
+	clear(o.results)
+	clear(o.order[:cap(o.order)])
+	o.rows, o.results, o.order, o.keys = value.Recycle(o.rows), value.Recycle(o.results), value.Recycle(o.order), value.Recycle(o.keys)
+	o.held.Reset()
+	o.sent, o.flushed = 0, false
+	o.charge(-o.charged)
 }
 
 func (o *batch) send(row *heldRow) {
