@@ -155,7 +155,7 @@ func Functions() []Function {
 	}
 	add("scalar", scalar.Docs())
 	add("scalar", map[string]scalar.Doc{
-		"cast":     {Arguments: "x AS type", Description: "x as INT, FLOAT, STRING, BOOLEAN or TIMESTAMP; what cannot be converted rejects the row"},
+		"cast":     {Arguments: "x AS type", Description: "x as INT, FLOAT, DECIMAL(p, s), STRING, BOOLEAN or TIMESTAMP; what cannot be converted rejects the row"},
 		"try_cast": {Arguments: "x AS type", Description: "As cast, but NULL for what cannot be converted"},
 		"meta":     {Arguments: "key", Description: "A value of the message's metadata, as text"},
 		"unnest":   {Arguments: "array", Description: "One result row for each element"},

@@ -130,7 +130,7 @@ var (
 	functionTypes = byName(map[Type]string{
 		Boolean: `bool_and bool_or deadband had_changed hysteresis latch sustained window_final array_contains endswith startswith is_array is_bool
 			is_not_null is_null isnull is_numeric is_object is_string json_path_exists json_valid regexp_matches`,
-		Integer: `count approx_count_distinct acc_count row_number window_start window_end match_number array_length array_position cardinality
+		Integer: `count approx_count_distinct acc_count row_number rank dense_rank window_start window_end match_number array_length array_position cardinality
 			bitand bitnot bitor bitxor date_diff day day_of_month day_of_year dayofweek dayofyear hex2dec hour indexof int json_length len length
 			minute month numbytes octet_length second sign to_seconds unix_timestamp weekofyear year
 			bit_field byte_length read_bits read_int read_uint count_if char_length position instr timestampdiff date_part quarter week dayofmonth`,
