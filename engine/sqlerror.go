@@ -14,7 +14,9 @@ import (
 type SQLError struct {
 	// Line and Column count from 1, and Column counts characters.
 	Line, Column int
-	Message      string
+	// Length counts the characters of that line that are at fault.
+	Length  int
+	Message string
 	// Hint suggests what to write instead, and may be empty.
 	Hint string
 
@@ -37,7 +39,7 @@ func newSQLError(sql string, refusal *syntax.Error) *SQLError {
 	marked := min(len(rest), refusal.End-refusal.Start)
 	return &SQLError{
 		Line: 1 + strings.Count(before, "\n"), Column: 1 + utf8.RuneCountInString(before[lineStart:]),
-		Message: shorten(refusal.Message), Hint: shorten(refusal.Hint),
+		Length: utf8.RuneCountInString(rest[:marked]), Message: shorten(refusal.Message), Hint: shorten(refusal.Hint),
 		excerpt: excerpt([]rune(before[lineStart:]), []rune(rest), utf8.RuneCountInString(rest[:marked])),
 	}
 }

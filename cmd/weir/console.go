@@ -6,7 +6,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/weirsql/weir/cmd/weir/internal/host"
+	"github.com/weirsql/weir/host"
 	"github.com/weirsql/weir/internal/secret"
 )
 

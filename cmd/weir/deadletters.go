@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirsql/weir/cmd/weir/internal/host"
+	"github.com/weirsql/weir/host"
 	"github.com/weirsql/weir/internal/statedir"
 	"github.com/weirsql/weir/internal/stream"
 )

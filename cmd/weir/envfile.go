@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/weirsql/weir/cmd/weir/internal/variables"
+	"github.com/weirsql/weir/host/variables"
 )
 
 const envFileFlag = "env-file"

@@ -17,7 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/weirsql/weir/cmd/weir/internal/host"
+	"github.com/weirsql/weir/host"
 	"github.com/weirsql/weir/internal/secret"
 	"github.com/weirsql/weir/weirprom"
 )

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/weirsql/weir/cmd/weir/internal/host"
+	"github.com/weirsql/weir/host"
 )
 
 func TestAnAddressWithNoHostIsOnLoopback(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/weirsql/weir/cmd/weir/internal/host"
+	"github.com/weirsql/weir/host"
 )
 
 // catchHangups keeps SIGHUP from killing the process. Signals that come together count as one.

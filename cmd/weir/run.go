@@ -9,7 +9,7 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 
-	"github.com/weirsql/weir/cmd/weir/internal/host"
+	"github.com/weirsql/weir/host"
 	"github.com/weirsql/weir/internal/rowfile"
 	"github.com/weirsql/weir/internal/secret"
 )

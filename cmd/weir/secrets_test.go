@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weirsql/weir/cmd/weir/internal/host"
-	"github.com/weirsql/weir/cmd/weir/internal/variables"
+	"github.com/weirsql/weir/host"
+	"github.com/weirsql/weir/host/variables"
 	"github.com/weirsql/weir/internal/testchain"
 	"github.com/weirsql/weir/internal/testserver"
 )

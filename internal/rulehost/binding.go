@@ -11,6 +11,7 @@ import (
 	ruleengine "github.com/rulego/rulego/engine"
 
 	"github.com/weirsql/weir/components/metrics"
+	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/rulehost/chain"
 	"github.com/weirsql/weir/internal/statedir"
 	"github.com/weirsql/weir/internal/stream"
@@ -108,6 +109,22 @@ func (b *Binding) Metrics() metrics.Node {
 	figures := b.Job.Metrics()
 	figures.ID, figures.Type = b.ID, b.Type
 	return figures
+}
+
+// PlanEdit tells what would become of the node's state if another instance took its place or, if that is nil, none.
+func (b *Binding) PlanEdit(next *Binding) (edit engine.Edit, changes bool) {
+	const whole = "all of its state"
+	switch query := b.config.Query; {
+	case next == nil:
+		edit.Changes = []engine.Change{{Fate: engine.FateDropped, State: whole, Note: "there is no SQL node with its id"}}
+		return edit, query.Stateful()
+	case next.version != b.version:
+		edit.Changes = []engine.Change{{Fate: engine.FateFresh, State: whole, Note: "its " + StateVersionKey + " has changed"}}
+		return edit, true
+	case next.config.Query.Fingerprint() == query.Fingerprint():
+		return edit, false
+	}
+	return b.Job.PlanEdit(b.config.Query, next.config.Query), true
 }
 
 // peers returns the bindings of the node's chain, upstream first.

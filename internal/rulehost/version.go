@@ -2,6 +2,7 @@ package rulehost
 
 import (
 	"fmt"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -11,8 +12,8 @@ import (
 	"github.com/weirsql/weir/internal/statedir"
 )
 
-// stateVersionKey is the same in a chain's configuration and in a SQL node's.
-const stateVersionKey = "stateVersion"
+// StateVersionKey is the same in a chain's configuration and in a SQL node's.
+const StateVersionKey = "stateVersion"
 
 // StateVersion is the stateVersion of a node's chain, and the node's own. Each pair has a job and a folder
 // of its own, so a change of either resets the node, and touches none of the files that it had.
@@ -33,7 +34,7 @@ func ReadStateVersion(chain *types.RuleChain, node types.Configuration) (version
 // stateVersionIn takes empty text for 0, since an editor saves a cleared field so.
 func stateVersionIn(configuration types.Configuration) (uint64, error) {
 	for key, value := range configuration {
-		if !strings.EqualFold(key, stateVersionKey) {
+		if !strings.EqualFold(key, StateVersionKey) {
 			continue
 		}
 		text := strings.TrimSpace(rulestr.ToString(value))
@@ -42,7 +43,7 @@ func stateVersionIn(configuration types.Configuration) (uint64, error) {
 		}
 		number, err := strconv.ParseUint(text, 10, 64)
 		if err != nil {
-			return 0, fmt.Errorf("%s is %q, and must be a whole number such as 1", stateVersionKey, text)
+			return 0, fmt.Errorf("%s is %q, and must be a whole number such as 1", StateVersionKey, text)
 		}
 		return number, nil
 	}
@@ -71,4 +72,18 @@ func parseFolderName(name string) (nodeID string, version StateVersion) {
 func (p *Place) ReadStateVersion(configuration types.Configuration) (err error) {
 	p.version, err = ReadStateVersion(p.definition(), configuration)
 	return err
+}
+
+// UnusedVersion returns a stateVersion for the node that is above its own, and above any that has left a folder.
+func (b *Binding) UnusedVersion() uint64 {
+	highest := b.version.Node
+	if storage := b.config.Storage; storage.Path != "" {
+		names, _ := statedir.At(storage.Disk, filepath.Dir(storage.Path)).Names() // there may be no folder yet
+		for _, name := range names {
+			if id, version := parseFolderName(name); id == statedir.Escape(b.ID) {
+				highest = max(highest, version.Node)
+			}
+		}
+	}
+	return highest + 1
 }

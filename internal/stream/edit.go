@@ -92,3 +92,13 @@ func (m *machine) adopt(p *Program) {
 func (r *resultMessages) label(query *engine.Query) {
 	r.labels, r.flushedLabels = labelsOf(query, false), labelsOf(query, true)
 }
+
+// PlanEdit tells what an edit into the next query would do to the state as it is now, or to any of the former query if none is open.
+func (j *Job) PlanEdit(former, next *engine.Query) engine.Edit {
+	j.Lock()
+	defer j.Unlock()
+	if j.machine == nil {
+		return next.EditFrom(former)
+	}
+	return j.machine.pipeline.PlanEdit(next)
+}

@@ -24,6 +24,9 @@ type endpointPart struct {
 	subscribes bool
 }
 
+// endpointMark follows the chain's id in that of such an engine.
+const endpointMark = "#endpoint"
+
 type runningEndpoint struct {
 	endpointPart
 	engineID string
@@ -74,7 +77,7 @@ func encode(decoded any) []byte {
 func (h *Host) startEndpoints(parts []endpointPart) error {
 	for _, part := range slices.Concat(only(parts, subscribes), only(parts, bringsInput)) {
 		h.started++
-		id := fmt.Sprintf("%s#endpoint%d", part.chain, h.started)
+		id := fmt.Sprint(part.chain, endpointMark, h.started)
 		if err := h.startEngine(id, part.source, h.configFor(find(h.chains, part.chain))); err != nil {
 			return err
 		}

@@ -1,5 +1,5 @@
-// Package host loads rule chain files, checks them, and runs them in a stock
-// RuleGo engine.
+// Package host loads rule chain files, checks them, and runs them in a stock RuleGo engine.
+// A [Host] runs some files, and a [Folder] those of a directory, which come and go.
 package host
 
 import (
@@ -15,13 +15,13 @@ import (
 
 	"github.com/rulego/rulego/api/types"
 
-	"github.com/weirsql/weir/cmd/weir/internal/variables"
+	"github.com/weirsql/weir/host/variables"
 	"github.com/weirsql/weir/internal/rowfile"
 )
 
-// maxChainBytes refuses a data file given in place of a chain before it fills
+// MaxChainBytes refuses a data file given in place of a chain before it fills
 // the memory.
-const maxChainBytes = 16 << 20
+const MaxChainBytes = 16 << 20
 
 // Chain is a rule chain file.
 type Chain struct {
@@ -42,6 +42,11 @@ func Load(path string) (*Chain, error) {
 	if err != nil {
 		return nil, err
 	}
+	return Parse(path, source)
+}
+
+// Parse reads a chain's JSON. path names it in errors.
+func Parse(path string, source []byte) (*Chain, error) {
 	chain := &Chain{Path: path, source: source}
 	// encoding/json would take such text, and change the names and literals in it.
 	if !utf8.Valid(source) || bytes.IndexByte(source, 0) >= 0 {
@@ -69,9 +74,9 @@ func readChain(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	source, err := io.ReadAll(io.LimitReader(rowfile.Decode(file), maxChainBytes+1))
-	if len(source) > maxChainBytes {
-		return nil, fmt.Errorf("%s: over the limit of %d MiB for a chain", path, maxChainBytes>>20)
+	source, err := io.ReadAll(io.LimitReader(rowfile.Decode(file), MaxChainBytes+1))
+	if len(source) > MaxChainBytes {
+		return nil, fmt.Errorf("%s: over the limit of %d MiB for a chain", path, MaxChainBytes>>20)
 	}
 	return source, err
 }

@@ -17,8 +17,6 @@ var (
 	// reference also matches what is no name, such as an expression or a lost brace, so that it can be refused.
 	reference = regexp.MustCompile(`\$\{\s*global[.\[][^}]*\}?`)
 	wellNamed = regexp.MustCompile(`^\$\{\s*global\.(` + namePattern + `)\s*\}$`)
-	// credential matches the name of a variable or a setting that holds one.
-	credential = regexp.MustCompile(`(?i)passw|passphrase|secret|token|credential|authorization|(api|access|private|signing)[_.-]?key|(^|[_.-])(pass|pwd|pw)($|[_.-])`)
 	// beforeURLPassword and beforeParameter match what is before a password in a URL, and before a value in a query or a DSN.
 	beforeURLPassword = regexp.MustCompile(`^[^/\s]+://[^/?#:]*:$`)
 	beforeParameter   = regexp.MustCompile(`([\w.-]+)='?$`)
@@ -66,10 +64,10 @@ func (e Environment) valueAt(p place, written string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if p.Stored && credential.MatchString(name) {
+	if p.Stored && secret.IsName(name) {
 		return "", errors.New("is a secret by its name, and this setting is stored with the node's state")
 	}
-	isCredential := credential.MatchString(name) || credential.MatchString(p.Key) || p.isPassword()
+	isCredential := secret.IsName(name) || secret.IsName(p.Key) || p.isPassword()
 	if isCredential && p.isBareCode() && !literal.MatchString(value) { // it would be run, and errors would quote its pieces
 		return "", errors.New("is a secret that would be read as code here, so put it between quotes")
 	}
@@ -88,5 +86,5 @@ func (p place) isPassword() bool {
 		return true
 	}
 	parameter := beforeParameter.FindStringSubmatch(p.before)
-	return parameter != nil && credential.MatchString(parameter[1])
+	return parameter != nil && secret.IsName(parameter[1])
 }

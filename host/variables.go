@@ -9,7 +9,7 @@ import (
 
 	"github.com/rulego/rulego/api/types"
 
-	"github.com/weirsql/weir/cmd/weir/internal/variables"
+	"github.com/weirsql/weir/host/variables"
 )
 
 var (

@@ -4,6 +4,8 @@ import (
 	"github.com/rulego/rulego"
 	"github.com/rulego/rulego/api/types"
 	"github.com/rulego/rulego/engine"
+
+	"github.com/weirsql/weir/internal/rulehost"
 )
 
 // sshType is the one stock node whose Init connects. The others wait for their
@@ -13,13 +15,20 @@ const sshType = "ssh"
 // TryNodes initialises each node by itself, in a chain that never runs, and
 // returns their errors and warnings. Inspect reports nodes of unknown types.
 func (c *Chain) TryNodes() []Finding {
+	found, _ := c.tryNodes()
+	return found
+}
+
+// tryNodes also returns the nodes that have no error, by id. Those that are not SQL nodes are nil.
+func (c *Chain) tryNodes() (_ []Finding, tried map[string]*rulehost.Binding) {
 	var found findings
+	tried = map[string]*rulehost.Binding{}
 	logger := &findingLogger{found: &found}
 	config := rulego.NewConfig(types.WithLogger(logger))
 	chain, err := engine.InitRuleChainCtx(config, nil, &types.RuleChain{RuleChain: c.definition.RuleChain}, engine.NewPool())
 	if err != nil {
 		found.add(Error, "%v", err)
-		return found
+		return found, tried
 	}
 	chain.SelfDefinition = &c.definition
 
@@ -34,12 +43,18 @@ func (c *Chain) TryNodes() []Finding {
 			for _, table := range unfetched {
 				found.add(Warning, "%s: table %q: not checked, because it would connect", describeNode(node), table)
 			}
-			if _, err := engine.InitRuleNodeCtx(config, chain, nil, offline); err != nil {
+			made, err := engine.InitRuleNodeCtx(config, chain, nil, offline)
+			if err != nil {
 				found.add(Error, "%v", err)
+				continue
+			}
+			tried[node.Id] = nil
+			if bound, ok := made.Node.(rulehost.Bound); ok {
+				tried[node.Id] = bound.Binding()
 			}
 		}
 	}
-	return found
+	return found, tried
 }
 
 // findingLogger keeps what nodes warn of.
