@@ -2,6 +2,8 @@ module github.com/weirsql/weir
 
 go 1.25.0
 
+ignore ./host/console/web/node_modules
+
 require (
 	github.com/KimMachineGun/automemlimit v0.7.5
 	github.com/agnivade/levenshtein v1.2.1
