@@ -19,9 +19,12 @@ import (
 	"github.com/weirsql/weir/internal/rowfile"
 )
 
-// MaxChainBytes refuses a data file given in place of a chain before it fills
-// the memory.
-const MaxChainBytes = 16 << 20
+const (
+	// maxFileBytes refuses a data file given in place of a chain before it fills the memory.
+	maxFileBytes = 16 << 20
+	// MaxChainBytes is the size of the largest chain that a running host is to be sent.
+	MaxChainBytes = 2 << 20
+)
 
 // Chain is a rule chain file.
 type Chain struct {
@@ -74,9 +77,9 @@ func readChain(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	source, err := io.ReadAll(io.LimitReader(rowfile.Decode(file), MaxChainBytes+1))
-	if len(source) > MaxChainBytes {
-		return nil, fmt.Errorf("%s: over the limit of %d MiB for a chain", path, MaxChainBytes>>20)
+	source, err := io.ReadAll(io.LimitReader(rowfile.Decode(file), maxFileBytes+1))
+	if len(source) > maxFileBytes {
+		return nil, fmt.Errorf("%s: over the limit of %d MiB for a chain", path, maxFileBytes>>20)
 	}
 	return source, err
 }

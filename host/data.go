@@ -37,8 +37,11 @@ func (c *Chain) isPiped() bool {
 
 // configFor returns RuleGo's configuration for a chain and its endpoints.
 func (h *Host) configFor(chain *Chain) types.Config {
-	config := h.config
-	if folder := chain.DataFolder(h.data); folder != "" {
+	config, folder := h.config, h.data
+	if !h.keysByID {
+		folder = chain.DataFolder(h.data)
+	}
+	if folder != "" {
 		config.Properties = types.NewProperties()
 		_ = weir.WithDataDir(folder)(&config) // which cannot fail
 	}

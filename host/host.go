@@ -1,6 +1,7 @@
 package host
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -25,8 +26,9 @@ type Host struct {
 	pool    *rulego.RuleGo
 	config  types.Config
 	tracker *tracker
-	// data is the place for data, or empty.
-	data string
+	// data is the place for data, or empty. Each file has a folder there, unless the chains' ids are known to differ.
+	data     string
+	keysByID bool
 
 	chains    []*Chain // as they now run, in the order given
 	entry     types.RuleEngine
@@ -62,8 +64,7 @@ func (h *Host) Start(chains []*Chain) (err error) {
 		}
 	}()
 	for _, chain := range calledFirst(chains) {
-		h.loaded[chain.id()] = chain.placed(chains).nodesSource()
-		if err := h.startEngine(chain.id(), h.loaded[chain.id()], h.configFor(chain)); err != nil {
+		if _, err := h.loadNodes(chain.placed(chains)); err != nil {
 			return fmt.Errorf("%s: %w", chain.Path, err)
 		}
 	}
@@ -77,6 +78,23 @@ func (h *Host) Start(chains []*Chain) (err error) {
 	}
 	h.awaitSources()
 	return nil
+}
+
+// loadNodes starts a chain's nodes, or reloads them if they have changed.
+func (h *Host) loadNodes(chain *Chain) (changed bool, err error) {
+	id, source := chain.id(), chain.nodesSource()
+	switch running, isRunning := h.pool.Get(id); {
+	case !isRunning:
+		err = h.startEngine(id, source, h.configFor(chain))
+	case bytes.Equal(source, h.loaded[id]):
+		return false, nil
+	default:
+		err = running.ReloadSelf(source)
+	}
+	if err == nil {
+		h.loaded[id] = source
+	}
+	return err == nil, err
 }
 
 func (h *Host) startEngine(id string, source []byte, config types.Config) error {

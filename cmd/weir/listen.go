@@ -8,18 +8,13 @@ import (
 	"log"
 	"net"
 	"net/http"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
-
 	"github.com/weirsql/weir/host"
+	"github.com/weirsql/weir/host/server"
 	"github.com/weirsql/weir/internal/secret"
-	"github.com/weirsql/weir/weirprom"
 )
 
 // monitor serves /metrics and /healthz.
@@ -44,22 +39,21 @@ func onLoopback(address string) (string, error) {
 	return net.JoinHostPort(host, port), nil
 }
 
-func startMonitor(ctx context.Context, address string, chains *host.Host, stderr io.Writer) (*monitor, error) {
+func listen(ctx context.Context, address string) (net.Listener, error) {
 	address, err := onLoopback(address)
 	if err != nil {
 		return nil, err
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	return new(net.ListenConfig).Listen(ctx, "tcp", address)
+}
+
+func startMonitor(ctx context.Context, address string, chains *host.Host, stderr io.Writer) (*monitor, error) {
+	listener, err := listen(ctx, address)
 	if err != nil {
 		return nil, err
 	}
-	registry := prometheus.NewRegistry()
-	liveHeap := collectors.WithGoCollectorRuntimeMetrics(collectors.GoRuntimeMetricsRule{Matcher: regexp.MustCompile("^/gc/heap/live:bytes$")})
-	registry.MustRegister(weirprom.NewCollector(chains.Pool()), collectors.NewGoCollector(liveHeap), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-
 	m, routes, errorLog := &monitor{host: chains}, http.NewServeMux(), log.New(stderr, "weir: --listen: ", 0)
-	// A compressor would take a megabyte for each scrape.
-	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorLog: errorLog, MaxRequestsInFlight: 4, DisableCompression: true}))
+	routes.Handle("GET /metrics", server.Metrics(chains.Pool()))
 	routes.HandleFunc("GET /healthz", m.health)
 	m.server = &http.Server{Handler: routes, ErrorLog: errorLog, ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute}
 	go func() {

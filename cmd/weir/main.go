@@ -43,12 +43,13 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		Use:   "weir",
 		Short: "Streaming SQL for files, pipes and RuleGo rule chains",
 		Example: `  weir query "SELECT device, temperature FROM stream WHERE temperature > 70" readings.csv
-  weir run chain.json --input readings.csv`,
+  weir run chain.json --input readings.csv
+  weir serve --demo`,
 		Version:       versions(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newQueryCommand(), newRunCommand(), newCheckCommand(), newDeadLettersCommand(), newExplainCommand(), newFunctionsCommand(), newVersionCommand())
+	root.AddCommand(newQueryCommand(), newRunCommand(), newServeCommand(), newCheckCommand(), newDeadLettersCommand(), newExplainCommand(), newFunctionsCommand(), newVersionCommand())
 	root.SetVersionTemplate("weir {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
 	root.SetArgs(args)

@@ -56,6 +56,8 @@ func Error(w http.ResponseWriter, err error) {
 		status = refusal.Status
 	case errors.Is(err, host.ErrNoChain):
 		status = http.StatusNotFound
+	case errors.Is(err, host.ErrStorage):
+		status = http.StatusInternalServerError
 	case errors.As(err, &inSQL):
 		body = failure{secret.Hide(inSQL.Message), inSQL.Line, inSQL.Column, inSQL.Length, secret.Hide(inSQL.Hint)}
 	}
