@@ -80,7 +80,7 @@ func TestEditorForms(t *testing.T) {
 		assert.NotEmpty(t, form.Desc)
 		assert.Equal(t, relations, *form.RelationTypes)
 		require.Equal(t, "sql", form.Fields[0].Name)
-		assert.Equal(t, keys{"type": "codeEditor", "language": "sql"}, form.Fields[0].Component)
+		assert.Subset(t, form.Fields[0].Component, keys{"type": "codeEditor", "language": "sql"})
 
 		// The editor saves every field with its default.
 		saved := sqlNode(nodeType, "")

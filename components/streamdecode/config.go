@@ -33,7 +33,7 @@ type config struct {
 	ProtoFile   string   `json:"protoFile" label:"Proto file" desc:"protobuf: the path of the .proto file"`
 	SchemaID    string   `json:"schemaId" label:"Proto message" desc:"protobuf: the message's name, if the file has several"`
 	ImportPaths []string `json:"importPaths" label:"Proto import paths" desc:"protobuf: the folders where imports are looked for, after the file's own"`
-	Precision   string   `json:"precision" label:"Precision" desc:"influx: the unit of timestamps: ns, us, ms or s. By default it is told from their size"`
+	Precision   string   `json:"precision" label:"Precision" desc:"influx: the unit of timestamps: ns, us, ms or s. By default it is told from their size" component:"{\"type\":\"select\",\"options\":[{\"label\":\"ns\",\"value\":\"ns\"},{\"label\":\"us\",\"value\":\"us\"},{\"label\":\"ms\",\"value\":\"ms\"},{\"label\":\"s\",\"value\":\"s\"}]}"`
 	MetaFields  []string `json:"metaFields" label:"Event fields" desc:"edgex: properties of the event that become columns, such as deviceName and origin"`
 
 	Schema []map[string]any `json:"schema" label:"Schema" desc:"Fields to convert and validate. Each has a name and a type (int, float, bool, string, time, array, map or any), and may have required and default"`

@@ -6,14 +6,14 @@ package streamdecode
 
 import (
 	"errors"
-	"reflect"
 	"time"
 
 	"github.com/rulego/rulego/api/types"
-	rulereflect "github.com/rulego/rulego/utils/reflect"
 
 	"github.com/weirsql/weir/components/streamdecode/internal/payload"
+	"github.com/weirsql/weir/components/streamdecode/internal/typing"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/form"
 	"github.com/weirsql/weir/internal/rulehost"
 	"github.com/weirsql/weir/internal/rulehost/order"
 	"github.com/weirsql/weir/internal/stream"
@@ -48,18 +48,13 @@ func (*node) New() types.Node { return New() }
 func (*node) Type() string    { return Type }
 
 func (*node) Def() types.ComponentForm {
-	fields := rulereflect.GetFields(reflect.StructField{Type: reflect.TypeFor[config]()}, reflect.ValueOf(defaults()))
-	for i := range fields {
-		if fields[i].Name == "hasHeader" { // RuleGo gives a pointer no type
-			fields[i].Type, fields[i].DefaultValue = "bool", nil
-		}
-	}
-	return types.ComponentForm{
-		Label: "Stream decode", Category: "stream", Fields: fields,
-		Desc: "Thins out, decompresses, decodes and validates payloads for the SQL nodes. " +
-			"Success has the rows as JSON, False the input that the rate limit took, and Failure the input that was rejected.",
-		RelationTypes: &[]string{types.Success, types.False, types.Failure},
-	}
+	fields := form.Fields(defaults())
+	form.Entries(fields, "schema", typing.Form())
+	return form.Finish(
+		types.ComponentForm{Label: "Stream decode", Category: "stream", Fields: fields, RelationTypes: &[]string{types.Success, types.False, types.Failure}},
+		"Thins out, decompresses, decodes and validates payloads for the SQL nodes.",
+		"Success has the rows as JSON, False the input that the rate limit took, and Failure the input that was rejected.",
+	)
 }
 
 // Init acquires nothing, because RuleGo never destroys the nodes of a chain that fails to load.

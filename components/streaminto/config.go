@@ -14,7 +14,7 @@ import (
 
 // config is the node's configuration. The form in RuleGo's editor is built from the tags.
 type config struct {
-	URL         string   `json:"url" label:"URL" desc:"One Redis server, such as redis://:password@127.0.0.1:6379/0, or rediss:// for TLS"`
+	URL         string   `json:"url" label:"URL" desc:"One Redis server, such as redis://:password@127.0.0.1:6379/0, or rediss:// for TLS" component:"{\"requiredUnless\":\"urls\"}"`
 	URLs        []string `json:"urls" label:"Cluster URLs" desc:"In place of the URL: one or more servers of a Redis cluster"`
 	Stream      string   `json:"stream" label:"Stream" required:"true" desc:"The stream's key, or a template such as {${metadata.plant}}:alerts"`
 	MaxLen      int64    `json:"maxLen" label:"Most entries" desc:"The stream keeps only this many of its newest entries. 0 keeps all"`

@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"reflect"
 	"strings"
 
 	"github.com/rulego/rulego/api/types"
-	rulereflect "github.com/rulego/rulego/utils/reflect"
 
 	"github.com/weirsql/weir/components/internal/naming"
+	"github.com/weirsql/weir/internal/form"
 	"github.com/weirsql/weir/internal/keys"
 )
 
@@ -25,11 +24,11 @@ type config struct {
 func defaults() config { return config{Timeout: "5s", Ordered: true, OrderTimeout: "1s"} }
 
 func (n *node) Def() types.ComponentForm {
-	return types.ComponentForm{
-		Label: "Stream to a topic", Category: "stream", RelationTypes: &[]string{types.Success, types.Failure},
-		Desc:   "Publishes each message to the endpoint/streamMemory subscribers of a topic. Success has the input that all of them got, and Failure the input that none did.",
-		Fields: rulereflect.GetFields(reflect.StructField{Type: reflect.TypeFor[config]()}, reflect.ValueOf(defaults())),
-	}
+	return form.Finish(
+		types.ComponentForm{Label: "Stream to a topic", Category: "stream", Fields: form.Fields(defaults()), RelationTypes: &[]string{types.Success, types.Failure}},
+		"Publishes each message to the endpoint/streamMemory subscribers of a topic.",
+		"Success has the input that all of them got, and Failure the input that none did.",
+	)
 }
 
 func (n *node) configure(configuration types.Configuration) (err error) {

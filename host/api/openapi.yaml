@@ -365,12 +365,84 @@ components:
         ruleChain: {type: object, additionalProperties: true}
         metadata: {type: object, additionalProperties: true}
     Form:
-      description: RuleGo's form of a component
+      description: |
+        RuleGo's form of a node or an endpoint. Its label and desc are in English.
+        RuleGo gives a form no place for another language, so Weir's forms have their Chinese in
+        fields[0].component.zhForm, and each field has its own in component.zh. RuleGo's own forms have neither.
       type: object
       required: [type]
       additionalProperties: true
       properties:
         type: {type: string}
+        label: {type: string}
+        desc: {type: string}
+        category: {type: string, description: "Of Weir's forms, stream for a node and endpoint for a source"}
+        fields: {type: [array, "null"], items: {$ref: "#/components/schemas/FormField"}, description: The keys of its configuration}
+        relationTypes: {type: [array, "null"], items: {type: string}}
+        router:
+          description: Of an endpoint
+          type: object
+          additionalProperties: true
+          properties:
+            hide: {type: boolean, description: "The user has no path to choose. Give the router a from.path of *"}
+            from:
+              type: object
+              additionalProperties: true
+              properties:
+                path: {$ref: "#/components/schemas/FormField"}
+    FormField:
+      type: object
+      required: [name, type]
+      additionalProperties: true
+      properties:
+        name: {type: string, description: Its key in the configuration}
+        type: {type: string, description: "In Weir's forms: string, bool, int, int64, uint64, float64, array, map, struct, or any for any JSON"}
+        label: {type: string}
+        desc: {type: string}
+        defaultValue: {description: "What leaving the key out means. Where it is null, empty or 0, desc says"}
+        required: {type: boolean, description: "RuleGo's own forms say so only in rules"}
+        rules: {type: [array, "null"], items: {type: object, additionalProperties: true}}
+        fields:
+          description: |
+            The keys of a struct, of each object in an array (tables, schema), or of each value of a map (streams).
+            Two may have one name if their component.when differs. Without fields, an array holds text and a map holds
+            text by name, but for the rows of a table or of the simulator, which are objects, and the simulator's fields.
+          type: [array, "null"]
+          items: {$ref: "#/components/schemas/FormField"}
+        component:
+          type: [object, "null"]
+          additionalProperties: true
+          properties:
+            type: {type: string, description: "select, codeEditor or textarea. Absent where the field's type says enough"}
+            language: {type: string, description: Of a codeEditor}
+            options:
+              description: Of a select
+              type: array
+              items:
+                type: object
+                required: [label, value]
+                properties:
+                  label: {type: string}
+                  value: {description: "Text or a number. Empty text is the same as leaving the key out"}
+                  zh: {$ref: "#/components/schemas/FormText"}
+            secret: {type: boolean, description: It is a password}
+            requiredUnless: {type: string, description: "Exactly one of this field and the named one must be given"}
+            when:
+              description: The field applies, and is required if it says so, only while a sibling has one of these values
+              type: object
+              required: [field, values]
+              properties:
+                field: {type: string}
+                values: {type: array, items: {type: string}}
+            zh: {$ref: "#/components/schemas/FormText"}
+            zhForm: {$ref: "#/components/schemas/FormText"}
+    FormText:
+      description: A label and a description in Chinese
+      type: object
+      required: [label]
+      properties:
+        label: {type: string}
+        desc: {type: string}
 
     Overview:
       type: object

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/rulego/rulego/api/types"
-	rulereflect "github.com/rulego/rulego/utils/reflect"
 
+	"github.com/weirsql/weir/internal/form"
 	"github.com/weirsql/weir/internal/keys"
 	"github.com/weirsql/weir/internal/rulehost"
 	"github.com/weirsql/weir/internal/stream"
@@ -74,15 +73,10 @@ func (k *Kind[C]) commonDefaults() common {
 
 func (k *Kind[C]) form() types.ComponentForm {
 	relations := cmp.Or(k.Relations, "Success has the input, and Failure the rows that cannot be written.")
-	return types.ComponentForm{
+	return form.Finish(types.ComponentForm{
 		Label: k.Label, Category: "stream", RelationTypes: &[]string{types.Success, types.Failure},
-		Desc:   k.Description + " It waits out an outage. " + relations,
-		Fields: slices.Concat(fieldsOf(k.Defaults), fieldsOf(k.commonDefaults())),
-	}
-}
-
-func fieldsOf[T any](defaults T) []types.ComponentFormField {
-	return rulereflect.GetFields(reflect.StructField{Type: reflect.TypeFor[T]()}, reflect.ValueOf(defaults))
+		Fields: slices.Concat(form.Fields(k.Defaults), form.Fields(k.commonDefaults())),
+	}, k.Description, "It waits out an outage.", relations)
 }
 
 func (k *Kind[C]) configure(configuration types.Configuration, place *rulehost.Place, log *stream.Log) (Writer, settings, error) {

@@ -28,7 +28,7 @@ const Type = "x/streamToHttp"
 type config struct {
 	URL         string            `json:"url" label:"URL" required:"true" desc:"Its path and its query may hold ${msg.field}"`
 	Method      string            `json:"method" label:"Method" component:"{\"type\":\"select\",\"options\":[{\"label\":\"POST\",\"value\":\"POST\"},{\"label\":\"PUT\",\"value\":\"PUT\"},{\"label\":\"PATCH\",\"value\":\"PATCH\"}]}"`
-	Headers     map[string]string `json:"headers" label:"Headers"`
+	Headers     map[string]string `json:"headers" label:"Headers" desc:"Sent with each request, such as Authorization"`
 	Gzip        bool              `json:"gzip" label:"Gzip" desc:"Compresses each body"`
 	body.Config `json:",squash"`  //nolint:staticcheck // the option of RuleGo's decoder
 	CAFile      string            `json:"caFile" label:"CA file" desc:"The authority that signed the server's certificate, if the system does not know it"`

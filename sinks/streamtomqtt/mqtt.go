@@ -29,7 +29,7 @@ const Type = "x/streamToMqtt"
 type config struct {
 	Server      string           `json:"server" label:"Server" required:"true" desc:"Such as 127.0.0.1:1883, or ssl://broker:8883 for TLS"`
 	Topic       string           `json:"topic" label:"Topic" required:"true" desc:"It may hold ${msg.field}, which is read from each row"`
-	QoS         int              `json:"qos" label:"QoS" desc:"0, 1 or 2. With 0, what is under way when a connection breaks is lost"`
+	QoS         int              `json:"qos" label:"QoS" desc:"0, 1 or 2. With 0, what is under way when a connection breaks is lost" component:"{\"type\":\"select\",\"options\":[{\"label\":\"0\",\"value\":0},{\"label\":\"1\",\"value\":1},{\"label\":\"2\",\"value\":2}]}"`
 	Retain      bool             `json:"retain" label:"Retain"`
 	body.Config `json:",squash"` //nolint:staticcheck // the option of RuleGo's decoder
 	ClientID    string           `json:"clientId" label:"Client id" desc:"By default, a random one"`

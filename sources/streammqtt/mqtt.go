@@ -34,14 +34,14 @@ type config struct {
 	Server       string `json:"server" label:"Server" required:"true" desc:"The broker, such as 127.0.0.1:1883, or ssl://broker:8883 for TLS"`
 	Username     string `json:"username" label:"Username"`
 	Password     string `json:"password" label:"Password"`
-	QoS          int    `json:"qos" label:"QoS" desc:"1 or 2 has the broker keep each message until the chain has taken it. 0 can lose messages"`
+	QoS          int    `json:"qos" label:"QoS" desc:"1 or 2 has the broker keep each message until the chain has taken it. 0 can lose messages" component:"{\"type\":\"select\",\"options\":[{\"label\":\"0\",\"value\":0},{\"label\":\"1\",\"value\":1},{\"label\":\"2\",\"value\":2}]}"`
 	CleanSession bool   `json:"cleanSession" label:"Clean session" desc:"Makes the broker forget what was published while the endpoint was away"`
 	ClientID     string `json:"clientId" label:"Client id" desc:"The name of the session on the broker. By default one is made up, and kept with the state"`
 	CAFile       string `json:"caFile" label:"CA file" desc:"The authority that signed the broker's certificate, if the system does not know it"`
 	CertFile     string `json:"certFile" label:"Certificate file" desc:"For a broker that demands a certificate of its clients"`
 	CertKeyFile  string `json:"certKeyFile" label:"Key file" desc:"That certificate's private key"`
 
-	ProtocolVersion string `json:"protocolVersion" label:"MQTT version" desc:"3.1.1, or 5, with which each user property is in the metadata as user_NAME"`
+	ProtocolVersion string `json:"protocolVersion" label:"MQTT version" desc:"3.1.1, or 5, with which each user property is in the metadata as user_NAME" component:"{\"type\":\"select\",\"options\":[{\"label\":\"3.1.1\",\"value\":\"3.1.1\"},{\"label\":\"5\",\"value\":\"5\"}]}"`
 }
 
 // client is a session with a broker, through however many connections.

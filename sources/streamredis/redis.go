@@ -33,7 +33,7 @@ func init() {
 
 // config is the endpoint's configuration. The form in RuleGo's editor is built from the tags.
 type config struct {
-	URL         string   `json:"url" label:"URL" desc:"One Redis server, such as redis://:password@127.0.0.1:6379/0, or rediss:// for TLS"`
+	URL         string   `json:"url" label:"URL" desc:"One Redis server, such as redis://:password@127.0.0.1:6379/0, or rediss:// for TLS" component:"{\"requiredUnless\":\"urls\"}"`
 	URLs        []string `json:"urls" label:"Cluster URLs" desc:"In place of the URL: one or more servers of a Redis cluster"`
 	Group       string   `json:"group" label:"Consumer group" desc:"Reads streams in this group, which is created if need be. With none, the paths are channels"`
 	Consumer    string   `json:"consumer" label:"Consumer" desc:"This endpoint's name in the group. By default, the ids of the chain and the endpoint"`

@@ -33,7 +33,7 @@ func init() {
 type config struct {
 	Driver      string   `json:"driver" label:"Database" required:"true" desc:"The kind of database" component:"{\"type\":\"select\",\"options\":[{\"label\":\"PostgreSQL\",\"value\":\"postgres\"},{\"label\":\"MySQL or MariaDB\",\"value\":\"mysql\"},{\"label\":\"SQLite\",\"value\":\"sqlite\"}]}"`
 	DSN         string   `json:"dsn" label:"DSN" required:"true" desc:"postgres://user:password@host/database, user:password@tcp(host:3306)/database, or the path of a SQLite file"`
-	Table       string   `json:"table" label:"Table" desc:"A table or a view, perhaps with its schema"`
+	Table       string   `json:"table" label:"Table" desc:"A table or a view, perhaps with its schema" component:"{\"requiredUnless\":\"query\"}"`
 	Query       string   `json:"query" label:"Query" desc:"In place of the table: a SELECT with no parameters" component:"{\"type\":\"codeEditor\",\"language\":\"sql\"}"`
 	Cursor      []string `json:"cursor" label:"Cursor" required:"true" desc:"A column that rises as rows are added, such as an id or a time. Further columns order its ties"`
 	Key         []string `json:"key" label:"Key" desc:"The columns that tell apart rows with the same cursor. By default, all of them"`

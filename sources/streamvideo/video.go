@@ -32,7 +32,7 @@ func init() {
 type config struct {
 	URL       string `json:"url" label:"URL" required:"true" desc:"A camera, such as rtsp://camera/stream, or the path of a video file"`
 	Interval  string `json:"interval" label:"Interval" desc:"The time between two frames, such as 500ms. A bare number is milliseconds"`
-	Codec     string `json:"codec" label:"Codec" desc:"mjpeg for JPEG images, or png"`
+	Codec     string `json:"codec" label:"Codec" desc:"mjpeg for JPEG images, or png" component:"{\"type\":\"select\",\"options\":[{\"label\":\"mjpeg\",\"value\":\"mjpeg\"},{\"label\":\"png\",\"value\":\"png\"}]}"`
 	MaxWidth  int    `json:"maxWidth" label:"Largest width" desc:"A wider picture is scaled down, and keeps its shape"`
 	MaxHeight int    `json:"maxHeight" label:"Largest height" desc:"A higher picture is scaled down, and keeps its shape"`
 	Loop      bool   `json:"loop" label:"Loop" desc:"Starts a file again after its end"`

@@ -9,15 +9,23 @@ import (
 
 	rulemaps "github.com/rulego/rulego/utils/maps"
 
+	"github.com/weirsql/weir/internal/form"
 	"github.com/weirsql/weir/internal/keys"
 	"github.com/weirsql/weir/internal/topic"
 )
 
 // conditions are one entry of "streams". All that are given must hold.
 type conditions struct {
-	Topic topic.Filter `json:"topic"`
-	From  string       `json:"from"`
-	Type  string       `json:"type"`
+	Topic topic.Filter `json:"topic" label:"Topic" desc:"An MQTT filter that the message's topic must match, such as plant/+/ack"`
+	From  string       `json:"from" label:"From node" desc:"The id of the node that the message must come from"`
+	Type  string       `json:"type" label:"Message type" desc:"The type that the message must have"`
+}
+
+// Form returns the fields of one entry of "streams".
+func Form() []form.Field {
+	fields := form.Fields(conditions{})
+	fields[0].Type = "string" // RuleGo would name the topic's Go type
+	return fields
 }
 
 func (c conditions) count() (n int) {

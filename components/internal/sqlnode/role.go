@@ -2,13 +2,14 @@ package sqlnode
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/rulego/rulego/api/types"
-	rulereflect "github.com/rulego/rulego/utils/reflect"
 
+	"github.com/weirsql/weir/components/internal/naming"
+	"github.com/weirsql/weir/components/internal/tables"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/form"
 )
 
 // The types of the SQL nodes.
@@ -63,14 +64,14 @@ func (r *Role) reads(key string) bool {
 }
 
 func (r *Role) form() types.ComponentForm {
-	fields := rulereflect.GetFields(reflect.StructField{Type: reflect.TypeFor[config]()}, reflect.ValueOf(defaults()))
-	relations, meaning := []string{types.Success, StreamEvent, types.Failure}, "stream_event has the results, Success the input that was taken"
+	fields := slices.DeleteFunc(form.Fields(defaults()), func(field form.Field) bool { return !r.reads(field.Name) })
+	form.Entries(fields, "streams", naming.Form())
+	form.Entries(fields, "tables", tables.Form())
+	relations := []string{types.Success, StreamEvent, types.Failure}
+	meaning := "stream_event has the results, Success the input that was taken, and Failure the input that was rejected."
 	if r.transforms() {
-		relations, meaning = []string{types.Success, types.False, types.Failure}, "Success has the result, False the input that was filtered"
+		relations = []string{types.Success, types.False, types.Failure}
+		meaning = "Success has the result, False the input that was filtered, and Failure the input that was rejected."
 	}
-	desc := r.Desc + " " + meaning + ", and Failure the input that was rejected."
-	return types.ComponentForm{
-		Label: r.Label, Category: "stream", Desc: desc, RelationTypes: &relations,
-		Fields: slices.DeleteFunc(fields, func(field types.ComponentFormField) bool { return !r.reads(field.Name) }),
-	}
+	return form.Finish(types.ComponentForm{Label: r.Label, Category: "stream", RelationTypes: &relations, Fields: fields}, r.Desc, meaning)
 }

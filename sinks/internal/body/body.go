@@ -20,7 +20,7 @@ type Config struct {
 	Measurement string   `json:"measurement" label:"Measurement" desc:"For influx. It may hold ${msg.field}"`
 	Tags        []string `json:"tags" label:"Tags" desc:"For influx: the columns that are tags"`
 	Time        string   `json:"time" label:"Time" desc:"For influx: the column with a row's time. By default, timestamp"`
-	Template    string   `json:"template" label:"Template" desc:"A Go template of a row, or of a list of them, such as {{json .device}}"`
+	Template    string   `json:"template" label:"Template" desc:"A Go template of a row, or of a list of them, such as {{json .device}}" component:"{\"type\":\"textarea\"}"`
 }
 
 // Encoder makes bodies.

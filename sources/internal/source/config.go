@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,8 +11,8 @@ import (
 
 	"github.com/rulego/rulego/api/types"
 	rulemaps "github.com/rulego/rulego/utils/maps"
-	rulereflect "github.com/rulego/rulego/utils/reflect"
 
+	"github.com/weirsql/weir/internal/form"
 	"github.com/weirsql/weir/internal/keys"
 )
 
@@ -21,7 +20,7 @@ import (
 type common struct {
 	Arrays               bool   `json:"arrays" label:"Always arrays" desc:"Sends JSON rows as arrays, of one row or of all that are at hand, in place of a message for each"`
 	MaxReconnectInterval string `json:"maxReconnectInterval" label:"Longest wait to reconnect" desc:"After a fault, the wait before the next attempt doubles up to this"`
-	Durability           string `json:"durability" label:"Durability" desc:"none keeps nothing on disk, so the source starts afresh in each run. By default it keeps its place as the SQL nodes that it feeds keep their state"`
+	Durability           string `json:"durability" label:"Durability" desc:"none keeps nothing on disk, so the source starts afresh in each run. By default it keeps its place as the SQL nodes that it feeds keep their state" component:"{\"type\":\"select\",\"options\":[{\"label\":\"none\",\"value\":\"none\"}]}"`
 }
 
 func commonDefaults() common { return common{MaxReconnectInterval: "5s"} }
@@ -99,16 +98,10 @@ func Duration(key, text, fallback string) (time.Duration, error) {
 }
 
 func (k *Kind[C]) form() types.ComponentForm {
-	form := types.ComponentForm{
-		Label: k.Label, Category: "endpoint", Desc: k.Desc, RouterForm: &types.RouterForm{Hide: k.PathLabel == ""},
-		Fields: slices.Concat(fieldsOf(k.Defaults()), fieldsOf(commonDefaults())),
-	}
+	router := &types.RouterForm{Hide: k.PathLabel == ""}
 	if k.PathLabel != "" {
-		form.RouterForm.From = &types.RouterFormField{Path: types.ComponentFormField{Name: "path", Type: "string", Label: k.PathLabel, Desc: k.PathDesc, Required: true}}
+		router.From = &types.RouterFormField{Path: form.Required(form.Field{Name: "path", Type: "string", Label: k.PathLabel, Desc: k.PathDesc})}
 	}
-	return form
-}
-
-func fieldsOf[C any](defaults C) []types.ComponentFormField {
-	return rulereflect.GetFields(reflect.StructField{Type: reflect.TypeFor[C]()}, reflect.ValueOf(defaults))
+	fields := slices.Concat(form.Fields(k.Defaults()), form.Fields(commonDefaults()))
+	return form.Finish(types.ComponentForm{Label: k.Label, Category: "endpoint", RouterForm: router, Fields: fields}, k.Desc)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/rulego/streamsql/schema"
 
 	"github.com/weirsql/weir/components/streamdecode/internal/payload"
+	"github.com/weirsql/weir/internal/form"
 	"github.com/weirsql/weir/internal/keys"
 )
 
@@ -26,10 +27,24 @@ var typesByName = map[string]schema.DataType{
 
 // declaration is an entry of the configuration's list.
 type declaration struct {
-	Name     string `json:"name"`
-	Type     string `json:"type"`
-	Required bool   `json:"required"`
-	Default  any    `json:"default"`
+	Name     string `json:"name" label:"Name" required:"true" desc:"A field at the top level of the row"`
+	Type     string `json:"type" label:"Type" required:"true" desc:"What its value is converted to"`
+	Required bool   `json:"required" label:"Required" desc:"Rejects a row that lacks the field"`
+	Default  any    `json:"default" label:"Default" desc:"The value for a row that lacks the field"`
+}
+
+// Form returns the fields of one entry of the list.
+func Form() []form.Field {
+	fields := form.Fields(declaration{})
+	for i, field := range fields {
+		switch field.Name {
+		case "type":
+			fields[i] = form.Choice(field, "int", "float", "bool", "string", "time", "array", "map", "any")
+		case "default":
+			fields[i].Type = "any"
+		}
+	}
+	return fields
 }
 
 type field struct {
