@@ -45,7 +45,7 @@ which is made at the first start. On a terminal, a link that signs in is printed
 Each result row that reaches the end of a chain is printed as a JSON line.
 Failures and the log go to standard error.`,
 		Example: `  weir serve --demo
-  weir serve rules --listen :9090`,
+  weir serve rules --listen :9180`,
 		Args:              withUsage(o.checkArgs),
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		RunE:              o.run,

@@ -38,7 +38,7 @@ type siteOptions struct {
 }
 
 func (o *siteOptions) addFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&o.address, "listen", ":9090", "serve at `ADDR`; one with no host is on loopback")
+	cmd.Flags().StringVar(&o.address, "listen", ":9180", "serve at `ADDR`; one with no host is on loopback")
 	cmd.Flags().StringVar(&o.certFile, "tls-cert", "", "serve HTTPS with the certificates in this PEM `FILE`")
 	cmd.Flags().StringVar(&o.keyFile, "tls-key", "", "the certificate's key, in this PEM `FILE`")
 	cmd.Flags().StringArrayVar(&o.names, "allow-host", nil, "also answer requests for this `NAME`, as behind a proxy; may be repeated")
