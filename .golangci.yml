@@ -96,6 +96,7 @@ linters:
           files: ["${base-path}/*.go", "${base-path}/weirprom/**", "!$test"]
           deny:
             - {pkg: github.com/weirsql/weir/all, desc: it links a connector}
+            - {pkg: github.com/weirsql/weir/host, desc: it links a server}
             - {pkg: github.com/weirsql/weir/sinks, desc: it links a connector}
             - {pkg: github.com/weirsql/weir/sources, desc: it links a connector}
             - {pkg: github.com/weirsql/weir/tables, desc: it links a connector}

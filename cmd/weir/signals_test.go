@@ -87,6 +87,8 @@ func TestProcess(t *testing.T) {
 		"an outage across a restart":              checkAnOutageAcrossARestart,
 		"a stop that loses results fails":         checkAStopThatLosesResults,
 		"dead letters":                            checkDeadLetters,
+		"serve outlives a kill":                   checkServeOutlivesAKill,
+		"the demo, over TLS":                      checkTheDemoOverTLS,
 		"metrics and health":                      checkListen,
 		"run saves or flushes at a signal":        checkRunAtASignal,
 		"query saves at a signal, under its lock": checkQueryAtASignal,
