@@ -70,6 +70,9 @@ func (p *Pipeline) start(node *logical.Node, next flow.Operator, reader live.Rea
 		if measuresSpans {
 			entry = flow.ToListeningTime(&p.ctx, entry, next)
 		}
+		if watchdog := p.ctx.Env.Watchdog; watchdog != nil {
+			entry = flow.Watched{Operator: entry, Watchdog: watchdog}
+		}
 		running.entries = append(running.entries, entry)
 		if own, reads := operator.(live.Reader); reads {
 			p.start(node.From[i], entry, own)

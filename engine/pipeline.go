@@ -58,6 +58,7 @@ func (q *Query) Start(sink Sink, limits Limits) *Pipeline {
 func (p *Pipeline) adopt(q *Query) {
 	p.query, p.plan = q, q.plan
 	p.ctx.Env.Calendar = q.plan.Calendar
+	p.ctx.Env.Watchdog = q.settings.Watchdog
 	p.ctx.Env.Census = census.NewTally(q.plan.Census)
 	p.ctx.SplitsRows = q.plan.Unnests || q.plan.Splits || len(q.plan.Inputs) > 1
 }
@@ -217,6 +218,7 @@ func nanos(now time.Time) int64 {
 // drain steps the operators until none has work, and returns false if the sink filled first.
 func (p *Pipeline) drain() bool {
 	for {
+		p.ctx.Env.Watchdog.Check(0)
 		p.commit()
 		p.paused = p.full()
 		if p.paused {

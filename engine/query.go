@@ -94,6 +94,7 @@ func Compile(sql string, options ...Option) (*Query, error) {
 		return nil, newSQLError(sql, refusal)
 	}
 	for _, index := range query.plan.Indexes {
+		index.Watchdog = chosen.Watchdog
 		chosen.tables[index.Name].attach(index)
 	}
 	query.lookups, query.settings, query.definition = newLookups(query), &chosen, newDefinition(sql, &chosen, query.plan)

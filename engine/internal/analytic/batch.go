@@ -89,6 +89,9 @@ func (o *batch) Row(row *flow.Row) flow.Outcome {
 	if err := o.budget.Check(0, o.size(o.scratch)); err != nil {
 		return flow.Decline(o.Ctx.Refuse(flow.Relay{Next: o.Operator}, flow.LostRow{Time: row.Time}, err))
 	}
+	if trace := o.Ctx.Trace; trace != nil {
+		trace.Hold(o, int64(len(o.rows)))
+	}
 	o.rows = append(o.rows, heldRow{data: o.hold(o.scratch)})
 	o.charge(o.size(o.scratch))
 	return flow.Use()
@@ -268,6 +271,9 @@ func (o *batch) Step() bool {
 	case o.sent < int64(len(o.rows)):
 		if o.sent == 0 {
 			o.compute()
+		}
+		if trace := o.Ctx.Trace; trace != nil {
+			defer trace.Release(o, o.sent)()
 		}
 		o.send(&o.rows[o.sent])
 		o.sent++

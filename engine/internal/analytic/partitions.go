@@ -48,6 +48,9 @@ func newPartitions(ctx *flow.Context, by []eval.Func, idleness flow.Idleness) *p
 // find looks the row's partition up. One that the row's time makes idle counts as new.
 func (p *partitions) find(time int64) *flow.Rejection {
 	p.key = appendKey(value.Recycle(p.key), &p.ctx.Env, p.by)
+	if trace := p.ctx.Trace; trace != nil {
+		trace.Partition(p.key, len(p.by))
+	}
 	rejection := p.ctx.Failed()
 	p.found, p.failed = true, rejection != nil
 	p.entry, p.slot, p.unread, p.next = p.Find(p.key), noSlot, nil, value.Recycle(p.next)

@@ -47,6 +47,9 @@ func (o *ties) Row(row *flow.Row) flow.Outcome {
 	if rejection := o.Ctx.Failed(); rejection != nil {
 		return flow.Decline(rejection)
 	}
+	if trace := o.Ctx.Trace; trace != nil {
+		trace.Hold(o, int64(before))
+	}
 	o.held = state.AppendBytes(o.held, o.scratch)
 	o.Ctx.Budget.Grow(len(o.held) - before)
 	return flow.Use()
@@ -93,6 +96,9 @@ func (o *ties) findLast() {
 func (o *ties) Step() bool {
 	if !o.hasEnded {
 		return false
+	}
+	if trace := o.Ctx.Trace; trace != nil {
+		defer trace.Release(o, o.sent)()
 	}
 	row, rest := state.NextBytes(o.held[o.sent:])
 	o.sent = int64(len(o.held) - len(rest))

@@ -24,7 +24,7 @@ func (e *Env) KeepObject(draft []byte) value.Value { return e.keep(e.JSON.Close(
 
 func (e *Env) keep(draft []byte, as func(string) value.Value) value.Value {
 	e.scratch = value.Recycle(draft)
-	if len(draft) > value.MaxBytes {
+	if e.IsTooLong(int64(len(draft))) {
 		return e.Fail(ErrTooLong)
 	}
 	return e.Arena.Keep(as(value.View(draft)))

@@ -42,6 +42,8 @@ type Env struct {
 	Random rand.PCG
 	JSON   jsonrow.Writer
 	Keyer  state.Keyer
+	// Watchdog is nil unless the query is being tried.
+	Watchdog Watchdog
 
 	err      error
 	ownErr   bool
@@ -125,7 +127,7 @@ func (e *Env) Spell(values []value.Value) {
 
 // Join returns left + right as text.
 func (e *Env) Join(left, right string) value.Value {
-	if len(left)+len(right) > value.MaxBytes {
+	if e.IsTooLong(int64(len(left) + len(right))) {
 		return e.Fail(ErrTooLong)
 	}
 	return value.Text(e.Arena.Join(left, right))
@@ -154,6 +156,9 @@ func Apply(args []Func, strict bool, run func(*Env, []value.Value) value.Value) 
 			}
 			v := arg(env)
 			env.stack, skip = append(env.stack, v), skip || strict && v.IsNull()
+		}
+		if env.Watchdog != nil {
+			env.checkCall(env.stack[base:])
 		}
 		if !skip && env.err == nil {
 			result = run(env, env.stack[base:])

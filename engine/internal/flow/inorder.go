@@ -53,6 +53,9 @@ func (o *inOrder) Row(row *Row) Outcome {
 	o.Ctx.Budget.Grow(waitingBytes + len(held.Owner))
 	o.spare, o.arrivals = nil, o.arrivals+1
 	o.waiting.Set(held, row.Time, o.arrivals)
+	if trace := o.Ctx.Trace; trace != nil {
+		trace.Hold(held, 0)
+	}
 	return Use()
 }
 
@@ -80,7 +83,7 @@ func (o *inOrder) Step() bool {
 		o.waiting.Stop(first)
 		o.Ctx.Budget.Grow(-waitingBytes - len(first.Owner))
 		o.spare, o.out.Time, o.out.Values = first, first.Due, state.Values(o.out.Values[:0], first.Owner)
-		o.release(&o.out)
+		o.release(first, &o.out)
 		if next := o.waiting.First(); o.GroupsTies && (next == nil || next.Due != o.out.Time) {
 			o.Outlet.Signal(Signal{Kind: WindowEnd})
 		}
@@ -106,7 +109,10 @@ func (o *inOrder) dueAt(t int64) int64 {
 
 var errOrderUnknown = errors.New("the query was stopped or edited while this row waited for earlier ones, which an analytic function needs first")
 
-func (o *inOrder) release(row *Row) {
+func (o *inOrder) release(held *state.Timer[[]byte], row *Row) {
+	if trace := o.Ctx.Trace; trace != nil {
+		defer trace.Release(held, 0)()
+	}
 	if o.Ctx.Interrupted {
 		o.Report(row, o.Ctx.Interrupt(errOrderUnknown))
 	} else {

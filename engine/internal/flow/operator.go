@@ -207,6 +207,9 @@ type Context struct {
 	// elements counts those that the row under way has been unnested into.
 	elements int
 
+	// Trace is nil unless the pipeline is being recorded.
+	Trace *Trace
+
 	// Emit takes the JSON of a result, and EndWindow the end of a window's results.
 	Emit      func(result []byte)
 	EndWindow func()

@@ -84,6 +84,9 @@ func (s *sorter) Row(row *Row) Outcome {
 		return Decline(s.next.Ctx.Refuse(Relay{s.next.Operator}, LostRow{Time: row.Time}, err))
 	}
 	s.rows = append(s.rows, extent{int64(start), int64(len(s.buffer))})
+	if trace := s.next.Ctx.Trace; trace != nil {
+		trace.HoldWindow(s)
+	}
 	const slack = 64
 	if s.keep >= 0 && int64(len(s.rows)-slack)/2 > s.keep {
 		s.prune()
@@ -143,6 +146,9 @@ func (s *sorter) Step() bool {
 }
 
 func (s *sorter) send(encoded []byte) {
+	if trace := s.next.Ctx.Trace; trace != nil {
+		defer trace.Release(s, 0)()
+	}
 	for range s.keys {
 		_, encoded = state.NextValue(encoded)
 	}

@@ -20,9 +20,11 @@ type Index struct {
 	Shape   *jsonrow.Shape
 	Pairing *Pairing
 	// Source is the table's number in Census.
-	Source  int
-	Census  *census.Plan
-	current atomic.Pointer[indexed]
+	Source int
+	Census *census.Plan
+	// Watchdog may be nil.
+	Watchdog eval.Watchdog
+	current  atomic.Pointer[indexed]
 }
 
 // indexed chains the rows of each hash, counting from 1. Keys that share a hash are told apart as they are offered.
@@ -40,7 +42,7 @@ type indexed struct {
 func (x *Index) Replace(rows *Packed) {
 	table := &indexed{first: map[uint32]int32{}, next: make([]int32, 0, rows.Len()), tally: census.NewTally(x.Census)}
 	pending := x.Census.Pending(x.Source)
-	env, r := &eval.Env{Row: make([]value.Value, x.Shape.Slots()), Calendar: x.Pairing.Calendar}, reader{}
+	env, r := &eval.Env{Row: make([]value.Value, x.Shape.Slots()), Calendar: x.Pairing.Calendar, Watchdog: x.Watchdog}, reader{}
 	// Each row goes to the front of its chain, so the last goes in first.
 	for i := rows.Len() - 1; i >= 0; i-- {
 		env.Arena.Reset()

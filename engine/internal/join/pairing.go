@@ -222,6 +222,7 @@ func (j *joined) blank(side int) {
 func (j *joined) holds() (bool, *flow.Rejection) {
 	env := &j.ctx.Env
 	env.Row = j.out.Values
+	env.Watchdog.Check(0)
 	defer env.Arena.Release(env.Arena.Mark())
 	for _, condition := range j.Conditions {
 		passes := condition(env)

@@ -98,6 +98,9 @@ func (s *side) Row(row *flow.Row) flow.Outcome {
 	if j.ctx.HasUnknown() {
 		s.coverage.Note(j.ctx, j.ctx.Sequence)
 	}
+	if j.ctx.Trace != nil {
+		j.traceHeld(j.ctx.Sequence, j.incoming.data)
+	}
 	arrived := stored{time: row.Time, seq: j.ctx.Sequence, data: j.incoming.data}
 	key := state.KeyOf(j.incoming.key)
 	if !j.spec.AsOf {
@@ -162,6 +165,9 @@ func (s *side) pairWithLatest(key []byte, row *stored) {
 func (s *side) sendPair(row, partner *stored, rejection *flow.Rejection) {
 	j := s.join
 	j.matched++
+	if j.ctx.Trace != nil {
+		defer j.tracePair(row.seq, partner.seq)()
+	}
 	if rejection != nil {
 		j.next.Report(&j.out, rejection)
 		return
@@ -285,6 +291,9 @@ func (s *side) expire(e *entry) {
 		j.ctx.RejectResult(flow.Reject(flow.Interrupted, err), j.describe(s.index, row.data))
 	case j.Keep[s.index]:
 		s.unmatched++
+		if j.ctx.Trace != nil {
+			defer j.traceUnmatched(row.seq)()
+		}
 		j.out.Time = row.time
 		j.load(s.index, row.data)
 		j.blank(s.other.index)

@@ -51,6 +51,9 @@ func (t *tableJoin) pair() {
 	}
 	holds, rejection := t.holds()
 	t.matched = t.matched || holds
+	if holds && t.ctx.Trace != nil {
+		t.ctx.Trace.Match()
+	}
 	if rejection != nil {
 		t.Fail(&t.out, rejection)
 	} else if holds {

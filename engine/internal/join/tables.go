@@ -124,6 +124,9 @@ func (s *tableSide) Row(row *flow.Row) flow.Outcome {
 	if j.ctx.HasUnknown() {
 		s.coverage.Note(j.ctx, j.arrivals)
 	}
+	if j.ctx.Trace != nil {
+		j.traceHeld(j.arrivals, j.incoming.data)
+	}
 	id := s.store(j.incoming.key, j.incoming.data, j.arrivals)
 	s.age(id)
 	s.Keep(id)
@@ -208,6 +211,9 @@ func (s *tableSide) pairUp(id live.ID) {
 		holds, rejection := j.holds()
 		if rejection != nil {
 			j.pairs.Out.Report(&j.out, rejection)
+		}
+		if holds && j.ctx.Trace != nil {
+			j.tracePair(held.arrival, partner.arrival)()
 		}
 		switch {
 		case holds && !j.spec.Appends():

@@ -44,6 +44,9 @@ func appendKey(dst []byte, env *eval.Env, parts []eval.Func) []byte {
 func (k *keys[T]) read(row *flow.Row, parts []eval.Func) {
 	k.ctx.Env.Row = row.Values
 	k.key = appendKey(value.Recycle(k.key), &k.ctx.Env, parts)
+	if trace := k.ctx.Trace; trace != nil {
+		trace.Group(k.key, len(parts))
+	}
 }
 
 // find returns the entry of the key last read, or nil, once the keys that are idle at a time have gone.

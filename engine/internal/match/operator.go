@@ -117,6 +117,9 @@ func (o *operator) readKey(row *flow.Row) (time int64, rejection *flow.Rejection
 	for _, key := range o.spec.PartitionBy {
 		o.key = env.Keyer.Append(o.key, key(env))
 	}
+	if o.Ctx.Trace != nil && rejection == nil {
+		o.traceKey(time)
+	}
 	return time, cmp.Or(o.Ctx.Failed(), rejection)
 }
 
@@ -171,6 +174,9 @@ func (o *operator) insert(e *entry, time int64) {
 	}
 	if o.Ctx.HasUnknown() {
 		o.coverage.Note(o.Ctx, p.used)
+	}
+	if trace := o.Ctx.Trace; trace != nil {
+		trace.Hold(o, p.used)
 	}
 	row := o.records.get()
 	*row = record{time: time, seq: p.used, data: append(row.data, o.data...)}

@@ -77,6 +77,7 @@ func (s *search) close(t *attempt) {
 // step moves t over its next row. It returns false, and leaves t as it was, if a definition needs a row that has not come.
 func (s *search) step(t *attempt) bool {
 	s.open()
+	s.judge.ctx.Env.Watchdog.Check(0)
 	s.judge.goTo(t.at)
 	for i, rest := 0, t.threads; len(rest) > 0; i++ {
 		var at int32

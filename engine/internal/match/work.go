@@ -230,6 +230,9 @@ func (o *operator) conclude(p *partition, end int64) (progressed, emitted bool) 
 	if p.blocked {
 		return false, false
 	}
+	if o.Ctx.Trace != nil {
+		defer o.traceMatch(p, len(m.labels))()
+	}
 	p.matches, p.covered = p.matches+1, max(p.covered, p.head+int64(len(m.labels)))
 	known := o.markUnknown(p, max(p.base, p.head-o.lookback), p.head+int64(len(m.labels)))
 	for offset, l := range m.labels {
@@ -305,6 +308,9 @@ var errUndecided = errors.New("the query was stopped or edited while the pattern
 func (o *operator) emit(p *partition, position int64, symbol int32) {
 	env := &o.Ctx.Env
 	defer env.Arena.Release(env.Arena.Mark())
+	if trace := o.Ctx.Trace; trace != nil && (o.spec.AllRows || symbol < 0) { // the result stands for this row alone
+		defer trace.Release(o, p.row(position).seq)()
+	}
 	values := o.blank(p)[len(o.spec.PartitionBy):]
 	o.cursor.show(position, symbol)
 	env.Ask = o.measurer.ask

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/weirsql/weir/engine/internal/census"
+	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/join"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
@@ -27,6 +28,8 @@ type Settings struct {
 	// ArrivalOrder keeps analytic calls from sorting their rows.
 	ArrivalOrder bool
 	Tables       map[string]Table
+	// Watchdog may be nil.
+	Watchdog eval.Watchdog
 }
 
 // Table is a declared table. One with no field set has rows that are replaced whole.

@@ -117,6 +117,7 @@ func (p *planner) countSource(at syntax.Span) {
 // repeat counts text that is written once and planned again, which could multiply the cost of a query by that of its sources.
 func (p *planner) repeat(bytes int, at syntax.Span) {
 	const most = 256 << 10
+	p.Settings.Watchdog.Check(0)
 	p.repeated += bytes
 	if p.repeated > most {
 		syntax.RefuseWithHint(at, "select fewer columns, or split the query between nodes",

@@ -36,7 +36,7 @@ func (b *block) evaluate(values *syntax.Values) *join.Packed {
 	for _, name := range values.Columns {
 		columns = append(columns, flow.Column{Name: name, Role: flow.Named})
 	}
-	layout, rows, env := flow.NewLayout(columns), new(join.Packed), &eval.Env{Calendar: b.calendar()}
+	layout, rows, env := flow.NewLayout(columns), new(join.Packed), &eval.Env{Calendar: b.calendar(), Watchdog: b.Settings.Watchdog}
 	size := 0
 	for _, row := range values.Rows {
 		env.Arena.Reset()

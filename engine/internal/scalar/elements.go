@@ -140,7 +140,7 @@ func arrayReverse(env *eval.Env, args []value.Value) value.Value {
 
 func arrayJoin(env *eval.Env, args []value.Value) value.Value {
 	out, separator, before := env.Draft(), env.Text(args[1]), ""
-	for elements := jsonrow.Open(args[0], &env.Arena); elements.More() && len(out) <= value.MaxBytes; {
+	for elements := jsonrow.Open(args[0], &env.Arena); elements.More() && !env.IsTooLong(int64(len(out))); {
 		mark := env.Arena.Mark()
 		element := elements.Value()
 		if element.IsNull() && len(args) > 2 {

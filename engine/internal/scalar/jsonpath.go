@@ -51,7 +51,7 @@ func jsonPathQuery(env *eval.Env, path *jsonPath, args []value.Value) value.Valu
 	matches := []byte{'['}
 	w.follow(path.segments, w.root, func(match value.Value) bool {
 		matches = append(env.JSON.Append(matches, match), ',')
-		return len(matches) <= value.MaxBytes
+		return !env.IsTooLong(int64(len(matches)))
 	})
 	if len(matches) > value.MaxBytes {
 		return env.Fail(eval.ErrTooLong)

@@ -185,7 +185,7 @@ func pad(left bool) body {
 			filler = env.Text(args[2])
 		}
 		missing, each := max(0, integer(env, args, 1, 0)-characters(s)), characters(filler)
-		if missing/each*int64(len(filler)) > value.MaxBytes {
+		if env.IsTooLong(missing / each * int64(len(filler))) {
 			return env.Fail(eval.ErrTooLong)
 		}
 		mark := env.Arena.Mark()
@@ -204,7 +204,7 @@ func replace(env *eval.Env, args []value.Value) value.Value {
 	if old == "" {
 		return value.Text(s)
 	}
-	if int64(len(s))+int64(strings.Count(s, old))*int64(len(replacement)-len(old)) > value.MaxBytes {
+	if env.IsTooLong(int64(len(s)) + int64(strings.Count(s, old))*int64(len(replacement)-len(old))) {
 		return env.Fail(eval.ErrTooLong)
 	}
 	return value.Text(strings.ReplaceAll(s, old, replacement))
@@ -242,13 +242,13 @@ func regexpReplace(env *eval.Env, re *regexp.Regexp, args []value.Value) value.V
 	s, template := env.Text(args[0]), env.Text(args[2])
 	// The result is built in one call, so bound it first: each $ stands for the whole match at most.
 	most, references := int64(len(s)), int64(strings.Count(template, "$"))
-	if (most+1)*(int64(len(template))+1) > value.MaxBytes {
+	if (most+1)*(int64(len(template))+1) > value.MaxBytes || env.Watchdog != nil {
 		re.ReplaceAllStringFunc(s, func(match string) string {
 			most += int64(len(template)) + (references-1)*int64(len(match))
 			return ""
 		})
 	}
-	if most > value.MaxBytes {
+	if env.IsTooLong(most) {
 		return env.Fail(eval.ErrTooLong)
 	}
 	return value.Text(re.ReplaceAllString(s, template))

@@ -75,7 +75,7 @@ func concatWithSeparator(_ *syntax.Call, args []eval.Func) eval.Func {
 	return eval.Apply(args, false, unlessFirstIsNull(func(env *eval.Env, args []value.Value) value.Value {
 		out, separator, before := env.Draft(), env.Text(args[0]), ""
 		for _, arg := range args[1:] {
-			if !arg.IsNull() && len(out) <= value.MaxBytes {
+			if !arg.IsNull() && !env.IsTooLong(int64(len(out))) {
 				out = append(append(out, before...), env.Text(arg)...)
 				before = separator
 			}

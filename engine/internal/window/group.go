@@ -105,6 +105,9 @@ func (g *grouper) readKey(row *flow.Row) *flow.Rejection {
 	for _, key := range g.spec.Keys {
 		g.key = env.Keyer.Append(g.key, key(env))
 	}
+	if g.ctx.Trace != nil {
+		g.traceKey(row.Time)
+	}
 	return g.ctx.Failed()
 }
 

@@ -145,6 +145,9 @@ func (w *keys) take(e *entry, t int64) (*entry, *flow.Rejection) {
 	if e == nil {
 		return nil, rejection
 	}
+	if w.ctx.Trace != nil {
+		w.traceTaken(e, t)
+	}
 	if w.mayRest {
 		e.See(t)
 	}
@@ -323,6 +326,9 @@ func (w *keys) give(e *entry, position, until int64) {
 		w.table.Bound(start, min(end, until), w.carryInto(&e.State, first))
 	}
 	w.isEarly = until != flow.Never
+	if trace := w.ctx.Trace; trace != nil {
+		defer trace.Give(w.traced(e, first, position), w.isEarly)()
+	}
 	if w.isIncomplete(e, cell, first, position) {
 		w.rejectIncomplete(e.Key(), start, end, end-1)
 	} else {

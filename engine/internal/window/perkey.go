@@ -23,6 +23,14 @@ func newPerKey(g *grouper) flow.Operator {
 }
 
 func (w *perKey) Row(row *flow.Row) flow.Outcome {
+	outcome := w.takeRow(row)
+	if w.ctx.Trace != nil && (outcome.Rejection == nil || outcome.Rejection.Reason == flow.Late) { // or its key may not have been read
+		w.traceWatermark()
+	}
+	return outcome
+}
+
+func (w *perKey) takeRow(row *flow.Row) flow.Outcome {
 	w.ctx.Env.Row = row.Values
 	passes := w.Passes(&w.ctx.Env)
 	if rejection := w.ctx.Failed(); rejection != nil || !passes {

@@ -136,6 +136,9 @@ func (w *triggered) add(entry *state.Entry[run], growth int) {
 	w.table.Add(r.cell, growth)
 	w.ctx.Budget.Draw(&r.reserved, growth)
 	r.rows++
+	if trace := w.ctx.Trace; trace != nil {
+		trace.Enter(w.traced(r))
+	}
 	if w.complete(r) {
 		w.fire(entry)
 	}
@@ -143,6 +146,9 @@ func (w *triggered) add(entry *state.Entry[run], growth int) {
 
 func (w *triggered) fire(entry *state.Entry[run]) {
 	r := &entry.State
+	if trace := w.ctx.Trace; trace != nil {
+		defer trace.Give(w.traced(r), false)()
+	}
 	at := r.latest
 	if w.closing {
 		at = max(at, w.forwarded)
