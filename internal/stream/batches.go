@@ -53,6 +53,7 @@ func (b *batches) run(in *Input, lookups engine.Answers, limits engine.Limits) (
 	var rows feed
 	if !in.empty {
 		rows.start(in, run.meta.pick(in.Message), lookups, 0)
+		rows.showTo(&run.intake.counters.tap)
 		rows.into(run.pipeline, now, &run.intake)
 	}
 	run.pipeline.Flush(now)
@@ -87,6 +88,7 @@ func (j *Job) runBatchQuery(b *Batch, round *lookupRound) {
 		j.counters.In++
 		j.counters.Filtered++
 	}
+	j.recent.offer(in, time.Now().UnixNano())
 	j.batchesRunning++
 	defer func() {
 		j.batchesRunning--

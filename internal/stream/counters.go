@@ -63,6 +63,7 @@ type counters struct {
 	Log
 	counts
 	rejections rejectionWatch
+	tap        tap
 }
 
 func (c *counters) noteRejected(first engine.Rejection, rows int) {
@@ -74,6 +75,7 @@ func (c *counters) noteRejected(first engine.Rejection, rows int) {
 func (c *counters) refuseInput(in *Input, why *engine.Rejection) Outcome {
 	rows := in.countRows()
 	c.refuse(why.Reason, rows)
+	c.tap.showRefused(in, why)
 	c.noteRejected(*why, rows)
 	return Outcome{Outlet: Rejected, Failure: why, isArray: in.elements != nil, rows: rows, rejected: rows}
 }

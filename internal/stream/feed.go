@@ -17,6 +17,8 @@ type feed struct {
 	more    func() ([]engine.Row, bool) // nil once pending is all that is left
 	taken   int
 	lookups engine.Answers
+	// tap is nil unless the rows are being watched.
+	tap *tap
 }
 
 // start passes over the rows that were taken before a checkpoint.
@@ -29,6 +31,14 @@ func (f *feed) start(in *Input, meta map[string]string, lookups engine.Answers, 
 	case taken == 0:
 		f.lone[0] = engine.Row{Stream: in.Stream, JSON: in.object, Meta: meta, Partition: in.Position.Partition}
 		f.pending = f.lone[:]
+	}
+}
+
+// showTo follows start. The rows then go to the tap too, if that is open.
+func (f *feed) showTo(t *tap) {
+	if t.isOpen.Load() {
+		f.tap = t
+		t.showRows(f.pending)
 	}
 }
 
@@ -79,6 +89,9 @@ func (f *feed) into(pipeline *engine.Pipeline, now time.Time, t *intake) (done b
 func (f *feed) pull() {
 	rows, ok := f.more()
 	f.pending = rows
+	if f.tap != nil {
+		f.tap.showRows(rows)
+	}
 	if !ok {
 		f.more = nil
 	}

@@ -52,6 +52,7 @@ func (t *intake) collect(result engine.Result) {
 	case t.output.sizeWith(result.JSON) > mostOutputBytes:
 		t.failure = &engine.Rejection{Reason: engine.ReasonTooLarge, Err: fmt.Errorf("the message's results are larger than the limit of %d MiB", mostOutputBytes>>20)}
 	default:
+		t.counters.tap.showResult(result.JSON)
 		t.output.add(result.JSON)
 	}
 }
@@ -65,6 +66,7 @@ func (t *intake) reject(rejection engine.Rejection) {
 	if t.failed() {
 		return
 	}
+	t.counters.tap.showRejection(&rejection, rejection.Row)
 	if rejection.Index < 0 {
 		if t.transforms && t.failedResult.Err == nil {
 			t.failedResult = engine.Rejection{Reason: rejection.Reason, Err: rejection.Err}
@@ -93,6 +95,7 @@ func (t *intake) finish(in *Input, rows int, used int64, outcome *Outcome) {
 	outcome.isArray, outcome.rows = in.elements != nil, rows
 	output, rejected, failedResult := t.output, t.rejected, t.failedResult
 	if t.failed() {
+		t.counters.tap.showRejection(t.failure, in.Message.Data)
 		rejected = []rejectedRows{{*t.failure, jsonArray{rows: rows}}}
 	}
 	t.output, t.failure, t.rejected, t.failedResult = jsonArray{}, nil, nil, engine.Rejection{}

@@ -26,6 +26,8 @@ type Job struct {
 	sources  sources
 	clock    clock
 	account  account
+	recent   recentRows
+	watchers watchers
 
 	// running is what the machine runs. It catches up with wanted between steps.
 	wanted, running *Config
@@ -71,6 +73,7 @@ func NewJob() *Job {
 	j := &Job{monitor: newMonitor(), clock: clock{read: readSystemClock}, turn: make(chan struct{}, 1), epoch: newEpoch()}
 	j.Backlogs = newBacklogs(&j.counters.Log, j.checkLog)
 	j.alarm = alarm{monitor: j.monitor, work: j.wake}
+	j.watchers.alarm = alarm{monitor: j.monitor, work: j.tendTap}
 	j.sources.alarm = alarm{monitor: j.monitor, work: j.stopAwaitingSource}
 	j.store = store{monitor: j.monitor, log: &j.counters.Log}
 	j.store.alarm = alarm{monitor: j.monitor, work: j.store.checkpoint}

@@ -42,6 +42,8 @@ type machine struct {
 type step struct {
 	record
 	wasPaused bool
+	// isReplayed is set if it was read from the disk. Its rows were seen when they first came.
+	isReplayed bool
 	// The rest is for a batch. outcomes has one for each input that is done.
 	filter      inputFilter
 	looked      engine.Answers
@@ -65,9 +67,14 @@ func (m *machine) sink() engine.Sink {
 	sink := m.intake.sink()
 	sink.Full = func() bool { return m.outbox.full() && (m.pressing == nil || !m.pressing()) }
 	if !m.intake.transforms {
-		sink.Result, sink.WindowEnd = m.results.add, m.results.send
+		sink.Result, sink.WindowEnd = m.emit, m.results.send
 	}
 	return sink
+}
+
+func (m *machine) emit(result engine.Result) {
+	m.intake.counters.tap.showResult(result.JSON)
+	m.results.add(result)
 }
 
 // restore replaces the pipeline with a saved one, or else changes nothing.
@@ -106,7 +113,7 @@ func (m *machine) recycle(s *step) {
 
 // recordedStep returns the step of a record that was read from the disk.
 func (m *machine) recordedStep(r *record) *step {
-	s := &step{record: *r}
+	s := &step{record: *r, isReplayed: true}
 	if s.isBatch() {
 		s.looked, _ = m.query.ReadAnswers(r.lookups) // without them, its rows are rejected
 		s.answerBytes = int(r.sum)
@@ -138,6 +145,9 @@ func (m *machine) beginInput(s *step) {
 		return
 	}
 	s.feed.start(in, m.meta.pick(in.Message), s.looked, int(s.count))
+	if !s.isReplayed {
+		s.feed.showTo(&m.intake.counters.tap)
+	}
 	if in.elements != nil && m.intake.transforms { // no other answer has counts
 		before := m.pipeline.Stats()
 		s.before = &before

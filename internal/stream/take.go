@@ -206,6 +206,7 @@ func (j *Job) apply(c *Config, b *Batch, round *lookupRound, looped bool) *engin
 		}
 	}
 	b.Outcomes = s.outcomes
+	j.recent.offerTaken(round.inputs, b.Outcomes, now.wall)
 	j.machine.recycle(s)
 	j.releaseAnswers(b)
 	return nil
