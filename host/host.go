@@ -49,6 +49,7 @@ func New(outcomes Outcomes, log io.Writer, data string) *Host {
 	h.data, h.loaded = data, map[string][]byte{}
 	h.config.AllowCycle = true // Inspect refuses those with no delay
 	h.config.OnEnd = h.tracker.onEnd
+	h.config.OnDebug = newDebugLog(log).print
 	return h
 }
 
