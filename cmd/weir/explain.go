@@ -3,25 +3,12 @@ package main
 import (
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirsql/weir/components/streamaggregator"
-	"github.com/weirsql/weir/components/streamjoin"
-	"github.com/weirsql/weir/components/streamtransform"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/host"
 )
-
-var nodeOfKind = map[engine.Kind]string{
-	engine.KindRow:     streamtransform.Type,
-	engine.KindWindow:  streamaggregator.Type,
-	engine.KindPattern: streamaggregator.Type,
-	engine.KindLive:    streamaggregator.Type,
-	engine.KindSorted:  streamaggregator.Type,
-	engine.KindJoin:    streamjoin.Type,
-	engine.KindBatch:   streamtransform.Type + ` with "mode": "batch"`,
-}
 
 type explainOptions struct {
 	sql        sqlSource
@@ -60,21 +47,6 @@ func (o *explainOptions) run(cmd *cobra.Command, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	text := fmt.Sprintf("%s\nNode: %s\n", strings.TrimRight(query.Explain(), "\n"), nodeOfKind[query.Kind()])
-	if former != nil {
-		text += "\n" + describeEdit(query.EditFrom(former))
-	}
-	_, err = io.WriteString(cmd.OutOrStdout(), text)
+	_, err = io.WriteString(cmd.OutOrStdout(), host.Explain(query, former))
 	return err
-}
-
-func describeEdit(edit engine.Edit) string {
-	if len(edit.Changes) == 0 {
-		return "The edit " + edit.String() + ".\n"
-	}
-	text := "The edit\n"
-	for _, change := range edit.Changes {
-		text += fmt.Sprintf("  %-15s%s\n", change.Fate, change)
-	}
-	return text
 }

@@ -4,14 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/weirsql/weir/cmd/weir/internal/output"
 	"github.com/weirsql/weir/engine"
-	"github.com/weirsql/weir/internal/rowfile"
+	"github.com/weirsql/weir/internal/adhoc"
 )
 
 // feed drives one query: rows in, results and rejected rows out. Its clock
@@ -20,7 +17,7 @@ type feed struct {
 	pipeline *engine.Pipeline
 	results  output.Writer
 	// final is nil unless the results are changes, and only their table is printed.
-	final    *finalTable
+	final    *adhoc.FinalTable
 	rejects  *rejects
 	progress *progress
 	state    *savedState
@@ -52,7 +49,7 @@ func (f *feed) restore(query *engine.Query, limits engine.Limits, stderr io.Writ
 
 func (f *feed) takeResult(result engine.Result) {
 	if f.final != nil {
-		f.final.take(result.JSON)
+		f.final.Take(result.JSON)
 	} else {
 		f.print(result.JSON)
 	}
@@ -104,7 +101,7 @@ func (f *feed) pushAll(sources []*source) error {
 		f.rows++
 		f.progress.addRow()
 		if row.Fault != nil {
-			f.reject(engine.Rejection{Reason: reasonOf(row.Fault), Err: row.Fault, Row: row.JSON})
+			f.reject(engine.Rejection{Reason: adhoc.ReasonOf(row.Fault), Err: row.Fault, Row: row.JSON})
 			continue
 		}
 		batch[0].Stream, batch[0].JSON = from.stream, row.JSON
@@ -118,19 +115,12 @@ func (f *feed) pushAll(sources []*source) error {
 	return nil
 }
 
-func reasonOf(fault error) engine.Reason {
-	if errors.Is(fault, rowfile.ErrTooLarge) {
-		return engine.ReasonTooLarge
-	}
-	return engine.ReasonMalformed
-}
-
 // finish closes the outputs and then saves any state. It returns the first error in writing them.
 func (f *feed) finish(flushWindows bool, stdout io.Writer) error {
 	if flushWindows && f.writeErr == nil {
 		f.pipeline.Flush(f.now)
 	}
-	f.final.finish(f.pipeline)
+	f.final.Finish(f.pipeline)
 	f.wrote("results", f.results.Close())
 	f.wrote("rejected rows", f.rejects.close(f.state != nil))
 	switch {
@@ -180,31 +170,7 @@ func (f *feed) flushOutputs() {
 
 // noteLosses tells of what changed the results without rejecting a row.
 func noteLosses(stderr io.Writer, stats engine.Stats) {
-	if stats.Invalid > 0 {
-		note(stderr, "%s of the wrong type, or divided by zero, became NULL or went unaggregated", counted(stats.Invalid, "value"))
-	}
-	for _, invalid := range stats.InvalidValues {
-		note(stderr, "%s", output.Printable(invalid.String()))
-	}
-	if stats.Unfinished > 0 {
-		note(stderr, "%s in unfinished counting or global windows gave no result", counted(stats.Unfinished, "row"))
-	}
-	if stats.Expired > 0 {
-		note(stderr, "STATETTL forgot %s", counted(stats.Expired, "idle key"))
-	}
-	if stats.Evicted > 0 {
-		note(stderr, "the limits on state evicted %s, so matches may be missing", counted(stats.Evicted, "row"))
-	}
-	for _, guard := range slices.Sorted(maps.Keys(stats.Guards)) {
-		what, advice := guard.Describe()
-		note(stderr, "%s", strings.TrimSuffix(fmt.Sprintf("%s: %d; %s", what, stats.Guards[guard], advice), "; "))
-	}
-	for _, join := range stats.Joins {
-		switch {
-		case join.Left.Evicted+join.Right.Evicted > 0:
-			note(stderr, "%s: %d evicted on the left, %d on the right", join.Name, join.Left.Evicted, join.Right.Evicted)
-		case join.Matched == 0 && stats.Used > 0:
-			note(stderr, "%s matched no rows; if it should have, check that both sides write keys and times alike", join.Name)
-		}
+	for _, loss := range adhoc.Losses(stats) {
+		note(stderr, "%s", output.Printable(loss))
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	_ "github.com/weirsql/weir/all" // every node, table source and endpoint
+	"github.com/weirsql/weir/internal/adhoc"
 	"github.com/weirsql/weir/internal/secret"
 )
 
@@ -107,9 +108,4 @@ func note(stderr io.Writer, format string, args ...any) {
 	_, _ = fmt.Fprintf(stderr, "weir: "+format+"\n", args...)
 }
 
-func counted(n int64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
+func counted(n int64, noun string) string { return adhoc.Counted(n, noun) }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/weirsql/weir/cmd/weir/internal/output"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/adhoc"
 	"github.com/weirsql/weir/internal/rowfile"
 )
 
@@ -135,7 +136,7 @@ func (o *queryOptions) run(cmd *cobra.Command, args []string) error {
 	o.readers = map[string]*rowfile.Reader{}
 	for i, file := range o.sql.tables.files {
 		in := inputs[len(streams)+i]
-		layout := reading(o.tableLayout, query, file.name)
+		layout := adhoc.Reading(o.tableLayout, query, file.name)
 		layout.AllFields = layout.AllFields || o.statePath != "" // the query that saved the state may read others
 		o.readers[file.name] = in.rows(layout, cmd.ErrOrStderr())
 		if err := loadTable(tables[i], in, o.readers[file.name], cmd.ErrOrStderr()); err != nil {
@@ -184,7 +185,7 @@ func (o *queryOptions) answer(cmd *cobra.Command, query *engine.Query, streams [
 	progress := newProgress(inputs, cmd.ErrOrStderr())
 	stderr := progress.around(cmd.ErrOrStderr())
 	feed := &feed{
-		results:  output.New(progress.around(cmd.OutOrStdout()), format, o.columnsOf(query)),
+		results:  output.New(progress.around(cmd.OutOrStdout()), format, adhoc.Columns(query, o.final)),
 		rejects:  rejects,
 		progress: progress,
 		state:    state,
@@ -194,8 +195,8 @@ func (o *queryOptions) answer(cmd *cobra.Command, query *engine.Query, streams [
 		stopped: o.sql.batch || len(inputs) > 1,
 		replays: len(inputs) > 1 || inputs[0].isRegular(),
 	}
-	if o.final && query.Kind() == engine.KindLive {
-		feed.final = &finalTable{query: query, print: feed.print, places: map[string]int{}}
+	if o.final {
+		feed.final = adhoc.NewFinalTable(query, feed.print)
 	}
 	if err := o.start(cmd, feed, query, stderr); err != nil {
 		return errors.Join(err, rejects.close(false))
@@ -226,8 +227,8 @@ func (o *queryOptions) answer(cmd *cobra.Command, query *engine.Query, streams [
 	feed.missing.note(stats.MissingFields, 1)
 	noteLosses(stderr, stats)
 	for _, source := range sources {
-		if name := source.rows.BooleanColumn(); name != "" && stats.Invalid > 0 {
-			note(stderr, "%s: in CSV, true and false are text; to test the column %q, write CAST(%[2]s AS BOOLEAN)", source.in.name, name)
+		if text := adhoc.BooleanNote(source.rows, stats); text != "" {
+			note(stderr, "%s: %s", source.in.name, text)
 		}
 	}
 	if err := cmp.Or(writeErr, readErr); err != nil || !rejects.any() {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weirsql/weir/host"
+	"github.com/weirsql/weir/internal/adhoc"
 	"github.com/weirsql/weir/internal/rowfile"
 	"github.com/weirsql/weir/internal/secret"
 )
@@ -204,7 +205,7 @@ func sendAll(ctx context.Context, in *input, rows *rowfile.Reader, running *host
 		line = row.Line
 		id := console.messageID(row.Line)
 		if row.Fault != nil {
-			console.printFailure(host.Failure{MessageID: id, Reason: string(reasonOf(row.Fault)), Error: row.Fault.Error(), Data: string(row.JSON)})
+			console.printFailure(host.Failure{MessageID: id, Reason: string(adhoc.ReasonOf(row.Fault)), Error: row.Fault.Error(), Data: string(row.JSON)})
 			continue
 		}
 		running.Send(ctx, id, row.JSON)

@@ -3,12 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/adhoc"
 	"github.com/weirsql/weir/internal/rowfile"
 )
 
@@ -74,22 +74,8 @@ func (s *streamFlags) files(query *engine.Query, paths []string) ([]namedFile, e
 // layout adds to the flags' layout what the query reads from the file of a stream.
 func (s *streamFlags) layout(layout rowfile.Options, query *engine.Query, stream string) rowfile.Options {
 	if stream != "" {
-		return reading(layout, query, stream)
+		return adhoc.Reading(layout, query, stream)
 	}
 	layout.StreamField = s.field
-	return reading(layout, query, query.Streams()...)
-}
-
-// reading tells the reader of a file which of its columns matter to a query. The file holds these streams, or this table.
-func reading(layout rowfile.Options, query *engine.Query, names ...string) rowfile.Options {
-	layout.Fields = []string{}
-	for _, name := range names {
-		for _, field := range query.FieldsOf(name) {
-			if !slices.Contains(layout.Fields, field) {
-				layout.Fields = append(layout.Fields, field)
-			}
-		}
-	}
-	layout.OptionalFields, layout.AllFields = query.OptionalFields(names...), query.ReadsAllFields()
-	return layout
+	return adhoc.Reading(layout, query, query.Streams()...)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/weirsql/weir/host"
 	"github.com/weirsql/weir/host/internal/reply"
 	"github.com/weirsql/weir/internal/rulehost"
+	"github.com/weirsql/weir/internal/stream"
 )
 
 // Prefix starts the path of every route.
@@ -53,6 +54,15 @@ var routes = map[string]route{
 	"GET /chains/{id}/dead-letters":         listDeadLetters,
 	"DELETE /chains/{id}/dead-letters":      dropDeadLetters,
 	"POST /chains/{id}/dead-letters/resend": resendDeadLetters,
+
+	"POST /query":    runTrial,
+	"POST /explain":  explain,
+	"GET /functions": listFunctions,
+	"GET /recipes":   listRecipes,
+
+	"GET /chains/{id}/nodes/{node}/tap":    tapNode,
+	"GET /chains/{id}/nodes/{node}/recent": getRecent,
+	"GET /chains/{id}/nodes/{node}/fields": getFields,
 }
 
 // Patterns returns those of the routes, as an [http.ServeMux] spells them.
@@ -70,7 +80,9 @@ func patternOf(name string) string {
 }
 
 // New returns the handler of all the routes. chainsOf gives the chains of a request's user.
+// From then on, each SQL node of the process keeps a small sample of its latest rows.
 func New(chainsOf func(*http.Request) (Chains, error)) http.Handler {
+	stream.KeepRecentRows(true)
 	mux := http.NewServeMux()
 	for name, answer := range routes {
 		mux.Handle(patternOf(name), reply.Handler(func(w http.ResponseWriter, r *http.Request) error {

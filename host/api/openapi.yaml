@@ -602,7 +602,7 @@ components:
         rows: {type: array, items: {}}
         text: {type: string, description: "JSON, JSON Lines or CSV, as weir query reads them"}
         steps: {type: array, items: {$ref: "#/components/schemas/Step"}}
-        start: {type: string, format: date-time, description: What the clock reads at first. By default the real time}
+        start: {type: string, format: date-time, description: What the clock reads at first. By default the first step's at, or else the real time}
         interval: {type: string, description: The time that passes between two of rows or of text. By default none}
         streamField: {type: string, description: The field that names each row's stream}
         tables: {$ref: "#/components/schemas/Tables"}
@@ -628,7 +628,7 @@ components:
               row: {description: "JSON where it is, and otherwise its text"}
         notes: {type: array, items: {type: string}, description: "Fields that no row had, and values of the wrong type"}
         fields: {type: array, items: {$ref: "#/components/schemas/Field"}}
-        timeline: {$ref: "#/components/schemas/Timeline"}
+        timeline: {$ref: "#/components/schemas/Timeline", description: "Absent, with a note, if there are too many windows"}
     Timeline:
       description: Times are milliseconds since 1970
       type: object
@@ -644,11 +644,11 @@ components:
             properties:
               index: {type: integer}
               time: {type: number, description: Absent if it has none}
-              watermark: {type: number, description: As it stood after this row}
+              watermark: {type: number, description: "As it stood after this row. Under per_key it is that of the row's key"}
               fate: {enum: [used, filtered, matched, late, rejected], description: "matched is a row of a pattern's match, or of a joined pair"}
               stream: {type: string}
               key: {type: string, description: Its group or partition}
-              data: {type: string}
+              data: {type: string, description: "The row's text, up to 1 KiB"}
               windows: {type: array, items: {type: integer}, description: Places in windows}
         windows:
           type: array
@@ -692,9 +692,11 @@ components:
         description: {type: string}
     Recipe:
       type: object
-      required: [title, sql, start, steps]
+      description: Posted as a trial, it gives the results of its transcript
+      required: [title, sql, start, steps, flush]
       properties:
         title: {type: string}
         sql: {type: string}
         start: {type: string, format: date-time}
         steps: {type: array, items: {$ref: "#/components/schemas/Step"}}
+        flush: {type: boolean, description: "False, since a recipe that ends in a flush has that among its steps"}

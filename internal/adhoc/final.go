@@ -1,4 +1,5 @@
-package main
+// Package adhoc holds what `weir query` and the API's trials share, so that a query gives the same in both.
+package adhoc
 
 import (
 	"bytes"
@@ -8,25 +9,33 @@ import (
 	"github.com/weirsql/weir/internal/rawjson"
 )
 
-// finalTable prints the table of a query that ends in EMIT CHANGES, in place of its changes.
-type finalTable struct {
+// FinalTable gives the table of a query that ends in EMIT CHANGES, in place of its changes.
+type FinalTable struct {
 	query *engine.Query
-	print func(row []byte)
+	give  func(row []byte)
 	// Where the query holds no table, a window may still give a group again. rows then has the last of each key, and places finds it.
 	rows   [][]byte
 	places map[string]int
 }
 
-// columnsOf returns those that are printed.
-func (o *queryOptions) columnsOf(query *engine.Query) []string {
-	if o.final && query.Kind() == engine.KindLive {
+// NewFinalTable returns nil unless the query ends in EMIT CHANGES. give gets each row of the table.
+func NewFinalTable(query *engine.Query, give func(row []byte)) *FinalTable {
+	if query.Kind() != engine.KindLive {
+		return nil
+	}
+	return &FinalTable{query: query, give: give, places: map[string]int{}}
+}
+
+// Columns returns those of a query's results or, with final, of its FinalTable.
+func Columns(query *engine.Query, final bool) []string {
+	if final && query.Kind() == engine.KindLive {
 		return slices.DeleteFunc(query.Columns(), func(name string) bool { return name == engine.OpColumn })
 	}
 	return query.Columns()
 }
 
-// take takes a change.
-func (t *finalTable) take(change []byte) {
+// Take takes a change.
+func (t *FinalTable) Take(change []byte) {
 	if t.query.HoldsTable() {
 		return
 	}
@@ -35,7 +44,7 @@ func (t *finalTable) take(change []byte) {
 	row = slices.Concat(row, []byte("}"))
 	key, hasKey := t.query.Key()
 	if !hasKey {
-		t.print(row)
+		t.give(row)
 		return
 	}
 	var values []byte
@@ -51,15 +60,15 @@ func (t *finalTable) take(change []byte) {
 	t.places[string(values)], t.rows = len(t.rows), append(t.rows, row)
 }
 
-// finish prints what has been held. It accepts a nil table.
-func (t *finalTable) finish(pipeline *engine.Pipeline) {
+// Finish gives what has been held. It accepts a nil table.
+func (t *FinalTable) Finish(pipeline *engine.Pipeline) {
 	if t == nil {
 		return
 	}
 	for _, row := range t.rows {
-		t.print(row)
+		t.give(row)
 	}
 	for row := range pipeline.Table() {
-		t.print(row.JSON)
+		t.give(row.JSON)
 	}
 }
