@@ -173,3 +173,19 @@ func TestListsOfObjectsHaveSubFields(t *testing.T) {
 		}
 	}
 }
+
+func TestTheEditorsLanguagePackHasWeirsFormsOnly(t *testing.T) {
+	text, err := json.Marshal(form.ChinesePack(rulego.Registry.GetComponentForms(), endpoint.Registry.GetComponentForms()))
+	require.NoError(t, err)
+	var pack struct {
+		Component struct {
+			Nodes, Endpoints map[string]map[string]json.RawMessage
+		}
+	}
+	require.NoError(t, json.Unmarshal(text, &pack))
+	assert.ElementsMatch(t, slices.Collect(maps.Keys(forms(t))), slices.AppendSeq(slices.Collect(maps.Keys(pack.Component.Nodes)), maps.Keys(pack.Component.Endpoints)))
+	mqtt := pack.Component.Endpoints["endpoint/streamMqtt"]
+	assert.JSONEq(t, `"MQTT 数据源"`, string(mqtt["label"]))
+	assert.JSONEq(t, `{"label": "密码"}`, string(mqtt["password"]))
+	assert.Contains(t, string(mqtt["router"]), `{"from":{"path":{"label":"主题"`)
+}

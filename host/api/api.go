@@ -44,6 +44,7 @@ type route func(http.ResponseWriter, request) error
 // routes are by their method and their path after Prefix.
 var routes = map[string]route{
 	"GET /openapi.json": getOpenAPI,
+	"GET /locales/zh":   getChinesePack,
 
 	"GET /chains":                          getOverview,
 	"GET /chains/{id}":                     getChain,

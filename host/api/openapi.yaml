@@ -133,6 +133,12 @@ paths:
       summary: Get this document
       responses:
         "200": {description: The document, content: {application/json: {schema: {type: object}}}}
+  /api/v1/weir/locales/zh:
+    get:
+      operationId: getChinesePack
+      summary: Get the Chinese of Weir's forms, as a language pack of RuleGo's editor
+      responses:
+        "200": {description: The pack, content: {application/json: {schema: {type: object, additionalProperties: true}}}}
   /api/v1/weir/chains:
     get:
       operationId: getOverview
