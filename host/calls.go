@@ -80,7 +80,11 @@ func (c *Chain) callTo(from, target string) call {
 
 // expand fills in the chain's variables.
 func (c *Chain) expand(text string) string {
-	return str.ExecuteTemplate(text, map[string]any{types.Vars: c.definition.RuleChain.Configuration[types.Vars]})
+	values := map[string]any{types.Vars: c.definition.RuleChain.Configuration[types.Vars]}
+	if c.foreign != nil {
+		values[types.Global] = c.foreign.Properties.Values()
+	}
+	return str.ExecuteTemplate(text, values)
 }
 
 // calledFirst orders chains so that each comes after those it calls.

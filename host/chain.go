@@ -34,6 +34,9 @@ type Chain struct {
 	definition types.RuleChain
 	isolated   bool
 
+	// foreign is the configuration that another host would give the chain, if it is checked for one.
+	foreign *types.Config
+
 	environment variables.Environment
 	// unfilled has the variables that were refused, by the description of their node or endpoint.
 	unfilled map[string][]Finding

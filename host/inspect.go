@@ -72,6 +72,9 @@ func (c *Chain) Inspect(all []*Chain) []Finding {
 
 func (c *Chain) inspectNodes(found *findings) {
 	known := rulego.Registry.GetComponents()
+	if c.foreign != nil {
+		known = c.foreign.ComponentsRegistry.GetComponents()
+	}
 	seen := map[string]bool{}
 	for _, node := range c.definition.Metadata.Nodes {
 		if seen[node.Id] {

@@ -172,14 +172,20 @@ func Unmask(definition, stored []byte) ([]byte, error) {
 	return indent(whole), nil
 }
 
+// Secrets returns those in a chain's JSON that are long enough to be kept out of logs and rows.
+func Secrets(definition []byte) (values []string) {
+	_, settings, _ := readSettings(definition) // JSON that cannot be read has none
+	for _, s := range settings {
+		values = append(values, s.secrets()...)
+	}
+	return slices.DeleteFunc(values, func(value string) bool { return len(value) < shortestNoted })
+}
+
 // noteSecrets keeps those of a chain out of logs and errors.
 func noteSecrets(definition []byte) {
-	_, settings, _ := readSettings(definition) // it has been parsed
-	for _, s := range settings {
-		for _, value := range s.secrets() {
-			if len(value) >= shortestNoted && secret.Hide(value) == value {
-				secret.Add(value, secret.Mask)
-			}
+	for _, value := range Secrets(definition) {
+		if secret.Hide(value) == value {
+			secret.Add(value, secret.Mask)
 		}
 	}
 }

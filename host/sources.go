@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rulego/rulego"
 	"github.com/rulego/rulego/api/types"
 	endpointapi "github.com/rulego/rulego/api/types/endpoint"
 	"github.com/rulego/rulego/endpoint"
@@ -22,7 +21,7 @@ const sourcePrefix = types.EndpointTypePrefix + "stream"
 // TrySources initialises each of Weir's endpoints with its routers' paths, and returns their errors and warnings.
 func (c *Chain) TrySources() []Finding {
 	var found findings
-	config := rulego.NewConfig(types.WithLogger(&findingLogger{found: &found}))
+	config := c.trialConfig(&found)
 	known := endpoint.Registry.GetComponents()
 	for i, e := range c.definition.Metadata.Endpoints {
 		if !strings.HasPrefix(e.Type, sourcePrefix) || known[e.Type] == nil || len(c.unfilled[describeEndpoint(e)]) > 0 {

@@ -23,8 +23,7 @@ func (c *Chain) TryNodes() []Finding {
 func (c *Chain) tryNodes() (_ []Finding, tried map[string]*rulehost.Binding) {
 	var found findings
 	tried = map[string]*rulehost.Binding{}
-	logger := &findingLogger{found: &found}
-	config := rulego.NewConfig(types.WithLogger(logger))
+	config := c.trialConfig(&found)
 	chain, err := engine.InitRuleChainCtx(config, nil, &types.RuleChain{RuleChain: c.definition.RuleChain}, engine.NewPool())
 	if err != nil {
 		found.add(Error, "%v", err)
@@ -55,6 +54,16 @@ func (c *Chain) tryNodes() (_ []Finding, tried map[string]*rulehost.Binding) {
 		}
 	}
 	return found, tried
+}
+
+// trialConfig is that of the nodes and sources that are tried. Their warnings go to found.
+func (c *Chain) trialConfig(found *findings) types.Config {
+	config := rulego.NewConfig(types.WithLogger(&findingLogger{found: found}))
+	if c.foreign != nil {
+		config.Properties = c.foreign.Properties
+		config.NodePool = c.foreign.NodePool
+	}
+	return config
 }
 
 // findingLogger keeps what nodes warn of.

@@ -41,3 +41,29 @@ func (c *Chain) Judge(all []*Chain, running types.RuleEngine) Verdict {
 	}
 	return v
 }
+
+// JudgeIn is Judge for another host, such as RuleGo-Server, which would give the draft this configuration and has stored the others.
+// The draft is checked as if it were enabled.
+func JudgeIn(config types.Config, draft Entry, stored []Entry, running types.RuleEngine) Verdict {
+	parse := func(entry Entry) (*Chain, error) {
+		c, err := Parse(entry.ID, entry.Definition)
+		if err != nil {
+			return nil, err
+		}
+		c.foreign = &config
+		c.definition.RuleChain.ID = entry.ID
+		c.definition.RuleChain.Disabled = false
+		return c, nil
+	}
+	c, err := parse(draft)
+	if err != nil {
+		return Verdict{Findings: []Finding{{Error, err.Error()}}}
+	}
+	all := []*Chain{c}
+	for _, entry := range stored {
+		if other, err := parse(entry); err == nil && entry.ID != draft.ID {
+			all = append(all, other)
+		}
+	}
+	return c.Judge(all, running)
+}

@@ -24,6 +24,20 @@ var (
 func Add(value, label string) {
 	mutex.Lock()
 	defer mutex.Unlock()
+	addSpellings(labels, value, label)
+	replacer.Store(replacerOf(labels))
+}
+
+// Masker returns what puts [Mask] in the place of these secrets only. It does not change what [Hide] hides.
+func Masker(values []string) *strings.Replacer {
+	masks := map[string]string{}
+	for _, value := range values {
+		addSpellings(masks, value, Mask)
+	}
+	return replacerOf(masks)
+}
+
+func addSpellings(labels map[string]string, value, label string) {
 	labels[label] = label // so that hiding twice changes nothing
 	for _, spelling := range spellings(value) {
 		if spelling != "" {
@@ -36,13 +50,16 @@ func Add(value, label string) {
 	for _, start := range cutShort(value) {
 		labels[start+`"`] = label + `"`
 	}
+}
+
+func replacerOf(labels map[string]string) *strings.Replacer {
 	// A replacer takes the first that matches, and one secret may start with another.
 	longestFirst := slices.SortedFunc(maps.Keys(labels), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	var pairs []string
 	for _, spelling := range longestFirst {
 		pairs = append(pairs, spelling, labels[spelling])
 	}
-	replacer.Store(strings.NewReplacer(pairs...))
+	return strings.NewReplacer(pairs...)
 }
 
 // Hide returns the text with a label in the place of each secret. Call it before a text is cut short.
