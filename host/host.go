@@ -17,9 +17,6 @@ import (
 	"github.com/weirsql/weir/internal/statedir"
 )
 
-// inputType is the message type of the rows that Send is given.
-const inputType = "row"
-
 // Host runs chains together, so that they can call each other. Send and Pool
 // may be used during a Reload, but Start, Reload and Stop only one at a time.
 type Host struct {
@@ -112,10 +109,8 @@ func (h *Host) startEngine(id string, source []byte, config types.Config) error 
 }
 
 // Send passes a row through the first chain, and waits for it until ctx ends.
-// A Failure of the row carries id.
-func (h *Host) Send(ctx context.Context, id string, row []byte) {
-	message := types.NewMsg(0, inputType, types.JSON, types.NewMetadata(), string(row))
-	message.Id = id
+func (h *Host) Send(ctx context.Context, input Input) {
+	message := input.Message()
 	ended := make(chan struct{})
 	h.entry.OnMsg(message, types.WithOnAllNodeCompleted(sync.OnceFunc(func() { close(ended) })))
 	select {

@@ -12,6 +12,7 @@ const (
 	matchKey   = "match"
 	flushedKey = "flushed"
 	reasonKey  = "reason"
+	resultKey  = "resultId"
 )
 
 // Outcomes receive the messages that reach the end of a chain.
@@ -19,11 +20,18 @@ type Outcomes struct {
 	// Results takes the rows of one message, as JSON Lines.
 	Results func(lines []byte)
 	Failure func(Failure)
+
+	// Result, if set, is called in place of Results, with the whole message and the node at which it ended.
+	Result func(at types.RuleContext, message types.RuleMsg)
+	// Kept, if set, hears of each attempt that failed and left its message in a backlog or among the dead letters.
+	Kept func(Failure)
 }
 
 // Failure is a message that left a node by a Failure relation that leads nowhere.
 type Failure struct {
 	MessageID string
+	ResultID  string // empty unless it is the result of a query with state
+	Chain     string
 	Node      string
 	Reason    string // empty unless one of Weir's nodes rejected it
 	Error     string
@@ -33,12 +41,13 @@ type Failure struct {
 func failureOf(ctx types.RuleContext, message types.RuleMsg, err error) Failure {
 	failure := Failure{
 		MessageID: message.Id,
+		ResultID:  message.Metadata.GetValue(resultKey),
 		Reason:    message.Metadata.GetValue(reasonKey),
 		Error:     message.Metadata.GetValue(types.KeyErrorMsg),
 		Data:      message.GetData(),
 	}
 	if nodeType(ctx.Self()) != "" {
-		failure.Node = ctx.GetSelfId()
+		failure.Chain, failure.Node = ctx.RuleChain().GetNodeId().Id, ctx.GetSelfId()
 	}
 	if err != nil {
 		failure.Error = err.Error()

@@ -63,6 +63,9 @@ func (k *tracker) onEnd(ctx types.RuleContext, message types.RuleMsg, err error,
 			message.Metadata.PutValue(returnedKey, "true")
 		}
 	case relation == types.Failure && rulehost.IsKept(ctx): // it will be sent again
+		if k.outcomes.Kept != nil {
+			k.outcomes.Kept(failureOf(ctx, message, err))
+		}
 	case relation == types.Failure:
 		k.outcomes.Failure(failureOf(ctx, message, err))
 	default:
@@ -71,7 +74,11 @@ func (k *tracker) onEnd(ctx types.RuleContext, message types.RuleMsg, err error,
 }
 
 func (k *tracker) report(ctx types.RuleContext, t trail, message types.RuleMsg, relation string) {
-	if t.result && relation != types.False && !k.drops(ctx.Self(), message) {
+	switch {
+	case !t.result || relation == types.False || k.drops(ctx.Self(), message):
+	case k.outcomes.Result != nil:
+		k.outcomes.Result(ctx, message)
+	default:
 		defer rulehost.Hold(ctx)() // a reader that pauses is no stalled sink
 		k.outcomes.Results(jsonLines(message.GetBytes()))
 	}

@@ -36,7 +36,7 @@ func TestAReaderThatPausesGetsEachResultOnceInOrder(t *testing.T) {
 		var want []string
 		for v := range 50 {
 			want = append(want, fmt.Sprintf(`{"v":%d}`, v))
-			running.Send(t.Context(), "", []byte(want[v]))
+			running.Send(t.Context(), host.Input{Data: []byte(want[v])})
 		}
 		<-time.After(time.Hour)
 		printed := make(chan []byte)

@@ -9,6 +9,7 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 
+	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/host"
 	"github.com/weirsql/weir/internal/adhoc"
 	"github.com/weirsql/weir/internal/rowfile"
@@ -20,6 +21,7 @@ type runOptions struct {
 	address   string
 	data      string
 	layout    rowfile.Options
+	labels    labels
 }
 
 func newRunCommand() *cobra.Command {
@@ -48,6 +50,7 @@ replay of a file, or a stop that could not save or deliver all that it had.`,
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&o.inputPath, "input", "", "send each row of `FILE` (- for standard input) to the first chain, then flush and exit")
+	o.labels.addFlags(cmd)
 	cmd.Flags().StringVar(&o.address, "listen", "", "serve /metrics and /healthz at `ADDR`; one with no host, such as :9100, is on loopback")
 	addDataFlag(cmd, &o.data)
 	addEnvFileFlag(cmd)
@@ -64,6 +67,9 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	}
 	if !cmd.Flags().Changed("input") && flagCount > 0 {
 		return usageError(cmd, errors.New("the flags that describe a file need --input"))
+	}
+	if err := o.labels.parse(); err != nil {
+		return usageError(cmd, err)
 	}
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
@@ -89,6 +95,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 		}
 		defer in.close()
 		chains[0].DescribeEntry(&o.layout)
+		o.layout.AllFields = o.layout.AllFields || o.labels.readRows()
 	}
 
 	var data string
@@ -122,7 +129,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 		note(console, "running %s; Ctrl-C stops", counted(int64(len(chains)), "chain"))
 		<-ctx.Done()
 	} else {
-		readErr = sendAll(ctx, in, in.rows(o.layout, console), running, console)
+		readErr = sendAll(ctx, in, in.rows(o.layout, console), &o.labels, running, console)
 	}
 	monitor.setRunning(false)
 	stopReloading()
@@ -191,7 +198,7 @@ func limitMemory(stderr io.Writer) {
 	}
 }
 
-func sendAll(ctx context.Context, in *input, rows *rowfile.Reader, running *host.Host, console *console) error {
+func sendAll(ctx context.Context, in *input, rows *rowfile.Reader, labels *labels, running *host.Host, console *console) error {
 	for line := 0; ; {
 		row, err := rows.Next()
 		switch {
@@ -208,6 +215,11 @@ func sendAll(ctx context.Context, in *input, rows *rowfile.Reader, running *host
 			console.printFailure(host.Failure{MessageID: id, Reason: string(adhoc.ReasonOf(row.Fault)), Error: row.Fault.Error(), Data: string(row.JSON)})
 			continue
 		}
-		running.Send(ctx, id, row.JSON)
+		labelled, err := labels.apply(host.Input{ID: id, Data: row.JSON})
+		if err != nil {
+			console.printFailure(host.Failure{MessageID: id, Reason: string(engine.ReasonMalformed), Error: err.Error(), Data: string(row.JSON)})
+			continue
+		}
+		running.Send(ctx, labelled)
 	}
 }

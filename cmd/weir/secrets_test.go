@@ -121,7 +121,7 @@ func TestAReloadReadsTheEnvFileAgain(t *testing.T) {
 		report := running.Reload()[0]
 		assert.Equal(t, c.fault == "", report.Changed)
 		assert.Contains(t, fmt.Sprint(report.Errors), c.fault)
-		running.Send(t.Context(), "row", []byte(`{"a": 1}`))
+		running.Send(t.Context(), host.Input{ID: "row", Data: []byte(`{"a": 1}`)})
 		assert.JSONEq(t, `{"site": "south"}`, <-results)
 	}
 }
