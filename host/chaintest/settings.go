@@ -33,7 +33,7 @@ var variableStart = regexp.MustCompile(`\$\{ *(global|vars)`)
 
 // withoutVariables returns a configuration in which the host's and the chain's variables are plain text.
 func withoutVariables(configuration types.Configuration) (plain types.Configuration) {
-	_ = json.Unmarshal(variableStart.ReplaceAll(encode(configuration), []byte("{$1")), &plain) // it is still JSON
+	_ = json.Unmarshal(variableStart.ReplaceAll(encode(configuration), []byte("{")), &plain) // it is still JSON
 	return plain
 }
 
