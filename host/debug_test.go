@@ -45,7 +45,7 @@ func TestDebugModePrintsWhatEntersAndLeavesASQLNode(t *testing.T) {
 	running := New(Outcomes{Results: func([]byte) {}, Failure: func(Failure) {}}, log, "")
 	require.NoError(t, running.Start([]*Chain{chain}))
 	defer func() { assert.NoError(t, running.Stop()) }()
-	running.Send(t.Context(), "1", []byte(`{"v":7}`))
+	running.Send(t.Context(), Input{ID: "1", Data: []byte(`{"v":7}`)})
 	for _, want := range []string{`debug: chain "c" node "b": in: [{"v":7,`, `debug: chain "c" node "b": out by stream_event: [{"top":7,`} {
 		testchain.Await(t, func() bool { return strings.Contains(log.String(), want) }, "%s in %s", want, log)
 	}

@@ -123,7 +123,7 @@ func TestTheManualsSQLRuns(t *testing.T) {
 }
 
 var (
-	commandLine = regexp.MustCompile(`(?m)^[ $]*(?:go run \./cmd/|\./)?weir ((?:query|run|check|explain) (?:"[^"]*"|\\\n|[^"\n])*)`)
+	commandLine = regexp.MustCompile(`(?m)^[ $]*(?:go run \./cmd/|\./)?weir ((?:query|run|check|test|explain) (?:"[^"]*"|\\\n|[^"\n])*)`)
 	commandWord = regexp.MustCompile(`"([^"]*)"|([^\s\\]+)`)
 )
 

@@ -64,7 +64,7 @@ func TestAReaderThatHasStoppedDoesNotHangAStop(t *testing.T) {
 			running, results, out, log := printedTo(t, node)
 			signalled, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
-			running.Send(signalled, "", []byte(`[{"v":1},{"v":2}]`))
+			running.Send(signalled, host.Input{Data: []byte(`[{"v":1},{"v":2}]`)})
 			<-signalled.Done()
 			before := time.Now()
 			_ = running.Stop() // which may give up on the results
