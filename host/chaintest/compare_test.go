@@ -72,8 +72,8 @@ func TestAReportsLinesCanBePasted(t *testing.T) {
 }
 
 func TestAReportIsBoundedAndHasTheWarnings(t *testing.T) {
-	report := reportOf(t, chainOf("", transform("q", "SELECT celcius FROM stream")), strings.Repeat("in {\"celsius\": 1}\n", 150)+"flush").String()
+	report := reportOf(t, chainOf("", transform("SELECT celsiuz FROM stream")), strings.Repeat("in {\"celsius\": 1}\n", 150)+"flush").String()
 	assert.Less(t, strings.Count(report, "\n"), maxShown+5)
 	assert.Contains(t, report, "only the first 200 lines")
-	assert.Regexp(t, "log: .*celcius.*celsius", report)
+	assert.Regexp(t, "log: .*celsiuz.*celsius", report)
 }

@@ -23,15 +23,15 @@ func chainOf(endpoints, nodes string, links ...string) string {
 		endpoints, nodes, strings.Join(connections, ","))
 }
 
-func transform(id, sql string) string {
-	return fmt.Sprintf(`{"id": %q, "type": "x/streamTransform", "configuration": {"sql": %q}}`, id, sql)
+func transform(sql string) string {
+	return fmt.Sprintf(`{"id": "q", "type": "x/streamTransform", "configuration": {"sql": %q}}`, sql)
 }
 
 func aggregator(id, sql string) string {
 	return fmt.Sprintf(`{"id": %q, "type": "x/streamAggregator", "configuration": {"sql": %q}}`, id, sql)
 }
 
-var passAll = chainOf("", transform("q", "SELECT * FROM stream"))
+var passAll = chainOf("", transform("SELECT * FROM stream"))
 
 func playWith(t *testing.T, player Player, chain, text string) (*Report, error) {
 	t.Helper()

@@ -83,7 +83,7 @@ func TestWhatHasNoStandInIsRefused(t *testing.T) {
 }
 
 func TestABadChainIsRefused(t *testing.T) {
-	isRefused(t, chainOf("", transform("q", "SELECT FROM")), "flush", "chain.json: ")
-	isRefused(t, chainOf("", transform("q", "SELECT * FROM stream"), "q Success nowhere"), "flush", `there is no node "nowhere"`)
+	isRefused(t, chainOf("", transform("SELECT FROM")), "flush", "chain.json: ")
+	isRefused(t, chainOf("", transform("SELECT * FROM stream"), "q Success nowhere"), "flush", `there is no node "nowhere"`)
 	isRefused(t, chainOf("", `{"id": "n", "type": "x/streamToSqll"}`), "flush", `did you mean "x/streamToSql"?`)
 }

@@ -13,7 +13,7 @@ import (
 )
 
 func TestTheClockStartsAtMidnightAndMovesOnlyByWaits(t *testing.T) {
-	passes(t, chainOf("", transform("q", "SELECT CAST(now() AS TIMESTAMP) AS at FROM stream")), `
+	passes(t, chainOf("", transform("SELECT CAST(now() AS TIMESTAMP) AS at FROM stream")), `
 		in {}
 		out {"at": "2026-01-01T00:00:00Z"}
 		wait 365d 1s

@@ -64,7 +64,7 @@ func TestARoutersSettingsApply(t *testing.T) {
 			{"from": {"path": "raw", "processors": ["toHex"]}, "to": {"path": "c:second"}},
 			{"from": {"path": "any"}, "to": {"path": "c:${node}"}}]},
 		{"type": "endpoint/streamMqtt", "configuration": {"arrays": true}, "routers": [{"from": {"path": "rows"}, "to": {"path": "c:q"}}]}`
-	chain := chainOf(endpoints, twoSinks+","+transform("q", "SELECT a FROM stream"))
+	chain := chainOf(endpoints, twoSinks+","+transform("SELECT a FROM stream"))
 	passes(t, chain, `
 		in raw base64=/wE=
 		out second "FF01"
