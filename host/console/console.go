@@ -4,10 +4,12 @@
 package console
 
 import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
 	"crypto/sha256"
 	"embed"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -17,9 +19,12 @@ import (
 var files embed.FS
 
 // policy lets the page load its own files and call its own server, and nothing else.
+// The SQL editor adds a style sheet, for which the page gets a nonce.
 // Trusted Types make the browser refuse any text that a script would turn into markup.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+const policy = "default-src 'none'; script-src 'self'; style-src 'self' 'nonce-%s'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+
+const page = "index.html"
 
 // Handler serves the console's files. They hold no data, so they need no token.
 //
@@ -35,34 +40,24 @@ func serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "method not allowed", http.StatusMethodNotAllowed)
 		return
 	}
-	name := strings.TrimPrefix(r.URL.Path, "/")
-	if name == "" {
-		name = "index.html"
-	}
-	file, err := files.Open("dist/" + name)
+	name := cmp.Or(strings.TrimPrefix(r.URL.Path, "/"), page)
+	content, err := files.ReadFile("dist/" + name)
 	if err != nil {
 		http.NotFound(w, r)
 		return
 	}
-	defer file.Close()
-	content, isFile := file.(io.ReadSeeker)
-	if !isFile {
-		http.NotFound(w, r)
-		return
+	nonce := rand.Text()
+	if name == page {
+		content = bytes.Replace(content, []byte("{{nonce}}"), []byte(nonce), 1)
 	}
 
-	// The tag lets a browser keep a file until Weir is upgraded.
-	hash := sha256.New()
-	if _, err := io.Copy(hash, content); err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
 	header := w.Header()
-	header.Set("ETag", fmt.Sprintf(`"%x"`, hash.Sum(nil)[:12]))
+	// The tag lets a browser keep a file until Weir is upgraded. The page's own changes with its nonce.
+	header.Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(content)))
 	header.Set("Cache-Control", "no-cache")
-	header.Set("Content-Security-Policy", policy)
+	header.Set("Content-Security-Policy", fmt.Sprintf(policy, nonce))
 	header.Set("X-Frame-Options", "DENY")
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Referrer-Policy", "no-referrer")
-	http.ServeContent(w, r, name, time.Time{}, content)
+	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
 }

@@ -1,0 +1,133 @@
+import { useMemo, useState } from "preact/hooks";
+import { ApiError, call } from "../api/client";
+import type { Outcome } from "../api/types";
+import { t } from "../i18n";
+import { useAnswer } from "../lib/requests";
+import { useStore } from "../lib/store";
+import { readings } from "../shell/readings";
+import { href, replace } from "../shell/route";
+import { SqlEditor, SqlError } from "../sql/editor";
+import { Rejected, Results } from "../ui/outcome";
+import { Awaited, Empty, Failure } from "../ui/states";
+import { Tabs } from "../ui/tabs";
+import { RowsCard } from "./input";
+import { Player } from "./player";
+import { changeSheet, type Sheet, sheet } from "./sheet";
+import { inputOf, isTranscript, writeTranscript } from "./transcript";
+
+export function PlaygroundPage({ query }: { query: URLSearchParams }) {
+  const now = useStore(sheet);
+  const chain = query.get("chain");
+  const node = query.get("node");
+  const opening = useAnswer(chain && node, (signal) => openNode(chain ?? "", node ?? "", signal));
+  const question = useMemo(() => JSON.stringify(now), [now]);
+  const trial = useAnswer(question, (signal) => tryOut(now, signal), { delay: 250 });
+  const isAboutSql = trial.error instanceof ApiError && trial.error.refusal.line !== undefined;
+  return (
+    <>
+      <header class="page-head">
+        <h1>{t("Playground")}</h1>
+        <div class="row">
+          <Recipes chosen={now.recipe} />
+          <a class="button primary" href={href(["new"], { sql: now.sql })}>
+            {t("Make it a rule")}
+          </a>
+        </div>
+      </header>
+      <Failure error={opening.error} />
+      <div class="playground">
+        <div class="stack">
+          <section class="card">
+            <header class="card-head">
+              <h2>{t("Query")}</h2>
+              {trial.pending ? <i class="spinner" /> : <span class="muted">{t("It runs as you type")}</span>}
+            </header>
+            <SqlEditor sql={now.sql} onChange={(sql) => changeSheet({ sql })} fields={trial.value?.fields} error={trial.pending ? undefined : trial.error} />
+            {isAboutSql ? <SqlError error={trial.error} /> : <Failure error={trial.error} />}
+          </section>
+          <RowsCard sheet={now} />
+        </div>
+        <div class={trial.error ? "stack stale" : "stack"} aria-busy={trial.pending}>
+          {trial.value ? (
+            <Output outcome={trial.value} sql={now.sql} />
+          ) : (
+            <section class="card">{trial.error ? <Empty title={t("No results yet")} /> : <Awaited error={undefined} />}</section>
+          )}
+        </div>
+      </div>
+    </>
+  );
+}
+
+async function tryOut({ sql, rows, start, interval, flush }: Sheet, signal: AbortSignal): Promise<Outcome> {
+  const pace = isTranscript(rows) ? undefined : interval || undefined;
+  return call("post", "/api/v1/weir/query", { body: { sql, start, interval: pace, flush, timeline: true, ...inputOf(rows) }, signal });
+}
+
+/** Takes the query and the recent rows of a running node. */
+async function openNode(id: string, node: string, signal: AbortSignal): Promise<void> {
+  const { steps } = await call("get", "/api/v1/weir/chains/{id}/nodes/{node}/recent", { path: { id, node }, signal });
+  const chain = readings.value.at(-1)?.chains.find((c) => c.id === id);
+  const sql = chain?.nodes.find((n) => n.id === node && n.query)?.query?.sql ?? "";
+  changeSheet({ sql, rows: writeTranscript(steps), start: undefined, flush: true, recipe: undefined });
+  replace(href(["playground"]));
+}
+
+function Recipes({ chosen }: { chosen: string | undefined }) {
+  const recipes = useAnswer("recipes", (signal) => call("get", "/api/v1/weir/recipes", { signal })).value?.recipes ?? [];
+  const open = (title: string) => {
+    const recipe = recipes.find((r) => r.title === title);
+    if (recipe) {
+      changeSheet({ sql: recipe.sql.trim(), rows: writeTranscript(recipe.steps), start: recipe.start, flush: false, recipe: title });
+    }
+  };
+  return (
+    <select class="recipes" name="recipe" aria-label={t("Open a recipe…")} value={chosen ?? ""} onChange={(e) => open(e.currentTarget.value)}>
+      <option value="" disabled>
+        {t("Open a recipe…")}
+      </option>
+      {recipes.map(({ title }) => (
+        <option key={title} value={title}>
+          {title}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+function Output({ outcome, sql }: { outcome: Outcome; sql: string }) {
+  const [view, setView] = useState<"results" | "rejected" | "plan">("results");
+  // The row at which the reader has stopped the timeline. A new outcome shows all of its rows.
+  const [stop, setStop] = useState<{ outcome: Outcome; row: number }>();
+  const { timeline } = outcome;
+  const row = stop?.outcome === outcome ? stop.row : undefined;
+  const plan = useAnswer(view === "plan" ? sql : null, (signal) => call("post", "/api/v1/weir/explain", { body: { sql }, signal }), { delay: 250 });
+  const classOf = (place: number) => {
+    const after = timeline?.results[place]?.after;
+    if (row === undefined || after === undefined || after < row) {
+      return undefined;
+    }
+    return after === row ? "just-given" : "not-yet-given";
+  };
+  return (
+    <>
+      {timeline && <Player timeline={timeline} stop={row} onStop={(at) => setStop(at === undefined ? undefined : { outcome, row: at })} />}
+      <section class="card">
+        <Tabs
+          tabs={[
+            { id: "results", label: `${t("Results")} · ${outcome.results.length}` },
+            { id: "rejected", label: t("Rejected"), badge: outcome.rejected.length },
+            { id: "plan", label: t("Plan") },
+          ]}
+          chosen={view}
+          onChoose={setView}
+        />
+        <div role="tabpanel">
+          {view === "results" && <Results outcome={outcome} classOf={classOf} />}
+          {view === "rejected" && <Rejected outcome={outcome} />}
+          {view === "plan" && (plan.value ? <pre class="padded">{plan.value.text}</pre> : <Awaited error={plan.error} />)}
+        </div>
+      </section>
+    </>
+  );
+}

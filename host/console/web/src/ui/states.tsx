@@ -1,0 +1,45 @@
+import type { ComponentChildren } from "preact";
+import { link } from "../api/client";
+import { t } from "../i18n";
+import { Icon } from "./icon";
+
+export function Loading() {
+  return (
+    <div class="empty loading" role="status">
+      <i class="spinner" />
+      {t("Loading…")}
+    </div>
+  );
+}
+
+export function Empty({ title, children }: { title: string; children?: ComponentChildren }) {
+  return (
+    <div class="empty">
+      <Icon name="waves" />
+      <strong>{title}</strong>
+      {children && <div class="stack">{children}</div>}
+    </div>
+  );
+}
+
+export function Notice({ tone, children }: { tone: "error" | "warning" | "info" | "good"; children: ComponentChildren }) {
+  return (
+    <div class={`notice ${tone}`} role={tone === "error" ? "alert" : "status"}>
+      <Icon name={tone} />
+      <div>{children}</div>
+    </div>
+  );
+}
+
+/** Shows why a request failed, unless the page already says that it is cut off. */
+export function Failure({ error }: { error: Error | undefined }) {
+  return error && link.value !== "cut" ? <Notice tone="error">{error.message}</Notice> : null;
+}
+
+/** Stands in for an answer that has not come. */
+export function Awaited({ error }: { error: Error | undefined }) {
+  if (link.value === "cut") {
+    return <Empty title={t("The server does not answer.")} />;
+  }
+  return error ? <Failure error={error} /> : <Loading />;
+}
