@@ -28,7 +28,8 @@ export function Fields({ place }: { place: Place }) {
             <span class="badge warning">{t("Never seen")}</span>
           </td>
           <td class="wide warning">
-            {t("The query reads it, and {n} rows have lacked it.", { n: count(field.rows) })} {field.nearest && t("Did you mean {name}?", { name: field.nearest })}
+            {t("The query reads it, and {n} rows have lacked it.", { n: count(field.rows) })}{" "}
+            {field.nearest && t("Did you mean {name}?", { name: field.nearest })}
           </td>
         </tr>
       ))}

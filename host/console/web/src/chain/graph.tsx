@@ -39,7 +39,14 @@ export function Graph({ chain, chosen, onChoose }: Props) {
             );
           }
           return (
-            <button key={key} type="button" class="box" style={style} aria-pressed={content === chosen} onClick={() => onChoose(content)}>
+            <button
+              key={key}
+              type="button"
+              class="box"
+              style={style}
+              aria-pressed={content === chosen}
+              onClick={() => onChoose(content)}
+            >
               <Summary chain={chain} node={content} />
             </button>
           );

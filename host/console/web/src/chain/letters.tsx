@@ -43,17 +43,34 @@ export function DeadLetters({ place, total }: { place: Place; total: number }) {
       {done.text && <Notice tone="good">{done.text}</Notice>}
       <Failure error={sending.error ?? error} />
       {value.total === 0 ? (
-        <Empty title={t("No dead letters")}>{t("A result that a sink refuses is kept here, until you send it again or drop it.")}</Empty>
+        <Empty title={t("No dead letters")}>
+          {t("A result that a sink refuses is kept here, until you send it again or drop it.")}
+        </Empty>
       ) : (
         <>
           <div class="toolbar">
             <div class="row">
-              <span class="muted">{t("{first} to {last} of {total}", { first: offset + 1, last: end, total: count(value.total) })}</span>
-              {offset > 0 && <button type="button" onClick={() => setStarts(starts.slice(0, -1))}>{t("Previous")}</button>}
-              {end < value.total && <button type="button" onClick={() => setStarts([...starts, end])}>{t("Next")}</button>}
+              <span class="muted">
+                {t("{first} to {last} of {total}", { first: offset + 1, last: end, total: count(value.total) })}
+              </span>
+              {offset > 0 && (
+                <button type="button" onClick={() => setStarts(starts.slice(0, -1))}>
+                  {t("Previous")}
+                </button>
+              )}
+              {end < value.total && (
+                <button type="button" onClick={() => setStarts([...starts, end])}>
+                  {t("Next")}
+                </button>
+              )}
             </div>
             <div class="row">
-              <ConfirmButton question={t("Drop all dead letters of this node?")} consequence={t("They will never reach their sinks. This cannot be undone.")} verb={t("Drop all")} action={drop}>
+              <ConfirmButton
+                question={t("Drop all dead letters of this node?")}
+                consequence={t("They will never reach their sinks. This cannot be undone.")}
+                verb={t("Drop all")}
+                action={drop}
+              >
                 {t("Drop all")}
               </ConfirmButton>
               <button type="button" class="primary" disabled={sending.busy} onClick={() => sending.run(resend)}>

@@ -59,13 +59,23 @@ export function NodePanel({ chain, node, view, onView }: Props) {
           <p class="footnote">{isRunning ? t("This node keeps no counts.") : t("The chain is not running")}</p>
         ) : (
           <dl class="figures grid live">
-            <Figure label={t("In")} value={count(node.in)}>{rate(nodeRate(chain, node, "in"))}</Figure>
-            <Figure label={t("Out")} value={count(node.out)}>{rate(nodeRate(chain, node, "out"))}</Figure>
+            <Figure label={t("In")} value={count(node.in)}>
+              {rate(nodeRate(chain, node, "in"))}
+            </Figure>
+            <Figure label={t("Out")} value={count(node.out)}>
+              {rate(nodeRate(chain, node, "out"))}
+            </Figure>
             <Figure label={t("Rejected")} value={count(rejected)} tone={rejected > 0 ? "error" : undefined}>
               {query && t("{n} filtered", { n: count(query.filtered) })}
             </Figure>
             {query && <QueryFigures query={query} now={chain.time} />}
-            {node.connected !== undefined && <Figure label={t("Connection")} value={node.connected ? t("Connected") : t("Away")} tone={node.connected ? "good" : "error"} />}
+            {node.connected !== undefined && (
+              <Figure
+                label={t("Connection")}
+                value={node.connected ? t("Connected") : t("Away")}
+                tone={node.connected ? "good" : "error"}
+              />
+            )}
           </dl>
         )}
         {query && isRunning && (
@@ -74,14 +84,25 @@ export function NodePanel({ chain, node, view, onView }: Props) {
               <Icon name="flask" />
               {t("Open in the playground")}
             </a>
-            <ConfirmButton question={t("Reset the node {id}?", { id: node.id })} consequence={t("It starts empty, and forgets its open windows and all else that it holds. This cannot be undone.")} verb={t("Reset")} action={reset}>
+            <ConfirmButton
+              question={t("Reset the node {id}?", { id: node.id })}
+              consequence={t("It starts empty, and forgets its open windows and all else that it holds. This cannot be undone.")}
+              verb={t("Reset")}
+              action={reset}
+            >
               {t("Reset")}
             </ConfirmButton>
           </footer>
         )}
       </section>
       <section class="card">
-        {!isRunning && <Empty title={t("The chain is not running")}>{chain.state === "disabled" ? t("Enable it to see its rows. It has kept its state.") : t("Edit it to mend what is wrong.")}</Empty>}
+        {!isRunning && (
+          <Empty title={t("The chain is not running")}>
+            {chain.state === "disabled"
+              ? t("Enable it to see its rows. It has kept its state.")
+              : t("Edit it to mend what is wrong.")}
+          </Empty>
+        )}
         {isRunning && !query && <Rejections node={node} />}
         {isRunning && query && (
           <>

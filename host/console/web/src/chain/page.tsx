@@ -49,7 +49,12 @@ export function ChainPage({ chain, query }: { chain: ChainStatus; query: URLSear
             <Icon name={isDisabled ? "play" : "pause"} />
             {isDisabled ? t("Enable") : t("Disable")}
           </button>
-          <ConfirmButton question={t("Delete the chain {id}?", { id })} consequence={t("Its state, its backlog and its dead letters go with it. This cannot be undone.")} verb={t("Delete")} action={remove}>
+          <ConfirmButton
+            question={t("Delete the chain {id}?", { id })}
+            consequence={t("Its state, its backlog and its dead letters go with it. This cannot be undone.")}
+            verb={t("Delete")}
+            action={remove}
+          >
             <Icon name="trash" />
             {t("Delete")}
           </ConfirmButton>
@@ -65,7 +70,8 @@ export function ChainPage({ chain, query }: { chain: ChainStatus; query: URLSear
         const about = nodes.find((n) => n.id === problem.node && n.role === "sql");
         return (
           <Notice key={`${problem.kind} ${problem.node} ${problem.subject}`} tone={problem.severity}>
-            {sentenceOf(problem)} {detail && about && <a href={href(["chains", id], { node: about.id, view: detail })}>{t("Show")}</a>}
+            {sentenceOf(problem)}{" "}
+            {detail && about && <a href={href(["chains", id], { node: about.id, view: detail })}>{t("Show")}</a>}
           </Notice>
         );
       })}

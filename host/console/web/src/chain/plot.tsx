@@ -8,7 +8,12 @@ import { candidatesOf, mostSeries, type Sample, seriesOf } from "./series";
 
 // A canvas cannot read the page's colours, so these suit both light and dark.
 const palette = ["#149aa6", "#e08a2e", "#7c6fe0", "#d9578a", "#4c9f50", "#4189e0", "#b39a1d", "#8b96a3"];
-const axis = { stroke: "#7d8996", font: "11px Inter, system-ui, sans-serif", grid: { stroke: "#8793a022", width: 1 }, ticks: { show: false } };
+const axis = {
+  stroke: "#7d8996",
+  font: "11px Inter, system-ui, sans-serif",
+  grid: { stroke: "#8793a022", width: 1 },
+  ticks: { show: false },
+};
 const height = 220;
 const leastSeconds = 20;
 
@@ -20,7 +25,12 @@ export function Plot({ samples, children }: { samples: Sample[]; children: Compo
   const value = candidates.values.find((column) => column === chosenValue) ?? candidates.values[0];
   const name = chosenName ?? candidates.likelyName;
   const series = useMemo(() => seriesOf(samples, value ?? "", name), [samples, value, name]);
-  const options = (columns: string[]) => columns.map((column) => <option key={column} value={column}>{column}</option>);
+  const options = (columns: string[]) =>
+    columns.map((column) => (
+      <option key={column} value={column}>
+        {column}
+      </option>
+    ));
   return (
     <>
       <div class="toolbar">
@@ -56,7 +66,13 @@ function Chart({ series, description }: { series: ReturnType<typeof seriesOf>; d
   const timeLabel = t("Time");
 
   useLayoutEffect(() => {
-    const lines = (JSON.parse(labels) as string[]).map((label, i) => ({ label, stroke: palette[i], width: 1.75, spanGaps: true, points: { size: 4, fill: palette[i] } }));
+    const lines = (JSON.parse(labels) as string[]).map((label, i) => ({
+      label,
+      stroke: palette[i],
+      width: 1.75,
+      spanGaps: true,
+      points: { size: 4, fill: palette[i] },
+    }));
     const options: uPlot.Options = {
       width,
       height,

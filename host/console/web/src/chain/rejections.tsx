@@ -9,7 +9,9 @@ export function Rejections({ node }: { node: NodeStatus }) {
   const rejected = Object.entries(node.rejected ?? {}).sort((a, b) => b[1] - a[1]);
   const invalid = Object.entries(node.query?.invalidValues ?? {});
   if (rejected.length === 0 && invalid.length === 0) {
-    return <Empty title={t("Nothing has been rejected")}>{!node.query && t("Choose a SQL node to see its rows and its tap.")}</Empty>;
+    return (
+      <Empty title={t("Nothing has been rejected")}>{!node.query && t("Choose a SQL node to see its rows and its tap.")}</Empty>
+    );
   }
   return (
     <>

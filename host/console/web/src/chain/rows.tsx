@@ -37,14 +37,26 @@ export function Rows({ place }: { place: Place }) {
   const results = tap.events.flatMap(resultsOf);
 
   const tabs = (
-    <Tabs compact tabs={[{ id: "current", label: t("Current rows") }, { id: "results", label: t("Results") }]} chosen={source} onChoose={setChoice} />
+    <Tabs
+      compact
+      tabs={[
+        { id: "current", label: t("Current rows") },
+        { id: "results", label: t("Results") },
+      ]}
+      chosen={source}
+      onChoose={setChoice}
+    />
   );
   if (source === "results") {
     return (
       <>
         <Plot samples={given}>{tabs}</Plot>
         <Failure error={tap.error} />
-        {results.length > 0 ? <RowsTable rows={results} /> : <Empty title={t("Listening…")}>{t("Results appear here as the node gives them, the newest first.")}</Empty>}
+        {results.length > 0 ? (
+          <RowsTable rows={results} />
+        ) : (
+          <Empty title={t("Listening…")}>{t("Results appear here as the node gives them, the newest first.")}</Empty>
+        )}
       </>
     );
   }
@@ -56,7 +68,9 @@ export function Rows({ place }: { place: Place }) {
       {rows && rows.length > 0 && <RowsTable rows={rows} />}
       {rows?.length === 0 && (
         <Empty title={t("The node holds no rows now")}>
-          {holdsNone ? t("This query has no live table and no open windows. See its results.") : t("Its live table, or its open windows so far, will appear here.")}
+          {holdsNone
+            ? t("This query has no live table and no open windows. See its results.")
+            : t("Its live table, or its open windows so far, will appear here.")}
         </Empty>
       )}
     </>

@@ -21,13 +21,21 @@ export function useTap(place: Place, isOpen: boolean, onEvents?: (events: TapEve
   const [seen, setSeen] = useState({ events: [] as NumberedEvent[], dropped: 0, total: 0 });
   const after = useRef<number | undefined>(undefined);
   const read = async (signal: AbortSignal) => {
-    const answer = await call("get", "/api/v1/weir/chains/{id}/nodes/{node}/tap", { path: place, query: { after: after.current }, signal });
+    const answer = await call("get", "/api/v1/weir/chains/{id}/nodes/{node}/tap", {
+      path: place,
+      query: { after: after.current },
+      signal,
+    });
     after.current = answer.next;
     onEvents?.(answer.events);
     setSeen(({ events, dropped, total }) => {
       const all = [...answer.events.map((event, i) => ({ ...event, number: total + i })).reverse(), ...events];
       const kept = kinds.flatMap((kind) => all.filter((event) => event.kind === kind).slice(0, keptOfEachKind));
-      return { events: kept.sort((a, b) => b.number - a.number), dropped: dropped + answer.dropped, total: total + answer.events.length };
+      return {
+        events: kept.sort((a, b) => b.number - a.number),
+        dropped: dropped + answer.dropped,
+        total: total + answer.events.length,
+      };
     });
   };
   const { error } = useAnswer(isOpen ? "tap" : null, read, { every: 400 });
@@ -41,12 +49,26 @@ export function Tap({ place }: { place: Place }) {
   const { events, dropped, error } = useTap(place, !isPaused);
   const labels = { in: t("In"), out: t("Out"), rejected: t("Rejected") };
   const tones = { in: "idle", out: "good", rejected: "error" };
-  const shown = events.filter((event) => (kind === "all" || event.kind === kind) && event.data.includes(search)).slice(0, keptOfEachKind);
+  const shown = events
+    .filter((event) => (kind === "all" || event.kind === kind) && event.data.includes(search))
+    .slice(0, keptOfEachKind);
   return (
     <>
       <div class="toolbar">
-        <Tabs compact tabs={[{ id: "all", label: t("All") }, ...kinds.map((id) => ({ id, label: labels[id] }))]} chosen={kind} onChoose={setKind} />
-        <input type="search" class="grow" placeholder={t("Containing…")} aria-label={t("Containing…")} value={search} onInput={(e) => setSearch(e.currentTarget.value)} />
+        <Tabs
+          compact
+          tabs={[{ id: "all", label: t("All") }, ...kinds.map((id) => ({ id, label: labels[id] }))]}
+          chosen={kind}
+          onChoose={setKind}
+        />
+        <input
+          type="search"
+          class="grow"
+          placeholder={t("Containing…")}
+          aria-label={t("Containing…")}
+          value={search}
+          onInput={(e) => setSearch(e.currentTarget.value)}
+        />
         <button type="button" onClick={() => setPaused(!isPaused)}>
           <Icon name={isPaused ? "play" : "pause"} />
           {isPaused ? t("Resume") : t("Pause")}
@@ -54,7 +76,9 @@ export function Tap({ place }: { place: Place }) {
       </div>
       <Failure error={error} />
       {shown.length === 0 ? (
-        <Empty title={isPaused ? t("Paused") : t("Listening…")}>{t("Rows appear here as they go in, come out or are rejected.")}</Empty>
+        <Empty title={isPaused ? t("Paused") : t("Listening…")}>
+          {t("Rows appear here as they go in, come out or are rejected.")}
+        </Empty>
       ) : (
         <Table head={[t("Time"), "", t("Row")]}>
           {shown.map((event) => (
@@ -72,7 +96,11 @@ export function Tap({ place }: { place: Place }) {
           ))}
         </Table>
       )}
-      {dropped > 0 && <p class="footnote">{t("The tap has left out {n} rows, so as not to slow the chain. The chain has lost none.", { n: count(dropped) })}</p>}
+      {dropped > 0 && (
+        <p class="footnote">
+          {t("The tap has left out {n} rows, so as not to slow the chain. The chain has lost none.", { n: count(dropped) })}
+        </p>
+      )}
     </>
   );
 }

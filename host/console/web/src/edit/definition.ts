@@ -17,7 +17,10 @@ export const isSql = (part: Part) => [transform, aggregator, join].includes(part
 
 /** Whether a type of node writes to something outside the chain: Weir's sinks, and then RuleGo's. */
 export function isSink(type: string): boolean {
-  return /^x\/stream(To[A-Z]|Into$|Publish$)/.test(type) || ["restApiCall", "mqttClient", "dbClient", "sendEmail", "log"].includes(type);
+  return (
+    /^x\/stream(To[A-Z]|Into$|Publish$)/.test(type) ||
+    ["restApiCall", "mqttClient", "dbClient", "sendEmail", "log"].includes(type)
+  );
 }
 
 /** The relation by which a node's results leave it. */
@@ -88,7 +91,9 @@ export function withId(definition: Definition, id: string): Definition {
   const endpoints = partsOf(definition, "endpoints").map((endpoint) => ({
     ...endpoint,
     routers: endpoint.routers?.map((router) =>
-      router.to?.path?.startsWith(prefix) ? { ...router, to: { ...router.to, path: `${id}:${router.to.path.slice(prefix.length)}` } } : router,
+      router.to?.path?.startsWith(prefix)
+        ? { ...router, to: { ...router.to, path: `${id}:${router.to.path.slice(prefix.length)}` } }
+        : router,
     ),
   }));
   return { ...withMetadata(definition, { endpoints }), ruleChain: { ...definition.ruleChain, id } };
@@ -136,8 +141,11 @@ export function withTypes(definition: Definition, needed: Record<string, string>
     if (typeof type !== "string" || !isSql(node) || canRunIt) {
       continue;
     }
-    const move = (c: Connection) => (c.fromId === node.id && c.type === resultsOf(node.type) ? { ...c, type: resultsOf(type) } : c);
-    changed = withMetadata(withPart(changed, "nodes", index, { ...node, type }), { connections: changed.metadata.connections?.map(move) });
+    const move = (c: Connection) =>
+      c.fromId === node.id && c.type === resultsOf(node.type) ? { ...c, type: resultsOf(type) } : c;
+    changed = withMetadata(withPart(changed, "nodes", index, { ...node, type }), {
+      connections: changed.metadata.connections?.map(move),
+    });
   }
   return changed;
 }

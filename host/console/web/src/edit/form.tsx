@@ -18,7 +18,13 @@ interface Props {
  * The inputs for a configuration. Those that are required or already set are in view, after the children, and so are
  * the first few (leading) if none is required. The others are folded away.
  */
-export function Settings({ fields, value, onChange, leading, children }: Props & { leading: number; children?: ComponentChildren }) {
+export function Settings({
+  fields,
+  value,
+  onChange,
+  leading,
+  children,
+}: Props & { leading: number; children?: ComponentChildren }) {
   const [atFirst] = useState(value);
   const shownAnyway = fields.some(isRequired) ? 0 : leading;
   const isMain = (field: FormField, i: number) => i < shownAnyway || isRequired(field) || keyIn(atFirst, field.name) in atFirst;
@@ -54,7 +60,11 @@ function Inputs({ fields, all = fields, value, onChange }: Props & { all?: FormF
   return (
     <>
       {fields.filter(applies).map((field) => {
-        const props = { field, value: value[keyIn(value, field.name)], onChange: (inner: unknown) => onChange(withKey(value, field.name, inner)) };
+        const props = {
+          field,
+          value: value[keyIn(value, field.name)],
+          onChange: (inner: unknown) => onChange(withKey(value, field.name, inner)),
+        };
         const key = `${field.name} ${field.type}`;
         return field.fields?.length ? <Group key={key} {...props} /> : <Input key={key} {...props} />;
       })}
@@ -92,7 +102,13 @@ function Group({ field, value, onChange }: { field: FormField; value: unknown; o
           {entries.map(([name, entry], i) => (
             <div key={`${i} ${removals}`} class="entry">
               <div class="fields">
-                {isMap && <Input field={{ name: "name", label: t("Name"), type: "string", required: true }} value={name} onChange={(to) => change(entries.with(i, [String(to ?? ""), entry]))} />}
+                {isMap && (
+                  <Input
+                    field={{ name: "name", label: t("Name"), type: "string", required: true }}
+                    value={name}
+                    onChange={(to) => change(entries.with(i, [String(to ?? ""), entry]))}
+                  />
+                )}
                 <Inputs fields={fields} value={objectOf(entry)} onChange={(to) => change(entries.with(i, [name, to]))} />
               </div>
               <button type="button" class="quiet" title={t("Remove")} aria-label={t("Remove")} onClick={() => remove(i)}>
@@ -109,7 +125,11 @@ function Group({ field, value, onChange }: { field: FormField; value: unknown; o
         </>
       ) : (
         <div class="fields">
-          <Inputs fields={fields} value={objectOf(value)} onChange={(to) => onChange(Object.keys(to).length > 0 ? to : undefined)} />
+          <Inputs
+            fields={fields}
+            value={objectOf(value)}
+            onChange={(to) => onChange(Object.keys(to).length > 0 ? to : undefined)}
+          />
         </div>
       )}
     </fieldset>

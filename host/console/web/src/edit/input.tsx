@@ -9,7 +9,13 @@ export function isRequired(field: FormField): boolean {
   return Boolean(field.required || field.rules?.some((rule) => rule.required));
 }
 
-export function Labelled(props: { label: string; help?: string; required?: boolean; wide?: boolean; children: ComponentChildren }) {
+export function Labelled(props: {
+  label: string;
+  help?: string;
+  required?: boolean;
+  wide?: boolean;
+  children: ComponentChildren;
+}) {
   return (
     // biome-ignore lint/a11y/noLabelWithoutControl: the control is among the children
     <label class={props.wide ? "field wide" : "field"}>
@@ -39,14 +45,37 @@ export function Input({ field, value, onChange }: { field: FormField; value: unk
 
   let input = <TextInput {...control} isNumber={isNumber} isSecret={component?.secret ?? /password$/i.test(field.name)} />;
   if (component?.options && !isJson) {
-    const choices = component.options.map((option) => ({ value: option.value, label: translated(option, option.zh, asText(option.value)).label }));
+    const choices = component.options.map((option) => ({
+      value: option.value,
+      label: translated(option, option.zh, asText(option.value)).label,
+    }));
     input = <Choice {...control} choices={choices} fallback={defaultValue} />;
   } else if (type === "bool") {
-    input = <Choice {...control} choices={[{ value: true, label: t("Yes") }, { value: false, label: t("No") }]} fallback={defaultValue} />;
+    input = (
+      <Choice
+        {...control}
+        choices={[
+          { value: true, label: t("Yes") },
+          { value: false, label: t("No") },
+        ]}
+        fallback={defaultValue}
+      />
+    );
   } else if (isJson) {
-    input = <JsonInput {...control} placeholder={control.placeholder ?? (type === "array" ? '["a", "b"]' : '{"name": "value"}')} />;
+    input = (
+      <JsonInput {...control} placeholder={control.placeholder ?? (type === "array" ? '["a", "b"]' : '{"name": "value"}')} />
+    );
   } else if (isLong) {
-    input = <textarea name={field.name} rows={5} spellcheck={false} placeholder={control.placeholder} value={asText(value ?? "")} onInput={(e) => onChange(e.currentTarget.value || undefined)} />;
+    input = (
+      <textarea
+        name={field.name}
+        rows={5}
+        spellcheck={false}
+        placeholder={control.placeholder}
+        value={asText(value ?? "")}
+        onInput={(e) => onChange(e.currentTarget.value || undefined)}
+      />
+    );
   }
   return (
     <Labelled label={label} help={desc} required={isRequired(field)} wide={isLong}>
@@ -56,7 +85,14 @@ export function Input({ field, value, onChange }: { field: FormField; value: unk
 }
 
 /** A number may also be text, such as a variable, which the server then judges. */
-function TextInput({ name, value, placeholder, onChange, isNumber, isSecret }: Control & { isNumber: boolean; isSecret: boolean }) {
+function TextInput({
+  name,
+  value,
+  placeholder,
+  onChange,
+  isNumber,
+  isSecret,
+}: Control & { isNumber: boolean; isSecret: boolean }) {
   const [text, setText] = useState(asText(value ?? ""));
   const change = (typed: string) => {
     const number = isNumber ? tryParse(typed) : undefined;
@@ -67,10 +103,23 @@ function TextInput({ name, value, placeholder, onChange, isNumber, isSecret }: C
   if (isSecret) {
     return <input {...common} type="password" autocomplete="new-password" onInput={(e) => change(e.currentTarget.value)} />;
   }
-  return <input {...common} inputMode={isNumber ? "decimal" : "text"} autocomplete="off" onInput={(e) => change(e.currentTarget.value)} />;
+  return (
+    <input
+      {...common}
+      inputMode={isNumber ? "decimal" : "text"}
+      autocomplete="off"
+      onInput={(e) => change(e.currentTarget.value)}
+    />
+  );
 }
 
-function Choice({ name, value, onChange, choices, fallback }: Control & { choices: { value: unknown; label: string }[]; fallback: unknown }) {
+function Choice({
+  name,
+  value,
+  onChange,
+  choices,
+  fallback,
+}: Control & { choices: { value: unknown; label: string }[]; fallback: unknown }) {
   const real = choices.filter((choice) => choice.value !== "");
   const given = asText(value ?? "");
   const usual = real.find((choice) => choice.value === fallback);
@@ -101,5 +150,15 @@ export function JsonInput({ name, value, placeholder, onChange }: Control) {
     }
   };
   const unfold = (area: HTMLTextAreaElement) => area.closest("details")?.setAttribute("open", "");
-  return <textarea name={name} rows={1} spellcheck={false} placeholder={placeholder} value={text} onInput={(e) => change(e.currentTarget)} onInvalid={(e) => unfold(e.currentTarget)} />;
+  return (
+    <textarea
+      name={name}
+      rows={1}
+      spellcheck={false}
+      placeholder={placeholder}
+      value={text}
+      onInput={(e) => change(e.currentTarget)}
+      onInvalid={(e) => unfold(e.currentTarget)}
+    />
+  );
 }

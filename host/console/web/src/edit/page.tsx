@@ -44,11 +44,15 @@ function Editor({ overview, query, id, forms, saved }: Props & { forms: Forms; s
   const form = useRef<HTMLFormElement>(null);
   const saving = useAction();
 
-  const { definition, fault } = json === undefined ? { definition: withTypes(draft, neededTypes), fault: undefined } : readJson(json);
+  const { definition, fault } =
+    json === undefined ? { definition: withTypes(draft, neededTypes), fault: undefined } : readJson(json);
   const text = stringify(definition);
   const chainId = id ?? String(definition?.ruleChain.id ?? "");
   const isTaken = id === undefined && !saving.busy && overview.chains.some((chain) => chain.id === chainId);
-  const obstacle = fault ?? (chainId === "" ? t("The chain needs an id.") : undefined) ?? (isTaken ? t("Another chain has the id {id}.", { id: chainId }) : undefined);
+  const obstacle =
+    fault ??
+    (chainId === "" ? t("The chain needs an id.") : undefined) ??
+    (isTaken ? t("Another chain has the id {id}.", { id: chainId }) : undefined);
   const verdict = useAnswer(
     obstacle ? null : text,
     (signal) => call("post", "/api/v1/weir/chains/{id}/check", { path: { id: chainId }, body: definition, signal }),
@@ -86,14 +90,36 @@ function Editor({ overview, query, id, forms, saved }: Props & { forms: Forms; s
     <>
       <header class="page-head">
         <h1>{id === undefined ? t("New rule") : t("Edit {id}", { id })}</h1>
-        <Tabs compact tabs={[{ id: "forms", label: t("Forms") }, { id: "json", label: "JSON" }]} chosen={json === undefined ? "forms" : "json"} onChoose={switchTo} />
+        <Tabs
+          compact
+          tabs={[
+            { id: "forms", label: t("Forms") },
+            { id: "json", label: "JSON" },
+          ]}
+          chosen={json === undefined ? "forms" : "json"}
+          onChoose={switchTo}
+        />
       </header>
       <div class="edit">
         <form ref={form} class="stack" onSubmit={(event) => event.preventDefault()}>
           {json === undefined ? (
-            <Parts draft={draft} onChange={setDraft} forms={forms} savedId={id} onFocus={setFocused} onNeed={(node, type) => setNeededTypes((types) => ({ ...types, [node]: type }))} />
+            <Parts
+              draft={draft}
+              onChange={setDraft}
+              forms={forms}
+              savedId={id}
+              onFocus={setFocused}
+              onNeed={(node, type) => setNeededTypes((types) => ({ ...types, [node]: type }))}
+            />
           ) : (
-            <textarea class="card json" name="json" aria-label="JSON" spellcheck={false} value={json} onInput={(e) => setJson(e.currentTarget.value)} />
+            <textarea
+              class="card json"
+              name="json"
+              aria-label="JSON"
+              spellcheck={false}
+              value={json}
+              onInput={(e) => setJson(e.currentTarget.value)}
+            />
           )}
         </form>
         <aside class="stack">
@@ -123,7 +149,9 @@ function Editor({ overview, query, id, forms, saved }: Props & { forms: Forms; s
 function readJson(text: string): { definition?: Definition; fault?: string } {
   try {
     const value = parse(text);
-    return isDefinition(value) ? { definition: value } : { fault: t("A chain needs ruleChain and metadata, and each of its nodes needs a type.") };
+    return isDefinition(value)
+      ? { definition: value }
+      : { fault: t("A chain needs ruleChain and metadata, and each of its nodes needs a type.") };
   } catch (error) {
     return { fault: `${t("This is not JSON.")} ${messageOf(error)}` };
   }

@@ -26,7 +26,12 @@ export function PartCard({ kind, part, forms, feeders = [], onChange, onRemove }
     const path = forms.find((f) => f.type === type)?.router?.hide ? "*" : "";
     onChange({ ...part, type, configuration: {}, routers: part.routers?.map((router) => withPath(router, path)) });
   };
-  const options = (group: Form[]) => group.map((f) => <option key={f.type} value={f.type}>{isOurs(f) ? textOfForm(f).label : f.type}</option>);
+  const options = (group: Form[]) =>
+    group.map((f) => (
+      <option key={f.type} value={f.type}>
+        {isOurs(f) ? textOfForm(f).label : f.type}
+      </option>
+    ));
   const path = textOfField(form?.router?.from?.path ?? { name: t("Path"), type: "string" });
   return (
     <section class="card" data-part={part.id}>
@@ -56,18 +61,32 @@ export function PartCard({ kind, part, forms, feeders = [], onChange, onRemove }
       </header>
       {form?.desc && <p class="description">{textOfForm(form).desc}</p>}
       {form ? (
-        <Settings key={part.type} fields={form.fields ?? []} value={part.configuration ?? {}} leading={3} onChange={(configuration) => onChange({ ...part, configuration })}>
+        <Settings
+          key={part.type}
+          fields={form.fields ?? []}
+          value={part.configuration ?? {}}
+          leading={3}
+          onChange={(configuration) => onChange({ ...part, configuration })}
+        >
           {!form.router?.hide &&
             part.routers?.map((router, i, routers) => (
               <Labelled key={i} label={path.label} help={routers.length > 1 ? `→ ${router.to?.path}` : path.desc} required>
-                <input name="from" value={router.from?.path ?? ""} onInput={(e) => onChange({ ...part, routers: routers.with(i, withPath(router, e.currentTarget.value)) })} />
+                <input
+                  name="from"
+                  value={router.from?.path ?? ""}
+                  onInput={(e) => onChange({ ...part, routers: routers.with(i, withPath(router, e.currentTarget.value)) })}
+                />
               </Labelled>
             ))}
         </Settings>
       ) : (
         <div class="padded">
           <Labelled label={t("Configuration")} help={t("The server has no form for this type.")}>
-            <JsonInput name="configuration" value={part.configuration} onChange={(value) => onChange({ ...part, configuration: value as Part["configuration"] })} />
+            <JsonInput
+              name="configuration"
+              value={part.configuration}
+              onChange={(value) => onChange({ ...part, configuration: value as Part["configuration"] })}
+            />
           </Labelled>
         </div>
       )}

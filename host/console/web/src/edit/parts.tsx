@@ -39,23 +39,47 @@ export function Parts({ draft, onChange, forms, savedId, onFocus, onNeed }: Prop
     }
     if (isSink(part.type)) {
       const feeders = (draft.metadata.connections ?? []).filter((c) => c.toId === part.id).map((c) => c.fromId);
-      return <PartCard key={key} kind="sink" part={part} forms={sinkForms} feeders={feeders} onChange={change} onRemove={remove} />;
+      return (
+        <PartCard key={key} kind="sink" part={part} forms={sinkForms} feeders={feeders} onChange={change} onRemove={remove} />
+      );
     }
     if (!isSql(part)) {
       return <PartCard key={key} kind="other" part={part} forms={forms.nodes} onChange={change} />;
     }
     const id = part.id ?? "";
-    return <QueryCard key={key} draft={draft} node={part} forms={forms.nodes} savedId={savedId} onChange={change} onFocus={() => onFocus(id)} onNeed={(type) => onNeed(id, type)} />;
+    return (
+      <QueryCard
+        key={key}
+        draft={draft}
+        node={part}
+        forms={forms.nodes}
+        savedId={savedId}
+        onChange={change}
+        onFocus={() => onFocus(id)}
+        onNeed={(type) => onNeed(id, type)}
+      />
+    );
   };
 
   return (
     <>
       <section class="card padded fields">
         <Labelled label={t("Id")} required>
-          <input name="id" required disabled={savedId !== undefined} value={draft.ruleChain.id ?? ""} onInput={(e) => onChange(withId(draft, e.currentTarget.value))} />
+          <input
+            name="id"
+            required
+            disabled={savedId !== undefined}
+            value={draft.ruleChain.id ?? ""}
+            onInput={(e) => onChange(withId(draft, e.currentTarget.value))}
+          />
         </Labelled>
         <Labelled label={t("Name")}>
-          <input name="name" placeholder={t("What the rule is for")} value={draft.ruleChain.name ?? ""} onInput={(e) => onChange({ ...draft, ruleChain: { ...draft.ruleChain, name: e.currentTarget.value } })} />
+          <input
+            name="name"
+            placeholder={t("What the rule is for")}
+            value={draft.ruleChain.name ?? ""}
+            onInput={(e) => onChange({ ...draft, ruleChain: { ...draft.ruleChain, name: e.currentTarget.value } })}
+          />
         </Labelled>
       </section>
       {partsOf(draft, "endpoints").map((part, index) => card("endpoints", part, index))}
@@ -71,7 +95,9 @@ export function Parts({ draft, onChange, forms, savedId, onFocus, onNeed }: Prop
             {t("Add a sink")}
           </button>
         )}
-        {!nodes.some((node) => isSink(node.type)) && <span class="muted">{t("A rule runs without a sink too, and you can watch its results here.")}</span>}
+        {!nodes.some((node) => isSink(node.type)) && (
+          <span class="muted">{t("A rule runs without a sink too, and you can watch its results here.")}</span>
+        )}
       </div>
     </>
   );

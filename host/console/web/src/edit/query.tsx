@@ -26,12 +26,14 @@ export function QueryCard({ draft, node, forms, savedId, onChange, onFocus, onNe
   const configuration = node.configuration ?? {};
   // A saved node keeps its type until its query is touched.
   const [isTouched, setTouched] = useState(savedId === undefined);
-  const plan = useAnswer(stringify(query), (signal) => call("post", "/api/v1/weir/explain", { body: query, signal }), { delay: 250 });
+  const plan = useAnswer(stringify(query), (signal) => call("post", "/api/v1/weir/explain", { body: query, signal }), {
+    delay: 250,
+  });
   const known = useAnswer(savedId ?? null, (signal) =>
     call("get", "/api/v1/weir/chains/{id}/nodes/{node}/fields", { path: { id: savedId ?? "", node: node.id ?? "" }, signal }),
   );
   const needed = isTouched ? plan.value?.node : undefined;
-  // biome-ignore lint/correctness/useExhaustiveDependencies: onNeed is made anew at each render, and causes one
+  // onNeed is no dependency: it is made anew at each render, and causes one.
   useEffect(() => {
     if (needed) {
       onNeed(needed);
@@ -72,7 +74,12 @@ export function QueryCard({ draft, node, forms, savedId, onChange, onFocus, onNe
           <pre>{plan.value.text}</pre>
         </details>
       )}
-      <Settings fields={settings ?? []} value={configuration} leading={0} onChange={(changed) => onChange({ ...node, configuration: changed })} />
+      <Settings
+        fields={settings ?? []}
+        value={configuration}
+        leading={0}
+        onChange={(changed) => onChange({ ...node, configuration: changed })}
+      />
     </section>
   );
 }

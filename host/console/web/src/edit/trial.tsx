@@ -29,7 +29,11 @@ export function TrialCard({ definition, node, savedId }: Props) {
   const query = queryOf(node);
   const trial = useAnswer(
     hasRows && !recent.pending ? stringify([query, pasted, steps]) : null,
-    async (signal) => call("post", "/api/v1/weir/query", { body: { ...query, ...(isPasted ? inputOf(pasted) : { steps, start: steps[0]?.at }) }, signal }),
+    async (signal) =>
+      call("post", "/api/v1/weir/query", {
+        body: { ...query, ...(isPasted ? inputOf(pasted) : { steps, start: steps[0]?.at }) },
+        signal,
+      }),
     { delay: 300 },
   );
   const n = count(steps.length);
@@ -42,7 +46,9 @@ export function TrialCard({ definition, node, savedId }: Props) {
         <h2>{t("A trial of {id}", { id: node.id ?? "" })}</h2>
         {hasRows && <span class="muted">{isPasted ? t("on your rows") : origin}</span>}
       </header>
-      {!hasRows && !recent.pending && <Empty title={t("No rows to try it on")}>{t("Paste some below, to see the results before you save.")}</Empty>}
+      {!hasRows && !recent.pending && (
+        <Empty title={t("No rows to try it on")}>{t("Paste some below, to see the results before you save.")}</Empty>
+      )}
       {isSqlWrong && <Empty title={t("The query has an error")} />}
       {(hasRows || recent.pending) && !outcome && !isSqlWrong && <Awaited error={trial.error} />}
       {outcome && <Results outcome={outcome} />}
@@ -50,7 +56,14 @@ export function TrialCard({ definition, node, savedId }: Props) {
       {query.tables && <p class="footnote">{t("In a trial, only inline tables have rows.")}</p>}
       <details class="more">
         <summary>{t("Use your own rows")}</summary>
-        <textarea rows={5} aria-label={t("Use your own rows")} placeholder={t("JSON, JSON Lines or CSV")} spellcheck={false} value={pasted} onInput={(e) => setPasted(e.currentTarget.value)} />
+        <textarea
+          rows={5}
+          aria-label={t("Use your own rows")}
+          placeholder={t("JSON, JSON Lines or CSV")}
+          spellcheck={false}
+          value={pasted}
+          onInput={(e) => setPasted(e.currentTarget.value)}
+        />
       </details>
     </section>
   );

@@ -30,7 +30,11 @@ export function OverviewPage({ overview }: { overview: Overview }) {
       {chains.length === 0 ? (
         <section class="card">
           <Empty title={t("No chain yet")}>
-            <p>{t("A rule reads from a source, runs a query and writes to a sink. Start with simulated devices: they need no set-up.")}</p>
+            <p>
+              {t(
+                "A rule reads from a source, runs a query and writes to a sink. Start with simulated devices: they need no set-up.",
+              )}
+            </p>
             <div class="row">
               {newRule}
               <a class="button" href="#/playground">

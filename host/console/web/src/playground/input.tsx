@@ -33,7 +33,13 @@ export function RowsCard({ sheet }: { sheet: Sheet }) {
       <span>
         {label} <span class="muted">{now[key]}</span>
       </span>
-      <input type="range" min={min} max={max} value={now[key]} onInput={(e) => simulate({ ...now, [key]: e.currentTarget.valueAsNumber })} />
+      <input
+        type="range"
+        min={min}
+        max={max}
+        value={now[key]}
+        onInput={(e) => simulate({ ...now, [key]: e.currentTarget.valueAsNumber })}
+      />
     </label>
   );
   return (
@@ -41,7 +47,11 @@ export function RowsCard({ sheet }: { sheet: Sheet }) {
       <header class="card-head">
         <h2>{t("Rows")}</h2>
         <div class="row">
-          <button type="button" aria-expanded={shape !== undefined} onClick={() => (shape ? setShape(undefined) : simulate(firstShape))}>
+          <button
+            type="button"
+            aria-expanded={shape !== undefined}
+            onClick={() => (shape ? setShape(undefined) : simulate(firstShape))}
+          >
             <Icon name="source" />
             {t("Simulate")}
           </button>
@@ -60,7 +70,16 @@ export function RowsCard({ sheet }: { sheet: Sheet }) {
           {slider(shape, "disorder", t("Out of order, %"), 0, 60)}
         </div>
       )}
-      <textarea class="rows" name="rows" aria-label={t("Rows")} wrap="off" spellcheck={false} placeholder={t("JSON, JSON Lines or CSV")} value={sheet.rows} onInput={(e) => changeSheet({ rows: e.currentTarget.value })} />
+      <textarea
+        class="rows"
+        name="rows"
+        aria-label={t("Rows")}
+        wrap="off"
+        spellcheck={false}
+        placeholder={t("JSON, JSON Lines or CSV")}
+        value={sheet.rows}
+        onInput={(e) => changeSheet({ rows: e.currentTarget.value })}
+      />
       <footer class="card-foot">
         <label class="inline">
           <input type="checkbox" checked={sheet.flush} onChange={(e) => changeSheet({ flush: e.currentTarget.checked })} />

@@ -42,7 +42,12 @@ export function PlaygroundPage({ query }: { query: URLSearchParams }) {
               <h2>{t("Query")}</h2>
               {trial.pending ? <i class="spinner" /> : <span class="muted">{t("It runs as you type")}</span>}
             </header>
-            <SqlEditor sql={now.sql} onChange={(sql) => changeSheet({ sql })} fields={trial.value?.fields} error={trial.pending ? undefined : trial.error} />
+            <SqlEditor
+              sql={now.sql}
+              onChange={(sql) => changeSheet({ sql })}
+              fields={trial.value?.fields}
+              error={trial.pending ? undefined : trial.error}
+            />
             {isAboutSql ? <SqlError error={trial.error} /> : <Failure error={trial.error} />}
           </section>
           <RowsCard sheet={now} />
@@ -61,7 +66,10 @@ export function PlaygroundPage({ query }: { query: URLSearchParams }) {
 
 async function tryOut({ sql, rows, start, interval, flush }: Sheet, signal: AbortSignal): Promise<Outcome> {
   const pace = isTranscript(rows) ? undefined : interval || undefined;
-  return call("post", "/api/v1/weir/query", { body: { sql, start, interval: pace, flush, timeline: true, ...inputOf(rows) }, signal });
+  return call("post", "/api/v1/weir/query", {
+    body: { sql, start, interval: pace, flush, timeline: true, ...inputOf(rows) },
+    signal,
+  });
 }
 
 /** Takes the query and the recent rows of a running node. */
@@ -78,11 +86,23 @@ function Recipes({ chosen }: { chosen: string | undefined }) {
   const open = (title: string) => {
     const recipe = recipes.find((r) => r.title === title);
     if (recipe) {
-      changeSheet({ sql: recipe.sql.trim(), rows: writeTranscript(recipe.steps), start: recipe.start, flush: false, recipe: title });
+      changeSheet({
+        sql: recipe.sql.trim(),
+        rows: writeTranscript(recipe.steps),
+        start: recipe.start,
+        flush: false,
+        recipe: title,
+      });
     }
   };
   return (
-    <select class="recipes" name="recipe" aria-label={t("Open a recipe…")} value={chosen ?? ""} onChange={(e) => open(e.currentTarget.value)}>
+    <select
+      class="recipes"
+      name="recipe"
+      aria-label={t("Open a recipe…")}
+      value={chosen ?? ""}
+      onChange={(e) => open(e.currentTarget.value)}
+    >
       <option value="" disabled>
         {t("Open a recipe…")}
       </option>
@@ -101,7 +121,11 @@ function Output({ outcome, sql }: { outcome: Outcome; sql: string }) {
   const [stop, setStop] = useState<{ outcome: Outcome; row: number }>();
   const { timeline } = outcome;
   const row = stop?.outcome === outcome ? stop.row : undefined;
-  const plan = useAnswer(view === "plan" ? sql : null, (signal) => call("post", "/api/v1/weir/explain", { body: { sql }, signal }), { delay: 250 });
+  const plan = useAnswer(
+    view === "plan" ? sql : null,
+    (signal) => call("post", "/api/v1/weir/explain", { body: { sql }, signal }),
+    { delay: 250 },
+  );
   const classOf = (place: number) => {
     const after = timeline?.results[place]?.after;
     if (row === undefined || after === undefined || after < row) {
@@ -111,7 +135,9 @@ function Output({ outcome, sql }: { outcome: Outcome; sql: string }) {
   };
   return (
     <>
-      {timeline && <Player timeline={timeline} stop={row} onStop={(at) => setStop(at === undefined ? undefined : { outcome, row: at })} />}
+      {timeline && (
+        <Player timeline={timeline} stop={row} onStop={(at) => setStop(at === undefined ? undefined : { outcome, row: at })} />
+      )}
       <section class="card">
         <Tabs
           tabs={[

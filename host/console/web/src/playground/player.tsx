@@ -33,7 +33,7 @@ export function Player({ timeline, stop, onStop }: Props) {
   const moveTo = (place: number) => onStop(place < rows.length ? place : undefined);
   const isMoving = isPlaying && stop !== undefined;
 
-  // biome-ignore lint/correctness/useExhaustiveDependencies: a render for another reason must not delay the next row
+  // A render for any other reason must not delay the next row.
   useEffect(() => {
     if (isMoving) {
       const timer = setTimeout(() => moveTo(stop + 1), Math.min(600, 12_000 / rows.length));
@@ -64,10 +64,27 @@ export function Player({ timeline, stop, onStop }: Props) {
         <ul class="legend">
           {Object.entries(fates).map(([fate, { label }]) => {
             const n = timeline.rows.filter((row) => row.fate === fate).length;
-            return n > 0 && <li key={fate}><i class={`mark ${fate}`} />{t(label)} <b>{count(n)}</b></li>;
+            return (
+              n > 0 && (
+                <li key={fate}>
+                  <i class={`mark ${fate}`} />
+                  {t(label)} <b>{count(n)}</b>
+                </li>
+              )
+            );
           })}
-          {timeline.windows.length > 0 && <li><i class="mark window" />{t("Window")}</li>}
-          {rows.some((row) => row.watermark !== undefined) && <li><i class="mark watermark" />{t("Watermark")}</li>}
+          {timeline.windows.length > 0 && (
+            <li>
+              <i class="mark window" />
+              {t("Window")}
+            </li>
+          )}
+          {rows.some((row) => row.watermark !== undefined) && (
+            <li>
+              <i class="mark watermark" />
+              {t("Watermark")}
+            </li>
+          )}
         </ul>
       </header>
       <Chart timeline={{ ...timeline, rows }} stop={stop} marked={hovered ?? stop} onHover={setHovered} onPick={pick} />
@@ -76,19 +93,31 @@ export function Player({ timeline, stop, onStop }: Props) {
           <Icon name={isMoving ? "pause" : "play"} />
           {isMoving ? t("Pause") : t("Play")}
         </button>
-        <input class="grow" type="range" aria-label={t("Step through the rows")} min={0} max={rows.length} value={stop ?? rows.length} onInput={(e) => pick(e.currentTarget.valueAsNumber)} />
+        <input
+          class="grow"
+          type="range"
+          aria-label={t("Step through the rows")}
+          min={0}
+          max={rows.length}
+          value={stop ?? rows.length}
+          onInput={(e) => pick(e.currentTarget.valueAsNumber)}
+        />
       </div>
       <div class="caption" aria-live={isMoving ? "off" : "polite"}>
         {described ? (
           <>
             <p>
-              <span class={`badge ${fates[described.fate].tone}`}>{t(fates[described.fate].label)}</span> {storyOf(timeline, described)}
+              <span class={`badge ${fates[described.fate].tone}`}>{t(fates[described.fate].label)}</span>{" "}
+              {storyOf(timeline, described)}
             </p>
-            <code class="clip">{described.stream} {described.data}</code>
+            <code class="clip">
+              {described.stream} {described.data}
+            </code>
           </>
         ) : (
           <p class="muted">
-            {t("Rows arrive from top to bottom. Point at one, or step through them, to see what became of it.")} {timeline.rows.length > mostRows && t("Only the first {n} rows are shown.", { n: mostRows })}
+            {t("Rows arrive from top to bottom. Point at one, or step through them, to see what became of it.")}{" "}
+            {timeline.rows.length > mostRows && t("Only the first {n} rows are shown.", { n: mostRows })}
           </p>
         )}
       </div>

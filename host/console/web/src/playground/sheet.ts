@@ -26,7 +26,14 @@ export const firstShape: Shape = { devices: 2, rows: 40, disorder: 20 };
 
 export function simulatedRows({ devices, rows, disorder }: Shape): string {
   const start = Date.UTC(2026, 0, 1, 8);
-  const readings = simulate({ devices, rows, disorder: disorder / 100, start, interval: 1000, fields: { temperature: [15, 35] } });
+  const readings = simulate({
+    devices,
+    rows,
+    disorder: disorder / 100,
+    start,
+    interval: 1000,
+    fields: { temperature: [15, 35] },
+  });
   return readings.map((row) => stringify({ ...row, ts: new Date(row.ts).toISOString().replace(".000", "") })).join("\n");
 }
 

@@ -46,7 +46,9 @@ function ticksOf(first: number, last: number, most: number): { time: number; lab
 function spanOf({ rows, windows }: Timeline): [number, number] {
   const times = [
     ...rows.flatMap((row) => row.time ?? []),
-    ...rows.flatMap((row) => row.windows.slice(0, 20)).flatMap((place) => [windows[place]?.start ?? [], windows[place]?.end ?? []].flat()),
+    ...rows
+      .flatMap((row) => row.windows.slice(0, 20))
+      .flatMap((place) => [windows[place]?.start ?? [], windows[place]?.end ?? []].flat()),
   ];
   const first = times.length > 0 ? Math.min(...times) : 0;
   const last = Math.max(first, ...times);
@@ -70,7 +72,9 @@ export function Chart({ timeline, stop, marked, onHover, onPick }: Props) {
   const now = stop ?? rows.length - 1;
   const radius = Math.max(2, Math.min(5.5, pitch * 0.55));
 
-  const stairs = rows.slice(0, now + 1).flatMap((row, i) => (row.watermark === undefined ? [] : [{ x: x(row.watermark), top: y(i - 0.5), end: y(i + 0.5) }]));
+  const stairs = rows
+    .slice(0, now + 1)
+    .flatMap((row, i) => (row.watermark === undefined ? [] : [{ x: x(row.watermark), top: y(i - 0.5), end: y(i + 0.5) }]));
   const staircase = stairs.map((stair) => `${stair.x},${stair.top} ${stair.x},${stair.end}`).join(" ");
   const placeAt = (event: MouseEvent) => {
     const offset = event.clientY - (event.currentTarget as Element).getBoundingClientRect().top;
@@ -82,17 +86,43 @@ export function Chart({ timeline, stop, marked, onHover, onPick }: Props) {
   return (
     <div ref={frame} class="timeline">
       {width > 0 && (
-        <svg width={width} height={height} role="img" aria-label={t("Timeline")} onPointerMove={(e) => onHover(placeAt(e))} onPointerLeave={() => onHover(undefined)} onPointerUp={(e) => onPick(placeAt(e) ?? rows.length)}>
-          <text x={14} y={18}>↓ {t("Order of arrival")}</text>
-          <text x={right} y={18} text-anchor="end">{timeline.eventTime ? t("The rows' own time, UTC") : t("Time of arrival, UTC")} →</text>
+        <svg
+          width={width}
+          height={height}
+          role="img"
+          aria-label={t("Timeline")}
+          onPointerMove={(e) => onHover(placeAt(e))}
+          onPointerLeave={() => onHover(undefined)}
+          onPointerUp={(e) => onPick(placeAt(e) ?? rows.length)}
+        >
+          <text x={14} y={18}>
+            ↓ {t("Order of arrival")}
+          </text>
+          <text x={right} y={18} text-anchor="end">
+            {timeline.eventTime ? t("The rows' own time, UTC") : t("Time of arrival, UTC")} →
+          </text>
           {ticksOf(first, last, Math.max(2, width / 100)).map(({ time, label }) => (
             <g key={time}>
               <line class="grid" x1={x(time)} x2={x(time)} y1={margin.top} y2={bottom} />
-              <text x={x(time)} y={height - 8} text-anchor="middle">{label}</text>
+              <text x={x(time)} y={height - 8} text-anchor="middle">
+                {label}
+              </text>
             </g>
           ))}
-          {rows.map((row, i) => (i + 1) % numberEvery === 0 && <text key={row.index} x={margin.left - 12} y={y(i) + 4} text-anchor="end">{i + 1}</text>)}
-          {stairs.length > 0 && <polygon class="passed" points={`${margin.left},${stairs[0]?.top} ${staircase} ${margin.left},${stairs.at(-1)?.end}`} />}
+          {rows.map(
+            (row, i) =>
+              (i + 1) % numberEvery === 0 && (
+                <text key={row.index} x={margin.left - 12} y={y(i) + 4} text-anchor="end">
+                  {i + 1}
+                </text>
+              ),
+          )}
+          {stairs.length > 0 && (
+            <polygon
+              class="passed"
+              points={`${margin.left},${stairs[0]?.top} ${staircase} ${margin.left},${stairs.at(-1)?.end}`}
+            />
+          )}
           {windows.slice(0, mostWindows).map((window, place) => {
             const firstRow = rows.findIndex((row) => row.windows.includes(place));
             const opened = firstRow >= 0 ? firstRow : window.firedAfter;
@@ -106,8 +136,16 @@ export function Chart({ timeline, stop, marked, onHover, onPick }: Props) {
             const isMarked = rows[marked ?? -1]?.windows.includes(place);
             return (
               <g key={place} class={isMarked ? "window marked" : "window"}>
-                <rect x={x(window.start)} y={top} width={Math.max(1, x(window.end) - x(window.start))} height={end - top} rx={2} />
-                {hasFired && <line class={flushed ? "fired flushed" : "fired"} x1={x(window.start)} x2={x(window.end)} y1={end} y2={end} />}
+                <rect
+                  x={x(window.start)}
+                  y={top}
+                  width={Math.max(1, x(window.end) - x(window.start))}
+                  height={end - top}
+                  rx={2}
+                />
+                {hasFired && (
+                  <line class={flushed ? "fired flushed" : "fired"} x1={x(window.start)} x2={x(window.end)} y1={end} y2={end} />
+                )}
               </g>
             );
           })}
@@ -119,7 +157,11 @@ export function Chart({ timeline, stop, marked, onHover, onPick }: Props) {
             const look = `mark ${row.fate}${i > now ? " to-come" : ""}`;
             // A row that was turned away is a cross, so that colour is not the only sign.
             const cross = `M${cx - r},${y(i) - r} l${2 * r},${2 * r} m0,${-2 * r} l${-2 * r},${2 * r}`;
-            return row.fate === "late" || row.fate === "rejected" ? <path key={row.index} class={look} d={cross} /> : <circle key={row.index} class={look} cx={cx} cy={y(i)} r={r} />;
+            return row.fate === "late" || row.fate === "rejected" ? (
+              <path key={row.index} class={look} d={cross} />
+            ) : (
+              <circle key={row.index} class={look} cx={cx} cy={y(i)} r={r} />
+            );
           })}
         </svg>
       )}

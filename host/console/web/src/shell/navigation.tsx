@@ -21,13 +21,37 @@ export function Navigation({ here, chains }: { here: Route; chains: ChainStatus[
         <img src="icon.svg" alt="" />
         Weir
       </div>
-      {item([], <><Icon name="overview" />{t("Overview")}</>)}
-      {item(["playground"], <><Icon name="flask" />{t("Playground")}</>)}
-      {item(["new"], <><Icon name="plus" />{t("New rule")}</>)}
+      {item(
+        [],
+        <>
+          <Icon name="overview" />
+          {t("Overview")}
+        </>,
+      )}
+      {item(
+        ["playground"],
+        <>
+          <Icon name="flask" />
+          {t("Playground")}
+        </>,
+      )}
+      {item(
+        ["new"],
+        <>
+          <Icon name="plus" />
+          {t("New rule")}
+        </>,
+      )}
       <div class="navigation-chains">
         {chains.length > 0 && <h2>{t("Chains")}</h2>}
         {chains.map((chain) =>
-          item(["chains", chain.id], <><i class={`dot ${healthOf(chain).tone}`} title={healthOf(chain).label} /><span class="clip">{chain.id}</span></>),
+          item(
+            ["chains", chain.id],
+            <>
+              <i class={`dot ${healthOf(chain).tone}`} title={healthOf(chain).label} />
+              <span class="clip">{chain.id}</span>
+            </>,
+          ),
         )}
       </div>
       <Preferences />

@@ -19,10 +19,22 @@ export function SignIn() {
       <form class="card padded stack" onSubmit={submit}>
         <img src="icon.svg" alt="" />
         <h1>{t("Sign in to Weir")}</h1>
-        <p class="muted">{t("Open the link that weir serve printed, or paste the token here. In RuleGo-Server, use your API key or access token.")}</p>
+        <p class="muted">
+          {t(
+            "Open the link that weir serve printed, or paste the token here. In RuleGo-Server, use your API key or access token.",
+          )}
+        </p>
         <label class="field">
           <span>{t("Token")}</span>
-          <input name="token" type="password" required pattern="[ -~]+" autocomplete="current-password" value={typed} onInput={(e) => setTyped(e.currentTarget.value)} />
+          <input
+            name="token"
+            type="password"
+            required
+            pattern="[ -~]+"
+            autocomplete="current-password"
+            value={typed}
+            onInput={(e) => setTyped(e.currentTarget.value)}
+          />
         </label>
         {token.value && !action.busy && <Notice tone="error">{t("The server did not accept that token.")}</Notice>}
         <button type="submit" class="primary" disabled={action.busy}>

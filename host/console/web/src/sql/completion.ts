@@ -28,8 +28,20 @@ export function completeWith(fields: () => Field[]): CompletionSource {
       return null;
     }
     const options: Completion[] = [
-      ...fields().map((field) => ({ label: field.name, detail: field.types.join(" | "), info: field.example, type: "property", boost: 2 })),
-      ...(await loadFunctions()).map((f) => ({ label: f.name, detail: f.arguments, info: f.description, type: "function", boost: 1 })),
+      ...fields().map((field) => ({
+        label: field.name,
+        detail: field.types.join(" | "),
+        info: field.example,
+        type: "property",
+        boost: 2,
+      })),
+      ...(await loadFunctions()).map((f) => ({
+        label: f.name,
+        detail: f.arguments,
+        info: f.description,
+        type: "function",
+        boost: 1,
+      })),
       ...windows.map((label) => ({ label, type: "function" })),
       ...[...keywords, ...settings].map((label) => ({ label, type: "keyword" })),
     ];

@@ -14,7 +14,11 @@ export function Results({ outcome, classOf }: { outcome: Outcome; classOf?: (pla
           {note}
         </Notice>
       ))}
-      {outcome.results.length > 0 ? <RowsTable rows={outcome.results} classOf={classOf} /> : <Empty title={t("These rows give no result")} />}
+      {outcome.results.length > 0 ? (
+        <RowsTable rows={outcome.results} classOf={classOf} />
+      ) : (
+        <Empty title={t("These rows give no result")} />
+      )}
     </div>
   );
 }

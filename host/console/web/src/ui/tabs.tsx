@@ -15,7 +15,12 @@ interface Props<Id> {
 /** A row of tabs. It is one stop for the Tab key, and the arrow keys move within it. */
 export function Tabs<Id extends string>({ tabs, chosen, onChoose, compact }: Props<Id>) {
   const move = (event: KeyboardEvent, from: number) => {
-    const places: Record<string, number> = { ArrowLeft: from + tabs.length - 1, ArrowRight: from + 1, Home: 0, End: tabs.length - 1 };
+    const places: Record<string, number> = {
+      ArrowLeft: from + tabs.length - 1,
+      ArrowRight: from + 1,
+      Home: 0,
+      End: tabs.length - 1,
+    };
     const place = places[event.key];
     if (place === undefined) {
       return;
@@ -28,7 +33,15 @@ export function Tabs<Id extends string>({ tabs, chosen, onChoose, compact }: Pro
   return (
     <div class={compact ? "segments" : "tabs"} role="tablist">
       {tabs.map((tab, i) => (
-        <button key={tab.id} type="button" role="tab" aria-selected={tab.id === chosen} tabIndex={tab.id === chosen ? 0 : -1} onClick={() => onChoose(tab.id)} onKeyDown={(event) => move(event, i)}>
+        <button
+          key={tab.id}
+          type="button"
+          role="tab"
+          aria-selected={tab.id === chosen}
+          tabIndex={tab.id === chosen ? 0 : -1}
+          onClick={() => onChoose(tab.id)}
+          onKeyDown={(event) => move(event, i)}
+        >
           {tab.label}
           {tab.badge ? <span class="badge warning">{tab.badge.toLocaleString()}</span> : null}
         </button>
