@@ -25,7 +25,12 @@ export function Graph({ chain, chosen, onChoose }: Props) {
       <div style={{ width: `${width}px`, height: `${height}px`, zoom }}>
         <svg width={width} height={height} aria-hidden="true">
           {edges.map((edge) => (
-            <Arrow key={`${edge.from.key} ${edge.to.key}`} chain={chain} edge={edge} />
+            <Arrow
+              key={`${edge.from.key} ${edge.to.key}`}
+              chain={chain}
+              edge={edge}
+              siblings={edges.filter((other) => other.from === edge.from)}
+            />
           ))}
         </svg>
         {boxes.map(({ key, content, x, y }) => {
@@ -94,12 +99,23 @@ function Summary({ chain, node }: { chain: ChainStatus; node: NodeStatus }) {
   );
 }
 
-function Arrow({ chain, edge: { from, to, relations } }: { chain: ChainStatus; edge: Edge }) {
+/** The length of the straight part of an arrow, where its labels are. */
+const labelWidth = 84;
+
+/** Draws an edge. Its siblings are all those that leave the same node, itself among them. */
+function Arrow({ chain, edge, siblings }: { chain: ChainStatus; edge: Edge; siblings: Edge[] }) {
+  const { from, to, relations } = edge;
   const x1 = from.x + boxWidth;
   const y1 = from.y + boxHeight / 2;
   const x2 = to.x - 3;
   const y2 = to.y + boxHeight / 2;
-  const middle = (x1 + x2) / 2;
+  // Edges that carry the same share one label, before they part. Others have their own, after that.
+  const isShared = siblings.every((other) => String(other.relations) === String(relations));
+  const [bendStart, bendEnd] = isShared ? [x1 + labelWidth, x2 - 8] : [x1, x2 - labelWidth];
+  const bend = (bendStart + bendEnd) / 2;
+  const middle = y1 === y2 ? (x1 + x2) / 2 : undefined;
+  const labelX = isShared ? x1 + labelWidth / 2 : x2 - labelWidth / 2;
+  const label = { x: siblings.length === 1 ? (middle ?? labelX) : labelX, y: isShared ? y1 : y2 };
   // Only the results of a node are counted, and not what leaves by its other relations.
   const source = typeof from.content === "string" ? undefined : from.content;
   const resultRelation = source?.role === "sql" && source.type !== "x/streamTransform" ? "stream_event" : "Success";
@@ -107,13 +123,17 @@ function Arrow({ chain, edge: { from, to, relations } }: { chain: ChainStatus; e
   const flow = source && carriesResults ? nodeRate(chain, source, "out") : undefined;
   return (
     <g class={flow ? "edge flowing" : "edge"}>
-      <path d={`M${x1},${y1} C${x1 + 46},${y1} ${x2 - 46},${y2} ${x2},${y2} m-6,-4 l6,4 l-6,4`} />
-      <text class="edge-rate" x={middle} y={(y1 + y2) / 2 - 8}>
-        {flow !== undefined && rate(flow)}
-      </text>
-      <text x={middle} y={(y1 + y2) / 2 + 16}>
-        {relations.filter(Boolean).join(", ")}
-      </text>
+      <path d={`M${x1},${y1} H${bendStart} C${bend},${y1} ${bend},${y2} ${bendEnd},${y2} H${x2} m-6,-4 l6,4 l-6,4`} />
+      {(!isShared || edge === siblings[0]) && (
+        <>
+          <text class="edge-rate" x={label.x} y={label.y - 8}>
+            {flow !== undefined && rate(flow)}
+          </text>
+          <text x={label.x} y={label.y + 16}>
+            {relations.filter(Boolean).join(", ")}
+          </text>
+        </>
+      )}
     </g>
   );
 }

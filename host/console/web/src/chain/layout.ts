@@ -2,7 +2,7 @@ import type { ChainStatus, NodeStatus } from "../api/types";
 
 export const boxWidth = 208;
 export const boxHeight = 84;
-const columnGap = 92;
+const columnGap = 116;
 const rowGap = 18;
 
 export interface Box {

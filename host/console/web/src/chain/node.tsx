@@ -4,6 +4,7 @@ import { t } from "../i18n";
 import { bytes, clock, count, duration, rate, sum } from "../lib/format";
 import { nodeRate, refresh } from "../shell/readings";
 import { href } from "../shell/route";
+import { withClausesOnLines } from "../sql/clauses";
 import { SqlEditor } from "../sql/editor";
 import { ConfirmButton } from "../ui/confirm";
 import { Figure } from "../ui/figures";
@@ -54,7 +55,7 @@ export function NodePanel({ chain, node, view, onView }: Props) {
         <header class="card-head">
           <h2>{node.name || node.id}</h2>
         </header>
-        {query && <SqlEditor sql={query.sql} />}
+        {query && <SqlEditor sql={withClausesOnLines(query.sql)} />}
         {node.in === undefined ? (
           <p class="footnote">{isRunning ? t("This node keeps no counts.") : t("The chain is not running")}</p>
         ) : (
@@ -108,7 +109,7 @@ export function NodePanel({ chain, node, view, onView }: Props) {
           <>
             <Tabs tabs={tabs} chosen={chosen} onChoose={onView} />
             <div role="tabpanel" class="live">
-              {chosen === "rows" && <Rows key={query.sql} place={place} />}
+              {chosen === "rows" && <Rows key={query.sql} place={place} watermark={query.watermark} now={chain.time} />}
               {chosen === "tap" && <Tap place={place} />}
               {chosen === "rejections" && <Rejections node={node} />}
               {chosen === "fields" && <Fields place={place} />}

@@ -8,7 +8,7 @@ import { go, href, replace } from "../shell/route";
 import { ConfirmButton } from "../ui/confirm";
 import { Health } from "../ui/health";
 import { Icon } from "../ui/icon";
-import { Failure, Notice } from "../ui/states";
+import { Failure, Message, Notice } from "../ui/states";
 import { Graph } from "./graph";
 import { keyOf } from "./layout";
 import { NodePanel, type View } from "./node";
@@ -70,7 +70,7 @@ export function ChainPage({ chain, query }: { chain: ChainStatus; query: URLSear
         const about = nodes.find((n) => n.id === problem.node && n.role === "sql");
         return (
           <Notice key={`${problem.kind} ${problem.node} ${problem.subject}`} tone={problem.severity}>
-            {sentenceOf(problem)}{" "}
+            <Message text={sentenceOf(problem)} />{" "}
             {detail && about && <a href={href(["chains", id], { node: about.id, view: detail })}>{t("Show")}</a>}
           </Notice>
         );

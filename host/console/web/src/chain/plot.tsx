@@ -76,7 +76,7 @@ function Chart({ series, description }: { series: ReturnType<typeof seriesOf>; d
     const options: uPlot.Options = {
       width,
       height,
-      padding: [8, 24, 0, 0],
+      padding: [8, 32, 0, 0],
       cursor: { y: false, drag: { x: false, setScale: false } },
       scales: { x: { range: (_, first, last) => [Math.min(first, last - leastSeconds), last] } },
       axes: [{ ...axis, size: 28, space: 90, values: (_, times) => times.map((time) => clock(time * 1000)) }, axis],

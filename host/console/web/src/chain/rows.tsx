@@ -11,12 +11,13 @@ import type { Place } from "./node";
 import { Plot } from "./plot";
 import { addSamples, type Sample } from "./series";
 import { useTap } from "./tap";
+import { OpenWindows } from "./windows";
 
 /** One more than a table shows, so that it says when there are more. */
 const limit = 201;
 
 /** Shows what a node holds now, or the results that it gives, as a plot and a table. */
-export function Rows({ place }: { place: Place }) {
+export function Rows({ place, watermark, now }: { place: Place; watermark?: string; now: string }) {
   const [choice, setChoice] = useState<"current" | "results">();
   const [held, setHeld] = useState<Sample[]>([]);
   const [given, setGiven] = useState<Sample[]>([]);
@@ -65,6 +66,7 @@ export function Rows({ place }: { place: Place }) {
     <>
       <Plot samples={held}>{tabs}</Plot>
       {rows ? <Failure error={current.error} /> : <Awaited error={current.error} />}
+      {rows && <OpenWindows rows={rows} watermark={watermark} now={now} />}
       {rows && rows.length > 0 && <RowsTable rows={rows} />}
       {rows?.length === 0 && (
         <Empty title={t("The node holds no rows now")}>

@@ -103,7 +103,8 @@ export function withId(definition: Definition, id: string): Definition {
 export function addSource(definition: Definition): Definition {
   const first = partsOf(definition, "nodes")[definition.metadata.firstNodeIndex ?? 0];
   const router = { from: { path: "*" }, to: { path: `${definition.ruleChain.id}:${first?.id ?? ""}` } };
-  const source = { id: unusedId("source", idsOf(definition)), type: simulator, configuration: {}, routers: [router] };
+  const configuration = { rate: 10, devices: 4, fields: { temperature: [15, 35], humidity: [30, 70] } };
+  const source = { id: unusedId("source", idsOf(definition)), type: simulator, configuration, routers: [router] };
   const endpoints = [...partsOf(definition, "endpoints"), source];
   return { ...withMetadata(definition, { endpoints }), ruleChain: { ...definition.ruleChain, root: true } };
 }

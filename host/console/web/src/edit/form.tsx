@@ -16,7 +16,7 @@ interface Props {
 
 /**
  * The inputs for a configuration. Those that are required or already set are in view, after the children, and so are
- * the first few (leading) if none is required. The others are folded away.
+ * the first few (leading) if there are no such. The others are folded away.
  */
 export function Settings({
   fields,
@@ -26,7 +26,7 @@ export function Settings({
   children,
 }: Props & { leading: number; children?: ComponentChildren }) {
   const [atFirst] = useState(value);
-  const shownAnyway = fields.some(isRequired) ? 0 : leading;
+  const shownAnyway = fields.some(isRequired) || Object.keys(atFirst).length > 0 ? 0 : leading;
   const isMain = (field: FormField, i: number) => i < shownAnyway || isRequired(field) || keyIn(atFirst, field.name) in atFirst;
   const main = fields.filter(isMain);
   const others = fields.filter((field) => !main.includes(field));

@@ -43,7 +43,9 @@ export function TrialCard({ definition, node, savedId }: Props) {
   return (
     <section class="card trial" aria-busy={trial.pending}>
       <header class="card-head">
-        <h2>{t("A trial of {id}", { id: node.id ?? "" })}</h2>
+        <h2>
+          {t("Trial")} <code class="muted">{node.id}</code>
+        </h2>
         {hasRows && <span class="muted">{isPasted ? t("on your rows") : origin}</span>}
       </header>
       {!hasRows && !recent.pending && (

@@ -1,7 +1,7 @@
 import type { Change, Verdict } from "../api/types";
 import { type Text, t } from "../i18n";
 import type { Answer } from "../lib/requests";
-import { Awaited, Notice } from "../ui/states";
+import { Awaited, Message, Notice } from "../ui/states";
 
 const fates: Record<Change["fate"], { label: Text; tone: string }> = {
   kept: { label: "Kept", tone: "good" },
@@ -20,7 +20,7 @@ export function VerdictView({ verdict: { value, error }, isNew }: { verdict: Ans
     <>
       {value.errors.map((text) => (
         <Notice key={text} tone="error">
-          {text}
+          <Message text={text} />
         </Notice>
       ))}
       {value.warnings.map((text) => (

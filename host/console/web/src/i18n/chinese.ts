@@ -103,6 +103,8 @@ export const chinese = {
   "Reset the node {id}?": "重置节点 {id}？",
   "It starts empty, and forgets its open windows and all else that it holds. This cannot be undone.":
     "节点将从空状态开始，未关闭的窗口及其他状态都会丢弃，且无法恢复。",
+  "Open windows": "未关闭的窗口",
+  Clock: "时钟",
   "Current rows": "当前行",
   Plot: "绘制",
   "for each": "分组",
@@ -183,7 +185,7 @@ export const chinese = {
   "Another chain has the id {id}.": "已有规则链使用 ID {id}。",
   "A chain needs ruleChain and metadata, and each of its nodes needs a type.":
     "规则链需要 ruleChain 和 metadata，且每个节点都需要 type。",
-  "A trial of {id}": "试运行 {id}",
+  Trial: "试运行",
   "on {n} recent rows": "使用最近的 {n} 行",
   "on {n} simulated rows": "使用 {n} 行模拟数据",
   "on your rows": "使用你提供的数据",

@@ -109,7 +109,8 @@ function ChainRow({ chain }: { chain: ChainStatus }) {
         {chain.name && chain.name !== chain.id && <code class="muted">{chain.id}</code>}
         {gravest && (
           <p class={gravest.severity}>
-            {sentenceOf(gravest)} {others.length > 0 && <span class="muted">{t("And {n} more.", { n: others.length })}</span>}
+            {sentenceOf(gravest).split("\n")[0]}{" "}
+            {others.length > 0 && <span class="muted">{t("And {n} more.", { n: others.length })}</span>}
           </p>
         )}
       </td>

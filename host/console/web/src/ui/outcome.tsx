@@ -15,7 +15,7 @@ export function Results({ outcome, classOf }: { outcome: Outcome; classOf?: (pla
         </Notice>
       ))}
       {outcome.results.length > 0 ? (
-        <RowsTable rows={outcome.results} classOf={classOf} />
+        <RowsTable rows={outcome.results} classOf={classOf} timeZone="UTC" />
       ) : (
         <Empty title={t("These rows give no result")} />
       )}

@@ -31,9 +31,24 @@ export function Notice({ tone, children }: { tone: "error" | "warning" | "info" 
   );
 }
 
+/** Shows a message of the server. Lines after its first quote a query and point into it, so they keep their spacing. */
+export function Message({ text }: { text: string }) {
+  const [first, ...rest] = text.split("\n");
+  return (
+    <>
+      {first}
+      {rest.length > 0 && <pre>{rest.join("\n")}</pre>}
+    </>
+  );
+}
+
 /** Shows why a request failed, unless the page already says that it is cut off. */
 export function Failure({ error }: { error: Error | undefined }) {
-  return error && link.value !== "cut" ? <Notice tone="error">{error.message}</Notice> : null;
+  return error && link.value !== "cut" ? (
+    <Notice tone="error">
+      <Message text={error.message} />
+    </Notice>
+  ) : null;
 }
 
 /** Stands in for an answer that has not come. */

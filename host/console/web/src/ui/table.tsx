@@ -3,6 +3,7 @@ import type { Row } from "../api/types";
 import { t } from "../i18n";
 import { count } from "../lib/format";
 import { asText } from "../lib/json";
+import { describeWindow, windowOf } from "../lib/windows";
 
 /** A table that scrolls under its head. */
 export function Table({ head, children }: { head: string[]; children: ComponentChildren }) {
@@ -32,10 +33,35 @@ function isNumber(value: unknown): boolean {
   return typeof value === "number" || typeof value === "bigint";
 }
 
-/** Shows rows of data. classOf gives the class of the row at a place. */
-export function RowsTable({ rows, classOf }: { rows: Row[]; classOf?: (place: number) => string | undefined }) {
+/** Weir adds these to a window's results. They are shown as one column that people can read. */
+const windowColumns = ["window_id", "timestamp"];
+
+function isOfWindow(row: Row): boolean {
+  return windowOf(row) !== undefined && String(row.window_id).endsWith(`_${row.timestamp}`);
+}
+
+function WindowCell({ row, timeZone }: { row: Row; timeZone?: string }) {
+  const bounds = windowOf(row);
+  return (
+    <td class="number muted" title={windowColumns.map((name) => `${name}: ${row[name]}`).join("\n")}>
+      {bounds && describeWindow(bounds, timeZone)}
+    </td>
+  );
+}
+
+interface Props {
+  rows: Row[];
+  /** Gives the class of the row at a place. */
+  classOf?: (place: number) => string | undefined;
+  /** That of the windows' times. By default the browser's. */
+  timeZone?: string;
+}
+
+export function RowsTable({ rows, classOf, timeZone }: Props) {
   const shown = rows.slice(0, mostRows);
-  const columns = columnsOf(shown).map((name) => ({ name, align: shown.some((row) => isNumber(row[name])) ? "number" : "" }));
+  const hasWindows = shown.every(isOfWindow);
+  const names = columnsOf(shown).filter((name) => !hasWindows || !windowColumns.includes(name));
+  const columns = names.map((name) => ({ name, align: shown.some((row) => isNumber(row[name])) ? "number" : "" }));
   return (
     <div class="scroll">
       <table class="data">
@@ -46,6 +72,11 @@ export function RowsTable({ rows, classOf }: { rows: Row[]; classOf?: (place: nu
                 {name}
               </th>
             ))}
+            {hasWindows && (
+              <th class="number">
+                {t("Window")} {timeZone}
+              </th>
+            )}
           </tr>
         </thead>
         <tbody>
@@ -56,6 +87,7 @@ export function RowsTable({ rows, classOf }: { rows: Row[]; classOf?: (place: nu
                   {Object.hasOwn(row, name) && asText(row[name])}
                 </td>
               ))}
+              {hasWindows && <WindowCell row={row} timeZone={timeZone} />}
             </tr>
           ))}
         </tbody>
