@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -61,7 +62,7 @@ func signInAndBeCutOff(u *user) {
 	u.sees("h1", "Sign in")
 
 	u.signIn()
-	u.await(`location.hash === "#/" && !navigation.entries().some((entry) => entry.url.includes("token"))`)
+	u.await(`location.hash === "#/" && !navigation.entries().some((entry) => entry.url?.includes("token"))`)
 
 	u.isDown.Store(true)
 	u.sees("[role=alert]", "Cut off from the server")
@@ -106,10 +107,10 @@ func makeARuleAndWatchIt(u *user) {
 }
 
 func breakMendAndEditAQuery(u *user) {
-	const rest = " FROM stream GROUP BY device, CountingWindow(100)"
+	const rest = " FROM stream GROUP BY device, TumblingWindow('1h') WITH (TIMESTAMP = 'ts')"
 	u.addChain("x/streamAggregator", "SELECT device, sum(litres) AS total"+rest)
-	u.send(`{"device": "pump", "litres": 700}`)
-	u.send(`{"device": "pump", "litres": 77}`)
+	u.send(`{"device": "pump", "ts": 1740816000000, "litres": 700}`)
+	u.send(`{"device": "pump", "ts": 1740816000000, "litres": 77}`)
 	u.signIn()
 	u.click("The plant")
 	u.sees(".node td", "777")
@@ -129,11 +130,14 @@ func breakMendAndEditAQuery(u *user) {
 	u.sees(".trial td", "700")
 	u.sees(".changes p:has(.good)", "sum(litres)")
 	u.sees(".changes p:has(.idle)", "max(litres)")
+	u.call(http.MethodPost, "/rules/plant/config/vars", `{"shift": "day"}`)
+	u.click("Save")
+	u.sees(".verdict [role=alert]", "changed since you opened it")
 	u.click("Save")
 
 	u.sees(".node .editor", "AS most")
-	u.send(`{"device": "pump", "litres": 5}`)
-	u.sees(".node tr", "pump\t782\t5")
+	u.send(`{"device": "pump", "ts": 1740816000000, "litres": 5}`)
+	u.sees(".node tr", "pump\t782\tnull")
 	saved := u.call(http.MethodGet, "/rules/plant", "")
 	assert.Contains(u.t, saved, "night shift")
 	assert.Contains(u.t, saved, "layoutX")
@@ -141,6 +145,16 @@ func breakMendAndEditAQuery(u *user) {
 	u.click("Reset")
 	u.press("dialog button", "Reset")
 	u.sees(".empty", "holds no rows")
+
+	u.click("Edit")
+	u.click("JSON")
+	u.await(`document.querySelector("[name=json]")?.value.includes("night shift")`)
+	u.fill("[name=json]", `{"ruleChain": `)
+	u.sees(".verdict [role=alert]", "This is not JSON")
+	u.fill("[name=json]", strings.Replace(u.call(http.MethodGet, "/rules/plant", ""), "The plant", "The mill", 1))
+	u.click("Forms")
+	u.click("Save")
+	u.sees("h1", "The mill")
 }
 
 func sendADeadLetterAgain(u *user) {
@@ -181,7 +195,7 @@ func sendADeadLetterAgain(u *user) {
 func rowsStayAsTheyWere(u *user) {
 	const markup = `<img src=x onerror=alert(1)>`
 	const row = `{"note": "` + markup + `", "serial": 9007199254740993, "n": 1}`
-	u.addChain("x/streamAggregator", "SELECT note, serial, sum(n) AS n FROM stream GROUP BY note, serial, CountingWindow(10000)")
+	u.addChain("x/streamAggregator", "SELECT note, serial, sum(n) AS n FROM stream GROUP BY note, serial, SessionWindow('1h')")
 	u.send(row)
 	u.signIn()
 	u.click("The plant")
@@ -213,7 +227,7 @@ func seeALateRowInThePlayground(u *user) {
 	require.NoError(u.t, os.WriteFile(file, []byte(rows), 0o600))
 	u.signIn()
 	u.click("Try SQL in the playground")
-	u.fill(sqlEditor, "SELECT sum(v) AS total FROM stream GROUP BY TumblingWindow('10s') WITH (TIMESTAMP = 'ts')")
+	u.fill(sqlEditor, "SELECT sum(v) AS total FROM stream GROUP BY TumblingWindow('10s') WITH (TIMESTAMP = 'ts', MAXOUTOFORDERNESS = '1s')")
 	u.run(chromedp.SetUploadFiles("[type=file]", []string{file}, chromedp.ByQuery))
 	u.sees(".results td:first-child", "400")
 	u.await(`document.querySelector(".results td").textContent === "23"`)
@@ -223,6 +237,6 @@ func seeALateRowInThePlayground(u *user) {
 	u.types(kb.ArrowLeft)
 	u.sees(".caption", "Row 4 · its time 00:00:03 · watermark 00:00:14 · Came after its window had closed")
 
-	u.choose("[name=recipe]", "gone offline")
+	u.click("gone offline")
 	u.sees(".results tr", "fan\ttrue\t2026-01-01T00:02:00Z")
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -52,7 +53,8 @@ func startBrowser(t *testing.T) context.Context {
 	)
 	allocator, stopAllocator := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
 	t.Cleanup(stopAllocator)
-	browser, stopBrowser := chromedp.NewContext(allocator)
+	// It would log each event of a newer Chromium that it does not know.
+	browser, stopBrowser := chromedp.NewContext(allocator, chromedp.WithErrorf(func(string, ...any) {}))
 	t.Cleanup(stopBrowser)
 	require.NoError(t, chromedp.Run(browser))
 	return browser
@@ -209,6 +211,7 @@ func (u *user) fill(selector, text string) {
 	u.run(
 		input.DispatchKeyEvent(input.KeyRawDown).WithKey("a").WithCommands([]string{"selectAll"}),
 		input.DispatchKeyEvent(input.KeyUp).WithKey("a"),
+		chromedp.KeyEvent(kb.Backspace),
 		input.InsertText(text),
 	)
 }
@@ -216,13 +219,4 @@ func (u *user) fill(selector, text string) {
 func (u *user) types(keys string) {
 	u.t.Helper()
 	u.run(chromedp.KeyEvent(keys))
-}
-
-// choose picks the option of a select that contains the text.
-func (u *user) choose(selector, text string) {
-	u.t.Helper()
-	u.await(fmt.Sprintf(`((select) => {
-		const option = [...(select?.options ?? [])].find((o) => o.text.includes(%q));
-		return option && (select.value = option.value, select.dispatchEvent(new Event("change")));
-	})(document.querySelector(%q))`, text, selector))
 }

@@ -11,6 +11,7 @@ export type Outcome = Schemas["Outcome"];
 export type Overview = Schemas["Overview"];
 export type Problem = Schemas["Problem"];
 export type QueryStatus = Schemas["QueryStatus"];
+export type Recipe = Schemas["Recipe"];
 export type Refusal = Schemas["Error"];
 export type Row = Schemas["Row"];
 export type SqlFunction = Schemas["Function"];

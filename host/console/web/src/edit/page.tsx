@@ -42,6 +42,7 @@ function Editor({ overview, query, id, forms, saved }: Props & { forms: Forms; s
   const [json, setJson] = useState(isDefinition(saved) ? undefined : stringify(saved, 2));
   const [focused, setFocused] = useState(query.get("node"));
   const form = useRef<HTMLFormElement>(null);
+  const lastRead = useRef(stringify(original));
   const saving = useAction();
 
   const { definition, fault } =
@@ -70,6 +71,13 @@ function Editor({ overview, query, id, forms, saved }: Props & { forms: Forms; s
   const save = async () => {
     if (!form.current?.reportValidity()) {
       return;
+    }
+    if (id !== undefined) {
+      const before = lastRead.current;
+      lastRead.current = stringify(await call("get", "/api/v1/rules/{id}", { path: { id } }));
+      if (lastRead.current !== before) {
+        throw new Error(t("The chain has been changed since you opened it. Save again to replace that change."));
+      }
     }
     await call("post", "/api/v1/rules/{id}", { path: { id: chainId }, body: definition });
     await refresh();

@@ -31,7 +31,7 @@ export function TrialCard({ definition, node, savedId }: Props) {
     hasRows && !recent.pending ? stringify([query, pasted, steps]) : null,
     async (signal) =>
       call("post", "/api/v1/weir/query", {
-        body: { ...query, ...(isPasted ? inputOf(pasted) : { steps, start: steps[0]?.at }) },
+        body: { ...query, ...(isPasted ? inputOf(pasted) : { steps }) },
         signal,
       }),
     { delay: 300 },

@@ -204,10 +204,12 @@ export const chinese = {
   Flushed: "提前输出",
   Dropped: "丢弃",
   Save: "保存",
+  "The chain has been changed since you opened it. Save again to replace that change.":
+    "你打开之后，规则链已被修改。再次保存将覆盖那次修改。",
   "Leave without saving your changes?": "不保存修改就离开吗？",
 
   // Playground
-  "Open a recipe…": "打开示例…",
+  Recipes: "示例",
   "Make it a rule": "创建为规则",
   "It runs as you type": "边输入边运行",
   "No results yet": "还没有结果",
@@ -237,5 +239,5 @@ export const chinese = {
   "its time {time}": "时间 {time}",
   "watermark {time}": "水位线 {time}",
   "windows fired: {n}": "触发 {n} 个窗口",
-  "results: {n}": "产生 {n} 条结果",
+  "results before the next row: {n}": "下一行之前产生 {n} 条结果",
 };

@@ -50,3 +50,8 @@ export function dateAndClock(time: string): string {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** Shortens how RuleGo names the node that a message is about, to its id. */
+export function withPlainNodeName(message: string): string {
+  return message.replace(/nodeType:\S+ for id:(.+?) init error:\s*/, "$1: ");
+}

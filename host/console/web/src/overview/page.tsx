@@ -1,7 +1,7 @@
 import type { ChainStatus, Overview } from "../api/types";
 import { t } from "../i18n";
 import { sentenceOf } from "../i18n/problems";
-import { bytes, count, rate, sum } from "../lib/format";
+import { bytes, count, rate, sum, withPlainNodeName } from "../lib/format";
 import { entered, left, ratesOf } from "../shell/readings";
 import { href } from "../shell/route";
 import { Figure, Sparkline } from "../ui/figures";
@@ -109,7 +109,7 @@ function ChainRow({ chain }: { chain: ChainStatus }) {
         {chain.name && chain.name !== chain.id && <code class="muted">{chain.id}</code>}
         {gravest && (
           <p class={gravest.severity}>
-            {sentenceOf(gravest).split("\n")[0]}{" "}
+            {withPlainNodeName(sentenceOf(gravest)).split("\n")[0]}{" "}
             {others.length > 0 && <span class="muted">{t("And {n} more.", { n: others.length })}</span>}
           </p>
         )}

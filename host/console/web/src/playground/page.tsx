@@ -11,7 +11,8 @@ import { Rejected, Results } from "../ui/outcome";
 import { Awaited, Empty, Failure } from "../ui/states";
 import { Tabs } from "../ui/tabs";
 import { RowsCard } from "./input";
-import { Player } from "./player";
+import { Player, rowBefore } from "./player";
+import { Recipes } from "./recipes";
 import { changeSheet, type Sheet, sheet } from "./sheet";
 import { inputOf, isTranscript, writeTranscript } from "./transcript";
 
@@ -27,13 +28,12 @@ export function PlaygroundPage({ query }: { query: URLSearchParams }) {
     <>
       <header class="page-head">
         <h1>{t("Playground")}</h1>
-        <div class="row">
-          <Recipes chosen={now.recipe} />
-          <a class="button primary" href={href(["new"], { sql: now.sql })}>
-            {t("Make it a rule")}
-          </a>
-        </div>
+
+        <a class="button primary" href={href(["new"], { sql: now.sql })}>
+          {t("Make it a rule")}
+        </a>
       </header>
+      <Recipes chosen={now.recipe} />
       <Failure error={opening.error} />
       <div class="playground">
         <div class="stack">
@@ -81,40 +81,6 @@ async function openNode(id: string, node: string, signal: AbortSignal): Promise<
   replace(href(["playground"]));
 }
 
-function Recipes({ chosen }: { chosen: string | undefined }) {
-  const recipes = useAnswer("recipes", (signal) => call("get", "/api/v1/weir/recipes", { signal })).value?.recipes ?? [];
-  const open = (title: string) => {
-    const recipe = recipes.find((r) => r.title === title);
-    if (recipe) {
-      changeSheet({
-        sql: recipe.sql.trim(),
-        rows: writeTranscript(recipe.steps),
-        start: recipe.start,
-        flush: false,
-        recipe: title,
-      });
-    }
-  };
-  return (
-    <select
-      class="recipes"
-      name="recipe"
-      aria-label={t("Open a recipe…")}
-      value={chosen ?? ""}
-      onChange={(e) => open(e.currentTarget.value)}
-    >
-      <option value="" disabled>
-        {t("Open a recipe…")}
-      </option>
-      {recipes.map(({ title }) => (
-        <option key={title} value={title}>
-          {title}
-        </option>
-      ))}
-    </select>
-  );
-}
-
 function Output({ outcome, sql }: { outcome: Outcome; sql: string }) {
   const [view, setView] = useState<"results" | "rejected" | "plan">("results");
   // The row at which the reader has stopped the timeline. A new outcome shows all of its rows.
@@ -127,7 +93,7 @@ function Output({ outcome, sql }: { outcome: Outcome; sql: string }) {
     { delay: 250 },
   );
   const classOf = (place: number) => {
-    const after = timeline?.results[place]?.after;
+    const after = timeline && rowBefore(timeline, place);
     if (row === undefined || after === undefined || after < row) {
       return undefined;
     }

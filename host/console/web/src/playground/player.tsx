@@ -125,16 +125,22 @@ export function Player({ timeline, stop, onStop }: Props) {
   );
 }
 
+/** Finds the last row that had arrived when the result at a place was given. A flush comes after all rows. */
+export function rowBefore({ results, windows }: Timeline, place: number): number {
+  const result = results[place];
+  return !result || windows[result.window ?? -1]?.flushed ? Infinity : result.after;
+}
+
 function storyOf(timeline: Timeline, row: Timeline["rows"][number]): string {
   const fired = timeline.windows.filter((window) => window.firedAfter === row.index && !window.flushed).length;
-  const results = timeline.results.filter((result) => result.after === row.index).length;
+  const results = timeline.results.filter((_, place) => rowBefore(timeline, place) === row.index).length;
   const facts = [
     t("Row {n}", { n: row.index + 1 }),
     row.time !== undefined && t("its time {time}", { time: timeOfDay(row.time) }),
     row.watermark !== undefined && t("watermark {time}", { time: timeOfDay(row.watermark) }),
     row.fate === "late" && t("Came after its window had closed"),
     fired > 0 && t("windows fired: {n}", { n: fired }),
-    results > 0 && t("results: {n}", { n: results }),
+    results > 0 && t("results before the next row: {n}", { n: results }),
   ];
   return facts.filter(Boolean).join(" · ");
 }

@@ -150,6 +150,10 @@ export function Chart({ timeline, stop, marked, onHover, onPick }: Props) {
             );
           })}
           {stairs.length > 0 && <polyline class="watermark" points={staircase} />}
+          {pitch >= 20 &&
+            rows
+              .slice(0, now + 1)
+              .map((row, i) => <RowText key={row.index} row={row} x={x(row.time ?? first)} y={y(i)} width={width} />)}
           {marked !== undefined && <line class="cursor" x1={margin.left} x2={right} y1={y(marked)} y2={y(marked)} />}
           {rows.map((row, i) => {
             const r = i === marked ? radius + 2 : radius;
@@ -166,5 +170,19 @@ export function Chart({ timeline, stop, marked, onHover, onPick }: Props) {
         </svg>
       )}
     </div>
+  );
+}
+
+const characterWidth = 6.7;
+
+/** Writes a row beside its mark, on the side that has more room. */
+function RowText({ row, x, y, width }: { row: Timeline["rows"][number]; x: number; y: number; width: number }) {
+  const isOnLeft = x > width / 2;
+  const most = Math.floor(((isOnLeft ? x - margin.left : width - x) - 30) / characterWidth);
+  const text = `${row.stream ?? ""} ${row.data}`.trim();
+  return (
+    <text class="row-text" x={isOnLeft ? x - 12 : x + 12} y={y + 4} text-anchor={isOnLeft ? "end" : "start"}>
+      {text.length > most ? `${text.slice(0, most)}…` : text}
+    </text>
   );
 }

@@ -27,7 +27,7 @@ export function writeTranscript(steps: Step[]): string {
 }
 
 /** Makes the input of a trial from a transcript, or from rows as text. It throws if a transcript has a wrong line. */
-export function inputOf(text: string): Pick<Trial, "steps" | "text" | "start"> {
+export function inputOf(text: string): Pick<Trial, "steps" | "text"> {
   if (!isTranscript(text)) {
     return { text };
   }
@@ -50,7 +50,7 @@ export function inputOf(text: string): Pick<Trial, "steps" | "text" | "start"> {
   if (next.at) {
     steps.push({ at: next.at, wait: "0s" });
   }
-  return steps[0]?.at ? { steps, start: steps[0].at } : { steps };
+  return { steps };
 }
 
 function stepOf(verb: "in" | "wait" | "flush", rest: string): Step {

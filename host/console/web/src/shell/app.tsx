@@ -1,4 +1,4 @@
-import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { link } from "../api/client";
 import { token } from "../api/token";
 import type { Overview } from "../api/types";
@@ -34,7 +34,7 @@ export function App() {
 
   // A new page starts at its top, and the keyboard goes on from there.
   const page = here.parts.join("/");
-  useEffect(() => {
+  useLayoutEffect(() => {
     document.title = [page.split("/")[1], "Weir"].filter(Boolean).join(" · ");
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);

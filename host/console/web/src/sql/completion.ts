@@ -24,7 +24,8 @@ export function completeWith(fields: () => Field[]): CompletionSource {
     const line = context.state.doc.lineAt(context.pos);
     const before = line.text.slice(0, context.pos - line.from);
     const isInString = before.split("'").length % 2 === 0;
-    if (isInString || before.includes("--") || (!word && !context.explicit)) {
+    const isAlias = /\bAS\s+\w*$/i.test(before);
+    if (isInString || isAlias || before.includes("--") || (!word && !context.explicit)) {
       return null;
     }
     const options: Completion[] = [
@@ -37,7 +38,7 @@ export function completeWith(fields: () => Field[]): CompletionSource {
       })),
       ...(await loadFunctions()).map((f) => ({
         label: f.name,
-        detail: f.arguments,
+        detail: `(${f.arguments})`,
         info: f.description,
         type: "function",
         boost: 1,

@@ -7,6 +7,8 @@ import { RowsTable, Table } from "./table";
 
 /** Shows the results of a trial, with its notes. */
 export function Results({ outcome, classOf }: { outcome: Outcome; classOf?: (place: number) => string | undefined }) {
+  const { timeline } = outcome;
+  const windows = timeline?.results.map((result) => timeline.windows[result.window ?? -1]);
   return (
     <div class="results">
       {outcome.notes.map((note) => (
@@ -15,7 +17,7 @@ export function Results({ outcome, classOf }: { outcome: Outcome; classOf?: (pla
         </Notice>
       ))}
       {outcome.results.length > 0 ? (
-        <RowsTable rows={outcome.results} classOf={classOf} timeZone="UTC" />
+        <RowsTable rows={outcome.results} classOf={classOf} windows={windows} timeZone="UTC" />
       ) : (
         <Empty title={t("These rows give no result")} />
       )}

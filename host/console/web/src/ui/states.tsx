@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { link } from "../api/client";
 import { t } from "../i18n";
+import { withPlainNodeName } from "../lib/format";
 import { Icon } from "./icon";
 
 export function Loading() {
@@ -33,7 +34,7 @@ export function Notice({ tone, children }: { tone: "error" | "warning" | "info" 
 
 /** Shows a message of the server. Lines after its first quote a query and point into it, so they keep their spacing. */
 export function Message({ text }: { text: string }) {
-  const [first, ...rest] = text.split("\n");
+  const [first, ...rest] = withPlainNodeName(text).split("\n");
   return (
     <>
       {first}

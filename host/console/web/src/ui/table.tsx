@@ -3,7 +3,7 @@ import type { Row } from "../api/types";
 import { t } from "../i18n";
 import { count } from "../lib/format";
 import { asText } from "../lib/json";
-import { describeWindow, windowOf } from "../lib/windows";
+import { type Bounds, describeWindow, windowOf } from "../lib/windows";
 
 /** A table that scrolls under its head. */
 export function Table({ head, children }: { head: string[]; children: ComponentChildren }) {
@@ -40,10 +40,10 @@ function isOfWindow(row: Row): boolean {
   return windowOf(row) !== undefined && String(row.window_id).endsWith(`_${row.timestamp}`);
 }
 
-function WindowCell({ row, timeZone }: { row: Row; timeZone?: string }) {
-  const bounds = windowOf(row);
+function WindowCell({ row, bounds, timeZone }: { row: Row; bounds?: Bounds; timeZone?: string }) {
+  const exact = isOfWindow(row) ? windowColumns.map((name) => `${name}: ${row[name]}`).join("\n") : undefined;
   return (
-    <td class="number muted" title={windowColumns.map((name) => `${name}: ${row[name]}`).join("\n")}>
+    <td class="number muted" title={exact}>
       {bounds && describeWindow(bounds, timeZone)}
     </td>
   );
@@ -53,14 +53,18 @@ interface Props {
   rows: Row[];
   /** Gives the class of the row at a place. */
   classOf?: (place: number) => string | undefined;
+  /** The window of each row, where the rows do not name it themselves. */
+  windows?: (Bounds | undefined)[];
   /** That of the windows' times. By default the browser's. */
   timeZone?: string;
 }
 
-export function RowsTable({ rows, classOf, timeZone }: Props) {
+export function RowsTable({ rows, classOf, windows, timeZone }: Props) {
   const shown = rows.slice(0, mostRows);
-  const hasWindows = shown.every(isOfWindow);
-  const names = columnsOf(shown).filter((name) => !hasWindows || !windowColumns.includes(name));
+  const hasWindowColumns = shown.every(isOfWindow);
+  const bounds = hasWindowColumns ? shown.map(windowOf) : (windows ?? []);
+  const hasWindows = bounds.some(Boolean);
+  const names = columnsOf(shown).filter((name) => !hasWindowColumns || !windowColumns.includes(name));
   const columns = names.map((name) => ({ name, align: shown.some((row) => isNumber(row[name])) ? "number" : "" }));
   return (
     <div class="scroll">
@@ -72,11 +76,7 @@ export function RowsTable({ rows, classOf, timeZone }: Props) {
                 {name}
               </th>
             ))}
-            {hasWindows && (
-              <th class="number">
-                {t("Window")} {timeZone}
-              </th>
-            )}
+            <th class="number">{hasWindows && `${t("Window")} ${timeZone ?? ""}`}</th>
           </tr>
         </thead>
         <tbody>
@@ -87,7 +87,7 @@ export function RowsTable({ rows, classOf, timeZone }: Props) {
                   {Object.hasOwn(row, name) && asText(row[name])}
                 </td>
               ))}
-              {hasWindows && <WindowCell row={row} timeZone={timeZone} />}
+              {hasWindows ? <WindowCell row={row} bounds={bounds[place]} timeZone={timeZone} /> : <td />}
             </tr>
           ))}
         </tbody>
