@@ -235,7 +235,7 @@ func seeALateRowInThePlayground(u *user) {
 
 	u.press("[aria-label='Step through the rows']", "")
 	u.types(kb.ArrowLeft)
-	u.sees(".caption", "Row 4 · its time 00:00:03 · watermark 00:00:14 · Came after its window had closed")
+	u.sees(".caption", "Row 4 · its time 00:00:03 · watermark 00:00:14 · Came after the watermark had passed it")
 
 	u.click("gone offline")
 	u.sees(".results tr", "fan\ttrue\t2026-01-01T00:02:00Z")

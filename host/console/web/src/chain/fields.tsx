@@ -6,7 +6,9 @@ import { Awaited, Empty } from "../ui/states";
 import { Table } from "../ui/table";
 import type { Place } from "./node";
 
-const nameOf = (field: { name: string; stream?: string }) => (field.stream ? `${field.stream}: ${field.name}` : field.name);
+// "stream" is the name of the only stream of most queries.
+const nameOf = (field: { name: string; stream?: string }) =>
+  field.stream && field.stream !== "stream" ? `${field.stream}: ${field.name}` : field.name;
 
 export function Fields({ place }: { place: Place }) {
   const read = (signal: AbortSignal) => call("get", "/api/v1/weir/chains/{id}/nodes/{node}/fields", { path: place, signal });

@@ -129,8 +129,8 @@ function QueryFigures({ query, now }: { query: QueryStatus; now: string }) {
       <Figure label={t("Watermark")} value={query.watermark ? clock(query.watermark) : "–"}>
         {query.watermark && (lag < 0 ? t("{time} ahead", { time: duration(-lag) }) : t("{time} behind", { time: duration(lag) }))}
       </Figure>
-      <Figure label={t("State")} value={bytes(query.stateBytes)}>
-        {t("Keys: {n}", { n: count(query.keys) })} · {query.durable ? t("on disk") : t("in memory")}
+      <Figure label={query.durable ? t("State, on disk") : t("State, in memory")} value={bytes(query.stateBytes)}>
+        {t("Keys: {n}", { n: count(query.keys) })}
       </Figure>
       <Figure label={t("Backlog")} value={count(query.backlogRows)} tone={query.backlogSeconds > 5 ? "warning" : undefined}>
         {query.backlogRows > 0 && t("{time} behind", { time: duration(query.backlogSeconds) })}

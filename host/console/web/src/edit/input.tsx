@@ -78,7 +78,7 @@ export function Input({ field, value, onChange }: { field: FormField; value: unk
     );
   }
   return (
-    <Labelled label={label} help={desc} required={isRequired(field)} wide={isLong}>
+    <Labelled label={label} help={desc} required={isRequired(field) && !defaultValue} wide={isLong}>
       {input}
     </Labelled>
   );

@@ -29,11 +29,7 @@ export function VerdictView({ verdict: { value, error }, isNew }: { verdict: Ans
         </Notice>
       ))}
       {value.errors.length === 0 && edits.length === 0 && (
-        <Notice tone="good">
-          {isNew
-            ? t("The rule is valid. It starts when you save it.")
-            : t("The chain is valid. No running query that has state is edited.")}
-        </Notice>
+        <Notice tone="good">{isNew ? t("The rule is valid. It starts when you save it.") : t("The chain is valid.")}</Notice>
       )}
       {edits.map(({ node, changes }) => (
         <div key={node} class="changes">

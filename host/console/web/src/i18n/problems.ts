@@ -5,7 +5,7 @@ const reasons: Record<string, Text> = {
   malformed: "Not a JSON object",
   too_large: "Too large",
   no_timestamp: "No time that can be read",
-  late: "Came after its window had closed",
+  late: "Came after the watermark had passed it",
   future: "Its time is too far ahead",
   function: "A function failed",
   unknown_stream: "Belongs to no stream of the query",

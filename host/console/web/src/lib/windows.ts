@@ -12,11 +12,13 @@ export function windowOf(row: Row): Bounds | undefined {
   return start && end ? { start: Number(start), end: Number(end) } : undefined;
 }
 
-/** Writes a window for people to read, with the dates if it is longer than an hour. */
+/** Writes a window for people to read, with the date if it is longer than an hour. The end repeats no date. */
 export function describeWindow({ start, end }: Bounds, timeZone?: string): string {
   const fractionalSecondDigits = start % 1000 || end % 1000 ? 3 : undefined;
   const time = { timeZone, hour: "2-digit", minute: "2-digit", second: "2-digit", fractionalSecondDigits } as const;
   const write = (at: number) =>
     new Date(at).toLocaleString("sv", end - start > 3_600_000 ? { timeZone } : time).replace(",", ".");
-  return `${write(start)} – ${write(end)}`;
+  const from = write(start);
+  const date = from.match(/^\S+ /)?.[0] ?? "";
+  return `${from} – ${write(end).replace(date, "")}`;
 }

@@ -33,7 +33,7 @@ export function PlaygroundPage({ query }: { query: URLSearchParams }) {
           {t("Make it a rule")}
         </a>
       </header>
-      <Recipes chosen={now.recipe} />
+
       <Failure error={opening.error} />
       <div class="playground">
         <div class="stack">
@@ -51,6 +51,7 @@ export function PlaygroundPage({ query }: { query: URLSearchParams }) {
             {isAboutSql ? <SqlError error={trial.error} /> : <Failure error={trial.error} />}
           </section>
           <RowsCard sheet={now} />
+          <Recipes chosen={now.recipe} />
         </div>
         <div class={trial.error ? "stack stale" : "stack"} aria-busy={trial.pending}>
           {trial.value ? (

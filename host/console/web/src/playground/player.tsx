@@ -138,7 +138,7 @@ function storyOf(timeline: Timeline, row: Timeline["rows"][number]): string {
     t("Row {n}", { n: row.index + 1 }),
     row.time !== undefined && t("its time {time}", { time: timeOfDay(row.time) }),
     row.watermark !== undefined && t("watermark {time}", { time: timeOfDay(row.watermark) }),
-    row.fate === "late" && t("Came after its window had closed"),
+    row.fate === "late" && t("Came after the watermark had passed it"),
     fired > 0 && t("windows fired: {n}", { n: fired }),
     results > 0 && t("results before the next row: {n}", { n: results }),
   ];

@@ -1,6 +1,7 @@
 import { call } from "../api/client";
 import type { Recipe } from "../api/types";
 import { t } from "../i18n";
+import { titleOf } from "../i18n/recipes";
 import { useAnswer } from "../lib/requests";
 import { changeSheet } from "./sheet";
 import { writeTranscript } from "./transcript";
@@ -17,8 +18,8 @@ export function Recipes({ chosen }: { chosen: string | undefined }) {
       <h2>{t("Recipes")}</h2>
       <div>
         {recipes.map((recipe) => (
-          <button key={recipe.title} type="button" lang="en" aria-pressed={recipe.title === chosen} onClick={() => open(recipe)}>
-            {recipe.title}
+          <button key={recipe.title} type="button" aria-pressed={recipe.title === chosen} onClick={() => open(recipe)}>
+            {titleOf(recipe)}
           </button>
         ))}
       </div>

@@ -1,5 +1,6 @@
 import type { Timeline } from "../api/types";
 import { t } from "../i18n";
+import { asText, isObject, tryParse } from "../lib/json";
 import { useWidth } from "../lib/width";
 
 interface Props {
@@ -175,11 +176,13 @@ export function Chart({ timeline, stop, marked, onHover, onPick }: Props) {
 
 const characterWidth = 6.7;
 
-/** Writes a row beside its mark, on the side that has more room. */
+/** Writes a row's values beside its mark, on the side that has more room. */
 function RowText({ row, x, y, width }: { row: Timeline["rows"][number]; x: number; y: number; width: number }) {
   const isOnLeft = x > width / 2;
   const most = Math.floor(((isOnLeft ? x - margin.left : width - x) - 30) / characterWidth);
-  const text = `${row.stream ?? ""} ${row.data}`.trim();
+  const data = tryParse(row.data);
+  const values = isObject(data) ? Object.values(data).map(asText) : [row.data];
+  const text = [row.stream, ...values].filter(Boolean).join(" · ");
   return (
     <text class="row-text" x={isOnLeft ? x - 12 : x + 12} y={y + 4} text-anchor={isOnLeft ? "end" : "start"}>
       {text.length > most ? `${text.slice(0, most)}…` : text}

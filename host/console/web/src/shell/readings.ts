@@ -8,7 +8,7 @@ export const readings = new Store<Overview[]>([]);
 
 const kept = 60;
 /** A rate is the mean over this many readings, so that a window's bursts do not make it flicker. */
-const smoothing = 5;
+const smoothing = 10;
 
 let asked = 0;
 let answered = 0;

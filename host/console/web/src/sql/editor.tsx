@@ -91,12 +91,12 @@ export function SqlError({ error }: { error: Error | undefined }) {
     return null;
   }
   const { line, column = 1, hint } = error.refusal;
-  const saysPlace = error.message.includes(`${line}:${column}`) || error.message.includes(`line ${line}`);
+
   return (
     <Notice tone="error">
-      {line && !saysPlace ? <strong>{t("Line {line}, column {column}:", { line, column })} </strong> : null}
+      {line ? <strong>{t("Line {line}, column {column}:", { line, column })} </strong> : null}
       {error.message}
-      {hint && !error.message.includes(hint) && <p>{hint}</p>}
+      {hint && <p>{hint}</p>}
     </Notice>
   );
 }
