@@ -67,7 +67,7 @@ func signInAndBeCutOff(u *user) {
 	u.isDown.Store(true)
 	u.sees("[role=alert]", "Cut off from the server")
 	u.isDown.Store(false)
-	u.addChain("x/streamTransform", "SELECT celsuis FROM stream")
+	u.addChain("x/streamTransform", "SELECT celsius FROM stream")
 	u.sees(".chains", "No row has arrived yet.")
 	u.seesNo("[role=alert]", "")
 
