@@ -12,8 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func runUnder(guard *Guard, sql, steps string) error {
-	request := &Request{Source: Source{SQL: sql}, Steps: json.RawMessage(steps)}
+func runUnder(guard *Guard, request *Request) error {
 	return guarded(guard, func(guard *Guard) (any, error) { return Run(guard, request) }).err
 }
 
@@ -26,7 +25,7 @@ func numbers(count int) string {
 	return `{"a":[` + strings.Join(elements, ",") + `]}`
 }
 
-// Each query would work for seconds on one step, and then end with no error and no result.
+// Each query would work on one step for far longer than it is given, and then end with no error and no result.
 func TestATrialStopsInTheMiddleOfWhatOneStepCauses(t *testing.T) {
 	const elements = "(SELECT x FROM stream CROSS JOIN UNNEST(a) AS u(x))"
 	row := `{"row":` + numbers(2500) + `}`
@@ -37,7 +36,8 @@ func TestATrialStopsInTheMiddleOfWhatOneStepCauses(t *testing.T) {
 		"pattern": {"SELECT * FROM " + elements + " MATCH_RECOGNIZE (ORDER BY x MEASURES count(*) AS n PATTERN (A+ B) DEFINE B AS x < FIRST(A.x))", row},
 	} {
 		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-		assert.ErrorIs(t, runUnder(newGuard(ctx), c.sql, "["+c.steps+"]"), context.DeadlineExceeded, name)
+		request := &Request{Source: Source{SQL: c.sql}, Steps: json.RawMessage("[" + c.steps + "]")}
+		assert.ErrorIs(t, runUnder(newGuard(ctx), request), context.DeadlineExceeded, name)
 		cancel()
 	}
 }
@@ -46,7 +46,9 @@ func TestMemoryThatIsNotStateStopsATrialToo(t *testing.T) {
 	runtime.GC()
 	guard := newGuard(t.Context())
 	guard.heapRoom = 2 << 20
-	// The engine holds each part that fails until the row is done.
-	err := runUnder(guard, "SELECT from_json(concat('{', x, y)) FROM stream CROSS JOIN UNNEST(a) AS u(x) CROSS JOIN UNNEST(a) AS v(y)", `[{"row":`+numbers(1000)+`}]`)
-	assert.ErrorContains(t, err, "memory grew")
+	source := Source{ // whose index of the table would take 10 MB
+		SQL:    "SELECT s.k FROM stream s JOIN t ON s.k = lpad(t.k, 10000, 'x')",
+		Tables: map[string]json.RawMessage{"t": json.RawMessage("[" + strings.Repeat(`{"k":"a"},`, 999) + "{}]")},
+	}
+	assert.ErrorContains(t, runUnder(guard, &Request{Source: source}), "memory grew")
 }
