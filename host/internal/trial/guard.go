@@ -3,6 +3,7 @@ package trial
 import (
 	"context"
 	"runtime"
+	"runtime/debug"
 	"runtime/metrics"
 	"time"
 )
@@ -24,7 +25,7 @@ type stop struct{ err error }
 func newGuard(ctx context.Context) *Guard {
 	heap := heapBytes()
 	// The garbage of the chains comes and goes in proportion to the heap, so a large one needs more room.
-	return &Guard{ctx: ctx, workingSince: time.Now(), heapAtStart: heap, heapRoom: max(mostGrowth, heap)}
+	return &Guard{ctx: ctx, workingSince: time.Now(), heapAtStart: heap, heapRoom: max(mostGrowth, heap/2)}
 }
 
 // check is the engine's watchdog.
@@ -49,6 +50,14 @@ func (g *Guard) checkHeap() {
 	// With less than a quarter of the room free, it would do little but collect garbage.
 	if heapBytes() > g.heapAtStart+g.heapRoom/4*3 {
 		panic(stop{stopped("memory grew by the limit of about %d MiB", g.heapRoom>>20)})
+	}
+}
+
+// release gives back the memory of a large trial that has ended, so that the next does not start from its garbage.
+func (g *Guard) release() {
+	g.stateBytes = nil // which holds the pipeline
+	if heapBytes() > g.heapAtStart+g.heapRoom/3 {
+		debug.FreeOSMemory()
 	}
 }
 

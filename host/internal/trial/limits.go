@@ -24,7 +24,7 @@ const (
 	mostOutputs     = 20_000
 	mostOutputBytes = 4 << 20
 	// mostGrowth bounds what the heap grows by, for whatever the other limits do not count.
-	mostGrowth = 32 << 20
+	mostGrowth = 24 << 20
 
 	// longestRun includes the rests. A trial waits as long again for its turn.
 	longestRun = 5 * time.Second

@@ -49,6 +49,7 @@ func (q *Queue) Do(ctx context.Context, work func(*Guard) (any, error)) (any, er
 	go func() {
 		guard := newGuard(ctx)
 		ended <- guarded(guard, work)
+		guard.release()
 		time.AfterFunc(min(guard.restOwed(), longestRun), func() { <-q.turn })
 	}()
 	select {
