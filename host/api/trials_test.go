@@ -138,6 +138,7 @@ func TestABadTrialIsRefusedWithItsCause(t *testing.T) {
 		"rows must be an array":           trialBody{"sql": all, "rows": "x"},
 		"only one of":                     trialBody{"sql": all, "rows": arrayOf(), "text": "a"},
 		`"soon" is not a time`:            trialBody{"sql": all, "start": "soon"},
+		"a time must be text":             trialBody{"sql": all, "start": 1},
 		"years 1678 to 2262":              trialBody{"sql": all, "start": "2300-01-01T00:00:00Z"},
 		`step 1: wait is "-1s"`:           trialBody{"sql": all, "steps": arrayOf(`{"row":{}}`, `{"wait":"-1s"}`)},
 		"step 0: it needs one of":         trialBody{"sql": all, "steps": arrayOf(`{"device":"pump"}`)},

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func runUnder(guard *Guard, request *Request) error {
@@ -37,7 +38,7 @@ func TestATrialStopsInTheMiddleOfWhatOneStepCauses(t *testing.T) {
 	} {
 		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 		request := &Request{Source: Source{SQL: c.sql}, Steps: json.RawMessage("[" + c.steps + "]")}
-		assert.ErrorIs(t, runUnder(newGuard(ctx), request), context.DeadlineExceeded, name)
+		require.ErrorIs(t, runUnder(newGuard(ctx), request), context.DeadlineExceeded, name)
 		cancel()
 	}
 }

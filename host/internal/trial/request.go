@@ -44,10 +44,12 @@ func Decode(text []byte, into any) error {
 	switch {
 	case err == nil:
 		return nil
+	case errors.As(err, new(*json.SyntaxError)):
+		return fmt.Errorf("this is not valid JSON: %w", err)
 	case errors.As(err, &wrongTime):
 		return fmt.Errorf("%.40q is not a time such as 2026-01-01T08:00:00Z", wrongTime.Value)
-	case !errors.As(err, &wrongType):
-		return fmt.Errorf("this is not valid JSON: %w", err)
+	case !errors.As(err, &wrongType): // only a time has errors of its own
+		return errors.New("a time must be text, such as 2026-01-01T08:00:00Z")
 	case wrongType.Field == "":
 		return errors.New("this must be a JSON object")
 	}
