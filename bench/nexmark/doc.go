@@ -1,3 +1,3 @@
-// Package nexmark runs the Nexmark queries that Weir's SQL can express, on generated auctions.
+// Package nexmark runs the Nexmark queries on generated auctions.
 // docs/nexmark.md lists them, and gives the command.
 package nexmark

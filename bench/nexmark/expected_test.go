@@ -23,11 +23,9 @@ var queries = []struct {
 	{"q1", eachBid(func(b bid, out emit) { out(b.Auction, b.Bidder, b.euros(), b.DateTime, b.Extra) })},
 	{"q2", eachBid(selection)},
 	{"q3", localItems},
-	{"q4", func(m *market, out emit) {
-		meanPrices(m, len(m.auctions), func(a auction) int64 { return a.Category }, out)
-	}},
+	{"q4", categoryMeans},
 	{"q5", hotItems},
-	{"q6", func(m *market, out emit) { meanPrices(m, 10, func(a auction) int64 { return a.Seller }, out) }},
+	{"q6", sellerMeans},
 	{"q7", highestBids},
 	{"q8", newSellers},
 	{"q9", winningBids},
@@ -39,19 +37,23 @@ var queries = []struct {
 	{"q15", dailyReport},
 	{"q16", channelReport},
 	{"q17", auctionReport},
+	{"q18", lastBids},
+	{"q19", topTenBids},
 	{"q20", expandedBids},
 	{"q21", eachBid(channelID)},
 	{"q22", eachBid(directories)},
 }
 
-func (b bid) euros() float64  { return 0.908 * float64(b.Price) }
-func (b bid) time() time.Time { return time.UnixMilli(b.DateTime).UTC() }
+func (b bid) euros() float64  { return float64(908*b.Price) / 1000 }
+func (b bid) time() time.Time { return timestamp(b.DateTime) }
 func (b bid) day() string     { return b.time().Format(time.DateOnly) }
 func (b bid) minute() string  { return b.time().Format("15:04") }
 
 func sideValue(key int64) string { return fmt.Sprint("side ", key) }
 func windowOf(at int64) int64    { return at - at%tenSeconds }
 func byPrice(a, b bid) int       { return cmp.Compare(a.Price, b.Price) }
+
+func timestamp(at int64) time.Time { return time.UnixMilli(at).UTC() }
 
 func eachBid(compute func(bid, emit)) func(*market, emit) {
 	return func(m *market, out emit) {
@@ -61,12 +63,16 @@ func eachBid(compute func(bid, emit)) func(*market, emit) {
 	}
 }
 
-func groupBy[K comparable](bids []bid, key func(bid) K) map[K][]bid {
-	groups := map[K][]bid{}
-	for _, b := range bids {
-		groups[key(b)] = append(groups[key(b)], b)
+func groupBy[K comparable, T any](rows []T, key func(T) K) map[K][]T {
+	groups := map[K][]T{}
+	for _, row := range rows {
+		groups[key(row)] = append(groups[key(row)], row)
 	}
 	return groups
+}
+
+func bidsByAuction(m *market) map[int64][]bid {
+	return groupBy(m.bids, func(b bid) int64 { return b.Auction })
 }
 
 func selection(b bid, out emit) {
@@ -102,16 +108,21 @@ func directories(b bid, out emit) {
 
 func localItems(m *market, out emit) {
 	for _, a := range m.auctions {
-		p := m.people[a.Seller-firstID]
-		if a.Category == 10 && slices.Contains([]string{"OR", "ID", "CA"}, p.State) && a.DateTime-p.DateTime <= tenSeconds {
-			out(p.Name, p.City, p.State, a.ID)
+		for _, p := range m.people {
+			if a.Seller == p.ID && a.Category == 10 && slices.Contains([]string{"OR", "ID", "CA"}, p.State) {
+				out(p.Name, p.City, p.State, a.ID)
+			}
 		}
 	}
 }
 
 func expandedBids(m *market, out emit) {
-	for _, b := range m.bids {
-		if a := m.auctions[b.Auction-firstID]; a.Category == 10 && b.DateTime-a.DateTime <= tenSeconds {
+	bids := bidsByAuction(m)
+	for _, a := range m.auctions {
+		if a.Category != 10 {
+			continue
+		}
+		for _, b := range bids[a.ID] {
 			out(b.Auction, b.Bidder, b.Price, b.Channel, b.URL, b.DateTime, b.Extra,
 				a.ItemName, a.Description, a.InitialBid, a.Reserve, a.DateTime, a.Expires, a.Seller, a.Category, a.Extra)
 		}
@@ -120,37 +131,63 @@ func expandedBids(m *market, out emit) {
 
 type sale struct {
 	auction
-	winner  bid
-	lastBid int64
+	winner bid
 }
 
-// sales returns the auctions that had a bid in time, in the order of their last such bid.
+// sales returns each auction that had a bid while it was open, with the first of its highest. They are in the order of those bids.
 func sales(m *market) (sold []sale) {
-	for id, bids := range groupBy(m.bids, func(b bid) int64 { return b.Auction }) {
-		a := m.auctions[id-firstID]
-		bids = slices.DeleteFunc(bids, func(b bid) bool { return b.DateTime > a.Expires })
-		if len(bids) > 0 {
-			sold = append(sold, sale{a, slices.MaxFunc(bids, byPrice), bids[len(bids)-1].DateTime})
+	bids := bidsByAuction(m)
+	for _, a := range m.auctions {
+		valid := slices.DeleteFunc(bids[a.ID], func(b bid) bool { return b.DateTime < a.DateTime || b.DateTime > a.Expires })
+		if len(valid) > 0 {
+			sold = append(sold, sale{a, slices.MaxFunc(valid, byPrice)})
 		}
 	}
-	slices.SortFunc(sold, func(a, b sale) int { return cmp.Compare(a.lastBid, b.lastBid) })
+	slices.SortFunc(sold, func(a, b sale) int { return cmp.Compare(a.winner.DateTime, b.winner.DateTime) })
 	return sold
 }
 
 func winningBids(m *market, out emit) {
 	for _, s := range sales(m) {
 		out(s.ID, s.ItemName, s.Description, s.InitialBid, s.Reserve, s.DateTime, s.Expires, s.Seller, s.Category, s.Extra,
-			s.winner.Bidder, s.winner.Price, s.winner.DateTime, s.winner.Extra)
+			s.winner.Auction, s.winner.Bidder, s.winner.Price, s.winner.DateTime, s.winner.Extra)
 	}
 }
 
-func meanPrices(m *market, latest int, key func(auction) int64, out emit) {
-	winners := map[int64][]bid{}
-	for _, s := range sales(m) {
-		k := key(s.auction)
-		winners[k] = append(winners[k], s.winner)
-		_, mean := totalAndMean(winners[k][max(0, len(winners[k])-latest):])
-		out(k, mean)
+func categoryMeans(m *market, out emit) {
+	for category, sold := range groupBy(sales(m), func(s sale) int64 { return s.Category }) {
+		out(category, meanPrice(sold))
+	}
+}
+
+func sellerMeans(m *market, out emit) {
+	for seller, sold := range groupBy(sales(m), func(s sale) int64 { return s.Seller }) {
+		out(seller, meanPrice(sold[max(0, len(sold)-10):]))
+	}
+}
+
+func meanPrice(sold []sale) float64 {
+	var total int64
+	for _, s := range sold {
+		total += s.winner.Price
+	}
+	return float64(total) / float64(len(sold))
+}
+
+func lastBids(m *market, out emit) {
+	for _, bids := range groupBy(m.bids, func(b bid) [2]int64 { return [2]int64{b.Bidder, b.Auction} }) {
+		b := bids[len(bids)-1]
+		out(b.Auction, b.Bidder, b.Price, b.Channel, b.URL, b.DateTime, b.Extra)
+	}
+}
+
+// topTenBids puts the earlier of two equal bids first.
+func topTenBids(m *market, out emit) {
+	for _, bids := range bidsByAuction(m) {
+		slices.SortStableFunc(bids, func(a, b bid) int { return byPrice(b, a) })
+		for i, b := range bids[:min(10, len(bids))] {
+			out(b.Auction, b.Bidder, b.Price, b.Channel, b.URL, b.DateTime, b.Extra, i+1)
+		}
 	}
 }
 
@@ -162,13 +199,17 @@ func totalAndMean(bids []bid) (total int64, mean float64) {
 }
 
 func hotItems(m *market, out emit) {
-	for start := opening.UnixMilli() - 8000; start <= m.bids[len(m.bids)-1].DateTime; start += 2000 {
-		counts := map[int64]int{}
-		for _, b := range m.bids {
-			if b.DateTime >= start && b.DateTime < start+tenSeconds {
-				counts[b.Auction]++
+	const slide = 2000
+	windows := map[int64]map[int64]int{} // the bids of each auction, by the start of the window
+	for _, b := range m.bids {
+		for start := b.DateTime - b.DateTime%slide; start > b.DateTime-tenSeconds; start -= slide {
+			if windows[start] == nil {
+				windows[start] = map[int64]int{}
 			}
+			windows[start][b.Auction]++
 		}
+	}
+	for _, counts := range windows {
 		most := slices.Max(slices.Collect(maps.Values(counts)))
 		for id, count := range counts {
 			if count == most {
@@ -178,11 +219,12 @@ func hotItems(m *market, out emit) {
 	}
 }
 
+// highestBids also matches a window's highest price with a bid at its very end, which counts towards the next window.
 func highestBids(m *market, out emit) {
-	for _, bids := range groupBy(m.bids, func(b bid) int64 { return windowOf(b.DateTime) }) {
+	for start, bids := range groupBy(m.bids, func(b bid) int64 { return windowOf(b.DateTime) }) {
 		highest := slices.MaxFunc(bids, byPrice).Price
-		for _, b := range bids {
-			if b.Price == highest {
+		for _, b := range m.bids {
+			if b.Price == highest && b.DateTime >= start && b.DateTime <= start+tenSeconds {
 				out(b.Auction, b.Price, b.Bidder, b.DateTime, b.Extra)
 			}
 		}
@@ -193,17 +235,18 @@ func newSellers(m *market, out emit) {
 	for _, p := range m.people {
 		window := windowOf(p.DateTime)
 		if slices.ContainsFunc(m.auctions, func(a auction) bool { return a.Seller == p.ID && windowOf(a.DateTime) == window }) {
-			out(p.ID, p.Name, window)
+			out(p.ID, p.Name, timestamp(window))
 		}
 	}
 }
 
+// sessions keeps bids that are exactly ten seconds apart together, as Flink does.
 func sessions(m *market, out emit) {
 	for bidder, bids := range groupBy(m.bids, func(b bid) int64 { return b.Bidder }) {
 		first := 0
 		for i, b := range bids {
-			if end := b.DateTime + tenSeconds; i == len(bids)-1 || bids[i+1].DateTime >= end {
-				out(bidder, i+1-first, bids[first].DateTime, end)
+			if end := b.DateTime + tenSeconds; i == len(bids)-1 || bids[i+1].DateTime > end {
+				out(bidder, i+1-first, bids[first].time(), timestamp(end))
 				first = i + 1
 			}
 		}
@@ -212,7 +255,7 @@ func sessions(m *market, out emit) {
 
 func bidsPerWindow(m *market, out emit) {
 	for key, bids := range groupBy(m.bids, func(b bid) [2]int64 { return [2]int64{b.Bidder, windowOf(b.DateTime)} }) {
-		out(key[0], len(bids), key[1], key[1]+tenSeconds)
+		out(key[0], len(bids), timestamp(key[1]), timestamp(key[1]+tenSeconds))
 	}
 }
 

@@ -47,15 +47,16 @@ type (
 
 const (
 	firstID = 1000
-	// Every auction is shorter than this, which lets a query bound its join.
-	auctionLimit = 10 * time.Second
-	sideRows     = 10_000
+	// An id may be named up to this many before it is issued, so a join must wait for either side.
+	idLead         = 10
+	longestAuction = 10 * time.Second
+	sideRows       = 10_000
 )
 
 // A run starts shortly before midnight, so that the daily reports have two days.
 var opening = time.Date(2025, 3, 1, 23, 59, 40, 0, time.UTC)
 
-// market is a run of events, in order of time. A person's or an auction's index is its id less firstID.
+// market is a run of events, in order of time.
 type market struct {
 	people   []person
 	auctions []auction
@@ -68,11 +69,40 @@ type event struct {
 	row engine.Row
 }
 
+// scenario says how many events a market has, when they happen, and what is bid.
+type scenario struct {
+	events int
+	timeOf func(event int) time.Time
+	// adjust turns a price that was drawn into the one that is bid at a time.
+	adjust func(price int64, at time.Time) int64
+}
+
+// edgeCases is the scenario of the test. No two events share a time, so every query has one right answer.
+var edgeCases = scenario{
+	events: 5500,
+	// Bids fall on the bounds of windows. The last 500 events are spread over every hour of a day.
+	timeOf: func(event int) time.Time {
+		return opening.Add(time.Duration(event+5)*20*time.Millisecond + time.Duration(max(0, event-5000))*3*time.Minute)
+	},
+	// Prices have one significant digit, so that many tie. A bid on the bound of a window has the highest.
+	adjust: func(price int64, at time.Time) int64 {
+		if at.UnixMilli()%tenSeconds == 0 {
+			return 90_000_000
+		}
+		unit := int64(1)
+		for price/unit >= 10 {
+			unit *= 10
+		}
+		return price - price%unit
+	},
+}
+
 // generate makes one person, three auctions and 46 bids in every 50 events, as Nexmark does.
-func generate(seed uint64, count int, interval time.Duration) *market {
-	m, d := &market{}, dice{rand.New(rand.NewPCG(seed, 0))}
-	for i := range count {
-		at := opening.Add(time.Duration(i) * interval)
+// The same scenario with fewer events gives the start of the same market.
+func (s scenario) generate() *market {
+	m, d := &market{}, dice{rand.New(rand.NewPCG(1, 0))}
+	for i := range s.events {
+		at := s.timeOf(i)
 		switch turn := i % 50; {
 		case turn == 0:
 			m.people = append(m.people, d.person(m, at))
@@ -81,8 +111,10 @@ func generate(seed uint64, count int, interval time.Duration) *market {
 			m.auctions = append(m.auctions, d.auction(m, at))
 			m.record("auction", at, m.auctions[len(m.auctions)-1])
 		default:
-			m.bids = append(m.bids, d.bid(m, at))
-			m.record("bid", at, m.bids[len(m.bids)-1])
+			b := d.bid(m, at)
+			b.Price = s.adjust(b.Price, at)
+			m.bids = append(m.bids, b)
+			m.record("bid", at, b)
 		}
 	}
 	return m
@@ -120,7 +152,7 @@ func (d dice) auction(m *market, at time.Time) auction {
 		InitialBid:  initial,
 		Reserve:     initial + d.price(),
 		DateTime:    at.UnixMilli(),
-		Expires:     at.UnixMilli() + d.Int64N(auctionLimit.Milliseconds()),
+		Expires:     at.UnixMilli() + d.Int64N(longestAuction.Milliseconds()),
 		Seller:      d.recent(len(m.people), 1000),
 		Category:    10 + d.Int64N(5),
 		Extra:       d.letters(200),
@@ -148,12 +180,12 @@ func (d dice) bid(m *market, at time.Time) bid {
 	}
 }
 
-// recent picks one of the latest ids. Half the picks go to a hot one, which changes with every hundredth.
+// recent picks one of the latest ids, or of the next. Half the picks go to a hot one, which changes with every hundredth.
 func (d dice) recent(issued, among int) int64 {
 	if d.IntN(2) == 0 {
 		return firstID + int64((issued-1)/100*100)
 	}
-	return firstID + int64(issued-1-d.IntN(min(issued, among)))
+	return firstID + int64(issued+idLead-1-d.IntN(min(issued, among)+idLead))
 }
 
 // price is spread evenly over the orders of magnitude from a dollar to a million.

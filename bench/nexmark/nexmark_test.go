@@ -4,63 +4,62 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
-	"time"
 
+	"github.com/rulego/streamsql/functions"
 	"github.com/stretchr/testify/require"
 
 	"github.com/weirsql/weir/engine"
 )
 
 func TestQueriesAgreeWithPlainGo(t *testing.T) {
-	// Slow enough that the joins' bounds and the sessions' gaps matter, and no two events share a time.
-	m := generate(1, 5000, 20*time.Millisecond)
+	// stages are one market at several points, the last of which is its end.
+	var stages []*market
+	for _, events := range []int{60, 333, 1010, 2222, 3579, 5000, edgeCases.events} {
+		shortened := edgeCases
+		shortened.events = events
+		stages = append(stages, shortened.generate())
+	}
+	whole := stages[len(stages)-1]
 	for _, q := range queries {
 		t.Run(q.name, func(t *testing.T) {
-			var want, got []string
-			q.expected(m, func(columns ...any) { want = append(want, encode(t, columns)) })
-			require.NotEmpty(t, want)
-
-			query := compile(t, q.name)
-			run(t, query, eventsOf(query, m), func(result engine.Result) {
-				var fields map[string]json.RawMessage
-				require.NoError(t, result.Decode(&fields))
-				var columns []any
-				for _, name := range query.Columns() {
-					columns = append(columns, fields[name])
-				}
-				got = append(got, encode(t, columns))
-			})
-			slices.Sort(want)
-			slices.Sort(got)
-			require.Equal(t, want, got)
-		})
-	}
-}
-
-func BenchmarkNexmark(b *testing.B) {
-	m := generate(1, 500_000, 100*time.Microsecond)
-	for _, q := range queries {
-		b.Run(q.name, func(b *testing.B) {
-			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-			query := compile(b, q.name)
-			events := eventsOf(query, m)
-			var stats engine.Stats
-			for b.Loop() {
-				stats = run(b, query, events, func(engine.Result) {})
+			expected := func(m *market) (rows []string) {
+				q.expected(m, func(columns ...any) { rows = append(rows, encode(t, columns)) })
+				slices.Sort(rows)
+				return rows
 			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/float64(len(events)), "ns/event")
-			b.ReportMetric(float64(len(events)), "events")
-			b.ReportMetric(float64(stats.Out), "results")
+			query := compile(t, q.name)
+			got := newResults(t, query)
+			pipeline := start(t, query, got.apply)
+			pushed := 0
+			for _, m := range stages {
+				push(pipeline, eventsOf(query, m.events[pushed:]))
+				pushed = len(m.events)
+				if query.Kind() == engine.KindLive {
+					require.Equal(t, expected(m), got.sorted(), "after %d events", pushed)
+				}
+			}
+			finish(t, pipeline, whole)
+			require.NotEmpty(t, got.sorted())
+			require.Equal(t, expected(whole), got.sorted())
 		})
 	}
 }
+
+// registerCountLetter adds the user's function that q14 calls.
+var registerCountLetter = sync.OnceValue(func() error {
+	return functions.RegisterCustomFunction("count_letter", functions.TypeString, "nexmark", "How often a text has a letter", 2, 2,
+		func(_ *functions.FunctionContext, args []any) (any, error) {
+			return strings.Count(args[0].(string), args[1].(string)), nil
+		})
+})
 
 func compile(tb testing.TB, name string) *engine.Query {
 	tb.Helper()
+	require.NoError(tb, registerCountLetter())
 	sql, err := os.ReadFile(filepath.Join("testdata", name+".sql"))
 	require.NoError(tb, err)
 	side := engine.NewTable("side")
@@ -77,22 +76,30 @@ func compile(tb testing.TB, name string) *engine.Query {
 }
 
 // eventsOf leaves out the streams that the query does not read, as a chain's routing would.
-func eventsOf(query *engine.Query, m *market) []event {
+func eventsOf(query *engine.Query, events []event) []event {
 	streams := query.Streams()
-	return slices.DeleteFunc(slices.Clone(m.events), func(e event) bool { return !slices.Contains(streams, e.row.Stream) })
+	return slices.DeleteFunc(slices.Clone(events), func(e event) bool { return !slices.Contains(streams, e.row.Stream) })
 }
 
-// run pushes the events one at a time, each at its own time by the clock, and flushes.
-func run(tb testing.TB, query *engine.Query, events []event, onResult func(engine.Result)) engine.Stats {
+func start(tb testing.TB, query *engine.Query, onResult func(engine.Result)) *engine.Pipeline {
 	tb.Helper()
 	reject := func(rejection engine.Rejection) { require.NoError(tb, rejection) }
-	pipeline := query.Start(engine.Sink{Result: onResult, Reject: reject}, engine.Limits{})
+	return query.Start(engine.Sink{Result: onResult, Reject: reject}, engine.Limits{})
+}
+
+// push gives the events one at a time, each at its own time by the clock.
+func push(pipeline *engine.Pipeline, events []event) {
 	var rows [1]engine.Row
 	for _, e := range events {
 		rows[0] = e.row
 		pipeline.Push(engine.Batch{Now: e.at, Rows: rows[:]})
 	}
-	pipeline.Flush(events[len(events)-1].at)
+}
+
+// finish closes the windows that are open at the end of a market.
+func finish(tb testing.TB, pipeline *engine.Pipeline, m *market) engine.Stats {
+	tb.Helper()
+	pipeline.Flush(m.events[len(m.events)-1].at)
 	stats := pipeline.Stats()
 	require.Zero(tb, stats.Invalid)
 	return stats

@@ -1,1 +1,1 @@
-SELECT auction, bidder, 0.908 * price AS price, dateTime, extra FROM bid
+SELECT auction, bidder, CAST(0.908 * price AS DECIMAL(23, 3)) AS price, dateTime, extra FROM bid

@@ -1,3 +1,4 @@
-SELECT bidder, count(*) AS bids, window_start() / 1000000 AS since, window_end() / 1000000 AS until
-FROM bid GROUP BY bidder, SessionWindow('10s')
-WITH (TIMESTAMP = 'dateTime')
+SELECT b.bidder, count(*) AS bids,
+  SESSION_START(b.dateTime, INTERVAL '10' SECOND) AS since, SESSION_END(b.dateTime, INTERVAL '10' SECOND) AS until
+FROM bid b
+GROUP BY b.bidder, SESSION(b.dateTime, INTERVAL '10' SECOND)

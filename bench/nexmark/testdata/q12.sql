@@ -1,2 +1,4 @@
-SELECT bidder, count(*) AS bids, window_start() / 1000000 AS since, window_end() / 1000000 AS until
-FROM bid GROUP BY bidder, TumblingWindow('10s')
+WITH arrivals AS (SELECT *, proctime() AS arrived FROM bid)
+SELECT bidder, count(*) AS bids, window_start AS since, window_end AS until
+FROM TABLE(TUMBLE(TABLE arrivals, DESCRIPTOR(arrived), INTERVAL '10' SECOND))
+GROUP BY bidder, window_start, window_end

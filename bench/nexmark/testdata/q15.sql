@@ -1,4 +1,4 @@
-SELECT date_format(window_start(), 'YYYY-MM-DD') AS day,
+SELECT date_format(dateTime, 'yyyy-MM-dd') AS day,
   count(*) AS bids,
   count(*) FILTER (WHERE price < 10000) AS low_bids,
   count(*) FILTER (WHERE price BETWEEN 10000 AND 999999) AS middle_bids,
@@ -11,5 +11,5 @@ SELECT date_format(window_start(), 'YYYY-MM-DD') AS day,
   count(DISTINCT auction) FILTER (WHERE price < 10000) AS low_auctions,
   count(DISTINCT auction) FILTER (WHERE price BETWEEN 10000 AND 999999) AS middle_auctions,
   count(DISTINCT auction) FILTER (WHERE price >= 1000000) AS high_auctions
-FROM bid GROUP BY TumblingWindow('1d')
-WITH (TIMESTAMP = 'dateTime')
+FROM bid GROUP BY date_format(dateTime, 'yyyy-MM-dd')
+EMIT CHANGES

@@ -1,7 +1,7 @@
-WITH sold AS (
+SELECT sold.category, avg(sold.price) AS mean
+FROM (
   SELECT a.category, max(b.price) AS price
-  FROM auction a JOIN bid b WITHIN 10 SECONDS ON a.id = b.auction
-  WHERE b.dateTime BETWEEN a.dateTime AND a.expires
-  GROUP BY a.id, a.category, SessionWindow('10s'))
-SELECT category, avg(price) OVER (PARTITION BY category) AS mean FROM sold
-WITH (TIMESTAMP = 'dateTime', MAXOUTOFORDERNESS = '0s')
+  FROM auction a JOIN bid b ON a.id = b.auction AND b.dateTime BETWEEN a.dateTime AND a.expires
+  GROUP BY a.id, a.category) sold
+GROUP BY sold.category
+EMIT CHANGES

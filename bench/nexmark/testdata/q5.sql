@@ -1,6 +1,7 @@
 WITH counts AS (
-  SELECT auction, count(*) AS bids, window_end() AS until FROM bid GROUP BY auction, SlidingWindow('10s', '2s')),
-most AS (
-  SELECT until, max(bids) AS bids FROM counts GROUP BY until, TumblingWindow('2s'))
-SELECT c.auction, c.bids FROM counts c JOIN most m WITHIN 1 SECOND ON c.until = m.until AND c.bids = m.bids
-WITH (TIMESTAMP = 'dateTime', MAXOUTOFORDERNESS = '0s')
+  SELECT auction, count(*) AS bids, window_start AS since, window_end AS until
+  FROM TABLE(HOP(TABLE bid, DESCRIPTOR(dateTime), INTERVAL '2' SECOND, INTERVAL '10' SECOND))
+  GROUP BY auction, window_start, window_end),
+most AS (SELECT max(bids) AS bids, since, until FROM counts GROUP BY since, until)
+SELECT c.auction, c.bids
+FROM counts c JOIN most m ON c.since = m.since AND c.until = m.until AND c.bids >= m.bids

@@ -1,7 +1,9 @@
-WITH sold AS (
-  SELECT a.seller, max(b.price) AS price
-  FROM auction a JOIN bid b WITHIN 10 SECONDS ON a.id = b.auction
-  WHERE b.dateTime BETWEEN a.dateTime AND a.expires
-  GROUP BY a.id, a.seller, SessionWindow('10s'))
-SELECT seller, avg(price) OVER (PARTITION BY seller ROWS 9 PRECEDING) AS mean FROM sold
-WITH (TIMESTAMP = 'dateTime', MAXOUTOFORDERNESS = '0s')
+WITH offers AS (
+  SELECT a.seller, b.price, b.dateTime,
+    row_number() OVER (PARTITION BY a.id, a.seller ORDER BY b.price DESC, b.dateTime) AS place
+  FROM auction a JOIN bid b ON a.id = b.auction AND b.dateTime BETWEEN a.dateTime AND a.expires),
+sales AS (
+  SELECT seller, price, row_number() OVER (PARTITION BY seller ORDER BY dateTime DESC) AS age
+  FROM offers WHERE place <= 1)
+SELECT seller, avg(price) AS mean FROM sales WHERE age <= 10 GROUP BY seller
+EMIT CHANGES

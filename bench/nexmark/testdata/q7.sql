@@ -1,7 +1,8 @@
-WITH highest AS (
-  SELECT max(price) AS price, window_start() / 1000000 AS since, window_end() / 1000000 AS until
-  FROM bid GROUP BY TumblingWindow('10s'))
 SELECT b.auction, b.price, b.bidder, b.dateTime, b.extra
-FROM bid b JOIN highest h WITHIN 10 SECONDS ON b.price = h.price
-WHERE b.dateTime >= h.since AND b.dateTime < h.until
-WITH (TIMESTAMP = 'dateTime', MAXOUTOFORDERNESS = '0s')
+FROM bid b JOIN (
+  SELECT max(price) AS price, window_end AS until
+  FROM TABLE(TUMBLE(TABLE bid, DESCRIPTOR(dateTime), INTERVAL '10' SECOND))
+  GROUP BY window_start, window_end) highest
+WITHIN 10 SECONDS ON b.price = highest.price
+WHERE b.dateTime BETWEEN highest.until - INTERVAL '10' SECOND AND highest.until
+WITH (TIMESTAMP = 'dateTime')
