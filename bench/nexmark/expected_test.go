@@ -174,6 +174,7 @@ func meanPrice(sold []sale) float64 {
 	return float64(total) / float64(len(sold))
 }
 
+// lastBids takes the later to arrive of two bids with the same time, as Flink does.
 func lastBids(m *market, out emit) {
 	for _, bids := range groupBy(m.bids, func(b bid) [2]int64 { return [2]int64{b.Bidder, b.Auction} }) {
 		b := bids[len(bids)-1]

@@ -77,12 +77,13 @@ type scenario struct {
 	adjust func(price int64, at time.Time) int64
 }
 
-// edgeCases is the scenario of the test. No two events share a time, so every query has one right answer.
+// edgeCases is the scenario of the test.
 var edgeCases = scenario{
-	events: 5500,
-	// Bids fall on the bounds of windows. The last 500 events are spread over every hour of a day.
+	events: 6000,
+	// Events share their times in pairs, and some bids fall on the bounds of windows. The last 1,000 events are spread over every hour of a day.
 	timeOf: func(event int) time.Time {
-		return opening.Add(time.Duration(event+5)*20*time.Millisecond + time.Duration(max(0, event-5000))*3*time.Minute)
+		pair := time.Duration(event / 2)
+		return opening.Add((pair+3)*40*time.Millisecond + max(0, pair-2500)*3*time.Minute)
 	},
 	// Prices have one significant digit, so that many tie. A bid on the bound of a window has the highest.
 	adjust: func(price int64, at time.Time) int64 {
