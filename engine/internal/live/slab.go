@@ -15,23 +15,50 @@ import (
 // ID names a row of one operator, for as long as that holds it. It counts from 1, and is used again.
 type ID int32
 
-const pageRows = 64
+// pageRows is one short of a power of two, so that a page with its bits and the allocator's header fits a size class.
+const pageRows = 63
 
 // Slab holds rows by their IDs. The zero Slab is empty.
 type Slab[T any] struct {
-	pages  []*[pageRows]T
-	isUsed []bool
-	free   []ID
+	pages []*page[T]
+	last  ID
+	free  []ID
+}
+
+type page[T any] struct {
+	// used has a bit for each row that is in use.
+	used uint64
+	rows [pageRows]T
+}
+
+// locate returns the page of an ID, and its place there.
+func (s *Slab[T]) locate(id ID) (*page[T], uint32) {
+	return s.pages[uint32(id-1)/pageRows], uint32(id-1) % pageRows
 }
 
 // At returns a row, which never moves.
-func (s *Slab[T]) At(id ID) *T { return &s.pages[uint32(id-1)/pageRows][uint32(id-1)%pageRows] }
+func (s *Slab[T]) At(id ID) *T {
+	p, place := s.locate(id)
+	return &p.rows[place]
+}
 
 // Has reports whether an ID is in use.
-func (s *Slab[T]) Has(id ID) bool { return s.isUsed[id-1] }
+func (s *Slab[T]) Has(id ID) bool {
+	p, place := s.locate(id)
+	return p.used&(1<<place) != 0
+}
+
+func (s *Slab[T]) setUsed(id ID, isUsed bool) {
+	p, place := s.locate(id)
+	if isUsed {
+		p.used |= 1 << place
+	} else {
+		p.used &^= 1 << place
+	}
+}
 
 // Last returns the highest ID that has been in use.
-func (s *Slab[T]) Last() ID { return ID(len(s.isUsed)) }
+func (s *Slab[T]) Last() ID { return s.last }
 
 // New returns the ID of a row that is as a freed one left it, so that its buffers are used again.
 func (s *Slab[T]) New() ID {
@@ -40,20 +67,25 @@ func (s *Slab[T]) New() ID {
 		return s.extend()
 	}
 	id := s.free[last]
-	s.free, s.isUsed[id-1] = s.free[:last], true
+	s.free = s.free[:last]
+	s.setUsed(id, true)
 	return id
 }
 
 func (s *Slab[T]) extend() ID {
-	if len(s.isUsed)%pageRows == 0 {
-		s.pages = append(s.pages, new([pageRows]T))
+	if s.last%pageRows == 0 {
+		s.pages = append(s.pages, new(page[T]))
 	}
-	s.isUsed = append(s.isUsed, true)
-	return s.Last()
+	s.last++
+	s.setUsed(s.last, true)
+	return s.last
 }
 
 // Free ends the use of an ID.
-func (s *Slab[T]) Free(id ID) { s.free, s.isUsed[id-1] = append(s.free, id), false }
+func (s *Slab[T]) Free(id ID) {
+	s.setUsed(id, false)
+	s.free = append(s.free, id)
+}
 
 // All yields the rows in order of their IDs. The loop may free the one it was given.
 func (s *Slab[T]) All() iter.Seq2[ID, *T] {
@@ -69,12 +101,15 @@ func (s *Slab[T]) All() iter.Seq2[ID, *T] {
 // Transfer saves or restores which IDs are in use, and then calls each, unless it is nil, for their rows.
 func (s *Slab[T]) Transfer(a *state.Archive, each func(ID, *T)) {
 	TransferIDs(a, &s.free)
-	for i := range a.Count(len(s.isUsed)) {
+	for i := range a.Count(int(s.last)) {
 		if a.Restoring() {
 			s.extend()
 		}
-		a.Bool(&s.isUsed[i])
-		if id := ID(i + 1); s.Has(id) && each != nil {
+		id := ID(i + 1)
+		isUsed := s.Has(id)
+		a.Bool(&isUsed)
+		s.setUsed(id, isUsed)
+		if isUsed && each != nil {
 			each(id, s.At(id))
 		}
 	}
