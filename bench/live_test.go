@@ -33,6 +33,7 @@ func BenchmarkLatestRow(b *testing.B) {
 		job("window of 10 s", byGroup+", TumblingWindow('10s')"+eventTime),
 		job("window of 1 s", byGroup+", TumblingWindow('1s')"+eventTime),
 		job("GROUP BY", byGroup+" EMIT CHANGES"),
+		job("GROUP BY, every 10 s", byGroup+" WITH (TIMESTAMP='ts', EMITEVERY='10s') EMIT CHANGES"),
 		job("QUALIFY", byRank+" EMIT CHANGES"))
 }
 
