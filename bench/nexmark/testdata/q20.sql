@@ -1,5 +1,5 @@
-SELECT b.auction, b.bidder, b.price, b.channel, b.url, b.dateTime AS bidTime, b.extra AS bidExtra,
-  a.itemName, a.description, a.initialBid, a.reserve, a.dateTime, a.expires, a.seller, a.category, a.extra
+SELECT auction, bidder, price, channel, url, b.dateTime AS bidTime, b.extra AS bidExtra,
+  itemName, description, initialBid, reserve, a.dateTime, expires, seller, category, a.extra
 FROM bid b JOIN auction a ON b.auction = a.id
 WHERE a.category = 10
 EMIT CHANGES
