@@ -34,6 +34,7 @@ func (n *node) TakeBatch(messages []stream.Message, sender rulehost.Sender) (tak
 	for size := 0; taken < len(messages) && size < mostDecodedBytes; taken++ {
 		m := messages[taken]
 		m.Position, m.Outlet, m.Cause, m.Rows = m.Position.Via(step), stream.Transformed, nil, 0
+		m.ChangesOf = nil
 		answers = n.appendAnswers(answers, m)
 		size += len(answers[len(answers)-1].Data)
 	}

@@ -49,6 +49,7 @@ func (h *hop) letter() *stream.Letter {
 		MessageID: h.input.Id, Timestamp: h.input.Ts,
 	}
 	l.Position, l.Outlet, l.Rows, l.Callers = h.before.Visit(h.visit), h.outlet, CountRows(l.Data), h.waitingCallers(h.owner)
+	l.ChangesOf = h.changes.tableOf(l.Data)
 	if from := h.ctx.From(); from != nil {
 		l.From = from.GetNodeId().Id
 	}

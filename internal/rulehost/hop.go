@@ -1,6 +1,7 @@
 package rulehost
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
@@ -38,6 +39,8 @@ type hop struct {
 	// before is the message's position before this node, and position that at it. visit counts its earlier visits.
 	before, position stream.Position
 	visit            int
+	// changes is nil unless the last SQL node ends in EMIT CHANGES. passedOn, if set, takes its place after this node.
+	changes, passedOn *changes
 	// retry is set on the sender of a letter, and on the hop of the node that the letter is for.
 	retry *retry
 	// lingers is set if the node is a sink that will put the message in its backlog, to wait for a batch to fill.
@@ -114,6 +117,7 @@ func (h *hop) next(ctx types.RuleContext, relation string) *hop {
 		from = returned
 	}
 	next.owner, next.upstream, next.outlet, next.callers, next.before = from.owner, from.upstream, from.outlet, h.callers, from.position
+	next.changes = cmp.Or(h.passedOn, h.changes)
 	if isCall {
 		next.caller = h
 		if !h.isTransparent() {

@@ -94,8 +94,13 @@ func (in Inlet) SendBatch(messages []stream.Message, sender Sender) (taken int, 
 	lineage := lineageOf(&messages[0])
 	sender.owner, sender.upstream = lineage.owner, lineage.upstream
 	alike := 1
-	for alike < len(messages) && (messages[alike].Lineage == nil && messages[0].Lineage == nil || lineageOf(&messages[alike]) == lineage) {
+	for alike < len(messages) && (messages[alike].Lineage == nil && messages[0].Lineage == nil || lineageOf(&messages[alike]).senders == lineage.senders) {
 		alike++
+	}
+	for i := range alike {
+		if l, _ := messages[i].Lineage.(*Lineage); l != nil {
+			messages[i].ChangesOf = l.changes.tableOf(messages[i].Data)
+		}
 	}
 	return takeBatch(stageAt(in.chain, in.node), messages[:alike], sender)
 }
@@ -122,7 +127,10 @@ func (in Inlet) Send(r Request) error {
 	var root types.RuleContext
 	lineage := lineageOf(r.Read)
 	options = append(options,
-		types.WithContext(&hop{Context: r.Context, attempt: a, position: r.Read.Position, owner: lineage.owner, upstream: lineage.upstream, outlet: lineage.outlet}),
+		types.WithContext(&hop{
+			Context: r.Context, attempt: a, position: r.Read.Position,
+			owner: lineage.owner, upstream: lineage.upstream, outlet: lineage.outlet, changes: lineage.changes,
+		}),
 		types.WithOnAllNodeCompleted(a.end),
 		func(ctx types.RuleContext) { root = ctx },
 		types.WithOnEnd(func(ctx types.RuleContext, msg types.RuleMsg, err error, _ string) {

@@ -41,7 +41,7 @@ func (s *Sender) start(m *stream.Message, done func(error)) *hop {
 	}
 	return &hop{
 		Context: order.Exempt(context.Background()), attempt: a,
-		owner: s.owner, upstream: s.upstream, outlet: m.Outlet, callers: m.Callers, position: m.Position,
+		owner: s.owner, upstream: s.upstream, outlet: m.Outlet, callers: m.Callers, position: m.Position, changes: changesIn(m),
 	}
 }
 
@@ -109,6 +109,7 @@ func (h *hop) returnToCaller(msg types.RuleMsg, relation string) {
 	sender := Sender{owner: h.owner, upstream: h.upstream, waiter: h.attempt.waiter}
 	ended := make(chan error, 1)
 	from := sender.start(&stream.Message{Outlet: h.outlet, Callers: h.callers[1:], Position: h.position}, func(err error) { ended <- err })
+	from.changes = h.changes
 	place.tell(from, msg, relation, nil)
 	if err := <-ended; err != nil {
 		h.attempt.fail(err)
@@ -128,6 +129,12 @@ func (p *Place) Send(msg types.RuleMsg, relation string, cause error, at stream.
 		m.Outlet = stream.Rejected
 	}
 	p.tell(new(Sender).start(&m, done), msg, relation, cause)
+}
+
+// SendRefused is Send for rows that the node has refused, which stay changes if they were. msg has them as its body.
+func (p *Place) SendRefused(msg types.RuleMsg, rows *stream.Message, cause error, done func(error)) {
+	m := stream.Message{Outlet: stream.Rejected, Data: rows.Data, ChangesOf: rows.ChangesOf}
+	p.tell(new(Sender).start(&m, done), msg, types.Failure, cause)
 }
 
 // Stage is a node that takes whole batches from a source or a stage that leads straight to it.

@@ -14,6 +14,12 @@ import (
 // Lineage is what a message has come through. It goes with the message over a topic,
 // so that a result which fails in another chain still goes to the backlog of its SQL node.
 type Lineage struct {
+	senders
+	changes *changes
+}
+
+// senders is the part of a lineage that the messages of a batch have in common.
+type senders struct {
 	owner    *Binding
 	upstream *stream.Job
 	outlet   stream.Outlet
@@ -22,10 +28,10 @@ type Lineage struct {
 // LineageOf returns that of the message at a node, or nil if it has come through no SQL node.
 func LineageOf(ctx types.RuleContext) *Lineage {
 	h := hopOf(ctx)
-	if h == nil || h.owner == nil && h.upstream == nil {
+	if h == nil || h.owner == nil && h.upstream == nil && h.changes == nil {
 		return nil
 	}
-	return &Lineage{h.owner, h.upstream, h.outlet}
+	return &Lineage{senders{h.owner, h.upstream, h.outlet}, h.changes}
 }
 
 // IsDurable reports whether the message's SQL node keeps it on disk until it has been delivered. It accepts nil.
@@ -36,8 +42,11 @@ func (l *Lineage) IsDurable() bool {
 // lineageOf leaves out a node that has been stopped since.
 func lineageOf(m *stream.Message) Lineage {
 	l, _ := m.Lineage.(*Lineage)
-	if l == nil || l.owner != nil && l.owner.Job.Backlogs.IsClosed() {
+	switch {
+	case l == nil:
 		return Lineage{}
+	case l.owner != nil && l.owner.Job.Backlogs.IsClosed():
+		return Lineage{changes: l.changes}
 	}
 	return *l
 }

@@ -29,6 +29,7 @@ func (m *machine) positionRecords(yield func(*record) bool) {
 	begin := &record{
 		kind: kindBegin, epoch: m.results.last.Epoch, sequence: m.results.last.Sequence, origin: m.outbox.origin,
 		number: m.outbox.retired(), count: m.answers.last, limits: m.limits, mustLog: m.mustLog, hasSource: m.hasSource,
+		liveTable: m.results.latestTable,
 	}
 	var marks codec.Codec
 	m.marks.transfer(&marks)
@@ -106,7 +107,7 @@ func (m *machine) load(contents [][]byte, snapshot io.Reader) error {
 	m.results.last = ResultID{begin.epoch, begin.sequence}
 	m.outbox.origin, m.outbox.last = begin.origin, begin.number
 	m.answers.last, m.marks, m.mustLog = begin.count, saved, begin.mustLog
-	m.hasSource = begin.hasSource
+	m.hasSource, m.results.latestTable = begin.hasSource, begin.liveTable
 	for _, r := range records[1:] {
 		m.loadRecord(r)
 	}

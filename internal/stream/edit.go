@@ -88,7 +88,8 @@ func (m *machine) adopt(p *Program) {
 	m.query, m.stateful = p.Query, p.Query.Stateful()
 }
 
-// label gives later messages the metadata of a query's results.
+// label gives later messages the metadata and the live table of a query's results.
 func (r *resultMessages) label(query *engine.Query) {
 	r.labels, r.flushedLabels = labelsOf(query, false), labelsOf(query, true)
+	r.table = LiveTableOf(query)
 }

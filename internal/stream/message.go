@@ -34,6 +34,8 @@ type Message struct {
 	Cause  error
 	// Rows is how many it holds, where the stage has counted them.
 	Rows int
+	// ChangesOf is set if Data is changes of this table, as its query gave them. Whoever puts other rows there must clear it.
+	ChangesOf *LiveTable
 	// Callers are set on an answer that has outlived its sender. They are the nodes, innermost first, that wait for it to return.
 	Callers []Address
 	// Lineage is the host's own record of the nodes before a topic that the message has crossed. It is not stored.
@@ -133,6 +135,7 @@ func (m *Message) transfer(c *codec.Codec, stores func(key string) bool) {
 	transferError(c, 45, &m.Cause)
 	codec.Integer(c, 46, &m.Rows)
 	transferAddresses(c, 47, &m.Callers)
+	transferLiveTable(c, 70, &m.ChangesOf)
 }
 
 // errorKeys are those of the metadata in which a node that has failed puts its error.

@@ -88,7 +88,7 @@ func (o *Outcome) Annotate(transforms bool, put func(key, value string)) {
 func (o *Outcome) Answer(input *Message, transforms bool) Message {
 	answer := *input
 	answer.Outlet, answer.Rows, answer.Position = o.Outlet, o.Rows(), o.Position
-	answer.Cause, answer.Callers = nil, nil
+	answer.Cause, answer.Callers, answer.ChangesOf = nil, nil, nil
 	answer.Metadata = o.annotated(input.Metadata, transforms)
 	if o.ID.Epoch != "" {
 		answer.ID = o.ID

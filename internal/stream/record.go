@@ -18,7 +18,8 @@ const (
 	// kindBegin starts a run of the job, with its epoch, the origin of its results, and limits.
 	// Answers that are still kept then go to the outbox, since their senders are gone.
 	// In a checkpoint, sequence is that of the last result, number that of the last
-	// message to leave the outbox, and count the receipt of the last answer. It has mustLog and hasSource too.
+	// message to leave the outbox, and count the receipt of the last answer. It has mustLog and hasSource too,
+	// and liveTable, which is that of the latest result.
 	kindBegin kind = 3
 	// kindAdvance, kindSkip, kindFlush and kindPartialFlush are the pipeline's calls of those names, at time.
 	// A flush that a message asked for has that message in inputs. A partial one with stages is FlushStages.
@@ -71,6 +72,7 @@ type record struct {
 	callers                            []Address
 	source                             engine.SourceState
 	stages                             []int
+	liveTable                          *LiveTable
 
 	format1 format1Fields
 	// wanted says how much of each input is written. If nil, all of it is, with the metadata that stores accepts.
@@ -146,6 +148,7 @@ func (r *record) transfer(c *codec.Codec) {
 	codec.List(c, 62, &r.source.Waiting, func(partition *uint64) { codec.Integer(c, 63, partition) })
 	codec.Flag(c, 64, &r.source.Away)
 	codec.List(c, 65, &r.stages, func(stage *int) { codec.Integer(c, 66, stage) })
+	transferLiveTable(c, 75, &r.liveTable)
 }
 
 func (r *record) transferInputs(c *codec.Codec) {

@@ -71,6 +71,27 @@ func TestEveryFieldOfALetterIsKept(t *testing.T) {
 	}
 }
 
+func TestALiveTableIsKept(t *testing.T) {
+	keyed := &LiveTable{Key: []string{"a", ""}, HasKey: true, HasFixedColumns: true}
+	wantRecord := &record{kind: kindBegin, origin: 1, liveTable: keyed, inputs: []Input{
+		{Message: &Message{ChangesOf: &LiveTable{OnlyGrows: true}}}, {Message: &Message{ChangesOf: new(LiveTable)}}, {Message: new(Message)},
+	}}
+	content := wantRecord.AppendTo(nil)
+	for _, content := range [][]byte{content, stored(t, "record2-live.bin", content)} {
+		got, err := decodeRecord(content)
+		require.NoError(t, err)
+		assert.Equal(t, wantRecord, got)
+	}
+
+	wantLetter := &Letter{Message: Message{Data: []byte("b"), ChangesOf: keyed}, HeldAt: time.Unix(2, 3)}
+	content = wantLetter.encode(nil)
+	for _, content := range [][]byte{content, stored(t, "letter2-live.bin", content)} {
+		got, err := decodeLetter(content)
+		require.NoError(t, err)
+		assert.Equal(t, wantLetter, got)
+	}
+}
+
 func TestARecordOfFormat1IsRead(t *testing.T) {
 	got, err := decodeRecord(stored(t, "record1.bin", nil))
 	require.NoError(t, err)

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"bytes"
 	"crypto/rand"
 
 	"github.com/weirsql/weir/engine"
@@ -50,6 +51,8 @@ type resultMessages struct {
 	outbox *outbox
 	// labels and flushedLabels are the messages' metadata.
 	labels, flushedLabels map[string]string
+	// table is the query's, and latestTable that of the latest result. They differ after an edit, and either may be nil.
+	table, latestTable *LiveTable
 	// last is the id of the latest result.
 	last    ResultID
 	rows    jsonArray
@@ -61,7 +64,26 @@ func (r *resultMessages) nextID() ResultID {
 	return r.last
 }
 
+// deleteSuffix ends each delete, since _op is the last column.
+var deleteSuffix = []byte(`"` + engine.OpColumn + `":"` + engine.OpDelete + `"}`)
+
+// enterTable comes before each result until one belongs to the query's own table. An edited query first
+// deletes rows of the former table, which a sink must find by the former key, so those keep that table.
+func (r *resultMessages) enterTable(result []byte) {
+	switch {
+	case r.latestTable.equal(r.table):
+	case r.latestTable != nil && r.table != nil && bytes.HasSuffix(result, deleteSuffix):
+		return
+	default:
+		r.send()
+	}
+	r.latestTable = r.table
+}
+
 func (r *resultMessages) add(result engine.Result) {
+	if r.latestTable != r.table {
+		r.enterTable(result.JSON)
+	}
 	if !r.rows.hasRoomFor(result.JSON) {
 		r.send()
 	}
@@ -73,7 +95,7 @@ func (r *resultMessages) send() {
 	if r.rows.rows == 0 {
 		return
 	}
-	m := Message{Type: StreamEvent, Outlet: Emitted, ID: r.nextID(), Metadata: r.labels}
+	m := Message{Type: StreamEvent, Outlet: Emitted, ID: r.nextID(), Metadata: r.labels, ChangesOf: r.latestTable}
 	m.Data, m.Rows = r.rows.take()
 	if r.flushed {
 		m.Metadata = r.flushedLabels
