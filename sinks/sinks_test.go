@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -113,6 +114,9 @@ func TestABadConfigurationIsRefusedWithNoSecret(t *testing.T) {
 		"maxMessageBytes is 5":             {Type: streamtokafka.Type, Keys: keys{"server": "127.0.0.1:1", "topic": "a", "maxMessageBytes": 5}},
 		"table is":                         {Type: streamtosql.Type, Keys: keys{"driver": "sqlite", "dsn": path}},
 		"dsn is that of a server":          {Type: streamtosql.Type, Keys: keys{"driver": "sqlite", "dsn": "postgres://me:secret@127.0.0.1", "table": "t"}},
+		`followChanges is "yes"`:           {Type: streamtomqtt.Type, Keys: keys{"server": "127.0.0.1", "topic": "a", "followChanges": "yes"}},
+		"key must say which record":        {Type: streamtokafka.Type, Keys: keys{"server": "127.0.0.1:1", "topic": "a", "followChanges": "always"}},
+		"key must say which row":           {Type: streamtosql.Type, Keys: keys{"driver": "sqlite", "dsn": path, "table": "t", "followChanges": "always"}},
 		`key has "id", which is not among`: {Type: streamtosql.Type, Keys: keys{"driver": "sqlite", "dsn": path, "table": "t", "key": "id", "columns": "a"}},
 	} {
 		_, err := testchain.Load(t, testchain.DSL(t, node), nil)
@@ -130,6 +134,7 @@ func TestEachSinkHasAForm(t *testing.T) {
 			names = append(names, field.Name)
 		}
 		assert.Subset(t, names, []string{want, "batchSize"}, nodeType)
+		assert.Equal(t, nodeType != streamtofile.Type && nodeType != streamtohttp.Type, slices.Contains(names, "followChanges"), nodeType)
 	}
 }
 

@@ -112,6 +112,12 @@ func TestDatabases(t *testing.T) {
 			t.Run("a refused row spoils no other", d.checkRefusals)
 			t.Run("a missing table is an outage", d.checkMissingTable)
 			t.Run("names and text", d.checkNamesAndText)
+			t.Run("a live table is followed through an outage", d.checkLiveTable)
+			t.Run("changes keep their order", d.checkOrderOfChanges)
+			t.Run("a change that is refused spoils no other", d.checkRefusedChanges)
+			t.Run("an upsert replaces the whole row", d.checkWholeRows)
+			t.Run("a live table of one row", d.checkOnlyRow)
+			t.Run("a live table needs a unique key", d.checkUniqueKey)
 			if driver != "mysql" {
 				t.Run("a row that ends the transaction", d.checkRollbacks)
 			}

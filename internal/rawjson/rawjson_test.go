@@ -134,3 +134,14 @@ func TestOtherValuesHaveNoMembersOrElements(t *testing.T) {
 		}
 	}
 }
+
+func TestWithoutLeavesOutEachMemberOfAName(t *testing.T) {
+	for object, want := range map[string]string{
+		`{}`:                                 `{}`,
+		`{"a":1}`:                            `{}`,
+		`{ "a" : 1 , "b" : {"a":2} }`:        `{"b" : {"a":2}}`,
+		`{"b":"a","\u0061":[1],"A":2,"a":3}`: `{"b":"a","A":2}`,
+	} {
+		assert.Equal(t, want, string(rawjson.Without([]byte(object), "a")))
+	}
+}

@@ -68,11 +68,12 @@ func (n *node[C]) answerInParts(ctx types.RuleContext, msg types.RuleMsg, done *
 		failed := withReason(msg, reasonOf(r.cause))
 		failed.SetBytes(r.message.Data)
 		if done.written == nil || !n.place.Leads(types.Success) {
+			rulehost.PassOnChanges(ctx, &r.message)
 			ctx.TellFailure(failed, r.cause)
 			return
 		}
 		ended := make(chan error, 1)
-		n.place.Send(failed, types.Failure, r.cause, stream.Position{}, func(err error) { ended <- err })
+		n.place.SendRefused(failed, &r.message, r.cause, func(err error) { ended <- err })
 		if err := <-ended; err != nil {
 			n.log.Note("refused rows that the next node has not taken", r.rows, err)
 		}
@@ -83,6 +84,7 @@ func (n *node[C]) answerInParts(ctx types.RuleContext, msg types.RuleMsg, done *
 	}
 	msg = msg.Copy()
 	msg.SetBytes(done.written)
+	rulehost.PassOnChanges(ctx, &stream.Message{Data: done.written, ChangesOf: done.changesOf})
 	ctx.TellSuccess(msg)
 }
 

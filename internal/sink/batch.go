@@ -37,10 +37,15 @@ type Batch struct {
 
 // Row is one JSON object of a message.
 type Row struct {
-	JSON    []byte
-	Message *Message
+	// JSON lacks _op if the message IsFollowed. The row is then an upsert, unless IsDelete is set.
+	JSON     []byte
+	IsDelete bool
+	Message  *Message
 	// Refusal is why the row will never be written, or nil. A Writer sets it.
 	Refusal error
+
+	// original is the JSON as it came.
+	original []byte
 }
 
 // Message is what a row came in.
@@ -48,6 +53,8 @@ type Message struct {
 	*stream.Message
 	// IsArray is set unless the message is a lone row.
 	IsArray bool
+	// IsFollowed is set if its rows are changes for a [Follower] to apply. Under [Host.FollowsAlways] they may be of no live table.
+	IsFollowed bool
 	// Arrival is its position at the node.
 	Arrival stream.Position
 	// Serial stands for the ID of a message with none, if the sink's [Kind] asks for that.
@@ -98,7 +105,7 @@ var errNoObject = errors.New("a row must be a JSON object")
 func (b *Batch) add(m *Message) {
 	data, err := engine.NormalizeJSON(m.Data)
 	if err != nil {
-		b.Rows = append(b.Rows, Row{JSON: m.Data, Message: m, Refusal: err})
+		b.Rows = append(b.Rows, Row{JSON: m.Data, original: m.Data, Message: m, Refusal: err})
 		return
 	}
 	data = data[rawjson.SkipSpace(data, 0):]
@@ -114,7 +121,7 @@ func (b *Batch) add(m *Message) {
 }
 
 func (b *Batch) addRow(json []byte, m *Message) {
-	row := Row{JSON: json, Message: m}
+	row := Row{JSON: json, original: json, Message: m}
 	if json[0] != '{' {
 		row.Refusal = errNoObject
 	}

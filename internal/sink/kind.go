@@ -33,6 +33,8 @@ type Kind[C any] struct {
 	OneMessage bool
 	// Serials gives each message with no ID a [Serial]. The node then waits out an outage itself, since a backlog would not keep that.
 	Serials bool
+	// FollowsChanges gives the sink the key followChanges. Its Writer must be a [Follower].
+	FollowsChanges bool
 	// Prepare checks a configuration. It reaches no server and makes no file, so a chain can start before its server.
 	Prepare func(C, Host) (Writer, error)
 }
@@ -45,6 +47,8 @@ type Host struct {
 	Timeout   time.Duration
 	// Linger is 0 unless the user has asked for messages to be gathered.
 	Linger time.Duration
+	// FollowsAlways is set if every row is a change. The sink's own keys must then say which rows are the same.
+	FollowsAlways bool
 	// Secrets has the values of [Kind.SecretKeys] as they were given.
 	Secrets map[string]any
 }
@@ -63,6 +67,7 @@ type settings struct {
 	batchSize                     int
 	linger, timeout, orderTimeout time.Duration
 	ordered                       bool
+	following                     following
 }
 
 // New returns a node of this kind.
@@ -74,10 +79,14 @@ func (k *Kind[C]) commonDefaults() common {
 
 func (k *Kind[C]) form() types.ComponentForm {
 	relations := cmp.Or(k.Relations, "Success has the input, and Failure the rows that cannot be written.")
+	fields := fieldsOf(k.Defaults)
+	if k.FollowsChanges {
+		fields = append(fields, fieldsOf(following{followAuto})...)
+	}
 	return types.ComponentForm{
 		Label: k.Label, Category: "stream", RelationTypes: &[]string{types.Success, types.Failure},
 		Desc:   k.Description + " It waits out an outage. " + relations,
-		Fields: slices.Concat(fieldsOf(k.Defaults), fieldsOf(k.commonDefaults())),
+		Fields: slices.Concat(fields, fieldsOf(k.commonDefaults())),
 	}
 }
 
@@ -86,7 +95,11 @@ func fieldsOf[T any](defaults T) []types.ComponentFormField {
 }
 
 func (k *Kind[C]) configure(configuration types.Configuration, place *rulehost.Place, log *stream.Log) (Writer, settings, error) {
-	for _, warning := range keys.UnknownToNode(configuration, slices.Concat(keys.Of[C](), keys.Of[common]())) {
+	known := slices.Concat(keys.Of[C](), keys.Of[common]())
+	if k.FollowsChanges {
+		known = append(known, keys.Of[following]()...)
+	}
+	for _, warning := range keys.UnknownToNode(configuration, known) {
 		place.Warnf("%s", warning)
 	}
 	secrets, others := k.splitSecrets(configuration)
@@ -98,8 +111,26 @@ func (k *Kind[C]) configure(configuration types.Configuration, place *rulehost.P
 	if err != nil {
 		return nil, s, err
 	}
-	writer, err := k.Prepare(own, Host{Place: place, Log: log, BatchSize: s.batchSize, Timeout: s.timeout, Linger: s.linger, Secrets: secrets})
+	s.following, err = k.readFollowing(others)
+	if err != nil {
+		return nil, s, err
+	}
+	writer, err := k.Prepare(own, Host{
+		Place: place, Log: log, BatchSize: s.batchSize, Timeout: s.timeout, Linger: s.linger,
+		FollowsAlways: s.following.FollowChanges == followAlways, Secrets: secrets,
+	})
 	return writer, s, err
+}
+
+func (k *Kind[C]) readFollowing(configuration types.Configuration) (following, error) {
+	if !k.FollowsChanges {
+		return following{followNever}, nil
+	}
+	f := following{followAuto}
+	if err := keys.Decode(configuration, &f); err != nil {
+		return f, err
+	}
+	return f, f.check()
 }
 
 func (k *Kind[C]) splitSecrets(configuration types.Configuration) (secrets map[string]any, others types.Configuration) {

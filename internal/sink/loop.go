@@ -15,6 +15,7 @@ import (
 // loop gives a Writer one batch at a time.
 type loop struct {
 	writer        Writer
+	changes       changeReader
 	batchSize     int
 	timeout       time.Duration
 	mostDoublings int
@@ -74,8 +75,9 @@ type outcome struct {
 	// isPartial is set if a row was refused. For a batch of one message, written then has its other rows, if there are any.
 	isPartial bool
 	written   []byte
-	// reply is the first message's.
-	reply any
+	// reply and changesOf are the first message's.
+	reply     any
+	changesOf *stream.LiveTable
 }
 
 // burier makes a dead letter, and reports false if there is no place for those.
@@ -158,6 +160,7 @@ func (l *loop) gather(ctx context.Context, r *request) (taken int, _ error) {
 			m.IsRepeat = true
 			l.batch.Rows = l.batch.Rows[:rows]
 		}
+		l.changes.read(m, l.batch.Rows[rows:])
 		size += len(m.Data)
 	}
 	return taken, nil
@@ -219,12 +222,12 @@ func (l *loop) settle(done *outcome) {
 		}
 	}
 	done.rows.written -= done.rows.refused
-	done.reply = l.messages[0].Reply
+	done.reply, done.changesOf = l.messages[0].Reply, l.messages[0].ChangesOf
 	if !done.isPartial || done.taken > 1 {
 		return
 	}
 	for row := range l.batch.Accepted {
-		done.written = append(append(done.written, ','), row.JSON...)
+		done.written = append(append(done.written, ','), row.original...)
 	}
 	if done.written != nil {
 		done.written[0] = '['
@@ -252,9 +255,9 @@ func refusedOf(rows []Row) (all []refused) {
 		case last.rows:
 			r.message.Data = last.Data
 		case 1:
-			r.message.Data = fmt.Appendf(data, "[%s]", row.JSON)
+			r.message.Data = fmt.Appendf(data, "[%s]", row.original)
 		default:
-			r.message.Data = fmt.Appendf(data[:len(data)-1], ",%s]", row.JSON)
+			r.message.Data = fmt.Appendf(data[:len(data)-1], ",%s]", row.original)
 		}
 		r.message.Rows = r.rows
 	}

@@ -62,12 +62,25 @@ func (n *node[C]) Init(ruleConfig types.Config, configuration types.Configuratio
 		step:     stream.StepOf(n.place.ChainID() + "/" + n.place.ID),
 		receipts: receipts{keeper: keeper, byOrigin: map[stream.Origin]*progress{}},
 	}
+	follower, _ := writer.(Follower)
+	n.loop.changes = changeReader{following: s.following, follower: follower, noteIgnored: sync.OnceFunc(n.warnOfIgnoredOp)}
 	n.settings, n.series.last.Series = s, rand.Text()
 	n.stopping = make(chan struct{})
 	n.stopRetrying = sync.OnceFunc(func() { close(n.stopping) })
 	n.life, n.end = context.WithCancel(context.Background())
 	n.writes, n.endWrites = context.WithCancel(context.Background())
-	return nil
+	return n.place.CheckQueriesBefore(n)
+}
+
+// CheckTable implements [rulehost.Follower].
+func (n *node[C]) CheckTable(table *stream.LiveTable) error {
+	_, err := n.loop.changes.follows(table)
+	return err
+}
+
+func (n *node[C]) warnOfIgnoredOp() {
+	n.log.Warnf("_op is taken for an ordinary column in rows that do not come unchanged from a query that ends in EMIT CHANGES; " +
+		"set followChanges to always to obey it, or to never if this is meant")
 }
 
 // Destroy ends the waiting. What a stop flushes afterwards is still written if the other system is up.
@@ -173,7 +186,7 @@ func (n *node[C]) take(ctx types.RuleContext, m stream.Message) (outcome, error)
 	if sender := ctx.GetContext(); sender != nil {
 		abandoned = sender.Done()
 	}
-	m.Position = rulehost.PositionOf(ctx)
+	m.Position, m.ChangesOf = rulehost.PositionOf(ctx), rulehost.ChangesOf(ctx, m.Data)
 	bury := func(r *refused) (bool, error) { return rulehost.Bury(ctx, &r.message, r.cause) }
 	return n.deliver(&request{messages: []stream.Message{m}, bury: bury}, rulehost.HasBacklog(ctx), abandoned)
 }

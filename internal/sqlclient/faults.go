@@ -11,8 +11,8 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
-// rowStates are SQLSTATE's for bad data, a constraint, a view's check, a limit such as an index entry's size, and a trigger's exception.
-var rowStates = regexp.MustCompile(`^(22|23|44|45|54|P0001)`)
+// rowStates are SQLSTATE's for two rows of an upsert with one key, bad data, a constraint, a view's check, a limit such as an index entry's size, and a trigger's exception.
+var rowStates = regexp.MustCompile(`^(21000|22|23|44|45|54|P0001)`)
 
 // rowNumbers are MySQL's errors of a row that have no such state: data that was cut, a field with no default, a wrong value, and a CHECK.
 var rowNumbers = []uint16{1265, 1364, 1366, 3819}

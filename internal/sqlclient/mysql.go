@@ -1,6 +1,8 @@
 package sqlclient
 
 import (
+	"context"
+	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"slices"
@@ -73,4 +75,25 @@ func (mySQL) selected(c Column) string {
 
 func (mySQL) primaryKey(schema, table string) (string, []any) {
 	return "SELECT column_name FROM information_schema.statistics WHERE index_name = 'PRIMARY' AND table_schema = COALESCE(NULLIF(?, ''), DATABASE()) AND table_name = ?", []any{schema, table}
+}
+
+// UniqueIndexesInMySQL returns the columns of each of a table's, by its name. A column of which an index has only a prefix is "".
+func UniqueIndexesInMySQL(ctx context.Context, db *sql.DB, table string) (map[string][]string, error) {
+	const text = "SELECT index_name, COALESCE(CASE WHEN sub_part IS NULL THEN column_name END, '') FROM information_schema.statistics " +
+		"WHERE non_unique = 0 AND table_schema = COALESCE(NULLIF(?, ''), DATABASE()) AND table_name = ?"
+	parts := append([]string{""}, strings.Split(table, ".")...)
+	rows, err := db.QueryContext(ctx, text, parts[len(parts)-2], parts[len(parts)-1])
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	indexes := map[string][]string{}
+	for rows.Next() {
+		var index, column string
+		if err := rows.Scan(&index, &column); err != nil {
+			return nil, err
+		}
+		indexes[index] = append(indexes[index], column)
+	}
+	return indexes, rows.Err()
 }

@@ -24,7 +24,7 @@ const Type = "x/streamToKafka"
 type config struct {
 	Server             string           `json:"server" label:"Brokers" required:"true" desc:"One or more of the cluster's brokers, as host:port, parted by commas"`
 	Topic              string           `json:"topic" label:"Topic" required:"true" desc:"It may hold ${msg.field}, which is read from each row"`
-	Key                string           `json:"key" label:"Key" desc:"Such as ${msg.device}. Records with one key go to one partition, and keep their order"`
+	Key                string           `json:"key" label:"Key" desc:"Such as ${msg.device}. Records with one key go to one partition, and keep their order. For a live table, the default is its key as JSON"`
 	body.Config        `json:",squash"` //nolint:staticcheck // the option of RuleGo's decoder
 	MaxMessageBytes    int              `json:"maxMessageBytes" label:"Largest message" desc:"Set it to the topic's max.message.bytes, if that is not Kafka's default"`
 	kafkaclient.Access `json:",squash"` //nolint:staticcheck // the option of RuleGo's decoder
@@ -36,7 +36,7 @@ const leastMessageBytes, defaultMessageBytes, mostMessageBytes = 1 << 10, 1 << 2
 var kind = sink.Kind[config]{
 	Type: Type, Label: "Stream to Kafka", Description: "Writes each row, or each result, as a record of a Kafka topic.",
 	Defaults: config{Config: body.Config{Each: "row"}, MaxMessageBytes: defaultMessageBytes, Access: kafkaclient.Access{Mechanism: kafkaclient.Plain}},
-	Prepare:  prepare,
+	Prepare:  prepare, FollowsChanges: true,
 }
 
 func init() { rulehost.Register(New()) }
@@ -56,6 +56,9 @@ func prepare(c config, host sink.Host) (_ sink.Writer, err error) {
 	w.layout.key, err = sink.ParseTemplate("key", c.Key)
 	if err != nil {
 		return nil, err
+	}
+	if host.FollowsAlways && !w.layout.hasOwnKey() {
+		return nil, errors.New("followChanges is always, so key must say which record a row replaces or deletes")
 	}
 	w.layout.encoder, err = body.New(c.Config)
 	if err != nil {

@@ -17,7 +17,7 @@ const framingBytes = 128
 // record is one for Kafka, and the rows that it holds.
 type record struct {
 	topic string
-	// key is nil if the node has none. A nil value would be a tombstone, which deletes its key from a compacted topic.
+	// key is nil if the node has none. A nil value is a tombstone, which deletes its key from a compacted topic.
 	key, value []byte
 	rows       []*sink.Row
 }
@@ -39,6 +39,8 @@ type layout struct {
 }
 
 func (l *layout) hasFixedTopic() bool { return len(l.topic.Fields) == 0 }
+
+func (l *layout) hasOwnKey() bool { return len(l.key.Fields) > 0 || l.key.Literals[0] != "" }
 
 // records yields those of a batch, in order. It refuses the rows that can be in none.
 func (l *layout) records(batch *sink.Batch) iter.Seq[*record] {
@@ -67,8 +69,15 @@ func (l *layout) destination(row *sink.Row) (string, error) {
 	if !l.hasFixedTopic() && !kafkaclient.IsTopic(topic) {
 		return "", fmt.Errorf("the row makes the topic %.60q, which must be %s", topic, kafkaclient.TopicRule)
 	}
-	key, err := l.key.Expand(row, unescaped)
+	key, err := l.keyOf(row)
 	return topic + " " + key, err
+}
+
+func (l *layout) keyOf(row *sink.Row) (string, error) {
+	if row.Message.IsFollowed && !l.hasOwnKey() {
+		return keyAsJSON(row, row.Message.ChangesOf.Key)
+	}
+	return l.key.Expand(row, unescaped)
 }
 
 // unescaped leaves a field's text as it is. No byte means anything in a key, and a topic's name has no escapes.
@@ -78,7 +87,7 @@ func unescaped(_ int, text string) string { return text }
 func (l *layout) encode(topic string, key []byte, rows []*sink.Row) []*record {
 	r := &record{topic: topic, key: key}
 	r.value, r.rows = l.encoder.Encode(rows)
-	if r.value == nil { // a template can give no text
+	if r.value == nil && !rows[0].IsDelete { // a template can give no text
 		r.value = []byte{}
 	}
 	switch {

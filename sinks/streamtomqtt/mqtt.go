@@ -30,7 +30,7 @@ type config struct {
 	Server      string           `json:"server" label:"Server" required:"true" desc:"Such as 127.0.0.1:1883, or ssl://broker:8883 for TLS"`
 	Topic       string           `json:"topic" label:"Topic" required:"true" desc:"It may hold ${msg.field}, which is read from each row"`
 	QoS         int              `json:"qos" label:"QoS" desc:"0, 1 or 2. With 0, what is under way when a connection breaks is lost"`
-	Retain      bool             `json:"retain" label:"Retain"`
+	Retain      bool             `json:"retain" label:"Retain" desc:"The rows of a live table that is followed are retained in any case"`
 	body.Config `json:",squash"` //nolint:staticcheck // the option of RuleGo's decoder
 	ClientID    string           `json:"clientId" label:"Client id" desc:"By default, a random one"`
 	Username    string           `json:"username" label:"Username"`
@@ -42,7 +42,7 @@ type config struct {
 
 var kind = sink.Kind[config]{
 	Type: Type, Label: "Stream to MQTT", Description: "Publishes each row, or each result, to an MQTT broker.",
-	Defaults: config{QoS: 1, Config: body.Config{Each: "row"}}, Prepare: prepare,
+	Defaults: config{QoS: 1, Config: body.Config{Each: "row"}}, FollowsChanges: true, Prepare: prepare,
 }
 
 func init() { rulehost.Register(New()) }

@@ -144,7 +144,7 @@ func (w *writer) publish(ctx context.Context, batch *sink.Batch) (failed publica
 		if len(rows) == 0 || isResumed && next.number < w.unfinished.settled {
 			continue
 		}
-		next.token = w.client.Publish(part.To, w.qos, w.retain, payload)
+		next.token = w.client.Publish(part.To, w.qos, w.retain || next.message.IsFollowed, payload)
 		unacknowledged = append(unacknowledged, next)
 		room := mostUnacknowledged - 1
 		if isResumed && next.number == w.unfinished.settled { // so that a hang-up can only be this one's doing

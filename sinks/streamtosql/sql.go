@@ -25,7 +25,7 @@ type config struct {
 	Driver      string   `json:"driver" label:"Driver" required:"true" component:"{\"type\":\"select\",\"options\":[{\"label\":\"postgres\",\"value\":\"postgres\"},{\"label\":\"mysql\",\"value\":\"mysql\"},{\"label\":\"sqlite\",\"value\":\"sqlite\"}]}"`
 	DSN         string   `json:"dsn" label:"DSN" required:"true" desc:"The server's address and credentials, or the path of a SQLite file"`
 	Table       string   `json:"table" label:"Table" required:"true"`
-	Key         []string `json:"key" label:"Key" desc:"A row replaces the one that has the same values in these columns"`
+	Key         []string `json:"key" label:"Key" desc:"A row replaces the one that has the same values in these columns. For a live table, the default is its key"`
 	Columns     []string `json:"columns" label:"Columns" desc:"Those to write. By default, all"`
 	CreateTable bool     `json:"createTable" label:"Create the table" desc:"Makes the table if it is missing, and adds the columns that it lacks"`
 	CAFile      string   `json:"caFile" label:"CA file" desc:"For MySQL: the authority that signed the server's certificate"`
@@ -33,7 +33,10 @@ type config struct {
 	CertKeyFile string   `json:"certKeyFile" label:"Key file" desc:"That certificate's private key"`
 }
 
-var kind = sink.Kind[config]{Type: Type, Label: "Stream to SQL", Description: "Writes each row to a table of PostgreSQL, MySQL or SQLite, once.", Prepare: prepare}
+var kind = sink.Kind[config]{
+	Type: Type, Label: "Stream to SQL", Description: "Writes each row to a table of PostgreSQL, MySQL or SQLite, once.",
+	FollowsChanges: true, Prepare: prepare,
+}
 
 func init() { rulehost.Register(New()) }
 
@@ -51,10 +54,13 @@ func prepare(c config, host sink.Host) (sink.Writer, error) {
 	if strings.Contains(c.Table, "${") {
 		return nil, errors.New("table cannot read the row; give each table a node of its own")
 	}
-	t := &table{client: client, key: namesOf(c.Key), chosen: namesOf(c.Columns), creates: c.CreateTable}
+	t := &table{client: client, unquoted: c.Table, key: namesOf(c.Key), chosen: namesOf(c.Columns), creates: c.CreateTable}
 	t.name, err = client.Table(c.Table)
 	if err != nil {
 		return nil, err
+	}
+	if host.FollowsAlways && len(t.key) == 0 {
+		return nil, errors.New("followChanges is always, so key must say which row a row replaces or deletes")
 	}
 	for _, column := range t.key {
 		if len(t.chosen) > 0 && !hasName(t.chosen, column) {

@@ -19,17 +19,21 @@ const mostColumns = 500
 // table fits rows to the columns that the database has.
 type table struct {
 	client *sqlclient.Client
-	// name is in quotes. chosen are the fields to write, or none for all.
-	name        string
-	key, chosen []string
-	creates     bool
+	// name is in quotes. key is the user's, and chosen are the fields to write, or none for all.
+	name, unquoted string
+	key, chosen    []string
+	creates        bool
 	// columns is nil until the table has been seen.
 	columns []sqlclient.Column
+	// inspected is the last mode that inspect has asked the database about, and primary the primary key if that needs it.
+	inspected mode
+	primary   []string
 }
 
-// record is a row as it is inserted.
+// record is a row as it is written. That of a delete has only the columns of its key.
 type record struct {
 	row     *sink.Row
+	mode    mode
 	columns []*sqlclient.Column
 	values  []any
 	// key is empty if the table has none.
@@ -69,11 +73,8 @@ func fieldOf(row *sink.Row, name string) []byte {
 // read returns the records of a batch's rows, and refuses those that the table has no place for.
 func (t *table) read(ctx context.Context, db *sql.DB, batch *sink.Batch) (records []record, _ error) {
 	for row := range batch.Accepted {
-		for _, name := range t.key {
-			if fieldOf(row, name) == nil {
-				row.Refusal = fmt.Errorf("the row has no value for %q, which is in key", name)
-			}
-		}
+		m := t.modeOf(row.Message)
+		row.Refusal = m.checkKey(row)
 	}
 	records, lacksColumn := t.recordsOf(batch, false)
 	if !lacksColumn {
@@ -82,13 +83,22 @@ func (t *table) read(ctx context.Context, db *sql.DB, batch *sink.Batch) (record
 	if err := t.describe(ctx, db, batch); err != nil {
 		return nil, err
 	}
-	for _, name := range t.key {
-		if t.find(name) == nil {
-			return nil, fmt.Errorf("the table has no column %q, which is in key", name)
+	for row := range batch.Accepted {
+		if err := t.checkHasKey(t.modeOf(row.Message).key); err != nil {
+			return nil, err
 		}
 	}
 	records, _ = t.recordsOf(batch, true)
 	return records, nil
+}
+
+func (t *table) checkHasKey(key []string) error {
+	for _, name := range key {
+		if t.find(name) == nil {
+			return fmt.Errorf("the table has no column %q, which is in key", name)
+		}
+	}
+	return nil
 }
 
 // recordsOf gives up at a field that has no column, unless the columns are known to be current.
@@ -110,9 +120,12 @@ func (t *table) recordsOf(batch *sink.Batch, isCurrent bool) (records []record, 
 
 // recordOf takes the columns of the row before, which are most often this one's too.
 func (t *table) recordOf(row *sink.Row, before []*sqlclient.Column) (record, error) {
-	r := record{row: row, columns: make([]*sqlclient.Column, 0, len(before)), values: make([]any, 0, len(before))}
+	r := record{row: row, mode: t.modeOf(row.Message), columns: make([]*sqlclient.Column, 0, len(before)), values: make([]any, 0, len(before))}
+	if err := t.checkHasKey(r.mode.key); err != nil {
+		return r, err
+	}
 	for name, value := range rawjson.Members(row.JSON) {
-		if !t.writes(name) {
+		if !t.writes(name) || row.IsDelete && !r.mode.isKey(name) {
 			continue
 		}
 		var column *sqlclient.Column
@@ -130,15 +143,18 @@ func (t *table) recordOf(row *sink.Row, before []*sqlclient.Column) (record, err
 			return r, fmt.Errorf("the row has two values for the column %q", column.Name)
 		}
 		bound, err := bind(value, column)
+		if err == nil && row.IsDelete {
+			err = checkComparable(value, column)
+		}
 		if err != nil {
 			return r, fmt.Errorf("the column %q: %w", column.Name, err)
 		}
 		r.columns, r.values = append(r.columns, column), append(r.values, bound)
 	}
-	if len(r.columns) == 0 {
+	if len(r.columns) == 0 && (!row.IsDelete || t.columns == nil) {
 		return r, errors.New("the row has no value for any of the table's columns")
 	}
-	for _, name := range t.key {
+	for _, name := range r.mode.key {
 		r.key += string(fieldOf(row, name)) + "\x00"
 	}
 	return r, nil
@@ -151,6 +167,7 @@ func isWindowColumn(name string, row *sink.Row) bool {
 
 // describe learns the table's columns, after it has made the table and those that the rows need, if it is to.
 func (t *table) describe(ctx context.Context, db *sql.DB, batch *sink.Batch) (err error) {
+	t.inspected = mode{}
 	t.columns, err = t.client.Describe(ctx, db, t.name+" t")
 	if !t.creates || sqlclient.IsLocked(err) {
 		return err
@@ -162,7 +179,7 @@ func (t *table) describe(ctx context.Context, db *sql.DB, batch *sink.Batch) (er
 	var statements []string
 	isMissing := err != nil
 	if isMissing {
-		statements = []string{"CREATE TABLE IF NOT EXISTS " + t.name + " (" + strings.Join(append(added, t.primaryKey()...), ", ") + ")"}
+		statements = []string{"CREATE TABLE IF NOT EXISTS " + t.name + " (" + strings.Join(append(added, t.primaryKey(batch)...), ", ") + ")"}
 	} else {
 		for _, column := range added {
 			statements = append(statements, "ALTER TABLE "+t.name+" ADD COLUMN "+column)
@@ -180,13 +197,15 @@ func (t *table) describe(ctx context.Context, db *sql.DB, batch *sink.Batch) (er
 	return err
 }
 
-func (t *table) primaryKey() []string {
-	if len(t.key) == 0 {
-		return nil
-	}
+// primaryKey goes by the first of the rows.
+func (t *table) primaryKey(batch *sink.Batch) []string {
+	first := slices.IndexFunc(batch.Rows, func(row sink.Row) bool { return row.Refusal == nil })
 	var names []string
-	for _, name := range t.key {
+	for _, name := range t.modeOf(batch.Rows[first].Message).key {
 		names = append(names, t.client.Quote(name))
+	}
+	if len(names) == 0 {
+		return nil
 	}
 	return []string{"PRIMARY KEY (" + strings.Join(names, ", ") + ")"}
 }
@@ -201,7 +220,7 @@ func (t *table) newColumns(batch *sink.Batch) (definitions []string) {
 				continue
 			}
 			seen[folded] = true
-			definitions = append(definitions, t.client.Quote(name)+" "+typeFor(value, t.client.Driver, hasName(t.key, name)))
+			definitions = append(definitions, t.client.Quote(name)+" "+typeFor(value, t.client.Driver, hasName(t.modeOf(row.Message).key, name)))
 		}
 	}
 	return definitions

@@ -36,6 +36,19 @@ func bind(value []byte, column *sqlclient.Column) (any, error) {
 	return bindNumber(string(value), column.Class)
 }
 
+// numberClasses are those of the columns that hold only numbers.
+var numberClasses = []sqlclient.Class{sqlclient.Integer, sqlclient.Unsigned, sqlclient.BitField, sqlclient.Decimal, sqlclient.Single, sqlclient.Double}
+
+var numberText = regexp.MustCompile(`^"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"$`)
+
+// checkComparable refuses other text for a column of numbers. In a condition MySQL would read "pump" as 0, and find that row.
+func checkComparable(value []byte, column *sqlclient.Column) error {
+	if value[0] == '"' && slices.Contains(numberClasses, column.Class) && !numberText.Match(value) {
+		return fmt.Errorf("%.40s is not a number", value)
+	}
+	return nil
+}
+
 // sqliteText matches the types to which SQLite gives the affinity of text.
 var sqliteText = regexp.MustCompile(`(?i)CHAR|CLOB|TEXT`)
 

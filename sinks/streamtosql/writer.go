@@ -4,11 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/weirsql/weir/internal/sink"
 	"github.com/weirsql/weir/internal/sqlclient"
@@ -60,13 +57,17 @@ func (w *writer) write(ctx context.Context, batch *sink.Batch) error {
 	if err != nil {
 		return err
 	}
+	if err := w.table.inspect(ctx, w.db, records); err != nil {
+		return err
+	}
 	if w.file == nil {
 		w.file = w.client.File()
 	}
 	// Savepoints cost round trips, so they are only for a batch that has failed without them.
+	// That one has all its changes, since the last of a key may be the one that is refused.
 	err = w.transact(ctx, batch, func(tx *sql.Tx) error {
-		for _, group := range w.groups(records) {
-			if err := w.insert(ctx, tx, group); err != nil {
+		for _, group := range w.groups(lastChanges(records)) {
+			if err := w.apply(ctx, tx, group); err != nil {
 				return err
 			}
 		}
@@ -76,7 +77,7 @@ func (w *writer) write(ctx context.Context, batch *sink.Batch) error {
 		return err
 	}
 	for groups := w.groups(records); ; groups = slices.Collect(slices.Chunk(records, 1)) {
-		err = w.transact(ctx, batch, func(tx *sql.Tx) error { return w.insertAllThatFit(ctx, tx, groups) })
+		err = w.transact(ctx, batch, func(tx *sql.Tx) error { return w.applyAllThatFit(ctx, tx, groups) })
 		if !errors.Is(err, errRolledBack) {
 			return err
 		}
@@ -87,21 +88,21 @@ func (w *writer) write(ctx context.Context, batch *sink.Batch) error {
 // errRolledBack tells of a row that has ended the whole transaction, as a constraint or a trigger can in SQLite.
 var errRolledBack = errors.New("a row has rolled the transaction back")
 
-func (w *writer) insertAllThatFit(ctx context.Context, tx *sql.Tx, groups [][]record) error {
+func (w *writer) applyAllThatFit(ctx context.Context, tx *sql.Tx, groups [][]record) error {
 	if w.client.Driver == sqlclient.Postgres { // so that a deferred one fails its row, and not the commit
 		if _, err := tx.ExecContext(ctx, "SET CONSTRAINTS ALL IMMEDIATE"); err != nil {
 			return err
 		}
 	}
 	for _, group := range groups {
-		if err := w.insertWhatFits(ctx, tx, group); err != nil {
+		if err := w.applyWhatFits(ctx, tx, group); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w *writer) transact(ctx context.Context, batch *sink.Batch, insert func(*sql.Tx) error) error {
+func (w *writer) transact(ctx context.Context, batch *sink.Batch, write func(*sql.Tx) error) error {
 	tx, err := w.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
@@ -111,7 +112,7 @@ func (w *writer) transact(ctx context.Context, batch *sink.Batch, insert func(*s
 	if err := w.storeReceipts(ctx, tx, batch.Receipts); err != nil {
 		return err
 	}
-	if err := insert(tx); err != nil {
+	if err := write(tx); err != nil {
 		return err
 	}
 	if err := batch.KeepRefused(); err != nil {
@@ -120,84 +121,8 @@ func (w *writer) transact(ctx context.Context, batch *sink.Batch, insert func(*s
 	return tx.Commit()
 }
 
-// mostValues bounds a statement. SQLite's driver takes time with the square of their number.
-var mostValues = map[sqlclient.Driver]int{sqlclient.Postgres: 8000, sqlclient.MySQL: 8000, sqlclient.SQLite: 100}
-
-// groups returns the runs of records that one statement can insert: they have the same columns, and no key twice.
-func (w *writer) groups(records []record) (groups [][]record) {
-	keys := map[string]bool{}
-	start := 0
-	for i, r := range records {
-		if i > start && (keys[r.key] || (i-start+1)*len(r.values) > mostValues[w.client.Driver] || !slices.Equal(r.columns, records[start].columns)) {
-			groups, start = append(groups, records[start:i]), i
-			clear(keys)
-		}
-		if r.key != "" {
-			keys[r.key] = true
-		}
-	}
-	if start < len(records) {
-		groups = append(groups, records[start:])
-	}
-	return groups
-}
-
-func (w *writer) insert(ctx context.Context, tx *sql.Tx, group []record) error {
-	var names []string
-	for _, column := range group[0].columns {
-		names = append(names, w.client.Quote(column.Name))
-	}
-	var text strings.Builder
-	fmt.Fprintf(&text, "INSERT INTO %s (%s) VALUES ", w.table.name, strings.Join(names, ", "))
-	values := make([]any, 0, len(group)*len(names))
-	for i, r := range group {
-		if i > 0 {
-			text.WriteByte(',')
-		}
-		text.WriteString(w.placeholders(len(values), len(r.values)))
-		values = append(values, r.values...)
-	}
-	text.WriteString(w.onConflict(names))
-	_, err := tx.ExecContext(ctx, text.String(), values...)
-	return err
-}
-
-// placeholders returns a list of so many, in brackets, that follow some others.
-func (w *writer) placeholders(after, count int) string {
-	if w.client.Driver != sqlclient.Postgres {
-		return "(?" + strings.Repeat(",?", count-1) + ")"
-	}
-	text := []byte{'('}
-	for i := range count {
-		text = append(strconv.AppendInt(append(text, '$'), int64(after+i+1), 10), ',')
-	}
-	return string(text[:len(text)-1]) + ")"
-}
-
-// onConflict makes an upsert of a statement that gives these columns, if the table has a key.
-func (w *writer) onConflict(names []string) string {
-	if len(w.table.key) == 0 {
-		return ""
-	}
-	format := "%[1]s = excluded.%[1]s"
-	if w.client.Driver == sqlclient.MySQL {
-		format = "%[1]s = VALUES(%[1]s)"
-	}
-	var settings, key []string
-	for _, name := range names {
-		settings = append(settings, fmt.Sprintf(format, name))
-	}
-	if w.client.Driver == sqlclient.MySQL {
-		return " ON DUPLICATE KEY UPDATE " + strings.Join(settings, ", ")
-	}
-	for _, name := range w.table.key {
-		key = append(key, w.client.Quote(w.table.find(name).Name))
-	}
-	return " ON CONFLICT (" + strings.Join(key, ", ") + ") DO UPDATE SET " + strings.Join(settings, ", ")
-}
-
-// insertWhatFits refuses the rows that the database does.
-func (w *writer) insertWhatFits(ctx context.Context, tx *sql.Tx, group []record) error {
+// applyWhatFits refuses the rows that the database does.
+func (w *writer) applyWhatFits(ctx context.Context, tx *sql.Tx, group []record) error {
 	rows, places := make([]*sink.Row, len(group)), map[*sink.Row]int{}
 	for i, r := range group {
 		rows[i], places[r.row] = r.row, i
@@ -210,7 +135,7 @@ func (w *writer) insertWhatFits(ctx context.Context, tx *sql.Tx, group []record)
 		if err := execute("SAVEPOINT weir"); err != nil {
 			return nil, err
 		}
-		refusal = w.insert(ctx, tx, group[places[rows[0]]:][:len(rows)])
+		refusal = w.apply(ctx, tx, group[places[rows[0]]:][:len(rows)])
 		if refusal != nil && !sqlclient.IsRowFault(refusal) {
 			return nil, refusal
 		}

@@ -72,7 +72,7 @@ type Part struct {
 }
 
 // Split returns the bodies' rows, in the order of the first of each. A body has at most so many, and those
-// of one message unless SpansMessages is set. It refuses the rows for which destination fails.
+// of one message unless SpansMessages is set. A change that is followed is alone. It refuses the rows for which destination fails.
 func (e *Encoder) Split(batch *sink.Batch, most int, destination func(*sink.Row) (string, error)) (parts []Part) {
 	if e.eachRow {
 		most = 1
@@ -90,7 +90,7 @@ func (e *Encoder) Split(batch *sink.Batch, most int, destination func(*sink.Row)
 			clear(open)
 		}
 		at, isOpen := open[to]
-		if !isOpen || len(parts[at].Rows) >= most {
+		if !isOpen || len(parts[at].Rows) >= most || row.Message.IsFollowed {
 			at, open[to] = len(parts), len(parts)
 			parts = append(parts, Part{To: to})
 		}
@@ -99,8 +99,11 @@ func (e *Encoder) Split(batch *sink.Batch, most int, destination func(*sink.Row)
 	return parts
 }
 
-// Encode returns the body of those rows that it does not refuse, and those rows.
+// Encode returns the body of those rows that it does not refuse, and those rows. A delete has none.
 func (e *Encoder) Encode(rows []*sink.Row) (body []byte, encoded []*sink.Row) {
+	if rows[0].IsDelete {
+		return nil, rows
+	}
 	body = e.encode(rows)
 	for _, row := range rows {
 		if row.Refusal == nil {
