@@ -152,6 +152,9 @@ func TestAnEditThatTheSinkCannotFollowLeavesTheChainRunning(t *testing.T) {
 	sink := d.sink("t", keys{"createTable": true})
 	c := testchain.Start(t, live(byDevice), sink)
 	require.ErrorContains(t, c.ReloadSelf(testchain.DSL(t, live(keyless), sink)), "it has no key")
+	alone, err := json.Marshal(keys{"id": "0", "type": "x/streamAggregator", "configuration": live(keyless).Keys})
+	require.NoError(t, err)
+	require.ErrorContains(t, c.ReloadChild("0", alone), "it has no key")
 	deliver(t, c, `{"device":"a","v":1}`)
 	assert.Equal(t, []string{"a 1"}, d.rows(t, "SELECT * FROM t"))
 }

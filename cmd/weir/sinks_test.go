@@ -27,6 +27,18 @@ func TestCheckRefusesAStockSinkThatReadsAFieldOfAnArray(t *testing.T) {
 	assert.Equal(t, exitOK, check("means/${metadata.resultId}").code)
 }
 
+func TestCheckRefusesASinkThatCannotFollowALiveTable(t *testing.T) {
+	check := func(topic string) outcome {
+		query := node("q", aggregator, "SELECT id, max(v) AS v FROM s GROUP BY id EMIT CHANGES")
+		sink := sinkNode(t, "x/streamToMqtt", testchain.Keys{"server": "127.0.0.1:1", "topic": topic})
+		return weir(t, "check", chainFile(t, "c", list(query, sink), connection("q", "stream_event", "sink")))
+	}
+	got := check("${msg.id}/${msg.v}")
+	assert.Equal(t, exitFailed, got.code)
+	assert.Contains(t, got.stderr, `"sink" cannot follow the live table of "q": topic has ${msg.v}`)
+	assert.Equal(t, exitOK, check("${msg.id}").code)
+}
+
 // checkASinkInAnOutage has no SQL node, so its row waits in the sink itself.
 func checkASinkInAnOutage(t *testing.T, program string) {
 	t.Helper()

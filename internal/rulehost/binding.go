@@ -38,9 +38,6 @@ type Bound interface {
 // Bind finds the job that runs under the place's id and state version, or makes one. It makes sure, while the load
 // can still fail, that the state can be opened. It fills in the configuration's Chain, Warn and Budget.
 func Bind(p *Place, c *stream.Config) (*Binding, error) {
-	if err := p.checkFollowersAfter(c); err != nil {
-		return nil, err
-	}
 	p.transforms = c.Transforms()
 	b := &Binding{Place: p, config: c, step: stream.StepOf(p.ID), lifecycle: enlist(p.Chain)}
 	c.Chain, c.Warn, c.Budget = (*outlet)(b), p.Warn, stream.ProcessBudget()

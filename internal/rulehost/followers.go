@@ -3,73 +3,53 @@ package rulehost
 import (
 	"fmt"
 
+	"github.com/rulego/rulego/api/types"
+
 	"github.com/weirsql/weir/internal/rulehost/chain"
 	"github.com/weirsql/weir/internal/stream"
 )
 
 // Follower is a node that can apply the changes of a live table.
-//
-// RuleGo loads a chain's nodes in any order, and has no hook after the last that can still keep the
-// former chain running. So of a query and a follower that are connected, the later to load checks the pair.
 type Follower interface {
 	// CheckTable returns why the node, as it is configured, cannot take a table's changes.
 	CheckTable(*stream.LiveTable) error
 }
 
-// CheckQueriesBefore is for a follower's Init.
-func (p *Place) CheckQueriesBefore(follower Follower) error {
-	for from, to := range p.resultConnections {
-		if to != p.ID {
-			continue
-		}
-		query := bindingAt(p.Chain, from)
-		if query == nil {
-			continue
-		}
-		if err := checkFollower(follower, to, query.config, from); err != nil {
-			return err
-		}
+// CheckConnection returns an error if a connection gives a live table to a [Follower] that cannot take it. The nodes may be nil.
+func CheckConnection(connection types.NodeConnection, from, to types.Node) error {
+	query, isQuery := from.(Bound)
+	follower, isFollower := to.(Follower)
+	if connection.Type != StreamEvent || !isQuery || !isFollower {
+		return nil
 	}
-	return nil
-}
-
-// checkFollowersAfter is for a SQL node's Init.
-func (p *Place) checkFollowersAfter(query *stream.Config) error {
-	for from, to := range p.resultConnections {
-		if from != p.ID {
-			continue
-		}
-		follower, isFollower := chain.Node(p.Chain, to).(Follower)
-		if !isFollower {
-			continue
-		}
-		if err := checkFollower(follower, to, query, from); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func checkFollower(follower Follower, followerID string, query *stream.Config, queryID string) error {
-	table := stream.LiveTableOf(query.Query)
+	table := stream.LiveTableOf(query.Binding().config.Query)
 	if table == nil {
 		return nil
 	}
 	if err := follower.CheckTable(table); err != nil {
-		return fmt.Errorf("%q cannot follow the live table of %q: %w", followerID, queryID, err)
+		return fmt.Errorf("%q cannot follow the live table of %q: %w", connection.ToId, connection.FromId, err)
 	}
 	return nil
 }
 
-// resultConnections yields the ids at both ends of each of the chain's connections by stream_event.
-func (p *Place) resultConnections(yield func(from, to string) bool) {
+// CheckConnections ends the Init of a SQL node or a [Follower]. RuleGo loads nodes in any order, and has no hook
+// after the last that can still keep the former chain running. So the later of two to load checks their connection.
+func (p *Place) CheckConnections(self types.Node) error {
 	definition := p.definition()
 	if definition == nil {
-		return
+		return nil
 	}
 	for _, connection := range definition.Metadata.Connections {
-		if connection.Type == StreamEvent && !yield(connection.FromId, connection.ToId) {
-			return
+		var err error
+		switch p.ID {
+		case connection.FromId:
+			err = CheckConnection(connection, self, chain.Node(p.Chain, connection.ToId))
+		case connection.ToId:
+			err = CheckConnection(connection, chain.Node(p.Chain, connection.FromId), self)
+		}
+		if err != nil {
+			return err
 		}
 	}
+	return nil
 }

@@ -69,7 +69,7 @@ func (n *node[C]) Init(ruleConfig types.Config, configuration types.Configuratio
 	n.stopRetrying = sync.OnceFunc(func() { close(n.stopping) })
 	n.life, n.end = context.WithCancel(context.Background())
 	n.writes, n.endWrites = context.WithCancel(context.Background())
-	return n.place.CheckQueriesBefore(n)
+	return n.place.CheckConnections(n)
 }
 
 // CheckTable implements [rulehost.Follower].

@@ -99,7 +99,10 @@ func (n *node) configure(place *rulehost.Place, configuration types.Configuratio
 	}
 	n.flushOn, n.isBatchQuery, n.scope = config.FlushOn, query.Kind() == engine.KindBatch, sync.OnceValue(place.Scope)
 	n.binding, err = rulehost.Bind(place, job)
-	return err
+	if err != nil {
+		return err
+	}
+	return place.CheckConnections(n)
 }
 
 func (n *node) Destroy() {

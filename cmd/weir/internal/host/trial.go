@@ -4,6 +4,8 @@ import (
 	"github.com/rulego/rulego"
 	"github.com/rulego/rulego/api/types"
 	"github.com/rulego/rulego/engine"
+
+	"github.com/weirsql/weir/internal/rulehost"
 )
 
 // sshType is the one stock node whose Init connects. The others wait for their
@@ -11,7 +13,8 @@ import (
 const sshType = "ssh"
 
 // TryNodes initialises each node by itself, in a chain that never runs, and
-// returns their errors and warnings. Inspect reports nodes of unknown types.
+// returns their errors and warnings, and those of a sink that cannot follow
+// the query before it. Inspect reports nodes of unknown types.
 func (c *Chain) TryNodes() []Finding {
 	var found findings
 	logger := &findingLogger{found: &found}
@@ -24,6 +27,7 @@ func (c *Chain) TryNodes() []Finding {
 	chain.SelfDefinition = &c.definition
 
 	known := rulego.Registry.GetComponents()
+	loaded := map[string]types.Node{}
 	for _, node := range c.definition.Metadata.Nodes {
 		switch {
 		case len(c.unfilled[describeNode(node)]) > 0: // Inspect reports the cause
@@ -34,9 +38,16 @@ func (c *Chain) TryNodes() []Finding {
 			for _, table := range unfetched {
 				found.add(Warning, "%s: table %q: not checked, because it would connect", describeNode(node), table)
 			}
-			if _, err := engine.InitRuleNodeCtx(config, chain, nil, offline); err != nil {
+			if tried, err := engine.InitRuleNodeCtx(config, chain, nil, offline); err != nil {
 				found.add(Error, "%v", err)
+			} else {
+				loaded[node.Id] = tried.Node
 			}
+		}
+	}
+	for _, connection := range c.definition.Metadata.Connections {
+		if err := rulehost.CheckConnection(connection, loaded[connection.FromId], loaded[connection.ToId]); err != nil {
+			found.add(Error, "%v", err)
 		}
 	}
 	return found
