@@ -3,6 +3,7 @@ package live
 import (
 	"container/heap"
 	"slices"
+	"sort"
 
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/state"
@@ -126,12 +127,38 @@ func (l *ladders) discard(id ID) {
 func (l *ladders) renumberFrom(p *ladder, place int) {
 	switch {
 	case l.spec.Limit != NoLimit:
-		l.renumber(p, place)
+		l.renumber(p, l.renumberTies(p, place))
 	case p.staleFrom == 0:
 		p.staleFrom, l.stale = place+1, append(l.stale, p)
 	default:
 		p.staleFrom = min(p.staleFrom, place+1)
 	}
+}
+
+// renumberTies follows one change, where row_number is not read. It passes over each run of
+// rows whose numbers stay as they are, and returns the place from which renumber must go on.
+func (l *ladders) renumberTies(p *ladder, place int) int {
+	spec := l.spec
+	switch {
+	case spec.IsRead == [Numberings]bool{}:
+		return max(place, min(len(p.top), int(spec.Limit)))
+	case spec.IsRead[RowNumber] || spec.LimitBy == RowNumber:
+		return place
+	}
+	for place < len(p.top) {
+		id := p.top[place]
+		record := l.recordOf(id)
+		numbers := l.numbersAfter(p, place, record)
+		if numbers[spec.LimitBy] > spec.Limit {
+			break
+		}
+		place++
+		if !l.setNumbers(id, numbers) {
+			later := p.top[place:]
+			place += sort.Search(len(later), func(i int) bool { return !l.ties(record, l.recordOf(later[i])) })
+		}
+	}
+	return place
 }
 
 // renumber numbers top from a place on, and moves rows across the limit.
@@ -158,14 +185,17 @@ func (l *ladders) renumber(p *ladder, place int) {
 	}
 }
 
-func (l *ladders) setNumbers(id ID, numbers [Numberings]int32) {
+// setNumbers reports whether one that is read has changed.
+func (l *ladders) setNumbers(id ID, numbers [Numberings]int32) (hasChanged bool) {
 	row := l.rows.At(id)
 	for by, isRead := range l.spec.IsRead {
 		if isRead && row.numbers[by] != numbers[by] {
 			l.rows.Touch(id)
+			hasChanged = true
 		}
 	}
 	row.numbers = numbers
+	return hasChanged
 }
 
 // cut ends top at a place.
