@@ -135,6 +135,7 @@ func (p *planner) union(branches []*syntax.Select, around surroundings) *rows {
 		lent.laterBranch, around.laterBranch = true, true
 	}
 	united := unite(parts, branches)
+	united.holdsTime = parts[0].holdsTime
 	united.options, united.keyNames = lent.options, func() [][]string { return nil }
 	return united
 }

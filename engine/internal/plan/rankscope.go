@@ -103,8 +103,17 @@ func (b *block) ranksWindow(call *syntax.Call) bool {
 		_, isEdge := b.edgeOf(b.selectedAs(order[0].Expr))
 		return !isAscending(order) && !isEdge && (byWindow || !b.EmitsChanges)
 	default:
-		return !isAscending(order) || numberingOf(call) >= 0 || isQuantity(b.selectedAs(order[0].Expr))
+		return !isAscending(order) || numberingOf(call) >= 0 || b.isNoTime(b.selectedAs(order[0].Expr))
 	}
+}
+
+// isNoTime reports whether a key that is not known as a time is known to be none.
+// On arrival time, max(ts) may be the time that the rows tell, so it has the benefit of the doubt.
+func (b *block) isNoTime(e syntax.Expr) bool {
+	isKey := func(key syntax.Expr) bool { return syntax.Format(b.selectedAs(key)) == syntax.Format(e) }
+	readsTime := false
+	syntax.Walk(e, func(e syntax.Expr) { readsTime = readsTime || b.givesTime(e) })
+	return isQuantity(e) || !readsTime && (b.onEventTime() || isName(e) && slices.ContainsFunc(b.GroupBy, isKey))
 }
 
 // isQuantity reports whether e holds an aggregate, such as a sum, that computes a number of its own.
