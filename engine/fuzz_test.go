@@ -40,6 +40,7 @@ func FuzzQuery(f *testing.F) {
 	f.Add("SELECT DISTINCT m.name, grouping(d) FROM s JOIN (VALUES ('a', 1)) m(name, n) ON m.name = d WHERE v IN (VALUES 1, 2) GROUP BY CUBE (m.name, d) ORDER BY 1 LIMIT 2 EMIT CHANGES")
 	f.Add("SELECT *, row_number() OVER w AS rn FROM TABLE(HOP(TABLE s, DESCRIPTOR(ts), INTERVAL '2' SECOND, INTERVAL '4' SECOND)) WINDOW w AS (PARTITION BY window_end ORDER BY v) QUALIFY rn < 3")
 	f.Add("SELECT SESSION_END(a.ts, INTERVAL '2' SECOND), count(*) FROM s a JOIN s b ON a.d = b.d AND b.ts BETWEEN a.ts AND a.ts + 3000 GROUP BY SESSION(a.ts, INTERVAL '2' SECOND)")
+	f.Add("SELECT a.v FROM s a, s b JOIN s c USING (d) WHERE a.d = b.d AND a.v NOT IN (SELECT v FROM s x WHERE x.d = b.d) AND EXISTS (SELECT 1 FROM s) EMIT CHANGES")
 	f.Fuzz(func(t *testing.T, sql string) {
 		if _, err := engine.Compile(sql); err != nil {
 			var refusal *engine.SQLError

@@ -35,6 +35,7 @@ func (q liveQueries) write(depth int) string {
 	default:
 		return q.pick(
 			"SELECT k, g, v FROM "+from+" WHERE v > 2",
+			"SELECT k, g, v FROM "+from+" l WHERE v "+q.pick("", "NOT")+" IN (SELECT v FROM s r WHERE l.k = r.g)",
 			"SELECT k % 2 AS k, g, v + 1 AS v FROM "+from,
 			"SELECT DISTINCT k % 3 AS k, g, 1 AS v FROM ("+q.grouping(from)+")",
 			"SELECT k, g, v FROM ("+q.grouping(from)+") ORDER BY v DESC, k, g LIMIT 3",
@@ -84,7 +85,7 @@ func (q liveQueries) ranking(from string) string {
 
 func (q liveQueries) joining(left, right string) string {
 	columns := q.pick("l.k AS k, r.g AS g, l.v + r.v AS v", "l.k AS k, r.k AS g, coalesce(l.v, r.v) AS v", "r.k AS k, l.g AS g, r.v AS v")
-	on := q.pick("l.k = r.k", "l.g = r.k", "l.k = r.k AND l.g = r.g", "l.k = r.k AND l.v < r.v")
+	on := q.pick("l.k = r.k", "l.g = r.k", "l.k = r.k AND l.g = r.g", "l.k = r.k AND l.v < r.v", "l.k IS NOT DISTINCT FROM r.g")
 	return fmt.Sprintf("SELECT %s FROM %s l %s JOIN %s r ON %s", columns, left, q.pick("", "LEFT", "RIGHT", "FULL"), right, on)
 }
 

@@ -25,6 +25,8 @@ type Pairing struct {
 	// Keys holds each side of the equalities.
 	Keys     [2][]eval.Func
 	KeyParts [2][]*typed.Part
+	// NullMatches lists the keys in which NULL matches NULL, as with IS NOT DISTINCT FROM.
+	NullMatches []int
 	// Conditions are the rest of ON. They read the joined row.
 	Conditions []func(*eval.Env) bool
 	// Keep makes a side's unmatched rows go on, with NULLs for the other.
@@ -91,9 +93,12 @@ func (r *reader) read(p *Pairing, side int, env *eval.Env) {
 
 func (r *reader) readKeys(p *Pairing, side int, env *eval.Env) {
 	r.key, r.data, r.null = value.Recycle(r.key), value.Recycle(r.data), false
-	for _, key := range p.Keys[side] {
+	for i, key := range p.Keys[side] {
 		v, start := key(env), len(r.data)
 		r.data = state.AppendValue(r.data, v)
+		if v.IsNull() && slices.Contains(p.NullMatches, i) {
+			v = value.Bool(false) // any hash will do, since equalKeys tells them apart
+		}
 		if p.isWord(v) {
 			r.key = append(r.key, r.data[start:]...)
 		} else {

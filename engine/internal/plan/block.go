@@ -54,6 +54,8 @@ func (p *planner) block(q *syntax.Select, around surroundings) *rows {
 		planner: p, Select: q, around: around, options: p.inherit(around.options, q.Options),
 		windowed: needsWindow(q), analyzed: map[syntax.Expr]bool{}, spelledWhere: q.Where,
 	}
+	b.joinSubqueries()
+	b.moveConditions()
 	b.translateWindows()
 	b.checkQuotes(!around.laterBranch)
 	timeColumn := b.chooseTime()
@@ -65,7 +67,9 @@ func (p *planner) block(q *syntax.Select, around surroundings) *rows {
 	b.goByColumn(timeColumn)
 	b.joinInQueries()
 	b.implyWindow()
+	b.requireWindow()
 	b.findRanking()
+	b.goByOrder()
 	b.limitRankings(b.Where, b.rankingOf)
 	b.nameItems()
 	b.spellClauses()

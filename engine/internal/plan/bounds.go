@@ -52,6 +52,7 @@ func (j *joining) narrow(spec *join.Spec, conditions []syntax.Expr, binds bool) 
 	if spec.Low == -flow.Never || spec.High == flow.Never {
 		for _, e := range others {
 			j.equateWindows(spec, e)
+			j.equateTimes(spec, e)
 		}
 	}
 	return others, undated
@@ -73,6 +74,20 @@ func (j *joining) equateWindows(spec *join.Spec, e syntax.Expr) {
 		low, high = 0, 0
 	}
 	spec.Low, spec.High, j.equatesWindows = max(spec.Low, low), min(spec.High, high), true
+}
+
+// equateTimes narrows the bounds by a condition such as a.ts = b.ts. A live table does without, so that no row is late for it.
+func (j *joining) equateTimes(spec *join.Spec, e syntax.Expr) {
+	x, y, isKey := j.keyOf(e)
+	if !isKey || j.EmitsChanges {
+		return
+	}
+	left, isLeft := j.moment(x)
+	right, isRight := j.moment(y)
+	if isLeft && isRight && left.dates && right.dates {
+		apart := left.offset - right.offset
+		j.apply(spec, limit{left: left, right: right, low: apart, high: apart}, false)
+	}
 }
 
 func isSpanned(e syntax.Expr) (found bool) {

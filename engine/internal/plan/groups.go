@@ -222,7 +222,8 @@ func (g *groups) groupKey(e syntax.Expr) syntax.Expr {
 	}
 	i, isItem := g.itemNamed(path)
 	// In max(d) AS d … GROUP BY d, only the field can be meant.
-	if !isItem || (hasAggregate(g.items[i].Expr) || g.holdsAnalytic(g.items[i].Expr)) && reads(g.items[i].Expr, path.Steps[0].Name) {
+	// So too in coalesce(d, 'all') AS d … GROUP BY ROLLUP (d), which names the total.
+	if !isItem || (g.Sets != nil || hasAggregate(g.items[i].Expr) || g.holdsAnalytic(g.items[i].Expr)) && reads(g.items[i].Expr, path.Steps[0].Name) {
 		return e
 	}
 	return g.items[i].Expr

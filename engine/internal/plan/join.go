@@ -29,6 +29,10 @@ type joining struct {
 	conditions []syntax.Expr
 	// equatesWindows is set if ON bounds the time by an equality of the bounds of two windows.
 	equatesWindows bool
+	// hashesNulls is set if IS NOT DISTINCT FROM gives a key. Under WITHIN or an interval it is a condition, as saved states have it.
+	hashesNulls bool
+	// triesAllPairs is set if any condition on both sides will do for ON.
+	triesAllPairs bool
 }
 
 func (b *block) join(clause syntax.Join) *joining {
@@ -44,6 +48,9 @@ func (b *block) join(clause syntax.Join) *joining {
 		j.planUnnest()
 	} else {
 		j.planStreams()
+	}
+	if clause.IsHidden {
+		j.joined.find(clause.Source.Alias).isHidden = true
 	}
 	b.relation = j.joined
 	return j
@@ -249,11 +256,13 @@ func (j *joining) planStreams() {
 	j.options.heed(optionTTL) // a row's key is in use for as long as the row can match
 	conditions := conjuncts(j.On)
 	if j.Batch {
+		j.hashesNulls = true
 		if j.Within != syntax.NoSpan || j.AsOf {
 			syntax.RefuseWithHint(j.Span, "put a condition on the time in ON", "the rows of a batch have no time, so WITHIN and ASOF do not apply")
 		}
 	} else {
 		conditions = j.bound(spec, conditions)
+		j.hashesNulls = j.equatesWindows
 		j.HasStreamJoin, j.joined.scattered = true, j.joined.scattered || j.KeepLeft || j.KeepRight
 		if j.Within != syntax.NoSpan || !j.equatesWindows {
 			j.setDefaults(time.Duration(max(spec.High, -spec.Low)))
@@ -288,6 +297,9 @@ func (j *joining) setDefaults(span time.Duration) {
 }
 
 func (j *joining) refuseUnbounded() {
+	if j.IsHidden {
+		syntax.RefuseWithHint(j.Span, "equate window_start and window_end of two table functions, or end the query in EMIT CHANGES", "a subquery over a stream needs a bound in time")
+	}
 	hint := "add WITHIN, as in JOIN " + j.Source.Alias + " WITHIN 10 SECONDS ON …, or bound its TIMESTAMP field in ON, with BETWEEN and INTERVAL; EMIT CHANGES needs no bound"
 	if j.Source.Query != nil || j.around.named[j.Source.Name] != nil {
 		syntax.RefuseWithHint(j.Span, hint, "a join of streams needs a bound in time, on both sides")
@@ -338,8 +350,24 @@ func (j *joining) keyOf(e syntax.Expr) (left, right syntax.Expr, isKey bool) {
 	return left, right, j.readsSides(left) == onlyLeft && j.readsSides(right) == onlyRight
 }
 
-// isConstantEquality reports whether e is such as 1 = 1, which asks for every pair.
+// nullSafeKeyOf is keyOf for IS NOT DISTINCT FROM.
+func (j *joining) nullSafeKeyOf(e syntax.Expr) (left, right syntax.Expr, isKey bool) {
+	not, isUnary := e.(*syntax.Unary)
+	if !isUnary || not.Op != "NOT" {
+		return nil, nil, false
+	}
+	distinct, ok := not.X.(*syntax.Comparison)
+	if !ok || distinct.Op != "IS DISTINCT FROM" {
+		return nil, nil, false
+	}
+	return j.keyOf(&syntax.Comparison{Op: "=", X: distinct.X, Y: distinct.Y})
+}
+
+// isConstantEquality reports whether e is such as 1 = 1, or TRUE, which asks for every pair.
 func (j *joining) isConstantEquality(e syntax.Expr) bool {
+	if v, _ := syntax.Constant(e); v.Kind() == value.KindBool && e == j.On {
+		return true
+	}
 	equality, ok := e.(*syntax.Comparison)
 	return ok && equality.Op == "=" && j.readsSides(e) == [2]bool{}
 }
@@ -349,8 +377,14 @@ func (j *joining) bindConditions(conditions []syntax.Expr) (rightKeys []syntax.E
 	hasEquality := false
 	for _, e := range conditions {
 		left, right, isKey := j.keyOf(e)
-		hasEquality = hasEquality || isKey || j.isConstantEquality(e) || j.mayJoinSides(e)
+		matchesNull := false
 		if !isKey {
+			left, right, matchesNull = j.nullSafeKeyOf(e)
+		}
+		hasEquality = hasEquality || isKey || matchesNull || j.isConstantEquality(e) || j.mayJoinSides(e)
+		if matchesNull && j.hashesNulls {
+			j.pairing.NullMatches = append(j.pairing.NullMatches, len(rightKeys))
+		} else if !isKey {
 			j.pairing.Conditions = append(j.pairing.Conditions, j.joined.binder.Condition(e))
 			j.conditions = append(j.conditions, e)
 			continue
@@ -358,11 +392,14 @@ func (j *joining) bindConditions(conditions []syntax.Expr) (rightKeys []syntax.E
 		for side, key := range []syntax.Expr{left, right} {
 			j.pairing.Keys[side] = append(j.pairing.Keys[side], j.sides[side].binder.Bind(key))
 			part := &typed.Part{Name: syntax.Format(key), Holds: j.checker(j.sides[side]).check(key), Form: sideNames[side]}
+			if matchesNull {
+				part.Holds = &typed.Expr{Op: "? OR NULL", Args: []*typed.Expr{part.Holds}}
+			}
 			j.pairing.KeyParts[side] = append(j.pairing.KeyParts[side], part)
 		}
 		rightKeys = append(rightKeys, right)
 	}
-	if hasEquality {
+	if hasEquality || j.triesAllPairs && j.readsSides(j.On) == [2]bool{true, true} {
 		return rightKeys
 	}
 	for _, e := range conditions {

@@ -44,6 +44,7 @@ func (j *joining) planLive() {
 	left, right := j.sides[join.Left].feed, j.sides[join.Right].feed
 	j.joined.feed = merge(op, left, right)
 	j.HasStreamJoin = true
+	j.hashesNulls, j.triesAllPairs = true, true
 	j.bindConditions(conjuncts(j.On))
 	op.Pairs = j.pairs(j.Source.Alias)
 	j.checkJoined(func(side int, s *source, names []string) *typed.Expr { return j.part(side, s, names).Value() })

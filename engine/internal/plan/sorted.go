@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"time"
 
 	"github.com/weirsql/weir/engine/internal/analytic"
 	"github.com/weirsql/weir/engine/internal/flow"
@@ -33,10 +34,53 @@ func (a *analytics) sortRows() {
 	}
 }
 
+// maySort reports whether MAXOUTOFORDERNESS is set, and the rows follow one watermark that can sort them.
+func (b *block) maySort() bool {
+	isSet := slices.ContainsFunc(b.inputs, func(input *Input) bool { return input.options[optionDisorder] != nil })
+	return isSet && !b.Batch && !b.grouped && !b.matched && b.unbounded == nil && !b.keysHaveOwnTime()
+}
+
+// goByOrder gives joined rows the time of the side that the calls are ordered by, where a pair may have taken the other's.
+func (b *block) goByOrder() {
+	if b.windowed || b.live != nil || !b.maySort() {
+		return
+	}
+	var key syntax.Expr
+	b.Walk(func(e syntax.Expr) {
+		if call, ok := e.(*syntax.Call); ok && key == nil && isAnalytic(call) && call.Over != nil && call.Over.OrderBy != nil {
+			key = call.Over.OrderBy[0].Expr
+		}
+	})
+	lag, follows := b.trailing(key)
+	if !follows || lag.isEdge || lag.slack == 0 || lag.slack == flow.Never {
+		return
+	}
+	b.then(&logical.Retime{Timing: b.timeKey(key, b.binder.Bind(key)), Slack: lag.slack, Time: b.checker(b.relation).check(key)})
+	b.windows = noWindows
+	for _, s := range b.sources {
+		s.goBy(key.(*syntax.Path), lag.unit, s == b.find(key.(*syntax.Path).Source))
+	}
+}
+
+// goBy makes a path the time of the rows. The source's other times are then at no known distance from it.
+func (s *source) goBy(path *syntax.Path, unit time.Duration, isOwner bool) {
+	former, field := *s, syntax.Format(&syntax.Path{Steps: path.Steps})
+	s.slack = 0
+	s.timeUnit = func(steps []syntax.Step) (time.Duration, bool) {
+		return unit, isOwner && syntax.Format(&syntax.Path{Steps: steps}) == field
+	}
+	s.trails = func(name string) (t trail, follows bool) {
+		t.unit, follows = former.timeUnit([]syntax.Step{{Name: name}})
+		if !follows && former.trails != nil {
+			t, follows = former.trails(name)
+		}
+		return trail{unit: t.unit, slack: flow.Never}, follows
+	}
+}
+
 // allowsDisorder reports whether MAXOUTOFORDERNESS is set, and a call is ordered by the rows' time. A lone stream that has none takes it from that call.
 func (a *analytics) allowsDisorder() bool {
-	isSet := slices.ContainsFunc(a.inputs, func(input *Input) bool { return input.options[optionDisorder] != nil })
-	if !isSet || a.Batch || a.overResults || a.readsAll || a.grouped || a.matched || a.unbounded != nil || a.keysHaveOwnTime() {
+	if !a.maySort() || a.overResults || a.readsAll {
 		return false
 	}
 	for _, call := range a.written {

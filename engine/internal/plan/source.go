@@ -151,6 +151,9 @@ func (b *block) from(from syntax.Source) *relation {
 	b.spell("from (")
 	results := b.query(from.Query, inner)
 	b.spell(")")
+	if from.IsOfWindows {
+		results.requireOnce("query")
+	}
 	r := b.newRelation(results.feed, b.derivedSource(from.Alias, results.streamName(), results))
 	r.sources[0].isSubquery, r.keys = true, results.keysAs(b.sourceName(from.Alias))
 	r.stored = func() (*flow.Layout, *typed.Expr) {

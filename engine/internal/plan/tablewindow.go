@@ -188,7 +188,7 @@ func rowsOfWindows(source syntax.Source) syntax.Source {
 	for _, name := range tableColumns {
 		s.Items = append(s.Items, syntax.Item{Span: at, Expr: boundColumn(name, t.Window, at), Alias: name})
 	}
-	source.Windowed, source.Query = nil, &syntax.Query{Branches: []*syntax.Select{s}}
+	source.Windowed, source.Query, source.IsOfWindows = nil, &syntax.Query{Branches: []*syntax.Select{s}}, true
 	return source
 }
 
@@ -204,5 +204,13 @@ func (b *block) implyWindow() {
 	lacksWindow := func(set []syntax.Expr) bool { return !slices.ContainsFunc(set, tells) }
 	if !lacksWindow(b.GroupBy) && !slices.ContainsFunc(b.Sets, lacksWindow) {
 		b.impliedWindow = &syntax.Window{Span: b.Span, Size: 1, Slide: 1}
+	}
+}
+
+// requireWindow refuses to group the rows of a table function by the default window, which would count them in windows of another size.
+func (b *block) requireWindow() {
+	if b.windowed && b.Window == nil && b.impliedWindow == nil && !b.EmitsChanges && b.From.IsOfWindows {
+		syntax.RefuseWithHint(b.Span, "GROUP BY window_start and window_end or, for totals over all the windows, end the query in EMIT CHANGES",
+			"these groups span the windows of the table function, and so never end")
 	}
 }

@@ -34,6 +34,8 @@ type Source struct {
 	Unnest   Expr
 	Windowed *TableWindow
 	Values   *Values
+	// IsOfWindows is set where the planner has made Query of a table function.
+	IsOfWindows bool
 	// Alias is what qualifies its fields: the alias if it has one, and otherwise its name.
 	Alias string
 	// Columns names the element of UNNEST and, WITH ORDINALITY, its position.
@@ -48,7 +50,10 @@ type Join struct {
 	KeepLeft, KeepRight bool
 	AsOf                bool
 	Within              time.Duration // NoSpan when absent
-	On                  Expr
+	// On is nil for UNNEST. After a comma or CROSS JOIN it is nil until the planner fills it from WHERE.
+	On Expr
+	// IsHidden is set where the planner has made the join of a subquery in WHERE, so that * leaves it out.
+	IsHidden bool
 }
 
 // NoSpan is the Within of a join without WITHIN.
@@ -200,7 +205,7 @@ type (
 		X    Expr
 		List []Expr
 	}
-	// InQuery is X IN (SELECT …).
+	// InQuery is X IN (SELECT …) or, with a nil X, EXISTS (SELECT …).
 	InQuery struct {
 		Span
 		X     Expr

@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 )
 
@@ -12,8 +13,8 @@ var afterSource = append(strings.Fields("GROUP HAVING ORDER LIMIT WITH UNION MAT
 
 func (p *parser) from() (from Source, joins []Join) {
 	from = p.source()
-	for p.token.is(joinWords...) {
-		joins = append(joins, p.join())
+	for left := from.Alias; p.token.is(joinWords...); left = "" {
+		joins = append(joins, p.join(left))
 	}
 	return from, joins
 }
@@ -50,17 +51,29 @@ func (p *parser) endsSource() bool {
 
 func (p *parser) atUnnest() bool { return p.token.is("UNNEST") && p.peek().is("(") }
 
-func (p *parser) join() Join {
+// crossJoin reads a join that has no ON.
+func (p *parser) crossJoin() Join {
+	word := p.next()
+	if !word.is(",") {
+		p.expect("JOIN")
+	}
+	j := Join{Span: p.since(word.Start), Within: NoSpan}
+	switch {
+	case p.atUnnest():
+		j.Source = p.unnest()
+	case word.is("NATURAL"):
+		RefuseWithHint(j.Span, "write JOIN … USING (k)", "a stream declares no columns, so NATURAL cannot tell which they share")
+	default:
+		j.Source = p.source()
+	}
+	return j
+}
+
+// join reads one. left is the alias of the source before it, or "" if there are several.
+func (p *parser) join(left string) Join {
 	start := p.token.Start
 	if p.token.is(",", "CROSS", "NATURAL") {
-		if !p.next().is(",") {
-			p.expect("JOIN")
-		}
-		at := p.since(start)
-		if !p.atUnnest() {
-			RefuseWithHint(at, "write JOIN … ON", "only UNNEST can be joined without a condition")
-		}
-		return Join{Span: at, Source: p.unnest(), Within: NoSpan}
+		return p.crossJoin()
 	}
 	j := Join{AsOf: p.accept("ASOF"), Within: NoSpan}
 	j.KeepLeft, j.KeepRight = p.token.is("LEFT", "FULL"), p.token.is("RIGHT", "FULL")
@@ -72,12 +85,42 @@ func (p *parser) join() Join {
 	j.Span = p.since(start)
 	j.Source = p.source()
 	p.within(&j)
-	if !p.accept("ON") {
+	switch {
+	case p.accept("ON"):
+		j.On = p.expr()
+	case p.accept("USING"):
+		j.On = p.using(left, j.Source.Alias)
+	default:
 		p.unexpected("ON and a condition")
 	}
-	j.On = p.expr()
 	p.within(&j)
 	return j
+}
+
+// using reads the list after USING, and returns the equalities that it stands for.
+func (p *parser) using(left, right string) Expr {
+	start := p.previous.Start
+	all := new(Chain)
+	p.expect("(")
+	for more := true; more; more = p.accept(",") {
+		name := p.name("a column's name")
+		at := p.previous.Span
+		all.Terms = append(all.Terms, &Comparison{at, "=", Column(at, left, name), Column(at, right, name)})
+	}
+	p.expect(")")
+	if len(all.Terms) == 1 {
+		return all.Terms[0]
+	}
+	all.Span, all.Ops = p.since(start), slices.Repeat([]string{"AND"}, len(all.Terms)-1)
+	return all
+}
+
+// Column returns the path source.name or, if source is "", the bare name.
+func Column(at Span, source, name string) *Path {
+	if source == "" {
+		return &Path{Span: at, Steps: []Step{{Span: at, Name: name}}}
+	}
+	return &Path{Span: at, Steps: []Step{{Span: at, Name: source}, {Span: at, Name: name}}}
 }
 
 func (p *parser) within(j *Join) {

@@ -104,7 +104,7 @@ func (p *parser) primary() Expr {
 	case p.accept("CASE"):
 		return p.cases(t.Start)
 	case t.is("SELECT") && p.previous.is("("):
-		RefuseWithHint(t.Span, "join it instead", "a subquery can stand only in FROM, in JOIN or after IN")
+		RefuseWithHint(t.Span, "join it instead", "a subquery can stand only in FROM, in JOIN or after IN or EXISTS")
 	case t.kind == tokenWord && p.atName():
 		if e := p.wordForm(); e != nil {
 			return e
@@ -127,6 +127,10 @@ func (p *parser) wordForm() Expr {
 		return p.constructor()
 	case t.is("meta") && next.is("("):
 		return p.meta()
+	case t.is("EXISTS") && next.is("(") && lex(p.sql, next.End).is("SELECT"):
+		p.next()
+		query := p.subquery()
+		return &InQuery{Span: p.since(t.Start), Query: query, Text: p.tokensSince(next.Start)}
 	case next.is("("):
 		return p.call()
 	case p.atView():

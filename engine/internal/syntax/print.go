@@ -147,6 +147,10 @@ func (p *printer) expr(e Expr) {
 		p.list(e.List)
 		p.text(")")
 	case *InQuery:
+		if e.X == nil {
+			p.text("EXISTS ", e.Text)
+			return
+		}
 		p.operand("", e.X)
 		p.text(" IN ", e.Text)
 	case *Between:
