@@ -1,7 +1,7 @@
 SELECT sold.category, avg(sold.price) AS mean
 FROM (
   SELECT a.category, max(b.price) AS price
-  FROM auction a JOIN bid b ON a.id = b.auction AND b.dateTime BETWEEN a.dateTime AND a.expires
+  FROM auction a, bid b WHERE a.id = b.auction AND b.dateTime BETWEEN a.dateTime AND a.expires
   GROUP BY a.id, a.category) sold
 GROUP BY sold.category
 EMIT CHANGES

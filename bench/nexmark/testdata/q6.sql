@@ -1,7 +1,7 @@
 WITH offers AS (
   SELECT a.seller, b.price, b.dateTime,
     row_number() OVER (PARTITION BY a.id, a.seller ORDER BY b.price DESC, b.dateTime) AS place
-  FROM auction a JOIN bid b ON a.id = b.auction AND b.dateTime BETWEEN a.dateTime AND a.expires),
+  FROM auction a, bid b WHERE a.id = b.auction AND b.dateTime BETWEEN a.dateTime AND a.expires),
 sales AS (
   SELECT seller, price, row_number() OVER (PARTITION BY seller ORDER BY dateTime DESC) AS age
   FROM offers WHERE place <= 1)

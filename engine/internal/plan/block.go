@@ -321,7 +321,12 @@ func (b *block) planRows() *results {
 // givesLiveTable reports whether the rows of a block can change, by the time that they reach its DISTINCT, ORDER BY and LIMIT.
 func (b *block) givesLiveTable() bool {
 	isTop := b.EmitsChanges && !b.windowed && len(b.OrderBy) > 0 && b.Limit != syntax.NoLimit
-	return b.live != nil || b.ranking != nil && b.ranking.rank != nil || isTop
+	return b.live != nil || b.ranking != nil && b.ranking.rank != nil || isTop || b.expiresDistinctRows()
+}
+
+// expiresDistinctRows reports whether STATETTL must delete the rows that DISTINCT forgets, which would otherwise come twice.
+func (b *block) expiresDistinctRows() bool {
+	return b.EmitsChanges && b.Distinct && b.options[optionTTL] != nil && b.scope() == logical.OfStream
 }
 
 // prefix returns the path of the first n steps.

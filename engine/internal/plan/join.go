@@ -42,6 +42,7 @@ func (b *block) join(clause syntax.Join) *joining {
 	}
 	b.spell("join %q %q %q %t %t %t %d %q", clause.Source.Alias, clause.Source.Columns, syntax.Format(clause.Source.Unnest),
 		clause.KeepLeft, clause.KeepRight, clause.AsOf, clause.Within, syntax.Format(clause.On))
+	j.checkSystemTime()
 	if table, isTable := b.table(clause.Source); isTable {
 		j.planTable(table)
 	} else if clause.Source.Unnest != nil {
@@ -410,4 +411,17 @@ func (j *joining) bindConditions(conditions []syntax.Expr) (rightKeys []syntax.E
 	hint := fmt.Sprintf("write ON id = %s.id, joined to any other condition by AND; a bare name belongs to the first source that has it", j.Source.Alias)
 	syntax.RefuseWithHint(j.On.Pos(), hint, "ON needs an equality between the two sides")
 	return nil
+}
+
+// checkSystemTime takes Flink's lookup join for a plain one, in which a row sees the table as it stands. No table keeps its past.
+func (j *joining) checkSystemTime() {
+	at := j.Source.SystemTime
+	if at == nil {
+		return
+	}
+	table, isTable := j.table(j.Source)
+	if !isTable || table.Key != nil && (!isArrivalTime(at) || j.live != nil) {
+		syntax.RefuseWithHint(at.Pos(), "write AS OF proctime() for a declared table as it stands, or ASOF JOIN … WITHIN for a stream's row as of a time",
+			"the earlier versions of this source's rows are not kept")
+	}
 }

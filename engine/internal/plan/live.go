@@ -91,7 +91,7 @@ func isUnsteady(name string) bool {
 
 // addLiveClauses is DISTINCT, ORDER BY and LIMIT for a block that gives a live table, or whose LIMIT makes one.
 func (b *block) addLiveClauses(r *results) {
-	if b.Distinct && b.live == nil {
+	if b.Distinct && b.live == nil && !b.expiresDistinctRows() {
 		b.addDistinct(r.columns[:len(b.items)])
 	} else if b.Distinct {
 		b.addLiveDistinct(r)
@@ -139,11 +139,15 @@ func (b *block) addLiveDistinct(r *results) {
 	if len(r.values) > len(r.columns) {
 		syntax.RefuseWithHint(b.OrderBy[0].Expr.Pos(), "select it", "with DISTINCT, ORDER BY can read only the selected columns")
 	}
-	op := &logical.Group{Spec: new(window.Spec), Keys: logical.ValuesOf(r.columns), ReadsLive: true}
+	op := &logical.Group{Spec: new(window.Spec), Keys: logical.ValuesOf(r.columns), ReadsLive: b.live != nil}
 	back := &logical.Project{Columns: r.columns, IsImplied: true}
 	for i, column := range r.columns {
 		op.Spec.Keys, op.Spec.KeyNames = append(op.Spec.Keys, eval.Slot(i)), append(op.Spec.KeyNames, column.Text)
 		back.Values = append(back.Values, eval.Slot(window.FirstKeySlot+i))
+	}
+	if !op.ReadsLive {
+		b.followStream(&b.feed, &op.Spec.Idleness, "DISTINCT")
+		b.becomeLive(b.Span, nil)
 	}
 	b.then(op)
 	b.then(back)

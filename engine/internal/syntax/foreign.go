@@ -13,7 +13,6 @@ var foreignForms = map[string]string{
 	"WINDOW SESSION":  "write GROUP BY SessionWindow('1m')",
 	"WITHIN GROUP":    "write percentile_cont(x, 0.5)",
 	"AT TIME":         "write convert_tz(t, 'Europe/Berlin')",
-	"FOR SYSTEM_TIME": "remove FOR SYSTEM_TIME AS OF …: a row sees a table as it stands. For a stream's row as of a time, write ASOF JOIN … WITHIN",
 	"FETCH FIRST":     "write LIMIT n",
 	"FETCH NEXT":      "write LIMIT n",
 	"-> >":            "write a->b, which gives the value in its own type",

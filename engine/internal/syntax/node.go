@@ -34,6 +34,8 @@ type Source struct {
 	Unnest   Expr
 	Windowed *TableWindow
 	Values   *Values
+	// SystemTime follows FOR SYSTEM_TIME AS OF, or is nil.
+	SystemTime Expr
 	// IsOfWindows is set where the planner has made Query of a table function.
 	IsOfWindows bool
 	// Alias is what qualifies its fields: the alias if it has one, and otherwise its name.

@@ -13,6 +13,9 @@ var afterSource = append(strings.Fields("GROUP HAVING ORDER LIMIT WITH UNION MAT
 
 func (p *parser) from() (from Source, joins []Join) {
 	from = p.source()
+	if from.SystemTime != nil {
+		Refuse(from.SystemTime.Pos(), "FOR SYSTEM_TIME is for a table that a stream joins")
+	}
 	for left := from.Alias; p.token.is(joinWords...); left = "" {
 		joins = append(joins, p.join(left))
 	}
@@ -30,6 +33,10 @@ func (p *parser) source() Source {
 		RefuseWithHint(s.Span, "write stream CROSS JOIN UNNEST(array) AS t(x)", "UNNEST needs CROSS JOIN")
 	default:
 		s.Name = p.name("a stream's name")
+	}
+	if p.token.is("FOR") && p.peek().is("SYSTEM_TIME") {
+		p.expect("FOR", "SYSTEM_TIME", "AS", "OF")
+		s.SystemTime = p.expr()
 	}
 	if !p.endsSource() {
 		s.Alias = p.alias()
