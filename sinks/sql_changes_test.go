@@ -126,7 +126,7 @@ func TestAfterAnEditOfTheKeyChangesWaitForATableWithThatKey(t *testing.T) {
 	c := testchain.Start(t, live(byDevice), sink)
 	deliver(t, c, `{"site":"x","device":"a","v":1}`)
 	require.NoError(t, c.ReloadSelf(testchain.DSL(t, live(latest), sink)))
-	deliver(t, c)
+	testchain.Await(t, func() bool { return len(d.rows(t, "SELECT * FROM t")) == 0 }, "the delete by the former key")
 	c.Send(`{"site":"y","device":"b","v":2}`)
 	c.AwaitLog(`an upsert by the key ["site" "device"]`)
 	assert.Empty(t, d.rows(t, "SELECT * FROM t"))
