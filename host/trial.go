@@ -13,7 +13,8 @@ import (
 const sshType = "ssh"
 
 // TryNodes initialises each node by itself, in a chain that never runs, and
-// returns their errors and warnings. Inspect reports nodes of unknown types.
+// returns their errors and warnings, and those of a sink that cannot follow
+// the query before it. Inspect reports nodes of unknown types.
 func (c *Chain) TryNodes() []Finding {
 	found, _ := c.tryNodes()
 	return found
@@ -32,6 +33,7 @@ func (c *Chain) tryNodes() (_ []Finding, tried map[string]*rulehost.Binding) {
 	chain.SelfDefinition = &c.definition
 
 	known := rulego.Registry.GetComponents()
+	loaded := map[string]types.Node{}
 	for _, node := range c.definition.Metadata.Nodes {
 		switch {
 		case len(c.unfilled[describeNode(node)]) > 0: // Inspect reports the cause
@@ -47,10 +49,15 @@ func (c *Chain) tryNodes() (_ []Finding, tried map[string]*rulehost.Binding) {
 				found.add(Error, "%v", err)
 				continue
 			}
-			tried[node.Id] = nil
+			loaded[node.Id], tried[node.Id] = made.Node, nil
 			if bound, ok := made.Node.(rulehost.Bound); ok {
 				tried[node.Id] = bound.Binding()
 			}
+		}
+	}
+	for _, connection := range c.definition.Metadata.Connections {
+		if err := rulehost.CheckConnection(connection, loaded[connection.FromId], loaded[connection.ToId]); err != nil {
+			found.add(Error, "%v", err)
 		}
 	}
 	return found, tried

@@ -13,6 +13,8 @@ var foreignForms = map[string]string{
 	"WINDOW SESSION":  "write GROUP BY SessionWindow('1m')",
 	"WITHIN GROUP":    "write percentile_cont(x, 0.5)",
 	"AT TIME":         "write convert_tz(t, 'Europe/Berlin')",
+	"FETCH FIRST":     "write LIMIT n",
+	"FETCH NEXT":      "write LIMIT n",
 	"-> >":            "write a->b, which gives the value in its own type",
 	"[ *":             "write json_path_query(a, '$[*].b'), or CROSS JOIN UNNEST(a)",
 }
