@@ -75,10 +75,23 @@ func (f *chainFile) refuseID(holder string) {
 	f.ID, f.chain = filepath.Base(f.path), nil
 }
 
+// stagedPrefix starts the name of a file that is being saved.
+const stagedPrefix = ".saving-"
+
+// removeStaged deletes what a crash in the middle of a save has left, which may hold secrets.
+func removeStaged(dir string) {
+	names, _ := os.ReadDir(dir) // a reload reports a directory that cannot be read
+	for _, name := range names {
+		if strings.HasPrefix(name.Name(), stagedPrefix) {
+			_ = os.Remove(filepath.Join(dir, name.Name())) // it is in nobody's way
+		}
+	}
+}
+
 // stage writes the file under a hidden name. commit gives it its own, and discard removes what is left.
 func (f *chainFile) stage() (commit func() error, discard func(), err error) {
 	dir := filepath.Dir(f.path)
-	staged, err := os.CreateTemp(dir, ".saving-*")
+	staged, err := os.CreateTemp(dir, stagedPrefix+"*")
 	if err != nil {
 		return nil, nil, err
 	}

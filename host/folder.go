@@ -44,6 +44,7 @@ func OpenFolder(path string, environment variables.Environment, outcomes Outcome
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	removeStaged(path)
 	f := &Folder{path: path, state: state, log: log, environment: environment, host: New(outcomes, log, state.Path("chains"))}
 	f.host.keysByID = true
 	f.files.Store(&map[string]*chainFile{})

@@ -33,6 +33,8 @@ type Host struct {
 	started   int // endpoints, ever
 	// loaded has the text that each chain's nodes run from, by its id.
 	loaded map[string][]byte
+	// inlets has an *inlet for each running chain, by its id.
+	inlets sync.Map
 
 	deadLettered atomic.Int64
 	// stoppedSinks has the last figures of the sinks, by the id of their chain.
@@ -84,6 +86,9 @@ func (h *Host) loadNodes(chain *Chain) (changed bool, err error) {
 	switch running, isRunning := h.pool.Get(id); {
 	case !isRunning:
 		err = h.startEngine(id, source, h.configFor(chain))
+		if err == nil {
+			h.inlets.Store(id, newInlet())
+		}
 	case bytes.Equal(source, h.loaded[id]):
 		return false, nil
 	default:

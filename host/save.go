@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/rulego/rulego/api/types"
 
@@ -96,11 +97,31 @@ func (f *Folder) draft(id string, definition []byte) (*chainFile, error) {
 }
 
 // WithID returns the JSON of a chain, which must be valid, with another id.
+// Its routes into itself follow, so that a copy does not feed the original.
 func WithID(definition []byte, id string) []byte {
 	var chain types.RuleChain
 	_ = decodeExactly(definition, &chain) // it is valid
+	for _, e := range chain.Metadata.Endpoints {
+		if e == nil { // a file that was refused is shown too
+			continue
+		}
+		for _, router := range e.Routers {
+			if router != nil {
+				router.To.Path = renamed(router.To.Path, chain.RuleChain.ID, id)
+			}
+		}
+	}
 	chain.RuleChain.ID = id
 	return indent(chain)
+}
+
+// renamed returns a route's path with the new id, if it leads to the chain of the former one.
+func renamed(path, formerID, id string) string {
+	target := strings.TrimPrefix(path, "chain:")
+	if chain, _, _ := strings.Cut(target, ":"); formerID == "" || chain != formerID {
+		return path
+	}
+	return strings.TrimSuffix(path, target) + id + strings.TrimPrefix(target, formerID)
 }
 
 // judge checks a disabled chain too, but for the others that it sends to.

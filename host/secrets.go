@@ -18,6 +18,8 @@ var (
 	// inAddress matches the password of a URL or of MySQL's DSN, and parameter a value in a query or in PostgreSQL's DSN.
 	inAddress = regexp.MustCompile(`^(?:[^/\s]+://[^/?#:]*:([^/?#]+)@|[^/:@\s]*:(.+)@(?:\w+\(|/))`)
 	parameter = regexp.MustCompile(`(?:^|[?&;\s])([\w.-]+) *= *('(?:[^'\\]|\\.)*'|[^&;\s]+)`)
+	// unencoded matches a URL's password that has a bare /, ? or #. It is told from a port by not being a number.
+	unencoded = regexp.MustCompile(`^[^/\s]+://[^/?#:@\[]*:((?:\d*[^\d/?#$@,][^/?#@]*)?[/?#].*)@`)
 	// code matches the settings that hold no address, and in which a name before = is no parameter.
 	code = regexp.MustCompile(`(?i)^(sql|query|rows|expr|mapping|cases|.*script|stateDir|.*file)$`)
 )
@@ -42,6 +44,8 @@ func (s settingText) secretSpans() (spans [][]int) {
 	} else {
 		if at := inAddress.FindStringSubmatchIndex(s.text); at != nil {
 			spans = append(spans, []int{max(at[2], at[4]), max(at[3], at[5])})
+		} else if at := unencoded.FindStringSubmatchIndex(s.text); at != nil {
+			spans = append(spans, at[2:4])
 		}
 		for _, at := range parameter.FindAllStringSubmatchIndex(s.text, -1) {
 			name := s.text[at[2]:at[3]]

@@ -67,14 +67,19 @@ func (h *Host) stop(empty func(types.RuleEngine)) error {
 	return errors.Join(errs...)
 }
 
-func (h *Host) stopChain(id string, empty func(types.RuleEngine)) error {
+func (h *Host) stopChain(id string, empty func(types.RuleEngine)) (err error) {
 	running, ok := h.pool.Get(id)
 	if !ok {
 		return nil
 	}
+	if stored, hasInlet := h.inlets.LoadAndDelete(id); hasInlet {
+		in := stored.(*inlet)
+		in.shut()
+		defer func() { err = errors.Join(err, in.abandon()) }()
+	}
 	defer h.pool.Del(id)
 	empty(running)
-	err := errors.Join(h.reportDeadLetters(running), rulehost.Close(running))
+	err = errors.Join(h.reportDeadLetters(running), rulehost.Close(running))
 	h.stoppedSinks.Store(id, weir.Sinks(running))
 	return err
 }

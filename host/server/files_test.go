@@ -100,3 +100,11 @@ func TestOneProcessHasTheFolder(t *testing.T) {
 	_, err := host.OpenFolder(s.dir, variables.Environment{}, host.Outcomes{}, &s.log)
 	require.ErrorIs(t, err, statedir.ErrLocked)
 }
+
+func TestASaveThatACrashCutShortLeavesNoFile(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, ".saving-1"), []byte("{"), 0o600))
+	serve(t, dir)
+	assert.Equal(t, []string{"state"}, names(t, dir))
+}

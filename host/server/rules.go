@@ -25,12 +25,6 @@ import (
 // rules answers RuleGo-Server's routes for chains, in its shapes.
 type rules struct {
 	folder *host.Folder
-	// underWay has a place for each message that nobody waits for.
-	underWay chan struct{}
-}
-
-func newRules(folder *host.Folder) *rules {
-	return &rules{folder, make(chan struct{}, mostUnderWay)}
 }
 
 func (s *rules) routes() map[string]reply.Handler {

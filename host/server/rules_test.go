@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/rulego/rulego/api/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -288,4 +289,22 @@ func TestDeadLettersAreListedSentAgainAndDropped(t *testing.T) {
 	assert.JSONEq(t, `{"count":1}`, s.must("POST "+letters+"/resend", ""))
 	testchain.Await(t, func() bool { return strings.Contains(got.String(), `{"v":3}`) })
 	assert.NotContains(t, got.String(), `{"v":1}`)
+}
+
+func TestACopyOfAChainFeedsItself(t *testing.T) {
+	t.Parallel()
+	s := serve(t, t.TempDir())
+	s.save("plants", chain("plants", aggregator(counting)))
+	s.save("copy", chain("plant", aggregator(counting), `"endpoints": [{"id": "in", "type": "endpoint/streamMemory", "routers": [
+		{"from": {"path": "a"}, "to": {"path": "plant"}},
+		{"from": {"path": "b"}, "to": {"path": "chain:plant:q"}},
+		{"from": {"path": "c"}, "to": {"path": "plants:q"}}]}]`))
+	var paths []string
+	for _, router := range decode[types.RuleChain](t, s.read("copy.json")).Metadata.Endpoints[0].Routers {
+		paths = append(paths, router.To.Path)
+	}
+	assert.Equal(t, []string{"copy", "chain:copy:q", "plants:q"}, paths)
+
+	withHoles := chain("", aggregator(counting), `"endpoints": [null, {"routers": [null]}]`)
+	assert.Contains(t, string(host.WithID([]byte(withHoles), "holes")), `"holes"`)
 }

@@ -13,33 +13,39 @@ import (
 	"github.com/rulego/rulego/api/types"
 
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/host"
 	"github.com/weirsql/weir/host/internal/reply"
 	"github.com/weirsql/weir/internal/rulehost"
 	rulechain "github.com/weirsql/weir/internal/rulehost/chain"
 	"github.com/weirsql/weir/internal/secret"
+	"github.com/weirsql/weir/internal/stream"
 )
 
-const (
-	// mostUnderWay bounds the messages that chains have not finished. A sender of one more waits.
-	mostUnderWay = 256
-	// notifyPatience is how long a sender that has not asked to wait does so anyway. A chain that keeps up has stored the message by then.
-	notifyPatience = 100 * time.Millisecond
-)
+// notifyPatience is how long a sender that has not asked to wait does so anyway. A chain that keeps up has stored the message by then.
+const notifyPatience = 100 * time.Millisecond
 
-// ending is how the branches of one message have ended. Its fields may be read once done is closed.
+// ending is how the branches of one message have ended.
 type ending struct {
-	done chan struct{}
-
 	mutex   sync.Mutex
 	first   *types.RuleMsg
 	failure error
+	// refusal is the error of a chain that cannot take any message, as when its disk is full.
+	refusal error
 }
 
-func (e *ending) onEnd(_ types.RuleContext, message types.RuleMsg, err error, relation string) {
+func (e *ending) onEnd(ctx types.RuleContext, message types.RuleMsg, err error, relation string) {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	if err == nil && relation == types.Failure {
 		err = errors.New(cmp.Or(message.Metadata.GetValue(types.KeyErrorMsg), "the message left by Failure"))
+	}
+	switch {
+	case err != nil && ctx != nil && rulehost.IsKept(ctx):
+		err = fmt.Errorf("%w; the chain has kept the result, so do not send the message again", err)
+	case errors.Is(err, types.ErrRuleChainHasNoNodes):
+		e.refusal = err
+	case stream.IsNotNow(err):
+		e.refusal = &reply.Refusal{Status: http.StatusServiceUnavailable, Err: err}
 	}
 	e.first, e.failure = cmp.Or(e.first, &message), cmp.Or(e.failure, err)
 }
@@ -50,37 +56,34 @@ func (e *ending) outcome() (*types.RuleMsg, error) {
 	return e.first, e.failure
 }
 
-// send gives the request's message to its chain.
-func (s *rules) send(w http.ResponseWriter, r *http.Request) (*ending, error) {
+func (e *ending) refused() error {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	return e.refusal
+}
+
+// send gives the request's message to its chain, as [host.Folder.Send] does.
+func (s *rules) send(w http.ResponseWriter, r *http.Request, options ...types.RuleContextOption) (passage context.Context, err error) {
 	id := r.PathValue("id")
 	if _, err := s.folder.Get(id); err != nil {
 		return nil, err
 	}
-	running, isRunning := s.folder.Pool().Get(id)
-	if !isRunning {
-		return nil, reply.Refuse(http.StatusConflict, "the chain %q is not running", id)
+	if running, isRunning := s.folder.Pool().Get(id); isRunning {
+		start, err := startOf(r, running)
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, start...)
 	}
-	options, err := startOf(r, running)
-	if err != nil {
-		return nil, err
+	return s.folder.Send(r.Context(), id, func() (types.RuleMsg, error) { return messageOf(w, r) }, options...)
+}
+
+// cutOff returns an error if the message's chain has stopped before the message ended.
+func cutOff(passage context.Context) error {
+	if err := context.Cause(passage); errors.Is(err, host.ErrCutOff) {
+		return &reply.Refusal{Status: http.StatusServiceUnavailable, Err: err}
 	}
-	select {
-	case s.underWay <- struct{}{}:
-	case <-r.Context().Done():
-		return nil, r.Context().Err()
-	}
-	e := &ending{done: make(chan struct{})}
-	message, err := messageOf(w, r)
-	if err != nil {
-		<-s.underWay
-		return nil, err
-	}
-	go func() {
-		running.OnMsgAndWait(message, append(options, types.WithOnEnd(e.onEnd))...)
-		<-s.underWay
-		close(e.done)
-	}()
-	return e, nil
+	return nil
 }
 
 // startOf returns the options for a message that is to enter at a node that the query names.
@@ -127,14 +130,18 @@ func messageOf(w http.ResponseWriter, r *http.Request) (types.RuleMsg, error) {
 }
 
 func (s *rules) execute(w http.ResponseWriter, r *http.Request) error {
-	e, err := s.send(w, r)
+	var e ending
+	passage, err := s.send(w, r, types.WithOnEnd(e.onEnd))
 	if err != nil {
 		return err
 	}
 	select {
-	case <-e.done:
+	case <-passage.Done():
 	case <-r.Context().Done():
 		return r.Context().Err()
+	}
+	if err := cutOff(passage); err != nil {
+		return err
 	}
 	message, failure := e.outcome()
 	if failure != nil {
@@ -150,15 +157,16 @@ func (s *rules) execute(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *rules) notify(w http.ResponseWriter, r *http.Request) error {
-	e, err := s.send(w, r)
+	var e ending
+	passage, err := s.send(w, r, types.WithOnEnd(e.onEnd))
 	if err != nil {
 		return err
 	}
 	patience, cancel := context.WithTimeout(r.Context(), notifyPatience)
 	defer cancel()
 	select {
-	case <-e.done:
+	case <-passage.Done():
 	case <-patience.Done():
 	}
-	return nil
+	return cmp.Or(cutOff(passage), e.refused())
 }

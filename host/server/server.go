@@ -33,7 +33,7 @@ func New(folder *host.Folder, options Options) (http.Handler, error) {
 		return nil, errors.New("the server needs a token")
 	}
 	guarded := http.NewServeMux()
-	for pattern, answer := range newRules(folder).routes() {
+	for pattern, answer := range (&rules{folder}).routes() {
 		guarded.Handle(pattern, answer)
 	}
 	guarded.Handle(api.Prefix+"/", api.New(func(*http.Request) (api.Chains, error) { return folder, nil }))

@@ -28,7 +28,7 @@ func Refuse(status int, format string, args ...any) error {
 	return &Refusal{status, fmt.Errorf(format, args...)}
 }
 
-// Handler is a route whose error becomes its answer: 400, unless the error is a Refusal or says that there is no such chain.
+// Handler is a route whose error becomes its answer: 400, unless the error is a Refusal or one that the host names.
 type Handler func(http.ResponseWriter, *http.Request) error
 
 func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -56,6 +56,8 @@ func Error(w http.ResponseWriter, err error) {
 		status = refusal.Status
 	case errors.Is(err, host.ErrNoChain):
 		status = http.StatusNotFound
+	case errors.Is(err, host.ErrNotRunning):
+		status = http.StatusConflict
 	case errors.Is(err, host.ErrStorage):
 		status = http.StatusInternalServerError
 	case errors.As(err, &inSQL):

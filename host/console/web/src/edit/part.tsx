@@ -16,6 +16,9 @@ interface Props {
   onRemove?: () => void;
 }
 
+/** What a part starts with when it is given a type. A new rule's table is seldom there yet. */
+const firstSettings: Record<string, Part["configuration"]> = { "x/streamToSql": { createTable: true } };
+
 const isOurs = (form: Form) => form.type.includes("/stream");
 
 /** The form of a source, a sink or another node that is not SQL. */
@@ -24,7 +27,12 @@ export function PartCard({ kind, part, forms, feeders = [], onChange, onRemove }
   const title = { source: t("Source"), sink: t("Sink"), other: t("Node") }[kind];
   const retype = (type: string) => {
     const path = forms.find((f) => f.type === type)?.router?.hide ? "*" : "";
-    onChange({ ...part, type, configuration: {}, routers: part.routers?.map((router) => withPath(router, path)) });
+    onChange({
+      ...part,
+      type,
+      configuration: firstSettings[type] ?? {},
+      routers: part.routers?.map((router) => withPath(router, path)),
+    });
   };
   const options = (group: Form[]) =>
     group.map((f) => (

@@ -33,7 +33,7 @@ export function SqlEditor(props: Props) {
       lineNumbers(),
       history(),
       bracketMatching(),
-      autocompletion({ filterStrict: true, override: [completeWith(() => latest.current.fields ?? [])] }),
+      autocompletion({ icons: false, filterStrict: true, override: [completeWith(() => latest.current.fields ?? [])] }),
       // With no completion open, Tab leaves the editor as it does any other field.
       keymap.of([{ key: "Tab", run: acceptCompletion }, ...defaultKeymap, ...historyKeymap]),
       EditorView.updateListener.of((update) => {
