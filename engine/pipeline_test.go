@@ -190,6 +190,7 @@ func TestPushingThroughARunnerAllocatesNothing(t *testing.T) {
 }
 
 func TestTheSteadyStateAllocatesNothing(t *testing.T) {
+	onOneGoroutine(t)
 	const aggregates = "SELECT d, count(*), sum(v), avg(v), min(v), max(s), stddev(v), last_value(s), arg_max(s, v), s FROM stream GROUP BY d, "
 	for _, sql := range []string{
 		"SELECT d, v FROM stream WHERE v > 2 AND s LIKE 'a%' AND d NOT IN ('x', 'y')",

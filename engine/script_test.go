@@ -28,7 +28,12 @@ func TestScripts(t *testing.T) {
 	for _, file := range files {
 		for _, s := range readScripts(t, file) {
 			for _, mode := range []mode{straight, restoring, pausing, editing} {
-				t.Run(filepath.Base(file)+"/"+s.title+"/"+string(mode), func(t *testing.T) { s.play(t, mode) })
+				t.Run(filepath.Base(file)+"/"+s.title+"/"+string(mode), func(t *testing.T) {
+					if mode != straight { // one way is enough for the race detector's checks of pointers
+						onOneGoroutine(t)
+					}
+					s.play(t, mode)
+				})
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"testing"
 )
 
@@ -19,7 +20,12 @@ func seedsOr(t *testing.T, usual int) uint64 {
 // onOneGoroutine leaves a long test to the run without the race detector, which could only slow it.
 func onOneGoroutine(t *testing.T) {
 	t.Helper()
-	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if hasRaceDetector() {
 		t.Skip("it starts no goroutine")
 	}
 }
+
+var hasRaceDetector = sync.OnceValue(func() bool {
+	build, _ := debug.ReadBuildInfo()
+	return slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+})

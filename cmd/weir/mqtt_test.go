@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -26,6 +27,16 @@ func lastingMQTT(broker string) string {
 		"routers": [{"from": {"path": "rows/#"}, "to": {"path": "c:q"}}]}`, broker)
 }
 
+// valueOf returns that of a metric with one series.
+func valueOf(t *testing.T, series, name string) int {
+	t.Helper()
+	found := regexp.MustCompile(`(?m)^` + name + `\S+ (\d+)$`).FindStringSubmatch(series)
+	require.NotNil(t, found, name)
+	value, err := strconv.Atoi(found[1])
+	require.NoError(t, err)
+	return value
+}
+
 func checkHealthFollowsTheBroker(t *testing.T, program string) {
 	t.Helper()
 	broker := testserver.MosquittoWith(t)
@@ -39,7 +50,7 @@ func checkHealthFollowsTheBroker(t *testing.T, program string) {
 			return got == status && strings.Contains(body, text)
 		}, "/healthz to say %d %s", status, text)
 	}
-	for range 2 {
+	for round := 1; round <= 2; round++ {
 		awaitHealth(http.StatusServiceUnavailable, "endpoint/streamMqtt c/in: the broker at "+broker.Address)
 		_, series := get(t, url+"/metrics")
 		assert.Contains(t, series, `weir_source_up{chain="c",node="in"} 0`+"\n")
@@ -48,10 +59,12 @@ func checkHealthFollowsTheBroker(t *testing.T, program string) {
 		awaitHealth(http.StatusOK, "ok\n")
 		testserver.NewPublisher(t, broker.Address).Publish("rows", 1, `{"v": 1}`, `{"v":`, `{"v": 2}`, "\xff", `{"v": 4}`)
 		assert.Equal(t, []string{`{"total":7}`}, run.nextResult())
+		// A broker that stopped before it had the acknowledgements sends those messages again. The source takes them, and the query does not.
 		testchain.Await(t, func() bool {
 			_, series = get(t, url+"/metrics")
-			return regexp.MustCompile(`weir_source_taken_total\S+ (5|10)\n`).MatchString(series)
+			return valueOf(t, series, "weir_source_taken_total") >= 5*round
 		})
+		assert.Equal(t, 3*round, valueOf(t, series, "weir_rows_used_total"))
 		broker.Stop()
 	}
 	assert.Empty(t, run.stop(syscall.SIGTERM))

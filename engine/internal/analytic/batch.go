@@ -154,7 +154,9 @@ func (o *batch) load(row *heldRow) {
 }
 
 func (o *batch) compute() {
-	o.results = append(o.results[:0], make([]value.Value, len(o.rows)*len(o.calls))...)
+	count := len(o.rows) * len(o.calls)
+	o.results = slices.Grow(o.results[:0], count)[:count]
+	clear(o.results)
 	for i := range o.rows {
 		o.rows[i].results = o.results[i*len(o.calls):][:len(o.calls)]
 	}
