@@ -228,11 +228,19 @@ func eachSetting(t *testing.T, test func(t *testing.T, steps int, check func(see
 	}
 }
 
+// stride thins the scenarios under -short. The race detector needs every path, but not every step of each.
+func stride() int {
+	if testing.Short() {
+		return 5
+	}
+	return 1
+}
+
 func TestACrashAtAnyStepChangesNoResult(t *testing.T) {
 	eachSetting(t, func(t *testing.T, steps int, check func(int, map[int]trouble) int) {
 		t.Helper()
 		repeats := 0
-		for step := 1; step <= steps; step++ {
+		for step := 1; step <= steps; step += stride() {
 			repeats += check(step, map[int]trouble{step: crash})
 		}
 		assert.Positive(t, repeats, "some crashes come while a sink is answering")
@@ -252,7 +260,7 @@ func TestManyTroublesTogetherChangeNoResult(t *testing.T) {
 	eachSetting(t, func(t *testing.T, steps int, check func(int, map[int]trouble) int) {
 		t.Helper()
 		kinds := []trouble{crash, crash, cleanStop, fullDisk, someSinksAway, allSinksAway}
-		for seed := range *seeds {
+		for seed := range *seeds / stride() {
 			chance, troubles := rand.New(rand.NewPCG(uint64(seed), 1)), map[int]trouble{}
 			for range 2 + chance.IntN(20) {
 				troubles[chance.IntN(2*steps)] = kinds[chance.IntN(len(kinds))]
@@ -273,7 +281,7 @@ func TestEditsThatFlushGiveEachRowOnceWhateverTheTroubles(t *testing.T) {
 	}
 	want = append(want, 1001, -1001)
 	kinds := []trouble{crash, crash, crash, cleanStop, fullDisk, allSinksAway}
-	for seed := range 4 * *seeds {
+	for seed := range 4 * *seeds / stride() {
 		chance, troubles := rand.New(rand.NewPCG(uint64(seed), 2)), map[int]trouble{}
 		for range 1 + chance.IntN(12) {
 			troubles[chance.IntN(150)] = kinds[chance.IntN(len(kinds))]

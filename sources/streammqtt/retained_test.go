@@ -2,10 +2,13 @@ package streammqtt
 
 import (
 	"encoding/json"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/eclipse/paho.mqtt.golang/packets"
@@ -49,12 +52,18 @@ func dataSoFar(t *testing.T, broker string, chain *sourcetest.Chain) []string {
 	t.Helper()
 	// A chain is connected at its first publish, when the broker may not have read its SUBSCRIBE.
 	// The broker has by the time that it sends a message which was published after that.
+	// No two markers are alike, since one that was under way at a stop comes again in the next run.
 	publisher := testserver.NewPublisher(t, broker)
-	publisher.Publish("s/marker", 1, "first")
-	dataBefore(t, chain, "first")
-	publisher.Publish("s/marker", 1, "second")
-	return slices.DeleteFunc(dataBefore(t, chain, "second"), func(data string) bool { return data == "first" })
+	var data []string
+	for range 2 {
+		marker := fmt.Sprint("marker ", markers.Add(1))
+		publisher.Publish("s/marker", 1, marker)
+		data = dataBefore(t, chain, marker)
+	}
+	return slices.DeleteFunc(data, func(text string) bool { return strings.HasPrefix(text, "marker ") })
 }
+
+var markers atomic.Int64
 
 func TestRetainedShowsInTheMetadata(t *testing.T) {
 	t.Parallel()
