@@ -16,9 +16,6 @@ import (
 )
 
 func TestQueriesAgreeWithPlainGo(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it starts no goroutine, so the race detector could only slow it")
-	}
 	// stages are one market at several points, the last of which is its end.
 	var stages []*market
 	for _, events := range []int{60, 333, 1010, 2222, 3579, 5000, edgeCases.events} {
