@@ -36,7 +36,6 @@ func pacedSink(t *testing.T, delay func(n int64) time.Duration) node {
 func (h *host) sendIDs(n int) (sent []any) {
 	for id := 1; id <= n; id++ {
 		h.send(fmt.Sprintf(`{"id":%d}`, id))
-		synctest.Wait() // at a fork, RuleGo can let a sender go before the second branch has run
 		sent = append(sent, float64(id))
 	}
 	return sent

@@ -95,7 +95,12 @@ func TestResultsWaitInOrderForASinkThatIsAway(t *testing.T) {
 		sink, sinkNode := newMoody(t, always(errRefused))
 		h := start(t, []node{q, sinkNode.named("before"), sinkNode.named("beside"), sinkNode},
 			"q "+relation+" before", "q "+relation+" beside", "before passed sink")
-		sent := h.sendIDs(50)
+		var sent []any
+		for id := 1; id <= 50; id++ {
+			h.send(fmt.Sprintf(`{"id":%d}`, id))
+			synctest.Wait() // at a fork, RuleGo can let a sender go before the second branch has run
+			sent = append(sent, float64(id))
+		}
 		pass(time.Hour)
 		assert.Equal(t, sent, h.ids(t, "passed"), "the other connection goes on")
 		figures := figuresOf(t, h, "q")
