@@ -173,8 +173,10 @@ func (s *survey) hasMoved() bool {
 	return false
 }
 
+// isSameForm is false for a copy that was still empty at the first look, whose original may have been truncated since.
 func isSameForm(a, b *entry) bool {
-	return a.name == b.name && a.id == b.id && (!isPacked(a.name) || sameState(a.info, b.info))
+	wasFilled := a.info.Size() == 0 && b.info.Size() > 0
+	return a.name == b.name && a.id == b.id && !wasFilled && (!isPacked(a.name) || sameState(a.info, b.info))
 }
 
 func hasOnlyGrown(before, after *entry) bool {
