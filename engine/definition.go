@@ -14,6 +14,7 @@ import (
 type definition struct {
 	fingerprint          [sha256.Size]byte
 	sql                  string
+	dialect              Dialect
 	windowColumns, batch bool
 	// tables are those that it joins.
 	tables []tableDefinition
@@ -26,7 +27,7 @@ type tableDefinition struct {
 }
 
 func newDefinition(sql string, chosen *settings, planned *plan.Plan) definition {
-	d := definition{fingerprint: planned.Fingerprint, sql: sql, windowColumns: chosen.WindowColumns, batch: chosen.Batch}
+	d := definition{fingerprint: planned.Fingerprint, sql: sql, dialect: Dialect(chosen.Dialect), windowColumns: chosen.WindowColumns, batch: chosen.Batch}
 	for _, name := range planned.Tables {
 		table := chosen.Tables[name]
 		d.tables = append(d.tables, tableDefinition{name: name, remoteKey: table.RemoteKey, key: table.Key, isRemote: table.Remote})
@@ -35,7 +36,7 @@ func newDefinition(sql string, chosen *settings, planned *plan.Plan) definition 
 }
 
 func (d *definition) transfer(a *state.Archive) {
-	a.Section("query", 2)
+	a.Section("query", 3)
 	fingerprint := d.fingerprint[:]
 	a.Bytes(&fingerprint)
 	copy(d.fingerprint[:], fingerprint)
@@ -54,6 +55,9 @@ func (d *definition) transfer(a *state.Archive) {
 		state.List(a, &t.key, a.Text)
 		a.Bool(&t.isRemote)
 	})
+	if a.Version() >= 3 {
+		a.Text((*string)(&d.dialect))
+	}
 }
 
 // compileFormer compiles a saved query with the tables that q has. One that q lacks has no rows.
@@ -61,7 +65,7 @@ func (q *Query) compileFormer(saved *definition) (*Query, error) {
 	if saved.sql == "" {
 		return nil, ErrSnapshotForeign
 	}
-	options := []Option{func(s *settings) { s.WindowColumns, s.Batch = saved.windowColumns, saved.batch }}
+	options := []Option{WithDialect(saved.dialect), func(s *settings) { s.WindowColumns, s.Batch = saved.windowColumns, saved.batch }}
 	for _, table := range saved.tables {
 		switch source := q.settings.Tables[table.name].Source; {
 		case table.key != nil:

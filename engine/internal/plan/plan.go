@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/weirsql/weir/engine/internal/census"
+	"github.com/weirsql/weir/engine/internal/dialect"
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/join"
@@ -22,6 +23,7 @@ import (
 
 // Settings are what a query is planned with, beside its text.
 type Settings struct {
+	Dialect syntax.Dialect
 	// WindowColumns makes results also identify their window and their unselected keys.
 	WindowColumns bool
 	Batch         bool
@@ -144,7 +146,10 @@ type planner struct {
 // Build plans a query, or refuses it through syntax.Refuse.
 func Build(sql string, settings Settings) *Plan {
 	p := newPlanner(sql, settings)
-	tree := syntax.Parse(sql)
+	tree := syntax.Parse(sql, settings.Dialect)
+	if settings.Dialect == syntax.EKuiper {
+		dialect.Translate(tree)
+	}
 	p.EmitsChanges = tree.Changes != nil
 	if p.EmitsChanges && p.Batch {
 		syntax.RefuseWithHint(*tree.Changes, "remove it", "a batch is one table, which never changes")

@@ -23,7 +23,7 @@ var keywords = strings.Fields(`SELECT FROM WHERE GROUP HAVING ORDER LIMIT WITH D
 	JOIN INNER LEFT RIGHT FULL OUTER CROSS ASOF WITHIN UNION OVER MATCH_RECOGNIZE QUALIFY CHANGES`)
 
 // Parse returns the tree of one query. It stops at the first fault through Refuse.
-func Parse(sql string) *Query {
+func Parse(sql string, dialect Dialect) *Query {
 	if len(sql) > MaxBytes {
 		Refuse(Span{}, "the SQL text is longer than the limit of %d MiB", MaxBytes>>20)
 	}
@@ -33,6 +33,7 @@ func Parse(sql string) *Query {
 		}
 	}
 	p := newParser(sql)
+	p.dialect = dialect
 	query := p.query()
 	if p.accept(";") && p.token.kind != tokenEnd {
 		Refuse(p.token.Span, "only one query can run here")
@@ -60,6 +61,7 @@ func ParsePath(text string) (path *Path) {
 
 type parser struct {
 	sql      string
+	dialect  Dialect
 	previous token
 	token    token
 	depth    int

@@ -119,3 +119,34 @@ func Clone(e Expr) Expr {
 	}
 	return copied
 }
+
+// RewriteUp replaces the operands of e, and then e itself, with what replace gives for each. e may be nil.
+func RewriteUp(e Expr, replace func(Expr) Expr) Expr {
+	if e == nil {
+		return nil
+	}
+	for _, operand := range operandsOf(e) {
+		*operand = RewriteUp(*operand, replace)
+	}
+	return replace(e)
+}
+
+// RewriteAll applies RewriteUp to every expression of the query, but not to those of its subqueries or its MATCH_RECOGNIZE.
+func (s *Select) RewriteAll(replace func(Expr) Expr) {
+	places := slices.Concat(placesOfOrder(s.OrderBy), placesOf(s.GroupBy), []*Expr{&s.Where, &s.Having, &s.Qualify})
+	for i := range s.Items {
+		places = append(places, &s.Items[i].Expr)
+		for j := range s.Items[i].Replace {
+			places = append(places, &s.Items[i].Replace[j].Expr)
+		}
+	}
+	for i := range s.Joins {
+		places = append(places, &s.Joins[i].On)
+	}
+	if s.Window != nil {
+		places = append(places, &s.Window.Trigger)
+	}
+	for _, place := range places {
+		*place = RewriteUp(*place, replace)
+	}
+}
