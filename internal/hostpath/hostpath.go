@@ -88,3 +88,8 @@ func covers(entry, target string) bool {
 		return matched || path == entry
 	})
 }
+
+// Contains reports whether a path is the folder or lies in it, once the links in both are followed.
+func Contains(folder, path string) bool {
+	return slices.Contains(lineage(resolve(path)), resolve(folder))
+}

@@ -43,3 +43,19 @@ type Script struct {
 	Script      string `json:"script"`
 	IsAggregate bool   `json:"isAgg"`
 }
+
+// New returns an empty catalog that has no nil map.
+func New() *Catalog {
+	return &Catalog{
+		Streams:        map[string]string{},
+		Tables:         map[string]string{},
+		Rules:          map[string]json.RawMessage{},
+		SourceKeys:     map[string]map[string]Props{},
+		SinkKeys:       map[string]map[string]Props{},
+		ConnectionKeys: map[string]map[string]Props{},
+		Connections:    map[string]Connection{},
+		Schemas:        map[string]Schema{},
+		Uploads:        map[string][]byte{},
+		Scripts:        map[string]Script{},
+	}
+}
