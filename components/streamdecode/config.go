@@ -16,7 +16,7 @@ import (
 // config is the node's configuration. The form in RuleGo's editor is built from the tags.
 type config struct {
 	Interval      string `json:"interval" label:"Interval" desc:"Keeps only the latest message of each interval, such as 1s, and sends it on when the interval ends"`
-	Key           string `json:"key" label:"Key" desc:"With an interval, keeps the latest message for each key: a metadata key, a template such as ${metadata.topic}, or a field such as ${msg.device}"`
+	Key           string `json:"key" template:"true" label:"Key" desc:"With an interval, keeps the latest message for each key: a metadata key, a template such as ${metadata.topic}, or a field such as ${msg.device}"`
 	MergeField    string `json:"mergeField" label:"Merge field" desc:"With an interval, keeps the latest row for each value of this field, and merges those rows into one"`
 	MaxKeys       int    `json:"maxKeys" label:"Most keys" desc:"Keys that one interval may hold. Past that, a message with a new key is rejected. sparkplug: the edge nodes and devices that are remembered"`
 	MaxStateBytes int64  `json:"maxStateBytes" label:"Most state, in bytes" desc:"Memory that one interval's messages may take. sparkplug: memory for births"`
@@ -47,7 +47,7 @@ func readConfig(configuration types.Configuration, warn func(string)) (*config, 
 		warn(warning)
 	}
 	c := new(config)
-	if err := rulemaps.Map2Struct(configuration, c); err != nil {
+	if err := rulemaps.Map2Struct(keys.Restored[config](configuration), c); err != nil {
 		return nil, err
 	}
 	switch {

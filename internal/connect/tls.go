@@ -6,12 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 )
 
 // Resolver returns the file that a configured path leads to, if the host allows it.
 type Resolver func(path string) (string, error)
 
-// TLSFiles are the PEM files of a connection, under the keys that RuleGo's MQTT nodes use.
+// TLSFiles are the PEM files of a connection, under the keys that RuleGo's MQTT nodes use. Each is a path, or the PEM text itself.
 type TLSFiles struct{ CAFile, CertFile, CertKeyFile string }
 
 // Apply adds the files to config, which is nil for a connection without TLS.
@@ -48,9 +49,31 @@ func (f TLSFiles) Apply(config *tls.Config, resolve Resolver) error {
 	return nil
 }
 
+// TLSOptions are the further keys of a connection with TLS. The form in RuleGo's editor is built from the tags.
+type TLSOptions struct {
+	InsecureSkipVerify bool   `json:"insecureSkipVerify" label:"Trust any certificate" desc:"With TLS: does not check who the server is, so anyone on the way can pose as it"`
+	TLSMinVersion      string `json:"tlsMinVersion" label:"Oldest TLS version" desc:"1.2, which is the default, or 1.3"`
+}
+
+// Apply sets the options in config. They mean nothing to a connection without TLS, whose config is nil.
+func (o TLSOptions) Apply(config *tls.Config) error {
+	version, isKnown := map[string]uint16{"": tls.VersionTLS12, "1.2": tls.VersionTLS12, "1.3": tls.VersionTLS13}[o.TLSMinVersion]
+	if !isKnown {
+		return fmt.Errorf("tlsMinVersion is %.20q, and must be 1.2 or 1.3", o.TLSMinVersion)
+	}
+	if config != nil {
+		config.MinVersion = version
+		config.InsecureSkipVerify = config.InsecureSkipVerify || o.InsecureSkipVerify
+	}
+	return nil
+}
+
 func read(path string, resolve Resolver) ([]byte, error) {
 	if path == "" {
 		return nil, nil
+	}
+	if strings.HasPrefix(path, "-----BEGIN ") { // the PEM text itself
+		return []byte(path), nil
 	}
 	target, err := resolve(path)
 	if err != nil {

@@ -30,6 +30,8 @@ type Access struct {
 	CAFile      string `json:"caFile" label:"CA file" desc:"The authority that signed the brokers' certificates, if the system does not know it"`
 	CertFile    string `json:"certFile" label:"Certificate file" desc:"For brokers that demand a certificate of their clients"`
 	CertKeyFile string `json:"certKeyFile" label:"Key file" desc:"That certificate's private key"`
+
+	connect.TLSOptions `json:",squash"` //nolint:staticcheck // the option of RuleGo's decoder
 }
 
 // Options returns those of a client of the brokers in server, which are parted by commas.
@@ -87,7 +89,7 @@ func (a Access) encryption(resolve connect.Resolver) (encryption *tls.Config, er
 		encryption = new(tls.Config)
 	}
 	files := connect.TLSFiles{CAFile: a.CAFile, CertFile: a.CertFile, CertKeyFile: a.CertKeyFile}
-	return encryption, files.Apply(encryption, resolve)
+	return encryption, cmp.Or(files.Apply(encryption, resolve), a.Apply(encryption))
 }
 
 // Ping returns why no broker answers. Unlike a request, it does not retry, so it fails at once.

@@ -26,6 +26,7 @@ type broker struct {
 	// serverName is empty without TLS.
 	serverName string
 	files      connect.TLSFiles
+	options    connect.TLSOptions
 	resolve    connect.Resolver
 }
 
@@ -69,7 +70,7 @@ func (b *broker) tlsConfig() (config *tls.Config, err error) {
 	if b.serverName != "" {
 		config = &tls.Config{ServerName: b.serverName, MinVersion: tls.VersionTLS12}
 	}
-	return config, b.files.Apply(config, b.resolve)
+	return config, cmp.Or(b.files.Apply(config, b.resolve), b.options.Apply(config))
 }
 
 func (b *broker) dial(ctx context.Context) (*wire, error) {

@@ -41,6 +41,8 @@ type config struct {
 	CertFile     string `json:"certFile" label:"Certificate file" desc:"For a broker that demands a certificate of its clients"`
 	CertKeyFile  string `json:"certKeyFile" label:"Key file" desc:"That certificate's private key"`
 
+	connect.TLSOptions `json:",squash"` //nolint:staticcheck // the option of RuleGo's decoder
+
 	ProtocolVersion string `json:"protocolVersion" label:"MQTT version" desc:"3.1.1, or 5, with which each user property is in the metadata as user_NAME" component:"{\"type\":\"select\",\"options\":[{\"label\":\"3.1.1\",\"value\":\"3.1.1\"},{\"label\":\"5\",\"value\":\"5\"}]}"`
 }
 
@@ -75,6 +77,10 @@ func prepare(c config, host *source.Host) (_ source.Source, err error) {
 	files := connect.TLSFiles{CAFile: c.CAFile, CertFile: c.CertFile, CertKeyFile: c.CertKeyFile}
 	cl.broker, err = parseBroker(c.Server, files, hostpath.Resolver(host.Properties))
 	if err != nil {
+		return nil, err
+	}
+	cl.broker.options = c.TLSOptions
+	if err := c.Apply(nil); err != nil {
 		return nil, err
 	}
 	if user := cl.broker.user; user != nil {

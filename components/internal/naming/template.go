@@ -10,6 +10,7 @@ import (
 	"github.com/rulego/rulego/utils/str"
 
 	"github.com/weirsql/weir/internal/stream"
+	"github.com/weirsql/weir/internal/verbatim"
 )
 
 var (
@@ -72,17 +73,20 @@ func ParseTemplate(key, text string) (*Template, error) {
 			return nil, fmt.Errorf("%s %s has a ${ with no }", key, text)
 		}
 		expression = strings.TrimSpace(expression)
-		t.evaluates = t.evaluates || !metadataKey.MatchString(expression)
 		parsed, err := parseExpression(expression)
 		if err != nil {
 			return nil, fmt.Errorf("%s %s: %w", key, text, err)
 		}
+		t.evaluates = t.evaluates || parsed.expression != nil
 		t.parts, rest = append(t.parts, parsed), after
 	}
 	return t, nil
 }
 
 func parseExpression(expression string) (part, error) {
+	if "${"+expression+"}" == verbatim.Dollar {
+		return part{literal: "$"}, nil
+	}
 	if match := metadataKey.FindStringSubmatch(expression); match != nil {
 		return part{key: match[1]}, nil
 	}

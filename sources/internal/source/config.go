@@ -42,7 +42,7 @@ func (k *Kind[C]) configure(configuration types.Configuration, host *Host) (*set
 	for _, warning := range keys.UnknownToNode(configuration, slices.Concat(keys.Of[C](), keys.Of[common]())) {
 		host.Warnf("%s", warning)
 	}
-	given, config, shared := givenKeys(configuration), k.Defaults(), commonDefaults()
+	given, config, shared := givenKeys(keys.Restored[C](configuration)), k.Defaults(), commonDefaults()
 	for _, into := range []any{&config, &shared} {
 		for _, key := range slices.Sorted(maps.Keys(given)) {
 			if rulemaps.Map2Struct(types.Configuration{key: given[key]}, into) != nil { // its error would quote a password

@@ -16,6 +16,7 @@ import (
 
 	"github.com/weirsql/weir/internal/rulehost"
 	"github.com/weirsql/weir/internal/rulehost/chain"
+	"github.com/weirsql/weir/internal/verbatim"
 )
 
 // Register adds a kind to RuleGo's registry of endpoints, in place of any other of its type.
@@ -124,7 +125,7 @@ func (e *instance[C]) checkPath(path string) error {
 	case e.kind.PathLabel != "" && path == "":
 		return fmt.Errorf("a router needs a from.path: its %s", strings.ToLower(e.kind.PathLabel))
 	case e.kind.CheckPath != nil:
-		return e.kind.CheckPath(path)
+		return e.kind.CheckPath(verbatim.Restore(path))
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weirsql/weir/internal/rulehost"
 	"github.com/weirsql/weir/internal/stream"
+	"github.com/weirsql/weir/internal/verbatim"
 )
 
 // route is a router.
@@ -26,7 +27,7 @@ type route struct {
 func newRoute(router endpointapi.Router, usesPath bool) *route {
 	r := &route{Router: router, to: router.GetFrom().GetTo()}
 	if usesPath {
-		r.path = router.FromToString()
+		r.path = verbatim.Restore(router.FromToString())
 	}
 	r.step = stream.StepOf(r.path)
 	if to, ok := r.to.(*impl.To); ok {
