@@ -1,0 +1,127 @@
+// Package action turns an action of an eKuiper rule into the nodes that follow the rule's query.
+package action
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/weirsql/weir/ekuiper/internal/catalog"
+	"github.com/weirsql/weir/ekuiper/internal/props"
+	"github.com/weirsql/weir/internal/verbatim"
+)
+
+// Place is what an action depends on besides its properties.
+type Place struct {
+	Catalog *catalog.Catalog
+	// Data holds every file that the action reads or writes.
+	Data props.Folder
+	// Rule is the rule's id, and Index the action's place in its list.
+	Rule  string
+	Index int
+	// PushAddress is the host and port of the shared listener, and AllowHosts the other names that it answers to.
+	PushAddress string
+	AllowHosts  []string
+	// Environment has NAME=value entries. Templates can read those that start with KUIPER_PROPS_.
+	Environment []string
+	// Integers names the query's columns that eKuiper holds as integers. JSON does not tell those from whole floats.
+	Integers []string
+}
+
+// Node is one of a chain, without its id.
+type Node struct {
+	Type          string
+	Configuration map[string]any
+}
+
+// Translation is what an action comes to.
+type Translation struct {
+	// Nodes are in series, joined by Success, so the last is the sink. Their text is protected from expansion.
+	Nodes []Node
+	// Notes tell of keys that have no effect, and of what works otherwise than in eKuiper.
+	Notes []string
+	// Resource, Connection and Schema name what the action uses of the catalog, or are empty.
+	Resource, Connection, Schema string
+}
+
+// settings are a node's configuration, as plain text.
+type settings = map[string]any
+
+// action is one that is being translated. A fault is recorded with Failf, and the translation goes on.
+type action struct {
+	*props.Reader
+	Place
+	Translation
+}
+
+// Nodes translates an action. An error names each property that cannot be carried over. No server is reached.
+func Nodes(sinkType string, properties catalog.Props, place Place) (*Translation, error) {
+	translate, isKnown := sinkTypes[sinkType]
+	if !isKnown {
+		return nil, refuseType(sinkType)
+	}
+	if place.Catalog == nil {
+		place.Catalog = new(catalog.Catalog)
+	}
+	a := &action{Place: place}
+	a.read(sinkType, properties)
+	node := translate(a)
+	if err := a.Err(); err != nil {
+		return nil, err
+	}
+	node.Configuration = verbatim.ProtectAll(node.Configuration)
+	a.Nodes, a.Translation.Notes = []Node{node}, a.Reader.Notes()
+	return &a.Translation, nil
+}
+
+// read lays the properties over those of their resource, and those of their connection over both.
+func (a *action) read(sinkType string, properties catalog.Props) {
+	a.Resource = props.New(properties).String("resourceId", "")
+	resource, hasResource := a.Catalog.SinkKeys[sinkType][a.Resource]
+	merged := overlay(resource, properties)
+
+	a.Connection = props.New(merged).String("connectionSelector", "")
+	connection, hasConnection := a.Catalog.ConnectionKeys[sinkType][a.Connection]
+	if named, exists := a.Catalog.Connections[a.Connection]; exists && !hasConnection {
+		connection, hasConnection = named.Props, true
+	}
+	a.Reader = props.New(overlay(merged, connection))
+	if a.String("resourceId", "") != "" && !hasResource {
+		a.Notef("resourceId", "names %.60q, which is no configuration key of the sink %s, and has no effect", a.Resource, sinkType)
+		a.Resource = ""
+	}
+	if a.String("connectionSelector", "") != "" && !hasConnection {
+		a.Failf("connectionSelector", "names %.60q: connection not found", a.Connection)
+	}
+}
+
+// overlay returns the properties of both. Of two keys that differ at most in letter case, that of upper stays.
+func overlay(lower, upper catalog.Props) catalog.Props {
+	names := map[string]bool{}
+	for key := range upper {
+		names[strings.ToLower(key)] = true
+	}
+	merged := catalog.Props{}
+	for key, value := range lower {
+		if !names[strings.ToLower(key)] {
+			merged[key] = value
+		}
+	}
+	maps.Copy(merged, upper)
+	return merged
+}
+
+// set gives a key its value, unless that is the zero one.
+func set[T comparable](s settings, key string, value T) {
+	var zero T
+	if value != zero {
+		s[key] = value
+	}
+}
+
+func refuseType(sinkType string) error {
+	if advice, isKnown := refusedTypes[sinkType]; isKnown {
+		return fmt.Errorf("sink %s is not defined in Weir: %s", sinkType, advice)
+	}
+	return fmt.Errorf("sink %.60s is not defined: Weir loads no plugins, and its sinks are %s", sinkType, strings.Join(Types(), ", "))
+}
