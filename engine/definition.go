@@ -18,6 +18,8 @@ type definition struct {
 	windowColumns, batch bool
 	// tables are those that it joins.
 	tables []tableDefinition
+	// functions are the scripts that it calls.
+	functions []ScriptFunction
 }
 
 type tableDefinition struct {
@@ -31,6 +33,9 @@ func newDefinition(sql string, chosen *settings, planned *plan.Plan) definition 
 	for _, name := range planned.Tables {
 		table := chosen.Tables[name]
 		d.tables = append(d.tables, tableDefinition{name: name, remoteKey: table.RemoteKey, key: table.Key, isRemote: table.Remote})
+	}
+	for _, script := range planned.Scripts {
+		d.functions = append(d.functions, ScriptFunction{Name: script.Name, Source: script.Source, Aggregate: script.Aggregate})
 	}
 	return d
 }
@@ -47,7 +52,7 @@ func (d *definition) transfer(a *state.Archive) {
 	a.Bool(&d.windowColumns)
 	a.Bool(&d.batch)
 	if !a.Restoring() {
-		d.tables = slices.Clone(d.tables) // the archive writes back what it saves, and pipelines share the query
+		d.tables, d.functions = slices.Clone(d.tables), slices.Clone(d.functions) // the archive writes back what it saves, and pipelines share the query
 	}
 	state.List(a, &d.tables, func(t *tableDefinition) {
 		a.Text(&t.name)
@@ -57,6 +62,11 @@ func (d *definition) transfer(a *state.Archive) {
 	})
 	if a.Version() >= 3 {
 		a.Text((*string)(&d.dialect))
+		state.List(a, &d.functions, func(f *ScriptFunction) {
+			a.Text(&f.Name)
+			a.Text(&f.Source)
+			a.Bool(&f.Aggregate)
+		})
 	}
 }
 
@@ -66,6 +76,7 @@ func (q *Query) compileFormer(saved *definition) (*Query, error) {
 		return nil, ErrSnapshotForeign
 	}
 	options := []Option{WithDialect(saved.dialect), func(s *settings) { s.WindowColumns, s.Batch = saved.windowColumns, saved.batch }}
+	options = append(options, WithFunctions(q.settings.interpreter, saved.functions...))
 	for _, table := range saved.tables {
 		switch source := q.settings.Tables[table.name].Source; {
 		case table.key != nil:

@@ -57,6 +57,7 @@ type settings struct {
 	tables       map[string]*Table
 	streamField  string
 	streamTables []string
+	interpreter  Interpreter
 	err          error
 }
 

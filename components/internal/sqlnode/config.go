@@ -23,6 +23,7 @@ type config struct {
 	StreamKey       string                    `json:"streamKey" template:"true" label:"Stream key" desc:"Names a message's stream: a metadata key, or a template such as ${msg.kind}. By default the message type or the upstream node's id names it"`
 	Streams         map[string]map[string]any `json:"streams" label:"Streams" desc:"In place of a stream key: for each stream, the topic (an MQTT filter), from (a node id) or type of its messages"`
 	Tables          []map[string]any          `json:"tables" label:"Tables" desc:"Tables to join. Each has a name and a source: inline with rows, file or http with a path, stream with a key, redis with a url and a key, or sql with a driver, a dsn and a table"`
+	Functions       map[string]function       `json:"functions" label:"Functions" desc:"Functions in JavaScript that the query can call, by name. Each has a script, and may be an aggregate"`
 	FlushOn         string                    `json:"flushOn" label:"Flush on" desc:"A message of this type closes the open windows and joins, and completes once their results are delivered"`
 	Ordered         bool                      `json:"ordered" label:"Ordered" desc:"A query with state takes messages in the order in which they entered the chain"`
 	OrderTimeout    string                    `json:"orderTimeout" label:"Order timeout" desc:"How long a message waits for an earlier one, such as 1s"`

@@ -16,12 +16,13 @@ import (
 
 // definition is all that a query is compiled from. It is stored with the state, as JSON.
 type definition struct {
-	SQL           string           `json:"sql"`
-	WindowColumns bool             `json:"windowColumns,omitempty"`
-	Batch         bool             `json:"batch,omitempty"`
-	ArrivalOrder  bool             `json:"arrivalOrder,omitempty"`
-	StreamField   string           `json:"streamField,omitempty"`
-	Tables        []tables.Outline `json:"tables,omitempty"`
+	SQL           string              `json:"sql"`
+	WindowColumns bool                `json:"windowColumns,omitempty"`
+	Batch         bool                `json:"batch,omitempty"`
+	ArrivalOrder  bool                `json:"arrivalOrder,omitempty"`
+	StreamField   string              `json:"streamField,omitempty"`
+	Tables        []tables.Outline    `json:"tables,omitempty"`
+	Functions     map[string]function `json:"functions,omitempty"`
 }
 
 func (d *definition) compile(declared *tables.Set) (stream.Program, error) {
@@ -38,6 +39,7 @@ func (d *definition) compile(declared *tables.Set) (stream.Program, error) {
 	if d.Batch {
 		options = append(options, engine.WithBatch())
 	}
+	options = append(options, withFunctions(d.Functions))
 	query, err := engine.Compile(d.SQL, options...)
 	if err != nil {
 		return stream.Program{}, err
@@ -62,6 +64,7 @@ func compileStored(stored []byte) (stream.Program, error) {
 // compile refuses a query that is another role's.
 func (c *config) compile(role *Role, declared *tables.Set) (stream.Program, error) {
 	d := definition{SQL: c.SQL, WindowColumns: role.WindowColumns, Batch: c.Mode == modeBatch, ArrivalOrder: role.transforms(), Tables: declared.Outlines}
+	d.Functions = c.Functions
 	d.StreamField, _ = naming.Field(c.StreamKey)
 	if d.Batch {
 		if err := role.accept(engine.KindBatch); err != nil {

@@ -66,6 +66,7 @@ func (r *Role) reads(key string) bool {
 func (r *Role) form() types.ComponentForm {
 	fields := slices.DeleteFunc(form.Fields(defaults()), func(field form.Field) bool { return !r.reads(field.Name) })
 	form.Entries(fields, "streams", naming.Form())
+	form.Entries(fields, "functions", form.Fields(function{}))
 	form.Entries(fields, "tables", tables.Form())
 	relations := []string{types.Success, StreamEvent, types.Failure}
 	meaning := "stream_event has the results, Success the input that was taken, and Failure the input that was rejected."

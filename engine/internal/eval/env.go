@@ -42,6 +42,8 @@ type Env struct {
 	Random rand.PCG
 	JSON   jsonrow.Writer
 	Keyer  state.Keyer
+	// Scripts holds the instance of a script that each call runs.
+	Scripts map[Site]func(args []any) (any, error)
 	// Watchdog is nil unless the query is being tried.
 	Watchdog Watchdog
 
@@ -63,7 +65,7 @@ var errArgumentsTooLong = fmt.Errorf("the text computed for one call passes the 
 
 // ForgetExpressions lets go of what belongs to those of a query that no longer runs.
 func (e *Env) ForgetExpressions() {
-	e.Memos, e.Analytic, e.Ask, e.faults, e.prepared = nil, nil, nil, nil, nil
+	e.Memos, e.Analytic, e.Ask, e.Scripts, e.faults, e.prepared = nil, nil, nil, nil, nil, nil
 }
 
 // Fail records the row's first error.

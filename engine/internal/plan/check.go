@@ -55,7 +55,8 @@ func (c checker) operation(e syntax.Expr) *typed.Expr {
 
 func readsWholeRow(call *syntax.Call) bool {
 	counts := (call.Name == "count" || call.Name == "acc_count") && !call.Distinct
-	return call.Star && !counts || isAnalytic(call) && slices.ContainsFunc(call.Args, analytic.IsStar)
+	isRow := func(arg syntax.Expr) bool { _, isStar := arg.(*syntax.Star); return isStar }
+	return call.Star && !counts || slices.ContainsFunc(call.Args, isRow) || isAnalytic(call) && slices.ContainsFunc(call.Args, analytic.IsStar)
 }
 
 // steps walks from base along the steps of a path.

@@ -100,7 +100,7 @@ func (b *block) expandChanges(parsed syntax.Item, call *syntax.Call) {
 // shortName is how StreamSQL names an argument of changed_cols: by a path's last name, or by a function's.
 func (b *block) shortName(e syntax.Expr) string {
 	if call, ok := e.(*syntax.Call); ok {
-		return call.Name
+		return call.WrittenName()
 	}
 	if path, ok := fieldPath(e); ok && path.Steps[len(path.Steps)-1].Index == nil && !readsMeta(path) {
 		return path.Steps[len(path.Steps)-1].Name

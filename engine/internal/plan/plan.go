@@ -30,6 +30,7 @@ type Settings struct {
 	// ArrivalOrder keeps analytic calls from sorting their rows.
 	ArrivalOrder bool
 	Tables       map[string]Table
+	Scripts      []*syntax.Script
 	// Watchdog may be nil.
 	Watchdog eval.Watchdog
 }
@@ -80,6 +81,8 @@ type Plan struct {
 	Windowed, Matched bool
 	// CallsUsers is set when it runs a function that a user registered.
 	CallsUsers bool
+	// Scripts are those of the settings that it calls.
+	Scripts []*syntax.Script
 	// Unsaveable says why the state has no snapshot, if it has none.
 	Unsaveable error
 	// Timed is set when an operator waits for watermarks.
@@ -147,6 +150,7 @@ type planner struct {
 func Build(sql string, settings Settings) *Plan {
 	p := newPlanner(sql, settings)
 	tree := syntax.Parse(sql, settings.Dialect)
+	p.resolveScripts(tree)
 	if settings.Dialect == syntax.EKuiper {
 		dialect.Translate(tree)
 	}
@@ -195,10 +199,10 @@ func (p *Plan) Explain() string {
 	return x.Explain(p.Root)
 }
 
-// mayReadClock errs towards yes. Every function that reads the clock takes no arguments.
+// mayReadClock errs towards yes. Every built-in function that reads the clock takes no arguments.
 func (p *planner) mayReadClock() bool {
 	onEventTime := func(input *Input) bool { return input.Timing.Timestamp != nil }
-	return p.Batch || p.Timed || p.Stateful || slices.ContainsFunc(p.Inputs, onEventTime) || strings.Contains(p.canonical.String(), "()")
+	return p.Batch || p.Timed || p.Stateful || len(p.Scripts) > 0 || slices.ContainsFunc(p.Inputs, onEventTime) || strings.Contains(p.canonical.String(), "()")
 }
 
 // Streams returns the names of the streams, without those that fill tables.

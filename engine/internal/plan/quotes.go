@@ -119,7 +119,7 @@ func isFixed(e syntax.Expr) bool {
 	if _, isPath := fieldPath(e); isPath {
 		return false
 	}
-	if call, ok := e.(*syntax.Call); ok && (len(call.Args) == 0 || !isBuiltIn(call, call.Name) || call.Name == "expr" || isAggregate(call) || isAnalytic(call)) {
+	if call, ok := e.(*syntax.Call); ok && (len(call.Args) == 0 || call.Script != nil || !isBuiltIn(call, call.Name) || call.Name == "expr" || isAggregate(call) || isAnalytic(call)) {
 		return false
 	}
 	return e == nil || !slices.ContainsFunc(e.Operands(), func(operand syntax.Expr) bool { return !isFixed(operand) })

@@ -122,6 +122,9 @@ func IsUsers(name string) bool {
 // Bind returns the Func for a call, or nil if no scalar function has its name.
 // wholeRow binds the input row for the functions that StreamSQL hands it to; it is nil where there is none.
 func Bind(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func) eval.Func {
+	if call.Script != nil {
+		return bindScript(call, binder, wholeRow)
+	}
 	name := call.Name
 	if _, isUsers := Registered(name); !isUsers && ekuiperNames[name] != "" {
 		name = ekuiperNames[name]

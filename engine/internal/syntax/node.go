@@ -13,6 +13,8 @@ type Query struct {
 	Branches []*Select
 	// Called has, for the outermost query, the name in each call of the whole text.
 	Called []string
+	// Calls has those of them that have parentheses.
+	Calls []*Call
 	// Changes is where the outermost query says EMIT CHANGES, or nil.
 	Changes *Span
 }
@@ -255,6 +257,8 @@ type (
 		StarOf, View string
 		// The planner sets ReadsAll for a call with OVER that reads all the rows of a window or a live table, and not just those so far.
 		ReadsAll bool
+		// Script is set, by the planner, for a call of a function that was given with the query.
+		Script *Script
 	}
 	// Star is * as an argument after the first.
 	Star struct{ Span }

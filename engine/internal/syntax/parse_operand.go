@@ -282,7 +282,7 @@ func (p *parser) call() *Call {
 	if next := p.peek(); p.token.is("OVER") && (next.is("(") || next.kind == tokenQuotedName || next.kind == tokenWord && !next.is("FROM")) {
 		call.Over = p.over()
 	}
-	call.Span = p.since(name.Start)
+	call.Span, p.calls = p.since(name.Start), append(p.calls, call)
 	return call
 }
 

@@ -41,7 +41,7 @@ func Parse(sql string, dialect Dialect) *Query {
 	if p.token.kind != tokenEnd {
 		p.unexpected("the end of the query")
 	}
-	query.Called, query.Changes = p.called, p.changes
+	query.Called, query.Calls, query.Changes = p.called, p.calls, p.changes
 	return query
 }
 
@@ -68,6 +68,7 @@ type parser struct {
 	weight   int
 	repeats  int
 	called   []string
+	calls    []*Call
 	// changes is where EMIT CHANGES stands.
 	changes *Span
 	// namesWindows is set once an OVER has named a window, and reparsed counts the bytes of the definitions that were used.

@@ -1,0 +1,94 @@
+package javascript_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/javascript"
+)
+
+// lines holds results and rejections as text.
+type lines []string
+
+func compile(t *testing.T, sql string, function engine.ScriptFunction) *engine.Query {
+	t.Helper()
+	query, err := engine.Compile(sql, engine.WithFunctions(javascript.Compile, function))
+	require.NoError(t, err)
+	return query
+}
+
+func run(query *engine.Query, rows ...string) (got lines) {
+	pipeline := query.Start(engine.Sink{
+		Result: func(result engine.Result) { got = append(got, result.String()) },
+		Reject: func(rejection engine.Rejection) { got = append(got, rejection.Err.Error()) },
+	}, engine.Limits{})
+	for _, row := range rows {
+		pipeline.Push(engine.Batch{Now: time.Unix(1700000000, 0), Rows: []engine.Row{{JSON: []byte(row)}}})
+	}
+	return got
+}
+
+func TestAScriptGivesAValueOrRejectsTheRow(t *testing.T) {
+	for body, want := range map[string]string{
+		"return [x * 2, none, row.o.k, [1, , 2]]":              `{"r":[5,null,"v",[1,null,2]]}`,
+		"row.o.n = 1; return row.o":                            `{"r":{"k":"v","n":1}}`,
+		"row.a.push(3); return row.a.map(n => n + 1)":          `{"r":[2,3,4]}`,
+		"return row.a":                                         `{"r":[1,2]}`,
+		"":                                                     `{"r":null}`,
+		"return new Date()":                                    `{"r":"` + time.Unix(1700000000, 0).Format(time.RFC3339) + `"}`,
+		"return [typeof require, typeof fetch].join()":         `{"r":"undefined,undefined"}`,
+		"throw new Error('too warm')":                          "f: Error: too warm",
+		"return {get a() { throw new Error('in a getter') }}":  "in a getter",
+		"return 0 / 0":                                         "f: its result is NaN",
+		"return f(x)":                                          "f: its calls nest deeper than the limit of 1000",
+		"return new Array(1e9)":                                "f: its result passes the limit",
+		"var loop = {}; loop.self = loop; return loop":         "f: its result passes the limit",
+		"return eval('1\\n//# sourceMappingURL=no-such-file')": `{"r":1}`,
+	} {
+		query := compile(t, "SELECT f(x, none, *) AS r FROM s", engine.ScriptFunction{Name: "f", Source: "function f(x, none, row) {" + body + "}"})
+		got := run(query, `{"x":2.5,"o":{"k":"v"},"a":[1,2]}`)
+		require.Len(t, got, 1, body)
+		assert.Contains(t, got[0], want, body)
+	}
+}
+
+func TestACallThatRunsTooLongRejectsOnlyItsRow(t *testing.T) {
+	t.Parallel()
+	query := compile(t, "SELECT f(x) AS r FROM s", engine.ScriptFunction{Name: "f", Source: "function f(x) { while (x) { try { for (;;) {} } catch (e) {} } return 'done' }"})
+	assert.Equal(t, lines{"f: it ran for longer than the limit of 1s", `{"r":"done"}`}, run(query, `{"x":true}`, `{"x":false}`))
+}
+
+func TestEachCallInEachPipelineHasItsOwnVariables(t *testing.T) {
+	query := compile(t, "SELECT step(1) AS a, STEP(10) AS b FROM s",
+		engine.ScriptFunction{Name: "step", Source: "var n = 0; function step(by) { return n += by }"})
+	for range 2 {
+		assert.Equal(t, lines{`{"a":1,"b":10}`, `{"a":2,"b":20}`}, run(query, `{}`, `{}`))
+	}
+}
+
+func TestRandomNumbersRepeatOnAReplay(t *testing.T) {
+	query := compile(t, "SELECT f() AS r FROM s", engine.ScriptFunction{Name: "f", Source: "const f = () => Math.random()"})
+	first := run(query, `{}`, `{}`)
+	assert.NotEqual(t, first[0], first[1])
+	assert.Equal(t, first, run(query, `{}`, `{}`))
+}
+
+func TestAnAggregateGetsAnArrayForEachArgument(t *testing.T) {
+	function := engine.ScriptFunction{Name: "f", Source: "function f(a, b) { return [a, b] }", Aggregate: true}
+	rows := []string{`{"x":1}`, `{"y":2}`}
+	assert.Equal(t, lines{`{"r":[[1,null],[{"x":1},{"y":2}]]}`}, run(compile(t, "SELECT f(x, *) AS r FROM s GROUP BY CountingWindow(2)", function), rows...))
+	assert.Equal(t, lines{`{"r":[[],null]}`, `{"r":[[2],null]}`}, run(compile(t, "SELECT f(y) FILTER (WHERE y > 0) OVER () AS r FROM s", function), rows...))
+}
+
+func TestASourceIsChecked(t *testing.T) {
+	require.NoError(t, javascript.Check("f", "function f() {}\n//# sourceMappingURL=no-such-file"))
+	require.ErrorContains(t, javascript.Check("f", "function f( {"), "SyntaxError")
+	require.ErrorContains(t, javascript.Check("f", "var f = 1"), `defines no function "f"`)
+	require.ErrorContains(t, javascript.Check("f", "function f() {}; missing()"), "missing is not defined")
+	require.ErrorContains(t, javascript.Check("f", strings.Repeat(" ", 1<<20)), "limit of 256 KiB")
+}
