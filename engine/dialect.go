@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -43,3 +44,6 @@ func WithDialect(dialect Dialect) Option {
 		}
 	}
 }
+
+// Dialect returns the SQL that the query is written in.
+func (q *Query) Dialect() Dialect { return cmp.Or(Dialect(q.settings.Dialect), DialectWeir) }

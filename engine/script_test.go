@@ -84,6 +84,8 @@ func (s *script) play(t *testing.T, mode mode) {
 			limits = parseLimits(t, step)
 		case "batch":
 			options = append(options, engine.WithBatch())
+		case "dialect":
+			options = append(options, engine.WithDialect(engine.Dialect(step.text)))
 		case "upserts":
 			words := strings.Fields(step.text)
 			options = append(options, engine.WithStreamTable(words[0], words[1:]...))
@@ -106,7 +108,7 @@ func (s *script) play(t *testing.T, mode mode) {
 		case "given":
 			given = step.text
 		case "expr":
-			checkExpression(t, step, given)
+			checkExpression(t, step, given, options)
 		case "refuse":
 			checkRefusal(t, step, options)
 		default:
@@ -190,18 +192,23 @@ func checkEvents(t *testing.T, place string, want, got []string) {
 	assert.Equal(t, want, got, place)
 }
 
-func checkExpression(t *testing.T, step step, row string) {
+func checkExpression(t *testing.T, step step, row string, options []engine.Option) {
 	t.Helper()
 	sql, want, found := strings.Cut(step.text, " => ")
 	require.True(t, found, step.place)
-	d := newDriver(t, "SELECT "+sql+" AS r FROM stream", engine.Limits{}, straight)
+	d := newDriver(t, "SELECT "+sql+" AS r FROM stream", engine.Limits{}, straight, options...)
 	d.push(row)
 	if words, rejects := strings.CutPrefix(want, "! "); rejects {
 		checkEvents(t, step.place, []string{"! function " + words}, d.takeEvents())
 		return
 	}
 	want, invalid := strings.CutSuffix(want, " invalid")
-	assert.Equal(t, []string{`< {"r":` + want + "}"}, d.takeEvents(), step.place)
+	events := d.takeEvents()
+	if want == "null" && d.query.Dialect() == engine.DialectEKuiper { // which leaves out a column that is NULL
+		assert.Equal(t, []string{"< {}"}, events, step.place)
+	} else {
+		assert.Equal(t, []string{`< {"r":` + want + "}"}, events, step.place)
+	}
 	assert.Equal(t, invalid, d.stat("Invalid") > 0, "%s: counted as invalid", step.place)
 }
 

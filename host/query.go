@@ -14,8 +14,8 @@ import (
 
 // nodeQuery is the part of a Weir node's configuration that decides what its SQL means.
 type nodeQuery struct {
-	SQL, Mode, InputFormat string
-	Tables                 []map[string]any
+	SQL, Dialect, Mode, InputFormat string
+	Tables                          []map[string]any
 }
 
 // queryOf decodes as the node does. It is empty for another kind of node, and
@@ -31,7 +31,7 @@ func queryOf(node *types.RuleNode) (query nodeQuery) {
 func (c *Chain) DescribeEntry(layout *rowfile.Options) {
 	node := c.definition.Metadata.Nodes[c.definition.Metadata.FirstNodeIndex]
 	entry := queryOf(node)
-	var options []engine.Option
+	options := []engine.Option{engine.WithDialect(engine.Dialect(c.expand(entry.Dialect)))}
 	if c.expand(entry.Mode) == "batch" {
 		options = append(options, engine.WithBatch())
 	}

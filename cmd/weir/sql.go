@@ -16,9 +16,10 @@ import (
 // sqlSource is a command's SQL, in a file or else in its first argument, and
 // the flags that change what the SQL means.
 type sqlSource struct {
-	path   string
-	batch  bool
-	tables namedFiles
+	path    string
+	dialect string
+	batch   bool
+	tables  namedFiles
 	// formerTables are those that only the query before an edit may join.
 	formerTables []string
 	// checksTablesLater is set while those are not known, because that query is in a saved state.
@@ -29,6 +30,9 @@ func (s *sqlSource) addFlags(cmd *cobra.Command) {
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVarP(&s.path, "file", "f", "", "read the SQL from `FILE`")
 	cobra.CheckErr(cmd.MarkFlagFilename("file", "sql"))
+	cmd.Flags().StringVar(&s.dialect, "dialect", string(engine.DialectWeir), "read the SQL in the dialect `NAME`: weir or ekuiper")
+	dialects := []string{string(engine.DialectWeir), string(engine.DialectEKuiper)}
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("dialect", cobra.FixedCompletions(dialects, cobra.ShellCompDirectiveNoFileComp)))
 	cmd.Flags().BoolVar(&s.batch, "batch", false, "treat the whole input as one table")
 	cmd.Flags().Var(&s.tables, "table", "a table that the query joins; repeat it for each")
 }
@@ -85,6 +89,7 @@ func (s *sqlSource) checkEdit(edit engine.Edit) error {
 }
 
 func (s *sqlSource) options() (options []engine.Option, tables []*engine.Table) {
+	options = append(options, engine.WithDialect(engine.Dialect(s.dialect)))
 	if s.batch {
 		options = append(options, engine.WithBatch())
 	}

@@ -18,6 +18,7 @@ import (
 // config is a node's configuration. The form in RuleGo's editor is built from the tags.
 type config struct {
 	SQL             string                    `json:"sql" label:"SQL" required:"true" desc:"The query that this node runs" component:"{\"type\":\"codeEditor\",\"language\":\"sql\"}"`
+	Dialect         string                    `json:"dialect" label:"Dialect" desc:"weir: our own SQL. ekuiper: the query means what it means in eKuiper, and CREATE STREAM statements may come before it" component:"{\"type\":\"select\",\"options\":[{\"label\":\"weir\",\"value\":\"weir\"},{\"label\":\"ekuiper\",\"value\":\"ekuiper\"}]}"`
 	Mode            string                    `json:"mode" label:"Mode" desc:"stream: each row is answered as it comes. batch: the rows of one message are a whole table" component:"{\"type\":\"select\",\"options\":[{\"label\":\"stream\",\"value\":\"stream\"},{\"label\":\"batch\",\"value\":\"batch\"}]}"`
 	InputFormat     string                    `json:"inputFormat" label:"Input format" desc:"auto: an object is a row, and an array is rows. columns: an array of {name, value} points is one wide row" component:"{\"type\":\"select\",\"options\":[{\"label\":\"auto\",\"value\":\"auto\"},{\"label\":\"columns\",\"value\":\"columns\"}]}"`
 	StreamKey       string                    `json:"streamKey" template:"true" label:"Stream key" desc:"Names a message's stream: a metadata key, or a template such as ${msg.kind}. By default the message type or the upstream node's id names it"`
@@ -53,7 +54,7 @@ const (
 
 func defaults() config {
 	return config{
-		Mode: modeStream, InputFormat: formatAuto, Ordered: true, OrderTimeout: "1s", QueueSize: 10_000, DeliveryTimeout: "30s",
+		Dialect: string(engine.DialectWeir), Mode: modeStream, InputFormat: formatAuto, Ordered: true, OrderTimeout: "1s", QueueSize: 10_000, DeliveryTimeout: "30s",
 		MaxBacklogBytes: 256 << 20, MaxKeys: 200_000, Durability: string(stream.Logged), CheckpointInterval: "10s",
 	}
 }

@@ -23,10 +23,15 @@ type definition struct {
 	StreamField   string              `json:"streamField,omitempty"`
 	Tables        []tables.Outline    `json:"tables,omitempty"`
 	Functions     map[string]function `json:"functions,omitempty"`
+	// Dialect is empty for Weir's own.
+	Dialect engine.Dialect `json:"dialect,omitempty"`
 }
 
 func (d *definition) compile(declared *tables.Set) (stream.Program, error) {
 	options := declared.Options
+	if d.Dialect != "" {
+		options = append(options, engine.WithDialect(d.Dialect))
+	}
 	if d.WindowColumns {
 		options = append(options, engine.WithWindowColumns())
 	}
@@ -66,6 +71,13 @@ func (c *config) compile(role *Role, declared *tables.Set) (stream.Program, erro
 	d := definition{SQL: c.SQL, WindowColumns: role.WindowColumns, Batch: c.Mode == modeBatch, ArrivalOrder: role.transforms(), Tables: declared.Outlines}
 	d.Functions = c.Functions
 	d.StreamField, _ = naming.Field(c.StreamKey)
+	dialect, err := engine.ParseDialect(c.Dialect)
+	if err != nil {
+		return stream.Program{}, err
+	}
+	if dialect != engine.DialectWeir { // whose results have the columns that its SELECT gives, and no others
+		d.Dialect, d.WindowColumns = dialect, false
+	}
 	if d.Batch {
 		if err := role.accept(engine.KindBatch); err != nil {
 			return stream.Program{}, err

@@ -44,6 +44,8 @@ type Source struct {
 	Alias string
 	// Columns names the element of UNNEST and, WITH ORDINALITY, its position.
 	Columns []string
+	// Declaration is the CREATE statement of its name in eKuiper's dialect, or nil.
+	Declaration *Declaration
 }
 
 // Join adds a source to those before it.
@@ -95,6 +97,10 @@ type Item struct {
 	// Except and Replace edit a star.
 	Except  []Name
 	Replace []Item
+	// Name is that of a column with no alias, where the dialect has its own rule for that.
+	Name string
+	// Invisible keeps the column out of the result.
+	Invisible bool
 }
 
 // Expressions returns those of the item, with nil for a star's.
@@ -259,6 +265,8 @@ type (
 		ReadsAll bool
 		// Script is set, by the planner, for a call of a function that was given with the query.
 		Script *Script
+		// ArgNames has the name that eKuiper gives to each argument of changed_cols, or "" where it gives none.
+		ArgNames []string
 	}
 	// Star is * as an argument after the first.
 	Star struct{ Span }
@@ -308,6 +316,9 @@ func (e *Path) Operands() []Expr {
 
 // metaMark starts the name of the step that meta(key) parses as. It is no UTF-8, so no field has it.
 const metaMark = "\xff"
+
+// MetaName returns the name of the step that reads a key of the metadata.
+func MetaName(key string) string { return metaMark + key }
 
 // MetaKey returns the key of a step's name, if it reads the metadata.
 func MetaKey(name string) (key string, isMeta bool) { return strings.CutPrefix(name, metaMark) }

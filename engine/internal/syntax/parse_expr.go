@@ -32,7 +32,11 @@ func (p *parser) startsOperand(word token) bool {
 
 func (p *parser) expr() Expr {
 	p.deeper()
-	e := p.chain([]string{"OR"}, func() Expr { return p.chain([]string{"AND"}, p.negation) })
+	term := p.negation
+	if p.dialect == EKuiper {
+		term = p.ekuiperPredicate
+	}
+	e := p.chain([]string{"OR"}, func() Expr { return p.chain([]string{"AND"}, term) })
 	p.depth--
 	return e
 }

@@ -209,6 +209,11 @@ func (p *parser) cases(start int) Expr {
 	if !p.token.is("WHEN") || p.peek().is("WHEN") && p.startsOperand(p.peek()) {
 		e.Subject = p.expr()
 	}
+	return p.caseBranches(e, start)
+}
+
+// caseBranches reads the rest of e, from its first WHEN to its END.
+func (p *parser) caseBranches(e *Case, start int) Expr {
 	for more := true; more; more = p.token.is("WHEN") {
 		p.expect("WHEN")
 		e.When = append(e.When, p.expr())

@@ -91,7 +91,7 @@ func (p *parser) allIsKeyword() bool {
 
 func (p *parser) atQualifiedStar() bool {
 	dot := p.peek()
-	return p.atName() && dot.is(".") && lex(p.sql, dot.End).is("*")
+	return p.atName() && dot.is(".") && p.lex(dot.End).is("*")
 }
 
 func (p *parser) item() Item {
@@ -282,7 +282,7 @@ func (p *parser) options() (options []Option) {
 		option.Span = p.previous.Span
 		p.expect("=")
 		switch {
-		case p.atName() && !p.token.is("INTERVAL"):
+		case p.atName() && !p.token.is("INTERVAL"), p.dialect == EKuiper && p.token.is("TRUE", "FALSE"):
 			option.ValueAt = p.next().Span
 			option.Value = p.sql[option.ValueAt.Start:option.ValueAt.End]
 		case p.token.kind == tokenSymbol && !p.token.is("-"):

@@ -24,17 +24,14 @@ var keywords = strings.Fields(`SELECT FROM WHERE GROUP HAVING ORDER LIMIT WITH D
 
 // Parse returns the tree of one query. It stops at the first fault through Refuse.
 func Parse(sql string, dialect Dialect) *Query {
-	if len(sql) > MaxBytes {
-		Refuse(Span{}, "the SQL text is longer than the limit of %d MiB", MaxBytes>>20)
+	checkText(sql)
+	p := newParser(sql, dialect)
+	var query *Query
+	if dialect == EKuiper {
+		query = p.ekuiperQuery()
+	} else {
+		query = p.query()
 	}
-	for i, r := range sql {
-		if r == utf8.RuneError && !strings.HasPrefix(sql[i:], "\uFFFD") {
-			RefuseWithHint(Span{i, i + 1}, "save the query as UTF-8", "this byte is not UTF-8")
-		}
-	}
-	p := newParser(sql)
-	p.dialect = dialect
-	query := p.query()
 	if p.accept(";") && p.token.kind != tokenEnd {
 		Refuse(p.token.Span, "only one query can run here")
 	}
@@ -45,10 +42,21 @@ func Parse(sql string, dialect Dialect) *Query {
 	return query
 }
 
+func checkText(sql string) {
+	if len(sql) > MaxBytes {
+		Refuse(Span{}, "the SQL text is longer than the limit of %d MiB", MaxBytes>>20)
+	}
+	for i, r := range sql {
+		if r == utf8.RuneError && !strings.HasPrefix(sql[i:], "\uFFFD") {
+			RefuseWithHint(Span{i, i + 1}, "save the query as UTF-8", "this byte is not UTF-8")
+		}
+	}
+}
+
 // ParsePath returns the field path that text spells, or nil.
 func ParsePath(text string) (path *Path) {
 	_ = Catch(func() { // a refusal leaves path nil
-		p := newParser(text)
+		p := newParser(text, Weir)
 		if p.token.kind == tokenWord && !p.peek().is("(") {
 			p.token.kind = tokenQuotedName // alone, no word is reserved
 		}
@@ -79,9 +87,23 @@ type parser struct {
 	// inMatch holds inside MATCH_RECOGNIZE, and inPattern inside its PATTERN.
 	inMatch, inPattern bool
 	patternParts       int
+	// unnamed counts the columns that eKuiper names by their number.
+	unnamed int
 }
 
-func newParser(sql string) *parser { return &parser{sql: sql, token: lex(sql, 0)} }
+func newParser(sql string, dialect Dialect) *parser {
+	p := &parser{sql: sql, dialect: dialect}
+	p.token = p.lex(0)
+	return p
+}
+
+// lex returns the first token at or after offset.
+func (p *parser) lex(offset int) token {
+	if p.dialect == EKuiper {
+		return lexEKuiper(p.sql, offset)
+	}
+	return lex(p.sql, offset)
+}
 
 func (p *parser) next() token {
 	p.weight += p.depth * (p.token.End - p.token.Start)
@@ -89,11 +111,11 @@ func (p *parser) next() token {
 		RefuseWithHint(p.token.Span, "move the long part out of the nesting, into a subquery or a table",
 			"the text, counted once for each level of its nesting, passes the limit of %d MiB", maxWeight>>20)
 	}
-	p.previous, p.token = p.token, lex(p.sql, p.token.End)
+	p.previous, p.token = p.token, p.lex(p.token.End)
 	return p.previous
 }
 
-func (p *parser) peek() token { return lex(p.sql, p.token.End) }
+func (p *parser) peek() token { return p.lex(p.token.End) }
 
 func (p *parser) since(start int) Span { return Span{start, p.previous.End} }
 
@@ -123,7 +145,11 @@ func (p *parser) expect(spellings ...string) {
 }
 
 func (p *parser) atName() bool {
-	return p.token.kind == tokenQuotedName || p.token.kind == tokenWord && !p.token.is(reserved...)
+	words := reserved
+	if p.dialect == EKuiper {
+		words = ekuiperReserved
+	}
+	return p.token.kind == tokenQuotedName || p.token.kind == tokenWord && !p.token.is(words...)
 }
 
 func (p *parser) name(what string) string {
@@ -144,7 +170,9 @@ func (p *parser) fieldName(what string) string {
 // unexpected refuses the current token. A mistyped keyword is often taken for
 // an alias, so that the fault shows one token later: both are suspects.
 func (p *parser) unexpected(want string) {
-	p.refuseForeign()
+	if p.dialect == Weir {
+		p.refuseForeign()
+	}
 	if p.previous.kind == tokenWord && p.previous.End == p.token.Start && p.token.kind == tokenNumber {
 		p.unexpectedWithHint(want, "put a name with a dot in backticks")
 	}

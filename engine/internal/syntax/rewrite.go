@@ -30,6 +30,8 @@ func operandsOf(e Expr) []*Expr {
 		return places
 	case *Slice:
 		return []*Expr{&e.From, &e.To}
+	case *Edit:
+		return append(placesOf(e.Values), &e.X)
 	case *Array:
 		return placesOf(e.Elements)
 	case *Unary:
@@ -99,6 +101,8 @@ func Clone(e Expr) Expr {
 	switch c := copied.(type) {
 	case *Path:
 		c.Steps = slices.Clone(c.Steps)
+	case *Edit:
+		c.Values = slices.Clone(c.Values)
 	case *Array:
 		c.Elements = slices.Clone(c.Elements)
 	case *Chain:

@@ -16,8 +16,9 @@ type Source struct {
 	SQL         string `json:"sql"`
 	StreamField string `json:"streamField"`
 	// Tables has an array of rows for each name.
-	Tables map[string]json.RawMessage `json:"tables"`
-	Batch  bool                       `json:"batch"`
+	Tables  map[string]json.RawMessage `json:"tables"`
+	Dialect engine.Dialect             `json:"dialect"`
+	Batch   bool                       `json:"batch"`
 }
 
 // Compile takes the SQL as it is written. Variables such as ${global.x} are not filled in, since they may hold secrets.
@@ -25,7 +26,7 @@ func (s Source) Compile(guard *Guard) (*engine.Query, error) {
 	if len(s.SQL) > mostSQLBytes {
 		return nil, tooLarge("the SQL is over a trial's limit of %d KiB", mostSQLBytes>>10)
 	}
-	options := []engine.Option{engine.WithWatchdog(guard.check), engine.WithStreamField(s.StreamField)}
+	options := []engine.Option{engine.WithWatchdog(guard.check), engine.WithStreamField(s.StreamField), engine.WithDialect(s.Dialect)}
 	if s.Batch {
 		options = append(options, engine.WithBatch())
 	}
