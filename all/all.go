@@ -18,6 +18,7 @@ import (
 	_ "github.com/weirsql/weir/sinks/streamtomqtt"
 	_ "github.com/weirsql/weir/sinks/streamtosql"
 	_ "github.com/weirsql/weir/sources/streamfile"
+	_ "github.com/weirsql/weir/sources/streamhttppush"
 	_ "github.com/weirsql/weir/sources/streamkafka"
 	_ "github.com/weirsql/weir/sources/streammemory"
 	_ "github.com/weirsql/weir/sources/streammqtt"

@@ -94,7 +94,7 @@ func Serve(route Route) (*Served, error) {
 	}
 	routes := *s.routes.Load()
 	if slices.ContainsFunc(routes, func(other *Served) bool { return other.route.Method == route.Method && other.path.compare(path) == 0 }) {
-		return nil, fmt.Errorf("%s %s is already served on %s", route.Method, route.Path, address)
+		return nil, fmt.Errorf("%s %s is already served on %s, with other settings or for another purpose", route.Method, route.Path, address)
 	}
 	served := &Served{route: route, path: path, server: s}
 	routes = append(slices.Clone(routes), served)

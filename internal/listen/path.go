@@ -2,6 +2,7 @@ package listen
 
 import (
 	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -33,14 +34,23 @@ func parameter(segment string) (name string, ok bool) {
 	return segment, false
 }
 
-// Parameters returns the names of the path's parameters.
-func (p Path) Parameters() (names []string) {
+// CheckPath is ParsePath for a caller that needs only the error.
+func CheckPath(text string) error {
+	_, err := ParsePath(text)
+	return err
+}
+
+// Parameters returns the values that a request to the path gives its parameters, or nil if it has none.
+func (p Path) Parameters(r *http.Request) (values map[string]string) {
 	for _, segment := range p {
 		if name, ok := parameter(segment); ok {
-			names = append(names, name)
+			if values == nil {
+				values = map[string]string{}
+			}
+			values[name] = r.PathValue(name)
 		}
 	}
-	return names
+	return values
 }
 
 func (p Path) matches(segments []string) bool {

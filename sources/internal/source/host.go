@@ -31,10 +31,15 @@ type Host struct {
 	trouble atomic.Pointer[Trouble]
 	// redials counts the reports of being away.
 	redials atomic.Int64
+	// isReplaced is set from a reload until the endpoint is adopted, and isStopping from the start of a stop.
+	isReplaced, isStopping atomic.Bool
 }
 
 // Name returns the ids of the chain and the endpoint, which stay the same through restarts. Call it from Connect on.
 func (h *Host) Name() (chainID, endpointID string) { return h.chainID, h.id }
+
+// IsLeaving reports whether the endpoint is stopping, other than for a reload of its chain.
+func (h *Host) IsLeaving() bool { return h.isStopping.Load() && !h.isReplaced.Load() }
 
 // Warnf logs a line that names the endpoint.
 func (h *Host) Warnf(format string, args ...any) { h.place.Warnf(format, args...) }

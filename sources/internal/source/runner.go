@@ -58,6 +58,7 @@ func adoptOrStart(host *Host, s *settings, w wiring) *runner {
 	}
 	r.rewire(w)
 	r.SetOrphaned(false)
+	r.host.isReplaced.Store(false)
 	return r
 }
 
@@ -65,7 +66,18 @@ func keyOf(host *Host, s *settings) string { return host.id + " " + s.meaning }
 
 func (r *runner) key() string { return keyOf(r.host, r.settings) }
 
-func (r *runner) SetOrphaned(orphaned bool) { r.orphaned.Store(orphaned) }
+func (r *runner) SetOrphaned(orphaned bool) {
+	r.orphaned.Store(orphaned)
+	if orphaned {
+		r.host.isReplaced.Store(true)
+	}
+}
+
+func (r *runner) release() {
+	if holder, holds := r.settings.source.(Holder); holds {
+		holder.Release(r.host.isReplaced.Load())
+	}
+}
 
 func start(host *Host, s *settings, w wiring, predecessors []<-chan struct{}) *runner {
 	r := &runner{host: host, settings: s, wiring: &host.wiring, ended: make(chan struct{}), interrupt: func() {}}
@@ -117,6 +129,7 @@ func (r *runner) Stop() {
 		}
 	}
 	r.abandon()
+	r.release()
 	r.lag.stop()
 	r.unsubscribe()
 	r.unlist()
@@ -125,6 +138,7 @@ func (r *runner) Stop() {
 
 // beginStop ends the reading, and returns the context that ends after the grace.
 func (r *runner) beginStop() context.Context {
+	r.host.isStopping.Store(true)
 	r.halt()
 	r.stopping.Do(func() { time.AfterFunc(grace, r.abandon) })
 	return r.lasting

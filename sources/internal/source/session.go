@@ -83,6 +83,7 @@ func (s *session) read(batch *Batch) (rest Lag, ending error) {
 
 func (s *session) run() error {
 	if len(s.paths) == 0 {
+		s.release()
 		return ErrFinished
 	}
 	batch := new(Batch)

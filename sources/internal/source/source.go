@@ -44,6 +44,13 @@ type Source interface {
 	Connect(ctx context.Context, paths []string) (Conn, error)
 }
 
+// Holder is a Source that holds something from one connection to the next, such as its place at a listener.
+type Holder interface {
+	// Release is called when the endpoint stops or has no routers left, after the context of any Connect is done.
+	// isReplaced is set if a reload of its chain is the cause, so that an endpoint with its id may follow at once.
+	Release(isReplaced bool)
+}
+
 // Conn is one connection. Its methods are called one at a time. An error ends it, and goes in the log, so it must hold no secret.
 type Conn interface {
 	// Read waits for a message, then adds those that are at hand until the batch is full. It returns soon after

@@ -1,0 +1,131 @@
+// Package hub lets the endpoints and sinks of a process share one peer: a path that they serve, or a connection that they make.
+// Each endpoint has a [Queue], and gets every message of the hubs that it has joined.
+package hub
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"sync"
+	"time"
+)
+
+// reloadGap is how long a user's place is kept for the successor that a reload gives it.
+const reloadGap = 2 * time.Second
+
+// Peer is what a hub shares.
+type Peer interface {
+	// Close is called when the last user has gone. It must not wait, nor call this package.
+	Close()
+}
+
+// Spec says which hub is wanted.
+type Spec struct {
+	Key Key
+	// Open is called for the hub's first user. It must not wait, nor call this package.
+	Open func(*Hub) (Peer, error)
+}
+
+// Key is the same for the users that can share a peer.
+type Key [sha256.Size]byte
+
+// KeyOf returns the key for a kind of peer and all the settings that it depends on.
+func KeyOf(kind string, settings ...any) Key {
+	text, _ := json.Marshal(append(settings, kind)) // settings come from JSON
+	return sha256.Sum256(text)
+}
+
+// Hub is a peer and its users.
+type Hub struct {
+	Peer Peer
+
+	key    Key
+	users  int
+	queues []*Queue
+}
+
+var (
+	// mu guards all hubs and queues, so that a message enters its queues at once and in one order.
+	mu   sync.Mutex
+	hubs = map[Key]*Hub{}
+	// leavers have the release of each user whose place is being kept.
+	leavers = map[*leaver]func(){}
+)
+
+type leaver struct {
+	// name and queue are set for an endpoint.
+	name  string
+	queue *Queue
+}
+
+// Acquire returns a hub for a user that reads nothing from it.
+func Acquire(spec Spec) (*Hub, error) {
+	mu.Lock()
+	defer mu.Unlock()
+	return acquire(spec)
+}
+
+func acquire(spec Spec) (*Hub, error) {
+	h := hubs[spec.Key]
+	if h == nil {
+		h = &Hub{key: spec.Key}
+		peer, err := spec.Open(h)
+		if err != nil && dismissSinks() { // one may have held the path, with its former settings
+			peer, err = spec.Open(h)
+		}
+		if err != nil {
+			return nil, err
+		}
+		h.Peer, hubs[spec.Key] = peer, h
+	}
+	h.users++
+	return h, nil
+}
+
+// Release ends the use that Acquire began.
+func (h *Hub) Release() {
+	mu.Lock()
+	defer mu.Unlock()
+	h.release()
+}
+
+// ReleaseSoon is Release for a user that a reload may be about to replace. The peer stays open for a moment.
+func (h *Hub) ReleaseSoon() {
+	mu.Lock()
+	defer mu.Unlock()
+	keepPlace(new(leaver), h.release)
+}
+
+func (h *Hub) release() {
+	h.users--
+	if h.users == 0 {
+		delete(hubs, h.key)
+		h.Peer.Close()
+	}
+}
+
+func keepPlace(l *leaver, release func()) {
+	leavers[l] = release
+	time.AfterFunc(reloadGap, func() {
+		mu.Lock()
+		defer mu.Unlock()
+		dismiss(l)
+	})
+}
+
+func dismiss(l *leaver) {
+	if release, isKept := leavers[l]; isKept {
+		delete(leavers, l)
+		release()
+	}
+}
+
+// dismissSinks gives up the places that are kept for users with no queue, and reports whether there were any.
+func dismissSinks() (found bool) {
+	for l := range leavers {
+		if l.queue == nil {
+			dismiss(l)
+			found = true
+		}
+	}
+	return found
+}

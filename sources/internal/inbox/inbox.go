@@ -1,0 +1,111 @@
+// Package inbox makes a source of the messages of peers that it shares with other endpoints and sinks.
+package inbox
+
+import (
+	"context"
+
+	"github.com/rulego/rulego/api/types"
+
+	"github.com/weirsql/weir/internal/hub"
+	"github.com/weirsql/weir/sources/internal/source"
+)
+
+// Source is a [source.Holder], whose queue outlasts its connections. Its kind must have Drains set.
+type Source struct {
+	Host *source.Host
+	// Specs returns the hubs to join, given the routers' paths.
+	Specs func(paths []string) ([]hub.Spec, error)
+
+	queue hub.Queue
+}
+
+// dialled is a peer that has to be connected to. The context that Open returns ends with that connection.
+type dialled interface {
+	Open(context.Context) (context.Context, error)
+}
+
+// Connect implements [source.Source].
+func (s *Source) Connect(ctx context.Context, paths []string) (source.Conn, error) {
+	specs, err := s.Specs(paths)
+	if err != nil {
+		return nil, err
+	}
+	c := &conn{Source: s, arrived: s.queue.Arrived(), link: context.Background()}
+	joined, err := s.queue.Join(ctx, s.name(), specs)
+	if err != nil {
+		s.queue.Mute() // or the paths that it did get would take messages that nobody reads
+		return nil, err
+	}
+	if peer, isDialled := joined[0].Peer.(dialled); isDialled {
+		c.link, err = peer.Open(ctx)
+	}
+	return c, err
+}
+
+func (s *Source) name() string {
+	chainID, endpointID := s.Host.Name()
+	return chainID + "/" + endpointID
+}
+
+// Release implements [source.Holder].
+func (s *Source) Release(isReplaced bool) {
+	if isReplaced {
+		s.queue.LeaveSoon(s.name())
+	} else if lost := s.queue.Leave(); lost > 0 {
+		s.Host.Warnf("%d messages that it had received are lost, because its chain did not take them", lost)
+	}
+}
+
+type conn struct {
+	*Source
+	arrived <-chan struct{}
+	link    context.Context
+}
+
+func (c *conn) Read(ctx context.Context, batch *source.Batch) error {
+	for {
+		if ctx.Err() != nil {
+			if !c.Host.IsLeaving() {
+				return ctx.Err() // the queue is for the next connection
+			}
+			c.queue.Mute()
+		}
+		// This is looked at first, so that the last messages of a connection come before its fault.
+		ending := context.Cause(c.link)
+		c.queue.Take(func(m *hub.Message) bool {
+			batch.Add(messageOf(m))
+			return batch.Full()
+		})
+		switch {
+		case batch.Len() > 0:
+			return nil
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case ending != nil:
+			return ending
+		}
+		select {
+		case <-c.arrived:
+		case <-c.link.Done():
+		case <-ctx.Done():
+		}
+	}
+}
+
+func messageOf(m *hub.Message) source.Message {
+	message := source.Message{Path: m.Path, Type: m.Type, Data: m.Data, Metadata: m.Metadata}
+	if m.IsBinary {
+		message.DataType = types.BINARY
+	}
+	if m.Oversize > 0 {
+		message.Rejected = source.TooLarge(m.Oversize)
+	}
+	return message
+}
+
+func (c *conn) Commit(_ context.Context, n int) error {
+	c.queue.Commit(n)
+	return nil
+}
+
+func (*conn) Close() error { return nil }
