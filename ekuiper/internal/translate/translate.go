@@ -15,6 +15,8 @@ type Place struct {
 	Data props.Folder
 	// PushAddress is the host and port of the listener that httppush and websocket share.
 	PushAddress string
+	// AllowHosts are the other names that it answers to.
+	AllowHosts []string
 	// Environment has NAME=value entries, of which those such as MQTT_SOURCE__DEFAULT__SERVER override eKuiper's defaults.
 	Environment []string
 }

@@ -43,7 +43,9 @@ type reader struct {
 }
 
 // sourceTypes has the translation of each TYPE of a stream or a scan table.
-var sourceTypes = map[string]func(*stream) reader{}
+var sourceTypes = map[string]func(*stream) reader{
+	"httppush": httpPush,
+}
 
 // lookupTypes has the translation of each TYPE of a lookup table, which gives an entry of a SQL node's tables, less its name.
 // The key lookup, which configures a cache, is read for it.
