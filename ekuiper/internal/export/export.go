@@ -1,11 +1,7 @@
 // Package export reads and writes the documents that eKuiper exports.
 package export
 
-import (
-	"errors"
-
-	"github.com/weirsql/weir/ekuiper/internal/catalog"
-)
+import "github.com/weirsql/weir/ekuiper/internal/catalog"
 
 // Form is a kind of document.
 type Form int
@@ -17,29 +13,70 @@ const (
 	YAML
 )
 
+// The sections, as a document of the form Data names them. YAML has them all with a small first letter.
+const (
+	Streams         = "streams"
+	Tables          = "tables"
+	Rules           = "rules"
+	NativePlugins   = "nativePlugins"
+	PortablePlugins = "portablePlugins"
+	SourceKeys      = "sourceConfig"
+	SinkKeys        = "sinkConfig"
+	ConnectionKeys  = "connectionConfig"
+	Services        = "Service"
+	Schemas         = "Schema"
+	Uploads         = "uploads"
+	Scripts         = "scripts"
+)
+
 // Problem is an item of a document that is not in its catalog.
 type Problem struct {
-	// Section is named as in a document of the form Data, such as rules, sourceConfig or nativePlugins.
 	Section, Name string
 	Cause         string
+}
+
+// Remote is an upload or a protobuf schema of which the document has only the URL.
+type Remote struct {
+	// Section is Uploads or Schemas, and Name the item's in a catalog.
+	Section, Name string
+	URL           string
+	// Version is a schema's.
+	Version string
 }
 
 // Document is an export that has been read.
 type Document struct {
 	Form Form
-	// Catalog has no nil map.
+	// Catalog has no nil map. Each connection is in both Connections and ConnectionKeys.
 	Catalog *catalog.Catalog
 	// Problems has the items that are malformed, and those that Weir cannot have, such as plugins.
 	Problems []Problem
+	// Remotes are not in the catalog either.
+	Remotes []Remote
+	// Unknown names the sections that eKuiper does not know, and passes over.
+	Unknown []string
 }
 
-// Read reads a document of any form. It fails only if the text as a whole is no export.
-func Read(text []byte) (*Document, error) { return nil, errors.New("exports cannot be read yet") }
-
-// Write returns the catalog as a document that eKuiper can import.
-func Write(c *catalog.Catalog, form Form) ([]byte, error) {
-	return nil, errors.New("exports cannot be written yet")
+// file is an upload or a schema in a document.
+type file struct {
+	Type    string `json:"type,omitempty" yaml:"type,omitempty"`
+	Name    string `json:"name" yaml:"name"`
+	Content string `json:"content,omitempty" yaml:"content,omitempty"`
+	URL     string `json:"file,omitempty" yaml:"filePath,omitempty"`
+	Version string `json:"version,omitempty" yaml:"version,omitempty"`
 }
 
-// Needed returns the part of a catalog that holds some rules and all that they need.
-func Needed(c *catalog.Catalog, rules []string) *catalog.Catalog { return c }
+// bytesURL starts the URL that holds, in base64, an upload that is not text. A document has no other place for one.
+const bytesURL = "data:application/octet-stream;base64,"
+
+// keySection is one of those with configuration keys.
+type keySection struct {
+	name string
+	// prefix starts the items' names in YAML, as in sources.mqtt.plant.
+	prefix string
+	keys   map[string]map[string]catalog.Props
+}
+
+func keySections(c *catalog.Catalog) []keySection {
+	return []keySection{{SourceKeys, "sources", c.SourceKeys}, {SinkKeys, "sinks", c.SinkKeys}, {ConnectionKeys, "connections", c.ConnectionKeys}}
+}
