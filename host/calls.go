@@ -40,12 +40,11 @@ type call struct {
 
 // calls lists the targets that are known before any message arrives.
 func (c *Chain) calls() []call {
-	calls := c.nodeCalls()
-	for _, endpoint := range c.definition.Metadata.Endpoints {
-		calls = append(calls, c.routes(endpoint)...)
-	}
-	return slices.DeleteFunc(calls, func(call call) bool { return call.varies })
+	w := c.wiring()
+	return slices.DeleteFunc(slices.Concat(w.calls, w.routes), func(call call) bool { return call.varies })
 }
+
+func (c *Chain) mayBeCalledBy(call call) bool { return call.varies || call.chain == c.id() }
 
 func (c *Chain) nodeCalls() (calls []call) {
 	metadata := c.definition.Metadata
@@ -95,7 +94,10 @@ func calledFirst(chains []*Chain) []*Chain {
 // downstreamFirst also puts each after the others that it feeds.
 func downstreamFirst(chains []*Chain, fedBy func(*Chain) (ids []string)) []*Chain {
 	var ordered []*Chain
-	visited := map[*Chain]bool{}
+	visited, byID := map[*Chain]bool{}, make(map[string]*Chain, len(chains))
+	for _, chain := range slices.Backward(chains) { // of two with one id, the first counts
+		byID[chain.id()] = chain
+	}
 	var visit func(*Chain)
 	visit = func(chain *Chain) {
 		if chain == nil || visited[chain] {
@@ -103,10 +105,10 @@ func downstreamFirst(chains []*Chain, fedBy func(*Chain) (ids []string)) []*Chai
 		}
 		visited[chain] = true
 		for _, call := range chain.calls() {
-			visit(find(chains, call.chain))
+			visit(byID[call.chain])
 		}
 		for _, id := range fedBy(chain) {
-			visit(find(chains, id))
+			visit(byID[id])
 		}
 		ordered = append(ordered, chain)
 	}

@@ -33,6 +33,8 @@ type Chain struct {
 	source     []byte
 	definition types.RuleChain
 	isolated   bool
+	// wired is set once the definition can no longer change, to save working it out again.
+	wired *wiring
 
 	// foreign is the configuration that another host would give the chain, if it is checked for one.
 	foreign *types.Config

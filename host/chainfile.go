@@ -58,6 +58,7 @@ func newChainFile(path string, source []byte, environment variables.Environment)
 	chain.definition.RuleChain.ID, file.chain = file.ID, chain
 	noteSecrets(source)
 	chain.Fill(environment)
+	chain.wired = chain.wiring()
 	return file
 }
 

@@ -115,18 +115,26 @@ func (all changes) stranded(callee *change) error {
 func (h *Host) apply(all changes) {
 	all.refuseMiswired()
 	h.stopInput(all)
-	for _, chain := range calledFirst(all.wanted()) {
+	earlier, wanted := h.started, all.wanted()
+	replays := replaysAmong(wanted)
+	for _, chain := range calledFirst(wanted) {
+		if h.runsAs(chain, replays) {
+			continue
+		}
 		if c := all.of(chain); c != nil {
-			if err := h.applyNodes(c, all.wanted()); err != nil {
+			delete(h.placements, chain.id())
+			if err := h.applyNodes(c, wanted, replays); err != nil {
 				c.refuse(err)
 				all.refuseMiswired() // its callers may need what it was to bring
+				wanted = all.wanted()
+				replays = replaysAmong(wanted)
 			}
 		}
 	}
-	h.applyEndpoints(all)
+	h.applyEndpoints(all, replays)
 	h.stopUnwanted(all)
 	h.chains = all.wanted()
-	h.awaitSources()
+	h.awaitSources(earlier)
 }
 
 // stopInput stops the endpoints of the chains that are to go, so that others can take their ports.
@@ -138,7 +146,7 @@ func (h *Host) stopInput(all changes) {
 	}
 }
 
-func (h *Host) applyNodes(c *change, wanted []*Chain) (err error) {
+func (h *Host) applyNodes(c *change, wanted []*Chain, replays map[string]bool) (err error) {
 	if c.isPending() {
 		c.warnings = c.wanted.Inspect(wanted)
 	}
@@ -147,29 +155,35 @@ func (h *Host) applyNodes(c *change, wanted []*Chain) (err error) {
 			return err
 		}
 	}
-	c.isApplied, err = h.loadNodes(c.wanted.placed(wanted))
+	c.isApplied, err = h.loadNodes(c.wanted.placed(replays))
 	return err
 }
 
 // applyEndpoints compares with what is running, so an endpoint that has failed is tried again each time.
-func (h *Host) applyEndpoints(all changes) {
+func (h *Host) applyEndpoints(all changes, replays map[string]bool) {
 	h.chains = all.wanted()
 	// A new chain's subscribers come before any input that may be published to them.
 	for _, c := range all {
 		if c.former == nil && c.wanted != nil {
-			if err := h.startEndpoints(only(c.wanted.placed(h.chains).endpoints(), subscribes)); err != nil {
+			if err := h.startEndpoints(only(c.wanted.placed(replays).endpoints(), subscribes)); err != nil {
 				h.undo(c, err)
 			}
 		}
 	}
 	for _, chain := range calledFirst(h.chains) {
+		if h.runsAs(chain, replays) {
+			continue
+		}
 		c := all.of(chain)
 		if c == nil {
 			continue
 		}
-		switch changed, err := h.reloadEndpoints(chain.placed(h.chains)); {
+		switch changed, err := h.reloadEndpoints(chain.placed(replays)); {
 		case err == nil:
 			c.isApplied = c.isApplied || changed
+			if h.hasNodesOf(chain.placed(replays)) {
+				h.placements[chain.id()] = placement{chain, replays[chain.id()]}
+			}
 		case c.former == nil || c.isWhole:
 			h.undo(c, err)
 		case c.isApplied:
@@ -184,7 +198,7 @@ func (h *Host) applyEndpoints(all changes) {
 func (h *Host) undo(c *change, cause error) {
 	if c.former == nil {
 		cause = errors.Join(cause, h.remove(c.wanted))
-	} else if _, err := h.loadNodes(c.former.placed(h.chains)); err != nil {
+	} else if _, err := h.loadNodes(c.former.placed(replaysAmong(h.chains))); err != nil {
 		cause = errors.Join(cause, fmt.Errorf("the former nodes did not load again: %w", err))
 	}
 	c.refuse(cause)
@@ -213,5 +227,6 @@ func (h *Host) remove(chain *Chain) error {
 	h.stopEndpoints(func(part endpointPart) bool { return isOwn(part) && !part.subscribes })
 	defer h.stopEndpoints(isOwn)
 	delete(h.loaded, chain.id())
+	delete(h.placements, chain.id())
 	return h.stopChain(chain.id(), weir.Drain)
 }

@@ -30,6 +30,8 @@ const endpointMark = "#endpoint"
 type runningEndpoint struct {
 	endpointPart
 	engineID string
+	// number counts the endpoints that the host has started, up to this one.
+	number int
 }
 
 // sharesEndpoints reports whether a node may use an endpoint's connection, which it finds only in its own engine.
@@ -81,7 +83,7 @@ func (h *Host) startEndpoints(parts []endpointPart) error {
 		if err := h.startEngine(id, part.source, h.configFor(find(h.chains, part.chain))); err != nil {
 			return err
 		}
-		h.endpoints = append(h.endpoints, runningEndpoint{part, id})
+		h.endpoints = append(h.endpoints, runningEndpoint{part, id, h.started})
 	}
 	return nil
 }

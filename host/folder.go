@@ -32,7 +32,10 @@ type Folder struct {
 	changing    sync.Mutex
 	host        *Host
 	environment variables.Environment
-	isClosed    bool
+	// isRead is set once the directory has been.
+	isRead, isClosed bool
+	// deferrals counts the calls of Together that are under way.
+	deferrals int
 }
 
 var errClosed = errors.New("the host is stopping")
@@ -53,6 +56,11 @@ func OpenFolder(path string, environment variables.Environment, outcomes Outcome
 
 // StatePath returns that of a file of the host's own, beside the chains' state.
 func (f *Folder) StatePath(name string) string { return f.state.Path(name) }
+
+// SourceFolder returns where one of Weir's endpoints keeps its position, unless it has a stateDir.
+func (f *Folder) SourceFolder(chain, endpoint string) string {
+	return filepath.Join(f.host.data, statedir.Escape(chain), statedir.Escape(endpoint)+".source")
+}
 
 // Close stops the chains, as [Host.Stop] does.
 func (f *Folder) Close() error {
@@ -132,9 +140,8 @@ func (f *Folder) Retry() {
 	f.changing.Lock()
 	defer f.changing.Unlock()
 	files := maps.Clone(*f.files.Load())
-	isDown := func(file *chainFile) bool { return file.runnable() != nil && find(f.host.chains, file.ID) == nil }
-	if !f.isClosed && slices.ContainsFunc(slices.Collect(maps.Values(files)), isDown) {
-		f.match(files, isDown)
+	if !f.isClosed && f.deferrals == 0 && slices.ContainsFunc(slices.Collect(maps.Values(files)), f.isDown) {
+		f.match(files, f.isDown)
 	}
 }
 
@@ -143,6 +150,7 @@ func (f *Folder) readAll() (map[string]*chainFile, error) {
 	if err != nil {
 		return nil, err
 	}
+	f.isRead = true
 	formerIDs := map[string]string{}
 	for id, file := range *f.files.Load() {
 		formerIDs[file.path] = id
@@ -171,14 +179,15 @@ func (f *Folder) readAll() (map[string]*chainFile, error) {
 
 // match makes the chosen files run as they are, stops the chains that have no file, and makes files the folder's.
 func (f *Folder) match(files map[string]*chainFile, isChosen func(*chainFile) bool) (tally Tally) {
-	byID := f.unchanged()
+	byID, chosen := f.unchanged(), map[string]bool{}
 	for id, c := range byID {
 		if files[id] == nil {
 			c.wanted = nil
 		}
 	}
 	for id, file := range files {
-		if isChosen(file) && file.chain != nil {
+		chosen[id] = isChosen(file)
+		if chosen[id] && file.chain != nil {
 			f.want(byID, id, file.runnable())
 		}
 	}
@@ -195,7 +204,7 @@ func (f *Folder) match(files map[string]*chainFile, isChosen func(*chainFile) bo
 	}
 	for _, id := range slices.Sorted(maps.Keys(files)) {
 		file, c := *files[id], byID[id]
-		if c != nil && file.chain != nil && (isChosen(&file) || len(c.errors) > 0) {
+		if c != nil && file.chain != nil && (chosen[id] || len(c.errors) > 0) {
 			file.Err = errors.Join(c.errors...)
 			f.logWarnings(c)
 		}

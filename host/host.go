@@ -32,7 +32,8 @@ type Host struct {
 	endpoints []runningEndpoint
 	started   int // endpoints, ever
 	// loaded has the text that each chain's nodes run from, by its id.
-	loaded map[string][]byte
+	loaded     map[string][]byte
+	placements map[string]placement
 	// inlets has an *inlet for each running chain, by its id.
 	inlets sync.Map
 
@@ -45,7 +46,7 @@ type Host struct {
 // the callbacks of outcomes is used from many goroutines. data is the place for data, or empty for none.
 func New(outcomes Outcomes, log io.Writer, data string) *Host {
 	h := &Host{pool: rulego.NewRuleGo(), config: rulego.NewConfig(types.WithLogger(types.NewStdLogger(log))), tracker: &tracker{outcomes: outcomes}}
-	h.data, h.loaded = data, map[string][]byte{}
+	h.data, h.loaded, h.placements = data, map[string][]byte{}, map[string]placement{}
 	h.config.AllowCycle = true // Inspect refuses those with no delay
 	h.config.OnEnd = h.tracker.onEnd
 	h.config.OnDebug = newDebugLog(log).print
@@ -63,20 +64,21 @@ func (h *Host) Start(chains []*Chain) (err error) {
 			_ = h.Stop() // which logs its errors
 		}
 	}()
+	replays := replaysAmong(chains)
 	for _, chain := range calledFirst(chains) {
-		if _, err := h.loadNodes(chain.placed(chains)); err != nil {
+		if _, err := h.loadNodes(chain.placed(replays)); err != nil {
 			return fmt.Errorf("%s: %w", chain.Path, err)
 		}
 	}
 	h.entry, _ = h.pool.Get(chains[0].id())
 	for _, now := range []func(endpointPart) bool{subscribes, bringsInput} {
 		for _, chain := range chains {
-			if err := h.startEndpoints(only(chain.placed(chains).endpoints(), now)); err != nil {
+			if err := h.startEndpoints(only(chain.placed(replays).endpoints(), now)); err != nil {
 				return fmt.Errorf("%s: %w", chain.Path, err)
 			}
 		}
 	}
-	h.awaitSources()
+	h.awaitSources(0)
 	return nil
 }
 
@@ -98,6 +100,10 @@ func (h *Host) loadNodes(chain *Chain) (changed bool, err error) {
 		h.loaded[id] = source
 	}
 	return err == nil, err
+}
+
+func (h *Host) hasNodesOf(chain *Chain) bool {
+	return bytes.Equal(chain.nodesSource(), h.loaded[chain.id()])
 }
 
 func (h *Host) startEngine(id string, source []byte, config types.Config) error {

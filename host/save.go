@@ -193,6 +193,9 @@ func (f *chainFile) isBlank() bool {
 
 // run makes a chain run under an id or, if it is nil, none.
 func (f *Folder) run(id string, chain *Chain) error {
+	if _, runs := f.host.loaded[id]; !runs && (chain == nil || f.deferrals > 0) {
+		return nil
+	}
 	byID := f.unchanged()
 	c := f.want(byID, id, chain)
 	f.host.apply(inOrder(byID))

@@ -91,15 +91,26 @@ func (h *Host) Faults() (lines []string) {
 }
 
 // awaitSources gives each its first attempt to connect, so that what is published once the host is running is heard.
-func (h *Host) awaitSources() {
+// It passes over the first endpoints that the host ever started, which have had theirs.
+func (h *Host) awaitSources(earlier int) {
 	const longest, pollInterval = 2 * time.Second, 5 * time.Millisecond
-	for began, waiting := time.Now(), true; waiting && time.Since(began) < longest; {
-		waiting = false
-		for _, source := range h.eachSource {
-			waiting = waiting || !source.Connected && !source.Finished && source.Reconnects == 0
+	var waiting []string
+	for _, e := range h.endpoints {
+		if e.number > earlier {
+			waiting = append(waiting, e.engineID)
 		}
-		if waiting {
+	}
+	for _, chain := range h.chains {
+		if chain.wiring().sharesEndpoints {
+			waiting = append(waiting, chain.id())
+		}
+	}
+	isConnecting := func(s metrics.Source) bool { return !s.Connected && !s.Finished && s.Reconnects == 0 }
+	for began := time.Now(); len(waiting) > 0 && time.Since(began) < longest; {
+		if running, ok := h.pool.Get(waiting[0]); ok && slices.ContainsFunc(weir.Sources(running), isConnecting) {
 			time.Sleep(pollInterval)
+		} else {
+			waiting = waiting[1:]
 		}
 	}
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log"
 	"net"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/weirsql/weir/host"
 	"github.com/weirsql/weir/host/server"
+	shared "github.com/weirsql/weir/internal/listen"
 	"github.com/weirsql/weir/internal/secret"
 )
 
@@ -24,23 +24,8 @@ type monitor struct {
 	host    *host.Host
 }
 
-// onLoopback gives the loopback host to an address that has none, such as :9100 or 9100.
-func onLoopback(address string) (string, error) {
-	if address != "" && strings.Trim(address, "0123456789") == "" {
-		address = ":" + address
-	}
-	host, port, err := net.SplitHostPort(address)
-	if err != nil || port == "" {
-		return "", fmt.Errorf("%q is no address; give a port, as in :9100 or 0.0.0.0:9100", address)
-	}
-	if host == "" {
-		host = "127.0.0.1"
-	}
-	return net.JoinHostPort(host, port), nil
-}
-
 func listen(ctx context.Context, address string) (net.Listener, error) {
-	address, err := onLoopback(address)
+	address, err := shared.Address(address)
 	if err != nil {
 		return nil, err
 	}

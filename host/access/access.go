@@ -4,14 +4,11 @@ package access
 import (
 	"crypto/sha256"
 	"crypto/subtle"
-	"net"
 	"net/http"
-	"net/netip"
-	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/weirsql/weir/host/internal/reply"
+	"github.com/weirsql/weir/internal/listen"
 )
 
 // HasToken reports whether a request has the token, as Authorization: Bearer. None has an empty one.
@@ -38,12 +35,8 @@ func RequireToken(token string, next http.Handler) http.Handler {
 // names are those under which a proxy serves the host, if it does not pass the Host header on.
 func RefuseForeignOrigins(names []string, next http.Handler) http.Handler {
 	return reply.Handler(func(w http.ResponseWriter, r *http.Request) error {
-		for _, origin := range r.Header.Values("Origin") {
-			page, err := url.Parse(origin)
-			isWeb := err == nil && (page.Scheme == "https" || page.Scheme == "http" && r.TLS == nil)
-			if !isWeb || !strings.EqualFold(page.Host, r.Host) && !hasName(names, page.Host) {
-				return reply.Refuse(http.StatusForbidden, "the origin %.100q is not this server's", origin)
-			}
+		if origin, isForeign := listen.ForeignOrigin(r, names); isForeign {
+			return reply.Refuse(http.StatusForbidden, "the origin %.100q is not this server's", origin)
 		}
 		next.ServeHTTP(w, r)
 		return nil
@@ -54,24 +47,10 @@ func RefuseForeignOrigins(names []string, next http.Handler) http.Handler {
 // A page whose own name has been pointed at this machine would otherwise pass for the console.
 func RefuseForeignHosts(names []string, next http.Handler) http.Handler {
 	return reply.Handler(func(w http.ResponseWriter, r *http.Request) error {
-		name := (&url.URL{Host: r.Host}).Hostname()
-		if !isOwnAddress(r, name) && !strings.EqualFold(name, "localhost") && !hasName(names, name) && !hasName(names, r.Host) {
+		if name, isForeign := listen.ForeignHost(r, names); isForeign {
 			return reply.Refuse(http.StatusForbidden, "this server is not known as %.100q; add that name with --allow-host", name)
 		}
 		next.ServeHTTP(w, r)
 		return nil
 	})
-}
-
-func hasName(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(known string) bool { return strings.EqualFold(known, name) })
-}
-
-func isOwnAddress(r *http.Request, name string) bool {
-	address, err := netip.ParseAddr(name)
-	if err != nil {
-		return false
-	}
-	local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-	return address.IsLoopback() || ok && local.AddrPort().Addr().Unmap().WithZone("") == address.Unmap().WithZone("")
 }

@@ -53,7 +53,7 @@ func (b *batches) run(in *Input, lookups engine.Answers, limits engine.Limits) (
 	var rows feed
 	if !in.empty {
 		rows.start(in, run.meta.pick(in.Message), lookups, 0)
-		rows.showTo(&run.intake.counters.tap)
+		rows.showTo(&run.intake.counters.tap, in.Message)
 		rows.into(run.pipeline, now, &run.intake)
 	}
 	run.pipeline.Flush(now)

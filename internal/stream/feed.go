@@ -19,6 +19,8 @@ type feed struct {
 	lookups engine.Answers
 	// tap is nil unless the rows are being watched.
 	tap *tap
+	// unshown is the message, until the tap has had its first row.
+	unshown *Message
 }
 
 // start passes over the rows that were taken before a checkpoint.
@@ -35,10 +37,18 @@ func (f *feed) start(in *Input, meta map[string]string, lookups engine.Answers, 
 }
 
 // showTo follows start. The rows then go to the tap too, if that is open.
-func (f *feed) showTo(t *tap) {
+func (f *feed) showTo(t *tap, m *Message) {
 	if t.isOpen.Load() {
 		f.tap = t
-		t.showRows(f.pending)
+		f.unshown = m
+		f.show()
+	}
+}
+
+func (f *feed) show() {
+	if len(f.pending) > 0 {
+		f.tap.showRows(f.pending, f.unshown)
+		f.unshown = nil
 	}
 }
 
@@ -90,7 +100,7 @@ func (f *feed) pull() {
 	rows, ok := f.more()
 	f.pending = rows
 	if f.tap != nil {
-		f.tap.showRows(rows)
+		f.show()
 	}
 	if !ok {
 		f.more = nil

@@ -146,7 +146,7 @@ func (m *machine) beginInput(s *step) {
 	}
 	s.feed.start(in, m.meta.pick(in.Message), s.looked, int(s.count))
 	if !s.isReplayed {
-		s.feed.showTo(&m.intake.counters.tap)
+		s.feed.showTo(&m.intake.counters.tap, in.Message)
 	}
 	if in.elements != nil && m.intake.transforms { // no other answer has counts
 		before := m.pipeline.Stats()

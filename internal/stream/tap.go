@@ -2,6 +2,7 @@ package stream
 
 import (
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,6 +42,9 @@ type Event struct {
 	Stream string
 	Reason engine.Reason
 	Error  string
+	// Opens is set for the first row of a message. TraceParent is then the message's W3C trace context, if it has one.
+	Opens       bool
+	TraceParent string
 
 	number int64
 }
@@ -71,7 +75,8 @@ func (t *tap) admits(kind EventKind) bool {
 	return true
 }
 
-func (t *tap) showRows(rows []engine.Row) {
+// showRows takes the message if these are its first rows, and otherwise nil.
+func (t *tap) showRows(rows []engine.Row, of *Message) {
 	for i := range rows {
 		if !t.admits(RowIn) {
 			if rest := len(rows) - i - 1; rest > 0 {
@@ -79,8 +84,23 @@ func (t *tap) showRows(rows []engine.Row) {
 			}
 			return
 		}
-		t.keep(Event{Kind: RowIn, Stream: rows[i].Stream}, rows[i].JSON)
+		e := Event{Kind: RowIn, Stream: rows[i].Stream}
+		if i == 0 && of != nil {
+			e.Opens, e.TraceParent = true, traceParentOf(of)
+		}
+		t.keep(e, rows[i].JSON)
 	}
+}
+
+// traceParentOf finds a header of HTTP or Kafka, or a user property of MQTT, under whatever prefix its source gives it.
+func traceParentOf(m *Message) string {
+	const name, length = "traceparent", 55
+	for key, value := range m.Metadata {
+		if len(value) == length && len(key) >= len(name) && strings.EqualFold(key[len(key)-len(name):], name) {
+			return strings.Clone(value)
+		}
+	}
+	return ""
 }
 
 func (t *tap) showResult(result []byte) {
@@ -99,7 +119,7 @@ func (t *tap) showRejection(why *engine.Rejection, data []byte) {
 // showRefused is for an input that the query has not seen. It shows the message whole, as one row.
 func (t *tap) showRefused(in *Input, why *engine.Rejection) {
 	if t.isOpen.Load() {
-		t.showRows([]engine.Row{{Stream: in.Stream, JSON: in.Message.Data}})
+		t.showRows([]engine.Row{{Stream: in.Stream, JSON: in.Message.Data}}, in.Message)
 		t.showRejection(why, in.Message.Data)
 	}
 }
