@@ -15,6 +15,7 @@ import (
 	_ "github.com/weirsql/weir/sinks/streamtofile"
 	_ "github.com/weirsql/weir/sinks/streamtohttp"
 	_ "github.com/weirsql/weir/sinks/streamtokafka"
+	_ "github.com/weirsql/weir/sinks/streamtolog"
 	_ "github.com/weirsql/weir/sinks/streamtomqtt"
 	_ "github.com/weirsql/weir/sinks/streamtosql"
 	_ "github.com/weirsql/weir/sources/streamfile"

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weirsql/weir/components/streamdecode/internal/formats"
 	"github.com/weirsql/weir/internal/keys"
+	"github.com/weirsql/weir/internal/protofile"
 	"github.com/weirsql/weir/internal/rowfile"
 )
 
@@ -89,7 +90,7 @@ func protobufFormat(c *config, l *ledger) (formats.Func, error) {
 	if c.ProtoFile == "" {
 		return nil, errors.New("the format protobuf needs protoFile, the path of a .proto file")
 	}
-	return formats.Protobuf(formats.ProtoFile{Path: c.ProtoFile, Message: c.SchemaID, ImportPaths: c.ImportPaths, Properties: l.place.Config.Properties})
+	return formats.Protobuf(protofile.File{Path: c.ProtoFile, Message: c.SchemaID, ImportPaths: c.ImportPaths, Properties: l.place.Config.Properties})
 }
 
 func influxFormat(c *config, _ *ledger) (formats.Func, error) {

@@ -16,7 +16,7 @@ const Type = "x/streamInto"
 var kind = sink.Kind[config]{
 	Type: Type, Label: "Stream into Redis", Description: "Writes each row as one entry of a Redis stream.",
 	Relations: "Success has the entries' ids and count, and Failure the input that cannot be written.",
-	Defaults:  config{Fields: typedFields}, SecretKeys: []string{"url", "urls"}, Serials: true, Prepare: prepare,
+	Defaults:  config{Fields: typedFields}, SecretKeys: []string{"url", "urls"}, Serials: true, Unshaped: true, Prepare: prepare,
 	// The doublings let a large message through a slow link.
 	Timeout: "5s", MostDoublings: 4,
 }

@@ -21,9 +21,14 @@ func IsTopic(name string) bool {
 
 // Describe asks the cluster about topics. It creates none.
 func Describe(ctx context.Context, client *kgo.Client, topics []string) (*kmsg.MetadataResponse, error) {
+	return MetadataRequest(topics).RequestWith(ctx, client)
+}
+
+// MetadataRequest returns one for these topics.
+func MetadataRequest(topics []string) *kmsg.MetadataRequest {
 	request := kmsg.NewPtrMetadataRequest()
 	for _, topic := range topics {
 		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &topic})
 	}
-	return request.RequestWith(ctx, client)
+	return request
 }

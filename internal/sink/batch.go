@@ -5,6 +5,7 @@ package sink
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"hash/fnv"
@@ -44,8 +45,12 @@ type Row struct {
 	// Refusal is why the row will never be written, or nil. A Writer sets it.
 	Refusal error
 
-	// original is the JSON as it came.
+	// Item is nil unless the sink shapes its rows.
+	Item *Item
+
+	// original is the JSON as it came. source is the row that it was shaped from, unless its item was rebuilt.
 	original []byte
+	source   *Row
 }
 
 // Message is what a row came in.
@@ -99,6 +104,26 @@ type Digest [sha256.Size]byte
 // Digest returns the message's.
 func (m *Message) Digest() Digest { return sha256.Sum256(append([]byte(m.ID()), m.Data...)) }
 
+// Identify returns the ID and the digest of a batch's message, or of its messages together. It has no ID if one of them has none.
+func (b *Batch) Identify() (id string, digest Digest) {
+	last := b.Rows[0].Message
+	id, digest = last.ID(), last.Digest()
+	for _, row := range b.Rows {
+		if row.Message == last {
+			continue
+		}
+		last = row.Message
+		next := last.Digest()
+		digest = sha256.Sum256(append(digest[:], next[:]...))
+		if id == "" || last.ID() == "" {
+			id = ""
+		} else {
+			id = hex.EncodeToString(digest[:16])
+		}
+	}
+	return id, digest
+}
+
 var errNoObject = errors.New("a row must be a JSON object")
 
 // add appends a message's rows. What is not JSON becomes one row, which is refused.
@@ -139,10 +164,41 @@ func (b *Batch) Accepted(yield func(*Row) bool) {
 
 // Messages yields the rows of each message.
 func (b *Batch) Messages(yield func([]Row) bool) {
-	rest := b.Rows
-	for len(rest) > 0 && yield(rest[:rest[0].Message.rows]) {
-		rest = rest[rest[0].Message.rows:]
+	for start, end := 0, 0; start < len(b.Rows); start = end {
+		for end < len(b.Rows) && b.Rows[end].Message == b.Rows[start].Message {
+			end++
+		}
+		if !yield(b.Rows[start:end]) {
+			return
+		}
 	}
+}
+
+// Items yields the accepted rows of each [Item]. Where nothing is shaped, each row is one. The slice is used again.
+func (b *Batch) Items(yield func([]*Row) bool) {
+	var rows []*Row
+	for row := range b.Accepted {
+		if len(rows) > 0 && (row.Item == nil || row.Item != rows[0].Item) {
+			if !yield(rows) {
+				return
+			}
+			rows = rows[:0]
+		}
+		rows = append(rows, row)
+	}
+	if len(rows) > 0 {
+		yield(rows)
+	}
+}
+
+// InArray reports whether the row is of an item that is an array.
+func (r *Row) InArray() bool { return r.Item != nil && r.Item.IsArray }
+
+// BatchOf returns a batch of one message.
+func BatchOf(m *stream.Message) *Batch {
+	b := new(Batch)
+	b.add(&Message{Message: m})
+	return b
 }
 
 // Field returns the JSON of the value that a path of names leads to, or nil if there is none or it is null.

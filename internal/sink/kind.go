@@ -34,6 +34,8 @@ type Kind[C any] struct {
 	Serials bool
 	// FollowsChanges gives the sink the key followChanges. Its Writer must be a [Follower].
 	FollowsChanges bool
+	// Unshaped leaves out the keys of [Shape], for a sink that writes messages as they are.
+	Unshaped bool
 	// Prepare checks a configuration. It reaches no server and makes no file, so a chain can start before its server.
 	Prepare func(C, Host) (Writer, error)
 }
@@ -41,6 +43,10 @@ type Kind[C any] struct {
 // Host is what a Writer may know of its node.
 type Host struct {
 	*rulehost.Place
+	// Syntax parses the sink's templates.
+	Syntax
+	// Each is that key of the sink.
+	Each      string
 	Log       *stream.Log
 	BatchSize int
 	Timeout   time.Duration
@@ -55,6 +61,7 @@ type Host struct {
 // common are the keys of every sink.
 type common struct {
 	BatchSize    int    `json:"batchSize" label:"Batch size" desc:"About how many rows are written at once, if so many are waiting"`
+	BatchBy      string `json:"batchBy" label:"Batch size counts" component:"{\"type\":\"select\",\"options\":[{\"label\":\"rows\",\"value\":\"rows\"},{\"label\":\"messages\",\"value\":\"messages\"}]}"`
 	Linger       string `json:"linger" label:"Linger" desc:"How long rows wait for a batch to fill, such as 1s. By default they do not"`
 	Timeout      string `json:"timeout" label:"Timeout" desc:"How long one batch may take before it is tried again"`
 	Ordered      bool   `json:"ordered" label:"Ordered" desc:"Writes messages in the order in which they entered the chain"`
@@ -65,7 +72,8 @@ type common struct {
 type settings struct {
 	batchSize                     int
 	linger, timeout, orderTimeout time.Duration
-	ordered                       bool
+	ordered, countsMessages       bool
+	shaper                        *Shaper
 	following                     following
 }
 
@@ -73,7 +81,7 @@ type settings struct {
 func (k *Kind[C]) New() types.Node { return &node[C]{kind: k} }
 
 func (k *Kind[C]) commonDefaults() common {
-	return common{BatchSize: 1000, Timeout: cmp.Or(k.Timeout, "25s"), Ordered: true, OrderTimeout: "1s"}
+	return common{BatchSize: 1000, BatchBy: "rows", Timeout: cmp.Or(k.Timeout, "25s"), Ordered: true, OrderTimeout: "1s"}
 }
 
 func (k *Kind[C]) form() types.ComponentForm {
@@ -81,6 +89,12 @@ func (k *Kind[C]) form() types.ComponentForm {
 	fields := form.Fields(k.Defaults)
 	if k.FollowsChanges {
 		fields = append(fields, form.Fields(following{followAuto})...)
+	}
+	if k.hasGrouping() {
+		fields = append(fields, form.Fields(Grouping{EachRow})...)
+	}
+	if !k.Unshaped {
+		fields = append(fields, form.Fields(Shape{})...)
 	}
 	return form.Finish(types.ComponentForm{
 		Label: k.Label, Category: "stream", RelationTypes: &[]string{types.Success, types.Failure},
@@ -92,6 +106,12 @@ func (k *Kind[C]) configure(configuration types.Configuration, place *rulehost.P
 	known := slices.Concat(keys.Of[C](), keys.Of[common]())
 	if k.FollowsChanges {
 		known = append(known, keys.Of[following]()...)
+	}
+	if k.hasGrouping() {
+		known = append(known, keys.Of[Grouping]()...)
+	}
+	if !k.Unshaped {
+		known = append(known, keys.Of[Shape]()...)
 	}
 	for _, warning := range keys.UnknownToNode(configuration, known) {
 		place.Warnf("%s", warning)
@@ -109,11 +129,38 @@ func (k *Kind[C]) configure(configuration types.Configuration, place *rulehost.P
 	if err != nil {
 		return nil, s, err
 	}
-	writer, err := k.Prepare(own, Host{
+	host := Host{
 		Place: place, Log: log, BatchSize: s.batchSize, Timeout: s.timeout, Linger: s.linger,
 		FollowsAlways: s.following.FollowChanges == followAlways, Secrets: secrets,
-	})
+	}
+	s.shaper, err = k.readShape(others, own, &host)
+	if err != nil {
+		return nil, s, err
+	}
+	writer, err := k.Prepare(own, host)
 	return writer, s, err
+}
+
+// hasGrouping reports whether the key each is not among the sink's own.
+func (k *Kind[C]) hasGrouping() bool {
+	_, isBodied := any(k.Defaults).(Bodied)
+	return !isBodied && !k.Unshaped
+}
+
+// readShape also gives the host its Syntax and Each.
+func (k *Kind[C]) readShape(configuration types.Configuration, own C, host *Host) (*Shaper, error) {
+	if k.Unshaped {
+		return nil, nil
+	}
+	shape, grouping, takesText := Shape{}, Grouping{EachRow}, false
+	if err := errors.Join(keys.Decode(configuration, &shape), keys.Decode(configuration, &grouping)); err != nil {
+		return nil, err
+	}
+	if bodied, isBodied := any(own).(Bodied); isBodied {
+		grouping.Each, takesText = bodied.Bodies()
+	}
+	host.Syntax, host.Each = shape.Syntax, grouping.Each
+	return NewShaper(shape, grouping.Each, takesText)
 }
 
 func (k *Kind[C]) readFollowing(configuration types.Configuration) (following, error) {
@@ -141,7 +188,10 @@ func (k *Kind[C]) splitSecrets(configuration types.Configuration) (secrets map[s
 }
 
 func (c *common) parse(defaults common) (settings, error) {
-	s := settings{batchSize: c.BatchSize, ordered: c.Ordered}
+	s := settings{batchSize: c.BatchSize, ordered: c.Ordered, countsMessages: c.BatchBy == "messages"}
+	if !s.countsMessages && c.BatchBy != "rows" {
+		return s, fmt.Errorf("batchBy is %q, and must be rows or messages", c.BatchBy)
+	}
 	if c.BatchSize < 1 {
 		return s, fmt.Errorf("batchSize is %d, and must be at least 1", c.BatchSize)
 	}

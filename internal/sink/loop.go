@@ -12,13 +12,20 @@ import (
 	"github.com/weirsql/weir/internal/stream"
 )
 
+// mostKeptRows bounds the memory that one batch leaves to the next.
+const mostKeptRows = 4096
+
 // loop gives a Writer one batch at a time.
 type loop struct {
-	writer        Writer
-	changes       changeReader
-	batchSize     int
-	timeout       time.Duration
-	mostDoublings int
+	writer  Writer
+	changes changeReader
+	// shaper is nil if rows are written as they come.
+	shaper *Shaper
+	// batchSize counts rows, or messages if countsMessages is set.
+	batchSize      int
+	countsMessages bool
+	timeout        time.Duration
+	mostDoublings  int
 	// step is the sink's own on a message's way. It keeps apart the receipts of two sinks that write to one place.
 	step stream.Step
 
@@ -99,7 +106,7 @@ func (l *loop) write(ctx context.Context, r *request) (done outcome, err error) 
 			done.unkept, err = l.keepRefused(bury)
 			return err
 		}
-		err = l.writer.Write(ctx, &l.batch)
+		err = l.writeShaped(ctx)
 		if err == nil {
 			err = l.batch.keep()
 		}
@@ -124,6 +131,22 @@ func (l *loop) write(ctx context.Context, r *request) (done outcome, err error) 
 	return done, err
 }
 
+func (l *loop) writeShaped(ctx context.Context) error {
+	if l.shaper == nil {
+		return l.writer.Write(ctx, &l.batch)
+	}
+	defer l.shaper.Release()
+	shaped := l.shaper.Apply(&l.batch)
+	shaped.keep = func() error {
+		l.shaper.PassRefusalsBack()
+		return l.batch.keep()
+	}
+	err := l.writer.Write(ctx, shaped)
+	l.shaper.PassRefusalsBack()
+	l.batch.written = shaped.written
+	return err
+}
+
 // cutToWritten leaves in a batch that has failed only the messages which were written all the same, and returns their number.
 func (l *loop) cutToWritten() int {
 	b := &l.batch
@@ -143,7 +166,7 @@ func (l *loop) gather(ctx context.Context, r *request) (taken int, _ error) {
 	if most := min(len(messages), l.batchSize); cap(l.messages) < most {
 		l.messages = make([]Message, 0, most)
 	}
-	for size := 0; taken < min(len(messages), l.batchSize) && len(l.batch.Rows) < l.batchSize && size < stream.MostBatchBytes; taken++ {
+	for size := 0; taken < min(len(messages), l.batchSize) && (l.countsMessages || len(l.batch.Rows) < l.batchSize) && size < stream.MostBatchBytes; taken++ {
 		l.messages = append(l.messages, r.message(taken, l.step))
 		m := &l.messages[taken]
 		rows := len(l.batch.Rows)
@@ -167,7 +190,6 @@ func (l *loop) gather(ctx context.Context, r *request) (taken int, _ error) {
 }
 
 func (l *loop) finish(written bool) {
-	const mostKeptRows = 4096
 	clear(l.messages)
 	clear(l.batch.Rows[:cap(l.batch.Rows)])
 	l.messages, l.batch = l.messages[:0], Batch{Rows: l.batch.Rows[:0], Receipts: l.batch.Receipts[:0]}

@@ -58,7 +58,8 @@ func (n *node[C]) Init(ruleConfig types.Config, configuration types.Configuratio
 	}
 	keeper, _ := writer.(Keeper)
 	n.loop = &loop{
-		writer: writer, batchSize: s.batchSize, timeout: s.timeout, mostDoublings: n.kind.MostDoublings, buried: map[Digest]int{},
+		writer: writer, shaper: s.shaper, batchSize: s.batchSize, countsMessages: s.countsMessages,
+		timeout: s.timeout, mostDoublings: n.kind.MostDoublings, buried: map[Digest]int{},
 		step:     stream.StepOf(n.place.ChainID() + "/" + n.place.ID),
 		receipts: receipts{keeper: keeper, byOrigin: map[stream.Origin]*progress{}},
 	}
@@ -123,7 +124,7 @@ func (n *node[C]) Batching() stream.Batching {
 	if n.kind.OneMessage && n.settings.linger == 0 {
 		return stream.Batching{}
 	}
-	return stream.Batching{Rows: n.settings.batchSize, Linger: n.settings.linger, Repeatable: n.kind.OneMessage}
+	return stream.Batching{Rows: n.settings.batchSize, CountsMessages: n.settings.countsMessages, Linger: n.settings.linger, Repeatable: n.kind.OneMessage}
 }
 
 // noteNoLinger follows a message that has come straight from its sender.

@@ -3,14 +3,19 @@ package sink
 import (
 	"fmt"
 	"strings"
+
+	"github.com/weirsql/weir/internal/gotemplate"
+	"github.com/weirsql/weir/internal/verbatim"
 )
 
-// Template is a topic, a path or a URL with ${msg.field} and ${metadata.key} in it.
+// Template is a topic, a path or a URL with ${msg.field} and ${metadata.key} in it, or with the actions of a Go template.
 type Template struct {
 	key string
 	// Literals has the text before each of Fields, and after the last.
 	Literals []string
 	Fields   []Field
+	// program is nil unless it is a Go template with actions.
+	program *gotemplate.Template
 }
 
 // Field is one ${…} of a template.
@@ -24,19 +29,24 @@ type Field struct {
 
 // ParseTemplate reads the value of a key.
 func ParseTemplate(key, text string) (*Template, error) {
-	t := &Template{key: key}
+	t := &Template{key: key, Literals: []string{""}}
 	for {
 		literal, rest, hasField := strings.Cut(text, "${")
-		t.Literals = append(t.Literals, literal)
+		t.Literals[len(t.Fields)] += literal
 		if !hasField {
 			return t, nil
+		}
+		if after, isDollar := strings.CutPrefix(text[len(literal):], verbatim.Dollar); isDollar {
+			t.Literals[len(t.Fields)] += "$"
+			text = after
+			continue
 		}
 		name, after, isClosed := strings.Cut(rest, "}")
 		field, isValid := parseField(strings.TrimSpace(name))
 		if !isClosed || !isValid {
 			return nil, fmt.Errorf("%s has ${%.40s}, and can only have ${msg.field} and ${metadata.key}", key, name)
 		}
-		t.Fields, text = append(t.Fields, field), after
+		t.Fields, t.Literals, text = append(t.Fields, field), append(t.Literals, ""), after
 	}
 }
 
@@ -69,6 +79,9 @@ func (f *Field) read(row *Row) string {
 		text, _ := row.Message.Meta(f.metadata)
 		return text
 	}
+	if row.Item != nil { // shaping may have dropped the field
+		row = &Row{JSON: row.original}
+	}
 	value := row.Field(f.path...)
 	if value == nil && len(f.path) > 1 {
 		value = row.Field(strings.Join(f.path, "."))
@@ -83,6 +96,9 @@ func (f *Field) read(row *Row) string {
 func (t *Template) Expand(row *Row, escape func(index int, text string) string) (string, error) {
 	if len(t.Fields) == 0 {
 		return t.Literals[0], nil
+	}
+	if t.IsGo() {
+		return t.Run(row, func(_ []byte, text string) string { return escape(0, text) })
 	}
 	values, err := t.Values(make([]string, 0, 4), row)
 	if err != nil {

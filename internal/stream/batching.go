@@ -12,6 +12,8 @@ const MostBatchBytes = 1 << 20
 type Batching struct {
 	// Rows ends a batch with the message that brings it to so many.
 	Rows int
+	// CountsMessages takes each message for one row.
+	CountsMessages bool
 	// Linger is how long a message may wait for its batch to fill. If it is set, every
 	// message goes through the backlog, so that its sender can go on and bring the next.
 	Linger time.Duration
@@ -63,7 +65,11 @@ func (b *backlog) sendNext() {
 
 // isDue reports whether a batch is full, or someone waits for it: a sender that has no room, a flush or a stop.
 func (b *backlog) isDue(batching Batching) bool {
-	return b.stored.rows >= batching.Rows || b.stored.bytes >= MostBatchBytes || len(b.waiting) > 0 || b.flushes > 0
+	rows := b.stored.rows
+	if batching.CountsMessages {
+		rows = b.stored.count()
+	}
+	return rows >= batching.Rows || b.stored.bytes >= MostBatchBytes || len(b.waiting) > 0 || b.flushes > 0
 }
 
 // nextBatch returns the first of the stored letters, and the size of each.
@@ -77,6 +83,9 @@ func (b *backlog) nextBatch(batching Batching) (batch []*Letter, sizes []int64) 
 		l.Position.Run = b.runOf(l)
 		batch, sizes = append(batch, l), append(sizes, size)
 		rows += l.rows()
+		if batching.CountsMessages {
+			rows = len(batch)
+		}
 		bytes += len(l.Data)
 		return rows < batching.Rows && bytes < MostBatchBytes && (batching.Repeatable || len(batch) != b.mostLetters)
 	})

@@ -1,22 +1,20 @@
 package streamtohttp
 
 import (
-	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
-	"strings"
 	"time"
 
+	"github.com/weirsql/weir/internal/rawjson"
 	"github.com/weirsql/weir/internal/secret"
 	"github.com/weirsql/weir/internal/sink"
 	"github.com/weirsql/weir/internal/stream"
@@ -28,14 +26,13 @@ const longestRetryAfter = time.Hour
 
 type writer struct {
 	client *http.Client
-	url    *sink.Template
-	// queryFrom is the index of the first field that is in the URL's query, or -1.
-	queryFrom int
-	method    string
-	headers   http.Header
-	gzip      bool
-	encoder   *body.Encoder
-	mostRows  int
+	*layout
+	encoder  *body.Encoder
+	mostRows int
+	// answersLog is nil unless each answer is logged.
+	answersLog *stream.Log
+	// statusField is empty unless the answer's JSON has a status of its own.
+	statusField string
 
 	// taken counts the requests that the server has accepted.
 	taken int
@@ -65,7 +62,7 @@ func (w *writer) Write(ctx context.Context, batch *sink.Batch) error {
 	for i := range batch.Rows {
 		places[&batch.Rows[i]] = i
 	}
-	doubtful, err := w.sendParts(ctx, w.encoder.Split(batch, w.mostRows, w.urlOf), places)
+	doubtful, err := w.sendParts(ctx, w.encoder.SplitWith(batch, w.mostRows, w.urlOf, w.valuesOf), places)
 	if err != nil {
 		return err
 	}
@@ -127,7 +124,7 @@ func (w *writer) sendPart(ctx context.Context, part body.Part, places map[*sink.
 		if len(rows) < len(encoded) {
 			content, _ = w.encoder.Encode(rows)
 		}
-		refusal, outage = w.send(ctx, part.To, key, content)
+		refusal, outage = w.send(ctx, &part, key, content)
 		if outage == nil {
 			w.unfinished.answers[key] = refusal
 		}
@@ -135,28 +132,8 @@ func (w *writer) sendPart(ctx context.Context, part body.Part, places map[*sink.
 	})
 }
 
-// identify returns the ID and the digest of a batch's message, or of its messages together. It has no ID if one of them has none.
-func identify(batch *sink.Batch) (id string, digest sink.Digest) {
-	last := batch.Rows[0].Message
-	id, digest = last.ID(), last.Digest()
-	for _, row := range batch.Rows {
-		if row.Message == last {
-			continue
-		}
-		last = row.Message
-		next := last.Digest()
-		digest = sha256.Sum256(append(digest[:], next[:]...))
-		if id == "" || last.ID() == "" {
-			id = ""
-		} else {
-			id = hex.EncodeToString(digest[:16])
-		}
-	}
-	return id, digest
-}
-
 func (w *writer) begin(batch *sink.Batch) {
-	id, digest := identify(batch)
+	id, digest := batch.Identify()
 	if digest == w.unfinished.digest {
 		return
 	}
@@ -166,35 +143,12 @@ func (w *writer) begin(batch *sink.Batch) {
 	w.unfinished = attempt{digest: digest, id: url.QueryEscape(id), answers: map[string]error{}}
 }
 
-func (w *writer) urlOf(row *sink.Row) (string, error) {
-	var fault error
-	address, err := w.url.Expand(row, func(index int, text string) string {
-		if w.queryFrom >= 0 && index >= w.queryFrom {
-			return url.QueryEscape(text)
-		}
-		if strings.Trim(text, ".") == "" { // which a server would resolve, even if it is escaped
-			fault = fmt.Errorf("%q cannot be a part of a URL's path", text)
-		}
-		return url.PathEscape(text)
-	})
-	return address, errors.Join(err, fault)
-}
-
-func (w *writer) send(ctx context.Context, address, key string, content []byte) (refusal, outage error) {
-	headers := w.headers.Clone()
-	headers.Set("Idempotency-Key", `"`+key+`"`)
-	if w.gzip {
-		headers.Set("Content-Encoding", "gzip")
-		content = compress(content)
-	}
-	request, err := http.NewRequestWithContext(ctx, w.method, address, bytes.NewReader(content))
+func (w *writer) send(ctx context.Context, part *body.Part, key string, content []byte) (refusal, outage error) {
+	request, err := w.request(ctx, part, content)
 	if err != nil {
-		return errors.New("the row gives a URL that is not valid"), nil
+		return err, nil
 	}
-	request.Header = headers
-	if host := headers.Get("Host"); host != "" {
-		request.Host = host
-	}
+	request.Header.Set("Idempotency-Key", `"`+key+`"`)
 	response, err := w.client.Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", request.URL.Host, errors.Unwrap(err)) // without the URL
@@ -202,20 +156,37 @@ func (w *writer) send(ctx context.Context, address, key string, content []byte) 
 	defer response.Body.Close()
 	const mostRead = 64 << 10
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, mostRead)) // the status has told what happened
+	if w.answersLog != nil {
+		w.answersLog.Warnf("the answer is HTTP %d: %.1000q", response.StatusCode, secret.Hide(string(answer)))
+	}
 	return w.judge(response, answer)
 }
 
-func compress(content []byte) []byte {
-	var compressed bytes.Buffer
-	zip := gzip.NewWriter(&compressed)
-	_, _ = zip.Write(content) // memory takes all
-	_ = zip.Close()
-	return compressed.Bytes()
+// statusOf returns the first failure in the statusField of an answer's objects, or else that of the response.
+// An object that has no HTTP status there counts as 400, and an answer that is not JSON does not count.
+func (w *writer) statusOf(response *http.Response, answer []byte) int {
+	if w.statusField == "" || response.StatusCode/100 != 2 || !json.Valid(answer) {
+		return response.StatusCode
+	}
+	objects := [][]byte{answer}
+	if answer[rawjson.SkipSpace(answer, 0)] == '[' {
+		objects = slices.Collect(rawjson.Elements(answer))
+	}
+	for _, object := range objects {
+		status, _ := strconv.Atoi(string((&sink.Row{JSON: object}).Field(w.statusField)))
+		if status/100 == 4 || status/100 == 5 {
+			return status
+		}
+		if status/100 != 2 {
+			return http.StatusBadRequest
+		}
+	}
+	return response.StatusCode
 }
 
 // judge tells whose fault an answer is.
 func (w *writer) judge(response *http.Response, answer []byte) (refusal, outage error) {
-	status := response.StatusCode
+	status := w.statusOf(response, answer)
 	if status/100 == 2 || status == http.StatusSeeOther {
 		w.taken++
 		return nil, nil

@@ -22,12 +22,15 @@ import (
 const Type = "x/streamToKafka"
 
 type config struct {
-	Server             string           `json:"server" label:"Brokers" required:"true" desc:"One or more of the cluster's brokers, as host:port, parted by commas"`
-	Topic              string           `json:"topic" label:"Topic" required:"true" desc:"It may hold ${msg.field}, which is read from each row"`
-	Key                string           `json:"key" label:"Key" desc:"Such as ${msg.device}. Records with one key go to one partition, and keep their order. For a live table, the default is its key as JSON"`
-	body.Config        `json:",squash"` //nolint:staticcheck // the option of RuleGo's decoder
-	MaxMessageBytes    int              `json:"maxMessageBytes" label:"Largest message" desc:"Set it to the topic's max.message.bytes, if that is not Kafka's default"`
-	kafkaclient.Access `json:",squash"` //nolint:staticcheck // the option of RuleGo's decoder
+	Server             string            `json:"server" label:"Brokers" required:"true" desc:"One or more of the cluster's brokers, as host:port, parted by commas"`
+	Topic              string            `json:"topic" template:"true" label:"Topic" required:"true" desc:"It may hold ${msg.field}, which is read from each row"`
+	Key                string            `json:"key" template:"true" label:"Key" desc:"Such as ${msg.device}. Records with one key go to one partition, and keep their order. For a live table, the default is its key as JSON"`
+	body.Config        `json:",squash"`  //nolint:staticcheck // the option of RuleGo's decoder
+	Headers            map[string]string `json:"headers" template:"true" label:"Headers" desc:"Names, each with text that may hold ${msg.field}"`
+	HeadersJSON        string            `json:"headersJson" template:"true" label:"Headers as JSON" desc:"A template that gives more headers, as a JSON object of texts"`
+	CreateTopics       bool              `json:"createTopics" label:"Create topics" desc:"Has the broker create a topic that is missing, if it is set to do so"`
+	MaxMessageBytes    int               `json:"maxMessageBytes" label:"Largest message" desc:"Set it to the topic's max.message.bytes, if that is not Kafka's default"`
+	kafkaclient.Access `json:",squash"`  //nolint:staticcheck // the option of RuleGo's decoder
 }
 
 // Kafka's own default for max.message.bytes is a little above defaultMessageBytes.
@@ -48,19 +51,22 @@ func prepare(c config, host sink.Host) (_ sink.Writer, err error) {
 	if c.MaxMessageBytes < leastMessageBytes || c.MaxMessageBytes > mostMessageBytes {
 		return nil, fmt.Errorf("maxMessageBytes is %d, and must be from %d to %d", c.MaxMessageBytes, leastMessageBytes, mostMessageBytes)
 	}
-	w := &writer{layout: layout{maxMessageBytes: c.MaxMessageBytes, mostRows: host.BatchSize}}
-	w.layout.topic, err = parseTopic(c.Topic)
+	w := &writer{createsTopics: c.CreateTopics, layout: layout{maxMessageBytes: c.MaxMessageBytes, mostRows: host.BatchSize}}
+	w.layout.topic, err = parseTopic(c.Topic, host.Syntax)
 	if err != nil {
 		return nil, err
 	}
-	w.layout.key, err = sink.ParseTemplate("key", c.Key)
-	if err != nil {
+	var keyErr, headersErr, jsonErr error
+	w.layout.key, keyErr = host.Template("key", c.Key)
+	w.layout.headers, headersErr = host.Pairs("headers", c.Headers)
+	w.layout.headersJSON, jsonErr = host.Template("headersJson", c.HeadersJSON)
+	if err := errors.Join(keyErr, headersErr, jsonErr); err != nil {
 		return nil, err
 	}
 	if host.FollowsAlways && !w.layout.hasOwnKey() {
 		return nil, errors.New("followChanges is always, so key must say which record a row replaces or deletes")
 	}
-	w.layout.encoder, err = body.New(c.Config)
+	w.layout.encoder, err = body.NewFor(c.Config, host)
 	if err != nil {
 		return nil, err
 	}
@@ -70,11 +76,11 @@ func prepare(c config, host sink.Host) (_ sink.Writer, err error) {
 	return w, err
 }
 
-func parseTopic(text string) (*sink.Template, error) {
+func parseTopic(text string, syntax sink.Syntax) (*sink.Template, error) {
 	if text == "" {
 		return nil, errors.New("topic is required")
 	}
-	topic, err := sink.ParseTemplate("topic", text)
+	topic, err := syntax.Template("topic", text)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirsql/weir/internal/kafkaclient"
 )
@@ -55,7 +56,7 @@ func (p *producer) topicCount() int { return len(p.found) }
 
 // lookUp returns the records' topics that are missing or forbidden, each with its cause.
 // The client itself would take seconds to give up on such a topic, and then remember it for ever.
-func (p *producer) lookUp(ctx context.Context, records []*record) (unusable map[string]error, _ error) {
+func (p *producer) lookUp(ctx context.Context, records []*record, creates bool) (unusable map[string]error, _ error) {
 	unknown := map[string]bool{}
 	for _, r := range records {
 		if !p.found[r.topic] {
@@ -65,7 +66,7 @@ func (p *producer) lookUp(ctx context.Context, records []*record) (unusable map[
 	if len(unknown) == 0 {
 		return nil, nil
 	}
-	metadata, err := kafkaclient.Describe(ctx, p.client, slices.Collect(maps.Keys(unknown)))
+	metadata, err := p.describe(ctx, slices.Collect(maps.Keys(unknown)), creates)
 	if err != nil {
 		return nil, fmt.Errorf("asking for the topics: %w", err)
 	}
@@ -82,6 +83,28 @@ func (p *producer) lookUp(ctx context.Context, records []*record) (unusable map[
 	return unusable, nil
 }
 
+// describe asks about topics. A broker that is creating one answers at first that it has none.
+func (p *producer) describe(ctx context.Context, topics []string, creates bool) (*kmsg.MetadataResponse, error) {
+	if !creates {
+		return kafkaclient.Describe(ctx, p.client, topics)
+	}
+	const mostPauses = 8
+	isMissing := func(t kmsg.MetadataResponseTopic) bool { return t.ErrorCode == kerr.UnknownTopicOrPartition.Code }
+	for pauses := 0; ; pauses++ {
+		request := kafkaclient.MetadataRequest(topics)
+		request.AllowAutoTopicCreation = true
+		metadata, err := request.RequestWith(ctx, p.client)
+		if err != nil || pauses == mostPauses || !slices.ContainsFunc(metadata.Topics, isMissing) {
+			return metadata, err
+		}
+		select {
+		case <-time.After(metadataPause):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
 // produce returns the failure of each record, which is nil for one that the broker has.
 // When a record fails, so do all later ones in its partition.
 func (p *producer) produce(ctx context.Context, records []*record) ([]error, error) {
@@ -93,6 +116,9 @@ func (p *producer) produce(ctx context.Context, records []*record) ([]error, err
 		notify := sync.OnceFunc(func() { queued <- struct{}{} })
 		// ctx is left out, since the client would answer its end with failures that do not say what it waited for.
 		sent := &kgo.Record{Topic: r.topic, Key: r.key, Value: r.value}
+		for pair := range slices.Chunk(r.headers, 2) {
+			sent.Headers = append(sent.Headers, kgo.RecordHeader{Key: pair[0], Value: []byte(pair[1])})
+		}
 		p.client.Produce(context.WithValue(context.Background(), placementHook{}, notify), sent, func(_ *kgo.Record, err error) {
 			failures[i] = err
 			notify()

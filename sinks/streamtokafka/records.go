@@ -1,8 +1,11 @@
 package streamtokafka
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,10 +22,19 @@ type record struct {
 	topic string
 	// key is nil if the node has none. A nil value is a tombstone, which deletes its key from a compacted topic.
 	key, value []byte
-	rows       []*sink.Row
+	// headers has the name and then the value of each.
+	headers []string
+	rows    []*sink.Row
 }
 
-func (r *record) size() int { return len(r.key) + len(r.value) + framingBytes }
+func (r *record) size() int {
+	const lengthBytes = 4
+	size := len(r.key) + len(r.value) + framingBytes
+	for _, text := range r.headers {
+		size += lengthBytes + len(text)
+	}
+	return size
+}
 
 func (r *record) refuse(cause error) {
 	for _, row := range r.rows {
@@ -32,10 +44,11 @@ func (r *record) refuse(cause error) {
 
 // layout turns rows into records.
 type layout struct {
-	topic, key      *sink.Template
-	encoder         *body.Encoder
-	mostRows        int
-	maxMessageBytes int
+	topic, key, headersJSON *sink.Template
+	headers                 *sink.Pairs
+	encoder                 *body.Encoder
+	mostRows                int
+	maxMessageBytes         int
 }
 
 func (l *layout) hasFixedTopic() bool { return len(l.topic.Fields) == 0 }
@@ -45,13 +58,13 @@ func (l *layout) hasOwnKey() bool { return len(l.key.Fields) > 0 || l.key.Litera
 // records yields those of a batch, in order. It refuses the rows that can be in none.
 func (l *layout) records(batch *sink.Batch) iter.Seq[*record] {
 	return func(yield func(*record) bool) {
-		for _, part := range l.encoder.Split(batch, l.mostRows, l.destination) {
+		for _, part := range l.encoder.SplitWith(batch, l.mostRows, l.destination, l.headersOf) {
 			var key []byte
 			topic, keyText, _ := strings.Cut(part.To, " ")
 			if keyText != "" {
 				key = []byte(keyText)
 			}
-			for _, r := range l.encode(topic, key, part.Rows) {
+			for _, r := range l.encode(record{topic: topic, key: key, headers: part.Values}, part.Rows) {
 				if !yield(r) {
 					return
 				}
@@ -62,7 +75,7 @@ func (l *layout) records(batch *sink.Batch) iter.Seq[*record] {
 
 // destination returns a row's topic, which has no space, then a space and its key.
 func (l *layout) destination(row *sink.Row) (string, error) {
-	topic, err := l.topic.Expand(row, unescaped)
+	topic, err := l.topic.Expand(row, sink.Unescaped)
 	if err != nil {
 		return "", err
 	}
@@ -77,15 +90,53 @@ func (l *layout) keyOf(row *sink.Row) (string, error) {
 	if row.Message.IsFollowed && !l.hasOwnKey() {
 		return keyAsJSON(row, row.Message.ChangesOf.Key)
 	}
-	return l.key.Expand(row, unescaped)
+	return l.key.Expand(row, sink.Unescaped)
 }
 
-// unescaped leaves a field's text as it is. No byte means anything in a key, and a topic's name has no escapes.
-func unescaped(_ int, text string) string { return text }
+// headersOf returns the name and then the value of each.
+func (l *layout) headersOf(row *sink.Row) (headers []string, _ error) {
+	values, err := l.headers.Values(row)
+	if err != nil {
+		return nil, err
+	}
+	for i, value := range values {
+		headers = append(headers, l.headers.Names[i], value)
+	}
+	text, err := l.jsonOf(row)
+	if err != nil || text == "" {
+		return headers, err
+	}
+	var more map[string]string
+	if err := json.Unmarshal([]byte(text), &more); err != nil {
+		return nil, fmt.Errorf("headersJson must give an object of texts: %w", err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(more)) {
+		headers = append(headers, name, more[name])
+	}
+	return headers, nil
+}
 
-// encode returns one record of the rows, or several if that would be too large.
-func (l *layout) encode(topic string, key []byte, rows []*sink.Row) []*record {
-	r := &record{topic: topic, key: key}
+// jsonOf expands headersJson. Between quotes, a row's text cannot end its string.
+func (l *layout) jsonOf(row *sink.Row) (string, error) {
+	escape := func(before []byte, text string) string {
+		if quotes := bytes.Count(before, []byte(`"`)) - bytes.Count(before, []byte(`\"`)); quotes%2 == 0 {
+			return text
+		}
+		quoted, _ := json.Marshal(text) // which cannot fail for text
+		// Neither a quote nor a backslash stays, so that the quotes can be counted.
+		return strings.NewReplacer(`\\`, `\u005c`, `\"`, `\u0022`).Replace(string(quoted[1 : len(quoted)-1]))
+	}
+	if l.headersJSON.IsGo() {
+		return l.headersJSON.Run(row, escape)
+	}
+	return l.headersJSON.Expand(row, func(index int, text string) string {
+		return escape([]byte(strings.Join(l.headersJSON.Literals[:index+1], "")), text)
+	})
+}
+
+// encode returns one record like the model with the rows, or several if that would be too large.
+func (l *layout) encode(model record, rows []*sink.Row) []*record {
+	r := &model
 	r.value, r.rows = l.encoder.Encode(rows)
 	if r.value == nil && !rows[0].IsDelete { // a template can give no text
 		r.value = []byte{}
@@ -106,5 +157,5 @@ func (l *layout) divide(r *record, cause error) []*record {
 		return nil
 	}
 	half := len(r.rows) / 2
-	return slices.Concat(l.encode(r.topic, r.key, r.rows[:half]), l.encode(r.topic, r.key, r.rows[half:]))
+	return slices.Concat(l.encode(*r, r.rows[:half]), l.encode(*r, r.rows[half:]))
 }

@@ -21,8 +21,9 @@ const (
 
 // writer sends a batch's records, and tells the faults of a row from an outage.
 type writer struct {
-	layout layout
-	access func() ([]kgo.Opt, error)
+	layout        layout
+	access        func() ([]kgo.Opt, error)
+	createsTopics bool
 	// producer is nil until a broker has answered.
 	producer *producer
 }
@@ -60,7 +61,7 @@ func (w *writer) writeRound(ctx context.Context, records []*record) error {
 	if err := w.connect(ctx); err != nil {
 		return err
 	}
-	unusable, err := w.producer.lookUp(ctx, records)
+	unusable, err := w.producer.lookUp(ctx, records, w.createsTopics)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package streamtomqtt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	paho "github.com/eclipse/paho.mqtt.golang"
+	"github.com/eclipse/paho.golang/packets"
 
 	"github.com/weirsql/weir/internal/sink"
 	"github.com/weirsql/weir/internal/stream"
@@ -19,21 +20,22 @@ import (
 const mostUnacknowledged = 20
 
 type writer struct {
-	options  func() (*paho.ClientOptions, error)
-	topic    *sink.Template
-	qos      byte
-	retain   bool
-	encoder  *body.Encoder
-	mostRows int
+	access     access
+	topic      *sink.Template
+	properties *sink.Pairs
+	qos        byte
+	retain     bool
+	encoder    *body.Encoder
+	mostRows   int
 
-	// client is nil until it has connected, and lost is closed when its connection breaks.
-	client paho.Client
-	lost   chan struct{}
+	// client is nil until it has connected.
+	client client
 	// unfinished is the message at which the last failure came.
 	unfinished attempt
 }
 
 // attempt remembers what the broker has had of a message, so that the next attempt goes on from there.
+// Where bodies are gathered, a whole batch counts as its first message.
 type attempt struct {
 	digest sink.Digest
 	// settled counts its publishes that were acknowledged or refused, and refused has the numbers of the latter.
@@ -45,7 +47,8 @@ type attempt struct {
 
 // publication is one that has been sent, as the one with a number among those of its message.
 type publication struct {
-	token   paho.Token
+	await   func() error
+	rows    []*sink.Row
 	message *sink.Message
 	number  int
 }
@@ -65,15 +68,23 @@ func (w *writer) Write(ctx context.Context, batch *sink.Batch) error {
 	failed, err := w.publish(ctx, batch)
 	if err != nil {
 		w.Close()
-		w.remember(failed, errors.Is(err, errHungUp))
+		w.remember(w.digestOf(batch, failed.message), failed, errors.Is(err, errHungUp))
 		batch.FailedAt(failed.message)
 	}
 	return err
 }
 
-func (w *writer) remember(failed publication, isHangUp bool) {
+func (w *writer) digestOf(batch *sink.Batch, message *sink.Message) sink.Digest {
+	if !w.encoder.Gathers {
+		return message.Digest()
+	}
+	_, digest := batch.Identify()
+	return digest
+}
+
+func (w *writer) remember(digest sink.Digest, failed publication, isHangUp bool) {
 	u := &w.unfinished
-	if digest := failed.message.Digest(); u.refused == nil || digest != u.digest {
+	if u.refused == nil || digest != u.digest {
 		*u = attempt{digest: digest, refused: map[int]bool{}}
 	}
 	if failed.number != u.settled {
@@ -88,39 +99,21 @@ func (w *writer) remember(failed publication, isHangUp bool) {
 	}
 }
 
-func (w *writer) connect(ctx context.Context) error {
-	if w.client != nil && w.client.IsConnectionOpen() {
+func (w *writer) connect(ctx context.Context) (err error) {
+	if w.client != nil && w.client.isOpen() {
 		return nil
 	}
-	options, err := w.options()
-	if err != nil {
-		return err
-	}
-	lost := make(chan struct{})
-	client := paho.NewClient(options.SetConnectionLostHandler(func(paho.Client, error) { close(lost) }))
-	connected := client.Connect()
-	select {
-	case <-connected.Done():
-	case <-ctx.Done():
-		go func() {
-			connected.Wait()
-			client.Disconnect(0)
-		}()
-		return fmt.Errorf("%s has not answered: %w", options.Servers[0].Host, ctx.Err())
-	}
-	if err := connected.Error(); err != nil {
-		return fmt.Errorf("%s: %w", options.Servers[0].Host, err)
-	}
-	w.client, w.lost = client, lost
-	return nil
+	w.Close()
+	w.client, err = w.access.connect(ctx)
+	return err
 }
 
 // publish returns the first publication that was not acknowledged, with the error.
 func (w *writer) publish(ctx context.Context, batch *sink.Batch) (failed publication, _ error) {
-	var unacknowledged []publication
+	var waiting []publication
 	awaitAllBut := func(count int) error {
-		for ; len(unacknowledged) > count; unacknowledged = unacknowledged[1:] {
-			if err := w.await(ctx, unacknowledged[0].token); err != nil {
+		for ; len(waiting) > count; waiting = waiting[1:] {
+			if err := w.await(&waiting[0]); err != nil {
 				return err
 			}
 		}
@@ -128,11 +121,15 @@ func (w *writer) publish(ctx context.Context, batch *sink.Batch) (failed publica
 	}
 	var next publication
 	isResumed, hasResumed := false, false
-	for _, part := range w.encoder.Split(batch, w.mostRows, w.topicOf) {
+	for _, part := range w.encoder.SplitWith(batch, w.mostRows, w.topicOf, w.propertiesOf) {
 		next.number++
-		if message := part.Rows[0].Message; message != next.message {
+		message := part.Rows[0].Message
+		if w.encoder.Gathers {
+			message = batch.Rows[0].Message
+		}
+		if message != next.message {
 			next = publication{message: message}
-			isResumed = !hasResumed && w.unfinished.refused != nil && message.Digest() == w.unfinished.digest
+			isResumed = !hasResumed && w.unfinished.refused != nil && w.digestOf(batch, message) == w.unfinished.digest
 			hasResumed = hasResumed || isResumed
 		}
 		payload, rows := w.encoder.Encode(part.Rows)
@@ -144,18 +141,20 @@ func (w *writer) publish(ctx context.Context, batch *sink.Batch) (failed publica
 		if len(rows) == 0 || isResumed && next.number < w.unfinished.settled {
 			continue
 		}
-		next.token = w.client.Publish(part.To, w.qos, w.retain || next.message.IsFollowed, payload)
-		unacknowledged = append(unacknowledged, next)
+		next.rows, next.await = rows, w.client.publish(ctx, &packet{
+			topic: part.To, payload: payload, qos: w.qos, retain: w.retain || rows[0].Message.IsFollowed, names: w.properties.Names, values: part.Values,
+		})
+		waiting = append(waiting, next)
 		room := mostUnacknowledged - 1
-		if isResumed && next.number == w.unfinished.settled { // so that a hang-up can only be this one's doing
+		if isResumed && next.number == w.unfinished.settled || w.access.version == version5 { // so that a failure can only be this one's doing
 			room = 0
 		}
 		if err := awaitAllBut(room); err != nil {
-			return unacknowledged[0], err
+			return waiting[0], err
 		}
 	}
 	if err := awaitAllBut(0); err != nil {
-		return unacknowledged[0], err
+		return waiting[0], err
 	}
 	if hasResumed {
 		w.unfinished = attempt{}
@@ -163,21 +162,46 @@ func (w *writer) publish(ctx context.Context, batch *sink.Batch) (failed publica
 	return publication{}, nil
 }
 
-func (w *writer) await(ctx context.Context, published paho.Token) error {
-	select {
-	case <-published.Done():
-		if published.Error() == nil {
-			return nil
-		}
-		return fmt.Errorf("%w: %w", errHungUp, published.Error())
-	case <-w.lost:
-		return errHungUp
-	case <-ctx.Done():
-		return fmt.Errorf("the broker has not acknowledged a message: %w", ctx.Err())
+// await refuses the rows of a publication if the broker's reason is about them. One about a topic that all rows share is an outage.
+func (w *writer) await(p *publication) error {
+	err := p.await()
+	var reason reasonError
+	if !errors.As(err, &reason) {
+		return err
 	}
+	isTopics := reason.code == packets.PubackNotAuthorized || reason.code == packets.PubackTopicNameInvalid
+	if reason.code != packets.PubackPayloadFormatInvalid && (!isTopics || len(w.topic.Fields) == 0) {
+		return err
+	}
+	for _, row := range p.rows {
+		row.Refusal = err
+	}
+	return nil
+}
+
+func (w *writer) propertiesOf(row *sink.Row) ([]string, error) {
+	values, err := w.properties.Values(row)
+	for i, value := range values {
+		err = cmp.Or(err, checkText("the user property "+w.properties.Names[i], value))
+	}
+	return values, err
+}
+
+var escapeWildcards = strings.NewReplacer("+", "%2B", "#", "%23")
+
+// escapeKeepingLevels keeps a row's text from being a wildcard, or from starting one of the broker's own topics.
+func escapeKeepingLevels(before []byte, text string) string {
+	if len(before) == 0 && strings.HasPrefix(text, "$") {
+		text = "%24" + text[1:]
+	}
+	return escapeWildcards.Replace(text)
 }
 
 func (w *writer) topicOf(row *sink.Row) (string, error) {
+	if w.topic.IsGo() {
+		topic, err := w.topic.Run(row, escapeKeepingLevels)
+		return topic, cmp.Or(err, checkTopic(topic))
+	}
 	topic, err := w.topic.Expand(row, func(index int, text string) string {
 		if w.topic.Fields[index].Name == "metadata."+stream.KeyTopic { // which keeps its levels
 			return sink.PercentEncode(text, "+#", "$")
@@ -192,25 +216,30 @@ func (w *writer) topicOf(row *sink.Row) (string, error) {
 
 // checkTopic refuses those for which a broker may hang up.
 func checkTopic(topic string) error {
-	const mostBytes = 1<<16 - 1
-	isForbidden := func(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Noncharacter_Code_Point, r) }
 	switch {
 	case topic == "":
 		return errors.New("topic is required")
 	case strings.ContainsAny(topic, "+#"):
 		return errors.New("topic cannot have the wildcards + and #")
-	case len(topic) > mostBytes:
-		return fmt.Errorf("the topic is longer than the limit of %d bytes", mostBytes)
-	case !utf8.ValidString(topic) || strings.ContainsFunc(topic, isForbidden):
-		return fmt.Errorf("the topic %.60q has a character that MQTT does not allow", topic)
+	}
+	return checkText("the topic", topic)
+}
+
+func checkText(name, text string) error {
+	const mostBytes = 1<<16 - 1
+	isForbidden := func(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Noncharacter_Code_Point, r) }
+	switch {
+	case len(text) > mostBytes:
+		return fmt.Errorf("%s is longer than the limit of %d bytes", name, mostBytes)
+	case !utf8.ValidString(text) || strings.ContainsFunc(text, isForbidden):
+		return fmt.Errorf("%s %.60q has a character that MQTT does not allow", name, text)
 	}
 	return nil
 }
 
 func (w *writer) Close() {
 	if w.client != nil {
-		const patience = 100 // in milliseconds
-		w.client.Disconnect(patience)
+		w.client.close()
 		w.client = nil
 	}
 }

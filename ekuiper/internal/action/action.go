@@ -24,6 +24,8 @@ type Place struct {
 	AllowHosts  []string
 	// Environment has NAME=value entries. Templates can read those that start with KUIPER_PROPS_.
 	Environment []string
+	// SendsErrors is the rule's option sendError.
+	SendsErrors bool
 	// Integers names the query's columns that eKuiper holds as integers. JSON does not tell those from whole floats.
 	Integers []string
 }

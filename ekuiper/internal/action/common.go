@@ -51,6 +51,7 @@ func (a *action) shape(s settings) {
 	if a.sendsSingle() {
 		s["each"] = "row"
 	}
+	set(s, "passErrors", a.SendsErrors)
 	set(s, "omitEmpty", a.Bool("omitIfEmpty", false) && a.sendsSingle())
 	set(s, "dataTemplate", a.String("dataTemplate", ""))
 	set(s, "dataField", cmp.Or(a.String("dataField", ""), a.String("tableDataField", "")))
@@ -145,7 +146,7 @@ func (a *action) encode(s settings) {
 	switch format {
 	case "json", "binary", "urlencoded":
 	case "delimited":
-		set(s, "delimiter", delimiter)
+		set(s, "delimiter", cmp.Or(map[string]string{"\t": "tab", " ": "space"}[delimiter], delimiter))
 		// eKuiper gives a batch a header whatever hasHeader says, and a single row none.
 		isBatch := s["gather"] == true
 		set(s, "header", isBatch || hasHeader && !a.sendsSingle())

@@ -1,123 +1,227 @@
-// Package body turns rows into what a message or a request carries: JSON, CSV, InfluxDB's line protocol, or a Go template's text.
+// Package body turns rows into what a message, a request or a file carries: JSON, CSV, InfluxDB's line protocol, protobuf and other formats.
 package body
 
 import (
 	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
+	"slices"
 	"strings"
-	"text/template"
 
 	"github.com/weirsql/weir/internal/sink"
 )
 
 // Config is the keys that choose a body.
 type Config struct {
-	Format      string   `json:"format" label:"Format" component:"{\"type\":\"select\",\"options\":[{\"label\":\"json\",\"value\":\"json\"},{\"label\":\"csv\",\"value\":\"csv\"},{\"label\":\"influx\",\"value\":\"influx\"},{\"label\":\"template\",\"value\":\"template\"}]}"`
-	Each        string   `json:"each" label:"One for each" desc:"row, or result for all the rows of a window together" component:"{\"type\":\"select\",\"options\":[{\"label\":\"row\",\"value\":\"row\"},{\"label\":\"result\",\"value\":\"result\"}]}"`
-	Columns     []string `json:"columns" label:"Columns" desc:"For csv: those to write. By default, all"`
-	Measurement string   `json:"measurement" label:"Measurement" desc:"For influx. It may hold ${msg.field}"`
-	Tags        []string `json:"tags" label:"Tags" desc:"For influx: the columns that are tags"`
-	Time        string   `json:"time" label:"Time" desc:"For influx: the column with a row's time. By default, timestamp"`
-	Template    string   `json:"template" label:"Template" desc:"A Go template of a row, or of a list of them, such as {{json .device}}" component:"{\"type\":\"textarea\"}"`
+	Format      string           `json:"format" label:"Format" component:"{\"type\":\"select\",\"options\":[{\"label\":\"json\",\"value\":\"json\"},{\"label\":\"csv\",\"value\":\"csv\"},{\"label\":\"delimited\",\"value\":\"delimited\"},{\"label\":\"influx\",\"value\":\"influx\"},{\"label\":\"template\",\"value\":\"template\"},{\"label\":\"protobuf\",\"value\":\"protobuf\"},{\"label\":\"urlencoded\",\"value\":\"urlencoded\"},{\"label\":\"binary\",\"value\":\"binary\"}]}"`
+	Each        string           `json:"each" label:"One for each" desc:"row, or result for all the rows of a window together. array is result, with a lone row in an array too" component:"{\"type\":\"select\",\"options\":[{\"label\":\"row\",\"value\":\"row\"},{\"label\":\"result\",\"value\":\"result\"},{\"label\":\"array\",\"value\":\"array\"}]}"`
+	Gather      bool             `json:"gather" label:"Gather" desc:"Joins the bodies of a batch that go to one place"`
+	Compression string           `json:"compression" label:"Compression" component:"{\"type\":\"select\",\"options\":[{\"label\":\"gzip\",\"value\":\"gzip\"},{\"label\":\"zlib\",\"value\":\"zlib\"},{\"label\":\"flate\",\"value\":\"flate\"},{\"label\":\"zstd\",\"value\":\"zstd\"}]}"`
+	Columns     []string         `json:"columns" label:"Columns" desc:"For csv and delimited: those to write. By default, all"`
+	Delimiter   string           `json:"delimiter" label:"Delimiter" desc:"For delimited: the text between cells, or the word tab or space. By default, a comma"`
+	Header      bool             `json:"header" label:"Header" desc:"For delimited: starts with the names of the columns"`
+	Template    string           `json:"template" label:"Template" desc:"A Go template of a row, or of a list of them, such as {{json .device}}" component:"{\"type\":\"textarea\"}"`
+	ProtoFile   string           `json:"protoFile" label:"Proto file" desc:"protobuf: the path of the .proto file"`
+	SchemaID    string           `json:"schemaId" label:"Proto message" desc:"protobuf: the message's name, if the file has several"`
+	Influx      `json:",squash"` //nolint:staticcheck // the option of RuleGo's decoder
+}
+
+// Bodies implements [sink.Bodied].
+func (c Config) Bodies() (each string, takesText bool) {
+	return c.Each, slices.Contains([]string{"json", "delimited", "urlencoded"}, c.format())
+}
+
+func (c Config) format() string {
+	switch {
+	case c.Format != "":
+		return strings.ToLower(c.Format)
+	case c.Template != "":
+		return "template"
+	}
+	return "json"
 }
 
 // Encoder makes bodies.
 type Encoder struct {
 	// ContentType is that of its bodies.
 	ContentType string
-	// SpansMessages lets a body have rows of several messages. It is then an array, whatever they were.
+	// SpansMessages lets a result's body have rows of several messages. It is then an array, whatever they were.
 	SpansMessages bool
-	eachRow       bool
-	// encode may refuse rows, and leaves those out.
-	encode func(rows []*sink.Row) []byte
+	// Gathers is set if a part has all the bodies of a batch that go to one place.
+	Gathers bool
+	// Compressor is nil if bodies are not compressed.
+	Compressor *Compressor
+
+	each string
+	// encode may refuse rows, and leaves those out. If isOneRow is set, the format cannot hold several.
+	encode   func(rows []*sink.Row) []byte
+	isOneRow bool
+	// joint stands around and between the bodies that are gathered. If isTable is set, their rows make one body instead.
+	joint   joint
+	isTable bool
+	// delimited is nil for any other format.
+	delimited *delimited
 }
 
-// New checks a configuration.
-func New(c Config) (*Encoder, error) {
-	e := &Encoder{eachRow: c.Each == "row"}
-	if !e.eachRow && c.Each != "result" {
-		return nil, fmt.Errorf("each is %q, and must be row or result", c.Each)
+type joint struct{ open, between, close string }
+
+// NewFor checks the configuration of a sink.
+func NewFor(c Config, host sink.Host) (_ *Encoder, err error) {
+	if err := sink.CheckEach(c.Each); err != nil {
+		return nil, err
 	}
-	format := strings.ToLower(c.Format)
-	if format == "" && c.Template != "" {
-		format = "template"
+	e := &Encoder{each: c.Each, Gathers: c.Gather, ContentType: "text/plain; charset=utf-8"}
+	e.Compressor, err = newCompressor(c.Compression)
+	if err != nil {
+		return nil, err
 	}
+	format := c.format()
 	if c.Template != "" && format != "template" {
 		return nil, fmt.Errorf("template cannot go with the format %s", format)
 	}
-	var err error
 	switch format {
-	case "", "json":
-		e.ContentType, e.encode = "application/json", e.json
+	case "json":
+		e.ContentType, e.encode, e.joint = "application/json", e.json, joint{"[", ",", "]"}
 	case "csv":
-		e.ContentType, e.encode = "text/csv; charset=utf-8", func(rows []*sink.Row) []byte { return csvOf(c.Columns, rows) }
+		e.ContentType, e.isTable = "text/csv; charset=utf-8", true
+		e.encode = func(rows []*sink.Row) []byte { return csvOf(c.Columns, rows) }
+	case "delimited":
+		e.delimited = newDelimited(c)
+		e.encode, e.isTable, e.joint = e.delimited.encode, true, joint{between: "\n"}
 	case "influx":
-		e.ContentType = "text/plain; charset=utf-8"
-		e.encode, err = newInflux(c)
+		e.encode, err = newInflux(c, host.Syntax)
 	case "template":
-		e.ContentType = "text/plain; charset=utf-8"
 		e.encode, err = e.newTemplate(c.Template)
+	case "urlencoded":
+		e.ContentType, e.encode, e.isOneRow, e.joint = "application/x-www-form-urlencoded", ofOneRow(urlEncoded), true, joint{between: "&"}
+	case "binary":
+		e.ContentType, e.encode, e.isOneRow = "application/octet-stream", ofOneRow(binary), true
+	case "protobuf":
+		e.ContentType, e.isOneRow = "application/x-protobuf", true
+		e.encode, err = newProtobuf(c, host)
 	default:
-		err = fmt.Errorf("format is %q, and must be json, csv, influx or template", c.Format)
+		err = fmt.Errorf("format is %q, and must be json, csv, delimited, influx, template, protobuf, urlencoded or binary", c.Format)
 	}
 	return e, err
 }
 
 // Part is the rows that go to one place in one body.
 type Part struct {
-	To   string
-	Rows []*sink.Row
+	To string
+	// Values are those of the pairs that SplitWith was given.
+	Values []string
+	Rows   []*sink.Row
 }
 
-// Split returns the bodies' rows, in the order of the first of each. A body has at most so many, and those
-// of one message unless SpansMessages is set. A change that is followed is alone. It refuses the rows for which destination fails.
-func (e *Encoder) Split(batch *sink.Batch, most int, destination func(*sink.Row) (string, error)) (parts []Part) {
-	if e.eachRow {
-		most = 1
-	}
-	var message *sink.Message
+// Split returns the bodies' rows, in the order of the first of each. A result's body has at most so many, and those of
+// one message unless SpansMessages or Gathers is set. A change that is followed is alone. It refuses the rows for which destination fails.
+func (e *Encoder) Split(batch *sink.Batch, most int, destination func(*sink.Row) (string, error)) []Part {
+	return e.SplitWith(batch, most, destination, func(*sink.Row) ([]string, error) { return nil, nil })
+}
+
+// SplitWith is Split for bodies that have values beside them, such as headers. Rows share a body only if they have the same.
+func (e *Encoder) SplitWith(batch *sink.Batch, most int, destination func(*sink.Row) (string, error), valuesOf func(*sink.Row) ([]string, error)) (parts []Part) {
 	open := map[string]int{}
 	for row := range batch.Accepted {
 		to, err := destination(row)
+		var values []string
+		if err == nil {
+			values, err = valuesOf(row)
+		}
 		if err != nil {
 			row.Refusal = err
 			continue
 		}
-		if row.Message != message && !e.SpansMessages {
-			message = row.Message
-			clear(open)
-		}
 		at, isOpen := open[to]
-		if !isOpen || len(parts[at].Rows) >= most || row.Message.IsFollowed {
+		if !isOpen || !slices.Equal(parts[at].Values, values) || !e.takes(parts[at].Rows, row, most) {
 			at, open[to] = len(parts), len(parts)
-			parts = append(parts, Part{To: to})
+			parts = append(parts, Part{To: to, Values: values})
 		}
 		parts[at].Rows = append(parts[at].Rows, row)
 	}
 	return parts
 }
 
+// takes reports whether a part with these rows can have one more.
+func (e *Encoder) takes(rows []*sink.Row, next *sink.Row, most int) bool {
+	last := rows[len(rows)-1]
+	if last.Message.IsFollowed || next.Message.IsFollowed {
+		return false
+	}
+	return e.Gathers || e.shareBody(last, next) && (e.each != sink.EachResult || len(rows) < most)
+}
+
+// shareBody reports whether two rows for one place are in one body, before any gathering.
+func (e *Encoder) shareBody(a, b *sink.Row) bool {
+	switch {
+	case e.isOneRow || isText(a) || isText(b):
+		return false
+	case a.Item != nil && a.Item == b.Item:
+		return true
+	}
+	return e.each == sink.EachResult && (a.Message == b.Message || e.spans())
+}
+
+func (e *Encoder) spans() bool { return e.SpansMessages && e.each == sink.EachResult && !e.Gathers }
+
+func isText(row *sink.Row) bool { return row.Item != nil && row.Item.IsText }
+
 // Encode returns the body of those rows that it does not refuse, and those rows. A delete has none.
 func (e *Encoder) Encode(rows []*sink.Row) (body []byte, encoded []*sink.Row) {
 	if rows[0].IsDelete {
 		return nil, rows
 	}
-	body = e.encode(rows)
-	for _, row := range rows {
-		if row.Refusal == nil {
-			encoded = append(encoded, row)
-		}
+	if e.Gathers && !rows[0].Message.IsFollowed && (!e.isTable || slices.ContainsFunc(rows, isText)) {
+		body = e.gather(rows)
+	} else {
+		body = e.encodeOne(rows)
+	}
+	encoded = rows
+	if slices.ContainsFunc(rows, isRefused) {
+		encoded = slices.DeleteFunc(slices.Clone(rows), isRefused)
+	}
+	if e.Compressor != nil && len(encoded) > 0 {
+		body = e.Compressor.Append(nil, body)
 	}
 	return body, encoded
 }
 
+func isRefused(row *sink.Row) bool { return row.Refusal != nil }
+
+func (e *Encoder) encodeOne(rows []*sink.Row) []byte {
+	if isText(rows[0]) {
+		return bytes.Clone(rows[0].JSON)
+	}
+	return e.encode(rows)
+}
+
+func (e *Encoder) gather(rows []*sink.Row) []byte {
+	body := []byte(e.joint.open)
+	for start, end := 0, 1; start < len(rows); start, end = end, end+1 {
+		for end < len(rows) && e.shareBody(rows[start], rows[end]) {
+			end++
+		}
+		one := e.encodeOne(rows[start:end])
+		if len(one) > 0 && len(body) > len(e.joint.open) {
+			body = append(body, e.joint.between...)
+		}
+		body = append(body, one...)
+	}
+	return append(body, e.joint.close...)
+}
+
 func (e *Encoder) json(rows []*sink.Row) []byte {
-	if e.eachRow || !rows[0].Message.IsArray && !e.SpansMessages {
+	isArray := e.each != sink.EachRow && rows[0].Message.IsArray
+	if rows[0].Item != nil {
+		isArray = rows[0].Item.IsArray
+	}
+	if !isArray && !e.spans() {
 		return bytes.Clone(rows[0].JSON) // a client may hold on to it
 	}
-	body := []byte{'['}
+	size := 1
+	for _, row := range rows {
+		size += len(row.JSON) + 1
+	}
+	body := append(make([]byte, 0, size), '[')
 	for _, row := range rows {
 		body = append(append(body, row.JSON...), ',')
 	}
@@ -125,84 +229,10 @@ func (e *Encoder) json(rows []*sink.Row) []byte {
 	return body
 }
 
-func (e *Encoder) newTemplate(text string) (func([]*sink.Row) []byte, error) {
-	if text == "" {
-		return nil, errors.New("the format template needs the key template")
-	}
-	t, err := template.New("template").Option("missingkey=error").Funcs(template.FuncMap{"json": asJSON}).Parse(text)
-	if err != nil {
-		return nil, err
-	}
-	render := func(rows []*sink.Row) (body []byte, _ error) {
-		var data any
-		decoder := json.NewDecoder(bytes.NewReader(e.json(rows)))
-		decoder.UseNumber()
-		if err := decoder.Decode(&data); err != nil {
-			return nil, err
-		}
-		var out bytes.Buffer
-		err := t.Execute(&out, numbersOf(data))
-		return out.Bytes(), err
-	}
-	return func(rows []*sink.Row) []byte {
-		body, err := render(rows)
-		if err == nil {
-			return body
-		}
-		var good []*sink.Row
-		for _, row := range rows {
-			_, row.Refusal = render([]*sink.Row{row})
-			if row.Refusal == nil {
-				good = append(good, row)
-			}
-		}
-		if len(good) == 0 {
-			return nil
-		}
-		body, err = render(good)
-		for _, row := range good {
-			row.Refusal = err
-		}
+// ofOneRow returns the encode function of a format that holds one row.
+func ofOneRow(encode func(*sink.Row) ([]byte, error)) func([]*sink.Row) []byte {
+	return func(rows []*sink.Row) (body []byte) {
+		body, rows[0].Refusal = encode(rows[0])
 		return body
-	}, nil
-}
-
-// float is a number that a template can compare and format, and that prints with no exponent.
-type float float64
-
-func (f float) String() string {
-	text, _ := json.Marshal(float64(f)) // it came from JSON
-	return string(text)
-}
-
-// null prints as nothing, and is false in a condition.
-type null string
-
-func (null) MarshalJSON() ([]byte, error) { return []byte("null"), nil }
-
-// numbersOf makes each number a float, so that 22 and 21.5 compare alike. One that would lose digits stays as it is written.
-func numbersOf(data any) any {
-	switch v := data.(type) {
-	case map[string]any:
-		for name, member := range v {
-			v[name] = numbersOf(member)
-		}
-	case []any:
-		for i, element := range v {
-			v[i] = numbersOf(element)
-		}
-	case nil:
-		return null("")
-	case json.Number:
-		const mostExact = 1 << 53
-		if f, err := v.Float64(); err == nil && f < mostExact && f > -mostExact {
-			return float(f)
-		}
 	}
-	return data
-}
-
-func asJSON(v any) (string, error) {
-	text, err := json.Marshal(v)
-	return string(text), err
 }

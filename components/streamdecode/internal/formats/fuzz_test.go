@@ -10,12 +10,13 @@ import (
 	"github.com/tinylib/msgp/msgp"
 
 	"github.com/weirsql/weir/components/streamdecode/internal/payload"
+	"github.com/weirsql/weir/internal/protofile"
 	"github.com/weirsql/weir/internal/rowfile"
 )
 
 // FuzzAnyPayload checks that no format panics, writes to its input, or gives anything but rows.
 func FuzzAnyPayload(f *testing.F) {
-	protobuf, err := Protobuf(ProtoFile{Path: "../../testdata/telemetry.proto", Message: "Reading", Properties: types.NewProperties()})
+	protobuf, err := Protobuf(protofile.File{Path: "../../testdata/telemetry.proto", Message: "Reading", Properties: types.NewProperties()})
 	require.NoError(f, err)
 	all := []Func{
 		JSON, CBOR, MessagePack, protobuf, Neuron, EdgeX([]string{"origin"}), Text("t"), Value("v"), Bytes("b"), Influx(0),

@@ -13,11 +13,12 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/weirsql/weir/components/streamdecode/internal/payload"
+	"github.com/weirsql/weir/internal/protofile"
 )
 
 // Protobuf reads the file, and returns the decoder of its message.
-func Protobuf(file ProtoFile) (Func, error) {
-	descriptor, err := file.load()
+func Protobuf(file protofile.File) (Func, error) {
+	descriptor, err := file.Load()
 	if err != nil {
 		return nil, err
 	}

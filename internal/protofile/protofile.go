@@ -1,4 +1,5 @@
-package formats
+// Package protofile finds the descriptor of a message in a .proto file.
+package protofile
 
 import (
 	"bytes"
@@ -19,8 +20,8 @@ import (
 
 const mostProtoBytes = 4 << 20
 
-// ProtoFile names a message in a .proto file.
-type ProtoFile struct {
+// File names a message in a .proto file.
+type File struct {
 	Path, Message string
 	// ImportPaths are the folders where imports are looked for, after the file's own.
 	ImportPaths []string
@@ -28,7 +29,8 @@ type ProtoFile struct {
 	Properties types.Properties
 }
 
-func (p ProtoFile) load() (protoreflect.MessageDescriptor, error) {
+// Load compiles the file.
+func (p File) Load() (protoreflect.MessageDescriptor, error) {
 	folders := append([]string{filepath.Dir(p.Path)}, p.ImportPaths...)
 	compiler := protocompile.Compiler{
 		Resolver: protocompile.WithStandardImports(&protocompile.SourceResolver{ImportPaths: folders, Accessor: p.open}),
@@ -40,7 +42,7 @@ func (p ProtoFile) load() (protoreflect.MessageDescriptor, error) {
 	return p.choose(files[0])
 }
 
-func (p ProtoFile) open(path string) (io.ReadCloser, error) {
+func (p File) open(path string) (io.ReadCloser, error) {
 	allowed, err := hostpath.New(path, p.Properties)
 	if err != nil {
 		return nil, err
@@ -57,7 +59,7 @@ func (p ProtoFile) open(path string) (io.ReadCloser, error) {
 }
 
 // choose takes a message's name alone, after its package, or after the file's name as eKuiper has it.
-func (p ProtoFile) choose(file protoreflect.FileDescriptor) (protoreflect.MessageDescriptor, error) {
+func (p File) choose(file protoreflect.FileDescriptor) (protoreflect.MessageDescriptor, error) {
 	if p.Message == "" && file.Messages().Len() == 1 {
 		return file.Messages().Get(0), nil
 	}
