@@ -71,7 +71,7 @@ func (d *definition) transfer(a *state.Archive) {
 }
 
 // compileFormer compiles a saved query with the tables that q has. One that q lacks has no rows.
-func (q *Query) compileFormer(saved *definition) (*Query, error) {
+func (q *Query) compileFormer(saved *definition, more ...Option) (*Query, error) {
 	if saved.sql == "" {
 		return nil, ErrSnapshotForeign
 	}
@@ -89,7 +89,7 @@ func (q *Query) compileFormer(saved *definition) (*Query, error) {
 			options = append(options, WithTable(cmp.Or(q.settings.tables[table.name], NewTable(table.name))))
 		}
 	}
-	former, err := Compile(saved.sql, options...)
+	former, err := Compile(saved.sql, append(options, more...)...)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%w, which no longer compiles: %w", ErrSnapshotForeign, err)

@@ -181,7 +181,7 @@ func (p *Pipeline) switchTo(next *Query, d *diff.Diff) {
 	p.build()
 	p.inheritClocks(former, d)
 	for node := range next.plan.Root.All() {
-		if before := former.nodes[d.Former[node]]; before != nil {
+		if before := former.nodes[d.Former[node]]; before != nil && p.nodes[node] != nil {
 			for i, operator := range p.nodes[node].operators {
 				if heir, ok := operator.(flow.Heir); ok {
 					heir.Inherit(before.operators[i], d.Sources)
@@ -189,6 +189,7 @@ func (p *Pipeline) switchTo(next *Query, d *diff.Diff) {
 			}
 		}
 	}
+	p.inheritInlets(former)
 	for _, clock := range p.ctx.Clocks {
 		clock.Repeat()
 	}

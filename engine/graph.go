@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weirsql/weir/engine/internal/flow"
@@ -22,6 +23,8 @@ type graph struct {
 	holders []live.Holder
 	table   *live.Table
 	nodes   map[*logical.Node]*runningNode
+	// inlets has one for each exchange, in a key group.
+	inlets []inlet
 }
 
 // runningNode is a node of the plan at work.
@@ -36,7 +39,11 @@ func (p *Pipeline) build() {
 	p.graph = graph{nodes: map[*logical.Node]*runningNode{}}
 	p.ctx.Budget = state.Budget{MaxKeys: p.ctx.Budget.MaxKeys, MaxBytes: p.ctx.Budget.MaxBytes}
 	p.ctx.Evictable, p.ctx.Clocks, p.ctx.Followers, p.ctx.LongestSlide = state.Budget{}, nil, nil, 0
-	p.start(p.plan.Root, nil, nil)
+	if p.share == nil {
+		p.start(p.plan.Root, nil, nil)
+	} else {
+		p.startShare()
+	}
 	slices.Reverse(p.operators)
 	slices.Reverse(p.holders)
 	if p.table != nil { // it steps last
@@ -49,6 +56,14 @@ func (p *Pipeline) build() {
 func (p *Pipeline) start(node *logical.Node, next flow.Operator, reader live.Reader) {
 	running := new(runningNode)
 	p.nodes[node] = running
+	if x := p.share.exchangeAfter(node); x != nil {
+		if x.IsFirst() {
+			p.startFirstInlet(x, next)
+			return
+		}
+		next = p.startExchange(x, next)
+		node = cmp.Or(x.Partial, node)
+	}
 	if scan := node.Scan(); scan != nil {
 		running.input = newInput(&p.ctx, scan, next)
 		running.input.pending = p.plan.Census.Pending(scan.Source)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weirsql/weir/engine/internal/census"
 	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/exchange"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
 	"github.com/weirsql/weir/engine/internal/logical"
@@ -30,6 +31,8 @@ type input struct {
 	pending census.Pending
 	// given counts the rows of VALUES that have been pushed.
 	given int64
+	// dealt is set in a key group, whose rows come from an exchange. It holds the one under way.
+	dealt *exchange.Row
 
 	// row is the row being taken, and outcome what became of it here.
 	row     flow.Row
@@ -75,6 +78,10 @@ func decode(row *Row, decoder *jsonrow.Decoder, slots []value.Value, env *eval.E
 
 // read decodes and dates a row. counts is false where the row will be read again, or has been.
 func (in *input) read(row *Row, env *eval.Env, counts bool) (rejection *flow.Rejection) {
+	if in.dealt != nil {
+		in.readDealt(env)
+		return nil
+	}
 	rejection = in.fill(row, env)
 	if rejection != nil {
 		return rejection
@@ -104,6 +111,8 @@ type router struct {
 	byName map[string][]*input
 	// only holds the inputs of a query of one stream, whose name does not matter.
 	only []*input
+	// isDirected is set in a key group, which sets only for each row.
+	isDirected bool
 	// These read the field that names a row's stream.
 	decoder jsonrow.Decoder
 	slots   []value.Value
@@ -131,7 +140,7 @@ func newRouter(query *Query, inputs []*input) router {
 }
 
 func (r *router) route(row *Row, env *eval.Env) ([]*input, *flow.Rejection) {
-	if len(r.byName) == 1 {
+	if len(r.byName) == 1 || r.isDirected {
 		return r.only, nil
 	}
 	name := row.Stream
@@ -278,6 +287,9 @@ func (p *Pipeline) letGo() {
 }
 
 func (p *Pipeline) asJSON(row *Row) []byte {
+	if p.router.isDirected {
+		return p.inlets[p.router.only[0].dealt.Exchange].entry.Describe()
+	}
 	if row.Map == nil {
 		return row.JSON
 	}

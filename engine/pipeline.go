@@ -24,6 +24,8 @@ type Pipeline struct {
 	sink  Sink
 	ctx   flow.Context
 	graph
+	// share is nil unless the pipeline is that of a Dealer or a KeyGroup.
+	share   *share
 	room    room
 	mover   mover
 	absence absence
@@ -42,8 +44,11 @@ type Pipeline struct {
 }
 
 // Start returns a pipeline with no state.
-func (q *Query) Start(sink Sink, limits Limits) *Pipeline {
-	p := &Pipeline{sink: sink, stats: Stats{Rejected: map[Reason]int64{}}}
+func (q *Query) Start(sink Sink, limits Limits) *Pipeline { return q.startShare(sink, limits, nil) }
+
+// startShare returns a pipeline that runs a share of the plan or, if that is nil, all of it.
+func (q *Query) startShare(sink Sink, limits Limits, share *share) *Pipeline {
+	p := &Pipeline{sink: sink, share: share, stats: Stats{Rejected: map[Reason]int64{}}}
 	p.ctx.Budget.MaxKeys, p.ctx.Budget.MaxBytes = limits.MaxKeys, limits.MaxStateBytes
 	p.ctx.JoinKeys, p.ctx.JoinRows = limits.JoinMaxKeys, limits.JoinMaxRows
 	p.ctx.Emit, p.ctx.EndWindow, p.ctx.RejectResult = p.emit, p.endWindow, p.rejectResult

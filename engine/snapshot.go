@@ -36,7 +36,7 @@ func (q *Query) Restore(r io.Reader, sink Sink, limits Limits) (*Pipeline, error
 // in the snapshot, with q's tables, and returns its pipeline: call [Pipeline.Edit] with q next. It fails with
 // [ErrSnapshotForeign] if that query no longer compiles, or if the snapshot is of format 1, which holds no text.
 func (q *Query) RestoreFormer(r io.Reader, sink Sink, limits Limits) (*Pipeline, error) {
-	return q.restore(r, sink, limits, q.compileFormer)
+	return q.restore(r, sink, limits, func(saved *definition) (*Query, error) { return q.compileFormer(saved) })
 }
 
 func (q *Query) restore(r io.Reader, sink Sink, limits Limits, compileFormer func(*definition) (*Query, error)) (p *Pipeline, err error) {

@@ -29,11 +29,21 @@ func Explain(query, former *engine.Query) string {
 	if query.Kind() == engine.KindBatch {
 		node += ` with "mode": "batch"`
 	}
-	text := fmt.Sprintf("%s\nNode: %s\n", strings.TrimRight(query.Explain(), "\n"), node)
+	text := fmt.Sprintf("%s\nNode: %s\n", strings.TrimRight(query.Explain(), "\n"), node) + explainSplit(query)
 	if former != nil {
 		text += "\n" + explainEdit(query.EditFrom(former))
 	}
 	return text
+}
+
+// explainSplit says how a cluster would deal the rows among its key groups, or why it could not.
+func explainSplit(query *engine.Query) string {
+	const label, indent = "Cluster: ", "\n         "
+	split, err := query.Split()
+	if err != nil {
+		return label + err.Error() + "\n"
+	}
+	return label + strings.ReplaceAll(strings.TrimSpace(split.Explain()), "\n", indent) + "\n"
 }
 
 func explainEdit(edit engine.Edit) string {

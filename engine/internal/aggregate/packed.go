@@ -89,10 +89,7 @@ func (t *Table) UsualPackedBytes() int {
 
 // Pack replaces a cell that rows were added to by a packed one, unless that would be no smaller, and returns what stands for it.
 func (t *Table) Pack(cell Cell) Cell {
-	packed := binary.AppendUvarint(value.Recycle(t.packing), uint64(t.first[cell]))
-	for i := range t.calls {
-		packed = t.calls[i].cells.pack(cell, packed)
-	}
+	packed := t.AppendEncoded(value.Recycle(t.packing), cell)
 	t.packing = packed
 	class := classOf(len(packed))
 	size, unpackedSize := slotBytes(class), t.cellBytes+t.Size(cell)
@@ -124,14 +121,7 @@ func (t *Table) Replace(cell, copied Cell) {
 }
 
 // unpack overwrites a cell with the rows of a packed one, and returns it.
-func (t *Table) unpack(into, packed Cell) Cell {
-	src := t.slotOf(packed)
-	t.first[into], src = nextCount(src)
-	for i := range t.calls {
-		src = t.calls[i].cells.unpack(into, src)
-	}
-	return into
-}
+func (t *Table) unpack(into, packed Cell) Cell { return t.decode(into, t.slotOf(packed)) }
 
 // readable returns the cell or, if it is packed, a copy that is valid until the next call.
 func (t *Table) readable(cell Cell) Cell {

@@ -47,6 +47,9 @@ func NewLayout(columns []Column) *Layout {
 	return l
 }
 
+// Columns returns those that the layout was made of.
+func (l *Layout) Columns() []Column { return l.columns }
+
 // Spreads reports whether the names of a result depend on the row.
 func (l *Layout) Spreads() bool { return l.spreads }
 

@@ -149,6 +149,12 @@ func (c *Clock) wakePartners(t int64) {
 
 func (c *Clock) isIdle() bool { return c.Idle > 0 && c.silence >= int64(c.Idle) }
 
+// Credible returns the part of the highest time that counts, or Dawn.
+func (c *Clock) Credible() int64 { return c.credible }
+
+// Bound keeps the times after t from counting until it is raised. It is not saved.
+func (c *Clock) Bound(t int64) { c.bound = t }
+
 // EndBacklog says that the source has caught up.
 func (c *Clock) EndBacklog() { c.backlogFor = 0 }
 

@@ -110,6 +110,18 @@ func (r *reader) readKeys(p *Pairing, side int, env *eval.Env) {
 	}
 }
 
+// Equate gives the same for any two keys that can be equal.
+func (p *Pairing) Equate(v value.Value) value.Value {
+	switch {
+	case v.IsNull():
+		return value.Null
+	case p.isWord(v):
+		return v
+	default:
+		return p.hashed(v)
+	}
+}
+
 // isWord picks out, at a glance, most text that equals nothing but itself: no number or date begins with a letter.
 // It leaves out short words that may be true or false.
 func (p *Pairing) isWord(v value.Value) bool {

@@ -24,6 +24,9 @@ type Pairs struct {
 	Conditions []*typed.Expr
 }
 
+// Paired returns the Pairing of any join that embeds Pairs.
+func (p *Pairs) Paired() *join.Pairing { return p.Pairing }
+
 func (p *Pairs) describe(partner string) string {
 	kind := map[[2]bool]string{{false, false}: "INNER", {true, false}: "LEFT", {false, true}: "RIGHT", {true, true}: "FULL"}[p.Pairing.Keep]
 	return kind + " with " + partner + " on " + p.OnText

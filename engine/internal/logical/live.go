@@ -57,9 +57,10 @@ func HeldBy(parts []*typed.Part) []*typed.Expr {
 type Rank struct {
 	Spec             *live.Ranking
 	Partition, Order []*typed.Expr
-	// PartitionText and OrderText are the keys as written, and Directions is OrderText without its expressions.
-	PartitionText, OrderText, Directions string
-	ReadsLive                            bool
+	// PartitionTexts and OrderText are the keys as written, and Directions is OrderText without its expressions.
+	PartitionTexts        []string
+	OrderText, Directions string
+	ReadsLive             bool
 }
 
 // Describe implements Op.
@@ -74,8 +75,8 @@ func (r *Rank) Describe() (verb, detail string) {
 	default:
 		detail = fmt.Sprintf("the rows up to %s %d", live.NumberingNames[spec.LimitBy], spec.Limit)
 	}
-	if r.PartitionText != "" {
-		detail += " of each " + r.PartitionText
+	if len(r.PartitionTexts) > 0 {
+		detail += " of each " + strings.Join(r.PartitionTexts, ", ")
 	}
 	if r.OrderText != "" {
 		detail += ", by " + r.OrderText

@@ -16,7 +16,10 @@ type Analyze struct {
 	// Calls are in the order of their results, and Partitionings has the text of each PARTITION BY.
 	Calls         []*typed.Part
 	Partitionings []string
-	Batch         bool
+	// Keys has the expressions of each PARTITION BY, and KeyTexts how they were written.
+	Keys     [][]*typed.Expr
+	KeyTexts [][]string
+	Batch    bool
 	// OfWindow is set if the calls read the rows of each window by themselves. It is what they hold of a row.
 	OfWindow *typed.Expr
 }

@@ -23,6 +23,8 @@ type analytics struct {
 	op    *logical.Analyze
 	// partOf returns the part of the state that a call is.
 	partOf func(*syntax.Call) *typed.Part
+	// typeOf checks a key of PARTITION BY.
+	typeOf func(syntax.Expr) *typed.Expr
 	// overResults is set when the rows are a window's results.
 	overResults bool
 	// readsAll is set when the calls read all the rows of a window, as those of a batch do.
@@ -47,6 +49,7 @@ func newAnalytics(b *block, arguments eval.Binder, wholeRow func() eval.Func) *a
 	a := &analytics{block: b, spec: new(analytic.Spec), results: map[string]int{}, partition: map[string]int{}, conditions: map[syntax.Expr]bool{}}
 	rows := b.relation
 	a.partOf = func(call *syntax.Call) *typed.Part { return rows.calls.part(b.checker(rows), call, nil) }
+	a.typeOf = func(key syntax.Expr) *typed.Expr { return b.checker(rows).check(key) }
 	a.names = analytic.Names{Binder: a.binder(arguments), WholeRow: wholeRow}
 	return a
 }
@@ -368,9 +371,20 @@ func (a *analytics) finish() {
 	}
 	slices.SortStableFunc(a.spec.Calls, func(x, y *analytic.Call) int { return late[x.Result] - late[y.Result] })
 	a.followAliases()
+	a.describeKeys()
 	a.spec.Layout, a.op.Partitionings = flow.NewLayout(columns), a.partitionTexts
 	a.spell("analytics %q %d", a.partitionTexts, a.spec.Idleness.TTL)
 	if a.keysHaveOwnTime() {
 		a.spell("own time")
+	}
+}
+
+func (a *analytics) describeKeys() {
+	for _, keys := range a.partitionKeys {
+		checked := make([]*typed.Expr, len(keys))
+		for i, key := range keys {
+			checked[i] = a.typeOf(key)
+		}
+		a.op.Keys, a.op.KeyTexts = append(a.op.Keys, checked), append(a.op.KeyTexts, syntax.FormatEach(keys))
 	}
 }

@@ -125,6 +125,7 @@ func (g *groups) analytics() *analytics {
 	}
 	a := newAnalytics(g.block, g.analyzing(), nil)
 	a.overResults, a.defaultPartition = true, g.defaultPartition()
+	a.typeOf = func(key syntax.Expr) *typed.Expr { return g.resultChecker(plainColumns).check(key) }
 	a.partOf = func(call *syntax.Call) *typed.Part {
 		return g.resultCalls.part(g.resultChecker(plainColumns), call, a.defaultPartition)
 	}

@@ -239,7 +239,7 @@ func (b *block) latestByKey(r *relation, paths []*syntax.Path, at syntax.Span) (
 		terms = append(terms, term{source: b.sourceName(stream.alias), path: strings.Join(leadingNames(path), ".")})
 		texts = append(texts, syntax.Format(path))
 	}
-	op.PartitionText = strings.Join(texts, ", ")
+	op.PartitionTexts = texts
 	table.then(kept.project)
 	table.then(op)
 	b.finishing = append(b.finishing, func() { op.Spec.Parts = kept.parts })

@@ -198,6 +198,7 @@ func (k *ranking) openWindowCalls() {
 			return k.keep(e).read
 		},
 	}}
+	k.ofWindow.typeOf = func(key syntax.Expr) *typed.Expr { return k.checkAfter.check(key) }
 	k.ofWindow.partOf = func(call *syntax.Call) *typed.Part {
 		return &typed.Part{Name: syntax.Format(call), Holds: k.checkAfter.operation(call)}
 	}
@@ -206,12 +207,12 @@ func (k *ranking) openWindowCalls() {
 // bindOrder binds the one OVER that the rankings of a live table share.
 func (k *ranking) bindOrder(over *syntax.Over) {
 	op := k.rank
-	op.PartitionText, op.OrderText, op.Directions = syntax.FormatList(over.PartitionBy), syntax.FormatOrder(over.OrderBy), syntax.FormatDirections(over.OrderBy)
+	op.PartitionTexts, op.OrderText, op.Directions = syntax.FormatEach(over.PartitionBy), syntax.FormatOrder(over.OrderBy), syntax.FormatDirections(over.OrderBy)
 	for _, call := range k.calls {
 		switch o := call.Over; {
 		case o.Frame != nil || o.When != nil:
 			syntax.Refuse(o.Span, "in a live table, %s takes only PARTITION BY and ORDER BY", call.Name)
-		case syntax.FormatList(o.PartitionBy) != op.PartitionText || syntax.FormatOrder(o.OrderBy) != op.OrderText:
+		case !slices.Equal(syntax.FormatEach(o.PartitionBy), op.PartitionTexts) || syntax.FormatOrder(o.OrderBy) != op.OrderText:
 			syntax.RefuseWithHint(o.Span, "put each ranking in a subquery of its own", "one SELECT can rank a live table in only one order")
 		}
 	}

@@ -29,6 +29,15 @@ func FormatList(list []Expr) string {
 	return p.String()
 }
 
+// FormatEach formats each expression of a list.
+func FormatEach(list []Expr) []string {
+	texts := make([]string, len(list))
+	for i, e := range list {
+		texts[i] = Format(e)
+	}
+	return texts
+}
+
 // FormatOrder formats the keys of an ORDER BY.
 func FormatOrder(keys []SortKey) string { return formatOrder(keys, Format) }
 

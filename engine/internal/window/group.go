@@ -48,6 +48,8 @@ type Spec struct {
 	PerKey          *flow.PerKey
 	// Direct is set when each row is the input row, or a part of it, and no earlier operator is bound to keep it.
 	Direct bool
+	// isFirstStep is set by FirstStep.
+	isFirstStep bool
 }
 
 // New returns the operator for spec.
@@ -119,7 +121,11 @@ func (g *grouper) fill(key []byte, cell aggregate.Cell, start, end int64, aggreg
 	for i := range g.spec.Keys {
 		values[FirstKeySlot+i], key = state.NextValue(key)
 	}
-	g.table.Results(cell, values[FirstKeySlot+len(g.spec.Keys):][:aggregates])
+	if g.spec.isFirstStep && aggregates > 0 {
+		values[FirstKeySlot] = g.encode(cell)
+	} else {
+		g.table.Results(cell, values[FirstKeySlot+len(g.spec.Keys):][:aggregates])
+	}
 }
 
 // emit sends one group's result, which carries the time at.
