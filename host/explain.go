@@ -29,7 +29,7 @@ func Explain(query, former *engine.Query) string {
 	if query.Kind() == engine.KindBatch {
 		node += ` with "mode": "batch"`
 	}
-	text := fmt.Sprintf("%s\nNode: %s\n", strings.TrimRight(query.Explain(), "\n"), node) + explainSplit(query)
+	text := fmt.Sprintf("%s\n%sNode: %s\n", strings.TrimRight(query.Explain(), "\n"), explainSplit(query), node)
 	if former != nil {
 		text += "\n" + explainEdit(query.EditFrom(former))
 	}
@@ -37,13 +37,16 @@ func Explain(query, former *engine.Query) string {
 }
 
 // explainSplit says how a cluster would deal the rows among its key groups, or why it could not.
-func explainSplit(query *engine.Query) string {
-	const label, indent = "Cluster: ", "\n         "
+func explainSplit(query *engine.Query) (text string) {
+	const label = "split    "
 	split, err := query.Split()
 	if err != nil {
 		return label + err.Error() + "\n"
 	}
-	return label + strings.ReplaceAll(strings.TrimSpace(split.Explain()), "\n", indent) + "\n"
+	for line := range strings.Lines(split.Explain()) {
+		text += label + line
+	}
+	return text
 }
 
 func explainEdit(edit engine.Edit) string {
