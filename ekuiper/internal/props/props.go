@@ -203,6 +203,22 @@ func (r *Reader) Object(key string) *Reader {
 	return member
 }
 
+// Objects is Object for a list of them.
+func (r *Reader) Objects(key string) (members []*Reader) {
+	for i, element := range r.List(key) {
+		values, isObject := element.(map[string]any)
+		if !isObject {
+			r.Failf(key, "must be a list of objects")
+			return nil
+		}
+		member := New(values)
+		member.prefix = fmt.Sprintf("%s%s[%d].", r.prefix, key, i)
+		members = append(members, member)
+	}
+	r.members = append(r.members, members...)
+	return members
+}
+
 // Accept marks keys as read that need no effect, such as those of a cache that our backlog replaces.
 func (r *Reader) Accept(keys ...string) {
 	for _, key := range keys {
@@ -263,4 +279,18 @@ func (r *Reader) Notes() []string {
 		notes = append(notes, member.Notes()...)
 	}
 	return notes
+}
+
+// Overlay returns the properties of all the layers. Of two keys that differ at most in letter case, that of the later layer stays.
+func Overlay(layers ...map[string]any) map[string]any {
+	merged := map[string]any{}
+	for _, layer := range layers {
+		names := make(map[string]bool, len(layer))
+		for key := range layer {
+			names[strings.ToLower(key)] = true
+		}
+		maps.DeleteFunc(merged, func(key string, _ any) bool { return names[strings.ToLower(key)] })
+		maps.Copy(merged, layer)
+	}
+	return merged
 }

@@ -5,13 +5,17 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/rulego/rulego/api/types"
+
 	"github.com/weirsql/weir/ekuiper/internal/catalog"
 	"github.com/weirsql/weir/ekuiper/internal/props"
+	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/rulehost/chain"
 )
 
 // Place is where the chains will run.
 type Place struct {
-	// Data holds the uploads and the schemas, which the caller writes with WriteFiles, and every file that a rule reads or writes.
+	// Data holds the uploads and the schemas, which the caller writes, and every file that a rule reads or writes.
 	Data props.Folder
 	// PushAddress is the host and port of the listener that httppush and websocket share.
 	PushAddress string
@@ -19,17 +23,22 @@ type Place struct {
 	AllowHosts []string
 	// Environment has NAME=value entries, of which those such as MQTT_SOURCE__DEFAULT__SERVER override eKuiper's defaults.
 	Environment []string
+	// IsManaged is set if the caller starts and stops the rule, by triggered and by its schedule.
+	// No chain is then disabled, and a file that a stream reads must exist, as in eKuiper.
+	IsManaged bool
 }
 
 // Chain is a rule chain of RuleGo's.
 type Chain struct {
-	ID   string
+	ID string
+	// JSON is the same, byte for byte, for the same rule, catalog and place.
 	JSON json.RawMessage
 }
 
 // Translation is what a rule comes to.
 type Translation struct {
-	// Chain is the rule's own, with the id ChainID(rule.ID). It is disabled if the rule is not triggered.
+	// Chain is the rule's own, with the id ChainID(rule.ID). Unless the place is managed,
+	// it is disabled if the rule is not triggered or has a schedule.
 	Chain Chain
 	// Shared are the chains that read the rule's shared streams. Every rule that needs one gives the same.
 	// Each must run while a rule that needs it does: start it after the first such rule, and stop it before the last.
@@ -38,7 +47,11 @@ type Translation struct {
 	Sources []Source
 	// Query is the id of the SQL node, and SQL its text in the eKuiper dialect.
 	Query, SQL string
-	Actions    []Action
+	// Compiled is that query, with empty tables.
+	Compiled *engine.Query
+	Actions  []Action
+	// IsDisabled is set if Chain is, and HasSchedule if the rule has a cron, a duration or a cronDatetimeRange.
+	IsDisabled, HasSchedule bool
 	// Notes tell of keys that have no effect, and of what works otherwise than in eKuiper.
 	Notes []string
 }
@@ -51,8 +64,12 @@ type Source struct {
 	Endpoint string
 	// Reader is the id of the chain whose endpoint of that same id holds the connection: the rule's, or one of Shared.
 	Reader string
-	// Decoder is the id of the x/streamDecode in the Reader, if there is one.
+	// Decoder is the id of the first x/streamDecode after the Endpoint in the rule's chain, if there is one.
 	Decoder string
+	// IsTable is set for a table. Its source may finish while the rule goes on.
+	IsTable bool
+
+	keepsSession bool
 }
 
 // Action says which nodes are one of the rule's actions.
@@ -67,15 +84,31 @@ type Action struct {
 // Mock stands in for a stream in a rule test: it holds the properties of a simulator (data, interval, loop).
 type Mock = catalog.Props
 
-// ChainID returns the id of a rule's chain.
-func ChainID(rule string) string { return rule }
+// ChainID returns the id of a rule's chain. That is the rule's own, if it has only letters, digits, _ and -.
+func ChainID(rule string) string { return escaped(rule) }
 
 // Rule translates a rule. An error names the option that cannot be carried over. The SQL is checked, and no server is reached.
 func Rule(c *catalog.Catalog, rule catalog.Rule, place Place) (*Translation, error) {
-	return Test(c, rule, place, nil)
+	if len(rule.Actions) == 0 && rule.SQL != "" {
+		return nil, errors.New("Missing rule actions.") //nolint:staticcheck,revive // eKuiper's words, which clients match
+	}
+	return (&builder{catalog: c, rule: rule, place: place}).build()
 }
 
-// Test is Rule, with mocks in place of some streams, by name.
+// Test is Rule for a rule test, with mocks in place of some streams, by name. The rule needs no action.
+// It keeps nothing on disk or on a server, takes no message or file away from a rule, and so has no Shared chain.
 func Test(c *catalog.Catalog, rule catalog.Rule, place Place, mocks map[string]Mock) (*Translation, error) {
-	return nil, errors.New("rules cannot be translated yet")
+	return (&builder{catalog: c, rule: rule, place: place, isTest: true, mocks: mocks}).build()
+}
+
+// EndSessions makes the next stop of a chain, the rule's or one of Shared, end its sessions on MQTT brokers.
+// Call it before a rule is stopped or deleted: as in eKuiper, the rule then misses what is published until it is started.
+// Do not call it before an update, a restart or the end of the process, which lose nothing.
+func (t *Translation) EndSessions(pool types.RuleEnginePool, chainID string) {
+	running, isRunning := pool.Get(chainID)
+	for _, source := range t.Sources {
+		if isRunning && source.Reader == chainID && !source.keepsSession {
+			chain.EndSession(running, source.Endpoint)
+		}
+	}
 }

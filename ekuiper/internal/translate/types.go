@@ -5,6 +5,7 @@ import (
 
 	"github.com/weirsql/weir/ekuiper/internal/catalog"
 	"github.com/weirsql/weir/ekuiper/internal/props"
+	"github.com/weirsql/weir/engine/declaration"
 )
 
 // stream is what the translation of one type of source is given.
@@ -23,6 +24,10 @@ type stream struct {
 	interval time.Duration
 	catalog  *catalog.Catalog
 	place    Place
+	// statement is the one that created it.
+	statement *declaration.Statement
+	// isTest is set in a rule test, and wantsMetadata if the query may read more of it than the topic.
+	isTest, wantsMetadata bool
 }
 
 // reader is the endpoint that reads a stream. Its texts are as they are meant, and are protected from expansion later.
@@ -38,15 +43,34 @@ type reader struct {
 	paces bool
 	// decompresses is set if the endpoint has seen to the key decompression.
 	decompresses bool
+	// givesText is set if every value in its rows is text.
+	givesText bool
+	// keepsSession is set if the server is to keep messages for a rule that is stopped.
+	keepsSession bool
 	// decoding has settings of x/streamDecode that replace those for FORMAT.
 	decoding map[string]any
 }
 
 // sourceTypes has the translation of each TYPE of a stream or a scan table.
 var sourceTypes = map[string]func(*stream) reader{
-	"httppush": httpPush,
+	"edgex":     edgex,
+	"file":      file,
+	"httppush":  httpPush,
+	"kafka":     kafka,
+	"memory":    memory,
+	"mqtt":      mqtt,
+	"neuron":    neuron,
+	"redisSub":  redisSub,
+	"simulator": simulator,
+	"sql":       sqlSource,
+	"video":     video,
+	"zmq":       zmq,
 }
 
 // lookupTypes has the translation of each TYPE of a lookup table, which gives an entry of a SQL node's tables, less its name.
 // The key lookup, which configures a cache, is read for it.
-var lookupTypes = map[string]func(*stream) map[string]any{}
+var lookupTypes = map[string]func(*stream) map[string]any{
+	"redis":     redisTable,
+	"simulator": simulatorTable,
+	"sql":       sqlTable,
+}
