@@ -26,6 +26,7 @@ import (
 	_ "github.com/weirsql/weir/sources/streamneuron"
 	_ "github.com/weirsql/weir/sources/streamredis"
 	_ "github.com/weirsql/weir/sources/streamsimulator"
+	_ "github.com/weirsql/weir/sources/streamspool"
 	_ "github.com/weirsql/weir/sources/streamsql"
 	_ "github.com/weirsql/weir/sources/streamvideo"
 	_ "github.com/weirsql/weir/sources/streamzmq"

@@ -169,7 +169,7 @@ func TestListsOfObjectsHaveSubFields(t *testing.T) {
 				when, _ := field.Component["when"].(map[string]any)
 				return when == nil || !slices.Contains(when["values"].([]any), any(source))
 			})
-			assert.ElementsMatch(t, slices.Concat(kind.Keys, []string{"timeout", "maxBytes", "cacheTtl", "cacheBytes"}), namesOf(ofSource), source)
+			assert.ElementsMatch(t, slices.Concat(kind.Keys, []string{"timeout", "maxBytes", "cacheTtl", "cacheBytes", "refetchMisses"}), namesOf(ofSource), source)
 		}
 	}
 }

@@ -26,6 +26,9 @@ func Unanswered(cause error) Answer {
 // Known reports whether the answer says which rows the table has.
 func (a Answer) Known() bool { return a.held != nil && a.held.Err == nil }
 
+// IsEmpty reports whether the answer says that the table has no row for its key.
+func (a Answer) IsEmpty() bool { return a.Known() && len(a.held.Rows) == 0 }
+
 // Err returns the cause of an answer that rejects its rows.
 func (a Answer) Err() error {
 	if a.held == nil {

@@ -23,18 +23,23 @@ type config struct {
 	FlushOn       string `json:"flushOn" label:"Flush on" desc:"A message of this type ends the interval, and goes on undecoded"`
 
 	Decompress string `json:"decompress" label:"Decompress" desc:"How the payload is compressed" component:"{\"type\":\"select\",\"options\":[{\"label\":\"none\",\"value\":\"\"},{\"label\":\"gzip\",\"value\":\"gzip\"},{\"label\":\"zlib\",\"value\":\"zlib\"},{\"label\":\"flate\",\"value\":\"flate\"},{\"label\":\"zstd\",\"value\":\"zstd\"}]}"`
-	Format     string `json:"format" label:"Format" desc:"What the payload is, once decompressed" component:"{\"type\":\"select\",\"options\":[{\"label\":\"json\",\"value\":\"json\"},{\"label\":\"csv\",\"value\":\"csv\"},{\"label\":\"delimited\",\"value\":\"delimited\"},{\"label\":\"text\",\"value\":\"text\"},{\"label\":\"cbor\",\"value\":\"cbor\"},{\"label\":\"msgpack\",\"value\":\"msgpack\"},{\"label\":\"protobuf\",\"value\":\"protobuf\"},{\"label\":\"edgex\",\"value\":\"edgex\"},{\"label\":\"neuron\",\"value\":\"neuron\"},{\"label\":\"value\",\"value\":\"value\"},{\"label\":\"bytes\",\"value\":\"bytes\"},{\"label\":\"influx\",\"value\":\"influx\"},{\"label\":\"sparkplug\",\"value\":\"sparkplug\"}]}"`
+	Format     string `json:"format" label:"Format" desc:"What the payload is, once decompressed" component:"{\"type\":\"select\",\"options\":[{\"label\":\"json\",\"value\":\"json\"},{\"label\":\"csv\",\"value\":\"csv\"},{\"label\":\"delimited\",\"value\":\"delimited\"},{\"label\":\"split\",\"value\":\"split\"},{\"label\":\"urlencoded\",\"value\":\"urlencoded\"},{\"label\":\"text\",\"value\":\"text\"},{\"label\":\"cbor\",\"value\":\"cbor\"},{\"label\":\"msgpack\",\"value\":\"msgpack\"},{\"label\":\"protobuf\",\"value\":\"protobuf\"},{\"label\":\"edgex\",\"value\":\"edgex\"},{\"label\":\"neuron\",\"value\":\"neuron\"},{\"label\":\"value\",\"value\":\"value\"},{\"label\":\"bytes\",\"value\":\"bytes\"},{\"label\":\"influx\",\"value\":\"influx\"},{\"label\":\"sparkplug\",\"value\":\"sparkplug\"}]}"`
 
-	Delimiter   string   `json:"delimiter" label:"Delimiter" desc:"csv, delimited: the character between cells, or the word tab. By default it is detected under a header, and is otherwise a comma"`
-	HasHeader   *bool    `json:"hasHeader" label:"Has a header" desc:"csv, delimited: whether a line names the columns. By default only csv has one, and only without fields"`
-	HeaderLine  int      `json:"headerLine" label:"Header line" desc:"csv, delimited: the line that names the columns, from 1. By default it is detected"`
-	Fields      []string `json:"fields" label:"Fields" desc:"csv, delimited: the names of the columns, where there is no header. text, value, bytes: the name of the one field"`
-	Decimal     string   `json:"decimal" label:"Decimal mark" desc:"csv, delimited: the decimal mark of numbers" component:"{\"type\":\"select\",\"options\":[{\"label\":\"detect\",\"value\":\"\"},{\"label\":\"point\",\"value\":\"point\"},{\"label\":\"comma\",\"value\":\"comma\"}]}"`
-	ProtoFile   string   `json:"protoFile" label:"Proto file" desc:"protobuf: the path of the .proto file"`
-	SchemaID    string   `json:"schemaId" label:"Proto message" desc:"protobuf: the message's name, if the file has several"`
-	ImportPaths []string `json:"importPaths" label:"Proto import paths" desc:"protobuf: the folders where imports are looked for, after the file's own"`
-	Precision   string   `json:"precision" label:"Precision" desc:"influx: the unit of timestamps: ns, us, ms or s. By default it is told from their size" component:"{\"type\":\"select\",\"options\":[{\"label\":\"ns\",\"value\":\"ns\"},{\"label\":\"us\",\"value\":\"us\"},{\"label\":\"ms\",\"value\":\"ms\"},{\"label\":\"s\",\"value\":\"s\"}]}"`
-	MetaFields  []string `json:"metaFields" label:"Event fields" desc:"edgex: properties of the event that become columns, such as deviceName and origin"`
+	Delimiter    string   `json:"delimiter" label:"Delimiter" desc:"csv, delimited: the character between cells, or the word tab. By default it is detected under a header, and is otherwise a comma"`
+	HasHeader    *bool    `json:"hasHeader" label:"Has a header" desc:"csv, delimited: whether a line names the columns. By default only csv has one, and only without fields"`
+	HeaderLine   int      `json:"headerLine" label:"Header line" desc:"csv, delimited: the line that names the columns, from 1. By default it is detected"`
+	Fields       []string `json:"fields" label:"Fields" desc:"csv, delimited: the names of the columns, where there is no header. text, value, bytes: the name of the one field"`
+	Decimal      string   `json:"decimal" label:"Decimal mark" desc:"csv, delimited: the decimal mark of numbers" component:"{\"type\":\"select\",\"options\":[{\"label\":\"detect\",\"value\":\"\"},{\"label\":\"point\",\"value\":\"point\"},{\"label\":\"comma\",\"value\":\"comma\"}]}"`
+	ProtoFile    string   `json:"protoFile" label:"Proto file" desc:"protobuf: the path of the .proto file"`
+	SchemaID     string   `json:"schemaId" label:"Proto message" desc:"protobuf: the message's name, if the file has several"`
+	ImportPaths  []string `json:"importPaths" label:"Proto import paths" desc:"protobuf: the folders where imports are looked for, after the file's own"`
+	Precision    string   `json:"precision" label:"Precision" desc:"influx: the unit of timestamps: ns, us, ms or s. By default it is told from their size" component:"{\"type\":\"select\",\"options\":[{\"label\":\"ns\",\"value\":\"ns\"},{\"label\":\"us\",\"value\":\"us\"},{\"label\":\"ms\",\"value\":\"ms\"},{\"label\":\"s\",\"value\":\"s\"}]}"`
+	MetaFields   []string `json:"metaFields" label:"Event fields" desc:"edgex: properties of the event that become columns, such as deviceName and origin"`
+	EnumNumbers  bool     `json:"enumNumbers" label:"Enums as numbers" desc:"protobuf: gives an enum's number in place of its name"`
+	FullMetadata bool     `json:"fullMetadata" label:"Full metadata" desc:"edgex: adds the id, origin, deviceName, profileName and valueType of every reading"`
+
+	PayloadField string `json:"payloadField" label:"Payload field" desc:"The message is JSON, and this field of each row holds the payload, as base64 or text. Its fields take that one's place"`
+	PayloadList  string `json:"payloadList" label:"Payload list" desc:"With a payload field: the array whose elements each have one. They are all merged into the row"`
 
 	Schema []map[string]any `json:"schema" label:"Schema" desc:"Fields to convert and validate. Each has a name and a type (int, float, bool, string, time, array, map or any), and may have required and default"`
 	Strict bool             `json:"strict" label:"Strict" desc:"Rejects a row with a field that the schema does not declare"`
@@ -55,6 +60,10 @@ func readConfig(configuration types.Configuration, warn func(string)) (*config, 
 		return nil, errors.New("maxKeys, maxStateBytes and headerLine cannot be negative")
 	case c.Interval == "" && (c.Key != "" || c.MergeField != ""):
 		return nil, errors.New("key and mergeField need an interval")
+	case c.PayloadList != "" && c.PayloadField == "":
+		return nil, errors.New("payloadList needs a payloadField")
+	case c.PayloadField != "" && strings.EqualFold(c.Format, sparkplugName):
+		return nil, errors.New("payloadField cannot go with the format sparkplug")
 	case c.Strict && len(c.Schema) == 0:
 		return nil, errors.New("strict needs a schema")
 	}
@@ -87,14 +96,16 @@ func (c *config) warnOfOtherFormats(warn func(string)) {
 			warn(fmt.Sprintf("%s is ignored, because the format is %s and not %s", key, c.Format, strings.Join(formats, " or ")))
 		}
 	}
-	check("delimiter", c.Delimiter != "", "csv", "delimited")
+	check("delimiter", c.Delimiter != "", "csv", "delimited", "split")
 	check("hasHeader", c.HasHeader != nil && *c.HasHeader, "csv", "delimited")
 	check("headerLine", c.HeaderLine != 0, "csv", "delimited")
 	check("decimal", c.Decimal != "", "csv", "delimited")
-	check("fields", len(c.Fields) > 0, "csv", "delimited", "text", "value", "bytes")
+	check("fields", len(c.Fields) > 0, "csv", "delimited", "split", "text", "value", "bytes")
 	check("protoFile", c.ProtoFile != "", "protobuf")
 	check("schemaId", c.SchemaID != "", "protobuf")
 	check("importPaths", len(c.ImportPaths) > 0, "protobuf")
+	check("enumNumbers", c.EnumNumbers, "protobuf")
+	check("fullMetadata", c.FullMetadata, "edgex")
 	check("precision", c.Precision != "", "influx")
 	check("metaFields", len(c.MetaFields) > 0, "edgex")
 }

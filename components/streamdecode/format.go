@@ -1,6 +1,7 @@
 package streamdecode
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,6 +20,8 @@ var formatsByName = map[string]formatMaker{
 	"json":        fixed(formats.JSON),
 	"csv":         delimitedFormat,
 	"delimited":   delimitedFormat,
+	"split":       splitFormat,
+	"urlencoded":  fixed(formats.URLEncoded),
 	"text":        oneField(formats.Text),
 	"value":       oneField(formats.Value),
 	"bytes":       oneField(formats.Bytes),
@@ -73,6 +76,10 @@ func delimitedFormat(c *config, l *ledger) (_ formats.Func, err error) {
 	return formats.Delimited(options), err
 }
 
+func splitFormat(c *config, _ *ledger) (formats.Func, error) {
+	return formats.Split(cmp.Or(c.Delimiter, ","), c.Fields), nil
+}
+
 // oneField is for a format whose row has one field, which by default has the format's name.
 func oneField(named func(field string) formats.Func) formatMaker {
 	return func(c *config, _ *ledger) (formats.Func, error) {
@@ -90,7 +97,7 @@ func protobufFormat(c *config, l *ledger) (formats.Func, error) {
 	if c.ProtoFile == "" {
 		return nil, errors.New("the format protobuf needs protoFile, the path of a .proto file")
 	}
-	return formats.Protobuf(protofile.File{Path: c.ProtoFile, Message: c.SchemaID, ImportPaths: c.ImportPaths, Properties: l.place.Config.Properties})
+	return formats.Protobuf(protofile.File{Path: c.ProtoFile, Message: c.SchemaID, ImportPaths: c.ImportPaths, Properties: l.place.Config.Properties}, c.EnumNumbers)
 }
 
 func influxFormat(c *config, _ *ledger) (formats.Func, error) {
@@ -108,5 +115,5 @@ func edgexFormat(c *config, _ *ledger) (formats.Func, error) {
 			return nil, fmt.Errorf("metaFields has %q, which is no property of an event; %s", name, keys.Advice(name, "properties", formats.EdgeXProperties))
 		}
 	}
-	return formats.EdgeX(c.MetaFields), nil
+	return formats.EdgeX(c.MetaFields, c.FullMetadata), nil
 }

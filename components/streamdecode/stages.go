@@ -35,6 +35,9 @@ func newStages(c *config, l *ledger) (*stages, error) {
 	if err == nil {
 		s.format, err = makeFormat(c, l)
 	}
+	if c.PayloadField != "" {
+		s.format = formats.InField(c.PayloadField, c.PayloadList, s.format)
+	}
 	if err == nil && c.Format == sparkplugName {
 		s.sparkplug, err = newSparkplugFormat(c, l)
 	}

@@ -13,9 +13,10 @@ import (
 
 // cache holds the answers that were used most recently, for a time. A nil cache holds none.
 type cache struct {
-	ttl      time.Duration
-	capacity int64
-	since    time.Time
+	ttl             time.Duration
+	capacity        int64
+	since           time.Time
+	refetchesMisses bool
 
 	mu      sync.Mutex
 	entries *simplelru.LRU[string, cached]
@@ -61,7 +62,7 @@ func (c *cache) fill(keys []string, answers []engine.Answer) (missing []string) 
 	return missing
 }
 
-// add keeps "no rows" too, but never a failure.
+// add never keeps a failure.
 func (c *cache) add(keys []string, answers []engine.Answer, asked time.Time) {
 	if c == nil {
 		return
@@ -71,7 +72,7 @@ func (c *cache) add(keys []string, answers []engine.Answer, asked time.Time) {
 	for i, answer := range answers {
 		c.entries.Remove(keys[i])
 		size := sizeOf(keys[i], answer)
-		if !answer.Known() || size > c.capacity {
+		if !answer.Known() || size > c.capacity || c.refetchesMisses && answer.IsEmpty() {
 			continue
 		}
 		for c.room < size {

@@ -16,6 +16,8 @@ import (
 type Settings struct {
 	Timeout, CacheTTL time.Duration
 	CacheBytes        int64
+	// RefetchMisses keeps an answer that has no rows out of the cache.
+	RefetchMisses bool
 }
 
 // Table answers the lookups of one table. It is safe for concurrent use.
@@ -78,7 +80,9 @@ func (t *Table) cacheOf(lookup *engine.Lookup) *cache {
 	}
 	found, ok := t.caches.Load(lookup)
 	if !ok {
-		found, _ = t.caches.LoadOrStore(lookup, newCache(t.settings.CacheTTL, t.settings.CacheBytes))
+		fresh := newCache(t.settings.CacheTTL, t.settings.CacheBytes)
+		fresh.refetchesMisses = t.settings.RefetchMisses
+		found, _ = t.caches.LoadOrStore(lookup, fresh)
 	}
 	return found.(*cache)
 }

@@ -29,6 +29,7 @@ type csvRows struct {
 	text          *text
 	delimiter     byte
 	formatGuessed bool
+	cellsAsText   bool
 	means         means
 	note          func(string)
 	options       Options
@@ -141,6 +142,10 @@ func (c *csvRows) encode(line int) error {
 			object = append(object, ',')
 		}
 		object = append(object, column.key...)
+		if c.cellsAsText {
+			object = quoter.Append(object, cell)
+			continue
+		}
 		if len(cell) == 0 || !isDigit(cell[0]) && isNonFinite(cell, column) {
 			object = append(object, "null"...)
 			continue

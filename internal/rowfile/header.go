@@ -92,15 +92,16 @@ func openUnderHeader(text *text, options Options, preamble *preamble) (*csvRows,
 	guess := newGuess(text, layout, options)
 	text.take(header.start)
 	rows := &csvRows{
-		text:       text,
-		delimiter:  layout.delimiter,
-		means:      options.means(),
-		note:       options.Note,
-		headerLine: text.line,
-		guess:      guess,
-		minWidth:   header.used(),
-		maxWidth:   header.width(),
-		decimals:   newDecimals(options, layout.delimiter),
+		text:        text,
+		delimiter:   layout.delimiter,
+		means:       options.means(),
+		note:        options.Note,
+		cellsAsText: options.CellsAsText,
+		headerLine:  text.line,
+		guess:       guess,
+		minWidth:    header.used(),
+		maxWidth:    header.width(),
+		decimals:    newDecimals(options, layout.delimiter),
 	}
 	if err := rows.checkHeader(&header.record, layout.named || options.HeaderLine != 0); err != nil {
 		return nil, fmt.Errorf("line %d: %w", text.line, err)

@@ -21,7 +21,7 @@ func openHeaderless(text *text, options Options, preamble *preamble) (*csvRows, 
 	if options.Delimiter == 0 && !options.HasKeys { // a node's default is a comma, since a garbled message may fit another
 		delimiter = fittingDelimiter(text, len(options.Columns))
 	}
-	rows := &csvRows{text: text, delimiter: delimiter, means: options.means(), note: options.Note, decimals: newDecimals(options, delimiter)}
+	rows := &csvRows{text: text, delimiter: delimiter, means: options.means(), note: options.Note, cellsAsText: options.CellsAsText, decimals: newDecimals(options, delimiter)}
 	first, end := &rows.record, 0
 	for first.blank() {
 		text.take(end)
@@ -37,7 +37,7 @@ func openHeaderless(text *text, options Options, preamble *preamble) (*csvRows, 
 			return nil, fmt.Errorf("line %d: the cells may be parted by %q rather than by commas; %s", text.line, other, settleColumns.text(rows.means))
 		}
 		for i := range first.width() {
-			names = append(names, "col"+strconv.Itoa(i))
+			names = append(names, cmp.Or(options.ColumnPrefix, "col")+strconv.Itoa(i))
 		}
 	} else if first.spells(names) {
 		text.take(end)

@@ -57,6 +57,10 @@ type Options struct {
 	// which are otherwise col0, col1 and so on.
 	Headerless bool
 	Columns    []string
+	// ColumnPrefix, if set, stands in those names in the place of col.
+	ColumnPrefix string
+	// CellsAsText makes every CSV cell text, an empty one too.
+	CellsAsText bool
 
 	// WholeArrays makes each JSON array one row, as a message is, and not a row for each element.
 	WholeArrays bool

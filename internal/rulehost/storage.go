@@ -80,6 +80,9 @@ func Replays(e *types.EndpointDsl) bool {
 	if e.Type == "endpoint/streamVideo" {
 		return namesFile(e.Configuration)
 	}
+	if e.Type == "endpoint/streamSpool" {
+		return !isSet("mode") || e.Configuration["mode"] == "once"
+	}
 	return e.Type == "endpoint/streamSimulator" || e.Type == "endpoint/streamFile" && !isSet("follow") && !isSet("stateDir")
 }
 

@@ -18,19 +18,25 @@ import (
 const Type = "endpoint/streamMemory"
 
 func init() {
-	source.Register(source.Kind[struct{}]{
+	source.Register(source.Kind[config]{
 		Type: Type, Label: "Stream from a topic",
 		Desc:      "Takes what x/streamPublish nodes publish in this host, in order, and slows them down when its chain is slow.",
 		PathLabel: "Topic", PathDesc: "A topic, in which + stands for one level and a final # for any number, as in plant/+/readings",
-		Defaults:  func() struct{} { return struct{}{} },
-		Prepare:   func(struct{}, *source.Host) (source.Source, error) { return &inbox{stride: 1}, nil },
+		Defaults:  func() config { return config{} },
+		Prepare:   func(c config, _ *source.Host) (source.Source, error) { return &inbox{config: c, stride: 1}, nil },
 		CheckPath: func(path string) error { return topic.Filter(path).Validate() },
 		Matches:   func(path, name string) bool { return topic.Filter(path).Matches(name) },
 	})
 }
 
+// config is the endpoint's configuration. The form in RuleGo's editor is built from the tags.
+type config struct {
+	KeepTopic bool `json:"keepTopic" label:"Keep the topic" desc:"Leaves the topic in the metadata as the publisher's message had it, such as that of MQTT"`
+}
+
 // inbox is its own connection, since it has nothing to open.
 type inbox struct {
+	config
 	bus.Subscriber
 	// A batch frees its room only as a whole, so stride keeps it to what the chain takes in about a lap.
 	stride int
@@ -45,7 +51,7 @@ func (i *inbox) Connect(context.Context, []string) (source.Conn, error) { return
 
 func (i *inbox) Read(ctx context.Context, batch *source.Batch) error {
 	err := i.Next(ctx, func(m *bus.Message) bool {
-		batch.Add(source.Message{Topic: m.Topic, Data: m.Data, DataType: m.DataType, Metadata: m.Metadata, Position: m.Position, Lineage: m.Lineage})
+		batch.Add(source.Message{Topic: m.Topic, HidesTopic: i.KeepTopic, Data: m.Data, DataType: m.DataType, Metadata: m.Metadata, Position: m.Position, Lineage: m.Lineage})
 		return batch.Len() < i.stride && !batch.Full()
 	})
 	i.readAt = time.Now()

@@ -59,7 +59,11 @@ func (cl *client) Connect(ctx context.Context, paths []string) (source.Conn, err
 		return nil, err
 	}
 	c := newConn(cl, w, s, subscriptions(paths))
-	if err := c.joinInTime(ctx); err != nil {
+	err = cl.discardEnded(ctx, s)
+	if err == nil {
+		err = c.joinInTime(ctx)
+	}
+	if err != nil {
 		_ = w.conn.Close() // err says more
 		s.close()
 		return nil, err

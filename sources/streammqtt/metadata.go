@@ -1,5 +1,10 @@
 package streammqtt
 
+import (
+	"maps"
+	"strconv"
+)
+
 const (
 	// userPrefix goes before the name of each user property. So a device cannot set a key that means something
 	// to Weir or to another node, such as resultId or responseTopic, nor hide a variable of RuleGo's templates.
@@ -81,4 +86,11 @@ func userMetadata(pairs []byte) map[string]string {
 		metadata[key] = string(joined)
 	}
 	return metadata
+}
+
+// withDelivery returns a copy of the metadata that also says how the broker sent the publish.
+func withDelivery(metadata map[string]string, qos int, packetID uint16) map[string]string {
+	full := map[string]string{"qos": strconv.Itoa(qos), "messageId": strconv.Itoa(int(packetID))}
+	maps.Copy(full, metadata)
+	return full
 }

@@ -43,6 +43,7 @@ type config struct {
 
 	connect.TLSOptions `json:",squash"` //nolint:staticcheck // the option of RuleGo's decoder
 
+	FullMetadata    bool   `json:"fullMetadata" label:"Full metadata" desc:"Adds each publish's qos and messageId to its topic"`
 	ProtocolVersion string `json:"protocolVersion" label:"MQTT version" desc:"3.1.1, or 5, with which each user property is in the metadata as user_NAME" component:"{\"type\":\"select\",\"options\":[{\"label\":\"3.1.1\",\"value\":\"3.1.1\"},{\"label\":\"5\",\"value\":\"5\"}]}"`
 }
 

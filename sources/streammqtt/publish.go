@@ -115,6 +115,9 @@ func (c *conn) readPublish(ctx context.Context, h header, batch *source.Batch) e
 	}
 	var unreadable error
 	m.Metadata, unreadable = c.metadata.find(packet[at.properties:min(at.data, held)], h.retained)
+	if c.FullMetadata {
+		m.Metadata = withDelivery(m.Metadata, int(h.qos), a.id)
+	}
 	if m.Rejected == nil {
 		m.Data = packet[at.data:]
 		a.sum = crc32.Checksum(m.Data, payloadChecksum)

@@ -27,6 +27,8 @@ type session struct {
 	Name string `json:"name,omitempty"`
 	// Filters are all that the session may be subscribed to.
 	Filters []string `json:"filters,omitempty"`
+	// IsEnded is set from when the session is given up until the broker has been told.
+	IsEnded bool `json:"ended,omitempty"`
 }
 
 // store holds what outlasts a connection: in the endpoint's folder, or else in memory.
@@ -104,8 +106,14 @@ func (s *store) loadHistory() (err error) {
 
 // setSession returns once the disk has any change.
 func (s *store) setSession(name string, filters []string) error {
-	next := session{GeneratedID: s.session.GeneratedID, Name: name, Filters: filters}
-	if s.dir != nil && (name != s.session.Name || !slices.Equal(filters, s.session.Filters)) {
+	if name == s.session.Name && slices.Equal(filters, s.session.Filters) {
+		return nil
+	}
+	return s.replaceSession(session{GeneratedID: s.session.GeneratedID, Name: name, Filters: filters})
+}
+
+func (s *store) replaceSession(next session) error {
+	if s.dir != nil {
 		if err := s.writeSession(next); err != nil {
 			return cannotSave(err)
 		}

@@ -16,11 +16,14 @@ import (
 )
 
 // channels is the source that subscribes.
-type channels struct{ server }
+type channels struct {
+	server
+	fullMetadata bool
+}
 
 // subscription receives while the chain works, up to a batch ahead. Past that, messages wait in Redis.
 type subscription struct {
-	server
+	channels
 	client redis.UniversalClient
 	pubsub *redis.PubSub
 	// life ends with the connection, and its cause is why.
@@ -36,7 +39,7 @@ func isPattern(path string) bool { return strings.ContainsAny(path, "*?[") }
 
 // Connect returns once Redis has confirmed every subscription.
 func (c channels) Connect(ctx context.Context, paths []string) (source.Conn, error) {
-	s := &subscription{server: c.server, client: c.open(), received: make(chan *redis.Message, source.MaxBatch), room: semaphore.NewWeighted(source.MaxBatchBytes)}
+	s := &subscription{channels: c, client: c.open(), received: make(chan *redis.Message, source.MaxBatch), room: semaphore.NewWeighted(source.MaxBatchBytes)}
 	s.life, s.end = context.WithCancelCause(ctx)
 	s.pubsub = s.client.Subscribe(ctx)
 	if err := s.subscribe(paths); err != nil {
@@ -131,7 +134,11 @@ func (s *subscription) ping() error {
 func (s *subscription) Read(_ context.Context, batch *source.Batch) error {
 	for m := range s.received {
 		s.room.Release(weight(m))
-		batch.Add(source.Message{Topic: m.Channel, Path: cmp.Or(m.Pattern, m.Channel), Data: []byte(m.Payload)})
+		message := source.Message{Topic: m.Channel, Path: cmp.Or(m.Pattern, m.Channel), Data: []byte(m.Payload)}
+		if s.fullMetadata {
+			message.Metadata = map[string]string{"channel": m.Channel}
+		}
+		batch.Add(message)
 		if batch.Full() || len(s.received) == 0 {
 			return nil
 		}

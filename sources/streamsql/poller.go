@@ -46,6 +46,9 @@ type poller struct {
 }
 
 func (t *table) Connect(ctx context.Context, _ []string) (source.Conn, error) {
+	if t.Repeat {
+		return t.connectToRepeat(ctx)
+	}
 	saved, at, err := source.OpenPosition(ctx, t.host, source.Positioning[*position]{StateDir: t.StateDir, About: t.about(), Rewind: rewind})
 	if err != nil {
 		return nil, err

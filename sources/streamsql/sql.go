@@ -35,7 +35,8 @@ type config struct {
 	DSN         string   `json:"dsn" label:"DSN" required:"true" desc:"postgres://user:password@host/database, user:password@tcp(host:3306)/database, or the path of a SQLite file"`
 	Table       string   `json:"table" label:"Table" desc:"A table or a view, perhaps with its schema" component:"{\"requiredUnless\":\"query\"}"`
 	Query       string   `json:"query" label:"Query" desc:"In place of the table: a SELECT with no parameters" component:"{\"type\":\"codeEditor\",\"language\":\"sql\"}"`
-	Cursor      []string `json:"cursor" label:"Cursor" required:"true" desc:"A column that rises as rows are added, such as an id or a time. Further columns order its ties"`
+	Cursor      []string `json:"cursor" label:"Cursor" desc:"A column that rises as rows are added, such as an id or a time. Further columns order its ties" component:"{\"requiredUnless\":\"repeat\"}"`
+	Repeat      bool     `json:"repeat" label:"Repeat" desc:"In place of a cursor: reads all the rows again at each interval"`
 	Key         []string `json:"key" label:"Key" desc:"The columns that tell apart rows with the same cursor. By default, all of them"`
 	Start       string   `json:"start" label:"Start" desc:"Where to begin when there is no position: earliest, latest, or a value of the cursor"`
 	Interval    string   `json:"interval" label:"Interval" desc:"How often to look for new rows"`
@@ -80,7 +81,10 @@ func prepare(c config, host *source.Host) (_ source.Source, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(c.Cursor) == 0 {
+	if c.Repeat && (len(c.Cursor)+len(c.Key) > 0 || c.Start != earliest) {
+		return nil, errors.New("repeat reads every row each time, so it cannot go with cursor, key or start")
+	}
+	if len(c.Cursor) == 0 && !c.Repeat {
 		return nil, errors.New("cursor is required: a column that rises as rows are added, such as an id or a time")
 	}
 	if c.StateDir != "" {

@@ -32,6 +32,13 @@ func (s *source) Fetch(ctx context.Context, lookup *engine.Lookup, keys []string
 	if s.fixed != "" {
 		names = []string{s.fixed}
 	}
+	if s.key == "" {
+		var err error
+		names, err = namesInOn(lookup, keys)
+		if err != nil {
+			return nil, &remote.DataError{Err: err}
+		}
+	}
 	replies, err := s.read(ctx, client, lookup, names)
 	if err != nil {
 		return nil, redisclient.Explain(client, err)
@@ -43,6 +50,9 @@ func (s *source) Fetch(ctx context.Context, lookup *engine.Lookup, keys []string
 		}
 		if size > s.maxBytes {
 			return nil, remote.TooLarge(s.maxBytes)
+		}
+		if s.key == "" {
+			withKeyColumn(lookup, keys[i], r.rows)
 		}
 		if r.err == nil {
 			answers[i] = lookup.Match(keys[i:i+1], r.rows)[0]

@@ -29,6 +29,7 @@ type source struct {
 	client   *redisclient.Client
 	dataType string
 	// key is the SQL that gives a row's key. If fixed is set, that is the key, whatever the SQL gives.
+	// With neither, it is the value in ON.
 	key, fixed string
 	maxBytes   int64
 	warn       func(text string)
@@ -63,10 +64,12 @@ func readKey(given any) (sql, fixed string, _ error) {
 		return "", "", fmt.Errorf("key: %w", key.Err())
 	case kind == "expr" && strings.TrimSpace(expr) != "" && value == "":
 		return expr, "", nil
+	case kind == "on" && value+expr == "":
+		return "", "", nil
 	case kind == "value" && value != "" && expr == "":
 		return "'value'", value, nil // so the key's text never passes through SQL
 	}
-	return "", "", errors.New(`key must be {"type": "expr", "expr": "concat('dev:', id)"} or {"type": "value", "value": "devices"}`)
+	return "", "", errors.New(`key must be {"type": "expr", "expr": "concat('dev:', id)"}, {"type": "value", "value": "devices"} or {"type": "on"}`)
 }
 
 func (s *source) Key() string { return s.key }

@@ -68,6 +68,10 @@ func (s *Set) declareFetched(c *config, from origin) (err error) {
 
 func (c *config) layout() (layout rowfile.Options, err error) {
 	layout = rowfile.Options{Format: rowfile.Format(c.Format), HeaderLine: c.HeaderLine, HasKeys: true}
+	layout.Columns, layout.Headerless, layout.CellsAsText = c.Fields, len(c.Fields) > 0, c.CellsAsText
+	if layout.Headerless && c.HeaderLine != 0 {
+		return layout, errors.New("fields is for a file with no header, so it cannot go with headerLine")
+	}
 	if layout.Format != "" && layout.Format != rowfile.JSON && layout.Format != rowfile.CSV {
 		return layout, fmt.Errorf("format is %q, and must be %s or %s", c.Format, rowfile.JSON, rowfile.CSV)
 	}

@@ -24,6 +24,7 @@ func Form() []form.Field {
 		sqlFields(),
 		of("redis", "sql")(
 			text("cacheTtl", "Cache for", "How long an answer is used again, such as 30s. By default there is no cache"),
+			field("refetchMisses", "bool", "Ask again for missing keys", "Keeps an answer that has no rows out of the cache"),
 			field("cacheBytes", "int64", "Cache size, in bytes", "By default 4 MiB"),
 			text("caFile", "CA file", "The authority that signed the server's certificate, if the system does not know it"),
 			text("certFile", "Certificate file", "For a server that demands a certificate of its clients"),
@@ -42,6 +43,8 @@ func fetchedFields() []form.Field {
 			text("delimiter", "Delimiter", "csv: the character between cells, or the word tab. By default it is detected"),
 			field("headerLine", "int", "Header line", "csv: the line that names the columns, from 1. By default it is detected"),
 			form.Choice(text("decimal", "Decimal mark", "csv: the decimal mark of numbers"), "point", "comma"),
+			field("fields", "array", "Fields", "csv: the names of the columns, where there is no header"),
+			field("cellsAsText", "bool", "Cells as text", "csv: every cell is text, also one that is empty or spells a number"),
 			text("refresh", "Refresh", "The time from one load to the next. By default 1h"),
 		),
 		of("http")(field("headers", "map", "Headers", "Sent with each request, such as Authorization")),
@@ -53,7 +56,7 @@ func redisFields() []form.Field {
 	url.Component = map[string]any{"requiredUnless": "urls"}
 	key := form.Required(field("key", "struct", "Key", "The Redis key to look up for each row"))
 	key.Fields = slices.Concat(
-		[]form.Field{form.Required(form.Choice(text("type", "Kind of key", "expr: each row has its own. value: all rows have the same"), "expr", "value"))},
+		[]form.Field{form.Required(form.Choice(text("type", "Kind of key", "expr: each row has its own. value: all rows have the same. on: it is the value that ON compares a column with"), "expr", "value", "on"))},
 		form.When("type", []string{"expr"}, form.Required(text("expr", "Expression", "SQL over the incoming row, such as concat('dev:', id)"))),
 		form.When("type", []string{"value"}, form.Required(text("value", "Value", "The key's text"))),
 	)

@@ -21,12 +21,13 @@ var remoteSources = []string{"redis", "sql"}
 
 // remoteConfig is what every entry with one of those sources has.
 type remoteConfig struct {
-	Name       string `json:"name"`
-	Source     string `json:"source"`
-	Timeout    string `json:"timeout"`
-	MaxBytes   int64  `json:"maxBytes"`
-	CacheTTL   string `json:"cacheTtl"`
-	CacheBytes int64  `json:"cacheBytes"`
+	Name          string `json:"name"`
+	Source        string `json:"source"`
+	Timeout       string `json:"timeout"`
+	MaxBytes      int64  `json:"maxBytes"`
+	CacheTTL      string `json:"cacheTtl"`
+	CacheBytes    int64  `json:"cacheBytes"`
+	RefetchMisses bool   `json:"refetchMisses"`
 }
 
 func (s *Set) declareRemote(name, sourceName string, values map[string]any, properties types.Properties) error {
@@ -73,7 +74,7 @@ func (c *remoteConfig) settings() (s remote.Settings, err error) {
 	if err != nil || s.CacheTTL < 0 {
 		return s, fmt.Errorf("cacheTtl is %q, and must be a duration such as 30s", c.CacheTTL)
 	}
-	s.CacheBytes = cmp.Or(c.CacheBytes, 4<<20)
+	s.CacheBytes, s.RefetchMisses = cmp.Or(c.CacheBytes, 4<<20), c.RefetchMisses
 	if c.CacheBytes < 0 || c.MaxBytes < 0 {
 		return s, errors.New("maxBytes and cacheBytes cannot be negative")
 	}

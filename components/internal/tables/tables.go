@@ -28,9 +28,11 @@ type config struct {
 	Refresh  string           `json:"refresh"`
 	MaxBytes int64            `json:"maxBytes"`
 	// These settle what a CSV file leaves open.
-	Delimiter  string `json:"delimiter"`
-	HeaderLine int    `json:"headerLine"`
-	Decimal    string `json:"decimal"`
+	Delimiter   string   `json:"delimiter"`
+	HeaderLine  int      `json:"headerLine"`
+	Decimal     string   `json:"decimal"`
+	Fields      []string `json:"fields"`
+	CellsAsText bool     `json:"cellsAsText"`
 	// Headers are not decoded as text, because the decoder's error would quote a secret.
 	Headers map[string]any `json:"headers"`
 	Timeout string         `json:"timeout"`
@@ -138,17 +140,19 @@ func (c *config) idleKeys() (warnings []string) {
 	isHTTP := c.Source == "http"
 	isFetched := isHTTP || c.Source == "file"
 	for key, idle := range map[string]bool{
-		"rows":       len(c.Rows) > 0 && c.Source != "inline",
-		"key":        len(c.Key) > 0 && c.Source != "stream",
-		"path":       c.Path != "" && !isFetched,
-		"format":     c.Format != "" && !isFetched,
-		"delimiter":  c.Delimiter != "" && !isFetched,
-		"headerLine": c.HeaderLine != 0 && !isFetched,
-		"decimal":    c.Decimal != "" && !isFetched,
-		"refresh":    c.Refresh != "" && !isFetched,
-		"maxBytes":   c.MaxBytes != 0 && !isFetched,
-		"headers":    len(c.Headers) > 0 && !isHTTP,
-		"timeout":    c.Timeout != "" && !isHTTP,
+		"rows":        len(c.Rows) > 0 && c.Source != "inline",
+		"key":         len(c.Key) > 0 && c.Source != "stream",
+		"path":        c.Path != "" && !isFetched,
+		"format":      c.Format != "" && !isFetched,
+		"delimiter":   c.Delimiter != "" && !isFetched,
+		"headerLine":  c.HeaderLine != 0 && !isFetched,
+		"decimal":     c.Decimal != "" && !isFetched,
+		"fields":      len(c.Fields) > 0 && !isFetched,
+		"cellsAsText": c.CellsAsText && !isFetched,
+		"refresh":     c.Refresh != "" && !isFetched,
+		"maxBytes":    c.MaxBytes != 0 && !isFetched,
+		"headers":     len(c.Headers) > 0 && !isHTTP,
+		"timeout":     c.Timeout != "" && !isHTTP,
 	} {
 		if idle {
 			warnings = append(warnings, fmt.Sprintf("%s is ignored, because the source is %s", key, c.Source))

@@ -18,7 +18,7 @@ func edgex(s *stream) reader {
 	s.props.Choice("messageType", "event", "event", "request") // the decoder tells them apart
 	// eKuiper takes each of these as text, whatever its type.
 	optional := s.props.Object("optional")
-	text := func(key string) string { 
+	text := func(key string) string {
 		if value := optional.Value(key); value != nil {
 			return fmt.Sprint(value)
 		}

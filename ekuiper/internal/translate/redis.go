@@ -18,7 +18,6 @@ func redisSub(s *stream) reader {
 	return r
 }
 
-
 func redisTable(s *stream) map[string]any {
 	database, err := strconv.Atoi(s.dataSource)
 	if err != nil {

@@ -119,9 +119,7 @@ func (s *stream) addCache(table settings) {
 		return
 	}
 	table["cacheTtl"] = cmp.Or(lifetime, forEver).String()
-	if !cachesMisses {
-		table["cacheMisses"] = false
-	}
+	set(table, "refetchMisses", !cachesMisses)
 }
 
 // addReader adds a stream's endpoint and its decoders.

@@ -17,6 +17,8 @@ type Source interface {
 	// Owner returns the chain that the source belongs to, or nil while there is none.
 	Owner() types.RuleEngine
 	Metrics() metrics.Source
+	// EndSessionAtStop makes the source, as it stops, have its server drop what that keeps for it.
+	EndSessionAtStop()
 }
 
 // sources are listed here, because RuleGo has no way to list a chain's running endpoints.
@@ -45,6 +47,15 @@ func Sources(ruleEngine types.RuleEngine) (all []metrics.Source) {
 		}
 	}
 	return all
+}
+
+// EndSession is [Source.EndSessionAtStop] for one of a chain's endpoints.
+func EndSession(ruleEngine types.RuleEngine, endpointID string) {
+	for key := range sources.Range {
+		if source := key.(Source); source.Owner() == ruleEngine && source.Metrics().ID == endpointID {
+			source.EndSessionAtStop()
+		}
+	}
 }
 
 // EndpointID returns the id of the chain's endpoint at an index. One that has

@@ -33,7 +33,7 @@ func (b *Batch) Add(m Message) {
 	}
 	b.entries = append(b.entries, entry{
 		Message: stream.Message{Type: cmp.Or(m.Type, m.Topic), Topic: m.Topic, Data: m.Data, DataType: string(m.DataType), Metadata: m.Metadata, Position: m.Position, Lineage: m.Lineage},
-		path:    m.Path, rejected: m.Rejected, mayRepeat: m.MayRepeat, skipped: m.Skipped,
+		path:    m.Path, rejected: m.Rejected, mayRepeat: m.MayRepeat, skipped: m.Skipped, hidesTopic: m.HidesTopic,
 	})
 }
 

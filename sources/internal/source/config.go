@@ -20,6 +20,7 @@ import (
 type common struct {
 	Arrays               bool   `json:"arrays" label:"Always arrays" desc:"Sends JSON rows as arrays, of one row or of all that are at hand, in place of a message for each"`
 	MaxReconnectInterval string `json:"maxReconnectInterval" label:"Longest wait to reconnect" desc:"After a fault, the wait before the next attempt doubles up to this"`
+	MessageType          string `json:"messageType" label:"Message type" desc:"The type of every message, which can name its stream. By default it is the topic"`
 	Durability           string `json:"durability" label:"Durability" desc:"none keeps nothing on disk, so the source starts afresh in each run. By default it keeps its place as the SQL nodes that it feeds keep their state" component:"{\"type\":\"select\",\"options\":[{\"label\":\"none\",\"value\":\"none\"}]}"`
 }
 
@@ -29,6 +30,7 @@ func commonDefaults() common { return common{MaxReconnectInterval: "5s"} }
 type settings struct {
 	source      Source
 	arrays      bool
+	messageType string
 	longestWait time.Duration
 	// meaning is the same for two endpoints of which one can go on for the other.
 	meaning string
@@ -54,7 +56,7 @@ func (k *Kind[C]) configure(configuration types.Configuration, host *Host) (*set
 	if err != nil {
 		return nil, err
 	}
-	s := &settings{arrays: shared.Arrays, meaning: string(meaning), drains: k.Drains, queues: k.Queues, matches: k.Matches}
+	s := &settings{arrays: shared.Arrays, messageType: shared.MessageType, meaning: string(meaning), drains: k.Drains, queues: k.Queues, matches: k.Matches}
 	s.longestWait, err = shared.longestWait()
 	if err != nil {
 		return nil, err

@@ -79,10 +79,13 @@ func (d *dispatcher) deliver(entries []entry) (taken int) {
 	}
 }
 
-// place completes the entries' positions.
+// place completes the entries' positions and types.
 func (d *dispatcher) place(entries []entry) {
 	for i := range entries {
 		e := &entries[i]
+		if d.settings.messageType != "" {
+			e.Type = d.settings.messageType
+		}
 		if !e.Position.Known() {
 			d.numbered.Offset.Minor++
 			e.Position = d.numbered

@@ -52,6 +52,9 @@ func (r *route) plain() bool {
 func (r *route) deliveryOf(e *entry) stream.Message {
 	m := e.Message
 	m.Position = m.Position.Via(r.step)
+	if e.hidesTopic {
+		m.Topic = ""
+	}
 	return m
 }
 

@@ -32,8 +32,10 @@ type runner struct {
 	// wiring is the host's.
 	wiring   *atomic.Pointer[wiring]
 	orphaned atomic.Bool
-	status   status
-	lag      *lagReporter
+	// endsSession is set once the host has asked that the stop end the source's session.
+	endsSession atomic.Bool
+	status      status
+	lag         *lagReporter
 
 	// running ends at a stop, and lasting after its grace.
 	running, lasting context.Context
@@ -167,6 +169,7 @@ func (r *runner) run(s *session, predecessors []<-chan struct{}) {
 		r.holder.Store(&holder)
 	}
 	introduceOthers()
+	defer r.endSession()
 	waits := stream.Backoff{Longest: r.settings.longestWait}
 	for ; r.running.Err() == nil; s = r.newSession() {
 		began := time.Now()
@@ -187,6 +190,21 @@ func (r *runner) run(s *session, predecessors []<-chan struct{}) {
 				r.status.reconnects.Add(1)
 			}
 		}
+	}
+}
+
+// EndSessionAtStop makes the runner a [chain.Source].
+func (r *runner) EndSessionAtStop() { r.endsSession.Store(true) }
+
+func (r *runner) endSession() {
+	ender, hasSession := r.settings.source.(SessionEnder)
+	if !hasSession || !r.endsSession.Load() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(r.lasting, grace/2)
+	defer cancel()
+	if err := ender.EndSession(ctx); err != nil {
+		r.host.Warnf("its server may keep its session until it next connects: %v", err)
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 // Kind describes one type of endpoint, whose configuration is the struct C. The tags of C give
-// its keys and its form, as for a node. Every kind also has the keys arrays, maxReconnectInterval and durability.
+// its keys and its form, as for a node. Every kind also has the keys arrays, messageType, maxReconnectInterval and durability.
 type Kind[C any] struct {
 	Type, Label, Desc string
 	// Defaults returns the configuration in which no key is given.
@@ -67,6 +67,12 @@ type Replier interface {
 	Reply(body []byte, setting func(key string) string) error
 }
 
+// SessionEnder is a Source whose server keeps messages for it while it is away.
+type SessionEnder interface {
+	// EndSession has the server drop those, and keep no more. It is called after the last connection, if the host has asked for that.
+	EndSession(ctx context.Context) error
+}
+
 // ErrFinished is the error of Read, or of Connect, for a source that has nothing more to give.
 var ErrFinished = errors.New("the source has nothing more to give")
 
@@ -79,6 +85,8 @@ type Message struct {
 	Type string
 	// Topic, unless empty, goes in the metadata as topic.
 	Topic string
+	// HidesTopic keeps it out of the metadata, so that it only chooses the routers.
+	HidesTopic bool
 	// Data must stay as it is until the next Read. The chain gets a copy.
 	Data []byte
 	// DataType is JSON by default, whatever Data holds.
@@ -108,4 +116,5 @@ type entry struct {
 	path               string
 	rejected           *engine.Rejection
 	mayRepeat, skipped bool
+	hidesTopic         bool
 }

@@ -17,7 +17,8 @@ var EdgeXProperties = []string{"id", "deviceName", "profileName", "sourceName", 
 
 // EdgeX makes one row of an event, with the given properties and a column for
 // each resource. The event may be bare, in a request, or in a message bus's envelope.
-func EdgeX(properties []string) Func {
+// With fullMetadata, the metadata also has what each reading says of itself.
+func EdgeX(properties []string, fullMetadata bool) Func {
 	return func(content []byte) (Decoded, error) {
 		metadata := map[string]string{}
 		event, err := edgexEvent(content, metadata)
@@ -53,6 +54,11 @@ func EdgeX(properties []string) Func {
 			putMetadata(metadata, reading.resourceName+".tags", reading.tags)
 			if string(reading.origin) != metadata["origin"] {
 				putMetadata(metadata, reading.resourceName+".origin", reading.origin)
+			}
+			if fullMetadata {
+				for _, name := range []string{"id", "origin", "deviceName", "profileName", "valueType"} {
+					putMetadata(metadata, reading.resourceName+"."+name, element.Get(name))
+				}
 			}
 		}
 		rows, err := row.Value()

@@ -16,10 +16,10 @@ import (
 
 // FuzzAnyPayload checks that no format panics, writes to its input, or gives anything but rows.
 func FuzzAnyPayload(f *testing.F) {
-	protobuf, err := Protobuf(protofile.File{Path: "../../testdata/telemetry.proto", Message: "Reading", Properties: types.NewProperties()})
+	protobuf, err := Protobuf(protofile.File{Path: "../../testdata/telemetry.proto", Message: "Reading", Properties: types.NewProperties()}, false)
 	require.NoError(f, err)
 	all := []Func{
-		JSON, CBOR, MessagePack, protobuf, Neuron, EdgeX([]string{"origin"}), Text("t"), Value("v"), Bytes("b"), Influx(0),
+		JSON, CBOR, MessagePack, protobuf, Neuron, EdgeX([]string{"origin"}, true), Split(";", nil), URLEncoded, InField("p", "", JSON), InField("p", "l", JSON), Text("t"), Value("v"), Bytes("b"), Influx(0),
 		Delimited(rowfile.Options{}),
 		Delimited(rowfile.Options{Headerless: true}), Delimited(rowfile.Options{Headerless: true, Delimiter: ';', Columns: []string{"a", "b"}}),
 	}

@@ -17,7 +17,8 @@ import (
 )
 
 // Protobuf reads the file, and returns the decoder of its message.
-func Protobuf(file protofile.File) (Func, error) {
+// With enumNumbers, an enum is its number and not its name.
+func Protobuf(file protofile.File, enumNumbers bool) (Func, error) {
 	descriptor, err := file.Load()
 	if err != nil {
 		return nil, err
@@ -34,14 +35,17 @@ func Protobuf(file protofile.File) (Func, error) {
 		if len(content) > 0 && len(message.GetUnknown()) == len(content) {
 			return Decoded{}, fmt.Errorf("the payload has none of the fields of %s", descriptor.FullName())
 		}
-		var w protoWriter
+		w := protoWriter{enumNumbers: enumNumbers}
 		w.message(message)
 		return asRows(w.Value())
 	}, nil
 }
 
 // protoWriter differs from protojson in that 64-bit integers are numbers.
-type protoWriter struct{ payload.Writer }
+type protoWriter struct {
+	payload.Writer
+	enumNumbers bool
+}
 
 func (w *protoWriter) message(message protoreflect.Message) {
 	if w.Failed() || w.wellKnown(message) {
@@ -129,7 +133,7 @@ func (w *protoWriter) value(field protoreflect.FieldDescriptor, value protorefle
 	case protoreflect.Uint32Kind, protoreflect.Uint64Kind, protoreflect.Fixed32Kind, protoreflect.Fixed64Kind:
 		w.Uint(value.Uint())
 	case protoreflect.EnumKind:
-		if known := field.Enum().Values().ByNumber(value.Enum()); known != nil {
+		if known := field.Enum().Values().ByNumber(value.Enum()); known != nil && !w.enumNumbers {
 			w.Text([]byte(known.Name()))
 		} else {
 			w.Int(int64(value.Enum()))
