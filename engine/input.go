@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,6 +24,8 @@ type input struct {
 	head    flow.Operator
 	clock   *flow.Clock
 	meta    []metaSlot
+	// metaKeys is where allMeta sorts them.
+	metaKeys []string
 	// dated is set on event time.
 	dated bool
 	// isUnheard is set from when a source goes away until the next row.
@@ -98,11 +101,37 @@ func (in *input) fill(row *Row, env *eval.Env) *flow.Rejection {
 		return rejection
 	}
 	for _, m := range in.meta {
-		if text, found := row.Meta[m.key]; found {
-			in.row.Values[m.slot] = value.Text(strings.ToValidUTF8(text, "\uFFFD"))
+		if text, found := row.Meta[m.key]; m.key == AllMetaKeys && in.ReadMeta != nil {
+			in.row.Values[m.slot] = in.allMeta(row.Meta, env)
+		} else if found {
+			in.row.Values[m.slot] = in.metaValue(m.key, text, &env.Arena)
 		}
 	}
 	return nil
+}
+
+func (in *input) metaValue(key, text string, arena *value.Arena) value.Value {
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	if in.ReadMeta == nil {
+		return value.Text(text)
+	}
+	return in.ReadMeta(key, text, arena)
+}
+
+// allMeta returns the metadata as an object, in order of its keys.
+func (in *input) allMeta(meta map[string]string, env *eval.Env) value.Value {
+	for key := range meta {
+		in.metaKeys = append(in.metaKeys, key)
+	}
+	slices.Sort(in.metaKeys)
+	draft := append(env.Draft(), '{')
+	for _, key := range in.metaKeys {
+		draft = append(jsonrow.AppendText(draft, key), ':')
+		draft = append(env.JSON.Append(draft, in.metaValue(key, meta[key], &env.Arena)), ',')
+	}
+	clear(in.metaKeys)
+	in.metaKeys = value.Recycle(in.metaKeys)
+	return env.KeepObject(draft)
 }
 
 // router finds the inputs that read a row's stream.

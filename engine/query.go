@@ -182,6 +182,9 @@ func (q *Query) OptionalFields(names ...string) []string {
 	return slices.DeleteFunc(q.fields(false, names...), func(field string) bool { return slices.Contains(needed, field) })
 }
 
+// AllMetaKeys is among [Query.MetaKeys] if the query reads every key, as meta(*) does in eKuiper's dialect.
+const AllMetaKeys = syntax.AllMeta
+
 // MetaKeys returns, in order, the keys of [Row.Meta] that the query reads.
 func (q *Query) MetaKeys() (keys []string) {
 	for _, input := range q.plan.Inputs {

@@ -3,6 +3,7 @@ package stream
 import (
 	"errors"
 	"iter"
+	"slices"
 
 	"github.com/weirsql/weir/engine"
 )
@@ -62,6 +63,7 @@ func (in *Input) countRows() (rows int) {
 type metaPicker struct {
 	keys   []string
 	picked map[string]string
+	credentials credentialKeys
 }
 
 // pick returns nil if the query reads no metadata. The map is valid until the next call.
@@ -72,6 +74,9 @@ func (p *metaPicker) pick(m *Message) map[string]string {
 	if p.picked == nil {
 		p.picked = make(map[string]string, len(p.keys))
 	}
+	if slices.Contains(p.keys, engine.AllMetaKeys) {
+		p.pickAll(m)
+	}
 	for _, key := range p.keys {
 		if value, ok := m.Meta(key); ok {
 			p.picked[key] = value
@@ -80,6 +85,19 @@ func (p *metaPicker) pick(m *Message) map[string]string {
 		}
 	}
 	return p.picked
+}
+
+// pickAll leaves out the keys that look like credentials, and those that only say where a result came from.
+func (p *metaPicker) pickAll(m *Message) {
+	clear(p.picked)
+	for key, value := range m.Metadata {
+		if key != KeyResultID && !p.credentials.has(key) {
+			p.picked[key] = value
+		}
+	}
+	if m.Topic != "" {
+		p.picked[KeyTopic] = m.Topic
+	}
 }
 
 // rowsOf yields the inputs' rows as the query gets them.

@@ -54,8 +54,7 @@ type recentRows struct {
 	last int64
 	// meta is the metadata of the input under way, as a sample holds it.
 	meta []byte
-	// isCredential remembers the verdict on some keys of the metadata.
-	isCredential map[string]bool
+	credentials credentialKeys
 }
 
 // offerTaken is offer for the inputs that have an outcome, but not for one that is to be sent again.
@@ -116,7 +115,7 @@ func (r *recentRows) readMeta(m *Message) {
 	const mostMetaBytes = 2 << 10
 	r.meta = r.meta[:0]
 	add := func(key, value string) {
-		if len(r.meta)+len(key)+len(value) <= mostMetaBytes && !r.holdsCredential(key) {
+		if len(r.meta)+len(key)+len(value) <= mostMetaBytes && !r.credentials.has(key) {
 			r.meta = appendSized(appendSized(r.meta, key), value)
 		}
 	}
@@ -130,18 +129,21 @@ func (r *recentRows) readMeta(m *Message) {
 	}
 }
 
-func (r *recentRows) holdsCredential(key string) bool {
+// credentialKeys remembers, for some keys of the metadata, whether they look like credentials.
+type credentialKeys struct{ verdicts map[string]bool }
+
+func (c *credentialKeys) has(key string) bool {
 	const mostRemembered = 64
-	verdict, isKnown := r.isCredential[key]
+	verdict, isKnown := c.verdicts[key]
 	if isKnown {
 		return verdict
 	}
 	verdict = secret.IsName(key) || strings.Contains(strings.ToLower(key), "cookie")
-	if r.isCredential == nil {
-		r.isCredential = map[string]bool{}
+	if c.verdicts == nil {
+		c.verdicts = map[string]bool{}
 	}
-	if len(r.isCredential) < mostRemembered {
-		r.isCredential[strings.Clone(key)] = verdict
+	if len(c.verdicts) < mostRemembered {
+		c.verdicts[strings.Clone(key)] = verdict
 	}
 	return verdict
 }

@@ -84,12 +84,16 @@ type record struct {
 type inputFilter struct {
 	// metaKeys are those that the query reads.
 	metaKeys []string
+	credentials *credentialKeys
 	// keep is the record's, and stores the storage's.
 	keep   Outlets
 	stores func(key string) bool
 }
 
 func (f *inputFilter) storesKey(key string) bool {
+	if slices.Contains(f.metaKeys, engine.AllMetaKeys) && !f.credentials.has(key) {
+		return true
+	}
 	return slices.Contains(f.metaKeys, key) || f.keep != 0 && (f.stores == nil || f.stores(key))
 }
 

@@ -181,7 +181,7 @@ func (j *Job) apply(c *Config, b *Batch, round *lookupRound, looped bool) *engin
 	s := j.machine.newStep()
 	s.kind, s.time, s.limits, s.points = kindBatch, now.wall, j.limits(), c.Points
 	s.inputs, s.looked, s.outcomes = round.inputs, round.answers, b.Outcomes
-	s.filter = inputFilter{metaKeys: j.machine.meta.keys, stores: j.running.Storage.Stores}
+	s.filter = inputFilter{metaKeys: j.machine.meta.keys, credentials: &j.machine.meta.credentials, stores: j.running.Storage.Stores}
 	s.wanted = &s.filter
 	if j.store.keeps() {
 		s.keep, s.filter.keep, s.callers = b.Keep, b.Keep, b.Callers

@@ -8,17 +8,26 @@ import "github.com/weirsql/weir/engine/internal/syntax"
 type rule struct {
 	*syntax.Select
 	ruleOptions
+	// memos has the alias of each Shared expression.
+	memos []string
 }
 
 // Translate rewrites the query in place, or refuses it through syntax.Refuse.
 func Translate(query *syntax.Query) {
 	r := &rule{Select: query.Branches[0]}
+	r.IsTranslated = true
 	r.readOptions()
+	r.typeSources()
+	r.setTime()
+	r.expandAliases()
+	r.nameColumns()
 	r.RewriteAll(func(e syntax.Expr) syntax.Expr {
 		if call, isCall := e.(*syntax.Call); isCall {
 			return r.call(call)
 		}
-		return e
+		return r.operand(e)
 	})
+	r.Where, r.Having = requireBoolean(r.Where), requireBoolean(r.Having)
+	r.keepConstantKeys()
 	r.window()
 }

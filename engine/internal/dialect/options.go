@@ -14,6 +14,8 @@ type ruleOptions struct {
 	// isEventTime is also set by our own TIMESTAMP.
 	isEventTime, sendNilField, sendMetaToSink bool
 	lateTolerance                             time.Duration
+	// keepsWholeNumbers is useInt64ForWholeNumber, for every source.
+	keepsWholeNumbers bool
 }
 
 // readOptions takes eKuiper's options out of WITH, and leaves ours.
@@ -27,6 +29,8 @@ func (r *rule) readOptions() {
 			r.sendNilField = isOn(option)
 		case "SENDMETATOSINK":
 			r.sendMetaToSink = isOn(option)
+		case "USEINT64FORWHOLENUMBER":
+			r.keepsWholeNumbers = isOn(option)
 		case "LATETOLERANCE":
 			r.lateTolerance = durationOf(option)
 		default:

@@ -24,7 +24,12 @@ func (b Binder) Bind(e syntax.Expr) Func {
 	if resolved := b.Resolve(e); resolved != nil {
 		return resolved
 	}
+	if syntax.IsStrict(e) {
+		return b.strict(e, false)
+	}
 	switch e := e.(type) {
+	case *syntax.Shared:
+		return Once(e.Memo, b.Bind(e.X))
 	case *syntax.Literal:
 		return constant(e.Value)
 	case *syntax.Interval:
@@ -94,7 +99,8 @@ func neverBoolean(e syntax.Expr) bool {
 	case *syntax.Unary:
 		return e.Op != "NOT"
 	case *syntax.Chain:
-		return e.Ops[0] != "AND" && e.Ops[0] != "OR"
+		takesBooleans := e.Strict && !slices.ContainsFunc(e.Ops, func(op string) bool { return op != "&" && op != "|" && op != "^" })
+		return e.Ops[0] != "AND" && e.Ops[0] != "OR" && !takesBooleans
 	default:
 		return false
 	}

@@ -27,15 +27,20 @@ func (b Binder) slice(base Func, bounds *syntax.Slice) Func {
 				*index += int64(jsonrow.Length(args[0], &env.Arena))
 			}
 		}
-		mark, out, elements := env.Arena.Mark(), append(env.Arena.Buf, '['), jsonrow.Open(args[0], &env.Arena)
-		for i := int64(0); i < to && elements.More(); i++ {
-			if element := elements.Raw(); i >= from {
-				out = append(append(out, element...), ',')
-			}
-		}
-		env.Arena.Buf = jsonrow.CloseList(out, ']')
-		return value.Array(env.Arena.Since(mark))
+		return env.elements(args[0], from, to)
 	})
+}
+
+// elements returns those of an array from one position up to another.
+func (e *Env) elements(array value.Value, from, to int64) value.Value {
+	mark, out, elements := e.Arena.Mark(), append(e.Arena.Buf, '['), jsonrow.Open(array, &e.Arena)
+	for i := int64(0); i < to && elements.More(); i++ {
+		if element := elements.Raw(); i >= from {
+			out = append(append(out, element...), ',')
+		}
+	}
+	e.Arena.Buf = jsonrow.CloseList(out, ']')
+	return value.Array(e.Arena.Since(mark))
 }
 
 // edit leaves each rekept member where it stood, and puts one that the object lacks at the end.

@@ -14,6 +14,9 @@ func (b Binder) Steps(base Func, steps []syntax.Step) Func {
 	if len(steps) == 0 {
 		return base
 	}
+	if steps[0].Strict {
+		return b.strictSteps(base, steps)
+	}
 	if names := syntax.Keys(steps); len(names) > 0 {
 		return b.Steps(Members(base, names), steps[len(names):])
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -28,6 +29,12 @@ const (
 type Column struct {
 	Name string
 	Role Role
+	// Omit says when a Named column is left out.
+	Omit syntax.Omission
+}
+
+func (c *Column) omits(v value.Value) bool {
+	return c.Omit == syntax.OmitAlways || v.IsNull() && (c.Omit == syntax.OmitNull || c.Omit == syntax.OmitMissing && !v.IsFound())
 }
 
 // Layout writes rows as JSON objects.
@@ -35,6 +42,7 @@ type Layout struct {
 	columns []Column
 	keys    []string // each name as JSON, with its colon
 	spreads bool
+	omits   bool
 }
 
 // NewLayout returns the layout of rows that start with these columns, whose names differ.
@@ -44,6 +52,7 @@ func NewLayout(columns []Column) *Layout {
 		l.keys = append(l.keys, string(jsonrow.AppendText(nil, column.Name))+":")
 	}
 	l.spreads = slices.ContainsFunc(columns, func(c Column) bool { return c.Role != Added && c.Role != Named })
+	l.omits = slices.ContainsFunc(columns, func(c Column) bool { return c.Omit != syntax.OmitNever })
 	return l
 }
 
@@ -58,14 +67,16 @@ func (l *Layout) Append(dst []byte, json *jsonrow.Writer, values []value.Value) 
 	dst = append(dst, '{')
 	if !l.spreads {
 		for i, key := range l.keys {
-			dst = append(json.Append(append(dst, key...), values[i]), ',')
+			if !l.omits || !l.columns[i].omits(values[i]) {
+				dst = append(json.Append(append(dst, key...), values[i]), ',')
+			}
 		}
 		return jsonrow.CloseList(dst, '}')
 	}
 	for i, column := range l.columns {
 		if v := values[i]; v.Kind() == value.KindObject && (column.Role == Star || column.Role == Element) {
 			dst = json.Spread(dst, v, int(column.Role))
-		} else if column.Role != Star && (column.Role != Optional || !v.IsAbsent()) { // a Star is NULL for the missing side of an outer join
+		} else if column.Role != Star && (column.Role != Optional || !v.IsAbsent()) && !column.omits(v) { // a Star is NULL for the missing side of an outer join
 			dst = json.Put(dst, l.keys[i], v, int(column.Role))
 		}
 	}

@@ -20,6 +20,7 @@ type Shape struct {
 	fields  []*Shape
 	byName  map[string]*Shape // once there are too many names to list
 	lengths uint64            // a bit for each name's length, which rules most keys out at once
+	typing  *typing           // nil without a schema
 }
 
 // NewShape returns a shape that reads nothing.
@@ -116,6 +117,9 @@ func (s *Shape) decode(scan *scanner, slots []value.Value) error {
 	if s.slot != noSlot {
 		slots[s.slot] = value.Object(value.View(scan.data[start:end]))
 	}
+	if s.typing != nil {
+		return s.typing.apply(slots, scan.arena)
+	}
 	return nil
 }
 
@@ -133,10 +137,16 @@ func notAnObject(scan *scanner, start int) error {
 // DecodeMap fills slots from a row of Go values.
 func (s *Shape) DecodeMap(row map[string]any, slots []value.Value, arena *value.Arena) error {
 	clear(slots)
+	var err error
 	if s.slot != noSlot {
-		return s.fill(row, slots, arena)
+		err = s.fill(row, slots, arena)
+	} else {
+		err = s.fillFields(row, slots, arena)
 	}
-	return s.fillFields(row, slots, arena)
+	if err != nil || s.typing == nil {
+		return err
+	}
+	return s.typing.apply(slots, arena)
 }
 
 func (s *Shape) fill(native any, slots []value.Value, arena *value.Arena) error {

@@ -7,6 +7,7 @@ import (
 	"github.com/weirsql/weir/engine/internal/join"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
 	"github.com/weirsql/weir/engine/internal/typed"
 )
 
@@ -21,6 +22,8 @@ type Scan struct {
 	Timing flow.Timing
 	// Rows is set for VALUES, which the pipeline reads by itself.
 	Rows *join.Packed
+	// ReadMeta gives the value of one key of the metadata. If it is nil, that is the text.
+	ReadMeta func(key, text string, arena *value.Arena) value.Value
 }
 
 // Describe implements Op.

@@ -46,7 +46,7 @@ const (
 // markAliases decides which names may be aliases. It runs once the paths are qualified.
 func (b *block) markAliases() {
 	b.aliases, b.through = map[string]*alias{}, map[syntax.Expr]throughAliases{}
-	b.relation.aliases = b
+	b.relation.aliases, b.usedAliases = b, b.Memos
 	kept := b.keptAsFields()
 	for _, it := range b.Items {
 		own := &alias{Item: it, size: it.End - it.Start}

@@ -57,7 +57,9 @@ func (p *planner) block(q *syntax.Select, around surroundings) *rows {
 	b.joinSubqueries()
 	b.moveConditions()
 	b.translateWindows()
-	b.checkQuotes(!around.laterBranch)
+	if !q.IsTranslated {
+		b.checkQuotes(!around.laterBranch)
+	}
 	timeColumn := b.chooseTime()
 	if q.Match != nil {
 		b.planMatch()
@@ -240,6 +242,9 @@ func (b *block) sourceName(alias string) string {
 func (b *block) spellClauses() {
 	for _, item := range b.items {
 		b.spell("select %q %q", item.name, item.text)
+		if b.IsTranslated { // which also tells its operators from ours of the same text
+			b.spell("omit %d", item.Omit)
+		}
 	}
 	b.spell("where %q\ngroup %q\nhaving %q", syntax.Format(b.spelledWhere), syntax.FormatList(b.GroupBy), syntax.Format(b.Having))
 	for _, key := range b.OrderBy {

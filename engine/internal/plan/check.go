@@ -30,6 +30,9 @@ func (c checker) check(e syntax.Expr) *typed.Expr {
 	if path, ok := e.(*syntax.Path); ok {
 		return c.steps(c.check(path.Base), path.Steps)
 	}
+	if shared, ok := e.(*syntax.Shared); ok {
+		return c.check(shared.X)
+	}
 	return c.operation(e)
 }
 
@@ -65,7 +68,11 @@ func (c checker) steps(base *typed.Expr, steps []syntax.Step) *typed.Expr {
 		if names := syntax.Keys(steps); len(names) > 0 {
 			base, steps = base.Member(names), steps[len(names):]
 		} else {
-			base, steps = &typed.Expr{Op: "?[?]", Args: []*typed.Expr{base, c.check(steps[0].Index)}}, steps[1:]
+			op := "?[?]"
+			if steps[0].Strict {
+				op = "strict ?[?]"
+			}
+			base, steps = &typed.Expr{Op: op, Args: []*typed.Expr{base, c.check(steps[0].Index)}}, steps[1:]
 		}
 	}
 	return base
@@ -73,7 +80,7 @@ func (c checker) steps(base *typed.Expr, steps []syntax.Step) *typed.Expr {
 
 // checker returns the one for the clauses that read a row of a relation.
 func (b *block) checker(r *relation) checker {
-	c := checker{calendar: b.sharedCalendar(), wholeRow: func() *typed.Expr { return r.sources[0].check(nil) }}
+	c := checker{calendar: b.sharedCalendar(), wholeRow: r.checkWholeRow}
 	c.resolve = func(e syntax.Expr) *typed.Expr {
 		if path, ok := fieldPath(e); ok {
 			return r.checkField(c, path)

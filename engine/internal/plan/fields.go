@@ -46,10 +46,12 @@ func (r *relation) field(path *syntax.Path) eval.Func {
 		sources = []*source{r.find(path.Source)} // which refuses the name
 	}
 	var read eval.Func
-	if alias == nil {
+	if alias == nil && !path.IsOptional {
 		read = r.firstOf(sources, names, path.Span)
 	} else {
 		r.planner.optionally(func() { read = r.firstOf(sources, names, path.Span) })
+	}
+	if alias != nil {
 		read = eval.OrElse(read, eval.Members(alias, names[1:]))
 	}
 	return r.binder.Steps(read, path.Steps[len(names):])
@@ -148,6 +150,8 @@ type decoded struct {
 	// number is that of the source in the census.
 	number int
 	paths  map[int]*decodedPath // by the slot of the nested path
+	// typing is nil unless the rows have types.
+	typing *syntax.Typing
 }
 
 type decodedPath struct {
@@ -164,8 +168,12 @@ func (p *planner) newDecoded(name string) *decoded {
 // source takes the expression for its whole row.
 func (d *decoded) source(alias string, row *typed.Expr) *source {
 	read := func(names []string) eval.Func { return d.path(names).read }
+	check := row.Member
+	if d.typing != nil {
+		check = func(names []string) *typed.Expr { return typedMember(row, d.typing, names) }
+	}
 	return &source{
-		alias: alias, shape: d.shape, timeUnit: noTime, readSpare: read, check: row.Member,
+		alias: alias, shape: d.shape, timeUnit: noTime, readSpare: read, check: check,
 		read:  func(names []string, _ syntax.Span) eval.Func { return read(names) },
 		has:   func([]string) presence { return maybe },
 		place: func(names []string) *census.Place { return d.path(names).place },
@@ -191,7 +199,7 @@ func (d *decoded) path(names []string) *decodedPath {
 	}
 	path := &decodedPath{place: d.Census.NewPlace(d.number), read: eval.Slot(slot)}
 	path.place.Slots, d.paths[slot] = []int{slot}, path
-	if len(names) < 2 {
+	if len(names) < 2 || d.typing != nil { // in a row that has types, a.b is never a flat key
 		return path
 	}
 	var groups [][]int

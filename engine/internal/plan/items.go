@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+
 	"github.com/weirsql/weir/engine/internal/analytic"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/syntax"
@@ -12,6 +14,14 @@ type item struct {
 	syntax.Item
 	name, text string
 	role       flow.Role
+}
+
+func (it item) column() flow.Column {
+	column := flow.Column{Name: it.name, Role: it.role}
+	if it.role == flow.Named {
+		column.Omit = it.Omit
+	}
+	return column
 }
 
 // isChange reports whether the item gives a column only when its value has changed.
@@ -29,7 +39,9 @@ func (b *block) nameItems() {
 		}
 	}
 	for _, parsed := range b.Items {
-		b.refuseSharedOver(parsed)
+		if !b.IsTranslated {
+			b.refuseSharedOver(parsed)
+		}
 		if call, ok := parsed.Expr.(*syntax.Call); ok && isBuiltIn(call, analytic.ChangedColumns) {
 			b.expandChanges(parsed, call)
 			continue
@@ -50,8 +62,8 @@ func (b *block) nameItems() {
 }
 
 func (b *block) itemName(parsed syntax.Item) string {
-	if parsed.Alias != "" {
-		return parsed.Alias
+	if parsed.Alias != "" || b.IsTranslated {
+		return cmp.Or(parsed.Alias, parsed.Name)
 	}
 	return b.columnName(parsed.Expr, parsed.Span)
 }
@@ -127,7 +139,7 @@ func (p *planner) columnName(e syntax.Expr, at syntax.Span) string {
 
 // itemNamed returns the item that a path in GROUP BY, HAVING or ORDER BY names.
 func (b *block) itemNamed(path *syntax.Path) (int, bool) {
-	if len(path.Steps) == 1 && !path.Qualified {
+	if len(path.Steps) == 1 && !path.Qualified && !b.IsTranslated {
 		if i, found := b.byName[path.Steps[0].Name]; found {
 			return i, true
 		}

@@ -167,7 +167,7 @@ func (j *joining) planTable(table Table) {
 		j.planLiveTable(table)
 		return
 	}
-	rows := j.newDecoded(name)
+	rows := j.decodedAs(name, j.Source.Typing)
 	shape := rows.shape
 	row := &typed.Expr{Kind: typed.Table, Op: name}
 	j.pair(j.newRelation(feed{}, rows.source(j.Source.Alias, row)))

@@ -76,6 +76,9 @@ func (p *planner) inherit(outer options, own []syntax.Option) options {
 	merged, seen := options{}, map[string]bool{}
 	maps.Copy(merged, outer)
 	for i := range own {
+		if own[i].IsImplied && p.Batch && own[i].Name != optionZone {
+			continue
+		}
 		s, hidden := p.setting(&own[i]), outer[own[i].Name]
 		if seen[s.Name] {
 			syntax.Refuse(s.Span, "%s is set twice", s.Name)
@@ -100,6 +103,8 @@ func (p *planner) setting(option *syntax.Option) *setting {
 	switch text := strings.ToLower(s.Value); {
 	case !slices.Contains(knownOptions, s.Name):
 		syntax.RefuseWithHint(s.Span, orList(s.Name, knownOptions), "there is no option %s", s.Name)
+	case s.Name == optionZone && s.IsImplied:
+		s.zone, _ = value.LoadZone(s.Value) // the machine's, which is always there
 	case s.Name == optionZone:
 		s.zone = parseZone(s.Value, s.ValueAt)
 	case s.Name == optionFormat:
@@ -202,7 +207,7 @@ func (p *planner) checkEffects() {
 	for _, s := range slices.SortedFunc(maps.Values(p.settings), func(a, b *setting) int { return a.Start - b.Start }) {
 		why, hint := "this query has no window", "remove it"
 		switch {
-		case s.heeded:
+		case s.heeded || s.IsImplied:
 			continue
 		case s.Name == optionTTL:
 			why = "this query keeps no keys"

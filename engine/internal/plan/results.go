@@ -38,14 +38,14 @@ func (b *block) selectList(binder eval.Binder, check func(syntax.Expr) *typed.Ex
 			r.unnest, e = i, call.Args[0]
 		}
 		if b.ranking.reads(e) { // it is bound once all else is
-			r.add(logical.Column{Column: flow.Column{Name: it.name, Role: it.role}, Text: it.describe()}, nil)
+			r.add(logical.Column{Column: it.column(), Text: it.describe()}, nil)
 			continue
 		}
 		bound := binder.Bind(e)
 		if it.role == flow.Element && b.expands {
 			r.array, bound = bound, func(env *eval.Env) value.Value { return env.Element }
 		}
-		r.add(logical.Column{Column: flow.Column{Name: it.name, Role: it.role}, Text: it.describe()}, b.shared(it, bound))
+		r.add(logical.Column{Column: it.column(), Text: it.describe()}, b.shared(it, bound))
 	}
 	for i, it := range b.items { // a column can read an aggregate that a later one has bound
 		if !b.ranking.reads(it.Expr) {
@@ -158,7 +158,7 @@ func (b *block) addDistinct(selected []logical.Column) {
 }
 
 func (it item) describe() string {
-	if name := syntax.FormatName(it.name); it.Alias != "" && name != it.text && it.role != flow.Star {
+	if name := syntax.FormatName(it.name); (it.Alias != "" || it.Name != "") && name != it.text && it.role != flow.Star {
 		return it.text + " AS " + name
 	}
 	return it.text

@@ -169,6 +169,9 @@ func (g *groups) resolveSelected(e syntax.Expr) eval.Func {
 
 // strict returns the binder for a clause that may name only keys, selected columns and aggregates.
 func (g *groups) strict(clause string, items eval.Binder) eval.Binder {
+	if g.IsTranslated { // any field is that of the group's first row, as in SELECT
+		return g.selecting
+	}
 	return g.naming(clause, g.itemsBy(items))
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weirsql/weir/engine/internal/census"
+	"github.com/weirsql/weir/engine/internal/dialect"
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/join"
@@ -102,8 +103,33 @@ func (r *relation) find(alias string) *source {
 	return nil
 }
 
-// wholeRow is what a function that asks for the row is given: that of the first source.
-func (r *relation) wholeRow() eval.Func { return r.sources[0].read(nil, syntax.Span{}) }
+// wholeRow is what a function that asks for the row is given: that of the first source or, in eKuiper's dialect, the fields of all.
+func (r *relation) wholeRow() eval.Func {
+	if !r.mergesSides() {
+		return r.sources[0].read(nil, syntax.Span{})
+	}
+	var sides []eval.Func
+	for _, s := range r.sources {
+		sides = append(sides, s.read(nil, syntax.Span{}))
+	}
+	layout := flow.NewLayout(slices.Repeat([]flow.Column{{Role: flow.Star}}, len(sides)))
+	return eval.Apply(sides, false, layout.Object)
+}
+
+func (r *relation) checkWholeRow() *typed.Expr {
+	if !r.mergesSides() {
+		return r.sources[0].check(nil)
+	}
+	row := &typed.Expr{Op: "the fields of all", Type: typed.Record}
+	for _, s := range r.sources {
+		row.Args = append(row.Args, s.check(nil))
+	}
+	return row
+}
+
+func (r *relation) mergesSides() bool {
+	return len(r.sources) > 1 && r.planner.Settings.Dialect == syntax.EKuiper
+}
 
 func noTime([]syntax.Step) (time.Duration, bool) { return 0, false }
 
@@ -171,8 +197,16 @@ func (b *block) stream(from syntax.Source) *relation {
 	} else {
 		b.checkBatchSource(from)
 	}
-	rows := b.newDecoded(from.Name)
+	if from.Options != nil {
+		outer := b.options
+		b.options = b.inherit(outer, from.Options)
+		defer func() { b.options = outer }()
+	}
+	rows := b.decodedAs(from.Name, from.Typing)
 	input := &Input{Scan: logical.Scan{Name: from.Name, Shape: rows.shape, Source: rows.number, Rows: values}, options: b.options}
+	if b.IsTranslated {
+		input.ReadMeta = dialect.MetaValue
+	}
 	b.Inputs = append(b.Inputs, input)
 	row := &typed.Expr{Kind: typed.Stream, Op: from.Name}
 	r := b.newRelation(feed{node: &logical.Node{Op: &input.Scan}, inputs: []*Input{input}}, rows.source(from.Alias, row))

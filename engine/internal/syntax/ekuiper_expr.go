@@ -52,7 +52,7 @@ func (p *parser) ekuiperWordPredicate(start int, x Expr) Expr {
 		return &Between{Span: p.since(start), X: x, Low: low, High: high}
 	case p.accept("LIKE"):
 		pattern := p.ekuiperSum()
-		return &Like{Span: p.since(start), X: x, Pattern: pattern, Escape: `\`}
+		return &Like{Span: p.since(start), X: x, Pattern: pattern}
 	}
 	p.unexpected("IN, BETWEEN or LIKE")
 	return nil

@@ -46,6 +46,9 @@ type Source struct {
 	Columns []string
 	// Declaration is the CREATE statement of its name in eKuiper's dialect, or nil.
 	Declaration *Declaration
+	// Typing is nil unless its rows have types. Options hold for this source alone, in place of the SELECT's.
+	Typing  *Typing
+	Options []Option
 }
 
 // Join adds a source to those before it.
@@ -83,6 +86,9 @@ type Select struct {
 	OrderBy []SortKey
 	Limit   int64 // NoLimit when absent
 	Options []Option
+	// IsTranslated is set where a dialect has named every column, and left no name that stands for one. Memos counts its Shared expressions.
+	IsTranslated bool
+	Memos        int
 }
 
 // NoLimit is the Limit of a query without LIMIT.
@@ -101,6 +107,7 @@ type Item struct {
 	Name string
 	// Invisible keeps the column out of the result.
 	Invisible bool
+	Omit      Omission
 }
 
 // Expressions returns those of the item, with nil for a star's.
@@ -125,9 +132,11 @@ type Option struct {
 	Name    string
 	Value   string
 	ValueAt Span
+	// IsImplied is set for one that a dialect has added. It is not refused for having no effect.
+	IsImplied bool
 }
 
-// Expr is an expression. NOT IN, NOT LIKE and their kin parse as NOT around the plain form.
+// Expr is an expression. NOT IN, NOT LIKE and their kin parse as NOT around the plain form. IsStrict tells what Strict means.
 type Expr interface {
 	Pos() Span
 	// Operands returns the expressions directly inside, with nil for an absent one.
@@ -160,12 +169,16 @@ type (
 		// first other source that has it, and then, with MayBeAlias, the column of SELECT that has the name.
 		// Neither is part of the canonical text.
 		AnySource, MayBeAlias bool
+		// IsOptional is set where it is no fault if no row has the field.
+		IsOptional bool
 	}
 	// Step is .Name or, when Index is set, [Index].
 	Step struct {
 		Span
 		Name  string
 		Index Expr
+		// Strict makes an index outside its array an error. GivesFloat makes a float of an integer that it finds.
+		Strict, GivesFloat bool
 	}
 	// Slice is the Index of [From:To]. Either may be nil.
 	Slice struct {
@@ -189,6 +202,7 @@ type (
 		Span
 		Op string
 		X  Expr
+		Strict bool
 	}
 	// Chain is a run of left-associative operators of one precedence, with
 	// Ops[i] between Terms[i] and Terms[i+1]. Being flat, a long run adds no depth.
@@ -196,12 +210,14 @@ type (
 		Span
 		Terms []Expr
 		Ops   []string
+		Strict bool
 	}
 	// Comparison is =, !=, <, <=, >, >=, IS DISTINCT FROM, CONTAINS or MATCHES.
 	Comparison struct {
 		Span
 		Op   string
 		X, Y Expr
+		Strict bool
 	}
 	// Is tests for NULL, TRUE or FALSE.
 	Is struct {
@@ -214,6 +230,7 @@ type (
 		Span
 		X    Expr
 		List []Expr
+		Strict bool
 	}
 	// InQuery is X IN (SELECT …) or, with a nil X, EXISTS (SELECT …).
 	InQuery struct {
@@ -227,6 +244,7 @@ type (
 	Between struct {
 		Span
 		X, Low, High Expr
+		Strict bool
 	}
 	// Like is LIKE or, with IgnoreCase, ILIKE.
 	Like struct {
@@ -234,6 +252,7 @@ type (
 		X, Pattern Expr
 		Escape     string
 		IgnoreCase bool
+		Strict bool
 	}
 	// Case is either form of CASE. Subject and Else may be nil.
 	Case struct {
@@ -241,6 +260,7 @@ type (
 		Subject    Expr
 		When, Then []Expr
 		Else       Expr
+		Strict bool
 	}
 	// Cast is CAST or TRY_CAST. Type is text, and nearly always a literal.
 	Cast struct {

@@ -68,7 +68,7 @@ func (p *parser) prefixed(operand func() Expr) Expr {
 	op := p.next()
 	x := operand()
 	p.depth--
-	return &Unary{p.since(op.Start), strings.ToUpper(op.text), x}
+	return &Unary{Span: p.since(op.Start), Op: strings.ToUpper(op.text), X: x}
 }
 
 func (p *parser) predicate() Expr {
@@ -97,7 +97,7 @@ func (p *parser) predicate() Expr {
 
 func negated(e Expr, negate bool) Expr {
 	if negate {
-		return &Unary{e.Pos(), "NOT", e}
+		return &Unary{Span: e.Pos(), Op: "NOT", X: e}
 	}
 	return e
 }
@@ -113,7 +113,7 @@ func (p *parser) comparison(start int, x Expr) Expr {
 		}
 		return negated(&Is{p.since(start), x, value.Null}, op == "!=")
 	}
-	return &Comparison{p.since(start), op, x, y}
+	return &Comparison{Span: p.since(start), Op: op, X: x, Y: y}
 }
 
 func isNull(e Expr) bool {
@@ -126,7 +126,7 @@ func (p *parser) is(start int, x Expr) Expr {
 	if p.accept("DISTINCT") {
 		p.expect("FROM")
 		y := p.operand()
-		return negated(&Comparison{p.since(start), "IS DISTINCT FROM", x, y}, negate)
+		return negated(&Comparison{Span: p.since(start), Op: "IS DISTINCT FROM", X: x, Y: y}, negate)
 	}
 	want, ok := p.literalWord()
 	if !ok {
@@ -144,12 +144,12 @@ func (p *parser) wordPredicate(start int, x Expr) Expr {
 			return &InQuery{p.since(start), x, query, p.tokensSince(opening)}
 		}
 		list := p.inList()
-		return &In{p.since(start), x, list}
+		return &In{Span: p.since(start), X: x, List: list}
 	case p.accept("BETWEEN"):
 		low := p.operand()
 		p.expect("AND")
 		high := p.operand()
-		return &Between{p.since(start), x, low, high}
+		return &Between{Span: p.since(start), X: x, Low: low, High: high}
 	case p.accept("LIKE", "ILIKE"):
 		like := &Like{X: x, Pattern: p.operand(), IgnoreCase: op.is("ILIKE")}
 		if p.token.is("ESCAPE") && !p.peek().is(",", "FROM") {
@@ -166,7 +166,7 @@ func (p *parser) wordPredicate(start int, x Expr) Expr {
 		if op.is("MATCHES") {
 			p.countRepeats(y)
 		}
-		return &Comparison{p.since(start), strings.ToUpper(op.text), x, y}
+		return &Comparison{Span: p.since(start), Op: strings.ToUpper(op.text), X: x, Y: y}
 	}
 	p.unexpected("IN, BETWEEN, LIKE, ILIKE, CONTAINS or MATCHES")
 	return nil

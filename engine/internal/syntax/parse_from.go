@@ -112,7 +112,7 @@ func (p *parser) using(left, right string) Expr {
 	for more := true; more; more = p.accept(",") {
 		name := p.name("a column's name")
 		at := p.previous.Span
-		all.Terms = append(all.Terms, &Comparison{at, "=", Column(at, left, name), Column(at, right, name)})
+		all.Terms = append(all.Terms, &Comparison{Span: at, Op: "=", X: Column(at, left, name), Y: Column(at, right, name)})
 	}
 	p.expect(")")
 	if len(all.Terms) == 1 {

@@ -183,6 +183,8 @@ func (p *printer) expr(e Expr) {
 		p.operand("", e.To)
 	case *Edit:
 		p.edit(e)
+	case *Shared:
+		p.operand("", e.X)
 	case *Star:
 		p.text("*")
 	}

@@ -13,14 +13,14 @@ func Rewrite(e Expr, replace func(Expr) Expr) Expr {
 	if replaced := replace(e); replaced != nil {
 		return replaced
 	}
-	for _, operand := range operandsOf(e) {
+	for _, operand := range OperandPlaces(e) {
 		*operand = Rewrite(*operand, replace)
 	}
 	return e
 }
 
-// operandsOf returns the places that hold the operands of e.
-func operandsOf(e Expr) []*Expr {
+// OperandPlaces returns the places that hold the operands of e.
+func OperandPlaces(e Expr) []*Expr {
 	switch e := e.(type) {
 	case *Path:
 		places := []*Expr{&e.Base}
@@ -30,6 +30,8 @@ func operandsOf(e Expr) []*Expr {
 		return places
 	case *Slice:
 		return []*Expr{&e.From, &e.To}
+	case *Shared:
+		return []*Expr{&e.X}
 	case *Edit:
 		return append(placesOf(e.Values), &e.X)
 	case *Array:
@@ -118,7 +120,7 @@ func Clone(e Expr) Expr {
 			over.PartitionBy, over.OrderBy, c.Over = slices.Clone(over.PartitionBy), slices.Clone(over.OrderBy), &over
 		}
 	}
-	for _, operand := range operandsOf(copied) {
+	for _, operand := range OperandPlaces(copied) {
 		*operand = Clone(*operand)
 	}
 	return copied
@@ -129,7 +131,7 @@ func RewriteUp(e Expr, replace func(Expr) Expr) Expr {
 	if e == nil {
 		return nil
 	}
-	for _, operand := range operandsOf(e) {
+	for _, operand := range OperandPlaces(e) {
 		*operand = RewriteUp(*operand, replace)
 	}
 	return replace(e)
@@ -137,6 +139,13 @@ func RewriteUp(e Expr, replace func(Expr) Expr) Expr {
 
 // RewriteAll applies RewriteUp to every expression of the query, but not to those of its subqueries or its MATCH_RECOGNIZE.
 func (s *Select) RewriteAll(replace func(Expr) Expr) {
+	for _, place := range s.Places() {
+		*place = RewriteUp(*place, replace)
+	}
+}
+
+// Places returns those that hold the expressions of the query, but not those of its subqueries or its MATCH_RECOGNIZE.
+func (s *Select) Places() []*Expr {
 	places := slices.Concat(placesOfOrder(s.OrderBy), placesOf(s.GroupBy), []*Expr{&s.Where, &s.Having, &s.Qualify})
 	for i := range s.Items {
 		places = append(places, &s.Items[i].Expr)
@@ -150,7 +159,5 @@ func (s *Select) RewriteAll(replace func(Expr) Expr) {
 	if s.Window != nil {
 		places = append(places, &s.Window.Trigger)
 	}
-	for _, place := range places {
-		*place = RewriteUp(*place, replace)
-	}
+	return places
 }

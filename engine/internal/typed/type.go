@@ -50,6 +50,9 @@ func commonType(options []*Expr) Type {
 // NewOperation returns the node for an expression that is no name. operands are those of e, with nil for an absent one.
 func NewOperation(e syntax.Expr, operands []*Expr) *Expr {
 	operation := &Expr{Op: syntax.FormatOperator(e), Type: typeOf(e, operands)}
+	if syntax.IsStrict(e) {
+		operation.Op = "strict " + operation.Op
+	}
 	for _, operand := range operands {
 		if operand != nil {
 			operation.Args = append(operation.Args, operand)
@@ -87,6 +90,12 @@ func typeOf(e syntax.Expr, operands []*Expr) Type {
 
 // typeOfChain knows that + also joins text, and that + and - also move times.
 func typeOfChain(e *syntax.Chain, terms []*Expr) Type {
+	if e.Strict && e.Ops[0] != "AND" && e.Ops[0] != "OR" {
+		if last := e.Ops[len(e.Ops)-1]; last == "&" || last == "|" || last == "^" { // which also take booleans
+			return Any
+		}
+		return Number
+	}
 	if e.Ops[0] != "+" && e.Ops[0] != "-" {
 		return operatorTypes[e.Ops[0]]
 	}

@@ -93,3 +93,17 @@ func (h *Held) Get() Value {
 	}
 	return v
 }
+
+// AsFloat returns an integer as a float, and any other value as it is. One that a float cannot hold is still written with all its digits.
+func (a *Arena) AsFloat(v Value) Value {
+	const exact = 1 << 53
+	switch {
+	case v.kind != KindInt:
+		return v
+	case v.Int() > -exact && v.Int() < exact:
+		return SpelledFloat(float64(v.Int()), "")
+	}
+	mark := a.Mark()
+	a.Buf = v.AppendScalar(a.Buf)
+	return SpelledFloat(v.Float(), a.Since(mark))
+}

@@ -46,6 +46,9 @@ func (c *Calendar) Instant(v Value, unit time.Duration) (int64, error) {
 	if v.kind == KindInt && c.Layout == nil {
 		return scaleWhole(v.Int(), unit)
 	}
+	if f := v.Float(); v.kind == KindFloat && c.Layout == nil && math.Abs(f) < 1<<53 && f == math.Trunc(f) {
+		return scaleWhole(int64(f), unit)
+	}
 	if c.Layout != nil {
 		if t, fits, err := c.byLayout(v); fits {
 			return t, err

@@ -1,0 +1,271 @@
+package dialect
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/weirsql/weir/engine/internal/aggregate"
+	"github.com/weirsql/weir/engine/internal/analytic"
+	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
+)
+
+// The limits on what aliases come to, once each use is replaced by its expression.
+const (
+	mostRepeatedBytes = 256 << 10
+	mostAliasDepth    = 4 * syntax.MaxDepth
+)
+
+// alias is a column that other expressions may read by its name.
+type alias struct {
+	*syntax.Item
+	place int
+	// isField is set if it only renames a field, and readsItself if it reads the field that it hides.
+	isField, readsItself bool
+	isExpanding          bool
+	// These describe its expression once isExpanded. size counts bytes of text, and depth levels of nesting.
+	isExpanded, aggregates bool
+	size, depth            int
+}
+
+// expansion replaces the uses of aliases by their expressions.
+type expansion struct {
+	*rule
+	byName, byFoldedName map[string]*alias
+	repeated             int
+}
+
+// scope is where a name stands.
+type scope struct {
+	// column is the place of the item in SELECT, or -1 in any other clause. owner is the alias of that item, or nil.
+	column int
+	owner  *alias
+	// perRow is set where an aggregate cannot be meant: inside another, or in GROUP BY.
+	perRow bool
+	depth  int
+}
+
+// expandAliases leaves no name that stands for a column.
+func (r *rule) expandAliases() {
+	x := &expansion{rule: r, byName: map[string]*alias{}, byFoldedName: map[string]*alias{}}
+	for i := range r.Items {
+		if item := &r.Items[i]; item.Alias != "" {
+			x.declare(item, i)
+		}
+	}
+	if len(x.byName) == 0 {
+		return
+	}
+	for i := range r.Items {
+		item := &r.Items[i]
+		if item.Alias != "" {
+			x.expand(x.byName[item.Alias], 0)
+		} else {
+			item.Expr = x.rewrite(item.Expr, scope{column: i})
+		}
+		for j := range item.Replace {
+			item.Replace[j].Expr = x.rewrite(item.Replace[j].Expr, scope{column: i})
+		}
+	}
+	items, keys := r.Items, r.GroupBy
+	r.Items, r.GroupBy = nil, nil
+	for _, place := range r.Places() {
+		*place = x.rewrite(*place, scope{column: -1, perRow: *place == r.Where && x.hidesAggregated(r.Where)})
+	}
+	for i, key := range keys {
+		keys[i] = x.rewrite(key, scope{column: -1, perRow: true})
+	}
+	r.Items, r.GroupBy = items, keys
+	for _, a := range x.byName {
+		a.Expr = x.shared(a, a.Expr)
+	}
+}
+
+func (x *expansion) declare(item *syntax.Item, place int) {
+	if x.byName[item.Alias] != nil {
+		syntax.RefuseWithHint(item.Span, "give one of them another name with AS", "two columns are named %s", item.Alias)
+	}
+	a := &alias{Item: item, place: place, isField: isField(item.Expr), size: item.End - item.Start}
+	syntax.Walk(item.Expr, func(e syntax.Expr) {
+		name, _, isName := x.nameIn(e)
+		a.readsItself = a.readsItself || isName && name == item.Alias
+	})
+	x.byName[item.Alias], x.byFoldedName[strings.ToLower(item.Alias)] = a, a
+}
+
+// hidesAggregated reports whether a condition reads t, where SELECT has such as avg(t) AS t. Only the field can be meant.
+func (x *expansion) hidesAggregated(condition syntax.Expr) (found bool) {
+	syntax.Walk(condition, func(e syntax.Expr) {
+		if name, _, isName := x.nameIn(e); isName && x.byName[name] != nil {
+			found = found || x.byName[name].readsItself && x.byName[name].aggregates
+		}
+	})
+	return found
+}
+
+// nameIn returns the name that e starts with and the steps after it, if e is a path with no stream before it.
+func (x *expansion) nameIn(e syntax.Expr) (name string, rest []syntax.Step, ok bool) {
+	path, isPath := e.(*syntax.Path)
+	if !isPath || path.Base != nil || x.qualifier(path) != nil {
+		return "", nil, false
+	}
+	return path.Steps[0].Name, path.Steps[1:], true
+}
+
+func (x *expansion) expand(a *alias, depth int) {
+	if a.isExpanded {
+		return
+	}
+	if a.isExpanding {
+		syntax.RefuseWithHint(a.Span, "give one of the columns another name", "the alias %s is defined by way of itself", a.Alias)
+	}
+	a.isExpanding = true
+	a.Expr = x.rewrite(a.Expr, scope{column: a.place, owner: a, depth: depth})
+	a.isExpanded, a.aggregates, a.depth = true, holdsCall(a.Expr, isAggregate), depthOf(a.Expr)
+}
+
+func (x *expansion) rewrite(e syntax.Expr, at scope) syntax.Expr {
+	if e == nil {
+		return nil
+	}
+	at.depth++
+	if at.depth > mostAliasDepth {
+		refuseDeepAliases(e.Pos())
+	}
+	if call, isCall := e.(*syntax.Call); isCall && isAggregate(call) {
+		at.perRow = true
+	}
+	for _, operand := range syntax.OperandPlaces(e) {
+		*operand = x.rewrite(*operand, at)
+	}
+	if name, rest, isName := x.nameIn(e); isName {
+		return x.resolve(e.(*syntax.Path), name, rest, at)
+	}
+	return e
+}
+
+func refuseDeepAliases(at syntax.Span) {
+	syntax.Refuse(at, "with its aliases written out, the expression is nested deeper than the limit of %d", mostAliasDepth)
+}
+
+// resolve returns what a path means. An alias hides a field, except in its own expression. A column
+// before the alias reads the field of that name where there is one, unless the alias only renames another.
+func (x *expansion) resolve(path *syntax.Path, name string, rest []syntax.Step, at scope) syntax.Expr {
+	a := x.byName[name]
+	if a == nil && at.column < 0 {
+		a = x.byFoldedName[strings.ToLower(name)]
+	}
+	if a == nil || a == at.owner || givesColumns(a.Expr) {
+		return path
+	}
+	x.expand(a, at.depth)
+	comesFirst := at.column >= 0 && at.column < a.place && !a.isField
+	if at.perRow && a.aggregates || comesFirst && (a.readsItself || x.declares(name)) {
+		return path
+	}
+	x.repeated += a.size
+	if at.owner != nil {
+		at.owner.size += a.size
+	}
+	if x.repeated > mostRepeatedBytes {
+		syntax.RefuseWithHint(path.Span, "split the query between rules", "what the query repeats through aliases passes the limit of %d KiB", mostRepeatedBytes>>10)
+	}
+	if at.depth+a.depth > mostAliasDepth {
+		refuseDeepAliases(path.Span)
+	}
+	meant := syntax.Clone(a.Expr)
+	if x.Window == nil || at.column >= 0 && !at.perRow {
+		meant = x.shared(a, meant)
+	}
+	if comesFirst && !x.hasSchema() {
+		field := syntax.Column(path.Span, "", name)
+		field.IsOptional = true
+		meant = &syntax.Call{Span: path.Span, Name: "coalesce", Args: []syntax.Expr{field, meant}}
+	}
+	return withSteps(meant, rest, path.Span)
+}
+
+// shared has the expression of an alias computed once for each row, if it calls a function and is read by its name.
+// That saves the calls, and gives each use the same rand(). Aggregates and analytic calls are computed once anyway.
+func (x *expansion) shared(a *alias, e syntax.Expr) syntax.Expr {
+	keepsState := func(call *syntax.Call) bool { return isAggregate(call) || call.Over != nil || isAnalytic(call) }
+	if givesColumns(e) || !holdsCall(e, func(*syntax.Call) bool { return true }) || holdsCall(e, keepsState) {
+		return e
+	}
+	memo := slices.Index(x.memos, a.Alias)
+	switch {
+	case memo >= 0:
+	case e == a.Expr: // nothing reads it
+		return e
+	default:
+		memo, x.memos = len(x.memos), append(x.memos, a.Alias)
+	}
+	x.Memos = len(x.memos)
+	return &syntax.Shared{Span: e.Pos(), X: e, Memo: memo}
+}
+
+func withSteps(e syntax.Expr, steps []syntax.Step, at syntax.Span) syntax.Expr {
+	path, isPath := e.(*syntax.Path)
+	switch {
+	case len(steps) == 0:
+		return e
+	case !isPath:
+		return &syntax.Path{Span: at, Base: e, Steps: steps}
+	}
+	path.Steps = append(path.Steps, steps...)
+	return path
+}
+
+func isField(e syntax.Expr) bool {
+	path, isPath := e.(*syntax.Path)
+	return isPath && path.Base == nil && len(path.Steps) == 1
+}
+
+// givesColumns reports whether e is a call that makes rows or columns, and so has no one value.
+func givesColumns(e syntax.Expr) bool {
+	call, isCall := e.(*syntax.Call)
+	return isCall && (call.Name == "unnest" || call.Name == "extract" || call.Name == "changed_cols")
+}
+
+func isAggregate(call *syntax.Call) bool {
+	name := strings.TrimPrefix(call.WrittenName(), "inc_")
+	return call.Over == nil && (aggregate.Is(syntax.EKuiperPrefix+name) || aggregate.Is(name))
+}
+
+func isAnalytic(call *syntax.Call) bool {
+	return analytic.Is(syntax.EKuiperPrefix+call.WrittenName()) || analytic.Is(call.WrittenName())
+}
+
+func holdsCall(e syntax.Expr, matches func(*syntax.Call) bool) (found bool) {
+	syntax.Walk(e, func(e syntax.Expr) {
+		call, isCall := e.(*syntax.Call)
+		found = found || isCall && matches(call)
+	})
+	return found
+}
+
+func depthOf(e syntax.Expr) (depth int) {
+	if e == nil {
+		return 0
+	}
+	for _, operand := range e.Operands() {
+		depth = max(depth, depthOf(operand))
+	}
+	return depth + 1
+}
+
+// keepConstantKeys rewrites a key that is a constant, which in our SQL would be the position of a column.
+func (r *rule) keepConstantKeys() {
+	keep := func(key *syntax.Expr) {
+		if _, isConstant := syntax.Constant(*key); isConstant {
+			always := &syntax.Literal{Span: (*key).Pos(), Value: value.Bool(true)}
+			*key = &syntax.Case{Span: always.Span, When: []syntax.Expr{always}, Then: []syntax.Expr{*key}}
+		}
+	}
+	for i := range r.GroupBy {
+		keep(&r.GroupBy[i])
+	}
+	for i := range r.OrderBy {
+		keep(&r.OrderBy[i].Expr)
+	}
+}
