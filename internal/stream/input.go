@@ -61,8 +61,8 @@ func (in *Input) countRows() (rows int) {
 
 // metaPicker gives a query the metadata that it reads, in one map that it uses again.
 type metaPicker struct {
-	keys   []string
-	picked map[string]string
+	keys        []string
+	picked      map[string]string
 	credentials credentialKeys
 }
 

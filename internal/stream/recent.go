@@ -53,7 +53,7 @@ type recentRows struct {
 	// last numbers the rows that have been kept.
 	last int64
 	// meta is the metadata of the input under way, as a sample holds it.
-	meta []byte
+	meta        []byte
 	credentials credentialKeys
 }
 

@@ -83,7 +83,7 @@ type record struct {
 // inputFilter leaves out of the log what a replay has no use for.
 type inputFilter struct {
 	// metaKeys are those that the query reads.
-	metaKeys []string
+	metaKeys    []string
 	credentials *credentialKeys
 	// keep is the record's, and stores the storage's.
 	keep   Outlets

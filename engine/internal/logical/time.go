@@ -7,8 +7,8 @@ import (
 	"github.com/weirsql/weir/engine/internal/join"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
 	"github.com/weirsql/weir/engine/internal/syntax"
-	"github.com/weirsql/weir/engine/internal/value"
 	"github.com/weirsql/weir/engine/internal/typed"
+	"github.com/weirsql/weir/engine/internal/value"
 )
 
 // Scan is one reading of a stream. A query may read a stream more than once.

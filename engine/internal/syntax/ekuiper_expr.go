@@ -211,6 +211,6 @@ func (p *parser) ekuiperCall() Expr {
 		call.Over = p.overParts()
 		call.Over.Span = p.since(start)
 	}
-	call.Span = p.since(name.Start)
+	call.Span, p.calls = p.since(name.Start), append(p.calls, call)
 	return call
 }

@@ -200,23 +200,23 @@ type (
 	// Unary is NOT, -, + or ~.
 	Unary struct {
 		Span
-		Op string
-		X  Expr
+		Op     string
+		X      Expr
 		Strict bool
 	}
 	// Chain is a run of left-associative operators of one precedence, with
 	// Ops[i] between Terms[i] and Terms[i+1]. Being flat, a long run adds no depth.
 	Chain struct {
 		Span
-		Terms []Expr
-		Ops   []string
+		Terms  []Expr
+		Ops    []string
 		Strict bool
 	}
 	// Comparison is =, !=, <, <=, >, >=, IS DISTINCT FROM, CONTAINS or MATCHES.
 	Comparison struct {
 		Span
-		Op   string
-		X, Y Expr
+		Op     string
+		X, Y   Expr
 		Strict bool
 	}
 	// Is tests for NULL, TRUE or FALSE.
@@ -228,8 +228,8 @@ type (
 	// In is X IN (List).
 	In struct {
 		Span
-		X    Expr
-		List []Expr
+		X      Expr
+		List   []Expr
 		Strict bool
 	}
 	// InQuery is X IN (SELECT …) or, with a nil X, EXISTS (SELECT …).
@@ -244,7 +244,7 @@ type (
 	Between struct {
 		Span
 		X, Low, High Expr
-		Strict bool
+		Strict       bool
 	}
 	// Like is LIKE or, with IgnoreCase, ILIKE.
 	Like struct {
@@ -252,7 +252,7 @@ type (
 		X, Pattern Expr
 		Escape     string
 		IgnoreCase bool
-		Strict bool
+		Strict     bool
 	}
 	// Case is either form of CASE. Subject and Else may be nil.
 	Case struct {
@@ -260,7 +260,7 @@ type (
 		Subject    Expr
 		When, Then []Expr
 		Else       Expr
-		Strict bool
+		Strict     bool
 	}
 	// Cast is CAST or TRY_CAST. Type is text, and nearly always a literal.
 	Cast struct {
