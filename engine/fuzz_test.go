@@ -41,19 +41,22 @@ func FuzzQuery(f *testing.F) {
 	f.Add("SELECT *, row_number() OVER w AS rn FROM TABLE(HOP(TABLE s, DESCRIPTOR(ts), INTERVAL '2' SECOND, INTERVAL '4' SECOND)) WINDOW w AS (PARTITION BY window_end ORDER BY v) QUALIFY rn < 3")
 	f.Add("SELECT SESSION_END(a.ts, INTERVAL '2' SECOND), count(*) FROM s a JOIN s b ON a.d = b.d AND b.ts BETWEEN a.ts AND a.ts + 3000 GROUP BY SESSION(a.ts, INTERVAL '2' SECOND)")
 	f.Add("SELECT a.v FROM s a, s b JOIN s c USING (d) WHERE a.d = b.d AND a.v NOT IN (SELECT v FROM s x WHERE x.d = b.d) AND EXISTS (SELECT 1 FROM s) EMIT CHANGES")
-	f.Fuzz(func(t *testing.T, sql string) {
-		if _, err := engine.Compile(sql); err != nil {
-			var refusal *engine.SQLError
-			require.ErrorAs(t, err, &refusal)
-			require.Positive(t, refusal.Column)
-			return
-		}
-		d := newDriver(t, sql, engine.Limits{}, restoring)
-		d.push(fixtureRows()...)
-		d.flush()
-		requireValidResults(t, d.events)
-		require.NotEmpty(t, d.query.Explain())
-	})
+	f.Fuzz(func(t *testing.T, sql string) { checkRefusedOrRuns(t, sql) })
+}
+
+func checkRefusedOrRuns(t *testing.T, sql string, options ...engine.Option) {
+	t.Helper()
+	if _, err := engine.Compile(sql, options...); err != nil {
+		var refusal *engine.SQLError
+		require.ErrorAs(t, err, &refusal)
+		require.Positive(t, refusal.Column)
+		return
+	}
+	d := newDriver(t, sql, engine.Limits{}, restoring, options...)
+	d.push(fixtureRows()...)
+	d.flush()
+	requireValidResults(t, d.events)
+	require.NotEmpty(t, d.query.Explain())
 }
 
 // FuzzPathsAndTimes feeds the small languages inside SQL text: JSON paths, layouts, zones, durations and times.

@@ -92,9 +92,7 @@ func (p *planner) block(q *syntax.Select, around surroundings) *rows {
 	b.Walk(b.heedLayout)
 	b.Walk(b.spellFallbacks)
 	b.setCalendar(b.node)
-	if b.calendar() != (value.Calendar{}) {
-		b.spell("calendar %q %q", b.calendar().Zone, b.calendar().Layout)
-	}
+	b.spellCalendar()
 	return &rows{
 		feed: b.feed, columns: r.columns, windowed: b.windowed && b.live == nil, options: b.options, order: b.order,
 		timeUnit: b.timeUnit, trails: b.trails, computes: b.computes, holdsTime: b.holdsTime, keyNames: b.keyNames, ranking: b.rankingOfColumn,

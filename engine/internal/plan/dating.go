@@ -56,6 +56,17 @@ func (o options) calendar() (c value.Calendar) {
 	return c
 }
 
+// spellCalendar leaves out the machine's zone, so that a saved state still opens once that has been changed.
+func (b *block) spellCalendar() {
+	calendar := b.calendar()
+	if zone := b.options[optionZone]; zone != nil && zone.IsImplied {
+		calendar.Zone = 0
+	}
+	if calendar != (value.Calendar{}) {
+		b.spell("calendar %q %q", calendar.Zone, calendar.Layout)
+	}
+}
+
 func (b *block) sharedCalendar() *value.Calendar {
 	if b.ownCalendar == nil {
 		calendar := b.calendar()

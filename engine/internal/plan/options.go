@@ -104,7 +104,7 @@ func (p *planner) setting(option *syntax.Option) *setting {
 	case !slices.Contains(knownOptions, s.Name):
 		syntax.RefuseWithHint(s.Span, orList(s.Name, knownOptions), "there is no option %s", s.Name)
 	case s.Name == optionZone && s.IsImplied:
-		s.zone, _ = value.LoadZone(s.Value) // the machine's, which is always there
+		s.zone = value.MachineZone()
 	case s.Name == optionZone:
 		s.zone = parseZone(s.Value, s.ValueAt)
 	case s.Name == optionFormat:

@@ -60,6 +60,17 @@ func LoadZone(name string) (Zone, error) {
 	return zone, nil
 }
 
+// MachineZone returns the zone that the process runs in.
+var MachineZone = sync.OnceValue(func() Zone {
+	now := time.Now()
+	_, offset := now.Zone()
+	if start, end := now.ZoneBounds(); offset == 0 && start.IsZero() && end.IsZero() {
+		return 0
+	}
+	zone, _ := LoadZone("Local") // which is always there
+	return zone
+})
+
 // Name returns the name that LoadZone was given, or "" for a plain offset.
 func (z Zone) Name() string {
 	if z < firstNamed {
