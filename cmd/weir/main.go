@@ -50,7 +50,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newQueryCommand(), newRunCommand(), newServeCommand(), newCheckCommand(), newTestCommand(), newDeadLettersCommand(), newExplainCommand(), newFunctionsCommand(), newVersionCommand())
+	root.AddCommand(newQueryCommand(), newRunCommand(), newServeCommand(), newCheckCommand(), newImportCommand(), newTestCommand(), newDeadLettersCommand(), newExplainCommand(), newFunctionsCommand(), newVersionCommand())
 	root.SetVersionTemplate("weir {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
 	root.SetArgs(args)

@@ -16,7 +16,7 @@ func (b *builder) addActions() error {
 			owner := fmt.Sprintf("action %d (%.40s)", index+1, sinkType)
 			translated, err := action.Nodes(sinkType, entry[sinkType], action.Place{
 				Catalog: b.catalog, Data: b.place.Data, Rule: b.rule.ID, Index: index,
-				PushAddress: b.place.PushAddress, AllowHosts: b.place.AllowHosts, Environment: b.place.Environment,
+				PushAddress: b.place.PushAddress, AllowHosts: b.place.AllowHosts, Environment: b.place.Environment, SendsErrors: b.options.sendError,
 			})
 			if err != nil {
 				return fmt.Errorf("%s: %w", owner, err)

@@ -103,6 +103,16 @@ func (d *definition) chain() (Chain, error) {
 	return Chain{d.RuleChain.ID, text.Bytes()}, err
 }
 
+// Disabled returns a shared stream's chain, marked as one that is not to run.
+func (c Chain) Disabled() (Chain, error) {
+	d := new(definition)
+	if err := json.Unmarshal(c.JSON, d); err != nil {
+		return c, err
+	}
+	d.RuleChain.Disabled = true
+	return d.chain()
+}
+
 // escaped returns a name as it can stand in an id, a file's name or a topic. Any character
 // but a letter, a digit, _ and - becomes its code between dots, so no two names come to the same.
 func escaped(name string) string {

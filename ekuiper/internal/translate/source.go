@@ -126,6 +126,9 @@ func (s *stream) addCache(table settings) {
 func (b *builder) addReader(s *stream, r reader, source *Source, hasSiblings bool) error {
 	id := escaped(s.name)
 	source.Endpoint, source.Reader, source.keepsSession = "source_"+id, b.chain.RuleChain.ID, r.keepsSession
+	if path, isFile := r.settings["path"].(string); isFile && r.endpoint == spoolType {
+		b.Paths = append(b.Paths, path)
+	}
 	next := queryID
 	for i, decoder := range slices.Backward(s.decoders(r)) {
 		source.Decoder = [...]string{"decode_", "payload_"}[i] + id

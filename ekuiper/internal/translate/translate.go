@@ -52,6 +52,8 @@ type Translation struct {
 	Actions  []Action
 	// IsDisabled is set if Chain is, and HasSchedule if the rule has a cron, a duration or a cronDatetimeRange.
 	IsDisabled, HasSchedule bool
+	// Paths are those of the files that streams are to read. A table's is not among them, since its node checks that.
+	Paths []string
 	// Notes tell of keys that have no effect, and of what works otherwise than in eKuiper.
 	Notes []string
 }
