@@ -291,6 +291,7 @@ func (p *Pipeline) endWindow() {
 func (p *Pipeline) rejectResult(rejection *flow.Rejection, group []byte) {
 	p.ctx.ConfirmRefusals() // one of them may be this result, which will not come again
 	p.stats.RejectedResults++
+	p.ctx.NoteRejection(rejection)
 	p.reject(rejection, group, -1)
 }
 

@@ -25,6 +25,10 @@ type Env struct {
 	// Memos hold the row's values of the aliases that other expressions read, and Element that of unnest.
 	Memos   []Memo
 	Element value.Value
+	// Early holds the row's results of the analytic calls that come before its window.
+	Early []value.Value
+	// Frame describes the window whose rows are being given one by one.
+	Frame Frame
 	// GroupingSet is the one for which the row is being grouped.
 	GroupingSet int
 	// Census notes which fields the rows have had.
@@ -47,13 +51,15 @@ type Env struct {
 	// Watchdog is nil unless the query is being tried.
 	Watchdog Watchdog
 
-	err      error
-	ownErr   bool
-	faults   *faults
-	stack    []value.Value
-	scratch  []byte
-	list     []value.Value
-	prepared map[preparedKey]any
+	err    error
+	ownErr bool
+	// postponed is an error that PostponeErr has put aside.
+	postponed error
+	faults    *faults
+	stack     []value.Value
+	scratch   []byte
+	list      []value.Value
+	prepared  map[preparedKey]any
 }
 
 // ErrTooLong is the error of an expression whose result outgrows a message.

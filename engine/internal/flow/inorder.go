@@ -14,6 +14,9 @@ type InOrderSpec struct {
 	GroupsTies bool
 	// IsForDisorder is set where it follows a stream, and not an outer join. With Passes it then leaves the order as it is.
 	IsForDisorder, Passes bool
+	// IsStrict rejects a row that is behind the watermark, and moves the watermark up to each row before that goes on.
+	// With Passes it only rejects.
+	IsStrict bool
 }
 
 // inOrder holds each row until the watermark reaches its time.
@@ -32,10 +35,16 @@ const waitingBytes = 88
 
 // NewInOrder sorts rows by time. One that comes behind the watermark goes on at once.
 func NewInOrder(next Outlet, spec InOrderSpec) Operator {
+	if spec.IsStrict && spec.Passes {
+		return &punctual{next, Dawn}
+	}
 	return &inOrder{Outlet: next, InOrderSpec: spec, watermark: Dawn, forwarded: Dawn}
 }
 
 func (o *inOrder) Row(row *Row) Outcome {
+	if o.IsStrict && row.Time < o.watermark {
+		return Decline(o.Ctx.behind(row.Time, o.watermark))
+	}
 	if o.Passes || o.IsForDisorder && !o.GroupsTies && row.Time < o.forwarded {
 		return o.Operator.Row(row)
 	}
@@ -79,6 +88,9 @@ func (o *inOrder) Signal(signal Signal) {
 
 func (o *inOrder) Step() bool {
 	switch first := o.waiting.First(); {
+	case first != nil && o.IsStrict && first.Due <= o.watermark && o.forwarded < first.Due-1:
+		o.forwarded = first.Due - 1
+		o.Outlet.Signal(Signal{Kind: Watermark, Time: o.forwarded})
 	case first != nil && (o.dueAt(first.Due) <= o.watermark || o.flushing):
 		o.waiting.Stop(first)
 		o.Ctx.Budget.Grow(-waitingBytes - len(first.Owner))
@@ -113,6 +125,7 @@ func (o *inOrder) release(held *state.Timer[[]byte], row *Row) {
 	if trace := o.Ctx.Trace; trace != nil {
 		defer trace.Release(held, 0)()
 	}
+	o.Ctx.Env.StreamTime = row.Time
 	if o.Ctx.Interrupted {
 		o.Report(row, o.Ctx.Interrupt(errOrderUnknown))
 	} else {

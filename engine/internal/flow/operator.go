@@ -200,6 +200,7 @@ type Context struct {
 	// Followers holds, by a window's ID, the window that reads its results.
 	Followers map[int]Follower
 	unknowns
+	Verdicts
 	// HasBegun is set from the first row or flush.
 	HasBegun bool
 	// Editing is set during the partial flush that comes before an edit.

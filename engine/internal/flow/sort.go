@@ -41,6 +41,9 @@ type sorter struct {
 	keys []SortKey
 	keep int64 // how many rows LIMIT will let through; negative for all
 
+	// isAllOrNothing drops the rows of a window that is spoiled. isBounded holds them to twice the query's limit on bytes.
+	isAllOrNothing, isBounded bool
+
 	budget  *state.Budget
 	charged int
 
@@ -58,6 +61,12 @@ type extent struct{ start, end int64 }
 // order, with ties in order of arrival. When keep is not negative, it holds few more than that.
 func NewSort(next Outlet, keys []SortKey, keep int64, budget *state.Budget) Operator {
 	return &sorter{next: next, keys: keys, keep: keep, budget: budget}
+}
+
+// NewAllOrNothing is NewSort, perhaps with no keys, for windows that give no result at all if any has been rejected for a fault.
+// isBounded is for results that can far outnumber what the window held, as those of a join can.
+func NewAllOrNothing(next Outlet, keys []SortKey, keep int64, isBounded bool) Operator {
+	return &sorter{next: next, keys: keys, keep: keep, budget: new(state.Budget), isAllOrNothing: true, isBounded: isBounded}
 }
 
 const extentBytes = 16
@@ -78,6 +87,9 @@ func (s *sorter) Row(row *Row) Outcome {
 	s.buffer = binary.AppendVarint(s.buffer, row.Time)
 	for _, v := range row.Values {
 		s.buffer = state.AppendValue(s.buffer, v)
+	}
+	if s.isBounded {
+		s.budget.MaxBytes = 2 * s.next.Ctx.Budget.MaxBytes
 	}
 	if err := s.budget.Check(0, len(s.buffer)-start+extentBytes); err != nil {
 		s.buffer = s.buffer[:start]
@@ -118,7 +130,12 @@ func (s *sorter) Signal(signal Signal) {
 		s.next.Signal(signal)
 		return
 	}
-	s.sort()
+	if s.isAllOrNothing && s.next.Ctx.endWindow() {
+		s.rows = s.rows[:0]
+	}
+	if len(s.keys) > 0 {
+		s.sort()
+	}
 	s.sorted = true
 }
 
@@ -168,5 +185,8 @@ func (s *sorter) Transfer(a *state.Archive) {
 	})
 	a.Bool(&s.sorted)
 	a.Int(&s.sent)
+	if s.isAllOrNothing {
+		s.next.Ctx.transferFrame(a)
+	}
 	s.charge()
 }

@@ -49,6 +49,16 @@ type Source struct {
 	// Typing is nil unless its rows have types. Options hold for this source alone, in place of the SELECT's.
 	Typing  *Typing
 	Options []Option
+	// Filled makes the name a table that its stream fills, unless the query is given another table of that name.
+	Filled *Filling
+}
+
+// Filling says which of a stream's rows a table keeps: the latest of each Key, or else the Last few.
+type Filling struct {
+	Key  []string
+	Last int64
+	// Deletes holds for a row that removes its key. It reads that row by bare names, and may be nil.
+	Deletes Expr
 }
 
 // Join adds a source to those before it.
@@ -89,6 +99,11 @@ type Select struct {
 	// IsTranslated is set where a dialect has named every column, and left no name that stands for one. Memos counts its Shared expressions.
 	IsTranslated bool
 	Memos        int
+	// WindowFirst cuts the streams into windows first, or with no window into single messages. The joins and
+	// every other clause then read the rows of one at a time, and a failure anywhere leaves a window with no result.
+	WindowFirst bool
+	// FiltersFirst applies WHERE ahead of that window after all.
+	FiltersFirst bool
 }
 
 // NoLimit is the Limit of a query without LIMIT.
@@ -283,6 +298,8 @@ type (
 		StarOf, View string
 		// The planner sets ReadsAll for a call with OVER that reads all the rows of a window or a live table, and not just those so far.
 		ReadsAll bool
+		// IsEarly is set for an analytic call that reads the rows before their window does. To all else, its result is like a field.
+		IsEarly bool
 		// Script is set, by the planner, for a call of a function that was given with the query.
 		Script *Script
 		// ArgNames has the name that eKuiper gives to each argument of changed_cols, or "" where it gives none.
@@ -396,7 +413,9 @@ func (s *Select) Walk(visit func(Expr)) {
 		roots = append(roots, key.Expr)
 	}
 	if s.Window != nil {
-		roots = append(roots, s.Window.Trigger)
+		for _, place := range s.Window.places() {
+			roots = append(roots, *place)
+		}
 	}
 	for _, root := range roots {
 		Walk(root, visit)

@@ -157,7 +157,7 @@ func (s *Select) Places() []*Expr {
 		places = append(places, &s.Joins[i].On)
 	}
 	if s.Window != nil {
-		places = append(places, &s.Window.Trigger)
+		places = append(places, s.Window.places()...)
 	}
 	return places
 }

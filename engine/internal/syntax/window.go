@@ -11,20 +11,30 @@ import (
 // WindowKind tells the windows apart.
 type WindowKind uint8
 
-// The five windows.
+// The windows. The first three can take rows in any order of time.
 const (
 	Tumbling WindowKind = iota
 	Sliding
 	Session
 	Counting
 	Global
+	// Stepped is a counting window with a step, or one whose rows several groups share.
+	Stepped
+	// State is opened and closed by conditions on its rows.
+	State
+	// Trailing is a window for each row, which looks back from it.
+	Trailing
+	// Capped is a session with a longest duration.
+	Capped
+	// Given is no window of its own: it groups the rows of each window, or each message, that an earlier operator gives.
+	Given
 )
 
 // Window is the window of a GROUP BY.
 type Window struct {
 	Span
 	Kind   WindowKind
-	Size   time.Duration // a session's gap
+	Size   time.Duration // a session's gap, and how far a trailing window looks back
 	Slide  time.Duration // the size, for a tumbling window
 	Offset time.Duration
 	// Months makes Size and Slide count calendar months, each as one Month. Weeks makes windows start on Mondays.
@@ -36,6 +46,32 @@ type Window struct {
 	// Function is TUMBLE, HOP, CUMULATE or SESSION where it was written as in Flink. Time is then its column, or nil on arrival time.
 	Function string
 	Time     *Path
+
+	// Step is the number of rows from one Stepped window to the next.
+	Step int64
+	// Opens and Closes are the conditions of a state window. Without Closes, each row that opens one closes the one before.
+	Opens, Closes Expr
+	// Delay is how far a trailing window reaches past its row. Twice makes two windows of it: one up to the row, and one after it.
+	Delay time.Duration
+	Twice bool
+	// Longest is that of a Capped session.
+	Longest time.Duration
+	// Anchor, unless it is 0, is a unit of time. Tumbling and sliding windows then end at multiples of Slide from the start of the unit
+	// in which the query begins. A session is cut only at multiples of Longest from the start of the unit in which it begins.
+	Anchor time.Duration
+	// IsShared makes all groups share their windows, or those of one PARTITION BY. Otherwise each has its own.
+	IsShared bool
+	// Filter and Over may be nil.
+	Filter Expr
+	Over   *Over
+}
+
+// IsInOrder reports whether the window needs its rows one after another, and cuts that sequence.
+func (w *Window) IsInOrder() bool { return w.Kind > Global && w.Kind != Given }
+
+// EndsByTime reports whether it is the watermark that closes the window.
+func (w *Window) EndsByTime() bool {
+	return w.Kind <= Session || w.Kind == Trailing || w.Kind == Capped
 }
 
 // Period returns the time after which the starts of tumbling or sliding windows repeat.
@@ -60,22 +96,26 @@ func (w *Window) Start() time.Duration {
 const maxPanes = 100_000
 
 // Panes returns how many panes make up a tumbling or sliding window. No window's edge cuts a pane.
-func (w *Window) Panes() int64 {
-	a, b := w.Size, w.Slide
+func (w *Window) Panes() int64 { return int64(w.Size / greatestCommonDivisor(w.Size, w.Slide)) }
+
+// PaneRows returns how many rows a pane of a Stepped window has.
+func (w *Window) PaneRows() int64 { return greatestCommonDivisor(w.Count, w.Step) }
+
+func greatestCommonDivisor[T ~int64](a, b T) T {
 	for b != 0 {
 		a, b = b, a%b
 	}
-	return int64(w.Size / a)
+	return a
 }
 
-// WindowNames are the windows that are written as calls, in the order of their WindowKind.
-var WindowNames = []string{"TumblingWindow", "SlidingWindow", "SessionWindow", "CountingWindow"}
+// WindowNames are the windows that are written as calls. The first four are in the order of their WindowKind.
+var WindowNames = []string{"TumblingWindow", "SlidingWindow", "SessionWindow", "CountingWindow", "StateWindow", "TrailingWindow"}
 
 func (p *parser) atWindow() bool {
 	if p.token.is("GLOBAL") {
-		return p.peek().is("WINDOW")
+		return p.dialect == Weir && p.peek().is("WINDOW")
 	}
-	return (p.token.is(WindowNames...) || p.token.is("HoppingWindow", "CountWindow", "StateWindow")) && p.peek().is("(")
+	return (p.token.is(WindowNames...) || p.token.is("HoppingWindow", "CountWindow")) && p.peek().is("(")
 }
 
 func (p *parser) window() *Window {
@@ -89,22 +129,30 @@ func (p *parser) window() *Window {
 	}
 	p.expect("(")
 	switch {
+	case p.dialect == EKuiper:
+		p.windowOfEKuiper(w, name)
 	case name.is("StateWindow"):
-		RefuseWithHint(name.Span, "use MATCH_RECOGNIZE with a pattern such as (START RUN*? STOP), or GLOBAL WINDOW TRIGGER WHEN", "Weir has no STATEWINDOW")
+		p.stateWindow(w)
+	case name.is("TrailingWindow"):
+		w.Kind, w.Size = Trailing, ParseDuration(p.durationText())
+		if p.accept(",") {
+			w.Delay = ParseDuration(p.durationText())
+		}
 	case name.is("CountingWindow", "CountWindow"):
 		p.countingWindow(w)
 	case p.token.kind != tokenNumber && ekuiperUnits[strings.ToLower(p.token.text)] != 0:
 		p.ekuiperWindow(w, name)
 	case name.is("SessionWindow"):
 		w.Kind, w.Size = Session, positive(p.durationText())
+		if p.accept(",") {
+			w.Kind, w.Longest = Capped, positive(p.durationText())
+		}
 	default:
 		p.gridWindow(w, name)
 	}
 	p.expect(")")
 	w.Span = p.since(name.Start)
-	if p.token.is("OVER", "FILTER") {
-		RefuseWithHint(p.token.Span, "choose its rows with WHERE, and its results with HAVING", "a window takes no %s", strings.ToUpper(p.token.text))
-	}
+	p.windowClauses(w)
 	w.checkPanes()
 	return w
 }
@@ -117,8 +165,11 @@ func (w *Window) checkPanes() {
 
 func (p *parser) countingWindow(w *Window) {
 	w.Kind, w.Count = Counting, p.count(1)
-	if p.accept(",") && p.count(1) != w.Count {
-		RefuseWithHint(p.previous.Span, fmt.Sprintf("for a result on each row, write an aggregate with OVER (ROWS %d PRECEDING)", w.Count-1), "counting windows cannot overlap or leave gaps")
+	if !p.accept(",") {
+		return
+	}
+	if step := p.count(1); step != w.Count {
+		w.Kind, w.Step = Stepped, step
 	}
 }
 
@@ -127,29 +178,33 @@ var ekuiperUnits = map[string]time.Duration{"dd": day, "hh": time.Hour, "mi": ti
 // ekuiperWindow reads the arguments of a window that begin with a unit.
 func (p *parser) ekuiperWindow(w *Window, name token) {
 	unit := ekuiperUnits[strings.ToLower(p.next().text)]
-	length := func() time.Duration {
-		p.expect(",")
-		n := p.count(1)
-		if n > int64(maxDuration/unit) {
-			refuseLongDuration(p.previous.Span)
-		}
-		return time.Duration(n) * unit
-	}
-	w.Size = length()
+	w.Size = p.lengthIn(unit, 1)
 	switch {
 	case name.is("TumblingWindow"):
 		w.Kind, w.Slide = Tumbling, w.Size
 	case name.is("HoppingWindow"):
-		w.Kind, w.Slide = Sliding, length()
+		w.Kind, w.Slide = Sliding, p.lengthIn(unit, 1)
 	case name.is("SlidingWindow"):
-		RefuseWithHint(name.Span, fmt.Sprintf("write an aggregate with OVER (RANGE '%[1]s' PRECEDING) or, for a result at every slide, SlidingWindow('%[1]s', slide)", FormatDuration(w.Size)),
+		RefuseWithHint(name.Span, fmt.Sprintf("write TrailingWindow('%[1]s') or, for a result at every slide, SlidingWindow('%[1]s', slide)", FormatDuration(w.Size)),
 			"eKuiper's sliding window gives a result for each row, and Weir's does not")
 	default:
+		longest := w.Size
 		if p.token.is(",") {
-			w.Size = length()
+			w.Size = p.lengthIn(unit, 1)
 		}
-		RefuseWithHint(name.Span, fmt.Sprintf("write SessionWindow('%s')", FormatDuration(w.Size)), "eKuiper's session has a longest duration, and Weir's has only a gap, for each key")
+		RefuseWithHint(name.Span, fmt.Sprintf("write SessionWindow('%s', '%s'), with OVER () for one session of all keys", FormatDuration(w.Size), FormatDuration(longest)),
+			"eKuiper's session is one for the whole stream, and Weir's is one for each key")
 	}
+}
+
+// lengthIn reads a comma, and a number of units.
+func (p *parser) lengthIn(unit time.Duration, least int64) time.Duration {
+	p.expect(",")
+	n := p.count(least)
+	if n > int64(maxDuration/unit) {
+		refuseLongDuration(p.previous.Span)
+	}
+	return time.Duration(n) * unit
 }
 
 // gridWindow reads the arguments of a tumbling or sliding window.
@@ -206,8 +261,32 @@ func positive(text string, at Span) time.Duration {
 
 // FormatWindow returns the window as it would be written in GROUP BY.
 func FormatWindow(w *Window) string {
+	text := w.formatCall() + w.formatOver()
+	if w.Anchor != 0 {
+		text += " aligned within " + FormatDuration(w.Anchor)
+	}
+	if w.Twice {
+		text += " in two parts"
+	}
+	return text
+}
+
+func (w *Window) formatCall() string {
 	var lengths []string
 	switch w.Kind {
+	case Stepped:
+		return fmt.Sprintf("CountingWindow(%d, %d)", w.Count, w.Step)
+	case State:
+		return "StateWindow(" + FormatList(w.Conditions()) + ")"
+	case Trailing:
+		if w.Delay == 0 {
+			return fmt.Sprintf("TrailingWindow('%s')", FormatDuration(w.Size))
+		}
+		return fmt.Sprintf("TrailingWindow('%s', '%s')", FormatDuration(w.Size), FormatDuration(w.Delay))
+	case Capped:
+		return fmt.Sprintf("SessionWindow('%s', '%s')", FormatDuration(w.Size), FormatDuration(w.Longest))
+	case Given:
+		return "the rows that come together"
 	case Counting:
 		return fmt.Sprintf("CountingWindow(%d)", w.Count)
 	case Global:

@@ -2,7 +2,6 @@ package window
 
 import (
 	"cmp"
-	"time"
 
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/state"
@@ -34,7 +33,6 @@ type pause struct {
 }
 
 func newGaps(g *grouper) gaps {
-	const anyLength = 365 * 24 * time.Hour
 	budget, period := &g.ctx.Budget, int64(cmp.Or(g.spec.Idleness.TTL, anyLength))
 	return gaps{
 		refused: newLedger(period), missing: newLedger(period),

@@ -50,19 +50,33 @@ type Spec struct {
 	Direct bool
 	// isFirstStep is set by FirstStep.
 	isFirstStep bool
+
+	// IsAllOrNothing is set where a later operator drops all of a window's results if one fails.
+	IsAllOrNothing bool
+	Cuts
 }
 
 // New returns the operator for spec.
 func New(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
-	g := &grouper{ctx: ctx, next: next, spec: spec, table: aggregate.NewTable(spec.Aggregates, &ctx.Env, &ctx.Budget)}
+	budget := &ctx.Budget
+	if spec.Kind == syntax.Given {
+		budget = new(state.Budget)
+	}
+	g := &grouper{ctx: ctx, next: next, spec: spec, table: aggregate.NewTable(spec.Aggregates, &ctx.Env, budget)}
 	g.coverage.Parts = spec.Parts
 	g.out.Values = make([]value.Value, FirstKeySlot+len(spec.Keys)+len(spec.Aggregates))
 	g.follow()
 	switch {
+	case spec.Kind == syntax.Given:
+		return newGiven(g, budget)
+	case spec.IsInOrder():
+		return newSequenced(g)
 	case spec.Kind > syntax.Session:
 		return newTriggered(g)
 	case spec.PerKey != nil:
 		return newPerKey(g)
+	case spec.Anchor != 0:
+		return &anchored{timed: newTimed(g)}
 	default:
 		return newTimed(g)
 	}
@@ -131,6 +145,7 @@ func (g *grouper) fill(key []byte, cell aggregate.Cell, start, end int64, aggreg
 // emit sends one group's result, which carries the time at.
 func (g *grouper) emit(key []byte, cell aggregate.Cell, start, end, at int64) {
 	mark := g.ctx.Env.Arena.Mark()
+	g.ctx.IsGiving = g.spec.IsAllOrNothing
 	g.fill(key, cell, start, end, len(g.spec.Aggregates))
 	known := g.ctx.UnknownCount()
 	if first := g.table.First(cell); g.coverage.HasGaps(first) {

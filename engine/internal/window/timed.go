@@ -34,7 +34,7 @@ type ready struct {
 	rank  int64
 }
 
-func newTimed(g *grouper) flow.Operator {
+func newTimed(g *grouper) *timed {
 	w := &timed{reached: flow.Dawn, forwarded: flow.Dawn, rewindTo: flow.Never, gapDone: flow.Dawn}
 	w.keys = newKeys(g, w.arm)
 	w.mayRest = g.spec.Kind != syntax.Session && g.spec.Size == g.spec.Slide && !g.spec.Batch && !g.spec.Fill && !w.carries()
