@@ -123,7 +123,10 @@ func (p *Pipeline) hasKey(row []byte, key value.Value) bool {
 func (p *Pipeline) peek(from state.Position, most int, add func(row []byte)) (next uint64, _ error) {
 	emit, endWindow, rejectResult := p.ctx.Emit, p.ctx.EndWindow, p.ctx.RejectResult
 	p.ctx.Emit, p.ctx.EndWindow, p.ctx.RejectResult = add, func() {}, func(*flow.Rejection, []byte) {}
-	defer func() { p.ctx.Emit, p.ctx.EndWindow, p.ctx.RejectResult = emit, endWindow, rejectResult }()
+	verdicts := p.ctx.Verdicts
+	defer func() {
+		p.ctx.Emit, p.ctx.EndWindow, p.ctx.RejectResult, p.ctx.Verdicts = emit, endWindow, rejectResult, verdicts
+	}()
 
 	to := flow.NewOutput(&p.ctx, logical.LayoutOf(p.plan.Root.Columns()))
 	var steppers []flow.Stepper

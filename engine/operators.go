@@ -21,7 +21,7 @@ func startOperator(ctx *flow.Context, root, node *logical.Node, next flow.Operat
 	case *logical.StreamJoin:
 		return join.NewStreams(ctx, next, op.Spec)
 	case *logical.UpsertJoin:
-		return join.NewUpserted(ctx, next, op.Pairing, op.Primary, root.NeededParts())
+		return join.NewUpserted(ctx, next, op.Pairing, op.Filling, root.NeededParts())
 	case *logical.LiveJoin:
 		var port *live.Port
 		if !op.Spec.Appends() {
@@ -54,6 +54,9 @@ func startUnary(ctx *flow.Context, op logical.Op, next flow.Operator, reader liv
 	case *logical.Distinct:
 		return flow.NewDistinct(ctx, next, logical.LayoutOf(op.Columns), op.Parts, op.Scope != logical.OfStream, op.Idleness, budgetOf(ctx, op.FollowsGroups))
 	case *logical.Sort:
+		if op.IsAllOrNothing {
+			return flow.NewAllOrNothing(outlet(op.Columns), op.Keys, op.Limit, op.FollowsRows)
+		}
 		return flow.NewSort(outlet(op.Columns), op.Keys, op.Limit, budgetOf(ctx, op.FollowsGroups))
 	case *logical.Limit:
 		return flow.NewLimit(next, op.Most, op.Scope != logical.OfStream)
@@ -81,6 +84,28 @@ func startUnary(ctx *flow.Context, op logical.Op, next flow.Operator, reader liv
 		return join.NewUnnest(ctx, next, op.Pairing, op.Read)
 	case *logical.Output:
 		return flow.NewOutput(ctx, logical.LayoutOf(op.Columns))
+	default:
+		return startFramed(ctx, op, next, reader)
+	}
+}
+
+// startFramed starts the operators that serve a SELECT whose window comes first.
+func startFramed(ctx *flow.Context, op logical.Op, next flow.Operator, reader live.Reader) flow.Operator {
+	switch op := op.(type) {
+	case *logical.WindowRows:
+		return join.NewWindowed(ctx, next, op.Spec)
+	case *logical.GroupGiven:
+		return window.New(ctx, next, op.Spec)
+	case *logical.Totals:
+		return window.NewTotals(flow.Outlet{Operator: next, Ctx: ctx, Layout: flow.NewLayout(nil)}, op.Aggregates)
+	case *logical.Fetch:
+		return join.NewFetch(ctx, next, op.Remote, op.Slot)
+	case *logical.EachMessage:
+		return flow.NewEachMessage(next)
+	case *logical.Early:
+		return flow.NewEarly(ctx, next)
+	case *logical.Numbering:
+		return flow.NewNumbering(ctx, next)
 	default:
 		return startLive(ctx, op, next, reader)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weirsql/weir/engine/internal/join"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/plan"
 	"github.com/weirsql/weir/engine/internal/value"
 )
@@ -123,4 +124,24 @@ func (s *settings) declare(name string, table plan.Table) {
 		s.err = fmt.Errorf("two tables are named %s", name)
 	}
 	s.Tables[name] = table
+}
+
+// ScanRows yields the rows of the tables that keep their last few, as eKuiper's scan tables do, from the oldest on.
+// Each names its table as its Stream. The rows are borrowed, and the pipeline must not be called meanwhile.
+func (p *Pipeline) ScanRows() iter.Seq[Row] {
+	return func(yield func(Row) bool) {
+		seen := map[string]bool{}
+		for node := range p.plan.Root.All() {
+			op, isJoin := node.Op.(*logical.UpsertJoin)
+			if !isJoin || op.Last == 0 || seen[op.Partner] {
+				continue
+			}
+			seen[op.Partner] = true
+			for row := range join.Retained(p.nodes[node].operators[join.Right]) {
+				if !yield(Row{Stream: op.Partner, JSON: row}) {
+					return
+				}
+			}
+		}
+	}
 }

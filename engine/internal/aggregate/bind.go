@@ -2,6 +2,9 @@
 package aggregate
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/rulego/streamsql/functions"
 
 	"github.com/weirsql/weir/engine/internal/eval"
@@ -35,6 +38,8 @@ func (s *Spec) Growth(call string) string {
 	switch {
 	case !s.keeps:
 		return ""
+	case s.name == rowsName:
+		return "the rows of each open window"
 	case s.sketch && !s.distinct:
 		return "the sketch of " + call + ", up to a fixed size"
 	default:
@@ -53,6 +58,14 @@ func (s *Spec) Form() string {
 		return "a user's, by its instances"
 	}
 }
+
+// FollowsOrder is false if the order of the rows cannot change the result, but for rounding.
+func (s *Spec) FollowsOrder() bool {
+	name := s.name[strings.LastIndexByte(s.name, '.')+1:] // a dialect's own form has a prefix
+	return s.user.prototype != nil || !slices.Contains(unordered, name)
+}
+
+var unordered = strings.Fields("count sum avg min max var vars stddev stddevs median percentile percentile_cont percentile_disc failure")
 
 // Weighs reports whether the result depends on the time between rows.
 func (s *Spec) Weighs() bool { return s.weighs }

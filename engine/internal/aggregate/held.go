@@ -7,10 +7,12 @@ import (
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
+const rowsName = "its rows"
+
 // Rows returns the aggregate that holds a window's rows, which must come in order. Its result is bytes, as text,
 // in which each row follows its length, in the form of [flow.AppendHeld].
 func Rows() *Spec {
-	return &Spec{definition: define("", "", evenNull, columnOf[heldRows], 0).keeping(), name: "rows", x: func(env *eval.Env) value.Value {
+	return &Spec{definition: define("", "", evenNull, columnOf[heldRows], 0).keeping(), name: rowsName, x: func(env *eval.Env) value.Value {
 		mark := env.Arena.Mark()
 		env.Arena.Buf = flow.AppendHeld(env.Arena.Buf, env, env.StreamTime)
 		return value.Text(env.Arena.Since(mark))
@@ -20,7 +22,7 @@ func Rows() *Spec {
 // FirstFailure returns the aggregate that gives the text of the first error in any of its group's rows, in place of
 // rejecting that row. It must be the last of its table, so that it takes the errors of the others.
 func FirstFailure() *Spec {
-	return &Spec{definition: define("", "", anything, columnOf[pick], firstToArrive), x: eval.Failure}
+	return &Spec{definition: define("", "", anything, columnOf[pick], firstToArrive), name: "failure", x: eval.Failure}
 }
 
 type heldRows struct {

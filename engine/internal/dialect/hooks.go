@@ -3,5 +3,3 @@ package dialect
 import "github.com/weirsql/weir/engine/internal/syntax"
 
 func (r *rule) call(call *syntax.Call) syntax.Expr { return translateCall(call) }
-
-func (r *rule) window() { translateWindow(r.Select) }

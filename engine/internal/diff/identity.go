@@ -134,7 +134,7 @@ func (s *identities) computeOrigin(node *logical.Node) identity {
 	case *logical.Redate:
 		return s.of("time", from, s.expression(op.Time), s.reading(&op.Timing), op.Computed)
 	case *logical.Window:
-		return s.of("window", from, windowText(op), s.list(op.Keys), op.KeyTime != nil)
+		return s.of("window", from, windowText(op), s.list(op.Keys), op.KeyTime != nil, s.list(op.Partition))
 	case *logical.Match:
 		return s.of("match", from, op.Pattern, op.Rules, s.list(op.Selection()), s.reading(op.Spec.Order), op.KeyTime != nil)
 	case *logical.StreamJoin:
@@ -166,7 +166,7 @@ func (s *identities) pairs(p *logical.Pairs) identity {
 	return s.of(p.Pairing.Keep, s.expression(p.On))
 }
 
-// windowText leaves out a trigger, which can change, and a zone that moves no edge.
+// windowText leaves out a trigger and conditions, which can change, and a zone that moves no edge.
 func windowText(w *logical.Window) string {
 	switch spec := w.Spec; spec.Kind {
 	case syntax.Global:
@@ -175,8 +175,10 @@ func windowText(w *logical.Window) string {
 		return strconv.FormatInt(spec.Count, 10)
 	case syntax.Session:
 		return syntax.FormatWindow(spec.Window)
+	case syntax.Stepped, syntax.State, syntax.Trailing, syntax.Capped:
+		return fmt.Sprint(spec.Kind, spec.Count, spec.Step, spec.Size, spec.Delay, spec.Twice, spec.Longest, spec.Anchor, spec.IsShared, spec.Closes != nil)
 	default:
-		return fmt.Sprint(spec.Size, spec.Slide, spec.Start(), spec.Months, spec.Cumulates, w.Zone)
+		return fmt.Sprint(spec.Size, spec.Slide, spec.Start(), spec.Months, spec.Cumulates, w.Zone, spec.Anchor)
 	}
 }
 

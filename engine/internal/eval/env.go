@@ -71,6 +71,7 @@ var errArgumentsTooLong = fmt.Errorf("the text computed for one call passes the 
 
 // ForgetExpressions lets go of what belongs to those of a query that no longer runs.
 func (e *Env) ForgetExpressions() {
+	e.Early, e.Frame.Totals = nil, nil
 	e.Memos, e.Analytic, e.Ask, e.Scripts, e.faults, e.prepared = nil, nil, nil, nil, nil, nil
 }
 

@@ -53,7 +53,7 @@ func (x *Index) Replace(rows *Packed) {
 		r.read(x.Pairing, Right, env)
 		if err := env.TakeErr(); err != nil {
 			table.unkeyed = fmt.Errorf("there is no match, but row %d of the table %s has no key: %w", i+1, x.Name, err)
-		} else if !r.null {
+		} else if !r.null || x.Pairing.Keep[Right] {
 			hash := state.Hash(r.key)
 			table.rows.Add(r.data)
 			table.next, table.first[hash] = append(table.next, table.first[hash]), int32(table.rows.Len())
@@ -71,6 +71,7 @@ func NewIndexed(ctx *flow.Context, next flow.Operator, x *Index) flow.Operator {
 	t.find = func() *flow.Rejection {
 		table := x.current.Load()
 		for n := table.first[state.Hash(t.row.key)]; n > 0; n = table.next[n-1] {
+			t.offered = int64(n)
 			t.offer(table.rows.At(int(n - 1)))
 		}
 		if t.matched {
@@ -78,5 +79,10 @@ func NewIndexed(ctx *flow.Context, next flow.Operator, x *Index) flow.Operator {
 		}
 		return flow.Reject(flow.Function, table.unkeyed)
 	}
-	return t
+	return keepingTable(t, func(yield func(int64, []byte) bool) {
+		rows := &x.current.Load().rows
+		for n := rows.Len(); n > 0 && yield(int64(n), rows.At(n-1)); {
+			n--
+		}
+	})
 }

@@ -102,4 +102,5 @@ func (u *upserts) Inherit(former flow.Operator, sources typed.Sources) {
 		entry.State.data = rewriter.rewrite(entry.State.data)
 		u.ctx.Budget.Grow(entry.State.size())
 	}
+	u.trim()
 }

@@ -1,6 +1,7 @@
 package join
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/weirsql/weir/engine/internal/eval"
@@ -19,6 +20,9 @@ type Remote struct {
 	Pairing *Pairing
 	// Key gives the text that a row asks for. If it is nil, the row asks for its side of each equality, in stored form.
 	Key eval.Func
+	// Fetched is set where the lookup comes earlier than the join, and reads the rows that it gave. Asks then has the keys as the lookup reads them.
+	Fetched eval.Func
+	Asks    *Pairing
 }
 
 // key returns what the row in env asks for, which lies in the arena. It is false if the row can match nothing.
@@ -33,7 +37,7 @@ func (r *Remote) key(env *eval.Env) (key string, asks bool) {
 		}
 		return env.Text(v), true
 	}
-	for _, part := range r.Pairing.Keys[Left] {
+	for _, part := range cmp.Or(r.Asks, r.Pairing).Keys[Left] {
 		v := part(env)
 		if v.IsNull() {
 			return "", false
@@ -74,33 +78,41 @@ func (j *remoteJoin) Row(row *flow.Row) flow.Outcome {
 
 func (j *remoteJoin) offerAnswer() *flow.Rejection {
 	j.ctx.Env.Row = j.input
+	if j.remote.Fetched != nil {
+		j.offerAll(value.Bytes(j.remote.Fetched(&j.ctx.Env).Text()))
+		return nil
+	}
 	key, asks := j.remote.key(&j.ctx.Env)
 	if rejection := j.ctx.Failed(); rejection != nil || !asks {
 		return rejection
 	}
-	answer := j.answerTo(key)
+	answer := j.remote.answerTo(j.ctx, key)
 	switch {
 	case answer.Err != nil:
-		return flow.Reject(flow.Lookup, fmt.Errorf("the table %s: %w", j.remote.Name, answer.Err))
+		return j.remote.failure(answer)
 	case answer.ByHash != nil:
 		for _, data := range answer.ByHash[state.Hash(j.row.key)] {
 			j.offer(data)
 		}
 	default:
-		for rows := answer.Rows; len(rows) > 0; {
-			var data []byte
-			data, rows = state.NextBytes(rows)
-			j.offer(data)
-		}
+		j.offerAll(answer.Rows)
 	}
 	return nil
 }
 
+func (j *remoteJoin) offerAll(rows []byte) {
+	for len(rows) > 0 {
+		var data []byte
+		data, rows = state.NextBytes(rows)
+		j.offer(data)
+	}
+}
+
 var notAsked = &flow.Answer{Err: errNotAsked}
 
-func (j *remoteJoin) answerTo(key string) *flow.Answer {
-	if j.remote.Number < len(j.ctx.Answered) {
-		answered := &j.ctx.Answered[j.remote.Number]
+func (r *Remote) answerTo(ctx *flow.Context, key string) *flow.Answer {
+	if r.Number < len(ctx.Answered) {
+		answered := &ctx.Answered[r.Number]
 		if place, found := answered.Places[key]; found && answered.Answers[place] != nil {
 			return answered.Answers[place]
 		}

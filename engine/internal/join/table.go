@@ -10,6 +10,9 @@ type tableJoin struct {
 	// find calls offer for each row that the table has for the row last read.
 	find    func() *flow.Rejection
 	matched bool
+	// matchedRows is nil unless the table's unmatched rows go on. It holds the number of each that has matched, and offered that of the one at hand.
+	matchedRows map[int64]struct{}
+	offered     int64
 }
 
 func newTableJoin(ctx *flow.Context, next flow.Operator, pairing *Pairing) *tableJoin {
@@ -51,6 +54,9 @@ func (t *tableJoin) pair() {
 	}
 	holds, rejection := t.holds()
 	t.matched = t.matched || holds
+	if holds && t.matchedRows != nil {
+		t.matchedRows[t.offered] = struct{}{}
+	}
 	if holds && t.ctx.Trace != nil {
 		t.ctx.Trace.Match()
 	}

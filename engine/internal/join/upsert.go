@@ -5,6 +5,7 @@ import (
 	"container/list"
 	"errors"
 	"fmt"
+	"iter"
 
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
@@ -26,11 +27,19 @@ const listedBytes = 160
 
 func (r *tableRow) size() int { return listedBytes + len(r.joinKey) + len(r.data) }
 
+// Filling says which of its stream's rows a table keeps: the latest for each Primary key, or else the Last few.
+type Filling struct {
+	Primary []eval.Func
+	Last    int64
+	// Deletes, unless it is nil, tells a row that removes its key.
+	Deletes func(*eval.Env) bool
+}
+
 // upserts is the input that fills a table from a stream. The table is part of the state.
 type upserts struct {
 	*joined
-	primary []eval.Func
-	rows    *state.Keyed[tableRow]
+	Filling
+	rows *state.Keyed[tableRow]
 	// byJoinKey lists each key's rows in the order of rows, so a restore gives the same lists.
 	byJoinKey map[string]*list.List
 	key       []byte
@@ -43,12 +52,33 @@ type upserts struct {
 }
 
 // NewUpserted returns the inputs of a join with a table that a stream fills: the rows, then the table's.
-func NewUpserted(ctx *flow.Context, next flow.Operator, pairing *Pairing, primary []eval.Func, needed map[*typed.Part]bool) []flow.Operator {
+func NewUpserted(ctx *flow.Context, next flow.Operator, pairing *Pairing, filling Filling, needed map[*typed.Part]bool) []flow.Operator {
 	t := newTableJoin(ctx, next, pairing)
-	u := &upserts{joined: &t.joined, primary: primary, rows: state.NewKeyed[tableRow](&ctx.Budget), byJoinKey: map[string]*list.List{}}
+	u := &upserts{joined: &t.joined, Filling: filling, rows: state.NewKeyed[tableRow](&ctx.Budget), byJoinKey: map[string]*list.List{}}
 	u.coverage.Parts, u.needed = pairing.Parts(Right), needed
 	t.find = func() *flow.Rejection { return u.offerTo(t) }
-	return []flow.Operator{t, u}
+	return []flow.Operator{keepingTable(t, u.all), u}
+}
+
+// all yields the number and the stored form of each row, from the oldest on.
+func (u *upserts) all(yield func(int64, []byte) bool) {
+	for entry := range u.rows.All() {
+		if !yield(entry.State.number, entry.State.data) {
+			return
+		}
+	}
+}
+
+// Retained yields the rows of a table that keeps its last few, from the oldest on. The first column of such a table is its whole row.
+func Retained(table flow.Operator) iter.Seq[[]byte] {
+	u := table.(*upserts)
+	return func(yield func([]byte) bool) {
+		for _, data := range u.all {
+			if !yield(value.Bytes(state.Values(nil, data)[len(u.Keys[Right])].Text())) {
+				return
+			}
+		}
+	}
 }
 
 func (u *upserts) offerTo(t *tableJoin) *flow.Rejection {
@@ -64,6 +94,7 @@ func (u *upserts) offerTo(t *tableJoin) *flow.Rejection {
 	for place := rows.Front(); place != nil; place = place.Next() {
 		row, known := place.Value.(*tableRow), u.ctx.UnknownCount()
 		u.coverage.Mark(u.ctx, row.number)
+		t.offered = row.number
 		t.offer(row.data)
 		u.ctx.UnmarkUnknown(known)
 	}
@@ -85,7 +116,7 @@ var errNoPrimaryKey = errors.New("a row of the table must have a value for each 
 func (u *upserts) Row(row *flow.Row) flow.Outcome {
 	env := &u.ctx.Env
 	env.Row, u.key = row.Values, value.Recycle(u.key)
-	for _, field := range u.primary {
+	for _, field := range u.Primary {
 		v := field(env)
 		if v.IsNull() {
 			return flow.Decline(flow.Reject(flow.Malformed, errNoPrimaryKey))
@@ -95,21 +126,67 @@ func (u *upserts) Row(row *flow.Row) flow.Outcome {
 		}
 		u.key = env.Keyer.Append(u.key, v)
 	}
-	u.row.read(u.Pairing, Right, env)
+	if u.Last > 0 {
+		u.key = state.AppendValue(u.key, value.Int(u.upserted))
+	}
+	deletes := u.Deletes != nil && u.Deletes(env)
+	if !deletes {
+		u.row.read(u.Pairing, Right, env)
+	}
 	if rejection := u.ctx.Failed(); rejection != nil {
 		return flow.Decline(rejection)
 	}
+	if deletes {
+		u.remove(u.rows.Find(u.key))
+		return flow.Use()
+	}
+	return u.upsert()
+}
+
+// upsert stores the row last read.
+func (u *upserts) upsert() flow.Outcome {
 	entry, newKeys, keyBytes := u.rows.Find(u.key), 1, u.rows.KeyBytes(len(u.key))
 	growth := (&tableRow{joinKey: u.row.key, data: u.row.data}).size()
 	if entry != nil {
 		newKeys, keyBytes, growth = 0, 0, growth-entry.State.size()
 	}
-	if err := u.ctx.Budget.Check(newKeys, keyBytes+growth); err != nil {
+	freed := 0
+	if oldest := u.rows.Oldest(); u.Last > 0 && int64(u.rows.Len()) >= u.Last {
+		newKeys, freed = 0, u.rows.KeyBytes(len(oldest.Key()))+oldest.State.size()
+	}
+	if err := u.ctx.Budget.Check(newKeys, keyBytes+growth-freed); err != nil {
 		return flow.Decline(flow.Reject(flow.StateFull, err))
 	}
 	u.ctx.Budget.Grow(growth)
 	u.store(entry)
+	u.trim()
 	return flow.Use()
+}
+
+// trim drops the oldest rows of a table that keeps only its last few.
+func (u *upserts) trim() {
+	for u.Last > 0 && int64(u.rows.Len()) > u.Last {
+		u.remove(u.rows.Oldest())
+	}
+}
+
+// remove accepts nil.
+func (u *upserts) remove(entry *state.Entry[tableRow]) {
+	if entry == nil {
+		return
+	}
+	u.unlist(entry)
+	u.ctx.Budget.Grow(-entry.State.size())
+	entry.State = tableRow{}
+	u.rows.Delete(entry)
+}
+
+func (u *upserts) unlist(entry *state.Entry[tableRow]) {
+	key := string(entry.State.joinKey)
+	u.byJoinKey[key].Remove(entry.State.place)
+	if u.byJoinKey[key].Len() == 0 {
+		delete(u.byJoinKey, key)
+	}
 }
 
 func (u *upserts) store(entry *state.Entry[tableRow]) {
@@ -118,11 +195,7 @@ func (u *upserts) store(entry *state.Entry[tableRow]) {
 		entry = u.rows.Add(u.key, 0)
 		u.list(entry, bytes.Clone(u.row.key))
 	case !bytes.Equal(entry.State.joinKey, u.row.key):
-		old := string(entry.State.joinKey)
-		u.byJoinKey[old].Remove(entry.State.place)
-		if u.byJoinKey[old].Len() == 0 {
-			delete(u.byJoinKey, old)
-		}
+		u.unlist(entry)
 		u.rows.Touch(entry, 0)
 		u.list(entry, bytes.Clone(u.row.key))
 	}

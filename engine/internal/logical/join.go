@@ -88,9 +88,9 @@ func (j *TableJoin) Describe() (verb, detail string) {
 // UpsertJoin pairs each row of its first input with those of a table that its second fills.
 type UpsertJoin struct {
 	Pairs
-	// Key names the fields of the table's key, and Primary reads them.
-	Key     []string
-	Primary []eval.Func
+	// Key names the fields of the table's key.
+	Key []string
+	join.Filling
 }
 
 // Describe implements Op.
@@ -100,6 +100,9 @@ func (j *UpsertJoin) Describe() (verb, detail string) {
 
 // DescribeState implements Stateful.
 func (j *UpsertJoin) DescribeState() []string {
+	if j.Last > 0 {
+		return []string{fmt.Sprintf("the last %d rows of %s", j.Last, j.Partner)}
+	}
 	return []string{"one row of " + j.Partner + " for each " + strings.Join(j.Key, ", ")}
 }
 

@@ -136,8 +136,10 @@ func (n *Node) Need() Need {
 		return OpenGroups
 	case *Filter, *Project, *Memos, *Unnest, *UnnestJoin, *TableJoin:
 		return OneRow
+	case *Numbering:
+		return WholeWindow
 	case *Sort:
-		if op.Limit == syntax.NoLimit {
+		if op.Limit == syntax.NoLimit || len(op.Keys) == 0 {
 			return NothingToShow
 		}
 		return WholeWindow

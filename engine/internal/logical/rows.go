@@ -115,9 +115,10 @@ type Scope string
 
 // The scopes, as explain names them.
 const (
-	OfStream Scope = "of the stream"
-	OfWindow Scope = "of each window"
-	OfBatch  Scope = "of the batch"
+	OfStream  Scope = "of the stream"
+	OfWindow  Scope = "of each window"
+	OfBatch   Scope = "of the batch"
+	OfMessage Scope = "of each message"
 )
 
 // Distinct passes each row once.
@@ -156,10 +157,15 @@ type Sort struct {
 	Limit int64
 	// FollowsGroups is that of Distinct, and IsLast is set if no other SELECT reads its rows.
 	FollowsGroups, IsLast bool
+	// IsAllOrNothing drops all of a window's results if one has failed, and there may then be no keys. FollowsRows is set if they are not groups.
+	IsAllOrNothing, FollowsRows bool
 }
 
 // Describe implements Op.
 func (s *Sort) Describe() (verb, detail string) {
+	if len(s.Keys) == 0 {
+		return "", ""
+	}
 	return "sort", "rows " + string(s.Scope) + " by " + s.Text
 }
 

@@ -18,7 +18,10 @@ type Window struct {
 	Keys []*typed.Expr
 	// Trigger is that of a global window.
 	Trigger *typed.Expr
-	Zone    value.Zone
+	// Partition is that of a window that groups share. Conditions decide its edges and its rows, and Where is the text of the latter, if it has any.
+	Partition, Conditions []*typed.Expr
+	Where                 string
+	Zone                  value.Zone
 	// KeyTime is nil if the keys share one watermark.
 	KeyTime *KeyTime
 }
@@ -40,6 +43,9 @@ func (w *Window) Describe() (verb, detail string) {
 		detail += ", with early results every " + syntax.FormatDuration(spec.Every)
 	}
 	detail += w.KeyTime.describe()
+	if w.Where != "" {
+		detail += ", taking the rows where " + w.Where
+	}
 	if spec.Fill {
 		detail += ", empty or not"
 	}
@@ -50,17 +56,19 @@ func describeGroups(spec *window.Spec) (text string) {
 	if len(spec.KeyNames) > 0 {
 		text += ", by " + strings.Join(spec.KeyNames, ", ")
 	}
-	if len(spec.Parts) > 0 {
-		text += ": " + NamesOf(spec.Parts)
+	if names := NamesOf(spec.Parts); names != "" {
+		text += ": " + names
 	}
 	return text
 }
 
 // NamesOf lists parts for people.
 func NamesOf(parts []*typed.Part) string {
-	names := make([]string, len(parts))
-	for i, part := range parts {
-		names[i] = part.Name
+	var names []string
+	for _, part := range parts {
+		if !part.IsInternal {
+			names = append(names, part.Name)
+		}
 	}
 	return strings.Join(names, ", ")
 }
@@ -74,8 +82,12 @@ func (w *Window) DescribeState() []string {
 		text = "one group for each key and open window"
 	case syntax.Sliding:
 		text = fmt.Sprintf("one group for each key and pane with rows, of which a window has %d", spec.Panes())
-	case syntax.Session:
+	case syntax.Session, syntax.Capped:
 		text = "one group for each open session"
+	case syntax.Trailing:
+		return []string{"one group for each key and time with rows in the last " + syntax.FormatDuration(spec.Size+spec.Delay) + describeKept(spec)}
+	case syntax.Stepped:
+		text = fmt.Sprintf("one group for each key and pane with rows, of which a window has %d, %s", spec.Count/spec.PaneRows(), describeForgetting(spec.Idleness))
 	default:
 		text = "one group for each key with an unfinished window, " + describeForgetting(spec.Idleness)
 	}
@@ -84,6 +96,14 @@ func (w *Window) DescribeState() []string {
 		text += ", and each key that has been seen, " + describeForgetting(spec.Idleness)
 	}
 	return []string{text + describeGrowth(growthOf(spec))}
+}
+
+// describeKept is describeGrowth for state that grows with rows in any case.
+func describeKept(spec *window.Spec) string {
+	if growth := growthOf(spec); len(growth) > 0 {
+		return describeGrowth(growth)
+	}
+	return ""
 }
 
 func growthOf(spec *window.Spec) (growth []string) {
@@ -104,5 +124,5 @@ func describeGrowth(growth []string) string {
 
 // DecidesBy implements Decider.
 func (w *Window) DecidesBy() []*typed.Expr {
-	return append([]*typed.Expr{w.Trigger, w.KeyTime.Filter()}, w.Keys...)
+	return slices.Concat([]*typed.Expr{w.Trigger, w.KeyTime.Filter()}, w.Keys, w.Partition, w.Conditions)
 }

@@ -65,6 +65,11 @@ func (b *block) markAliases() {
 			b.mark(key, inRow, new(alias))
 		}
 	}
+	if b.Window != nil && !b.WindowFirst {
+		for _, e := range append(b.Window.Conditions(), b.Window.PartitionBy()...) {
+			b.mark(e, inRow, new(alias))
+		}
+	}
 	b.markResultClauses()
 	if !b.windowed {
 		b.mark(b.Qualify, inColumn, new(alias))
@@ -130,6 +135,8 @@ func (b *block) mark(e syntax.Expr, at place, owner *alias) {
 		b.markName(e, at, owner)
 	case *syntax.Call:
 		switch {
+		case e.IsEarly:
+			at = inRow
 		case isAggregate(e):
 			owner.ofWindow, at = true, inRow
 		case isAnalytic(e) && b.windowed:

@@ -45,6 +45,8 @@ type block struct {
 	// impliedWindow is set for a GROUP BY of the bounds that a table function gave its rows.
 	impliedWindow *syntax.Window
 	ranking       *ranking
+	// first is set if the window comes first.
+	first *windowFirst
 	// order is the ORDER BY of a live table.
 	order []flow.SortKey
 }
@@ -52,18 +54,24 @@ type block struct {
 func (p *planner) block(q *syntax.Select, around surroundings) *rows {
 	b := &block{
 		planner: p, Select: q, around: around, options: p.inherit(around.options, q.Options),
-		windowed: needsWindow(q), analyzed: map[syntax.Expr]bool{}, spelledWhere: q.Where,
+		windowed: needsGroups(q), analyzed: map[syntax.Expr]bool{}, spelledWhere: q.Where,
 	}
+	b.prepareWindow()
 	b.joinSubqueries()
-	b.moveConditions()
+	if !q.WindowFirst {
+		b.moveConditions()
+	}
 	b.translateWindows()
 	if !q.IsTranslated {
 		b.checkQuotes(!around.laterBranch)
 	}
 	timeColumn := b.chooseTime()
-	if q.Match != nil {
+	switch {
+	case q.Match != nil:
 		b.planMatch()
-	} else {
+	case q.WindowFirst:
+		b.planWindowFirst()
+	default:
 		b.planSources()
 	}
 	b.goByColumn(timeColumn)
@@ -77,9 +85,12 @@ func (p *planner) block(q *syntax.Select, around surroundings) *rows {
 	b.spellClauses()
 	b.markAliases()
 	b.openMemos(b.windowed)
+	if q.WindowFirst {
+		b.filterGiven()
+	}
 	var r *results
 	if b.windowed {
-		if b.window().Kind <= syntax.Session && !b.Batch && !b.keepsGroups() && b.onEventTime() {
+		if b.window().Kind <= syntax.Session && !b.Batch && !b.keepsGroups() && b.onEventTime() && !q.WindowFirst {
 			b.heedPerKey()
 		}
 		b.planWhere().finish()
@@ -89,12 +100,18 @@ func (p *planner) block(q *syntax.Select, around surroundings) *rows {
 		b.passOrigins()
 	}
 	b.addResults(r)
+	b.early.finish()
+	if q.WindowFirst {
+		b.finishWindowFirst()
+	} else {
+		b.early = nil
+	}
 	b.Walk(b.heedLayout)
 	b.Walk(b.spellFallbacks)
 	b.setCalendar(b.node)
 	b.spellCalendar()
 	return &rows{
-		feed: b.feed, columns: r.columns, windowed: b.windowed && b.live == nil, options: b.options, order: b.order,
+		feed: b.feed, columns: r.columns, windowed: b.scope() == logical.OfWindow && b.live == nil || b.windowed && b.Batch, options: b.options, order: b.order,
 		timeUnit: b.timeUnit, trails: b.trails, computes: b.computes, holdsTime: b.holdsTime, keyNames: b.keyNames, ranking: b.rankingOfColumn,
 	}
 }
@@ -281,9 +298,9 @@ func (b *block) planRows() *results {
 		a = newAnalytics(b, b.binder, b.wholeRow)
 		a.addOperator()
 	}
-	if b.Batch {
+	if b.Batch && !b.WindowFirst {
 		b.then(new(logical.Whole))
-	} else if len(b.OrderBy) > 0 && !b.givesLiveTable() {
+	} else if len(b.OrderBy) > 0 && !b.givesLiveTable() && !b.WindowFirst {
 		syntax.RefuseWithHint(b.OrderBy[0].Expr.Pos(), "GROUP BY a window to sort the results of each or, for the top rows so far, add LIMIT and EMIT CHANGES",
 			"ORDER BY needs a window: a stream never ends")
 	}
@@ -305,7 +322,7 @@ func (b *block) planRows() *results {
 			if i, isItem := b.itemNamed(prefix(path, 1)); isItem && b.items[i].role != flow.Element {
 				return sorting.Steps(r.values[i], path.Steps[1:])
 			}
-			if r.unnest >= 0 && !path.Qualified {
+			if r.unnest >= 0 && !path.Qualified && !b.WindowFirst {
 				syntax.RefuseWithHint(path.Span, "unnest in a subquery, and sort outside it",
 					"beside unnest, ORDER BY can read only selected columns, and cannot compute with the elements")
 			}

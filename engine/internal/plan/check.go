@@ -89,6 +89,8 @@ func (b *block) checker(r *relation) checker {
 		switch {
 		case r.inTest(e) != nil:
 			return c.check(r.inTest(e))
+		case isCall && call.IsEarly:
+			return b.early.check(call)
 		case isCall && isAnalytic(call):
 			return r.calls.part(c, call, nil).Value()
 		case isCall && isBuiltIn(call, "unnest") && len(call.Args) == 1:

@@ -10,6 +10,7 @@ import (
 	"github.com/weirsql/weir/engine/internal/scalar"
 	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/value"
+	"github.com/weirsql/weir/engine/internal/window"
 )
 
 // dateByOption puts a stream on the event time that TIMESTAMP names.
@@ -212,7 +213,7 @@ func (b *block) bound(e syntax.Expr) (trail, bool) {
 		return trail{}, false
 	}
 	w := b.window()
-	t := trail{unit: time.Nanosecond, isEdge: true, isEnd: call.Name == "window_end", tellsWindow: w.Kind <= syntax.Session}
+	t := trail{unit: boundUnit(call), isEdge: true, isEnd: boundSlots[call.Name] == window.EndSlot, tellsWindow: w.Kind <= syntax.Session}
 	switch {
 	case t.isEnd:
 	case w.Kind <= syntax.Sliding:

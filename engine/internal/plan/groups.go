@@ -35,6 +35,8 @@ func (b *block) window() *syntax.Window {
 	switch w := b.Window; {
 	case b.Batch && w != nil:
 		syntax.RefuseWithHint(w.Span, "remove it, or group by an expression such as date_trunc('hour', ts)", "a batch is one table, and takes no window")
+	case b.first != nil && b.first.isGiven:
+		return &syntax.Window{Span: b.Span, Kind: syntax.Given}
 	case b.Batch:
 		return &syntax.Window{Span: b.Span, Size: 1, Slide: 1}
 	case b.impliedWindow != nil:
@@ -48,7 +50,7 @@ func (b *block) window() *syntax.Window {
 func (b *block) planGroups() *results {
 	g := newGroups(b, b.window())
 	isLive := b.keepsGroups()
-	if !isLive {
+	if !isLive && g.spec.Kind != syntax.Given {
 		g.heedOptions()
 	}
 	added := map[string]bool{}
@@ -58,8 +60,10 @@ func (b *block) planGroups() *results {
 			g.addKey(g.groupKey(written))
 		}
 	}
-	g.spec.Batch = b.Batch
+	g.spec.Batch = b.Batch || g.spec.Kind == syntax.Given && b.Window == nil
+	g.orderRows()
 	g.addSets()
+	g.bindCuts()
 	if g.spec.Kind <= syntax.Session && !isLive {
 		g.followKeys(g.keys, g.spec.Span)
 	}
@@ -73,26 +77,45 @@ func (b *block) planGroups() *results {
 	r := b.selectList(selecting, g.checkColumn)
 	g.op.Trigger = g.resultChecker(allColumns).check(g.spec.Trigger)
 	readsLive := b.live != nil
-	if isLive {
-		g.addLiveGroups()
-	} else {
-		g.addWindow()
-	}
+	g.addGroups(isLive)
 	if b.Having != nil {
 		b.filter("HAVING", b.Having, g.strict("HAVING", g.selecting), g.resultChecker(allColumns))
 	}
+	if b.WindowFirst {
+		b.numberRows()
+	}
 	a.addOperator()
-	if b.Settings.WindowColumns && b.around.outermost && !b.Batch && !isLive {
+	if b.Settings.WindowColumns && b.around.outermost && !b.Batch && !isLive && !b.WindowFirst {
 		g.addWindowColumns(r)
 	}
 	g.bindLastClauses(r, a, selecting)
 	a.finish()
 	g.checkWeights(readsLive)
+	g.refuseWeights()
+	if g.failure != nil {
+		g.catchFailures()
+	}
 	if !isLive {
 		g.linkOrigins()
 	}
 	b.spell("window %q %d %d %d", syntax.FormatWindow(g.spec.Window), g.spec.Lateness, g.spec.Idleness.TTL, len(r.columns))
 	return r
+}
+
+// addGroups adds the operator that makes the groups.
+func (g *groups) addGroups(isLive bool) {
+	switch {
+	case isLive:
+		g.addLiveGroups()
+	case g.spec.Kind == syntax.Given:
+		g.spec.IsAllOrNothing = g.needsGate()
+		g.then(&logical.GroupGiven{Spec: g.spec, Keys: g.op.Keys, Scope: g.scope()})
+	case g.WindowFirst:
+		g.first.accumulator = g
+		g.addFirstWindow()
+	default:
+		g.addWindow()
+	}
 }
 
 func (g *groups) addWindow() {
@@ -134,7 +157,7 @@ func (g *groups) analytics() *analytics {
 
 // defaultPartition is that of an analytic call over the results. In a batch each group comes once, so its keys are no partition.
 func (g *groups) defaultPartition() []syntax.Expr {
-	if g.Batch {
+	if g.Batch || g.WindowFirst {
 		return nil
 	}
 	return g.keys
@@ -144,13 +167,13 @@ func (g *groups) heedOptions() {
 	g.HasWindow = true
 	g.requireFinal("window")
 	byTime, ttl := g.spec.Kind <= syntax.Session, g.options.heed(optionTTL)
-	g.await(&g.feed, g.spec.Span, byTime || ttl > 0)
+	g.await(&g.feed, g.spec.Span, g.spec.EndsByTime() || ttl > 0)
 	if g.impliedWindow != nil { // its rows come in order, and once
 		g.spec.PerKey = g.perKey
 		return
 	}
 	g.setIdleness(&g.spec.Idleness, g.inputs, ttl)
-	if byTime && g.onEventTime() {
+	if byTime && g.onEventTime() && !g.WindowFirst {
 		g.spec.Lateness = g.options.heed(optionLateness)
 		if g.spec.Lateness > 0 {
 			g.revised = g.options[optionLateness]
@@ -214,6 +237,9 @@ func (g *groups) checkWeights(readsLive bool) {
 
 // groupKey returns the expression that an entry of GROUP BY stands for.
 func (g *groups) groupKey(e syntax.Expr) syntax.Expr {
+	if g.WindowFirst { // its aliases have been replaced, and a number is no position
+		return e
+	}
 	if i := g.itemAt(e); i >= 0 {
 		return g.items[i].Expr
 	}

@@ -153,7 +153,7 @@ func (j *joining) planTable(table Table) {
 		}
 	}
 	switch at := j.Span; {
-	case j.KeepRight || j.AsOf:
+	case j.KeepRight && (!j.WindowFirst || table.Remote || table.Source != nil) || j.AsOf:
 		syntax.RefuseWithHint(at, "use JOIN or LEFT JOIN", "%s is a table, which has no time, and whose unmatched rows never come out", name)
 	case j.Within != syntax.NoSpan:
 		syntax.RefuseWithHint(at, "remove WITHIN", "%s is a table, which has no time", name)
@@ -173,6 +173,9 @@ func (j *joining) planTable(table Table) {
 	j.pair(j.newRelation(feed{}, rows.source(j.Source.Alias, row)))
 	j.assignBareNames()
 	j.spell("table %q %q", name, table.Key)
+	if table.Filled != nil && table.Filled.Last > 0 {
+		j.joined.find(j.Source.Alias).read(nil, j.Span) // so that its rows can be shown, and any edit finds its columns
+	}
 	j.joined.keys = withTable(j.keys, j.Source.Alias)
 	fields := j.bindConditions(conjuncts(j.On))
 	pairs := j.pairs(name)
@@ -192,7 +195,7 @@ func (j *joining) planTable(table Table) {
 		for _, condition := range j.conditions {
 			pairs.Conditions = append(pairs.Conditions, j.checker(j.joined).check(condition))
 		}
-		j.planUpserts(table.Key, rows, pairs)
+		j.planUpserts(table, rows, pairs)
 	case table.Remote:
 		j.planRemote(table.RemoteKey, shape, fields, pairs)
 	case table.Source != nil:
@@ -226,14 +229,22 @@ func (j *joining) tableInput(key []string, rows *decoded) (_ *Input, paths []*sy
 	return input, paths
 }
 
-func (j *joining) planUpserts(key []string, rows *decoded, pairs logical.Pairs) {
-	input, paths := j.tableInput(key, rows)
-	var primary []eval.Func
+func (j *joining) planUpserts(table Table, rows *decoded, pairs logical.Pairs) {
+	input, paths := j.tableInput(table.Key, rows)
+	op, right := &logical.UpsertJoin{Pairs: pairs, Key: table.Key}, j.sides[join.Right]
 	for _, path := range paths {
-		primary = append(primary, j.sides[join.Right].binder.Bind(path))
+		op.Primary = append(op.Primary, right.binder.Bind(path))
+	}
+	if f := table.Filled; f != nil {
+		op.Last, input.isDeclared = f.Last, true
+		j.spell("filled %d %q", f.Last, syntax.Format(f.Deletes))
+	}
+	if table.Filled != nil && table.Filled.Deletes != nil {
+		right.sources[0].isStream = true // whose rows have metadata
+		j.optionally(func() { op.Deletes = right.binder.Condition(table.Filled.Deletes) })
 	}
 	keys := j.joined.keys
-	j.joined.feed = merge(&logical.UpsertJoin{Pairs: pairs, Key: key, Primary: primary}, j.feed, feed{node: &logical.Node{Op: &input.Scan}})
+	j.joined.feed = merge(op, j.feed, feed{node: &logical.Node{Op: &input.Scan}})
 	j.joined.keys, j.joined.windows = keys, j.windows
 }
 
@@ -400,7 +411,7 @@ func (j *joining) bindConditions(conditions []syntax.Expr) (rightKeys []syntax.E
 		}
 		rightKeys = append(rightKeys, right)
 	}
-	if hasEquality || j.triesAllPairs && j.readsSides(j.On) == [2]bool{true, true} {
+	if hasEquality || j.WindowFirst || j.triesAllPairs && j.readsSides(j.On) == [2]bool{true, true} {
 		return rightKeys
 	}
 	for _, e := range conditions {

@@ -27,6 +27,9 @@ func (j *joining) planRemote(keyText string, shape *jsonrow.Shape, fields []synt
 	} else {
 		lookup.Fields = j.remoteFields(fields)
 	}
+	if f := j.fetching(); f != nil {
+		j.fetchEarly(lookup, f, key)
+	}
 	j.refuseChance(key)
 	j.spell("remote %q", syntax.Format(key))
 	j.Lookups = append(j.Lookups, lookup)

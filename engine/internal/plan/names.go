@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/rulego/streamsql/functions"
 
@@ -13,11 +14,32 @@ import (
 	"github.com/weirsql/weir/engine/internal/match"
 	"github.com/weirsql/weir/engine/internal/scalar"
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
 	"github.com/weirsql/weir/engine/internal/window"
 )
 
 // boundSlots are the functions that read a window itself.
-var boundSlots = map[string]int{"window_start": window.StartSlot, "window_end": window.EndSlot, "window_final": window.FinalSlot}
+var boundSlots = map[string]int{
+	"window_start": window.StartSlot, "window_end": window.EndSlot, "window_final": window.FinalSlot,
+	syntax.StartMillis: window.StartSlot, syntax.EndMillis: window.EndSlot,
+}
+
+// boundUnit returns the unit of a call that gives one of a window's bounds.
+func boundUnit(call *syntax.Call) time.Duration {
+	if call.Name == syntax.StartMillis || call.Name == syntax.EndMillis {
+		return time.Millisecond
+	}
+	return time.Nanosecond
+}
+
+// boundOf binds such a call, from what reads the bound in nanoseconds.
+func boundOf(call *syntax.Call, nanos eval.Func) eval.Func {
+	unit := int64(boundUnit(call))
+	if unit == 1 {
+		return nanos
+	}
+	return func(env *eval.Env) value.Value { return value.Int(value.FloorTo(nanos(env).Int(), unit) / unit) }
+}
 
 // fieldPath returns e if it is a path into the row.
 func fieldPath(e syntax.Expr) (*syntax.Path, bool) {
@@ -77,7 +99,12 @@ func (r *relation) resolve(e syntax.Expr) eval.Func {
 }
 
 func (r *relation) resolveCall(call *syntax.Call, binder eval.Binder) eval.Func {
+	if given := r.resolveGiven(call); given != nil {
+		return given
+	}
 	switch {
+	case call.IsEarly:
+		return r.planner.early.bind(call)
 	case isAggregate(call):
 		syntax.RefuseWithHint(call.Span, "an aggregate goes in SELECT, HAVING, ORDER BY or TRIGGER WHEN, and not inside another",
 			"%s is an aggregate, and this place reads one row at a time", call.Name)
@@ -104,6 +131,8 @@ func bindScalar(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func
 			"%s is an analytic function here, and those go in SELECT, WHERE or ORDER BY, outside any aggregate", call.Name)
 	}
 	switch {
+	case isRowNumber(call):
+		return func(env *eval.Env) value.Value { return value.Int(env.Frame.Number) }
 	case call.ReadsAll:
 		syntax.RefuseWithHint(call.Span, "use it in SELECT or QUALIFY", "%s reads all the rows of a window or a table, and this place comes before that", call.Name)
 	case isGrouping(call):
@@ -136,7 +165,7 @@ func bindScalar(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func
 func isAggregate(call *syntax.Call) bool { return call.Over == nil && aggregate.Is(call.Name) }
 
 func isAnalytic(call *syntax.Call) bool {
-	return !call.ReadsAll && (analytic.Is(call.Name) || call.Over != nil && aggregate.Is(call.Name))
+	return !call.ReadsAll && !call.IsEarly && (analytic.Is(call.Name) || call.Over != nil && aggregate.Is(call.Name))
 }
 
 // Function describes one name that can be called.

@@ -40,6 +40,8 @@ type Table struct {
 	// Key makes it a table that a stream of its name fills.
 	Key    []string
 	Source join.Source
+	// Filled is set for one that a stream fills because the query's text declares it. Its Key is empty if it keeps the last few rows.
+	Filled *syntax.Filling
 	// Remote makes it a table that is looked up for each batch: by the expression RemoteKey, or else by the equalities of ON.
 	Remote    bool
 	RemoteKey string
@@ -110,6 +112,8 @@ type Input struct {
 	joined   bool // it has taken the defaults of a join
 	// isMeasured is set once an operator needs the time of its rows, and isWindowed once a time window does.
 	isMeasured, isWindowed bool
+	// isDeclared is set for a table that only the query's text declares.
+	isDeclared bool
 	// inOrder is set for the results of windows.
 	inOrder bool
 	// superseded are the inputs in whose place a subquery has computed this one's time.
@@ -144,6 +148,9 @@ type planner struct {
 	// finishing has what must wait until the whole query has settled the streams' timing.
 	finishing []func()
 	memoCount int
+	// early are the analytic calls before the window of the SELECT at work, and windowFirst is the query's SELECT if its window comes first.
+	early       *earlyCalls
+	windowFirst *block
 }
 
 // Build plans a query, or refuses it through syntax.Refuse.
@@ -209,6 +216,16 @@ func (p *planner) mayReadClock() bool {
 func (p *Plan) Streams() (names []string) {
 	for _, input := range p.Inputs {
 		if !input.IsTable && input.Rows == nil && !slices.Contains(names, input.Name) {
+			names = append(names, input.Name)
+		}
+	}
+	return names
+}
+
+// DeclaredTables returns the names of the tables that streams fill because the query's text declares them.
+func (p *Plan) DeclaredTables() (names []string) {
+	for _, input := range p.Inputs {
+		if input.isDeclared && !slices.Contains(names, input.Name) {
 			names = append(names, input.Name)
 		}
 	}

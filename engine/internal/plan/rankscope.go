@@ -70,7 +70,9 @@ func (b *block) reachOf(call *syntax.Call) reach {
 	isLive := b.live != nil || b.keepsGroups()
 	followsWindow := !isLive && (b.windowed || b.windows != noWindows)
 	switch {
-	case b.Batch || !isAnalytic(call):
+	case b.WindowFirst && isRanking:
+		return rowsOfWindow
+	case b.Batch || b.WindowFirst || !isAnalytic(call):
 		return rowsSoFar
 	case followsWindow && b.ranksWindow(call):
 		return rowsOfWindow

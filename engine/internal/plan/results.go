@@ -61,7 +61,10 @@ func (r *results) add(column logical.Column, value eval.Func) {
 
 func (b *block) sortBy(r *results, binder eval.Binder, c checker) {
 	for _, key := range b.OrderBy {
-		column, isItem := b.itemAt(key.Expr), false
+		column, isItem := -1, false
+		if !b.WindowFirst { // where a number is no position
+			column = b.itemAt(key.Expr)
+		}
 		if path, isPath := fieldPath(key.Expr); isPath {
 			column, isItem = b.itemNamed(path)
 		} else {
@@ -104,10 +107,11 @@ func (b *block) addResults(r *results) {
 	if b.Distinct {
 		b.addDistinct(selected)
 	}
-	if len(r.order) > 0 {
+	if len(r.order) > 0 || b.needsGate() {
 		b.then(&logical.Sort{
 			Scope: b.scope(), Columns: r.columns, Keys: r.order, By: r.orderBy, Text: syntax.FormatOrder(b.OrderBy), Limit: b.Limit,
 			FollowsGroups: b.windowed, IsLast: b.around.givesResults,
+			IsAllOrNothing: b.needsGate(), FollowsRows: b.needsGate() && b.first.holder != nil,
 		})
 	}
 	if b.revised != nil && (b.Distinct || b.Limit != syntax.NoLimit) {
@@ -120,9 +124,11 @@ func (b *block) addResults(r *results) {
 
 func (b *block) scope() logical.Scope {
 	switch {
+	case b.WindowFirst && b.Window == nil:
+		return logical.OfMessage
 	case b.Batch:
 		return logical.OfBatch
-	case b.windowed:
+	case b.windowed || b.WindowFirst:
 		return logical.OfWindow
 	default:
 		return logical.OfStream

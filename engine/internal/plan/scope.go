@@ -32,6 +32,8 @@ type groups struct {
 	resultCalls analyticParts
 	// inSet says, for each key and grouping set, whether the set has the key.
 	inSet [][]bool
+	// failure is set where a row that fails does so in its group's result. It reads that, once it is bound.
+	failure *eval.Func
 }
 
 func newGroups(b *block, w *syntax.Window) *groups {
@@ -84,13 +86,6 @@ func (g *groups) aggregate(text string, bind func() (*aggregate.Spec, *typed.Exp
 
 func firstRowOf(path string) string { return "the first row's " + path }
 
-func (g *groups) firstRow(path *syntax.Path) eval.Func {
-	return g.aggregate(firstRowOf(syntax.Format(path)), func() (*aggregate.Spec, *typed.Expr) {
-		spec, field := aggregate.FirstRow(g.binder.Bind(path)), g.checker(g.relation).check(path)
-		return spec, &typed.Expr{Op: firstRowOf("?"), Type: field.Type, Args: []*typed.Expr{field}}
-	})
-}
-
 func (g *groups) key(e syntax.Expr) eval.Func {
 	if !g.keyTypes[reflect.TypeOf(e)] { // formatting every subtree would be quadratic
 		return nil
@@ -126,6 +121,8 @@ func (g *groups) resolveShared(e syntax.Expr, binder eval.Binder) eval.Func {
 	switch {
 	case !ok:
 		return nil
+	case call.IsEarly:
+		return g.ofFirstRow(call)
 	case isAggregate(call):
 		return g.aggregate(syntax.Format(call), func() (*aggregate.Spec, *typed.Expr) {
 			return aggregate.Bind(call, g.binder, g.wholeRow), g.checker(g.relation).operation(call)
@@ -140,7 +137,7 @@ func (g *groups) resolveShared(e syntax.Expr, binder eval.Binder) eval.Func {
 		return g.bindGrouping(call)
 	case isBound(call):
 		scalar.CheckPlain(call, 0, 0)
-		return eval.Slot(boundSlots[call.Name])
+		return boundOf(call, eval.Slot(boundSlots[call.Name]))
 	default:
 		return bindScalar(call, binder, nil)
 	}
@@ -154,7 +151,7 @@ func (g *groups) resolveSelected(e syntax.Expr) eval.Func {
 	fixed := prefix(path, len(fixedSteps(path)))
 	fixed.MayBeAlias = false
 	var field eval.Func
-	bind := func() { field = g.firstRow(fixed) }
+	bind := func() { field = g.ofFirstRow(fixed) }
 	a := g.aliasOf(path)
 	if a == nil {
 		bind()
@@ -240,6 +237,9 @@ func (g *groups) naming(clause string, bindItem func(int) eval.Func) eval.Binder
 		}
 		if a := g.aliasOf(path); a != nil { // in a column that a trigger reads
 			return binder.Steps(binder.Bind(a.Expr), path.Steps[1:])
+		}
+		if g.WindowFirst {
+			return g.resolveSelected(e)
 		}
 		g.refuseName(path, clause)
 		return nil

@@ -157,6 +157,12 @@ func (b *block) table(from syntax.Source) (Table, bool) {
 		return Table{}, true
 	}
 	table, declared := b.Settings.Tables[from.Name]
+	if f := from.Filled; f != nil && !declared {
+		if f.Key == nil && f.Last == 0 {
+			syntax.RefuseWithHint(from.Span, "give the query a table of that name, or declare it with TYPE=\"memory\" and a KEY", "nothing says where to look up the rows of %s", from.Name)
+		}
+		return Table{Key: append([]string{}, f.Key...), Filled: f}, true
+	}
 	return table, declared && from.Name != "" && b.around.named[from.Name] == nil
 }
 

@@ -74,6 +74,13 @@ func (w *Window) EndsByTime() bool {
 	return w.Kind <= Session || w.Kind == Trailing || w.Kind == Capped
 }
 
+// These name calls that only a translation can write: a window's bounds in milliseconds, and a row's place among those of its window or message.
+const (
+	StartMillis = "window_start in ms"
+	EndMillis   = "window_end in ms"
+	RowNumber   = "row_number in window"
+)
+
 // Period returns the time after which the starts of tumbling or sliding windows repeat.
 func (w *Window) Period() time.Duration {
 	if w.Cumulates {

@@ -52,6 +52,8 @@ type Part struct {
 	Holds *Expr
 	// Form tells apart the ways in which one expression can be kept: by the side of a join, or by a user's function.
 	Form string
+	// IsInternal is set for a part that no query names, and that is left out of descriptions.
+	IsInternal bool
 }
 
 // Value returns the expression that reads the part.

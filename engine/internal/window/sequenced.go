@@ -196,7 +196,8 @@ func (w *sequenced) checkNewLane() error {
 func (w *sequenced) newLane(t int64) *laneEntry {
 	e := w.lanes.Use(nil, w.laneKey)
 	l := &e.State
-	*l = lane{first: t, start: t, latest: t, born: w.seen, lostAt: flow.Dawn, refusedAt: flow.Dawn, sweepAt: flow.Never, only: share{lostAt: flow.Dawn}}
+	l.first, l.start, l.latest, l.born = t, t, t, w.seen
+	l.lostAt, l.refusedAt, l.only.lostAt, l.sweepAt = flow.Dawn, flow.Dawn, flow.Dawn, flow.Never
 	w.equip(e)
 	if !w.refused.isEmpty() {
 		w.recallRefusal(l, t)
@@ -208,7 +209,7 @@ func (w *sequenced) newLane(t int64) *laneEntry {
 func (w *sequenced) equip(e *laneEntry) {
 	e.State.timer.Owner = e
 	if w.shares == nil {
-		e.State.shares = []*share{&e.State.only}
+		e.State.shares = append(e.State.shares, &e.State.only)
 	}
 }
 
@@ -290,7 +291,7 @@ func (w *sequenced) shareOf(l *lane) (*share, error) {
 
 func (w *sequenced) addShare(l *lane, key []byte) *share {
 	entry := w.shares.Add(key, 0)
-	entry.State = share{entry: entry}
+	entry.State = share{entry: entry, panes: entry.State.panes}
 	l.shares = append(l.shares, &entry.State)
 	return &entry.State
 }
@@ -333,7 +334,8 @@ func (w *sequenced) release(l *lane) {
 	w.trimLane(l, flow.Never)
 	w.timers.Stop(&l.timer)
 	w.ctx.Budget.Grow(-triggerBytes * len(l.pending.All()))
-	*l = lane{}
+	l.pending.Truncate(0)
+	*l = lane{pending: l.pending, only: share{panes: l.only.panes}, shares: value.Recycle(l.shares)} // the next lane reuses their room
 }
 
 // abandon is release for a lane whose rows are in a window that never ends.
