@@ -159,7 +159,7 @@ func newRouter(query *Query, inputs []*input) router {
 			r.byName[name] = []*input{} // the query does not join it, which filters its rows
 		}
 	}
-	if streams := query.Streams(); len(streams) == 1 {
+	if streams := query.plan.Streams(); len(streams) == 1 {
 		r.only = r.byName[streams[0]]
 	}
 	if query.streamShape != nil {

@@ -144,8 +144,9 @@ func (q *Query) Stateful() bool { return q.plan.Stateful }
 // CheckSnapshot returns the reason, if there is one, why [Pipeline.Snapshot] cannot save this query's state.
 func (q *Query) CheckSnapshot() error { return q.plan.Unsaveable }
 
-// Streams returns the names of the streams that the query reads, without those that fill tables.
-func (q *Query) Streams() []string { return q.plan.Streams() }
+// Streams returns the names of the streams that the query reads, without those of [WithStreamTable].
+// After them come the tables that its own text declares, as eKuiper's CREATE TABLE does, and that take their rows as streams do.
+func (q *Query) Streams() []string { return append(q.plan.Streams(), q.plan.DeclaredTables()...) }
 
 // Tables returns the names of the declared tables that the query joins.
 func (q *Query) Tables() []string { return slices.Clone(q.plan.Tables) }

@@ -107,11 +107,11 @@ func (r *rule) translateWindowCalls() {
 	isGrouped := len(r.GroupBy) > 0
 	for _, it := range r.Items {
 		for _, e := range it.Expressions() {
-			syntax.Walk(e, func(e syntax.Expr) {
-				call, isCall := e.(*syntax.Call)
-				isGrouped = isGrouped || isCall && call.Over == nil && aggregate.Is(call.Name)
-			})
+			isGrouped = isGrouped || selectsAggregate(e)
 		}
+	}
+	if r.Window != nil {
+		r.RewriteResults(r.timingResults(isGrouped || len(r.Joins) > 0))
 	}
 	r.RewriteAll(func(e syntax.Expr) syntax.Expr {
 		call, isCall := e.(*syntax.Call)
@@ -122,33 +122,65 @@ func (r *rule) translateWindowCalls() {
 		case "window_start", "window_end", "window_trigger":
 			return r.bound(call, call.Name)
 		case "event_time":
-			if r.Window != nil && (isGrouped || len(r.Joins) > 0) {
-				return r.bound(call, "window_trigger")
-			}
-			return rowTime(call)
+			refuseArguments(call)
+			return &syntax.Call{Span: call.Span, Name: syntax.RowMillis}
 		case "row_number":
+			refuseArguments(call)
 			if call.Over == nil || call.Over.PartitionBy == nil && call.Over.OrderBy == nil {
-				call.Name, call.Over = syntax.RowNumber, nil
+				return &syntax.Call{Span: call.Span, Name: syntax.RowNumber}
 			}
 		default:
-			call.IsEarly = (analytic.Is(call.Name) || call.Over != nil && aggregate.Is(call.Name)) && !readsResults(call.Name)
+			call.IsEarly = isAnalytic(call) && !readsResults(call)
 		}
 		return call
 	})
 }
 
-// readsResults reports whether an analytic function runs over the results, and not over the rows as they arrive.
-func readsResults(name string) bool {
-	return strings.Contains(name, "last_agg_hit") || strings.HasSuffix(name, analytic.ChangedColumns)
+func isAggregate(call *syntax.Call) bool { return call.Over == nil && aggregate.Is(call.Name) }
+
+func isAnalytic(call *syntax.Call) bool {
+	return analytic.Is(call.Name) || call.Over != nil && aggregate.Is(call.Name)
 }
 
-func rowTime(call *syntax.Call) syntax.Expr { return call }
+func selectsAggregate(e syntax.Expr) (found bool) {
+	syntax.Walk(e, func(e syntax.Expr) {
+		call, isCall := e.(*syntax.Call)
+		found = found || isCall && isAggregate(call)
+	})
+	return found
+}
 
-// bound translates a call that gives one of a window's times.
-func (r *rule) bound(call *syntax.Call, name string) syntax.Expr {
+// readsResults reports whether an analytic function runs over the results, and not over the rows as they arrive.
+func readsResults(call *syntax.Call) bool {
+	return strings.Contains(call.Name, "last_agg_hit") || call.Name == analytic.ChangedColumns
+}
+
+// timingResults returns the rewrite that makes event_time() the window's, where the results have no time of their own.
+func (r *rule) timingResults(areOfWindow bool) func(syntax.Expr) syntax.Expr {
+	return func(e syntax.Expr) syntax.Expr {
+		call, isCall := e.(*syntax.Call)
+		switch {
+		case !isCall:
+			return nil
+		case call.Name == "event_time" && areOfWindow:
+			return r.bound(call, "window_trigger")
+		case isAggregate(call) || isAnalytic(call) && !readsResults(call) && call.Name != "row_number":
+			return call
+		default:
+			return nil
+		}
+	}
+}
+
+func refuseArguments(call *syntax.Call) {
 	if len(call.Args) > 0 || call.Star {
 		syntax.Refuse(call.Span, "%s takes no arguments", call.Name)
 	}
+}
+
+// bound translates a call that gives one of a window's times.
+func (r *rule) bound(call *syntax.Call, name string) syntax.Expr {
+	refuseArguments(call)
 	start, end := &syntax.Call{Span: call.Span, Name: syntax.StartMillis}, &syntax.Call{Span: call.Span, Name: syntax.EndMillis}
 	switch w := r.Window; {
 	case w == nil:

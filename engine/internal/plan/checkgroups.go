@@ -45,7 +45,7 @@ func (g *groups) resultChecker(names precedence) checker {
 			return g.part(syntax.Format(call)).Value()
 		case g.key(e) != nil:
 			return g.op.Keys[g.slots[syntax.Format(e)]-window.FirstKeySlot]
-		case isCall && call.IsEarly:
+		case isCall && isOfRow(call):
 			return g.part(firstRowOf(syntax.Format(call))).Value()
 		case isPath:
 			return g.checkFirstRow(c, path)

@@ -40,8 +40,10 @@ func (g *groups) orderRows() {
 	if w.IsShared && g.Sets != nil {
 		syntax.RefuseWithHint(w.Over.Span, "remove OVER, or group in a later SELECT", "grouping sets cannot share a window")
 	}
-	g.refusePerKey(w.Span)
-	if g.onEventTime() && (w.EndsByTime() || g.options[optionDisorder] != nil) {
+	if g.keyed != nil && w.EndsByTime() {
+		syntax.RefuseWithHint(w.Span, "run it in a node of its own", "this window has one watermark, and its rows have one for each key")
+	}
+	if g.onEventTime() && g.keyed == nil && (w.EndsByTime() || g.options[optionDisorder] != nil) {
 		g.sortStrictly()
 		g.openMemos(true)
 	}

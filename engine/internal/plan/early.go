@@ -100,7 +100,10 @@ func (c *earlyCalls) finish() {
 	}
 }
 
-// ofFirstRow binds an early call, or any other expression that has a value for each row, in the results of a group.
+// isOfRow reports whether a call is like a field: each row has its own value, which a group's result cannot compute.
+func isOfRow(call *syntax.Call) bool { return call.IsEarly || call.Name == syntax.RowMillis }
+
+// ofFirstRow binds a field, or such a call, in the results of a group.
 func (g *groups) ofFirstRow(e syntax.Expr) eval.Func {
 	return g.aggregate(firstRowOf(syntax.Format(e)), func() (*aggregate.Spec, *typed.Expr) {
 		spec, field := aggregate.FirstRow(g.binder.Bind(e)), g.checker(g.relation).check(e)

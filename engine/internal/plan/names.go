@@ -26,7 +26,7 @@ var boundSlots = map[string]int{
 
 // boundUnit returns the unit of a call that gives one of a window's bounds.
 func boundUnit(call *syntax.Call) time.Duration {
-	if call.Name == syntax.StartMillis || call.Name == syntax.EndMillis {
+	if call.Name == syntax.StartMillis || call.Name == syntax.EndMillis || call.Name == syntax.RowMillis {
 		return time.Millisecond
 	}
 	return time.Nanosecond
@@ -131,6 +131,8 @@ func bindScalar(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func
 			"%s is an analytic function here, and those go in SELECT, WHERE or ORDER BY, outside any aggregate", call.Name)
 	}
 	switch {
+	case call.Name == syntax.RowMillis:
+		return boundOf(call, func(env *eval.Env) value.Value { return value.Int(env.StreamTime) })
 	case isRowNumber(call):
 		return func(env *eval.Env) value.Value { return value.Int(env.Frame.Number) }
 	case call.ReadsAll:

@@ -121,7 +121,7 @@ func (g *groups) resolveShared(e syntax.Expr, binder eval.Binder) eval.Func {
 	switch {
 	case !ok:
 		return nil
-	case call.IsEarly:
+	case isOfRow(call):
 		return g.ofFirstRow(call)
 	case isAggregate(call):
 		return g.aggregate(syntax.Format(call), func() (*aggregate.Spec, *typed.Expr) {

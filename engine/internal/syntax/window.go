@@ -74,10 +74,11 @@ func (w *Window) EndsByTime() bool {
 	return w.Kind <= Session || w.Kind == Trailing || w.Kind == Capped
 }
 
-// These name calls that only a translation can write: a window's bounds in milliseconds, and a row's place among those of its window or message.
+// These name calls that only a translation can write: a window's bounds and a row's time in milliseconds, and a row's place among those of its window or message.
 const (
 	StartMillis = "window_start in ms"
 	EndMillis   = "window_end in ms"
+	RowMillis   = "event_time in ms"
 	RowNumber   = "row_number in window"
 )
 
