@@ -228,6 +228,7 @@ func (g *groups) catchFailures() {
 	const name = "the first failure"
 	*g.failure = g.aggregate(name, func() (*aggregate.Spec, *typed.Expr) { return aggregate.FirstFailure(), &typed.Expr{Op: name} })
 	g.spec.Parts[len(g.spec.Parts)-1].IsInternal = true
+	g.spec.CatchesFailures = true
 }
 
 // needsGate reports whether a window can have several results, which must then wait for each other.

@@ -11,6 +11,9 @@ import (
 
 func (p *planner) placeWindow(node *logical.Node, op *logical.Window, rows placement) placement {
 	spec := op.Spec
+	if spec.IsShared || spec.Anchor != 0 || spec.CatchesFailures || spec.IsAllOrNothing {
+		p.refuse("the rows of one key can change its window's results for the others, so that needs them all in one order")
+	}
 	isByTime := spec.Kind <= syntax.Session
 	if spec.HasTwoSteps() && !rows.isWithin(nil) {
 		rows = p.inTwoSteps(node, op, rows)

@@ -52,7 +52,8 @@ type Spec struct {
 	isFirstStep bool
 
 	// IsAllOrNothing is set where a later operator drops all of a window's results if one fails.
-	IsAllOrNothing bool
+	// CatchesFailures is set where the last aggregate takes a row's error, so that the row fails its group.
+	IsAllOrNothing, CatchesFailures bool
 	Cuts
 }
 
