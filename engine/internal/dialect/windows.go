@@ -107,7 +107,7 @@ func (r *rule) translateWindowCalls() {
 	isGrouped := len(r.GroupBy) > 0
 	for _, it := range r.Items {
 		for _, e := range it.Expressions() {
-			isGrouped = isGrouped || selectsAggregate(e)
+			isGrouped = isGrouped || holdsCall(e, foldsGroup)
 		}
 	}
 	if r.Window != nil {
@@ -130,24 +130,17 @@ func (r *rule) translateWindowCalls() {
 				return &syntax.Call{Span: call.Span, Name: syntax.RowNumber}
 			}
 		default:
-			call.IsEarly = isAnalytic(call) && !readsResults(call)
+			call.IsEarly = followsRows(call) && !readsResults(call)
 		}
 		return call
 	})
 }
 
-func isAggregate(call *syntax.Call) bool { return call.Over == nil && aggregate.Is(call.Name) }
+// foldsGroup and followsRows tell an aggregate and an analytic function by the names that the translation has given them.
+func foldsGroup(call *syntax.Call) bool { return call.Over == nil && aggregate.Is(call.Name) }
 
-func isAnalytic(call *syntax.Call) bool {
+func followsRows(call *syntax.Call) bool {
 	return analytic.Is(call.Name) || call.Over != nil && aggregate.Is(call.Name)
-}
-
-func selectsAggregate(e syntax.Expr) (found bool) {
-	syntax.Walk(e, func(e syntax.Expr) {
-		call, isCall := e.(*syntax.Call)
-		found = found || isCall && isAggregate(call)
-	})
-	return found
 }
 
 // readsResults reports whether an analytic function runs over the results, and not over the rows as they arrive.
@@ -164,7 +157,7 @@ func (r *rule) timingResults(areOfWindow bool) func(syntax.Expr) syntax.Expr {
 			return nil
 		case call.Name == "event_time" && areOfWindow:
 			return r.bound(call, "window_trigger")
-		case isAggregate(call) || isAnalytic(call) && !readsResults(call) && call.Name != "row_number":
+		case foldsGroup(call) || followsRows(call) && !readsResults(call) && call.Name != "row_number":
 			return call
 		default:
 			return nil

@@ -61,10 +61,7 @@ func (r *results) add(column logical.Column, value eval.Func) {
 
 func (b *block) sortBy(r *results, binder eval.Binder, c checker) {
 	for _, key := range b.OrderBy {
-		column, isItem := -1, false
-		if !b.WindowFirst { // where a number is no position
-			column = b.itemAt(key.Expr)
-		}
+		column, isItem := b.itemAt(key.Expr), false
 		if path, isPath := fieldPath(key.Expr); isPath {
 			column, isItem = b.itemNamed(path)
 		} else {
