@@ -130,6 +130,8 @@ func TestASourceOrASinkLoadsFromWhatItsFormAsksFor(t *testing.T) {
 		"server": "127.0.0.1:1", "topic": "t", "groupId": "g", "stream": "s", "path": ".", "table": "t", "cursor": []string{"id"},
 		"driver": "postgres", "dsn": "postgres://127.0.0.1:1/d", "url": "redis://127.0.0.1:1",
 		"x/streamToHttp url": "http://127.0.0.1:1", "x/streamToFile path": "out.jsonl",
+		"endpoint/streamHttpPull url": "http://127.0.0.1:1", "endpoint/streamWebsocket path": "/ws", "x/streamToWebsocket path": "/ws",
+		"x/streamToRedis key": "k", "channel": "c", "nodeName": "n", "groupName": "g",
 	}
 	for name, f := range forms(t) {
 		if f.Fields[0].Name == "sql" || name == "endpoint/streamVideo" { // the second needs ffmpeg
@@ -163,7 +165,7 @@ func TestListsOfObjectsHaveSubFields(t *testing.T) {
 	for _, name := range []string{"x/streamTransform", "x/streamAggregator", "x/streamJoin"} {
 		assert.Equal(t, []string{"topic", "from", "type"}, namesOf(fieldOf(t, all[name].Fields, "streams").Fields))
 		table := fieldOf(t, all[name].Fields, "tables").Fields
-		assert.Equal(t, []any{"inline", "file", "http", "stream", "redis", "sql"}, optionsOf(fieldOf(t, table, "source"), "value"))
+		assert.Equal(t, []any{"inline", "file", "http", "stream", "redis", "rest", "sql"}, optionsOf(fieldOf(t, table, "source"), "value"))
 		for source, kind := range remote.Kinds {
 			ofSource := slices.DeleteFunc(slices.Clone(table), func(field form.Field) bool {
 				when, _ := field.Component["when"].(map[string]any)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/weirsql/weir/internal/redisclient"
+	"github.com/weirsql/weir/internal/redissink"
 	"github.com/weirsql/weir/internal/sink"
 	"github.com/weirsql/weir/internal/stream"
 )
@@ -60,7 +60,10 @@ func (w *writer) runScript(ctx context.Context, run []write) error {
 		args = append(args, run[i].mark.name, run[i].mark.number, run[i].entries.count)
 		args = append(args, run[i].entries.args...)
 	}
-	values, err := w.call(ctx, []string{name, beside + ":weir:receipts", beside + ":weir:ages"}, args)
+	keys := []string{name, beside + ":weir:receipts", beside + ":weir:ages"}
+	values, err := redissink.Call(ctx, w.client, func(client redis.UniversalClient) ([]string, error) {
+		return script.Run(ctx, client, keys, args...).StringSlice()
+	})
 	if err != nil {
 		return err
 	}
@@ -73,28 +76,4 @@ func (w *writer) runScript(ctx context.Context, run []write) error {
 		m.Reply, m.IsRepeat = receipt{name, given[0], given[1], run[i].entries.count}, given[2] == "repeat"
 	}
 	return nil
-}
-
-// call returns when ctx is cancelled too. The client itself heeds only its deadline.
-func (w *writer) call(ctx context.Context, keys []string, args []any) ([]string, error) {
-	type answer struct {
-		values []string
-		err    error
-	}
-	answered := make(chan answer, 1)
-	go func() {
-		client := w.client.Acquire()
-		defer w.client.Release()
-		values, err := script.Run(ctx, client, keys, args...).StringSlice()
-		if err != nil {
-			err = redisclient.Explain(client, err)
-		}
-		answered <- answer{values, err}
-	}()
-	select {
-	case a := <-answered:
-		return a.values, a.err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/weirsql/weir/components/internal/naming"
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/redisclient"
+	"github.com/weirsql/weir/internal/redissink"
 	"github.com/weirsql/weir/internal/rulehost"
 	"github.com/weirsql/weir/internal/sink"
 	"github.com/weirsql/weir/internal/stream"
@@ -90,7 +91,7 @@ func (w *writer) writeRun(ctx context.Context, run []write) (outage error) {
 	if err == nil {
 		return nil
 	}
-	refusal, outage := judge(err)
+	refusal, outage := redissink.Judge(err)
 	switch {
 	case outage != nil:
 		return outage

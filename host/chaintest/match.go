@@ -34,16 +34,15 @@ type matcher func(r route, in *line, message *types.RuleMsg) bool
 
 // matchers has one for each type of endpoint whose routers choose their messages.
 var matchers = map[string]matcher{
-	mqtt.Type:                  byTopic(matchesFilter),
-	"endpoint/streamMqtt":      byTopic(matchesFilter),
-	memoryType:                 byTopic(matchesFilter),
-	"endpoint/streamKafka":     byTopic(func(path, name string) bool { return path == name }),
-	"endpoint/streamRedis":     byTopic(matchesPattern),
-	"endpoint/streamZmq":       byTopic(func(path, name string) bool { return path == "*" || strings.HasPrefix(name, path) }),
-	"endpoint/streamHttpPush":  byPath,
-	"endpoint/streamWebsocket": byPath,
-	rest.Type:                  byMethodAndURL,
-	websocket.Type:             byURL,
+	mqtt.Type:                 byTopic(matchesFilter),
+	"endpoint/streamMqtt":     byTopic(matchesFilter),
+	memoryType:                byTopic(matchesFilter),
+	"endpoint/streamKafka":    byTopic(func(path, name string) bool { return path == name }),
+	"endpoint/streamRedis":    byTopic(matchesPattern),
+	"endpoint/streamZmq":      byTopic(func(path, name string) bool { return path == "*" || strings.HasPrefix(name, path) }),
+	"endpoint/streamHttpPush": byPath,
+	rest.Type:                 byMethodAndURL,
+	websocket.Type:            byURL,
 }
 
 func byTopic(matches func(path, name string) bool) matcher {
@@ -94,12 +93,12 @@ func byURL(r route, in *line, message *types.RuleMsg) bool {
 	return true
 }
 
-// byPath is byURL for Weir's own endpoints, which read no query. A WebSocket client's router has the path *.
+// byPath is byURL for an endpoint that reads no query.
 func byPath(r route, in *line, message *types.RuleMsg) bool {
 	message.DataType = types.JSON // whatever it holds
 	bare := *in
 	bare.settings = map[string]string{keyTopic: strings.Split(in.settings[keyTopic], "?")[0]}
-	return r.path == "*" || byURL(r, &bare, message)
+	return byURL(r, &bare, message)
 }
 
 // pathParameters matches a route in which :name and {name} stand for one segment, and *name for the rest.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/connect"
+	"github.com/weirsql/weir/internal/form"
 )
 
 // Source is one table's way to its server. It connects at its first Fetch, and no error of its shows a secret.
@@ -28,6 +29,8 @@ const Connections = 4
 type Kind struct {
 	// Keys are those that it reads from an entry, beside the ones that all remote tables have.
 	Keys []string
+	// Fields returns their form, if the node does not know that itself.
+	Fields func() []form.Field
 	// New checks an entry. It must acquire nothing.
 	New func(*Entry) (Source, error)
 }

@@ -247,5 +247,10 @@ func (l *lifecycle) install(loaded types.NodeCtx) (err error) {
 		}
 	}
 	warnOfStrandedResults(BindingsIn(root))
+	if err == nil {
+		for _, starter := range chain.UpstreamFirst[Starter](root) {
+			starter.Start()
+		}
+	}
 	return err
 }

@@ -17,6 +17,12 @@ type Sink interface {
 	StopRetrying()
 }
 
+// Starter is a node that hears when a load of its chain has succeeded, and may then open what Init must not.
+type Starter interface {
+	Sink
+	Start()
+}
+
 // batchingAt returns the zero value unless the node is a sink that takes batches.
 func batchingAt(chain *ruleengine.RuleChainCtx, node types.NodeCtx) stream.Batching {
 	sink, isSink := instanceOf(node).(Sink)

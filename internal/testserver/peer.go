@@ -90,3 +90,10 @@ func (p *Peer) ExpectSubscriptions(count int) {
 	_, err := io.WriteString(p.input, strings.Repeat("?\n", count))
 	require.NoError(p.tb, err)
 }
+
+// Echo makes an NNG socket send back so many of the messages that it receives, before it sends any later ones.
+func (p *Peer) Echo(count int) {
+	p.tb.Helper()
+	_, err := io.WriteString(p.input, strings.Repeat("!\n", count))
+	require.NoError(p.tb, err)
+}

@@ -33,11 +33,19 @@ else:
     def send(frame, _):
         check(c.nng_send(socket, frame, size(len(frame)), 0) == 0)
 
+    def receive():
+        buffer, length = ctypes.create_string_buffer(1 << 16), size(1 << 16)
+        check(c.nng_recv(socket, buffer, ctypes.byref(length), 0) == 0)
+        return buffer.raw[: length.value]
+
 
 print("listening", flush=True)
 for line in sys.stdin.buffer:
     if line == b"?\n":
         check(c.zmq_recv(socket, None, size(0), 0) >= 0)
+        continue
+    if line == b"!\n":
+        send(receive(), False)
         continue
     frames = line.split(b",")
     for i, frame in enumerate(frames):

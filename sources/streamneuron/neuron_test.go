@@ -3,6 +3,8 @@ package streamneuron
 import (
 	"encoding/binary"
 	"fmt"
+	"io"
+	"net"
 	"strings"
 	"testing"
 
@@ -17,6 +19,10 @@ import (
 	"github.com/weirsql/weir/sources/internal/source"
 	"github.com/weirsql/weir/sources/internal/sourcetest"
 )
+
+const greeting = "\x00SP\x00\x00\x10\x00\x00"
+
+const traceMark, traceBytes = "\x0a\xce", 26
 
 func reading(server string, nodes ...testchain.Node) sourcetest.Setup {
 	return sourcetest.Setup{Type: Type, Keys: sourcetest.Keys{"server": server, "maxReconnectInterval": "100ms"}, Nodes: nodes}
@@ -89,7 +95,6 @@ func TestAHalfSentMessageHoldsUpNoOther(t *testing.T) {
 	}
 	address, send := testserver.Scripted(t)
 	c := sourcetest.Start(t, reading(address))
-	const greeting = "\x00SP\x00\x00\x10\x00\x00"
 	send(greeting + framed(upload(1)) + framed(upload(2))[:20])
 	c.Await(1)
 	send(framed(upload(2))[20:] + strings.Repeat("\xff", 8))
@@ -109,16 +114,38 @@ func TestTheWrongPeerIsNamed(t *testing.T) {
 	c.AwaitLog("not an NNG socket")
 }
 
-func TestASecondConsumerWaitsItsTurn(t *testing.T) {
+func TestTheEndpointsOfAProcessShareTheSocket(t *testing.T) {
 	t.Parallel()
 	neuron := testserver.NNG(t, "tcp", "pair0")
 	neuron.Start()
 	first := sourcetest.Start(t, reading(neuron.URL))
+	second := sourcetest.Start(t, reading(strings.Replace(neuron.URL, "127.0.0.1", "localhost", 1)))
+	first.AwaitSource(sourcetest.Connected)
+	second.AwaitSource(sourcetest.Connected)
 	neuron.Send(upload(1))
 	first.Await(1)
+	first.Close()
+	neuron.Send(upload(2))
+	assert.Equal(t, []string{upload(1), upload(2)}, sourcetest.Data(second.Await(2)))
+	assert.Zero(t, second.Source().Reconnects)
+}
+
+func TestASecondConsumerWaitsItsTurn(t *testing.T) {
+	t.Parallel()
+	neuron := testserver.NNG(t, "tcp", "pair0")
+	neuron.Start()
+	first, err := net.Dial("tcp", neuron.Address)
+	require.NoError(t, err)
+	defer first.Close()
+	neuron.Send(upload(1))
+	_, err = io.WriteString(first, greeting)
+	require.NoError(t, err)
+	_, err = io.ReadFull(first, make([]byte, len(greeting)+8+len(upload(1))))
+	require.NoError(t, err)
+
 	second := sourcetest.Start(t, reading(neuron.URL))
 	second.AwaitLog("already has a consumer")
-	first.Close()
+	require.NoError(t, first.Close())
 	second.AwaitSource(func(s metrics.Source) bool {
 		neuron.Send(upload(2))
 		return s.Taken > 0

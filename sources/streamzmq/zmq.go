@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"syscall"
 
+	"github.com/weirsql/weir/internal/peeraddr"
 	"github.com/weirsql/weir/sources/internal/socket"
 	"github.com/weirsql/weir/sources/internal/source"
 )
@@ -40,7 +41,7 @@ func init() {
 		// A message has a Path unless no router wants it.
 		Matches: func(string, string) bool { return false },
 		Prepare: func(c config, host *source.Host) (source.Source, error) {
-			address, err := socket.ParseAddress(c.Server, host.Properties)
+			address, err := peeraddr.Parse(c.Server, host.Properties)
 			return publisher{address, []byte(c.Separator)}, err
 		},
 		Drains: true,
@@ -71,7 +72,7 @@ func prefixOf(path string) string {
 }
 
 type publisher struct {
-	address   socket.Address
+	address   peeraddr.Address
 	separator []byte
 }
 

@@ -22,16 +22,19 @@ func Form() []form.Field {
 		of("stream")(form.Required(field("key", "array", "Key", "The fields that identify a row. Messages of the stream with the table's name upsert it"))),
 		redisFields(),
 		sqlFields(),
-		of("redis", "sql")(
+		linkedFields(),
+		of(remoteSources...)(
 			text("cacheTtl", "Cache for", "How long an answer is used again, such as 30s. By default there is no cache"),
 			field("refetchMisses", "bool", "Ask again for missing keys", "Keeps an answer that has no rows out of the cache"),
 			field("cacheBytes", "int64", "Cache size, in bytes", "By default 4 MiB"),
+		),
+		of("redis", "sql")(
 			text("caFile", "CA file", "The authority that signed the server's certificate, if the system does not know it"),
 			text("certFile", "Certificate file", "For a server that demands a certificate of its clients"),
 			text("certKeyFile", "Key file", "That certificate's private key"),
 		),
-		of("http", "redis", "sql")(text("timeout", "Timeout", "By default 10s for a URL, and 2s for a lookup")),
-		of("file", "http", "redis", "sql")(field("maxBytes", "int64", "Most bytes", "By default 4 MiB for a file or a URL, and 16 MiB for one message's lookup")),
+		of("http", "redis", "rest", "sql")(text("timeout", "Timeout", "By default 10s for a URL, and 2s for a lookup")),
+		of("file", "http", "redis", "rest", "sql")(field("maxBytes", "int64", "Most bytes", "By default 4 MiB for a file or a URL, and 16 MiB for one message's lookup")),
 	)
 }
 
@@ -77,6 +80,16 @@ func sqlFields() []form.Field {
 		table,
 		text("query", "Query", "In place of the table: a SELECT with no parameters"),
 	)
+}
+
+// linkedFields are those of the sources that bring their own.
+func linkedFields() (fields []form.Field) {
+	for _, name := range slices.Sorted(maps.Keys(remote.Kinds)) {
+		if own := remote.Kinds[name].Fields; own != nil {
+			fields = append(fields, of(name)(own()...)...)
+		}
+	}
+	return fields
 }
 
 // of returns a function that limits fields to the tables of some sources.

@@ -17,7 +17,7 @@ import (
 )
 
 // remoteSources each have a package of their name, which a program may not have linked.
-var remoteSources = []string{"redis", "sql"}
+var remoteSources = []string{"redis", "rest", "sql"}
 
 // remoteConfig is what every entry with one of those sources has.
 type remoteConfig struct {

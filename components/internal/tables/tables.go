@@ -71,7 +71,7 @@ func Declare(entries []map[string]any, properties types.Properties, warn func(te
 		case err != nil:
 		case slices.Contains(s.names, c.Name):
 			err = errors.New("it is declared twice")
-		case slices.Contains(remoteSources, c.Source):
+		case slices.Contains(remoteSources, c.Source) && tablesource.Registered()[c.Source] == nil:
 			err = s.declareRemote(c.Name, c.Source, entry, properties)
 		default:
 			err = s.declareLocal(entry, properties)

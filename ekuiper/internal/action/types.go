@@ -7,13 +7,18 @@ import (
 
 // sinkTypes has a function for each of eKuiper's sinks. It reads the sink's own properties, and ends in withBodies or withRows.
 var sinkTypes = map[string]func(*action) Node{
-	"log":     logSink,
-	"mqtt":    mqttSink,
-	"nop":     nopSink,
-	"rest":    restSink,
-	"influx":  influxSink,
-	"influx2": influx2Sink,
-	"kafka":   kafkaSink,
+	"edgex":     edgexSink,
+	"neuron":    neuronSink,
+	"redis":     redisSink,
+	"redisPub":  redisPubSink,
+	"websocket": webSocketSink,
+	"log":       logSink,
+	"mqtt":      mqttSink,
+	"nop":       nopSink,
+	"rest":      restSink,
+	"influx":    influxSink,
+	"influx2":   influx2Sink,
+	"kafka":     kafkaSink,
 }
 
 // refusedTypes says what to use in the place of eKuiper's other sinks.

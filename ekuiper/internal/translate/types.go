@@ -55,6 +55,7 @@ type reader struct {
 var sourceTypes = map[string]func(*stream) reader{
 	"edgex":     edgex,
 	"file":      file,
+	"httppull":  httpPull,
 	"httppush":  httpPush,
 	"kafka":     kafka,
 	"memory":    memory,
@@ -64,12 +65,14 @@ var sourceTypes = map[string]func(*stream) reader{
 	"simulator": simulator,
 	"sql":       sqlSource,
 	"video":     video,
+	"websocket": webSocket,
 	"zmq":       zmq,
 }
 
 // lookupTypes has the translation of each TYPE of a lookup table, which gives an entry of a SQL node's tables, less its name.
 // The key lookup, which configures a cache, is read for it.
 var lookupTypes = map[string]func(*stream) map[string]any{
+	"httppull":  httpTable,
 	"redis":     redisTable,
 	"simulator": simulatorTable,
 	"sql":       sqlTable,

@@ -12,7 +12,7 @@ import (
 
 // Config is the keys that choose a body.
 type Config struct {
-	Format      string           `json:"format" label:"Format" component:"{\"type\":\"select\",\"options\":[{\"label\":\"json\",\"value\":\"json\"},{\"label\":\"csv\",\"value\":\"csv\"},{\"label\":\"delimited\",\"value\":\"delimited\"},{\"label\":\"influx\",\"value\":\"influx\"},{\"label\":\"template\",\"value\":\"template\"},{\"label\":\"protobuf\",\"value\":\"protobuf\"},{\"label\":\"urlencoded\",\"value\":\"urlencoded\"},{\"label\":\"binary\",\"value\":\"binary\"}]}"`
+	Format      string           `json:"format" label:"Format" component:"{\"type\":\"select\",\"options\":[{\"label\":\"json\",\"value\":\"json\"},{\"label\":\"csv\",\"value\":\"csv\"},{\"label\":\"delimited\",\"value\":\"delimited\"},{\"label\":\"influx\",\"value\":\"influx\"},{\"label\":\"template\",\"value\":\"template\"},{\"label\":\"protobuf\",\"value\":\"protobuf\"},{\"label\":\"urlencoded\",\"value\":\"urlencoded\"},{\"label\":\"binary\",\"value\":\"binary\"},{\"label\":\"edgex\",\"value\":\"edgex\"}]}"`
 	Each        string           `json:"each" label:"One for each" desc:"row, or result for all the rows of a window together. array is result, with a lone row in an array too" component:"{\"type\":\"select\",\"options\":[{\"label\":\"row\",\"value\":\"row\"},{\"label\":\"result\",\"value\":\"result\"},{\"label\":\"array\",\"value\":\"array\"}]}"`
 	Gather      bool             `json:"gather" label:"Gather" desc:"Joins the bodies of a batch that go to one place"`
 	Compression string           `json:"compression" label:"Compression" component:"{\"type\":\"select\",\"options\":[{\"label\":\"gzip\",\"value\":\"gzip\"},{\"label\":\"zlib\",\"value\":\"zlib\"},{\"label\":\"flate\",\"value\":\"flate\"},{\"label\":\"zstd\",\"value\":\"zstd\"}]}"`
@@ -22,6 +22,7 @@ type Config struct {
 	Template    string           `json:"template" label:"Template" desc:"A Go template of a row, or of a list of them, such as {{json .device}}" component:"{\"type\":\"textarea\"}"`
 	ProtoFile   string           `json:"protoFile" label:"Proto file" desc:"protobuf: the path of the .proto file"`
 	SchemaID    string           `json:"schemaId" label:"Proto message" desc:"protobuf: the message's name, if the file has several"`
+	EdgeX       EdgeX            `json:"edgex" label:"EdgeX event" desc:"For edgex: the names and types in the event"`
 	Influx      `json:",squash"` //nolint:staticcheck // the option of RuleGo's decoder
 }
 
@@ -98,8 +99,11 @@ func NewFor(c Config, host sink.Host) (_ *Encoder, err error) {
 	case "protobuf":
 		e.ContentType, e.isOneRow = "application/x-protobuf", true
 		e.encode, err = newProtobuf(c, host)
+	case "edgex":
+		e.ContentType = "application/json"
+		e.encode, err = newEdgeX(c)
 	default:
-		err = fmt.Errorf("format is %q, and must be json, csv, delimited, influx, template, protobuf, urlencoded or binary", c.Format)
+		err = fmt.Errorf("format is %q, and must be json, csv, delimited, influx, template, protobuf, urlencoded, binary or edgex", c.Format)
 	}
 	return e, err
 }

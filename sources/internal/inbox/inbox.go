@@ -19,6 +19,11 @@ type Source struct {
 	queue hub.Queue
 }
 
+// Of returns the source of one hub, whatever the routers' paths.
+func Of(host *source.Host, spec hub.Spec) *Source {
+	return &Source{Host: host, Specs: func([]string) ([]hub.Spec, error) { return []hub.Spec{spec}, nil }}
+}
+
 // dialled is a peer that has to be connected to. The context that Open returns ends with that connection.
 type dialled interface {
 	Open(context.Context) (context.Context, error)

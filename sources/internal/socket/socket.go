@@ -10,14 +10,11 @@ import (
 	"net"
 	"time"
 
+	"github.com/weirsql/weir/internal/peeraddr"
 	"github.com/weirsql/weir/sources/internal/source"
 )
 
-const (
-	bufferBytes = 64 << 10
-	// patience bounds a dial, a handshake and a write.
-	patience = 10 * time.Second
-)
+const bufferBytes = 64 << 10
 
 // ErrHungUp is the error of a read once the peer has closed the connection.
 var ErrHungUp = errors.New("the peer closed the connection")
@@ -44,20 +41,14 @@ type Socket struct {
 }
 
 // Dial connects and shakes hands. The socket closes when ctx is done.
-func Dial(ctx context.Context, to Address, protocol Protocol) (source.Conn, error) {
-	network, address, err := to.resolve()
-	if err != nil {
-		return nil, err
-	}
-	// A peer that lost its power sends nothing, and neither protocol asks it to.
-	probes := net.KeepAliveConfig{Enable: true, Idle: 10 * time.Second, Interval: 5 * time.Second, Count: 3}
-	conn, err := (&net.Dialer{Timeout: patience, KeepAliveConfig: probes}).DialContext(ctx, network, address)
+func Dial(ctx context.Context, to peeraddr.Address, protocol Protocol) (source.Conn, error) {
+	conn, err := to.Dial(ctx)
 	if err != nil {
 		return nil, err
 	}
 	s, err := Open(ctx, conn, protocol)
 	if err != nil {
-		return nil, fmt.Errorf("handshake with %s: %w", address, err)
+		return nil, fmt.Errorf("handshake with %s: %w", to, err)
 	}
 	return s, nil
 }
@@ -66,7 +57,7 @@ func Dial(ctx context.Context, to Address, protocol Protocol) (source.Conn, erro
 func Open(ctx context.Context, conn net.Conn, protocol Protocol) (source.Conn, error) {
 	s := &Socket{conn: conn, protocol: protocol, buffer: make([]byte, bufferBytes)}
 	s.unread, s.unwatch = s.buffer[:0], context.AfterFunc(ctx, func() { _ = conn.Close() })
-	_ = conn.SetReadDeadline(time.Now().Add(patience)) // it fails only if the next read does
+	_ = conn.SetReadDeadline(time.Now().Add(peeraddr.Patience)) // it fails only if the next read does
 	if err := protocol.Handshake(s); err != nil {
 		_ = s.Close()
 		return nil, err
@@ -125,7 +116,7 @@ func (s *Socket) Skip(n uint64) error {
 
 // Send writes to the peer.
 func (s *Socket) Send(data []byte) error {
-	_ = s.conn.SetWriteDeadline(time.Now().Add(patience)) // it fails only if the write does
+	_ = s.conn.SetWriteDeadline(time.Now().Add(peeraddr.Patience)) // it fails only if the write does
 	_, err := s.conn.Write(data)
 	return err
 }

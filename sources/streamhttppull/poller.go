@@ -1,0 +1,147 @@
+package streamhttppull
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/weirsql/weir/internal/gotemplate"
+	"github.com/weirsql/weir/internal/rawjson"
+	"github.com/weirsql/weir/internal/webclient"
+	"github.com/weirsql/weir/sources/internal/source"
+)
+
+const messageType = "http"
+
+type poller struct {
+	host              *source.Host
+	client            *webclient.Client
+	interval, timeout time.Duration
+	isIncremental     bool
+	firstStates       map[string]json.RawMessage
+	// keepsTime is set if a template reads the time of the last request.
+	keepsTime bool
+	about     string
+
+	// due is when the next request starts, and digest that of the last answer which the chain has taken.
+	due    time.Time
+	digest [sha256.Size]byte
+}
+
+// cursor is what the next request depends on.
+type cursor struct {
+	States   map[string]json.RawMessage `json:"states,omitempty"`
+	LastPull int64                      `json:"lastPull,omitempty"`
+}
+
+func (p *poller) Connect(ctx context.Context, _ []string) (_ source.Conn, err error) {
+	c := &conn{poller: p}
+	if len(p.firstStates) > 0 || p.keepsTime {
+		c.position, c.at, err = source.OpenPosition(ctx, p.host, source.Positioning[cursor]{About: p.about})
+	}
+	if c.at.States == nil {
+		c.at.States = p.firstStates
+	}
+	return c, err
+}
+
+type conn struct {
+	*poller
+	// position is nil if every request is the same.
+	position *source.Position[cursor]
+	at       cursor
+	// next and nextDigest take the place of at and digest at the Commit.
+	next       cursor
+	nextDigest [sha256.Size]byte
+}
+
+func (c *conn) Read(ctx context.Context, batch *source.Batch) error {
+	body, err := c.poll(ctx)
+	if err != nil {
+		return err
+	}
+	c.nextDigest = sha256.Sum256(body)
+	if len(body) > 0 && (!c.isIncremental || c.nextDigest != c.digest) {
+		batch.Add(source.Message{Type: messageType, Data: body})
+	}
+	if c.interval == 0 {
+		return source.ErrFinished
+	}
+	return nil
+}
+
+// poll returns the next answer. After a fault it keeps to the interval, where the loop's own retries would come sooner.
+func (c *conn) poll(ctx context.Context) ([]byte, error) {
+	for {
+		select {
+		case <-time.After(time.Until(c.due)):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		now := time.Now()
+		c.due = c.due.Add(c.interval)
+		if c.due.Before(now) { // requests that were missed are not made up for
+			c.due = now.Add(c.interval)
+		}
+		body, err := c.fetch(ctx, now)
+		if err != nil && (c.interval == 0 || ctx.Err() != nil) {
+			return nil, err
+		}
+		c.host.Report(source.Trouble{Fault: err, Away: err != nil})
+		if err == nil {
+			return body, nil
+		}
+	}
+}
+
+func (c *conn) fetch(ctx context.Context, now time.Time) ([]byte, error) {
+	c.at.LastPull = cmp.Or(c.at.LastPull, now.Add(-c.interval).UnixMilli())
+	values := map[string]any{pullTime: now.UnixMilli(), lastPullTime: c.at.LastPull}
+	for name, value := range c.at.States {
+		values[name] = gotemplate.Decode(value)
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	body, err := c.client.Fetch(ctx, values)
+	if err != nil {
+		return nil, err
+	}
+	c.next = cursor{States: maps.Clone(c.at.States)}
+	if c.keepsTime {
+		c.next.LastPull = now.UnixMilli()
+	}
+	if len(c.next.States) == 0 {
+		return body, nil
+	}
+	rows, err := webclient.Rows(body)
+	for _, row := range rows {
+		for name, value := range rawjson.Members(row) {
+			if c.next.States[name] != nil && value[0] != 'n' {
+				c.next.States[strings.Clone(name)] = bytes.Clone(value)
+			}
+		}
+	}
+	return body, err
+}
+
+func (c *conn) Commit(context.Context, int) error {
+	c.at, c.digest = c.next, c.nextDigest
+	if c.position == nil {
+		return nil
+	}
+	return c.position.Save(c.at)
+}
+
+func (c *conn) Close() error {
+	c.client.CloseIdle()
+	c.host.Report(source.Trouble{})
+	if c.position == nil {
+		return nil
+	}
+	return c.position.Close()
+}

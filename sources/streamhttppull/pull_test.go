@@ -1,0 +1,113 @@
+package streamhttppull
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	_ "github.com/weirsql/weir"
+	"github.com/weirsql/weir/components/metrics"
+	"github.com/weirsql/weir/internal/testchain"
+	"github.com/weirsql/weir/sources/internal/sourcetest"
+)
+
+type keys = sourcetest.Keys
+
+func serve(t *testing.T, handle http.HandlerFunc) string {
+	t.Helper()
+	server := httptest.NewServer(handle)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func TestOnlyChangesGoOnAndAFaultShowsUntilTheNextAnswer(t *testing.T) {
+	t.Parallel()
+	var page atomic.Value
+	var polls atomic.Int64
+	show := func(text string) {
+		page.Store(text)
+		seen := polls.Load()
+		testchain.Await(t, func() bool { return polls.Load() > seen+3 })
+	}
+	page.Store("a")
+	url := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		polls.Add(1)
+		text := page.Load()
+		if text == "fault" {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		fmt.Fprint(w, text)
+	})
+	c := sourcetest.Start(t, sourcetest.Setup{Type: Type, Keys: keys{"url": url, "interval": "1ms", "incremental": true}})
+	show("a")
+	show("fault")
+	require.ErrorContains(t, c.AwaitSource(sourcetest.Away).Fault, "503")
+	for _, text := range []string{"a", "b", "a"} {
+		show(text)
+	}
+	assert.Equal(t, []string{"a", "b", "a"}, sourcetest.Data(c.Taken()))
+	require.NoError(t, c.Source().Fault)
+}
+
+func TestStatesAndTimesGoOnAfterARestart(t *testing.T) {
+	t.Parallel()
+	var last atomic.Int64
+	last.Store(4)
+	var until atomic.Value
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		after, _ := strconv.ParseInt(r.FormValue("after"), 10, 64)
+		if after >= last.Load() {
+			w.WriteHeader(http.StatusNotFound)
+			return
+		}
+		if former := until.Swap(r.FormValue("to")); former != nil {
+			assert.Equal(t, former, r.FormValue("from"))
+		}
+		fmt.Fprintf(w, `[{"id":%d},{"id":%d},{"id":null}]`, after+1, after+2)
+	})
+	setup := sourcetest.Setup{
+		Type: Type, Keys: keys{"url": url + "/?after={{.id}}&from={{.LastPullTime}}&to={{.PullTime}}", "interval": "2ms", "states": keys{"id": 0}},
+		Nodes: []testchain.Node{{Type: "x/streamTransform", Keys: keys{"sql": "SELECT id, lag(id) AS was FROM s WHERE id % 2 = 0", "stateDir": t.TempDir()}}},
+	}
+	c := sourcetest.Start(t, setup)
+	c.AwaitSource(func(s metrics.Source) bool { return s.Taken == 2 })
+	c.Close()
+	last.Store(6)
+	c = sourcetest.Start(t, setup)
+	assert.Contains(t, c.Await(1)[0].Data, `{"id":6,`)
+}
+
+func TestOneFetchWaitsForItsServerAndLogsInAgainIfItIsRefused(t *testing.T) {
+	t.Parallel()
+	var logins atomic.Int64
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path == "/login" && logins.Add(1) == 1:
+			w.WriteHeader(http.StatusServiceUnavailable)
+		case r.URL.Path == "/login":
+			fmt.Fprintf(w, `{"data":{"token":"t%d"}}`, logins.Load())
+		case r.Header.Get("Authorization") != "Bearer t3":
+			w.WriteHeader(http.StatusUnauthorized)
+		default:
+			fmt.Fprint(w, "page")
+		}
+	})
+	c := sourcetest.Start(t, sourcetest.Setup{Type: Type, Keys: keys{
+		"url": url, "interval": 0, "headers": keys{"Authorization": "Bearer {{.data.token}}"}, "oauth": keys{"access": keys{"url": url + "/login"}, "expire": 3600},
+	}})
+	assert.Equal(t, int64(1), c.AwaitSource(sourcetest.Finished).Reconnects)
+	assert.Equal(t, []string{"page"}, sourcetest.Data(c.Taken()))
+}
+
+func TestASilentServerRunsOutOfTime(t *testing.T) {
+	t.Parallel()
+	url := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	c := sourcetest.Start(t, sourcetest.Setup{Type: Type, Keys: keys{"url": url, "timeout": "10ms"}})
+	require.ErrorContains(t, c.AwaitSource(sourcetest.Away).Fault, "deadline exceeded")
+}
