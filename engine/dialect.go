@@ -47,3 +47,15 @@ func WithDialect(dialect Dialect) Option {
 
 // Dialect returns the SQL that the query is written in.
 func (q *Query) Dialect() Dialect { return cmp.Or(Dialect(q.settings.Dialect), DialectWeir) }
+
+// suggestDialect adds to the hint of a refusal, if only eKuiper's grammar takes the text.
+func suggestDialect(sql string, refusal *syntax.Error) {
+	parses := func(dialect syntax.Dialect) bool { return syntax.Catch(func() { syntax.Parse(sql, dialect) }) == nil }
+	if parses(syntax.Weir) || !parses(syntax.EKuiper) {
+		return
+	}
+	if refusal.Hint != "" {
+		refusal.Hint += "; "
+	}
+	refusal.Hint += "if the query was written for eKuiper, choose the dialect ekuiper"
+}

@@ -92,6 +92,9 @@ func Compile(sql string, options ...Option) (*Query, error) {
 		return nil, chosen.err
 	}
 	if refusal := syntax.Catch(func() { query.plan = plan.Build(sql, chosen.Settings) }); refusal != nil {
+		if chosen.Dialect == syntax.Weir {
+			suggestDialect(sql, refusal)
+		}
 		return nil, newSQLError(sql, refusal)
 	}
 	for _, index := range query.plan.Indexes {

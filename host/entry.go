@@ -41,6 +41,8 @@ type Part struct {
 	IsEndpoint, IsSink bool
 	// SQL is empty unless it is one of Weir's SQL nodes.
 	SQL string
+	// Dialect is that of the SQL, and empty if the node names none.
+	Dialect string
 }
 
 // Link is a connection, or an endpoint's route, which has no relation.
@@ -67,7 +69,11 @@ func (e Entry) Outline() (Outline, error) {
 		}
 	}
 	for _, node := range metadata.Nodes {
-		o.Parts = append(o.Parts, Part{ID: node.Id, Type: node.Type, Name: node.Name, IsSink: isSink(node.Type) || node.Type == streampublish.Type, SQL: queryOf(node).SQL})
+		query := queryOf(node)
+		o.Parts = append(o.Parts, Part{
+			ID: node.Id, Type: node.Type, Name: node.Name, IsSink: isSink(node.Type) || node.Type == streampublish.Type,
+			SQL: query.SQL, Dialect: strings.ToLower(query.Dialect),
+		})
 	}
 	for _, connection := range metadata.Connections {
 		o.Links = append(o.Links, Link{From: connection.FromId, To: connection.ToId, Relation: connection.Type})

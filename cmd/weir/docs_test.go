@@ -88,7 +88,7 @@ func (b block) queries() (queries []block) {
 }
 
 // compile takes devices for a table, and any other name for a stream.
-// A fence of "sql tables=a,b" has further tables, and one of "sql batch" is a batch query.
+// A fence of "sql tables=a,b" has further tables, one of "sql batch" is a batch query, and one of "sql ekuiper" is in that dialect.
 func (b block) compile(t *testing.T) *engine.Query {
 	t.Helper()
 	options := []engine.Option{engine.WithTable(engine.NewTable("devices"))}
@@ -99,6 +99,9 @@ func (b block) compile(t *testing.T) *engine.Query {
 	}
 	if strings.Contains(b.language, "batch") {
 		options = append(options, engine.WithBatch())
+	}
+	if strings.Contains(b.language, "ekuiper") {
+		options = append(options, engine.WithDialect(engine.DialectEKuiper))
 	}
 	query, err := engine.Compile(b.text, options...)
 	require.NoError(t, err)

@@ -302,6 +302,7 @@ paths:
               required: [sql]
               properties:
                 sql: {type: string}
+                dialect: {$ref: "#/components/schemas/Dialect"}
                 from: {type: string, description: "An earlier query. The answer then says what an edit of it would keep"}
                 tables: {$ref: "#/components/schemas/Tables"}
                 batch: {type: boolean}
@@ -513,6 +514,7 @@ components:
       required: [sql, used, filtered, keys, stateBytes, stateLimit, queuedRows, backlogRows, backlogBytes, backlogSeconds, deadLetters, durable, invalidValues, missingFields]
       properties:
         sql: {type: string}
+        dialect: {$ref: "#/components/schemas/Dialect"}
         used: {type: integer}
         filtered: {type: integer}
         keys: {type: integer}
@@ -599,12 +601,14 @@ components:
         at: {type: string, format: date-time, description: The clock moves on to this first}
         wait: {type: string, description: "A duration, such as 1m"}
         flush: {type: boolean}
+    Dialect: {type: string, enum: [weir, ekuiper], description: The SQL that the query is written in. By default weir}
     Trial:
       description: Give one of rows, text and steps
       type: object
       required: [sql]
       properties:
         sql: {type: string}
+        dialect: {$ref: "#/components/schemas/Dialect"}
         rows: {type: array, items: {}}
         text: {type: string, description: "JSON, JSON Lines or CSV, as weir query reads them"}
         steps: {type: array, items: {$ref: "#/components/schemas/Step"}}

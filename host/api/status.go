@@ -58,7 +58,7 @@ type nodeStatus struct {
 	Connected *bool                   `json:"connected,omitempty"`
 	Query     *queryStatus            `json:"query,omitempty"`
 
-	sql string
+	sql, dialect string
 }
 
 // The roles of nodes.
@@ -72,6 +72,7 @@ const (
 
 type queryStatus struct {
 	SQL            string           `json:"sql"`
+	Dialect        string           `json:"dialect,omitempty"`
 	Used           int64            `json:"used"`
 	Filtered       int64            `json:"filtered"`
 	Keys           int              `json:"keys"`
@@ -150,7 +151,7 @@ func (s *chainStatus) draw(outline host.Outline) {
 		s.State = "disabled"
 	}
 	for _, part := range outline.Parts {
-		node := &nodeStatus{ID: part.ID, Type: part.Type, Name: part.Name, Role: roleOther, sql: part.SQL}
+		node := &nodeStatus{ID: part.ID, Type: part.Type, Name: part.Name, Role: roleOther, sql: part.SQL, dialect: part.Dialect}
 		switch {
 		case part.IsEndpoint:
 			node.Role = roleSource
@@ -226,7 +227,7 @@ func (s *chainStatus) countSources(sources []metrics.Source) {
 
 func (n *nodeStatus) countQuery(figures metrics.Node) {
 	n.Query = &queryStatus{
-		SQL: n.sql, Used: figures.Used, Filtered: figures.Filtered, Keys: figures.Keys, StateBytes: figures.StateBytes, StateLimit: figures.StateLimit,
+		SQL: n.sql, Dialect: n.dialect, Used: figures.Used, Filtered: figures.Filtered, Keys: figures.Keys, StateBytes: figures.StateBytes, StateLimit: figures.StateLimit,
 		QueuedRows: figures.QueueDepth, BacklogRows: figures.BacklogRows, BacklogBytes: figures.BacklogBytes, BacklogSeconds: figures.BacklogAge.Seconds(),
 		DeadLetters: figures.DeadLetters, Durable: figures.Durable, InvalidValues: map[string]int64{}, MissingFields: describeMissing(figures.MissingFields),
 	}

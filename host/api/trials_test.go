@@ -203,6 +203,17 @@ func TestExplainDescribesAPlanAndAnEdit(t *testing.T) {
 	assert.NotContains(t, response.Body.String(), `"line"`)
 }
 
+func TestATrialAndAPlanTakeADialect(t *testing.T) {
+	body := trialBody{"sql": "SELECT 7 / 2, missing FROM stream", "dialect": "ekuiper"}
+	assert.Contains(t, postJSON(t, "/explain", body).Body.String(), `"columns":["kuiper_field_0","missing"]`)
+	body["rows"] = []any{map[string]any{}}
+	assert.Contains(t, postJSON(t, "/query", body).Body.String(), `"results":[{"kuiper_field_0":3}]`)
+	body["dialect"] = "flink"
+	response := postJSON(t, "/query", body)
+	assert.Equal(t, http.StatusBadRequest, response.Code)
+	assert.Contains(t, response.Body.String(), "there is no dialect")
+}
+
 func TestFunctionsAreListedWithTheirArguments(t *testing.T) {
 	var got struct{ Functions []function }
 	getJSON(t, withNoChains(), "/functions", &got)

@@ -68,8 +68,8 @@ export function unusedId(stem: string, taken: (string | undefined)[]): string {
   return id;
 }
 
-export function newRule(id: string, sql = firstQuery): Definition {
-  const nodes = [{ id: "query", type: aggregator, configuration: { sql } }];
+export function newRule(id: string, sql = firstQuery, dialect?: string | null): Definition {
+  const nodes = [{ id: "query", type: aggregator, configuration: dialect ? { sql, dialect } : { sql } }];
   return addSource({ ruleChain: { id, name: "", root: true }, metadata: { endpoints: [], nodes, connections: [] } });
 }
 

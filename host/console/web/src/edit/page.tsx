@@ -29,7 +29,7 @@ export function EditPage(props: Props) {
       return { forms, saved: (await call("get", "/api/v1/rules/{id}", { path: { id }, signal })) as Definition };
     }
     const taken = overview.chains.map((chain) => chain.id);
-    return { forms, saved: newRule(unusedId("rule", taken), query.get("sql") ?? undefined) };
+    return { forms, saved: newRule(unusedId("rule", taken), query.get("sql") ?? undefined, query.get("dialect")) };
   });
   return value ? <Editor {...props} {...value} /> : <Awaited error={error} />;
 }

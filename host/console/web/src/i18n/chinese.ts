@@ -209,6 +209,7 @@ export const chinese = {
   "Leave without saving your changes?": "不保存修改就离开吗？",
 
   // Playground
+  "Read the query as eKuiper does": "按 eKuiper 方言解析查询",
   Recipes: "示例",
   "Make it a rule": "创建为规则",
   "It runs as you type": "边输入边运行",

@@ -85,6 +85,14 @@ export function RowsCard({ sheet }: { sheet: Sheet }) {
           <input type="checkbox" checked={sheet.flush} onChange={(e) => changeSheet({ flush: e.currentTarget.checked })} />
           {t("Flush open windows at the end")}
         </label>
+        <label class="inline">
+          <input
+            type="checkbox"
+            checked={sheet.dialect === "ekuiper"}
+            onChange={(e) => changeSheet({ dialect: e.currentTarget.checked ? "ekuiper" : undefined })}
+          />
+          {t("Read the query as eKuiper does")}
+        </label>
         {!isTranscript(sheet.rows) && (
           <label class="inline">
             {t("A row every")}

@@ -29,7 +29,7 @@ export function PlaygroundPage({ query }: { query: URLSearchParams }) {
       <header class="page-head">
         <h1>{t("Playground")}</h1>
 
-        <a class="button primary" href={href(["new"], { sql: now.sql })}>
+        <a class="button primary" href={href(["new"], { sql: now.sql, ...(now.dialect && { dialect: now.dialect }) })}>
           {t("Make it a rule")}
         </a>
       </header>
@@ -55,7 +55,7 @@ export function PlaygroundPage({ query }: { query: URLSearchParams }) {
         </div>
         <div class={trial.error ? "stack stale" : "stack"} aria-busy={trial.pending}>
           {trial.value ? (
-            <Output outcome={trial.value} sql={now.sql} />
+            <Output outcome={trial.value} sql={now.sql} dialect={now.dialect} />
           ) : (
             <section class="card">{trial.error ? <Empty title={t("No results yet")} /> : <Awaited error={undefined} />}</section>
           )}
@@ -65,10 +65,10 @@ export function PlaygroundPage({ query }: { query: URLSearchParams }) {
   );
 }
 
-async function tryOut({ sql, rows, start, interval, flush }: Sheet, signal: AbortSignal): Promise<Outcome> {
+async function tryOut({ sql, dialect, rows, start, interval, flush }: Sheet, signal: AbortSignal): Promise<Outcome> {
   const pace = isTranscript(rows) ? undefined : interval || undefined;
   return call("post", "/api/v1/weir/query", {
-    body: { sql, start, interval: pace, flush, timeline: true, ...inputOf(rows) },
+    body: { sql, dialect, start, interval: pace, flush, timeline: true, ...inputOf(rows) },
     signal,
   });
 }
@@ -77,20 +77,27 @@ async function tryOut({ sql, rows, start, interval, flush }: Sheet, signal: Abor
 async function openNode(id: string, node: string, signal: AbortSignal): Promise<void> {
   const { steps } = await call("get", "/api/v1/weir/chains/{id}/nodes/{node}/recent", { path: { id, node }, signal });
   const chain = readings.value.at(-1)?.chains.find((c) => c.id === id);
-  const sql = chain?.nodes.find((n) => n.id === node && n.query)?.query?.sql ?? "";
-  changeSheet({ sql, rows: writeTranscript(steps), start: undefined, flush: true, recipe: undefined });
+  const query = chain?.nodes.find((n) => n.id === node && n.query)?.query;
+  changeSheet({
+    sql: query?.sql ?? "",
+    dialect: query?.dialect,
+    rows: writeTranscript(steps),
+    start: undefined,
+    flush: true,
+    recipe: undefined,
+  });
   replace(href(["playground"]));
 }
 
-function Output({ outcome, sql }: { outcome: Outcome; sql: string }) {
+function Output({ outcome, sql, dialect }: { outcome: Outcome } & Pick<Sheet, "sql" | "dialect">) {
   const [view, setView] = useState<"results" | "rejected" | "plan">("results");
   // The row at which the reader has stopped the timeline. A new outcome shows all of its rows.
   const [stop, setStop] = useState<{ outcome: Outcome; row: number }>();
   const { timeline } = outcome;
   const row = stop?.outcome === outcome ? stop.row : undefined;
   const plan = useAnswer(
-    view === "plan" ? sql : null,
-    (signal) => call("post", "/api/v1/weir/explain", { body: { sql }, signal }),
+    view === "plan" ? JSON.stringify([sql, dialect]) : null,
+    (signal) => call("post", "/api/v1/weir/explain", { body: { sql, dialect }, signal }),
     { delay: 250 },
   );
   const classOf = (place: number) => {

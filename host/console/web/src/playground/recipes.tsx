@@ -7,7 +7,7 @@ import { changeSheet } from "./sheet";
 import { writeTranscript } from "./transcript";
 
 function open({ title, sql, steps, start, flush }: Recipe) {
-  changeSheet({ sql: sql.trim(), rows: writeTranscript(steps), start, flush, recipe: title });
+  changeSheet({ sql: sql.trim(), dialect: undefined, rows: writeTranscript(steps), start, flush, recipe: title });
 }
 
 /** The cookbook's recipes, each a button. */

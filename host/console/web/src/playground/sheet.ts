@@ -1,3 +1,4 @@
+import type { Trial } from "../api/types";
 import { stringify } from "../lib/json";
 import { Store } from "../lib/store";
 import { simulate } from "./simulate";
@@ -5,6 +6,7 @@ import { simulate } from "./simulate";
 /** What the playground tries. */
 export interface Sheet {
   sql: string;
+  dialect?: Trial["dialect"];
   rows: string;
   /** What the clock reads at first. */
   start?: string;
