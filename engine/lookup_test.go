@@ -71,6 +71,10 @@ func TestARemoteTableJoinsAsAWholeOneDoes(t *testing.T) {
 		"SELECT a.j, sum(a.v) AS total FROM s JOIN a ON k = a.k GROUP BY a.j, TumblingWindow('1m')",
 		"SELECT n, lag(a.v) AS before FROM s JOIN a ON meta('key') = a.k",
 		"SELECT n, r.v FROM s JOIN (SELECT k, a.v AS v FROM other JOIN a ON k = a.k) r WITHIN 1 SECONDS ON j = r.k",
+		"rule SELECT n, a.v FROM s LEFT JOIN a ON s.k = a.k GROUP BY COUNTWINDOW(3, 2)",
+		"rule SELECT n, a.v FROM s INNER JOIN a ON s.k = a.k GROUP BY TUMBLINGWINDOW(ss, 10)",
+		"rule SELECT lag(n) AS before, a.v FROM s INNER JOIN a ON s.k = a.k",
+		"rule SELECT s.n, a.v AS av, b.v AS bv FROM s INNER JOIN other ON s.n < other.n INNER JOIN a ON other.k = a.k LEFT JOIN b ON s.j = b.k GROUP BY COUNTWINDOW(4)",
 		"batch SELECT a.j, count(*) AS n FROM s LEFT JOIN a ON k = a.k GROUP BY a.j ORDER BY n, a.j",
 	}
 	for seed := range uint64(20) {
@@ -102,6 +106,10 @@ func TestARemoteTableJoinsAsAWholeOneDoes(t *testing.T) {
 			sql, isBatch := strings.CutPrefix(sql, "batch ")
 			if isBatch {
 				common = append(common, engine.WithBatch())
+			}
+			sql, isRule := strings.CutPrefix(sql, "rule ")
+			if isRule {
+				common = append(common, engine.WithDialect(engine.DialectEKuiper))
 			}
 			whole, err := engine.Compile(sql, append(common, wholeTables["a"], wholeTables["b"])...)
 			require.NoError(t, err, sql)

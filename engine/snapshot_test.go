@@ -59,6 +59,29 @@ var fixtures = map[string]string{
 		AND CASE v WHEN 0 THEN false ELSE TRY_CAST(v AS INT) * 2 > -INTERVAL '1' HOUR END GROUP BY d, GLOBAL WINDOW TRIGGER WHEN s > 4`,
 }
 
+// inOrderFixtures are those of the windows that take their rows in order. The names of eKuiper's begin with that.
+var inOrderFixtures = map[string]string{
+	"stepped":  "SELECT d, " + everyAggregate + " FROM stream GROUP BY d, CountingWindow(7, 1) OVER ()",
+	"state":    "SELECT d, sum(v) AS s FROM stream GROUP BY d, StateWindow(v < lag(v) OR v < 2) WITH (STATETTL='1h')",
+	"trailing": "SELECT count(*) AS n, max(d) AS d FROM stream GROUP BY TrailingWindow('30s', '2s') OVER (WHEN v > 0) WITH (TIMESTAMP='ts', MAXOUTOFORDERNESS='2s')",
+	"capped":   "SELECT d, sum(v) AS s FROM stream GROUP BY d, SessionWindow('10s', '5s') WITH (TIMESTAMP='ts')",
+
+	"ekuiper-groups": "SELECT d, count(*) AS n FROM stream GROUP BY d, HOPPINGWINDOW(ss, 14, 7) WITH (TIMESTAMP='ts')",
+	"ekuiper-join": `SELECT a.d, count(*) AS n, row_number() AS r FROM s AS a LEFT JOIN s AS b ON a.d = b.d WHERE count(a.v) > 1
+		GROUP BY a.d, TUMBLINGWINDOW(ss, 9) WITH (TIMESTAMP='ts')`,
+}
+
+func TestStoredSnapshotsOfWindowsInOrderOpen(t *testing.T) {
+	registerRanges(t)
+	for name, sql := range inOrderFixtures {
+		var options []engine.Option
+		if strings.HasPrefix(name, "ekuiper") {
+			options = append(options, engine.WithDialect(engine.DialectEKuiper))
+		}
+		checkFixture(t, name, sql, options...)
+	}
+}
+
 func fixtureRows() (rows []string) {
 	for i := range 14 {
 		rows = append(rows, fmt.Sprintf(`{"d":"%c","v":%g,"ts":%d,"o":{"k":[%d]}}`, 'a'+i%3, float64(i%5)+0.5*float64(i%2), i*1500+i/8*20000, i))
@@ -70,25 +93,33 @@ func TestStoredSnapshotsOpen(t *testing.T) {
 	registerRanges(t)
 	registerHistories(t)
 	for name, sql := range fixtures {
-		inEachFormat(t, name, func(t *testing.T, path string) {
-			t.Helper()
-			want := results(t, sql, fixtureRows()...)
-			require.Greater(t, len(want), 2)
-
-			d := newDriver(t, sql, engine.Limits{}, pausing)
-			rows := fixtureRows()
-			for len(d.events) == 0 || len(rows) > 6 {
-				d.full = false
-				d.advance(0)
-				taken, _ := d.pipeline.Push(engine.Batch{Now: d.now, Rows: []engine.Row{{JSON: []byte(rows[0])}}})
-				rows = rows[taken:]
-			}
-			d.restoreStored(path)
-			d.push(rows...)
-			d.flush()
-			assert.Equal(t, want, d.events)
-		})
+		checkFixture(t, name, sql)
 	}
+}
+
+func checkFixture(t *testing.T, name, sql string, options ...engine.Option) {
+	t.Helper()
+	inEachFormat(t, name, func(t *testing.T, path string) {
+		t.Helper()
+		whole := newDriver(t, sql, engine.Limits{}, restoring, options...)
+		whole.push(fixtureRows()...)
+		whole.flush()
+		want := whole.events
+		require.Greater(t, len(want), 2)
+
+		d := newDriver(t, sql, engine.Limits{}, pausing, options...)
+		rows := fixtureRows()
+		for len(d.events) == 0 || len(rows) > 6 {
+			d.full = false
+			d.advance(0)
+			taken, _ := d.pipeline.Push(engine.Batch{Now: d.now, Rows: []engine.Row{{JSON: []byte(rows[0])}}})
+			rows = rows[taken:]
+		}
+		d.restoreStored(path)
+		d.push(rows...)
+		d.flush()
+		assert.Equal(t, want, d.events)
+	})
 }
 
 func snapshot(t *testing.T, pipeline *engine.Pipeline) []byte {

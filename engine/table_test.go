@@ -122,3 +122,15 @@ func TestMergingStreamsByEventTime(t *testing.T) {
 	assert.Equal(t, []string{`< {"k":1}`}, d.takeEvents())
 	assert.Equal(t, []engine.JoinStats{{Name: "the join with b", Left: engine.JoinSide{Unmatched: 1}}}, d.pipeline.Stats().Joins)
 }
+
+func TestScanRowsShowsWhatEachScanTableKeeps(t *testing.T) {
+	d := newDriver(t, `CREATE TABLE t () WITH (TYPE="mqtt", RETAIN_SIZE="2"); SELECT t.w FROM s INNER JOIN t ON s.k = t.k`,
+		engine.Limits{}, restoring, engine.WithDialect(engine.DialectEKuiper))
+	d.push(`@t {"k":1,"w":1}`, `@t {"k":2,"w":2,"more":true}`, `@t {"w":3}`)
+	var rows []string
+	for row := range d.pipeline.ScanRows() {
+		rows = append(rows, row.Stream+" "+string(row.JSON))
+	}
+	assert.Equal(t, []string{`t {"k":2,"w":2,"more":true}`, `t {"w":3}`}, rows)
+	assert.Equal(t, []string{"s", "t"}, d.query.Streams())
+}

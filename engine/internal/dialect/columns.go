@@ -76,7 +76,7 @@ func (r *rule) expandStars(items []syntax.Item) (expanded []syntax.Item) {
 		}
 	}
 	// Of the stars that have a name, the last in a result gives it.
-	for _, source := range r.sources() {
+	for _, source := range r.sourcesByPrecedence() {
 		if star, found := stars[source]; found {
 			star.Qualifier = source.Alias
 			expanded = slices.Insert(expanded, first, r.columnsOf(star, source, names)...)

@@ -68,6 +68,19 @@ func (r *rule) shapeJoins() {
 	}
 }
 
+// sourcesByPrecedence returns the sources in the order in which a joined row looks for a field: that of a right join comes first.
+func (r *rule) sourcesByPrecedence() []*syntax.Source {
+	sources := []*syntax.Source{&r.From}
+	for i, j := range r.Joins {
+		if j.KeepRight && !j.KeepLeft {
+			sources = slices.Insert(sources, 0, &r.Joins[i].Source)
+		} else {
+			sources = append(sources, &r.Joins[i].Source)
+		}
+	}
+	return sources
+}
+
 // fillingOf returns which rows a declared table keeps of those that are sent to its name.
 func fillingOf(source syntax.Source) *syntax.Filling {
 	const retainedOfFile = 9999

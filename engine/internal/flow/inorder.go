@@ -14,9 +14,9 @@ type InOrderSpec struct {
 	GroupsTies bool
 	// IsForDisorder is set where it follows a stream, and not an outer join. With Passes it then leaves the order as it is.
 	IsForDisorder, Passes bool
-	// IsStrict rejects a row that is behind the watermark, and moves the watermark up to each row before that goes on.
-	// With Passes it only rejects.
-	IsStrict bool
+	// IsStrict rejects a row that is behind the watermark, which with Passes is all that it does.
+	// Paces moves the watermark up to each row before that goes on, so that the windows which end between two rows close there.
+	IsStrict, Paces bool
 }
 
 // inOrder holds each row until the watermark reaches its time.
@@ -88,7 +88,7 @@ func (o *inOrder) Signal(signal Signal) {
 
 func (o *inOrder) Step() bool {
 	switch first := o.waiting.First(); {
-	case first != nil && o.IsStrict && first.Due <= o.watermark && o.forwarded < first.Due-1:
+	case first != nil && o.Paces && first.Due <= o.watermark && o.forwarded < first.Due-1:
 		o.forwarded = first.Due - 1
 		o.Outlet.Signal(Signal{Kind: Watermark, Time: o.forwarded})
 	case first != nil && (o.dueAt(first.Due) <= o.watermark || o.flushing):

@@ -57,6 +57,9 @@ func (g *groups) orderRows() {
 // sortStrictly puts the rows in order of time, and rejects those that come too late for that.
 func (b *block) sortStrictly() *logical.InOrder {
 	op, rows := &logical.InOrder{InOrderSpec: flow.InOrderSpec{IsStrict: true}}, b.relation
+	if w := b.Window; w != nil {
+		op.Paces = w.Kind == syntax.Trailing || w.Kind == syntax.Capped && w.Anchor == 0
+	}
 	b.requireFinal("window")
 	b.then(op)
 	b.await(&b.feed, b.Span, true)

@@ -75,7 +75,7 @@ func (r *relation) candidates(path *syntax.Path) (sources []*source) {
 	if !path.AnySource && !path.MayBeAlias {
 		return []*source{named}
 	}
-	for _, s := range r.sources {
+	for _, s := range r.byPrecedence() {
 		if s != named && !path.AnySource {
 			continue
 		}
@@ -85,6 +85,21 @@ func (r *relation) candidates(path *syntax.Path) (sources []*source) {
 		case maybe:
 			sources = append(sources, s)
 		case never:
+		}
+	}
+	return sources
+}
+
+// byPrecedence returns the sources in the order in which a bare name is looked for.
+func (r *relation) byPrecedence() (sources []*source) {
+	if !slices.ContainsFunc(r.sources, func(s *source) bool { return s.leads }) {
+		return r.sources
+	}
+	for _, s := range r.sources {
+		if s.leads {
+			sources = slices.Insert(sources, 0, s)
+		} else {
+			sources = append(sources, s)
 		}
 	}
 	return sources

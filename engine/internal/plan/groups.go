@@ -237,9 +237,6 @@ func (g *groups) checkWeights(readsLive bool) {
 
 // groupKey returns the expression that an entry of GROUP BY stands for.
 func (g *groups) groupKey(e syntax.Expr) syntax.Expr {
-	if g.WindowFirst { // its aliases have been replaced, and a number is no position
-		return e
-	}
 	if i := g.itemAt(e); i >= 0 {
 		return g.items[i].Expr
 	}

@@ -238,9 +238,6 @@ func (g *groups) naming(clause string, bindItem func(int) eval.Func) eval.Binder
 		if a := g.aliasOf(path); a != nil { // in a column that a trigger reads
 			return binder.Steps(binder.Bind(a.Expr), path.Steps[1:])
 		}
-		if g.WindowFirst {
-			return g.resolveSelected(e)
-		}
 		g.refuseName(path, clause)
 		return nil
 	}

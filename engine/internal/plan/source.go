@@ -27,6 +27,8 @@ type source struct {
 	isStream, isSubquery bool
 	// isHidden is set for the table of an IN, which no name can read.
 	isHidden bool
+	// leads is set for a source that gives a bare name ahead of those before it.
+	leads bool
 	// read binds a path of field names. The empty path is the source's whole row.
 	read func(names []string, at syntax.Span) eval.Func
 	// readSpare is read for a bare name that an earlier source may lack. It adds no column to what a join stores.

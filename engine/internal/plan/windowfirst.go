@@ -55,6 +55,7 @@ func (b *block) planWindowFirst() {
 		if _, isTable := b.table(j.Source); isTable {
 			f.tables = append(f.tables, j)
 		} else {
+			b.checkJoinOrder(j)
 			f.streams = append(f.streams, j)
 		}
 	}
@@ -80,8 +81,22 @@ func (b *block) planWindowFirst() {
 		b.enterWindow()
 	}
 	b.joinTables()
+	for _, j := range b.Joins {
+		b.find(j.Source.Alias).leads = j.KeepRight && !j.KeepLeft
+	}
 	if callsReadTables {
 		b.addEarlyCalls(nil)
+	}
+}
+
+// checkJoinOrder refuses a join of a stream that cannot change places with those of the tables before it, since streams are joined first.
+func (b *block) checkJoinOrder(stream syntax.Join) {
+	for _, j := range b.first.tables {
+		table, _ := b.table(j.Source)
+		isLookedUp := table.Remote || len(table.Key) > 0 // which comes last in any case
+		if j.KeepRight || stream.KeepRight && !j.KeepLeft && !isLookedUp {
+			syntax.RefuseWithHint(stream.Span, "join the streams first, and then the tables", "this join would give other rows if it came before that of the table %s, as it must", j.Source.Name)
+		}
 	}
 }
 
@@ -125,14 +140,14 @@ func (b *block) joinTables() {
 // readsFrame reports whether a call reads a window as a whole.
 func readsFrame(call *syntax.Call) bool { return isBound(call) || isAggregate(call) }
 
-// giveMessages makes a window of each row, if any clause reads one as a whole.
+// giveMessages makes a window of each row, if any clause reads one as a whole, or if a sort lets several go on at once.
 func (b *block) giveMessages() {
 	keepsTable := slices.ContainsFunc(b.Joins, func(j syntax.Join) bool { return j.KeepRight })
 	readsAll := b.hasCall(func(call *syntax.Call) bool {
 		return isAggregate(call) || isRowNumber(call) || call.Over != nil && !call.IsEarly
 	})
 	b.first.isGiven = true
-	if keepsTable || readsAll || b.windowed || b.Distinct || b.OrderBy != nil || b.Limit != syntax.NoLimit {
+	if keepsTable || readsAll || b.first.sorter != nil || b.windowed || b.Distinct || b.OrderBy != nil || b.Limit != syntax.NoLimit {
 		b.then(new(logical.EachMessage))
 		b.windows = wholeWindows
 	}
