@@ -20,9 +20,18 @@ type Function struct {
 }
 
 // Functions returns the built-in functions and those registered so far, sorted by name.
-func Functions() []Function {
-	var all []Function
-	for _, f := range plan.Functions() {
+func Functions() []Function { return describeFunctions(plan.Functions()) }
+
+// DialectFunctions returns the functions that a dialect has as its own, sorted by name. A query can also call those of [Functions] that have other names.
+func DialectFunctions(dialect Dialect) []Function {
+	if dialect == DialectEKuiper {
+		return describeFunctions(plan.EKuiperFunctions())
+	}
+	return Functions()
+}
+
+func describeFunctions(functions []plan.Function) (all []Function) {
+	for _, f := range functions {
 		all = append(all, Function{f.Name, f.Kind, f.Name + "(" + f.Arguments + ")", f.Description})
 	}
 	return all

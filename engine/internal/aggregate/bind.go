@@ -88,6 +88,9 @@ type definition struct {
 	refusesDistinct  bool
 	secondIsOptional bool
 
+	// withRow is set if it keeps each row beside its value.
+	withRow bool
+
 	criterion criterion // of a shortlist
 	separator string    // of listagg
 }
@@ -101,6 +104,7 @@ const (
 	booleans
 	ordered // numbers, timestamps and text
 	evenNull
+	onlyNumbers // any other value becomes notANumber
 )
 
 func define(arguments, description string, accepts domain, column func() column, variant int) definition {
@@ -130,6 +134,11 @@ func (d definition) with(second func(*Spec, syntax.Expr, eval.Binder)) definitio
 	return d
 }
 
+func (d definition) optionally(second func(*Spec, syntax.Expr, eval.Binder)) definition {
+	d.secondIsOptional = true
+	return d.with(second)
+}
+
 func replayed(description string, newReader func() reader, variant int) definition {
 	d := define("x", description, anything, nil, variant).keeping()
 	d.reader = newReader
@@ -156,14 +165,16 @@ var builtins = func() map[string]definition {
 		"arg_min":     define("x, by", "x of the first row with the smallest by", anything, columnOf[argument], lowest).with(bindBy),
 		"arg_max":     define("x, by", "x of the first row with the largest by", anything, columnOf[argument], highest).with(bindBy),
 		"first_value": define("x", "Earliest value, by time and then arrival", anything, columnOf[pick], lowest),
-		"last_value":  define("x", "Latest value, by time and then arrival", anything, columnOf[pick], highest).counting(),
+		"last_value":  define("x [, ignoreNull]", "Latest value, by time and then arrival; with false, even if it is NULL", anything, columnOf[pick], highest).counting().optionally(bindIgnoreNull),
 		"nth_value":   define("x, n", "Value n, from 1, by time and then arrival", anything, columnOf[earliest], 0).counting().with(bindN),
 
 		"percentile":      define("x, p", "The sorted value at floor(p × (n − 1))", numbers, columnOf[ranked], 0).keeping().with(bindFraction),
 		"percentile_cont": define("x, p", "Percentile, interpolated between values", numbers, columnOf[ranked], interpolated).keeping().with(bindFraction),
+		"percentile_disc": define("x, p", "The sorted value at rank p × n, rounded up", numbers, columnOf[ranked], nearestRank).keeping().with(bindFraction),
 		"median":          define("x", "Middle value, interpolated", numbers, columnOf[ranked], interpolated).keeping(),
 		"collect":         replayed("Array of the values, in order of arrival", newList, asArray),
-		"deduplicate":     replayed("Array of the distinct values, in order of arrival", newList, asArray),
+		"deduplicate":     replayed("Array of the distinct values, in order of arrival. With true, of the first row with each; with false, the last row if its value is new", newList, asArray).optionally(bindRowsByKey).named("x [, all]"),
+		"merge_objects":   mergedObjects,
 		"merge_agg":       replayed("The values as text, joined by commas", newList, asText),
 		"array_agg":       replayed("Array of the values, NULL included, in order of arrival", newList, asArray).withNull(),
 		"listagg":         joining("The values as text, joined by a comma or by separator"),
@@ -208,8 +219,17 @@ func Is(name string) bool {
 	if function, isUsers := scalar.Registered(name); isUsers {
 		return isUserAggregate(function)
 	}
-	_, found := builtins[name]
+	_, found := builtIn(name)
 	return found
+}
+
+func builtIn(name string) (d definition, found bool) {
+	if bare, isEKuipers := strings.CutPrefix(name, syntax.EKuiperPrefix); isEKuipers {
+		d, found = ekuiperAggregates[bare]
+	} else {
+		d, found = builtins[name]
+	}
+	return d, found
 }
 
 // Bind binds a call for which Is holds. binder and wholeRow read the input row.
@@ -225,7 +245,7 @@ func Bind(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func) *Spe
 func BindBuiltIn(call *syntax.Call, binder eval.Binder) *Spec { return bind(call, nil, binder, nil) }
 
 func bind(call *syntax.Call, users functions.Function, binder eval.Binder, wholeRow func() eval.Func) *Spec {
-	s := &Spec{name: call.Name, at: eval.SiteOf(call), distinct: call.Distinct, fraction: 0.5}
+	s := &Spec{name: call.WrittenName(), at: eval.SiteOf(call), distinct: call.Distinct, fraction: 0.5}
 	if call.Filter != nil {
 		s.filter = binder.Condition(call.Filter)
 	}
@@ -234,9 +254,17 @@ func bind(call *syntax.Call, users functions.Function, binder eval.Binder, whole
 	} else {
 		s.bindBuiltin(call, binder)
 	}
+	row := func() eval.Func {
+		if wholeRow == nil {
+			syntax.Refuse(call.Span, "%s reads a whole input row, and this place has none", s.name)
+		}
+		return wholeRow()
+	}
 	switch {
 	case s.first != nil:
 		s.x = s.first(s, call.Args[0], binder)
+	case len(call.Args) > 0 && isStar(call.Args[0]):
+		s.x = row()
 	case len(call.Args) > 0:
 		s.x = binder.Bind(call.Args[0])
 		s.ranksTimes = binder.IsTime(call.Args[0])
@@ -251,6 +279,9 @@ func bind(call *syntax.Call, users functions.Function, binder eval.Binder, whole
 	default:
 		s.x = wholeRow()
 	}
+	if s.withRow {
+		s.x = besideRow(s.x, row())
+	}
 	s.distinct = s.distinct && s.repeatsMatter
 	if s.distinct {
 		s.keeps = true
@@ -259,33 +290,33 @@ func bind(call *syntax.Call, users functions.Function, binder eval.Binder, whole
 }
 
 func (s *Spec) bindBuiltin(call *syntax.Call, binder eval.Binder) {
-	s.definition = builtins[call.Name]
+	s.definition, _ = builtIn(call.Name)
 	s.distinct = s.distinct || call.Name == "deduplicate"
 	switch {
 	case s.refusesDistinct && s.distinct:
 		syntax.Refuse(call.Span, "%s needs every value, so it takes no DISTINCT", call.Name)
+	case s.secondIsOptional && call.Star && s.reader == nil, call.Star && call.Name == "deduplicate":
 	case s.secondIsOptional && len(call.Args) != 2:
 		scalar.CheckArity(call, 1, 2, "")
 	case s.second != nil:
 		scalar.CheckArity(call, 2, 2, "")
 		s.second(s, call.Args[1], binder)
-	case call.Star && s.accepts == anything, call.Name == "count" && len(call.Args) == 0:
+	case call.Star && (s.accepts == anything || s.name == "collect"), call.Name == "count" && len(call.Args) == 0:
 	case s.accepts == ordered && len(call.Args) > 1:
 		scalar.CheckArity(call, 1, 1, "to compare values within a row, use least or greatest")
 	default:
-		scalar.CheckArity(call, 1, 1, arityHints[call.Name])
+		scalar.CheckArity(call, 1, 1, "")
 	}
-}
-
-// arityHints say what to write where eKuiper's aggregate of the same name takes a second argument.
-var arityHints = map[string]string{
-	"last_value":  "write last_value(x), which skips NULL",
-	"deduplicate": "deduplicate(x) gives the distinct values; for each new value as it comes, write SELECT DISTINCT",
 }
 
 // FirstRow returns the aggregate that gives x, NULL or not, of the first row to arrive.
 func FirstRow(x eval.Func) *Spec {
 	return &Spec{definition: define("", "", evenNull, columnOf[pick], firstToArrive), x: x}
+}
+
+func isStar(e syntax.Expr) bool {
+	_, is := e.(*syntax.Star)
+	return is
 }
 
 func bindBy(s *Spec, e syntax.Expr, binder eval.Binder) { s.by = binder.Bind(e) }

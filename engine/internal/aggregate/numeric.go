@@ -138,6 +138,9 @@ func (m *moments) combine(o moments) {
 }
 
 func (m *moments) result(c *call) value.Value {
+	if c.accepts == onlyNumbers && math.IsNaN(m.origin+m.mean) {
+		return c.failForType()
+	}
 	n := m.n
 	if c.variant&ofSample != 0 {
 		n--

@@ -22,8 +22,15 @@ func recycle[T any](list []T) []T {
 	return list[:0]
 }
 
-// interpolated is the variant of ranked for percentile_cont and median.
-const interpolated = 1
+// The variants of ranked, beside that of percentile.
+const (
+	interpolated = iota + 1
+	nearestRank
+	// These are eKuiper's.
+	middle
+	betweenRanks
+	rankInPercent
+)
 
 // rankedBytes is what a number is charged, with the room that its list has to spare.
 const rankedBytes = 10
@@ -59,10 +66,19 @@ func (r *ranked) result(c *call) value.Value {
 		return value.Null
 	}
 	r.sortedFloats, r.sortedInts = sortRest(r.floats, r.sortedFloats), sortRest(r.ints, r.sortedInts)
+	if c.accepts == onlyNumbers {
+		return r.ekuiperResult(c, n)
+	}
 	position := c.fraction * float64(n-1)
+	if c.variant == nearestRank {
+		position = c.fraction * float64(n)
+	}
 	// 0.29 × 100 is 28.999999999999996 in floats, and means 29.
 	if nearest := math.Round(position); math.Abs(position-nearest) <= position*1e-15 {
 		position = nearest
+	}
+	if c.variant == nearestRank {
+		return r.at(max(1, int(math.Ceil(position))) - 1)
 	}
 	below, share := r.at(int(position)), position-math.Floor(position)
 	if c.variant != interpolated || share == 0 {

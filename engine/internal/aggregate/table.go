@@ -121,6 +121,8 @@ func (c *call) admit(v value.Value, accepts domain) value.Value {
 	case v.IsNull():
 		c.skip = true
 		return v
+	case accepts == onlyNumbers:
+		return notANumber
 	case accepts == anything || accepts == booleans && v.Kind() == value.KindBool:
 		return v
 	}

@@ -21,9 +21,11 @@ const mostLag = 10_000
 
 // Function is a bound call without its OVER. It has a rule or a keeper.
 type Function struct {
-	at        eval.Site
-	args      []eval.Func
-	rule      rule
+	at   eval.Site
+	args []eval.Func
+	rule rule
+	// counts, if set, is false for the rows that the rule must not remember.
+	counts    eval.Func
 	newKeeper func(*environment) keeper
 	// version is that of its section in a snapshot.
 	version   int
@@ -103,6 +105,10 @@ func Is(name string) bool {
 		_, keepsState := function.(functions.StatefulAnalytic)
 		return function.GetType() == functions.TypeAnalytical || keepsState && !aggregate.Is(name)
 	}
+	if bare, isEKuipers := strings.CutPrefix(name, syntax.EKuiperPrefix); isEKuipers {
+		_, countsHits := HitFunctions[bare]
+		return countsHits || ekuiperFunctions[bare].rule != nil
+	}
 	_, found := builtins[name]
 	return found
 }
@@ -119,6 +125,14 @@ func Bind(call *syntax.Call, names Names) *Function {
 	}
 	if function, isUsers := scalar.Registered(call.Name); isUsers {
 		f.bindUser(call, function, names)
+		return f
+	}
+	if bare, isEKuipers := strings.CutPrefix(call.Name, syntax.EKuiperPrefix); isEKuipers {
+		if givesTime, countsHits := HitFunctions[bare]; countsHits {
+			f.bindHits(call, givesTime, names)
+		} else {
+			f.bindEKuiper(call, ekuiperFunctions[bare], names)
+		}
 		return f
 	}
 	d := builtins[call.Name]
@@ -149,7 +163,7 @@ func flag(call *syntax.Call, index int, name string) bool {
 		return text == "true" // as StreamSQL takes it
 	}
 	if v.Kind() != value.KindBool {
-		syntax.Refuse(call.Args[index].Pos(), "argument %d of %s is %s, and must be true or false", index+1, call.Name, name)
+		syntax.Refuse(call.Args[index].Pos(), "argument %d of %s is %s, and must be true or false", index+1, call.WrittenName(), name)
 	}
 	return v.IsTrue()
 }
@@ -173,17 +187,22 @@ func (n Names) condition(e syntax.Expr) eval.Func {
 	return func(env *eval.Env) value.Value { return value.Bool(holds(env)) }
 }
 
-func bindLag(f *Function, call *syntax.Call, names Names) {
-	offset, ignoreNull := int64(1), len(call.Args) < 4 || flag(call, 3, "ignoreNull")
-	f.args = []eval.Func{names.Bind(call.Args[0])}
-	if len(call.Args) > 1 {
-		v, _ := syntax.Constant(call.Args[1])
-		var isWhole bool
-		offset, isWhole = v.Whole()
-		if !isWhole || offset < 0 || offset > mostLag {
-			syntax.Refuse(call.Args[1].Pos(), "the offset must be a whole number from 0 to the limit of %d", mostLag)
-		}
+func lagOffset(call *syntax.Call) int64 {
+	if len(call.Args) < 2 {
+		return 1
 	}
+	v, _ := syntax.Constant(call.Args[1])
+	offset, isWhole := v.Whole()
+	if !isWhole || offset < 0 || offset > mostLag {
+		syntax.Refuse(call.Args[1].Pos(), "the offset must be a whole number from 0 to the limit of %d", mostLag)
+	}
+	return offset
+}
+
+func bindLag(f *Function, call *syntax.Call, names Names) {
+	ignoreNull := len(call.Args) < 4 || flag(call, 3, "ignoreNull")
+	f.args = []eval.Func{names.Bind(call.Args[0])}
+	offset := lagOffset(call)
 	if len(call.Args) > 2 {
 		f.args = append(f.args, names.Bind(call.Args[2]))
 	}

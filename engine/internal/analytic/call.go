@@ -64,6 +64,7 @@ func (c *call) read() *flow.Rejection {
 		for i, arg := range c.args {
 			c.in.args[i] = arg(env)
 		}
+		c.in.skips = skipping(env, c.counts)
 		if c.keeper != nil {
 			c.keeper.read(&c.in)
 		}

@@ -21,6 +21,8 @@ type input struct {
 	time int64
 	// ties is set if the row has the same place in the order as the one before it.
 	ties bool
+	// skips is set if the rule must not remember the row.
+	skips bool
 }
 
 // environment is what the calls of one operator share.

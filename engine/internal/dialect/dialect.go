@@ -29,5 +29,6 @@ func Translate(query *syntax.Query) {
 	})
 	r.Where, r.Having = requireBoolean(r.Where), requireBoolean(r.Having)
 	r.keepConstantKeys()
+	r.followConditions()
 	r.window()
 }

@@ -16,6 +16,7 @@ type ruleOptions struct {
 	lateTolerance                             time.Duration
 	// keepsWholeNumbers is useInt64ForWholeNumber, for every source.
 	keepsWholeNumbers bool
+	ruleID            string
 }
 
 // readOptions takes eKuiper's options out of WITH, and leaves ours.
@@ -31,6 +32,8 @@ func (r *rule) readOptions() {
 			r.sendMetaToSink = isOn(option)
 		case "USEINT64FORWHOLENUMBER":
 			r.keepsWholeNumbers = isOn(option)
+		case "RULEID":
+			r.ruleID = option.Value
 		case "LATETOLERANCE":
 			r.lateTolerance = durationOf(option)
 		default:

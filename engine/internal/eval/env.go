@@ -29,6 +29,8 @@ type Env struct {
 	Early []value.Value
 	// Frame describes the window whose rows are being given one by one.
 	Frame Frame
+	// Hits is what last_hit_count and last_hit_time give inside the condition that they follow.
+	Hits Hits
 	// GroupingSet is the one for which the row is being grouped.
 	GroupingSet int
 	// Census notes which fields the rows have had.
@@ -62,6 +64,12 @@ type Env struct {
 	prepared  map[preparedKey]any
 }
 
+// Hits are the rows for which a condition has held: how many, and the time of the latest.
+type Hits struct {
+	Count  int64
+	Latest value.Value
+}
+
 // ErrTooLong is the error of an expression whose result outgrows a message.
 var ErrTooLong = fmt.Errorf("the result is longer than the limit of %d MiB", value.MaxBytes>>20)
 
@@ -87,6 +95,9 @@ func (e *Env) Fail(err error) value.Value {
 func (e *Env) Failf(format string, args ...any) value.Value {
 	return e.Fail(fmt.Errorf(format, args...))
 }
+
+// HasFailed reports whether an error has been recorded.
+func (e *Env) HasFailed() bool { return e.err != nil }
 
 // TakeErr returns and clears the recorded error.
 func (e *Env) TakeErr() (err error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weirsql/weir/engine/internal/aggregate"
 	"github.com/weirsql/weir/engine/internal/analytic"
+	"github.com/weirsql/weir/engine/internal/dialect"
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/match"
 	"github.com/weirsql/weir/engine/internal/scalar"
@@ -174,6 +175,17 @@ func isAnalytic(call *syntax.Call) bool {
 type Function struct {
 	Name, Kind string
 	scalar.Doc
+}
+
+// EKuiperFunctions returns eKuiper's functions that its dialect has, by name.
+func EKuiperFunctions() (all []Function) {
+	for kind, docs := range dialect.Functions() {
+		for name, doc := range docs {
+			all = append(all, Function{name, kind, doc})
+		}
+	}
+	slices.SortFunc(all, func(a, b Function) int { return strings.Compare(a.Name, b.Name) })
+	return all
 }
 
 // Functions returns what can be called now, by name.

@@ -187,7 +187,7 @@ func Build(sql string, settings Settings) *Plan {
 		finish()
 	}
 	p.fingerprint()
-	p.Clockless = !p.mayReadClock()
+	p.Clockless = !p.mayReadClock() && (settings.Dialect != syntax.EKuiper || !slices.ContainsFunc(tree.Called, dialect.MayReadToday))
 	planned := p.Plan // a copy, which keeps neither the planner nor the syntax tree alive
 	return &planned
 }

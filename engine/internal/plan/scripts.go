@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weirsql/weir/engine/internal/dialect"
 	"github.com/weirsql/weir/engine/internal/syntax"
 )
 
@@ -29,8 +30,11 @@ func (p *planner) resolveScripts(tree *syntax.Query) {
 	}
 }
 
-// scriptFor prefers the script whose name has the letter case of the call.
+// scriptFor prefers the script whose name has the letter case of the call. In eKuiper, a built-in function comes before any.
 func (p *planner) scriptFor(call *syntax.Call) (found *syntax.Script) {
+	if p.Settings.Dialect == syntax.EKuiper && dialect.HasFunction(call.Name) {
+		return nil
+	}
 	for _, script := range p.Settings.Scripts {
 		if strings.ToLower(script.Name) == call.Name && (found == nil || strings.HasPrefix(p.sql[call.Start:], script.Name)) {
 			found = script

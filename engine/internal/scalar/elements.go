@@ -93,7 +93,7 @@ func listElements(env *eval.Env, list []value.Value, array value.Value) []value.
 	return list
 }
 
-func arraySort(env *eval.Env, args []value.Value) (sorted value.Value) {
+func arraySort(env *eval.Env, args []value.Value) value.Value {
 	for _, flag := range args[1:] {
 		if flag.Kind() != value.KindBool {
 			return env.Failf("array_sort: %s is not true or false", flag.Describe())
@@ -104,8 +104,7 @@ func arraySort(env *eval.Env, args []value.Value) (sorted value.Value) {
 	if len(args) > 2 {
 		nullsFirst = args[2].IsTrue()
 	}
-	env.WithList(func(list []value.Value) []value.Value {
-		list = listElements(env, list, args[0])
+	return rearranged(env, args[0], func(list []value.Value) {
 		slices.SortFunc(list, func(a, b value.Value) int {
 			lowestFirst := ascending
 			if a.IsNull() || b.IsNull() {
@@ -116,14 +115,7 @@ func arraySort(env *eval.Env, args []value.Value) (sorted value.Value) {
 			}
 			return value.Rank(b, a)
 		})
-		out := append(env.Draft(), '[')
-		for _, element := range list {
-			out = append(env.JSON.Append(out, element), ',')
-		}
-		sorted = env.KeepArray(out)
-		return list
 	})
-	return sorted
 }
 
 // arrayReverse writes each element backwards, and then turns the whole text round.
@@ -139,6 +131,10 @@ func arrayReverse(env *eval.Env, args []value.Value) value.Value {
 }
 
 func arrayJoin(env *eval.Env, args []value.Value) value.Value {
+	return joinElements(env, args, (*eval.Env).Text)
+}
+
+func joinElements(env *eval.Env, args []value.Value, spell func(*eval.Env, value.Value) string) value.Value {
 	out, separator, before := env.Draft(), env.Text(args[1]), ""
 	for elements := jsonrow.Open(args[0], &env.Arena); elements.More() && !env.IsTooLong(int64(len(out))); {
 		mark := env.Arena.Mark()
@@ -147,7 +143,7 @@ func arrayJoin(env *eval.Env, args []value.Value) value.Value {
 			element = args[2]
 		}
 		if !element.IsNull() {
-			out = append(append(out, before...), env.Text(element)...)
+			out = append(append(out, before...), spell(env, element)...)
 			before = separator
 		}
 		env.Arena.Release(mark)

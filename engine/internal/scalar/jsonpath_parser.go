@@ -8,7 +8,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
+	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -22,13 +24,21 @@ type (
 type pathParser struct {
 	rest string
 	err  error
+	// repeats is what the regular expressions so far have grown by.
+	repeats int
 }
+
+// mostPathRepeats is small, since a query can have many paths.
+const mostPathRepeats = 200
 
 var (
 	pathName    = regexp.MustCompile(`^[\pL\pM\pN_]+`)
 	pathInteger = regexp.MustCompile(`^-?\d+`)
 	pathText    = regexp.MustCompile(`^(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')`)
 	pathLiteral = regexp.MustCompile(`^(?:true|false|null|-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)`)
+	pathMatches = regexp.MustCompile(`^[=!]~`)
+	pathSum     = regexp.MustCompile(`^[-+]`)
+	pathProduct = regexp.MustCompile(`^[*/%]`)
 	pathCompare = regexp.MustCompile(`^(?:[=!<>]=|[<>])`)
 
 	// asJSONText rewrites what stands between either kind of quotes.
@@ -118,6 +128,11 @@ func (p *pathParser) selector() (choose selector, plural bool) {
 		return childNamed(name.Text()), false
 	}
 	start, isIndex := p.integer(0)
+	if !isIndex {
+		if name := p.match(pathName); name != "" {
+			return childNamed(name), false
+		}
+	}
 	if !p.take(":") {
 		if !isIndex {
 			p.fail("an index, a slice, a quoted name, * or a filter")
@@ -185,7 +200,10 @@ func (p *pathParser) test() pathTest {
 		p.expect(")")
 		return inner
 	}
-	left, leftIsPlural := p.operand()
+	left, leftIsPlural := p.sum()
+	if operator := p.match(pathMatches); operator != "" {
+		return p.matches(left, operator == "=~")
+	}
 	operator := p.match(pathCompare)
 	if operator == "" {
 		return func(w *walk, child value.Value) bool {
@@ -193,7 +211,7 @@ func (p *pathParser) test() pathTest {
 			return v.IsTrue() || !v.IsNull() && v.Kind() != value.KindBool
 		}
 	}
-	right, rightIsPlural := p.operand()
+	right, rightIsPlural := p.sum()
 	if leftIsPlural || rightIsPlural {
 		p.fail("one value on each side of the " + operator + " that ends")
 	}
@@ -212,6 +230,45 @@ func comparison(left pathOperand, operator string, right pathOperand) pathTest {
 		order, ok := w.env.Compare(a, b)
 		return ok && strings.IndexByte(operator, "<=>"[order+1]) >= 0
 	}
+}
+
+// matches reads the regular expression after =~ or !~.
+func (p *pathParser) matches(left pathOperand, wanted bool) pathTest {
+	pattern, isText := p.text()
+	re, err := eval.CompileRegexp(pattern.Text())
+	p.repeats += syntax.Repeats(pattern.Text())
+	if !isText || err != nil || p.repeats > mostPathRepeats {
+		p.fail("a regular expression in quotes, within the limit on counted repeats,")
+	}
+	return func(w *walk, child value.Value) bool {
+		v := left(w, child)
+		return w.read(v) && v.Kind() == value.KindText && re.MatchString(v.Text()) == wanted
+	}
+}
+
+var pathArithmetic = map[string]func(a, b value.Value) value.Value{
+	"+": value.Add, "-": value.Subtract, "*": value.Multiply, "/": value.Divide, "%": value.Remainder,
+}
+
+func (p *pathParser) sum() (operand pathOperand, plural bool) {
+	return p.arithmetic(pathSum, func() (pathOperand, bool) { return p.arithmetic(pathProduct, p.operand) })
+}
+
+// arithmetic reads operands between operators of one precedence. Anything but two numbers gives null.
+func (p *pathParser) arithmetic(operators *regexp.Regexp, next func() (pathOperand, bool)) (operand pathOperand, plural bool) {
+	operand, plural = next()
+	for operator := p.match(operators); operator != ""; operator = p.match(operators) {
+		left, compute := operand, pathArithmetic[operator]
+		right, rightIsPlural := next()
+		plural = plural || rightIsPlural
+		operand = func(w *walk, child value.Value) value.Value {
+			if a, b := left(w, child), right(w, child); w.read(value.Null) && a.IsNumber() && b.IsNumber() {
+				return compute(a, b)
+			}
+			return value.Null
+		}
+	}
+	return operand, plural
 }
 
 func (p *pathParser) operand() (operand pathOperand, plural bool) {

@@ -8,7 +8,6 @@ var library = map[string]struct {
 	"sqrt":    {Doc: Doc{"x", "Square root"}},
 	"exp":     {Doc: Doc{"x", "e to the power of x"}},
 	"ln":      {Doc: Doc{"x", "Natural logarithm"}},
-	"log":     {Doc: Doc{"x", "Logarithm to base 10"}},
 	"log10":   {Doc: Doc{"x", "Logarithm to base 10"}},
 	"log2":    {Doc: Doc{"x", "Logarithm to base 2"}},
 	"power":   {Doc: Doc{"x, y", "x to the power of y"}},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"strings"
 
 	"github.com/rulego/streamsql/functions"
 
@@ -82,6 +83,7 @@ var natives = func() map[string]native {
 	for _, group := range []map[string]native{
 		numberFunctions, textFunctions, textPartFunctions, timeFunctions, timestampFunctions, choiceFunctions,
 		arrayFunctions, elementFunctions, objectFunctions, jsonPathFunctions, conversionFunctions, binaryFunctions,
+		numeralFunctions, digestFunctions, compressionFunctions, calendarFunctions, reshapingFunctions, pairFunctions,
 	} {
 		maps.Copy(all, group)
 	}
@@ -124,6 +126,9 @@ func IsUsers(name string) bool {
 func Bind(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func) eval.Func {
 	if call.Script != nil {
 		return bindScript(call, binder, wholeRow)
+	}
+	if strings.HasPrefix(call.Name, syntax.EKuiperPrefix) {
+		return bindEKuiper(call, binder, wholeRow)
 	}
 	name := call.Name
 	if _, isUsers := Registered(name); !isUsers && ekuiperNames[name] != "" {

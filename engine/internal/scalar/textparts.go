@@ -1,7 +1,9 @@
 package scalar
 
 import (
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/rulego/streamsql/functions"
 
@@ -18,6 +20,8 @@ var textPartFunctions = map[string]native{
 	"position":    {Doc{"part, s [, start]", "Position of part, from 1, at start or after it, or 0; also POSITION(part IN s)"}, 2, 3, strict(position)},
 	"instr":       {Doc{"s, part", "Position of part, from 1, or 0"}, 2, 2, strict(instr)},
 	"split_index": {Doc{"s, separator, n", "Part n of text, from 0, or NULL"}, 3, 3, strict(splitIndex)},
+	"split_value": taking("text, text, integer", Doc{"s, separator, n", "Part n of text, from 0, or from the end when negative, or NULL"}, strict(splitValue)),
+	"reverse":     taking("text", Doc{"s", "The characters from last to first"}, strict(reverseText)),
 	"concat_ws":   {Doc{"separator, x, …", "The arguments that are not NULL as text, with separator between them"}, 2, Variadic, concatWithSeparator},
 
 	"trim":  {Doc{"s [, characters]", "Text without the white space, or those characters, around it; also TRIM(BOTH characters FROM s)"}, 1, 2, trimming(functions.NewTrimFunction(), strings.Trim)},
@@ -99,4 +103,33 @@ func trimming(ofSpace functions.Function, trim func(s, characters string) string
 			return value.Text(trim(s, characters))
 		})
 	}
+}
+
+// splitValue splits at an empty separator into characters.
+func splitValue(_ *eval.Env, args []value.Value) value.Value {
+	s, separator, n := args[0].Text(), args[1].Text(), args[2].Int()
+	if n < 0 && separator == "" {
+		n += characters(s)
+	} else if n < 0 {
+		n += int64(strings.Count(s, separator)) + 1
+	}
+	for part := range strings.SplitSeq(s, separator) {
+		if n == 0 {
+			return value.Text(part)
+		}
+		n--
+	}
+	return value.Null
+}
+
+// reverseText writes each character backwards, and then turns the whole text round.
+func reverseText(env *eval.Env, args []value.Value) value.Value {
+	out := env.Draft()
+	for _, r := range args[0].Text() {
+		start := len(out)
+		out = utf8.AppendRune(out, r)
+		slices.Reverse(out[start:])
+	}
+	slices.Reverse(out)
+	return env.KeepText(out)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -99,7 +100,12 @@ func fromSeconds(env *eval.Env, args []value.Value) value.Value {
 func ReadsTime(name string) bool {
 	_, isOwn := timeFunctions[name]
 	_, isFlinks := timestampFunctions[name]
-	return isOwn || isFlinks || library[name].usage == takesTime
+	_, isEKuipers := calendarFunctions[name]
+	if bare, isOfDialect := strings.CutPrefix(name, syntax.EKuiperPrefix); isOfDialect {
+		_, isOfTimes := ekuiperTimeFunctions[bare]
+		return isOfTimes || bare == "cast" || bare == "day"
+	}
+	return isOwn || isFlinks || isEKuipers && name != "from_days" || library[name].usage == takesTime
 }
 
 // dateArgument returns the index of the argument that a function of times places in the calendar, or -1.
