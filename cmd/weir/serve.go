@@ -25,7 +25,8 @@ var demoChain []byte
 
 type serveOptions struct {
 	siteOptions
-	demo bool
+	ekuiper ekuiperOptions
+	demo    bool
 }
 
 func newServeCommand() *cobra.Command {
@@ -45,13 +46,15 @@ which is made at the first start. On a terminal, a link that signs in is printed
 Each result row that reaches the end of a chain is printed as a JSON line.
 Failures and the log go to standard error.`,
 		Example: `  weir serve --demo
-  weir serve rules --listen :9180`,
+  weir serve rules --listen :9180
+  weir serve rules --ekuiper :9081`,
 		Args:              withUsage(o.checkArgs),
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		RunE:              o.run,
 	}
 	cmd.Flags().SortFlags = false
 	o.addFlags(cmd)
+	o.ekuiper.addFlags(cmd)
 	cmd.Flags().BoolVar(&o.demo, "demo", false, "add a chain of simulated boilers, and print no results; without DIR, keep nothing")
 	addEnvFileFlag(cmd)
 	return cmd
@@ -95,29 +98,50 @@ func (o *serveOptions) serve(cmd *cobra.Command, dir string) error {
 	}
 
 	limitMemory(console)
-	folder, err := host.OpenFolder(dir, environment, outcomes, console)
+	api, err := o.ekuiper.open(ctx, &o.siteOptions, dir, stop, console)
 	if err != nil {
 		return err
 	}
+	var log io.Writer = console
+	if api != nil {
+		log = api.Log()
+		outcomes.Failure = func(failure host.Failure) {
+			api.NoteFailure(failure)
+			console.printFailure(failure)
+		}
+	}
+	folder, err := host.OpenFolder(dir, environment, outcomes, log)
+	if err != nil {
+		return errors.Join(err, api.close())
+	}
 	site, err := o.open(ctx, folder, console)
 	if err != nil {
-		return errors.Join(err, folder.Close())
+		return errors.Join(err, api.close(), folder.Close())
 	}
-	err = o.start(folder)
+	err = o.start(folder, api)
 	if err == nil {
 		site.start(stop)
 		site.announce(cmd.ErrOrStderr(), fmt.Sprintf("%s in %s", counted(int64(len(folder.List())), "chain"), dir))
+		if api != nil {
+			api.start(stop)
+			note(console, "serving eKuiper's API at %s", api.link())
+		}
 		tend(ctx, folder, hangups, console)
 	}
-	err = errors.Join(err, site.close())
+	err = errors.Join(err, site.close(), api.close())
 	if stopErr := folder.Close(); stopErr != nil {
 		return errors.Join(err, fmt.Errorf("the stop was not clean: %w", stopErr))
 	}
 	return errors.Join(err, results.finish(ctx))
 }
 
-func (o *serveOptions) start(folder *host.Folder) error {
-	if _, err := folder.Reload(); err != nil {
+func (o *serveOptions) start(folder *host.Folder, api *ekuiperSite) (err error) {
+	if api != nil {
+		err = api.Start(folder)
+	} else {
+		_, err = folder.Reload()
+	}
+	if err != nil {
 		return err
 	}
 	if _, err := folder.Get(demoID); o.demo && err != nil {

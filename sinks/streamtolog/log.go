@@ -60,6 +60,10 @@ func (w *writer) Write(_ context.Context, batch *sink.Batch) error {
 
 // log quotes a body that could pass for several lines, or steer a terminal.
 func (w *writer) log(content []byte) {
+	if take, isDiverted := diversions.Load(w.host.ChainID()); isDiverted {
+		take.(func([]byte))(content)
+		return
+	}
 	text := string(content)
 	if !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
 		text = strconv.Quote(text)

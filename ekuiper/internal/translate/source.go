@@ -125,7 +125,7 @@ func (s *stream) addCache(table settings) {
 // addReader adds a stream's endpoint and its decoders.
 func (b *builder) addReader(s *stream, r reader, source *Source, hasSiblings bool) error {
 	id := escaped(s.name)
-	source.Endpoint, source.Reader, source.keepsSession = "source_"+id, b.chain.RuleChain.ID, r.keepsSession
+	source.Endpoint, source.Reader, source.KeepsSession = "source_"+id, b.chain.RuleChain.ID, r.keepsSession
 	if path, isFile := r.settings["path"].(string); isFile && r.endpoint == spoolType {
 		b.Paths = append(b.Paths, path)
 	}

@@ -5,12 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/rulego/rulego/api/types"
-
 	"github.com/weirsql/weir/ekuiper/internal/catalog"
 	"github.com/weirsql/weir/ekuiper/internal/props"
 	"github.com/weirsql/weir/engine"
-	"github.com/weirsql/weir/internal/rulehost/chain"
 )
 
 // Place is where the chains will run.
@@ -70,8 +67,8 @@ type Source struct {
 	Decoder string
 	// IsTable is set for a table. Its source may finish while the rule goes on.
 	IsTable bool
-
-	keepsSession bool
+	// KeepsSession is set if the stream asks its broker to queue for it even while the rule is stopped.
+	KeepsSession bool
 }
 
 // Action says which nodes are one of the rule's actions.
@@ -101,16 +98,4 @@ func Rule(c *catalog.Catalog, rule catalog.Rule, place Place) (*Translation, err
 // It keeps nothing on disk or on a server, takes no message or file away from a rule, and so has no Shared chain.
 func Test(c *catalog.Catalog, rule catalog.Rule, place Place, mocks map[string]Mock) (*Translation, error) {
 	return (&builder{catalog: c, rule: rule, place: place, isTest: true, mocks: mocks}).build()
-}
-
-// EndSessions makes the next stop of a chain, the rule's or one of Shared, end its sessions on MQTT brokers.
-// Call it before a rule is stopped or deleted: as in eKuiper, the rule then misses what is published until it is started.
-// Do not call it before an update, a restart or the end of the process, which lose nothing.
-func (t *Translation) EndSessions(pool types.RuleEnginePool, chainID string) {
-	running, isRunning := pool.Get(chainID)
-	for _, source := range t.Sources {
-		if isRunning && source.Reader == chainID && !source.keepsSession {
-			chain.EndSession(running, source.Endpoint)
-		}
-	}
 }
