@@ -11,6 +11,7 @@ import (
 
 	"github.com/weirsql/weir"
 	"github.com/weirsql/weir/internal/testchain"
+	"github.com/weirsql/weir/sinks/streamtolog"
 )
 
 const rowsPerResult = 1000
@@ -81,4 +82,18 @@ func BenchmarkBacklog(b *testing.B) {
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(elapsed)/float64(time.Microsecond)/float64(b.N*held), "µs/row")
+}
+
+// BenchmarkShape times what the keys that shape rows add to a sink that does nothing else.
+func BenchmarkShape(b *testing.B) {
+	for name, shape := range map[string]keys{
+		"none": {}, "sortKeys": {"sortKeys": true}, "keepFields": {"keepFields": []string{"device", "mean"}},
+		"dataTemplate": {"each": "row", "dataTemplate": `{"{{.device}}":{{.mean}}}`},
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			shape["discard"] = true
+			timeRows(b, testchain.Start(b, testchain.Node{Type: streamtolog.Type, Keys: shape}))
+		})
+	}
 }

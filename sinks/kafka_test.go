@@ -79,6 +79,20 @@ func TestKafkaGetsARecordOfAResultForEachKey(t *testing.T) {
 	assert.Equal(t, []string{"x a: d,v\na,1\na,4\n", "x b: d,v\nb,2\n"}, got)
 }
 
+func TestKafkaGetsHeadersAndAKeyFromGoTemplates(t *testing.T) {
+	t.Parallel()
+	broker := testserver.Kafka(t)
+	topic := broker.MissingTopic(t)
+	c := testchain.Start(t, toKafka(broker.Address, "{{.to}}", keys{
+		"templates": "go", "key": "{{.d | upper}}", "headers": keys{"device": "{{.d}}"}, "headersJson": `{"note":"{{.note}}"}`,
+		"keepFields": []string{"d"}, "createTopics": true,
+	}))
+	require.Equal(t, types.Success, c.Send(fmt.Sprintf(`{"to":%q,"d":"a","note":"x\",\"y\":\"z"}`, topic.Name)).Relation)
+	records := topic.Records()
+	require.Len(t, records, 1)
+	assert.Equal(t, `A {"d":"a"} [{device a} {note x","y":"z}]`, fmt.Sprintf("%s %s %s", records[0].Key, records[0].Value, records[0].Headers))
+}
+
 func TestAnEmptyBodyIsNoKafkaTombstone(t *testing.T) {
 	t.Parallel()
 	broker := testserver.Kafka(t)

@@ -7,8 +7,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -40,8 +40,11 @@ type node struct {
 	// known caches audience.
 	known atomic.Pointer[audience]
 
+	// topic is the name itself, or its fixed start if template or the divider's is set.
 	topic                 string
-	template              *naming.Template // nil if topic is the name itself
+	template              *naming.Template
+	metadata              map[string]string
+	divider               divider
 	ordered               bool
 	timeout, orderTimeout time.Duration
 }
@@ -104,10 +107,7 @@ func (n *node) publish(ctx types.RuleContext, msg types.RuleMsg) (subscribers in
 	}
 	// Some endpoints use a payload's buffer again.
 	m := &bus.Message{Topic: name, Data: bytes.Clone(data), DataType: msg.DataType, Metadata: msg.Metadata.Values(), Rows: rulehost.CountRows(data)}
-	origin := ctx.GetContext()
-	if origin == nil {
-		origin = context.Background()
-	}
+	maps.Copy(m.Metadata, n.metadata)
 	lineage, audience := rulehost.LineageOf(ctx), n.audience()
 	m.Position = rulehost.PositionOf(ctx)
 	if lineage != nil {
@@ -117,22 +117,53 @@ func (n *node) publish(ctx types.RuleContext, msg types.RuleMsg) (subscribers in
 	// In a loop, a source would be waiting for itself.
 	m.Awaited = m.Position.Known() && (audience.isDurable || lineage.IsDurable()) && (!audience.leadsBack || rulehost.IsDelivery(ctx))
 	defer rulehost.Hold(ctx)()
-	subscribers, err = bus.Publish(origin, n.pool(), m, n.timeout)
-	switch {
-	case err != nil || !m.Awaited:
-	case audience.leadsBack:
-		err = m.AwaitTaken(n.timeout)
-	default:
-		err = m.AwaitTaken(0)
+	if n.divider.changes(data) {
+		return n.publishPieces(ctx, msg, m)
 	}
+	subscribers, _, err = n.send(ctx, []*bus.Message{m})
 	if err != nil {
-		return 0, &engine.Rejection{Reason: stream.ReasonOverloaded, Err: &stream.NotNowError{Err: err}}
-	}
-	n.tally.publish(m.Rows, subscribers)
-	if subscribers == 0 {
-		n.log.Note("rows that had no subscriber", m.Rows, fmt.Errorf("the topic is %.100q", name))
+		return 0, overloaded(err)
 	}
 	return subscribers, nil
+}
+
+func overloaded(err error) *engine.Rejection {
+	return &engine.Rejection{Reason: stream.ReasonOverloaded, Err: &stream.NotNowError{Err: err}}
+}
+
+// send publishes messages in order. It returns the most subscribers that one had, and how many of them need not be sent again.
+func (n *node) send(ctx types.RuleContext, messages []*bus.Message) (most, done int, failure error) {
+	origin := ctx.GetContext()
+	if origin == nil {
+		origin = context.Background()
+	}
+	var patience time.Duration
+	if n.audience().leadsBack {
+		patience = n.timeout
+	}
+	counts := make([]int, 0, 1)
+	for _, m := range messages {
+		subscribers, err := bus.Publish(origin, n.pool(), m, n.timeout)
+		if err != nil {
+			failure = err
+			break
+		}
+		counts = append(counts, subscribers)
+	}
+	for i, subscribers := range counts {
+		m := messages[i]
+		if m.Awaited {
+			if err := m.AwaitTaken(patience); err != nil {
+				return most, i, err
+			}
+		}
+		most = max(most, subscribers)
+		n.tally.publish(m.Rows, subscribers)
+		if subscribers == 0 {
+			n.log.Note("rows that had no subscriber", m.Rows, fmt.Errorf("the topic is %.100q", m.Topic))
+		}
+	}
+	return most, len(counts), failure
 }
 
 func (n *node) pool() types.RuleEnginePool {
@@ -157,6 +188,8 @@ func (n *node) reject(ctx types.RuleContext, msg types.RuleMsg, rejection *engin
 func (n *node) Targets() []bus.Target { return bus.Targets(n.pool(), n.mayMatch) }
 
 func (n *node) mayMatch(f topic.Filter) bool {
-	prefix, _, varies := strings.Cut(n.topic, "${")
-	return varies && f.MatchesUnder(prefix) || !varies && f.Matches(prefix)
+	if n.template != nil || n.divider.topic != nil {
+		return f.MatchesUnder(n.topic)
+	}
+	return f.Matches(n.topic)
 }

@@ -197,8 +197,23 @@ func (r *Row) InArray() bool { return r.Item != nil && r.Item.IsArray }
 // BatchOf returns a batch of one message.
 func BatchOf(m *stream.Message) *Batch {
 	b := new(Batch)
-	b.add(&Message{Message: m})
+	message := &Message{Message: m}
+	b.add(message)
+	message.rows = len(b.Rows)
 	return b
+}
+
+// Refused returns the refused rows of a batch of one message, and the first one's cause. That is nil if there are none.
+func (b *Batch) Refused() (rows stream.Message, cause error) {
+	for _, r := range refusedOf(b.Rows) {
+		return r.message, r.cause
+	}
+	return rows, nil
+}
+
+// DigestOf returns that of a message at a position.
+func DigestOf(m *stream.Message, at stream.Position) Digest {
+	return (&Message{Message: m, at: at}).Digest()
 }
 
 // Field returns the JSON of the value that a path of names leads to, or nil if there is none or it is null.

@@ -46,10 +46,12 @@ type Host struct {
 	// Syntax parses the sink's templates.
 	Syntax
 	// Each is that key of the sink.
-	Each      string
-	Log       *stream.Log
-	BatchSize int
-	Timeout   time.Duration
+	Each string
+	// HasDataTemplate is set if a row may be that template's text.
+	HasDataTemplate bool
+	Log             *stream.Log
+	BatchSize       int
+	Timeout         time.Duration
 	// Linger is 0 unless the user has asked for messages to be gathered.
 	Linger time.Duration
 	// FollowsAlways is set if every row is a change. The sink's own keys must then say which rows are the same.
@@ -159,7 +161,7 @@ func (k *Kind[C]) readShape(configuration types.Configuration, own C, host *Host
 	if bodied, isBodied := any(own).(Bodied); isBodied {
 		grouping.Each, takesText = bodied.Bodies()
 	}
-	host.Syntax, host.Each = shape.Syntax, grouping.Each
+	host.Syntax, host.Each, host.HasDataTemplate = shape.Syntax, grouping.Each, shape.DataTemplate != ""
 	return NewShaper(shape, grouping.Each, takesText)
 }
 

@@ -75,6 +75,8 @@ type logger struct {
 // Printf drops what RuleGo says of each stop.
 func (logger) Printf(string, ...any) {}
 
+func (l logger) Infof(format string, args ...any) { l.Warnf(format, args...) }
+
 func (l logger) Warnf(format string, args ...any) {
 	l.chain.mu.Lock()
 	defer l.chain.mu.Unlock()

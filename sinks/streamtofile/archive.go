@@ -97,7 +97,7 @@ func (a *archive) finish(f ownFile) error {
 	switch {
 	case !isAllowed || w.ledger.dir == nil: // a batch may yet be taken back
 		return nil
-	case f.isCurrent && info.Size() > 0 && w.isDue(info, now):
+	case f.isCurrent && info.Size() > 0 && w.isDue(info.Size(), info.ModTime(), now):
 		return w.roll(f.path, now)
 	case f.isCurrent:
 		return nil

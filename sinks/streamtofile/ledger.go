@@ -65,6 +65,7 @@ func (e *entry) transfer(c *codec.Codec) {
 		codec.Integer(c, 12, &end.added)
 		codec.Integer(c, 13, &end.sumBefore)
 		codec.Text(c, 14, &end.start)
+		codec.Text(c, 15, &end.replaced)
 	})
 }
 

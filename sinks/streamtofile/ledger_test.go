@@ -5,6 +5,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -48,6 +49,9 @@ func TestAStartUndoesABatchOnlyInItsOwnFile(t *testing.T) {
 		before, after string
 		isUndone      bool
 	}{
+		"an array without its end":   {old + "]", old, true},
+		"half a line for its end":    {old + "]", old + lines[:4], true},
+		"an array that is untouched": {old + "]", old + "]", true},
 		"half a line":                {old, old + lines[:4], true},
 		"all its lines":              {old, old + lines, true},
 		"a new file":                 {"", lines[:12], true},
@@ -65,7 +69,7 @@ func TestAStartUndoesABatchOnlyInItsOwnFile(t *testing.T) {
 			defer opened.Close()
 			f := &file{File: opened}
 			require.NoError(t, f.inspect(false))
-			end, err := endOf(f, []byte(lines))
+			end, err := endOf(f, []byte(lines), []byte(strings.TrimPrefix(test.before, old)))
 			require.NoError(t, err)
 			l := ledger{disk: statedir.System, path: "state"}
 			require.NoError(t, l.open())

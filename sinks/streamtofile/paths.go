@@ -5,13 +5,16 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/rulego/rulego/api/types"
 
 	"github.com/weirsql/weir/internal/hostpath"
 	"github.com/weirsql/weir/internal/sink"
+	"github.com/weirsql/weir/internal/verbatim"
 )
 
 // timeLayouts are those of the letters that follow % in a path.
@@ -37,7 +40,9 @@ type paths struct {
 	// template is absolute. Its literals still have their % letters.
 	template *sink.Template
 	// root is the folder before any field or time.
-	root    string
+	root string
+	// folder is the root as a Go template spells it.
+	folder  string
 	hasTime bool
 	// extension is what follows the stamp of a rolled file.
 	extension string
@@ -45,6 +50,46 @@ type paths struct {
 	glob string
 	own  *regexp.Regexp
 }
+
+// readPaths reads the key in the node's syntax. A Go template has no % letters, and paths knows none of the files that its actions name.
+func readPaths(path string, host sink.Host) (*paths, error) {
+	if host.Templates != "go" {
+		return parsePaths(path, host.Config.Properties)
+	}
+	template, err := host.Template("path", path)
+	if err != nil {
+		return nil, err
+	}
+	folder, name := filepath.Split(template.Literals[0])
+	if !template.IsGo() {
+		return parsePaths(verbatim.Protect(strings.ReplaceAll(folder+name, "%", "%%")), host.Config.Properties)
+	}
+	sample, err := hostpath.New(folder+"x", host.Config.Properties)
+	if err != nil {
+		return nil, fmt.Errorf("path: %w", err)
+	}
+	return &paths{template: template, root: filepath.Dir(sample.String()), folder: folder}, nil
+}
+
+// run returns the path that a Go template gives. A row's text can name folders, but none outside the root.
+func (p *paths) run(row *sink.Row) (string, error) {
+	path, err := p.template.Run(row, nil)
+	if err != nil {
+		return "", err
+	}
+	rest := path[len(p.folder):]
+	names := strings.Split(rest, "/")
+	if last := names[len(names)-1]; last == "" || last == "." || slices.Contains(names, "..") || strings.ContainsFunc(rest, isForbidden) {
+		return "", fmt.Errorf("the row gives %.80q in path, which must name a file, with no .., backslash or control character", rest)
+	}
+	const mostBytes = 700 // which leaves room for the root, within what every system allows
+	if len(rest) > mostBytes {
+		return "", fmt.Errorf("the row gives a path that is longer than the limit of %d bytes", mostBytes)
+	}
+	return filepath.Join(p.root, rest), checkNames(rest)
+}
+
+func isForbidden(r rune) bool { return r == '\\' || unicode.IsControl(r) }
 
 func parsePaths(path string, properties types.Properties) (*paths, error) {
 	if path == "" || strings.HasSuffix(path, "/") {
@@ -132,17 +177,25 @@ func pathOf(template *sink.Template, row *sink.Row) (string, error) {
 	if err != nil || len(template.Fields) == 0 {
 		return path, err
 	}
+	return path, checkNames(path)
+}
+
+func checkNames(path string) error {
 	for name := range strings.SplitSeq(path, "/") {
 		if len(name) > mostNameBytes {
-			return "", fmt.Errorf("the row gives a name in path that is longer than the limit of %d bytes", mostNameBytes)
+			return fmt.Errorf("the row gives a name in path that is longer than the limit of %d bytes", mostNameBytes)
 		}
 	}
-	return path, nil
+	return nil
 }
 
 // rolled returns the name that a file gets if it is rolled now.
 func (p *paths) rolled(path string, now time.Time) string {
-	return strings.TrimSuffix(path, p.extension) + "." + now.UTC().Format(rolledLayout) + p.extension
+	extension := p.extension
+	if p.template.IsGo() {
+		extension = filepath.Ext(path)
+	}
+	return strings.TrimSuffix(path, extension) + "." + now.UTC().Format(rolledLayout) + extension
 }
 
 // ownFile is one that path has named.
@@ -156,6 +209,9 @@ type ownFile struct {
 
 // list returns those that exist.
 func (p *paths) list(now time.Time) (files []ownFile) {
+	if p.template.IsGo() {
+		return nil
+	}
 	found, _ := filepath.Glob(p.glob) // whose only error is for a bad pattern
 	literals := p.at(now).Literals
 	for _, path := range found {

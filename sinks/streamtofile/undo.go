@@ -20,11 +20,13 @@ type fileEnd struct {
 	// sumBefore is the checksum of the file's last bytes, and start the first that the batch adds. An entry with no start has neither.
 	sumBefore uint32
 	start     []byte
+	// replaced is what the file had beyond size, such as the bracket of an array.
+	replaced []byte
 }
 
-// endOf describes a file that is about to get these lines.
-func endOf(f *file, lines []byte) (end fileEnd, err error) {
-	end = fileEnd{path: f.Name(), size: f.info.Size(), added: int64(len(lines)), start: lines[:min(len(lines), markBytes)]}
+// endOf describes a file that is about to get these lines, in the place of its last bytes.
+func endOf(f *file, lines, replaced []byte) (end fileEnd, err error) {
+	end = fileEnd{path: f.Name(), size: f.info.Size() - int64(len(replaced)), replaced: replaced, added: int64(len(lines)), start: lines[:min(len(lines), markBytes)]}
 	end.sumBefore, err = sumBefore(f.File, end.size)
 	return end, err
 }
@@ -46,7 +48,7 @@ func undo(ends []fileEnd) (err error) {
 func (end *fileEnd) undo() error {
 	info, err := os.Stat(end.path)
 	// One that is longer has since been written by someone else.
-	if err != nil || !info.Mode().IsRegular() || info.Size() <= end.size || info.Size() > end.size+end.added {
+	if err != nil || !info.Mode().IsRegular() || info.Size() < end.size || info.Size() == end.size && len(end.replaced) == 0 || info.Size() > end.size+end.added {
 		return nil
 	}
 	f, err := os.OpenFile(end.path, os.O_RDWR|syscall.O_NONBLOCK, 0)
@@ -58,7 +60,11 @@ func (end *fileEnd) undo() error {
 	if err != nil || !isSame {
 		return err
 	}
-	return f.Truncate(end.size)
+	if err := f.Truncate(end.size); err != nil {
+		return err
+	}
+	_, err = f.WriteAt(end.replaced, end.size)
+	return err
 }
 
 // isIn reports whether a file is the one that the batch was added to.

@@ -35,6 +35,10 @@ type writer struct {
 	columns   []string
 	rollBytes int64
 	rollEvery time.Duration
+	mostRows  int
+	// frame is nil for CSV and plain JSON Lines. rotation is nil if files roll only between batches.
+	frame    *frame
+	rotation *rotation
 
 	// mu keeps the archive from a file that is being written.
 	mu      sync.Mutex
@@ -60,8 +64,12 @@ type file struct {
 type addition struct {
 	path string
 	rows []*sink.Row
+	// records is empty unless the writer has a rotation.
+	records []record
 	// from and to are the bounds of their lines in the writer's text.
 	from, to int
+	// cut is how many bytes at the file's end they replace.
+	cut int
 }
 
 // Receipt implements [sink.Keeper].
@@ -76,6 +84,9 @@ func (w *writer) Write(_ context.Context, batch *sink.Batch) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	err := w.write(batch, time.Now())
+	if w.rotation != nil {
+		w.rotation.settle(err == nil)
+	}
 	if err != nil {
 		w.closeFiles()
 		w.ledger.close()
@@ -90,25 +101,30 @@ func (w *writer) write(batch *sink.Batch, now time.Time) error {
 	if err := w.ledger.open(); err != nil {
 		return err
 	}
-	additions := w.split(batch, now)
+	additions, err := w.plan(batch, now)
+	if err != nil {
+		return err
+	}
 	ends := make([]fileEnd, 0, len(additions))
 	w.text = w.text[:0]
 	for i := range additions {
 		a := &additions[i]
 		f, err := w.prepare(a, now)
-		if w.isRowsFault(err) {
-			for _, row := range a.rows {
-				row.Refusal = err
-			}
+		if w.refuses(a, err) {
 			continue
 		}
 		if err != nil {
 			return err
 		}
+		var replaced []byte
 		a.from = len(w.text)
-		w.appendLines(f, a.rows)
-		a.to = len(w.text)
-		end, err := endOf(f, w.text[a.from:a.to])
+		if w.frame != nil {
+			w.text, replaced = w.frame.append(w.text, f, a.records)
+		} else {
+			w.appendLines(f, a.rows)
+		}
+		a.to, a.cut = len(w.text), len(replaced)
+		end, err := endOf(f, w.text[a.from:a.to], replaced)
 		if err != nil {
 			return err
 		}
@@ -120,12 +136,39 @@ func (w *writer) write(batch *sink.Batch, now time.Time) error {
 	defer w.letGoOfText()
 	return w.ledger.commit(batch.Receipts, ends, func() error {
 		for _, a := range additions {
-			if err := w.appendTo(a.path, w.text[a.from:a.to]); err != nil {
+			if err := w.appendTo(a.path, w.text[a.from:a.to], a.cut); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+// plan returns what a batch adds to each file.
+func (w *writer) plan(batch *sink.Batch, now time.Time) (planned []addition, _ error) {
+	additions := w.split(batch, now)
+	if w.rotation == nil {
+		return additions, nil
+	}
+	for _, a := range additions {
+		divided, err := w.divide(a, now)
+		if err != nil && !w.refuses(&a, err) {
+			return nil, err
+		}
+		planned = append(planned, divided...)
+	}
+	return planned, nil
+}
+
+// refuses does so with an addition's rows, if the error is their fault.
+func (w *writer) refuses(a *addition, err error) bool {
+	if !w.isRowsFault(err) {
+		return false
+	}
+	for _, row := range a.rows {
+		row.Refusal = err
+	}
+	return true
 }
 
 var errIrregular = errors.New("it is not a regular file")
@@ -152,12 +195,7 @@ func (w *writer) split(batch *sink.Batch, now time.Time) (additions []addition) 
 		w.template, w.datedAt = w.paths.at(now), now.Unix()
 	}
 	places, last := map[string]int{}, -1
-	for row := range batch.Accepted {
-		path, err := pathOf(w.template, row)
-		if err != nil {
-			row.Refusal = err
-			continue
-		}
+	additionTo := func(path string) *addition {
 		if last < 0 || additions[last].path != path {
 			var isKnown bool
 			last, isKnown = places[path]
@@ -166,16 +204,48 @@ func (w *writer) split(batch *sink.Batch, now time.Time) (additions []addition) 
 				additions = append(additions, addition{path: path})
 			}
 		}
-		additions[last].rows = append(additions[last].rows, row)
+		return &additions[last]
+	}
+	if w.frame != nil {
+		for _, part := range w.frame.encoder.Split(batch, w.mostRows, w.pathOf) {
+			if text, rows := w.frame.encoder.Encode(part.Rows); len(rows) > 0 {
+				a := additionTo(part.To)
+				a.rows, a.records = append(a.rows, rows...), append(a.records, record{rows, text})
+			}
+		}
+		return additions
+	}
+	for row := range batch.Accepted {
+		path, err := w.pathOf(row)
+		if err != nil {
+			row.Refusal = err
+			continue
+		}
+		a := additionTo(path)
+		a.rows = append(a.rows, row)
+		if w.rotation != nil {
+			a.records = append(a.records, record{rows: a.rows[len(a.rows)-1:]})
+		}
 	}
 	return additions
 }
 
-// prepare returns the file that rows will be appended to. It first rolls one that is due, or whose header lacks a column.
+func (w *writer) pathOf(row *sink.Row) (string, error) {
+	if w.paths.template.IsGo() {
+		return w.paths.run(row)
+	}
+	return pathOf(w.template, row)
+}
+
+// prepare returns the file that rows will be appended to. It first rolls one that is due, or whose header or frame does not fit.
 func (w *writer) prepare(a *addition, now time.Time) (*file, error) {
 	f, err := w.open(a.path)
-	if err != nil || f.info.Size() == 0 || !w.isDue(f.info, now) && w.headerFits(f, a.rows) {
+	if err != nil || f.info.Size() == 0 {
 		return f, err
+	}
+	isDue := w.rotation == nil && w.isDue(f.info.Size(), f.info.ModTime(), now)
+	if !isDue && w.headerFits(f, a.rows) && (w.frame == nil || w.frame.fits(f, &a.records[0])) {
+		return f, nil
 	}
 	if err := w.roll(a.path, now); err != nil {
 		return nil, err
@@ -183,8 +253,8 @@ func (w *writer) prepare(a *addition, now time.Time) (*file, error) {
 	return w.open(a.path)
 }
 
-func (w *writer) isDue(info os.FileInfo, now time.Time) bool {
-	return w.rollBytes > 0 && info.Size() >= w.rollBytes || w.rollEvery > 0 && !w.period(info.ModTime()).Equal(w.period(now))
+func (w *writer) isDue(size int64, writtenAt, now time.Time) bool {
+	return w.rollBytes > 0 && size >= w.rollBytes || w.rollEvery > 0 && !w.period(writtenAt).Equal(w.period(now))
 }
 
 // period returns the same for the times between two multiples of rollEvery on the local clock.
@@ -208,11 +278,22 @@ func (w *writer) headerFits(f *file, rows []*sink.Row) bool {
 }
 
 func (w *writer) roll(path string, now time.Time) error {
-	w.closeFile(path)
-	for ; exists(w.paths.rolled(path, now)) || exists(w.paths.rolled(path, now)+gzipSuffix); now = now.Add(time.Microsecond) {
+	rolled, _ := w.rolledName(path, now)
+	return w.rename(path, rolled)
+}
+
+// rolledName returns the first name from now on that is free, and its time.
+func (w *writer) rolledName(path string, now time.Time) (string, time.Time) {
+	for exists(w.paths.rolled(path, now)) || exists(w.paths.rolled(path, now)+gzipSuffix) {
+		now = now.Add(time.Microsecond)
 	}
+	return w.paths.rolled(path, now), now
+}
+
+func (w *writer) rename(path, rolled string) error {
+	w.closeFile(path)
 	w.archive.wake()
-	return os.Rename(path, w.paths.rolled(path, now))
+	return os.Rename(path, rolled)
 }
 
 func exists(path string) bool {
@@ -299,7 +380,7 @@ func (w *writer) appendLines(f *file, rows []*sink.Row) {
 	}
 }
 
-func (w *writer) appendTo(path string, lines []byte) (err error) {
+func (w *writer) appendTo(path string, lines []byte, cut int) (err error) {
 	if len(lines) == 0 {
 		return nil
 	}
@@ -310,6 +391,11 @@ func (w *writer) appendTo(path string, lines []byte) (err error) {
 			return err
 		}
 		defer w.closeFile(path) // whose header is still to come
+	}
+	if cut > 0 {
+		if err := f.Truncate(f.info.Size() - int64(cut)); err != nil {
+			return err
+		}
 	}
 	if _, err := f.Write(lines); err != nil {
 		return err

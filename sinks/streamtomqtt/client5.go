@@ -20,6 +20,8 @@ const version5 = 5
 type client5 struct {
 	*paho.Client
 	conn net.Conn
+	// life ends with the connection.
+	life context.Context
 	// failure is that of the first publish which has failed. None is sent after it.
 	failure error
 }
@@ -58,8 +60,15 @@ func connect5(ctx context.Context, a *access, encryption *tls.Config) (client, e
 	}
 	if err != nil {
 		_ = conn.Close() // Paho may have done so
+		return nil, err
 	}
-	return c, err
+	life, end := context.WithCancel(context.Background())
+	c.life = life
+	go func() {
+		<-c.Done()
+		end()
+	}()
+	return c, nil
 }
 
 func (c *client5) publish(ctx context.Context, p *packet) func() error {
@@ -79,7 +88,11 @@ func (c *client5) send(ctx context.Context, p *packet) error {
 	for i, name := range p.names {
 		properties.User.Add(name, p.values[i])
 	}
-	answer, err := c.Publish(ctx, &paho.Publish{Topic: p.topic, QoS: p.qos, Retain: p.retain, Payload: p.payload, Properties: properties})
+	// Paho would wait for the answer after the connection has broken, in case another takes its place.
+	connected, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(c.life, cancel)()
+	answer, err := c.Publish(connected, &paho.Publish{Topic: p.topic, QoS: p.qos, Retain: p.retain, Payload: p.payload, Properties: properties})
 	const firstFailureCode = 0x80
 	switch {
 	case answer != nil && answer.ReasonCode >= firstFailureCode:
@@ -92,14 +105,7 @@ func (c *client5) send(ctx context.Context, p *packet) error {
 	return fmt.Errorf("%w: %w", errHungUp, err)
 }
 
-func (c *client5) isOpen() bool {
-	select {
-	case <-c.Done():
-		return false
-	default:
-		return c.failure == nil
-	}
-}
+func (c *client5) isOpen() bool { return c.life.Err() == nil && c.failure == nil }
 
 func (c *client5) close() {
 	const patience = 100 * time.Millisecond

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -38,9 +39,9 @@ type writer struct {
 // Where bodies are gathered, a whole batch counts as its first message.
 type attempt struct {
 	digest sink.Digest
-	// settled counts its publishes that were acknowledged or refused, and refused has the numbers of the latter.
+	// settled counts its publishes that were acknowledged or refused, and refused has the causes of the latter by their numbers.
 	settled int
-	refused map[int]bool
+	refused map[int]error
 	// hangUps counts those that the next publish has met.
 	hangUps int
 }
@@ -51,6 +52,8 @@ type publication struct {
 	rows    []*sink.Row
 	message *sink.Message
 	number  int
+	// refusedBefore has the reasons for which the broker has refused earlier ones of the message, by their numbers.
+	refusedBefore map[int]error
 }
 
 // A broker has no way to refuse a publish, as for its size, but to hang up. One that meets that so often, by itself, is at fault.
@@ -85,8 +88,9 @@ func (w *writer) digestOf(batch *sink.Batch, message *sink.Message) sink.Digest 
 func (w *writer) remember(digest sink.Digest, failed publication, isHangUp bool) {
 	u := &w.unfinished
 	if u.refused == nil || digest != u.digest {
-		*u = attempt{digest: digest, refused: map[int]bool{}}
+		*u = attempt{digest: digest, refused: map[int]error{}}
 	}
+	maps.Copy(u.refused, failed.refusedBefore)
 	if failed.number != u.settled {
 		u.settled, u.hangUps = failed.number, 0
 	}
@@ -94,7 +98,7 @@ func (w *writer) remember(digest sink.Digest, failed publication, isHangUp bool)
 		u.hangUps++
 	}
 	if u.hangUps == mostHangUps {
-		u.refused[u.settled] = true
+		u.refused[u.settled] = errRefused
 		u.settled, u.hangUps = u.settled+1, 0
 	}
 }
@@ -133,9 +137,9 @@ func (w *writer) publish(ctx context.Context, batch *sink.Batch) (failed publica
 			hasResumed = hasResumed || isResumed
 		}
 		payload, rows := w.encoder.Encode(part.Rows)
-		if isResumed && w.unfinished.refused[next.number] {
+		if cause := w.unfinished.refused[next.number]; isResumed && cause != nil {
 			for _, row := range rows {
-				row.Refusal = errRefused
+				row.Refusal = cause
 			}
 		}
 		if len(rows) == 0 || isResumed && next.number < w.unfinished.settled {
@@ -151,6 +155,12 @@ func (w *writer) publish(ctx context.Context, batch *sink.Batch) (failed publica
 		}
 		if err := awaitAllBut(room); err != nil {
 			return waiting[0], err
+		}
+		if cause := rows[0].Refusal; cause != nil {
+			if next.refusedBefore == nil {
+				next.refusedBefore = map[int]error{}
+			}
+			next.refusedBefore[next.number] = cause
 		}
 	}
 	if err := awaitAllBut(0); err != nil {

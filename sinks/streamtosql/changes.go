@@ -1,6 +1,7 @@
 package streamtosql
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -14,7 +15,10 @@ import (
 
 // Follows implements [sink.Follower].
 func (w *writer) Follows(live *stream.LiveTable) (bool, error) {
-	t := w.table
+	t := &w.model
+	if err := sink.CheckPlaceIsSteady(live, w.name); err != nil && !live.OnlyGrows {
+		return false, err
+	}
 	if len(t.key) > 0 || live.OnlyGrows {
 		return true, nil
 	}
@@ -37,13 +41,47 @@ type mode struct {
 	isLiveKey bool
 	isOnlyRow bool
 	isChange  bool
+	// isUpdate changes the rows that have the key, and adds none.
+	isUpdate bool
 	// resetsAbsent gives the columns for which an upsert has no field their defaults.
 	resetsAbsent bool
 }
 
-func (t *table) modeOf(m *sink.Message) mode {
-	if !m.IsFollowed {
-		return mode{key: t.key}
+// The values of the field that opField names.
+const opInsert, opUpdate, opUpsert, opDelete = "insert", "update", "upsert", "delete"
+
+func (t *table) isOpField(name string) bool { return t.opField != "" && name == t.opField }
+
+// opOf returns "" for a row that is not asked what it does.
+func (t *table) opOf(row *sink.Row) string {
+	if t.opField == "" || row.Message.IsFollowed {
+		return ""
+	}
+	if value := row.Field(t.opField); value != nil {
+		return cmp.Or(sink.Text(value), `""`)
+	}
+	return opInsert
+}
+
+// readOp marks a delete, and refuses a row whose operation is unknown.
+func (t *table) readOp(row *sink.Row) error {
+	switch op := t.opOf(row); op {
+	case opDelete:
+		row.IsDelete = true
+	case "", opInsert, opUpdate, opUpsert:
+	default:
+		return fmt.Errorf("%s is %.40s, and must be insert, update, upsert or delete", t.opField, op)
+	}
+	return nil
+}
+
+func (t *table) modeOf(row *sink.Row) mode {
+	m := row.Message
+	switch op := t.opOf(row); {
+	case op == opInsert:
+		return mode{}
+	case !m.IsFollowed:
+		return mode{key: t.key, isUpdate: op == opUpdate}
 	}
 	live := m.ChangesOf
 	resets := live == nil || !live.HasFixedColumns
@@ -54,7 +92,8 @@ func (t *table) modeOf(m *sink.Message) mode {
 }
 
 func (m *mode) equal(other *mode) bool {
-	return slices.Equal(m.key, other.key) && m.isOnlyRow == other.isOnlyRow && m.isChange == other.isChange && m.resetsAbsent == other.resetsAbsent
+	return slices.Equal(m.key, other.key) && m.isOnlyRow == other.isOnlyRow && m.isChange == other.isChange &&
+		m.isUpdate == other.isUpdate && m.resetsAbsent == other.resetsAbsent
 }
 
 // isKey reports whether a field is in the key. To a query, a field in another letter case is another field.
@@ -93,7 +132,7 @@ func lastChanges(records []record) []record {
 	var kept []record
 	seen := map[string]bool{}
 	for i, r := range slices.Backward(records) {
-		if i+1 < len(records) && !r.mode.equal(&records[i+1].mode) {
+		if i+1 < len(records) && (r.table != records[i+1].table || !r.mode.equal(&records[i+1].mode)) {
 			clear(seen)
 		}
 		if seen[r.key] {

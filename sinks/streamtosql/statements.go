@@ -39,8 +39,8 @@ func (w *writer) groups(records []record) (groups [][]record) {
 
 func (w *writer) canJoin(group []record, r *record) bool {
 	first := &group[0]
-	isAlike := r.row.IsDelete == first.row.IsDelete && r.mode.equal(&first.mode) && slices.Equal(r.columns, first.columns)
-	isFull := r.mode.isOnlyRow || (len(group)+1)*len(r.values) > mostValues[w.client.Driver] || r.row.IsDelete && len(group) == mostDeletes
+	isAlike := r.table == first.table && r.row.IsDelete == first.row.IsDelete && r.mode.equal(&first.mode) && slices.Equal(r.columns, first.columns)
+	isFull := r.mode.isOnlyRow || r.mode.isUpdate || (len(group)+1)*len(r.values) > mostValues[w.client.Driver] || r.row.IsDelete && len(group) == mostDeletes
 	return isAlike && !isFull
 }
 
@@ -52,6 +52,8 @@ func (w *writer) apply(ctx context.Context, tx *sql.Tx, group []record) error {
 		return w.replaceOnlyRow(ctx, tx, group)
 	case first.row.IsDelete:
 		return w.delete(ctx, tx, group)
+	case first.mode.isUpdate:
+		return w.update(ctx, tx, first)
 	}
 	err := w.insert(ctx, tx, group)
 	if err != nil && first.mode.isChange && len(first.mode.key) > 0 { // the database's error would not name the key
@@ -63,13 +65,13 @@ func (w *writer) apply(ctx context.Context, tx *sql.Tx, group []record) error {
 // replaceOnlyRow takes a table of several rows for the wrong one, and fails so that they stay.
 func (w *writer) replaceOnlyRow(ctx context.Context, tx *sql.Tx, group []record) error {
 	var count int
-	if err := tx.QueryRowContext(ctx, "SELECT count(*) FROM (SELECT 1 AS one FROM "+w.table.name+" LIMIT 2) t").Scan(&count); err != nil {
+	if err := tx.QueryRowContext(ctx, "SELECT count(*) FROM (SELECT 1 AS one FROM "+group[0].table.name+" LIMIT 2) t").Scan(&count); err != nil {
 		return err
 	}
 	if count > 1 {
 		return errors.New("the live table has one row, and the database's has several, which would all be deleted; empty it, or name another")
 	}
-	_, err := tx.ExecContext(ctx, "DELETE FROM "+w.table.name)
+	_, err := tx.ExecContext(ctx, "DELETE FROM "+group[0].table.name)
 	if err != nil || group[0].row.IsDelete {
 		return err
 	}
@@ -88,7 +90,22 @@ func (w *writer) delete(ctx context.Context, tx *sql.Tx, group []record) error {
 		conditions = append(conditions, strings.Join(terms, " AND "))
 		values = append(values, r.values...)
 	}
-	_, err := tx.ExecContext(ctx, "DELETE FROM "+w.table.name+" WHERE "+strings.Join(conditions, " OR "), values...)
+	_, err := tx.ExecContext(ctx, "DELETE FROM "+group[0].table.name+" WHERE "+strings.Join(conditions, " OR "), values...)
+	return err
+}
+
+func (w *writer) update(ctx context.Context, tx *sql.Tx, r *record) error {
+	var settings, conditions []string
+	values := slices.Clone(r.values)
+	for i, column := range r.columns {
+		name := w.client.Quote(column.Name)
+		settings = append(settings, name+" = "+w.placeholders(i, 1))
+		if r.mode.isKey(column.Name) {
+			conditions = append(conditions, name+" = "+w.placeholders(len(values), 1))
+			values = append(values, r.values[i])
+		}
+	}
+	_, err := tx.ExecContext(ctx, "UPDATE "+r.table.name+" SET "+strings.Join(settings, ", ")+" WHERE "+strings.Join(conditions, " AND "), values...)
 	return err
 }
 
@@ -98,7 +115,7 @@ func (w *writer) insert(ctx context.Context, tx *sql.Tx, group []record) error {
 		names = append(names, w.client.Quote(column.Name))
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "INSERT INTO %s (%s) VALUES ", w.table.name, strings.Join(names, ", "))
+	fmt.Fprintf(&text, "INSERT INTO %s (%s) VALUES ", group[0].table.name, strings.Join(names, ", "))
 	values := make([]any, 0, len(group)*len(names))
 	for i, r := range group {
 		if i > 0 {
@@ -131,7 +148,7 @@ func (w *writer) onConflict(r *record) string {
 	}
 	columns := r.columns
 	if r.mode.resetsAbsent {
-		columns = slices.Concat(columns, w.table.absent(columns))
+		columns = slices.Concat(columns, r.table.absent(columns))
 	}
 	format := "%[1]s = excluded.%[1]s"
 	if w.client.Driver == sqlclient.MySQL {
@@ -145,7 +162,7 @@ func (w *writer) onConflict(r *record) string {
 		return " ON DUPLICATE KEY UPDATE " + strings.Join(settings, ", ")
 	}
 	for _, name := range r.mode.key {
-		key = append(key, w.client.Quote(w.table.find(name).Name))
+		key = append(key, w.client.Quote(r.table.find(name).Name))
 	}
 	return " ON CONFLICT (" + strings.Join(key, ", ") + ") DO UPDATE SET " + strings.Join(settings, ", ")
 }

@@ -1,6 +1,7 @@
 package streamtosql
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -23,6 +24,8 @@ type table struct {
 	name, unquoted string
 	key, chosen    []string
 	creates        bool
+	// opField is empty unless rows say there what they do.
+	opField string
 	// columns is nil until the table has been seen.
 	columns []sqlclient.Column
 	// inspected is the last mode that inspect has asked the database about, and primary the primary key if that needs it.
@@ -33,6 +36,7 @@ type table struct {
 // record is a row as it is written. That of a delete has only the columns of its key.
 type record struct {
 	row     *sink.Row
+	table   *table
 	mode    mode
 	columns []*sqlclient.Column
 	values  []any
@@ -71,10 +75,10 @@ func fieldOf(row *sink.Row, name string) []byte {
 }
 
 // read returns the records of a batch's rows, and refuses those that the table has no place for.
-func (t *table) read(ctx context.Context, db *sql.DB, batch *sink.Batch) (records []record, _ error) {
-	for row := range batch.Accepted {
-		m := t.modeOf(row.Message)
-		row.Refusal = m.checkKey(row)
+func (t *table) read(ctx context.Context, db *sql.DB, batch tableRows) (records []record, _ error) {
+	for row := range batch.accepted {
+		m := t.modeOf(row)
+		row.Refusal = cmp.Or(t.readOp(row), m.checkKey(row))
 	}
 	records, lacksColumn := t.recordsOf(batch, false)
 	if !lacksColumn {
@@ -83,8 +87,8 @@ func (t *table) read(ctx context.Context, db *sql.DB, batch *sink.Batch) (record
 	if err := t.describe(ctx, db, batch); err != nil {
 		return nil, err
 	}
-	for row := range batch.Accepted {
-		if err := t.checkHasKey(t.modeOf(row.Message).key); err != nil {
+	for row := range batch.accepted {
+		if err := t.checkHasKey(t.modeOf(row).key); err != nil {
 			return nil, err
 		}
 	}
@@ -102,9 +106,9 @@ func (t *table) checkHasKey(key []string) error {
 }
 
 // recordsOf gives up at a field that has no column, unless the columns are known to be current.
-func (t *table) recordsOf(batch *sink.Batch, isCurrent bool) (records []record, lacksColumn bool) {
+func (t *table) recordsOf(batch tableRows, isCurrent bool) (records []record, lacksColumn bool) {
 	var before []*sqlclient.Column
-	for row := range batch.Accepted {
+	for row := range batch.accepted {
 		r, err := t.recordOf(row, before)
 		switch {
 		case err == nil:
@@ -120,12 +124,12 @@ func (t *table) recordsOf(batch *sink.Batch, isCurrent bool) (records []record, 
 
 // recordOf takes the columns of the row before, which are most often this one's too.
 func (t *table) recordOf(row *sink.Row, before []*sqlclient.Column) (record, error) {
-	r := record{row: row, mode: t.modeOf(row.Message), columns: make([]*sqlclient.Column, 0, len(before)), values: make([]any, 0, len(before))}
+	r := record{row: row, table: t, mode: t.modeOf(row), columns: make([]*sqlclient.Column, 0, len(before)), values: make([]any, 0, len(before))}
 	if err := t.checkHasKey(r.mode.key); err != nil {
 		return r, err
 	}
 	for name, value := range rawjson.Members(row.JSON) {
-		if !t.writes(name) || row.IsDelete && !r.mode.isKey(name) {
+		if (!t.writes(name) || row.IsDelete) && !r.mode.isKey(name) {
 			continue
 		}
 		var column *sqlclient.Column
@@ -135,7 +139,7 @@ func (t *table) recordOf(row *sink.Row, before []*sqlclient.Column) (record, err
 			column = t.find(name)
 		}
 		switch {
-		case column == nil && (value[0] == 'n' || !t.creates && isWindowColumn(name, row)):
+		case column == nil && (value[0] == 'n' || t.isOpField(name) || !t.creates && isWindowColumn(name, row)):
 			continue
 		case column == nil:
 			return r, fmt.Errorf("the table has no column %.80q; add it, set createTable, or list the others in columns", name)
@@ -143,7 +147,7 @@ func (t *table) recordOf(row *sink.Row, before []*sqlclient.Column) (record, err
 			return r, fmt.Errorf("the row has two values for the column %q", column.Name)
 		}
 		bound, err := bind(value, column)
-		if err == nil && row.IsDelete {
+		if err == nil && (row.IsDelete || r.mode.isUpdate && r.mode.isKey(name)) {
 			err = checkComparable(value, column)
 		}
 		if err != nil {
@@ -166,7 +170,7 @@ func isWindowColumn(name string, row *sink.Row) bool {
 }
 
 // describe learns the table's columns, after it has made the table and those that the rows need, if it is to.
-func (t *table) describe(ctx context.Context, db *sql.DB, batch *sink.Batch) (err error) {
+func (t *table) describe(ctx context.Context, db *sql.DB, batch tableRows) (err error) {
 	t.inspected = mode{}
 	t.columns, err = t.client.Describe(ctx, db, t.name+" t")
 	if !t.creates || sqlclient.IsLocked(err) {
@@ -198,10 +202,13 @@ func (t *table) describe(ctx context.Context, db *sql.DB, batch *sink.Batch) (er
 }
 
 // primaryKey goes by the first of the rows.
-func (t *table) primaryKey(batch *sink.Batch) []string {
-	first := slices.IndexFunc(batch.Rows, func(row sink.Row) bool { return row.Refusal == nil })
+func (t *table) primaryKey(batch tableRows) []string {
+	key := t.key
+	if len(key) == 0 {
+		key = t.modeOf(batch[slices.IndexFunc(batch, func(row *sink.Row) bool { return row.Refusal == nil })]).key
+	}
 	var names []string
-	for _, name := range t.modeOf(batch.Rows[first].Message).key {
+	for _, name := range key {
 		names = append(names, t.client.Quote(name))
 	}
 	if len(names) == 0 {
@@ -211,16 +218,16 @@ func (t *table) primaryKey(batch *sink.Batch) []string {
 }
 
 // newColumns returns the definitions of those that the rows have values for, and the table lacks.
-func (t *table) newColumns(batch *sink.Batch) (definitions []string) {
+func (t *table) newColumns(batch tableRows) (definitions []string) {
 	seen := map[string]bool{}
-	for row := range batch.Accepted {
+	for row := range batch.accepted {
 		for name, value := range rawjson.Members(row.JSON) {
 			folded := strings.ToLower(name)
-			if seen[folded] || value[0] == 'n' || !t.writes(name) || t.find(name) != nil || !canName(name) || len(t.columns)+len(definitions) >= mostColumns {
+			if seen[folded] || value[0] == 'n' || !t.writes(name) || t.isOpField(name) || t.find(name) != nil || !canName(name) || len(t.columns)+len(definitions) >= mostColumns {
 				continue
 			}
 			seen[folded] = true
-			definitions = append(definitions, t.client.Quote(name)+" "+typeFor(value, t.client.Driver, hasName(t.modeOf(row.Message).key, name)))
+			definitions = append(definitions, t.client.Quote(name)+" "+typeFor(value, t.client.Driver, hasName(t.modeOf(row).key, name)))
 		}
 	}
 	return definitions

@@ -15,7 +15,10 @@ import (
 // writer puts each batch and its receipts in one transaction.
 type writer struct {
 	client *sqlclient.Client
-	table  *table
+	// name gives a row's table. tables has those that have been written to, each a copy of model.
+	name   *sink.Template
+	model  table
+	tables map[string]*table
 	// receipts names their table, and step keeps this table's apart from those of others.
 	receipts string
 	step     stream.Step
@@ -37,7 +40,8 @@ func (w *writer) open() *sql.DB {
 func (w *writer) Close() {
 	if w.db != nil {
 		_ = w.db.Close() // no transaction is under way
-		w.db, w.file, w.hasReceipts, w.table.columns = nil, nil, false, nil
+		w.db, w.file, w.hasReceipts = nil, nil, false
+		clear(w.tables)
 	}
 }
 
@@ -53,11 +57,8 @@ func (w *writer) write(ctx context.Context, batch *sink.Batch) error {
 	if w.file != nil && !os.SameFile(w.file, w.client.File()) { // SQLite would go on with the one that has gone
 		return errors.New("the database's file has been removed or replaced")
 	}
-	records, err := w.table.read(ctx, w.open(), batch)
+	records, err := w.read(ctx, batch)
 	if err != nil {
-		return err
-	}
-	if err := w.table.inspect(ctx, w.db, records); err != nil {
 		return err
 	}
 	if w.file == nil {

@@ -8,17 +8,20 @@ import (
 // sinkTypes has a function for each of eKuiper's sinks. It reads the sink's own properties, and ends in withBodies or withRows.
 var sinkTypes = map[string]func(*action) Node{
 	"edgex":     edgexSink,
-	"neuron":    neuronSink,
-	"redis":     redisSink,
-	"redisPub":  redisPubSink,
-	"websocket": webSocketSink,
-	"log":       logSink,
-	"mqtt":      mqttSink,
-	"nop":       nopSink,
-	"rest":      restSink,
+	"file":      fileSink,
 	"influx":    influxSink,
 	"influx2":   influx2Sink,
 	"kafka":     kafkaSink,
+	"log":       logSink,
+	"memory":    memorySink,
+	"mqtt":      mqttSink,
+	"neuron":    neuronSink,
+	"nop":       nopSink,
+	"redis":     redisSink,
+	"redisPub":  redisPubSink,
+	"rest":      restSink,
+	"sql":       sqlSink,
+	"websocket": webSocketSink,
 }
 
 // refusedTypes says what to use in the place of eKuiper's other sinks.

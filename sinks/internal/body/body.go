@@ -63,6 +63,8 @@ type Encoder struct {
 	delimited *delimited
 }
 
+const jsonType = "application/json"
+
 type joint struct{ open, between, close string }
 
 // NewFor checks the configuration of a sink.
@@ -81,7 +83,7 @@ func NewFor(c Config, host sink.Host) (_ *Encoder, err error) {
 	}
 	switch format {
 	case "json":
-		e.ContentType, e.encode, e.joint = "application/json", e.json, joint{"[", ",", "]"}
+		e.ContentType, e.encode, e.joint = jsonType, e.json, joint{"[", ",", "]"}
 	case "csv":
 		e.ContentType, e.isTable = "text/csv; charset=utf-8", true
 		e.encode = func(rows []*sink.Row) []byte { return csvOf(c.Columns, rows) }

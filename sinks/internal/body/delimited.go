@@ -28,23 +28,6 @@ func newDelimited(c Config) *delimited {
 	return &delimited{delimiter: delimiter, hasHeader: c.Header, columns: c.Columns, keepsColumns: c.Each == sink.EachRow}
 }
 
-// ForFile makes the bodies fit one file: they all have the same columns, no header and no formula, and are not compressed.
-// It returns the function that gives the file's header for its first row, which may be none.
-func (e *Encoder) ForFile() (header func(*sink.Row) []byte) {
-	e.Compressor = nil
-	d := e.delimited
-	hasHeader := d != nil && d.hasHeader
-	if d != nil {
-		d.hasHeader, d.keepsColumns, d.defuses = false, true, true
-	}
-	return func(first *sink.Row) []byte {
-		if !hasHeader || isText(first) && len(d.columns) == 0 {
-			return nil
-		}
-		return append(d.appendLine(nil, d.columnsOf(first)), '\n')
-	}
-}
-
 func (d *delimited) columnsOf(first *sink.Row) []string {
 	columns := d.columns
 	if len(columns) == 0 {
