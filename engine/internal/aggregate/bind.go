@@ -59,13 +59,13 @@ func (s *Spec) Form() string {
 	}
 }
 
-// FollowsOrder is false if the order of the rows cannot change the result, but for rounding.
+// FollowsOrder is false if sorting the rows by time cannot change the result, but for rounding.
 func (s *Spec) FollowsOrder() bool {
 	name := s.name[strings.LastIndexByte(s.name, '.')+1:] // a dialect's own form has a prefix
 	return s.user.prototype != nil || !slices.Contains(unordered, name)
 }
 
-var unordered = strings.Fields("count sum avg min max var vars stddev stddevs median percentile percentile_cont percentile_disc failure")
+var unordered = strings.Fields("count sum avg min max var vars stddev stddevs median percentile percentile_cont percentile_disc first_value failure")
 
 // Weighs reports whether the result depends on the time between rows.
 func (s *Spec) Weighs() bool { return s.weighs }
@@ -317,6 +317,11 @@ func FirstRow(x eval.Func) *Spec {
 func isStar(e syntax.Expr) bool {
 	_, is := e.(*syntax.Star)
 	return is
+}
+
+// EarliestRow is FirstRow for the first by time, and then by arrival.
+func EarliestRow(x eval.Func) *Spec {
+	return &Spec{definition: define("", "", evenNull, columnOf[pick], lowest), name: "first_value", x: x}
 }
 
 func bindBy(s *Spec, e syntax.Expr, binder eval.Binder) { s.by = binder.Bind(e) }

@@ -106,7 +106,11 @@ func isOfRow(call *syntax.Call) bool { return call.IsEarly || call.Name == synta
 // ofFirstRow binds a field, or such a call, in the results of a group.
 func (g *groups) ofFirstRow(e syntax.Expr) eval.Func {
 	return g.aggregate(firstRowOf(syntax.Format(e)), func() (*aggregate.Spec, *typed.Expr) {
-		spec, field := aggregate.FirstRow(g.binder.Bind(e)), g.checker(g.relation).check(e)
+		first := aggregate.FirstRow
+		if g.WindowFirst && g.spec.Kind <= syntax.Sliding && g.onEventTime() { // which spares it a sort
+			first = aggregate.EarliestRow
+		}
+		spec, field := first(g.binder.Bind(e)), g.checker(g.relation).check(e)
 		return spec, &typed.Expr{Op: firstRowOf("?"), Type: field.Type, Args: []*typed.Expr{field}}
 	})
 }
