@@ -61,11 +61,10 @@ func (s *Spec) Form() string {
 
 // FollowsOrder is false if sorting the rows by time cannot change the result, but for rounding.
 func (s *Spec) FollowsOrder() bool {
-	name := s.name[strings.LastIndexByte(s.name, '.')+1:] // a dialect's own form has a prefix
-	return s.user.prototype != nil || !slices.Contains(unordered, name)
+	return s.user.prototype != nil || !slices.Contains(unordered, s.name)
 }
 
-var unordered = strings.Fields("count sum avg min max var vars stddev stddevs median percentile percentile_cont percentile_disc first_value failure")
+var unordered = strings.Fields("count sum avg min max var vars stddev stddevs median percentile percentile_cont percentile_disc first_value last_value failure")
 
 // Weighs reports whether the result depends on the time between rows.
 func (s *Spec) Weighs() bool { return s.weighs }

@@ -120,11 +120,18 @@ func (r *rule) translateWindowCalls() {
 	isGrouped := len(r.GroupBy) > 0
 	for _, it := range r.Items {
 		for _, e := range it.Expressions() {
-			isGrouped = isGrouped || holdsCall(e, foldsGroup)
+			if r.GroupBy == nil && holdsCall(e, followsHaving) { // which eKuiper takes for an aggregate
+				r.GroupBy = []syntax.Expr{always(r.Span)}
+			}
+			isGrouped = isGrouped || r.GroupBy != nil || holdsCall(e, foldsGroup)
 		}
+	}
+	if !isGrouped && r.Qualify != nil {
+		r.judgeOncePerWindow()
 	}
 	if r.Window != nil {
 		r.RewriteResults(r.timingResults(isGrouped || len(r.Joins) > 0))
+		r.Qualify = syntax.Rewrite(r.Qualify, r.timingResults(true))
 	}
 	r.RewriteAll(func(e syntax.Expr) syntax.Expr {
 		call, isCall := e.(*syntax.Call)
@@ -158,7 +165,23 @@ func followsRows(call *syntax.Call) bool {
 
 // readsResults reports whether an analytic function runs over the results, and not over the rows as they arrive.
 func readsResults(call *syntax.Call) bool {
-	return strings.Contains(call.Name, "last_agg_hit") || call.Name == analytic.ChangedColumns
+	return followsHaving(call) || call.Name == analytic.ChangedColumns
+}
+
+func followsHaving(call *syntax.Call) bool {
+	return strings.HasPrefix(call.WrittenName(), "last_agg_hit")
+}
+
+// judgeOncePerWindow is for a HAVING that counts its own hits, in a window that gives its rows. Only the first of them is tested, and counts.
+func (r *rule) judgeOncePerWindow() {
+	at := r.Qualify.Pos()
+	syntax.Walk(r.Qualify, func(e syntax.Expr) {
+		if call, isCall := e.(*syntax.Call); isCall && followsHaving(call) {
+			number := &syntax.Call{Span: at, Name: syntax.RowNumber}
+			call.Over.When = &syntax.Comparison{Span: at, Op: "=", X: number, Y: &syntax.Literal{Span: at, Value: value.Int(1)}}
+		}
+	})
+	r.Qualify = &syntax.Call{Span: at, Name: syntax.ByFirstRow, Args: []syntax.Expr{r.Qualify}}
 }
 
 // timingResults returns the rewrite that makes event_time() the window's, where the results have no time of their own.

@@ -14,6 +14,8 @@ type Frame struct {
 	Totals []value.Value
 	// Number is the row's place among them, from 1.
 	Number int64
+	// IsChosen is what ByFirstRow has found for them.
+	IsChosen bool
 }
 
 // PostponeErr puts the recorded error aside, so that the row goes on, and reports whether there was one.
@@ -41,5 +43,15 @@ func Postponing(f Func) Func {
 		v := f(env)
 		env.PostponeErr()
 		return v
+	}
+}
+
+// ByFirstRow returns a condition that gives every row of a window what it gave the first.
+func ByFirstRow(condition func(*Env) bool) Func {
+	return func(env *Env) value.Value {
+		if env.Frame.Number == 1 {
+			env.Frame.IsChosen = condition(env)
+		}
+		return value.Bool(env.Frame.IsChosen)
 	}
 }

@@ -121,4 +121,5 @@ func (n *numbering) Signal(signal Signal) {
 func (n *numbering) Transfer(a *state.Archive) {
 	a.Section("numbering", 1)
 	a.Int(&n.rows)
+	a.Bool(&n.env.Frame.IsChosen)
 }

@@ -88,7 +88,7 @@ func (w *windowed) Step() bool {
 	}
 	env := &w.Ctx.Env
 	defer env.Arena.Release(env.Arena.Mark())
-	env.Frame = w.frame
+	env.Frame.Start, env.Frame.End, env.Frame.IsFinal = w.frame.Start, w.frame.End, w.frame.IsFinal
 	if !w.isPaired {
 		w.reject(w.pair())
 	}
@@ -297,7 +297,6 @@ func (w *windowed) Transfer(a *state.Archive) {
 	a.Int(&w.frame.End)
 	a.Bool(&w.frame.IsFinal)
 	if a.Restoring() && w.sent > 0 && !a.Failed() {
-		w.Ctx.Env.Frame = w.frame
 		w.pair() // which succeeded before any row was sent
 	}
 }

@@ -134,6 +134,8 @@ func bindScalar(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func
 	switch {
 	case call.Name == syntax.RowMillis:
 		return boundOf(call, func(env *eval.Env) value.Value { return value.Int(env.StreamTime) })
+	case call.Name == syntax.ByFirstRow:
+		return eval.ByFirstRow(binder.Condition(call.Args[0]))
 	case isRowNumber(call):
 		return func(env *eval.Env) value.Value { return value.Int(env.Frame.Number) }
 	case call.ReadsAll:

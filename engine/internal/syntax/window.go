@@ -80,6 +80,8 @@ const (
 	EndMillis   = "window_end in ms"
 	RowMillis   = "event_time in ms"
 	RowNumber   = "row_number in window"
+	// ByFirstRow takes a condition, and gives all those rows what it gave the first.
+	ByFirstRow = "by the first row"
 )
 
 // Period returns the time after which the starts of tumbling or sliding windows repeat.

@@ -28,6 +28,9 @@ func (c counter) before(e *laneEntry, t int64) (place, pane int64) {
 	if l.rows == l.from {
 		l.start = t
 	}
+	if c.paneRows == c.spec.Count {
+		return l.rows, l.from
+	}
 	return l.rows, l.rows - l.rows%c.paneRows
 }
 

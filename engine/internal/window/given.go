@@ -15,6 +15,8 @@ type given struct {
 	// isEnded is set while the groups go out. time is that of the last row.
 	isEnded bool
 	time    int64
+	// undated is the row under way with no time, so that the first and the last are those of the order in which they come.
+	undated flow.Row
 }
 
 func newGiven(g *grouper, budget *state.Budget) *given {
@@ -23,7 +25,8 @@ func newGiven(g *grouper, budget *state.Budget) *given {
 
 func (w *given) Row(row *flow.Row) flow.Outcome {
 	w.finish()
-	if rejection := w.read(row); rejection != nil {
+	w.undated.Values = row.Values
+	if rejection := w.read(&w.undated); rejection != nil {
 		return flow.Decline(rejection)
 	}
 	entry := w.groups.Find(w.key)

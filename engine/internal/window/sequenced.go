@@ -142,7 +142,10 @@ func (w *sequenced) Row(row *flow.Row) flow.Outcome {
 		return flow.Decline(rejection)
 	}
 	w.lanes.Advance(row.Time)
-	e := w.lanes.Find(w.laneKey)
+	e := w.lanes.Oldest()
+	if len(w.laneKey) > 0 { // or there is only one lane
+		e = w.lanes.Find(w.laneKey)
+	}
 	var l *lane
 	if e != nil {
 		l = &e.State

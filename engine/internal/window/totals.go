@@ -37,7 +37,7 @@ func NewTotals(next flow.Outlet, aggregates []*aggregate.Spec) flow.Operator {
 func (t *totals) Row(row *flow.Row) flow.Outcome {
 	env := &t.Ctx.Env
 	env.Row = row.Values
-	t.table.Read(row.Time)
+	t.table.Read(0) // so that the first and the last are those of the order in which they come
 	if rejection := t.Ctx.Failed(); rejection != nil {
 		return flow.Decline(rejection)
 	}
