@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/weirsql/weir"
+	"github.com/weirsql/weir/internal/hub"
 )
 
 // change is what is to become of one chain, and then what has.
@@ -116,6 +117,11 @@ func (h *Host) apply(all changes) {
 	all.refuseMiswired()
 	h.stopInput(all)
 	earlier, wanted := h.started, all.wanted()
+	var staying []string
+	for _, chain := range wanted {
+		staying = append(staying, chain.id())
+	}
+	defer hub.BeginChange(staying)()
 	replays := replaysAmong(wanted)
 	for _, chain := range calledFirst(wanted) {
 		if h.runsAs(chain, replays) {

@@ -14,6 +14,7 @@ import (
 	"github.com/rulego/rulego"
 	"github.com/rulego/rulego/api/types"
 
+	"github.com/weirsql/weir/internal/hub"
 	"github.com/weirsql/weir/internal/statedir"
 )
 
@@ -64,6 +65,7 @@ func (h *Host) Start(chains []*Chain) (err error) {
 			_ = h.Stop() // which logs its errors
 		}
 	}()
+	defer hub.BeginChange(nil)()
 	replays := replaysAmong(chains)
 	for _, chain := range calledFirst(chains) {
 		if _, err := h.loadNodes(chain.placed(replays)); err != nil {

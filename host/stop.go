@@ -10,6 +10,7 @@ import (
 
 	"github.com/weirsql/weir"
 	"github.com/weirsql/weir/components/metrics"
+	"github.com/weirsql/weir/internal/hub"
 	"github.com/weirsql/weir/internal/rulehost"
 )
 
@@ -39,7 +40,9 @@ func (h *Host) FlushAndStop(ctx context.Context) error {
 // stop ends the input first, and then each chain before those that it calls or publishes to, so
 // that what it still holds finds them running. Chains that have nothing to do with each other stop together.
 func (h *Host) stop(empty func(types.RuleEngine)) error {
+	endStop := hub.BeginStop()
 	h.stopEndpoints(bringsInput)
+	endStop()
 	defer h.stopEndpoints(subscribes)
 	ordered := downstreamFirst(h.chains, h.subscribersOf)
 	slices.Reverse(ordered)

@@ -51,9 +51,12 @@ var (
 	leavers = map[*leaver]func(){}
 )
 
+// Name is an endpoint's, which its successor has too.
+type Name struct{ Chain, Endpoint string }
+
 type leaver struct {
 	// name and queue are set for an endpoint.
-	name  string
+	name  Name
 	queue *Queue
 }
 
@@ -76,6 +79,9 @@ func acquire(spec Spec) (*Hub, error) {
 			return nil, err
 		}
 		h.Peer, hubs[spec.Key] = peer, h
+		for _, c := range changes {
+			c.opened = append(c.opened, h)
+		}
 	}
 	h.users++
 	return h, nil

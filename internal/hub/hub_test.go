@@ -17,7 +17,7 @@ func (p *peer) Close() { p.isClosed = true }
 func join(t *testing.T, name string) (*Queue, *Hub) {
 	t.Helper()
 	q := new(Queue)
-	joined, err := q.Join(t.Context(), name, []Spec{{Key: KeyOf(t.Name()), Open: func(*Hub) (Peer, error) { return new(peer), nil }}})
+	joined, err := q.Join(t.Context(), Name{Chain: name}, []Spec{{Key: KeyOf(t.Name()), Open: func(*Hub) (Peer, error) { return new(peer), nil }}})
 	require.NoError(t, err)
 	t.Cleanup(func() { q.Leave() })
 	return q, joined[0]
@@ -75,7 +75,7 @@ func TestAFullQueueHoldsUpThePeer(t *testing.T) {
 func TestASuccessorTakesOverAndAPlaceIsNotKeptForEver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		former, h := join(t, "a")
-		former.LeaveSoon("a")
+		former.LeaveSoon(Name{Chain: "a"})
 		waiting := deliver(h, "1")
 		q, _ := join(t, "a")
 		time.Sleep(2 * reloadGap)
@@ -83,8 +83,47 @@ func TestASuccessorTakesOverAndAPlaceIsNotKeptForEver(t *testing.T) {
 		q.Commit(1)
 		require.NoError(t, <-waiting)
 
-		q.LeaveSoon("a")
+		q.LeaveSoon(Name{Chain: "a"})
 		require.ErrorIs(t, <-deliver(h, "2"), ErrStopped)
 		assert.True(t, h.Peer.(*peer).isClosed)
+	})
+}
+
+func TestNoMessageGoesToJustSomeOfTheEndpointsThatStartOrStopTogether(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		end := BeginChange(nil)
+		first, h := join(t, "first")
+		early := deliver(h, "1")
+		second, _ := join(t, "second")
+		end()
+		synctest.Wait()
+		first.Commit(len(take(first)))
+		assert.Equal(t, []string{"1"}, take(second))
+		second.Commit(1)
+		require.NoError(t, <-early)
+
+		end = BeginStop()
+		first.Leave()
+		late := deliver(h, "2")
+		assert.Empty(t, take(second))
+		second.Leave()
+		end()
+		require.ErrorIs(t, <-late, ErrStopped)
+	})
+}
+
+func TestAnEndpointThatAChangeRemovesFailsNoSender(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		kept, h := join(t, "kept")
+		removed, _ := join(t, "edited")
+		end := BeginChange([]string{"edited"})
+		assert.True(t, IsStaying("edited"))
+		removed.LeaveSoon(Name{Chain: "edited"})
+		waiting := deliver(h, "1")
+		kept.Commit(len(take(kept)))
+		end()
+		synctest.Wait()
+		require.Len(t, waiting, 1)
+		require.NoError(t, <-waiting)
 	})
 }

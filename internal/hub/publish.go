@@ -31,14 +31,13 @@ type Message struct {
 type item struct {
 	Message
 	queues []*Queue
-	// isSeen is set once a chain has been given it, and isDropped if a queue has gone without that having been committed.
-	isSeen, isDropped bool
+	// isSeen is set once a chain has been given it, isTaken once one has taken it, and isDropped if one has stopped before that.
+	isSeen, isTaken, isDropped bool
 	// settled is closed when no queue has it any more. It is nil if nobody waits for that.
 	settled chan struct{}
 }
 
-func (it *item) settle(in *Queue, isTaken bool) {
-	it.isDropped = it.isDropped || !isTaken
+func (it *item) settle(in *Queue) {
 	it.queues = slices.DeleteFunc(it.queues, func(q *Queue) bool { return q == in })
 	if len(it.queues) == 0 && it.settled != nil {
 		close(it.settled)
@@ -72,7 +71,7 @@ func (h *Hub) Publish(ctx context.Context, m Message) error {
 
 func (h *Hub) enter(ctx context.Context, it *item, mustWait func(*Queue) bool) error {
 	mu.Lock()
-	for slices.ContainsFunc(h.queues, mustWait) {
+	for h.holds(it) || slices.ContainsFunc(h.queues, mustWait) {
 		if moved == nil {
 			moved = make(chan struct{})
 		}
@@ -127,7 +126,7 @@ func (h *Hub) Deliver(ctx context.Context, m Message, patience time.Duration) er
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if it.isDropped {
+	if it.isDropped || !it.isTaken {
 		return ErrStopped
 	}
 	return nil

@@ -36,7 +36,7 @@ func (q *Queue) Arrived() <-chan struct{} {
 
 // Join makes the queue a member of just these hubs, unless ctx is done. It takes over
 // the place and the messages of any queue that was left under the name with [Queue.LeaveSoon].
-func (q *Queue) Join(ctx context.Context, name string, specs []Spec) ([]*Hub, error) {
+func (q *Queue) Join(ctx context.Context, name Name, specs []Spec) ([]*Hub, error) {
 	mu.Lock()
 	defer mu.Unlock()
 	if err := ctx.Err(); err != nil {
@@ -53,7 +53,7 @@ func (q *Queue) Join(ctx context.Context, name string, specs []Spec) ([]*Hub, er
 	return slices.Clone(q.hubs), err
 }
 
-func (q *Queue) succeed(name string) {
+func (q *Queue) succeed(name Name) {
 	for l := range leavers {
 		if l.queue == nil || l.name != name || len(q.hubs) > 0 {
 			continue
@@ -114,13 +114,14 @@ func (q *Queue) Take(add func(*Message) (isFull bool)) {
 func (q *Queue) Commit(n int) {
 	mu.Lock()
 	defer mu.Unlock()
-	q.remove(min(n, q.out), true)
+	q.remove(min(n, q.out), func(it *item) { it.isTaken = true })
 }
 
-func (q *Queue) remove(n int, isTaken bool) {
+func (q *Queue) remove(n int, mark func(*item)) {
 	for _, it := range q.items[:n] {
 		q.bytes -= len(it.Data)
-		it.settle(q, isTaken)
+		mark(it)
+		it.settle(q)
 	}
 	q.items, q.out = slices.Delete(q.items, 0, n), 0
 	wakeSenders()
@@ -138,24 +139,24 @@ func (q *Queue) Mute() {
 func (q *Queue) Leave() (lost int) {
 	mu.Lock()
 	defer mu.Unlock()
-	return q.leave()
-}
-
-func (q *Queue) leave() (lost int) {
 	q.keepOnly(nil)
-	for _, it := range q.items {
+	q.remove(len(q.items), func(it *item) {
+		it.isDropped = true
 		if it.settled == nil {
 			lost++
 		}
-	}
-	q.remove(len(q.items), false)
+	})
 	return lost
 }
 
 // LeaveSoon is Leave for an endpoint that a reload is replacing. Messages go on queueing for a moment, for one of the same name.
-func (q *Queue) LeaveSoon(name string) {
+func (q *Queue) LeaveSoon(name Name) {
 	mu.Lock()
 	defer mu.Unlock()
 	q.out = 0
-	keepPlace(&leaver{name: name, queue: q}, func() { q.leave() })
+	keepPlace(&leaver{name: name, queue: q}, func() {
+		// The endpoint has been removed, so it has no claim to what came meanwhile.
+		q.keepOnly(nil)
+		q.remove(len(q.items), func(*item) {})
+	})
 }

@@ -94,6 +94,8 @@ func (w *writer) Write(ctx context.Context, batch *sink.Batch) error {
 	})
 }
 
+const firstTag = 2
+
 var errNoTags = errors.New("the row has a value for none of the tags")
 
 func (w *writer) encode(row *sink.Row) (_ []byte, err error) {
@@ -102,12 +104,15 @@ func (w *writer) encode(row *sink.Row) (_ []byte, err error) {
 	}
 	names := make([]string, len(w.names))
 	for i, name := range w.names {
+		if i == firstTag { // a tag is named by the row that holds its value, however that was shaped or grouped
+			row = &sink.Row{JSON: row.JSON, Message: row.Message}
+		}
 		names[i], err = name.Expand(row, sink.Unescaped)
 		if err != nil {
 			return nil, err
 		}
 	}
-	r := request{Node: names[0], Group: names[1], Tags: tagsOf(row, names[2:])}
+	r := request{Node: names[0], Group: names[1], Tags: tagsOf(row, names[firstTag:])}
 	if len(r.Tags) == 0 {
 		return nil, errNoTags
 	}

@@ -9,7 +9,7 @@ import (
 // contentTypes has that of each bodyType.
 var contentTypes = map[string]string{
 	"json": "application/json", "text": "text/plain", "html": "text/html", "xml": "application/xml", "javascript": "application/javascript",
-	"form": "application/x-www-form-urlencoded", "binary": "application/octet-stream",
+	"form": "application/x-www-form-urlencoded;param=value", "binary": "application/octet-stream",
 }
 
 func httpPull(s *stream) reader {

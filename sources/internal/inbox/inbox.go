@@ -47,14 +47,14 @@ func (s *Source) Connect(ctx context.Context, paths []string) (source.Conn, erro
 	return c, err
 }
 
-func (s *Source) name() string {
+func (s *Source) name() hub.Name {
 	chainID, endpointID := s.Host.Name()
-	return chainID + "/" + endpointID
+	return hub.Name{Chain: chainID, Endpoint: endpointID}
 }
 
 // Release implements [source.Holder].
 func (s *Source) Release(isReplaced bool) {
-	if isReplaced {
+	if isReplaced || hub.IsStaying(s.name().Chain) {
 		s.queue.LeaveSoon(s.name())
 	} else if lost := s.queue.Leave(); lost > 0 {
 		s.Host.Warnf("%d messages that it had received are lost, because its chain did not take them", lost)
@@ -70,7 +70,7 @@ type conn struct {
 func (c *conn) Read(ctx context.Context, batch *source.Batch) error {
 	for {
 		if ctx.Err() != nil {
-			if !c.Host.IsLeaving() {
+			if !c.Host.IsLeaving() || hub.IsStaying(c.name().Chain) {
 				return ctx.Err() // the queue is for the next connection
 			}
 			c.queue.Mute()
