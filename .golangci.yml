@@ -101,6 +101,18 @@ linters:
             - {pkg: github.com/weirsql/weir/sources, desc: it links a connector}
             - {pkg: github.com/weirsql/weir/tables, desc: it links a connector}
             - {pkg: github.com/weirsql/weir/components/streaminto, desc: it links a connector}
+        # eKuiper's layer lies above the host, and under the command.
+        ekuiper:
+          list-mode: lax
+          files: ["${base-path}/ekuiper/**", "!$test"]
+          deny:
+            - {pkg: github.com/weirsql/weir/all, desc: the program chooses what is linked}
+            - {pkg: github.com/weirsql/weir/cmd, desc: the command lies above it}
+        host:
+          list-mode: lax
+          files: ["${base-path}/host/**", "${base-path}/all/**", "${base-path}/*.go", "${base-path}/weirprom/**", "!$test"]
+          deny:
+            - {pkg: github.com/weirsql/weir/ekuiper, desc: it lies above the host}
         # Test helpers stay out of what is shipped.
         product:
           list-mode: lax

@@ -20,6 +20,8 @@ var (
 	parameter = regexp.MustCompile(`(?:^|[?&;\s])([\w.-]+) *= *('(?:[^'\\]|\\.)*'|[^&;\s]+)`)
 	// unencoded matches a URL's password that has a bare /, ? or #. It is told from a port by not being a number.
 	unencoded = regexp.MustCompile(`^[^/\s]+://[^/?#:@\[]*:((?:\d*[^\d/?#$@,][^/?#@]*)?[/?#].*)@`)
+	// privateKey matches a key that stands in a setting in place of its file.
+	privateKey = regexp.MustCompile(`(?s)^-----BEGIN .*PRIVATE KEY-----`)
 	// code matches the settings that hold no address, and in which a name before = is no parameter.
 	code = regexp.MustCompile(`(?i)^(sql|query|rows|expr|mapping|cases|.*script|stateDir|.*file)$`)
 )
@@ -82,7 +84,9 @@ func readSettings(definition []byte) (whole any, settings []settingText, err err
 		switch value := value.(type) {
 		case map[string]any:
 			for _, key := range slices.Sorted(maps.Keys(value)) {
-				if !code.MatchString(key) || isSecret {
+				if text, _ := value[key].(string); privateKey.MatchString(text) {
+					visit(text, path+"."+key, true, func(v any) { value[key] = v })
+				} else if !code.MatchString(key) || isSecret {
 					visit(value[key], path+"."+key, isSecret || secret.IsName(key), func(v any) { value[key] = v })
 				}
 			}

@@ -3,6 +3,7 @@ package hostpath
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -90,6 +91,14 @@ func covers(entry, target string) bool {
 }
 
 // Contains reports whether a path is the folder or lies in it, once the links in both are followed.
+// One through a link that leads nowhere does not, since a file that is made there could be anywhere.
 func Contains(folder, path string) bool {
-	return slices.Contains(lineage(resolve(path)), resolve(folder))
+	paths := lineage(resolve(path))
+	depth := slices.Index(paths, resolve(folder))
+	return depth >= 0 && !slices.ContainsFunc(paths[:depth], isLink)
+}
+
+func isLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
 }

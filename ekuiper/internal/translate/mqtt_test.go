@@ -168,7 +168,7 @@ func TestSendError(t *testing.T) {
 	rule.Actions[0]["rest"]["dataTemplate"] = `m is {{.m}}`
 	s.start(rule)
 	broker.Publish("in", 1, `{"n": "x"}`)
-	assert.Regexp(t, `^\{"error":".*n \+ 1.*"\}$`, s.await("r", 1)[0])
+	assert.Regexp(t, `^\{"error":".*cannot take.*"\}$`, s.await("r", 1)[0])
 	broker.Publish("in", 1, `{broken`)
 	assert.Regexp(t, `^\{"error":".*JSON.*"\}$`, s.await("r", 1)[0])
 	broker.Publish("in", 1, `{"n": 1}`)

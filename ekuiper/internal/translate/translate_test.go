@@ -42,13 +42,13 @@ func TestWhatCannotBeCarriedOverIsRefusedWithItsCause(t *testing.T) {
 	require.NoError(t, os.Symlink(outside, filepath.Join(string(s.place.Data), "link")))
 	s.write("a.json", "{}")
 	for options, cause := range map[string]string{
-		`DATASOURCE = ""`:                                                             "topic is required",
-		`DATASOURCE = "a", FORMAT = "custom"`:                                         "FORMAT is custom, which needs one of eKuiper's plugins",
-		`DATASOURCE = "a", FORMAT = "protobuf", SCHEMAID = "none.A"`:                  "must name a schema that exists",
-		`DATASOURCE = "a", EXTRA = '{"qos": "1"}'`:                                    "qos must be a whole number",
-		`DATASOURCE = "a", EXTRA = '{"connectionSelector": "none"}'`:                  "connection not found",
-		`DATASOURCE = "a", EXTRA = '{"merger": "can"}'`:                               "merger cannot be carried over",
-		`DATASOURCE = "a", EXTRA = '{"rootCaPath": "/etc/ca.pem"}'`:                   "rootCaPath leads outside the data folder",
+		`DATASOURCE = ""`:                                            "topic is required",
+		`DATASOURCE = "a", FORMAT = "custom"`:                        "FORMAT is custom, which needs one of eKuiper's plugins",
+		`DATASOURCE = "a", FORMAT = "protobuf", SCHEMAID = "none.A"`: "must name a schema that exists",
+		`DATASOURCE = "a", EXTRA = '{"qos": "1"}'`:                   "qos must be a whole number",
+		`DATASOURCE = "a", EXTRA = '{"connectionSelector": "none"}'`: "connection not found",
+		`DATASOURCE = "a", EXTRA = '{"merger": "can"}'`:              "merger cannot be carried over",
+		`DATASOURCE = "a", EXTRA = '{"rootCaPath": "/etc/ca.pem"}'`:  "rootCaPath leads outside the data folder",
 		`TYPE = "random"`:                                                             "make up rows with the type simulator",
 		`TYPE = "modbus"`:                                                             "Weir loads no plugins",
 		`TYPE = "file", DATASOURCE = "none.json"`:                                     "not exist",
