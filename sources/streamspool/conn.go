@@ -152,7 +152,7 @@ func (c *conn) begin(ctx context.Context) (err error) {
 	return c.position.Announce(c.at)
 }
 
-// brokenMark stands before the version of a file that could not be read to its end. Such a one is never disposed of.
+// brokenMark stands before the version of a file of which a part could not be parsed. Such a one is never disposed of.
 const brokenMark = "broken "
 
 func (c *conn) Commit(_ context.Context, n int) error {

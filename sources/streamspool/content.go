@@ -23,7 +23,7 @@ type content struct {
 	rows     *rowfile.Reader // nil if the file is one message
 	isLines  bool
 	metadata map[string]string
-	// isSpent is set once there is no further message, and isBroken if that is because the rest cannot be parsed.
+	// isSpent is set once there is no further message, and isBroken once a part of the file could not be parsed.
 	isSpent, isBroken bool
 }
 
@@ -57,12 +57,13 @@ func (c *content) next() (source.Message, error) {
 		return m, err
 	}
 	m.Data = row.JSON
+	c.isBroken = c.isBroken || err != nil || row.Fault != nil
 	if c.isLines || err != nil || row.Fault != nil {
 		m.DataType = types.TEXT
 	}
 	switch {
 	case err != nil:
-		c.isSpent, c.isBroken = true, true
+		c.isSpent = true
 		m.Rejected = source.Malformed(fmt.Errorf("%s cannot be read any further: %w", c.name(), err))
 	case errors.Is(row.Fault, rowfile.ErrTooLarge):
 		m.Rejected = &engine.Rejection{Reason: engine.ReasonTooLarge, Err: fmt.Errorf("%s: line %d: %w", c.name(), row.Line, row.Fault)}

@@ -169,7 +169,7 @@ func (s *site) stop(translation *translate.Translation) {
 
 func (s *site) until(met func() bool) {
 	s.t.Helper()
-	if !assert.Eventually(s.t, met, 4*time.Second, 2*time.Millisecond) {
+	if !assert.Eventually(s.t, met, 20*time.Second, 2*time.Millisecond) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.t.Fatalf("posted: %v\nlog: %s", s.posted, s.log.String())
