@@ -16,8 +16,7 @@ func (b *builder) addActions() error {
 			owner := fmt.Sprintf("action %d (%.40s)", index+1, sinkType)
 			translated, err := action.Nodes(sinkType, entry[sinkType], action.Place{
 				Catalog: b.catalog, Data: b.place.Data, Rule: b.rule.ID, Index: index,
-				PushAddress: b.place.PushAddress, AllowHosts: b.place.AllowHosts, Environment: b.place.Environment,
-				SendsErrors: b.options.sendError, Integers: b.integers(),
+				PushAddress: b.place.PushAddress, AllowHosts: b.place.AllowHosts, Environment: b.place.Environment, SendsErrors: b.options.sendError,
 			})
 			if err != nil {
 				return fmt.Errorf("%s: %w", owner, err)
@@ -30,20 +29,6 @@ func (b *builder) addActions() error {
 		b.addErrors()
 	}
 	return nil
-}
-
-// integers returns the columns that are known to be integers: by the query, or for * by their stream's declaration.
-func (b *builder) integers() (names []string) {
-	columns := b.Compiled.Columns()
-	for i, typeName := range b.Compiled.ColumnTypes() {
-		if typeName == "integer" {
-			names = append(names, columns[i])
-		}
-	}
-	if columns == nil {
-		return b.declaredIntegers
-	}
-	return names
 }
 
 func (b *builder) addAction(a Action, nodes []action.Node) {

@@ -27,8 +27,6 @@ type builder struct {
 	// declarations has a CREATE statement for each source, and tables the entries of the SQL node's key of that name.
 	declarations []string
 	tables       []map[string]any
-	// declaredIntegers are the sources' fields of the type BIGINT.
-	declaredIntegers []string
 	// decoders are the ids of the nodes before the query.
 	decoders []string
 	// results is the relation by which the query's results leave.

@@ -160,7 +160,11 @@ func (s *site) awaitTaken(rule, name string, count int64) {
 
 func (s *site) stop(translation *translate.Translation) {
 	s.t.Helper()
-	translation.EndSessions(s.folder.Pool(), translation.Chain.ID)
+	for _, source := range translation.Sources {
+		if !source.KeepsSession {
+			s.folder.EndSession(translation.Chain.ID, source.Endpoint)
+		}
+	}
 	require.NoError(s.t, s.folder.Change(translation.Chain.ID, func(chain *types.RuleChain) error {
 		chain.RuleChain.Disabled = true
 		return nil

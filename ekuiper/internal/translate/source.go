@@ -43,11 +43,6 @@ func (b *builder) addDeclared(statement *declaration.Statement, hasSiblings bool
 	}
 	givesText := r.givesText || !r.givesRows && s.format == "urlencoded"
 	b.declarations, b.Sources = append(b.declarations, s.declare(givesText)), append(b.Sources, source)
-	for _, field := range statement.Fields {
-		if field.Type.Name == "bigint" && !givesText {
-			b.declaredIntegers = append(b.declaredIntegers, field.Name)
-		}
-	}
 	s.acceptCommon(source.Type)
 	return b.finish(owner, s.props)
 }
