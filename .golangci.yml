@@ -28,6 +28,7 @@ linters:
             - github.com/weirsql/weir/engine
             - github.com/weirsql/weir/internal/rawjson
             - github.com/weirsql/weir/internal/suggest
+            - github.com/weirsql/weir/internal/vector
           deny:
             - {pkg: github.com/weirsql/weir, desc: the engine is the lowest layer}
             - {pkg: github.com/rulego/rulego, desc: the engine knows nothing of RuleGo}

@@ -40,9 +40,7 @@ func BenchmarkQueryCommand(b *testing.B) {
 			var ours, theirs []float64
 			due := len(resultsOf(b, startWeir, c.sql, fewer, 0))
 			for b.Loop() {
-				command := query(b, program, c.sql, file, "--no-flush")
-				require.NoError(b, command.Run())
-				ours = append(ours, float64(command.ProcessState.UserTime()+command.ProcessState.SystemTime())/float64(len(rows)))
+				ours = append(ours, cpuNanos(b, query(b, program, c.sql, file, "--no-flush"))/float64(len(rows)))
 				theirs = append(theirs, measure(b, startStreamSQL(b, c.sql, func([]byte) {}), fewer, due).nanos)
 			}
 			b.ReportMetric(0, "ns/op")
@@ -114,7 +112,12 @@ func query(b *testing.B, program string, args ...string) *exec.Cmd {
 
 func saveRows(b *testing.B, count int, row func(i int) []byte) string {
 	b.Helper()
-	file, err := os.Create(filepath.Join(b.TempDir(), "readings.jsonl"))
+	return saveLines(b, "readings.jsonl", count, row)
+}
+
+func saveLines(b *testing.B, name string, count int, row func(i int) []byte) string {
+	b.Helper()
+	file, err := os.Create(filepath.Join(b.TempDir(), name))
 	require.NoError(b, err)
 	lines := bufio.NewWriter(file)
 	for i := range count {

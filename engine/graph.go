@@ -12,8 +12,9 @@ import (
 
 // graph is the running operators.
 type graph struct {
-	inputs []*input
-	router router
+	inputs    []*input
+	router    router
+	shortcuts shortcuts
 	// operators runs from upstream down, and steppers the other way: no operator gets more work than it has room for.
 	operators []flow.Operator
 	steppers  []flow.Stepper
@@ -50,6 +51,7 @@ func (p *Pipeline) build() {
 		p.steppers = append(p.steppers[1:], p.table)
 	}
 	p.router = newRouter(p.query, p.inputs)
+	p.findShortcuts()
 }
 
 // start builds a node's operator, and then those that feed it.

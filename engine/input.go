@@ -20,10 +20,13 @@ import (
 // input is where one reading of a stream enters the operators.
 type input struct {
 	*logical.Scan
-	decoder jsonrow.Decoder
+	decoder decoder
 	head    flow.Operator
-	clock   *flow.Clock
-	meta    []metaSlot
+	// where is the condition of a filter that comes first, if one does, and afterWhere the operator that follows it.
+	where      func(*eval.Env) bool
+	afterWhere flow.Operator
+	clock      *flow.Clock
+	meta       []metaSlot
 	// metaKeys is where allMeta sorts them.
 	metaKeys []string
 	// dated is set on event time.
@@ -40,6 +43,11 @@ type input struct {
 	// row is the row being taken, and outcome what became of it here.
 	row     flow.Row
 	outcome flow.Outcome
+	// slots hold the row's values, unless it was prepared. Then they lie at offset among those of its stream's inputs.
+	slots    []value.Value
+	prepared *preparedRow
+	offset   int
+	query    *Query
 }
 
 // metaSlot is where a row holds one value of its metadata.
@@ -58,22 +66,17 @@ func metaSlots(shape *jsonrow.Shape) (slots []metaSlot) {
 }
 
 func newInput(ctx *flow.Context, planned *logical.Scan, head flow.Operator) *input {
+	slots := make([]value.Value, planned.Shape.Slots())
 	return &input{
-		Scan: planned, decoder: jsonrow.Decoder{Shape: planned.Shape}, head: head,
+		Scan: planned, decoder: newDecoder(planned.Shape), head: head,
 		clock: flow.NewClock(ctx, planned.Timing, head), meta: metaSlots(planned.Shape), dated: planned.Timing.Field != "",
-		row: flow.Row{Values: make([]value.Value, planned.Shape.Slots())},
+		slots: slots, row: flow.Row{Values: slots},
 	}
 }
 
-func decode(row *Row, decoder *jsonrow.Decoder, slots []value.Value, env *eval.Env) *flow.Rejection {
-	var err error
+func decode(row *Row, decoder *decoder, slots []value.Value, env *eval.Env) *flow.Rejection {
 	env.Row = slots
-	if row.Map != nil {
-		err = decoder.DecodeMap(row.Map, slots, &env.Arena)
-	} else {
-		err = decoder.Decode(row.JSON, slots, &env.Arena)
-	}
-	if err != nil {
+	if err := decoder.decode(row, slots, &env.Arena); err != nil {
 		return unreadable(err)
 	}
 	return nil
@@ -92,13 +95,24 @@ func (in *input) read(row *Row, env *eval.Env, counts bool) (rejection *flow.Rej
 	if len(in.pending) > 0 && counts {
 		in.takeCensus(row, &env.Census, &env.Arena)
 	}
+	if known := in.prepared; known != nil && known.time != flow.Undated && !in.clock.TooFar(known.time) {
+		in.row.Time = known.time
+		return nil
+	}
 	in.row.Time, rejection = in.clock.Date(env)
 	return rejection
 }
 
 func (in *input) fill(row *Row, env *eval.Env) *flow.Rejection {
-	if rejection := decode(row, &in.decoder, in.row.Values, env); rejection != nil {
-		return rejection
+	if known := row.prepared; known != nil && known.of.query == in.query {
+		start := int(known.firstSlot) + in.offset
+		in.prepared, in.row.Values = known, known.of.slots[start:start+len(in.slots):start+len(in.slots)]
+		env.Row = in.row.Values
+	} else {
+		in.forgetPrepared()
+		if rejection := decode(row, &in.decoder, in.slots, env); rejection != nil {
+			return rejection
+		}
 	}
 	for _, m := range in.meta {
 		if text, found := row.Meta[m.key]; m.key == AllMetaKeys && in.ReadMeta != nil {
@@ -134,6 +148,12 @@ func (in *input) allMeta(meta map[string]string, env *eval.Env) value.Value {
 	return env.KeepObject(draft)
 }
 
+func (in *input) forgetPrepared() {
+	if in.prepared != nil {
+		in.prepared, in.row.Values = nil, in.slots
+	}
+}
+
 // router finds the inputs that read a row's stream.
 type router struct {
 	query  *Query
@@ -143,14 +163,21 @@ type router struct {
 	// isDirected is set in a key group, which sets only for each row.
 	isDirected bool
 	// These read the field that names a row's stream.
-	decoder jsonrow.Decoder
+	decoder decoder
 	slots   []value.Value
+	// mostSlots is how many the inputs of one stream have, at most.
+	mostSlots int
 }
 
 func newRouter(query *Query, inputs []*input) router {
 	r := router{query: query, byName: map[string][]*input{}}
 	for _, in := range inputs {
+		in.query = query
 		if in.Rows == nil {
+			for _, earlier := range r.byName[in.Name] {
+				in.offset += len(earlier.slots)
+			}
+			r.mostSlots = max(r.mostSlots, in.offset+len(in.slots))
 			r.byName[in.Name] = append(r.byName[in.Name], in)
 		}
 	}
@@ -163,7 +190,7 @@ func newRouter(query *Query, inputs []*input) router {
 		r.only = r.byName[streams[0]]
 	}
 	if query.streamShape != nil {
-		r.decoder.Shape, r.slots = query.streamShape, make([]value.Value, query.streamShape.Slots())
+		r.decoder, r.slots = newDecoder(query.streamShape), make([]value.Value, query.streamShape.Slots())
 	}
 	return r
 }
@@ -247,7 +274,7 @@ func (p *Pipeline) take(row *Row, index int) bool {
 		if in.outcome.Verdict != flow.Rejected {
 			env.StreamTime, env.HasStreamTime = in.row.Time, in.dated && in.row.Time != flow.Undated
 			in.clock.Begin(in.row.Time)
-			in.outcome = in.head.Row(&in.row)
+			in.outcome = p.offer(in)
 			env.HasStreamTime, p.ctx.TimeLimit = false, flow.Never
 			used, deferred = used || in.outcome.Verdict == flow.Used, in.outcome.Verdict == flow.Deferred
 		}
@@ -269,7 +296,16 @@ func (p *Pipeline) take(row *Row, index int) bool {
 		for _, in := range inputs {
 			p.signalWatermark(in)
 		}
+		if !used {
+			env.Random = random
+		}
 	}
+	p.count(row, index, used, rejection)
+	return true
+}
+
+// count ends a row.
+func (p *Pipeline) count(row *Row, index int, used bool, rejection *flow.Rejection) {
 	p.stats.In++
 	switch {
 	case used:
@@ -278,13 +314,11 @@ func (p *Pipeline) take(row *Row, index int) bool {
 			p.rejectResult(rejection, p.asJSON(row))
 		}
 	case rejection != nil:
-		env.Random = random
 		p.stats.Rejected[Reason(rejection.Reason)]++
 		p.reject(rejection, p.asJSON(row), index)
 	default:
 		p.stats.Filtered++
 	}
-	return true
 }
 
 // observe moves the time of the inputs where the row counts, and reports whether a watermark moved.
@@ -308,10 +342,13 @@ func (p *Pipeline) signalWatermark(in *input) bool { return p.plan.Timed && in.c
 // letGo drops what the last row left behind, which may be as large as a message.
 func (p *Pipeline) letGo() {
 	p.ctx.Env.Arena.Reset()
-	clear(p.ctx.Answered)
-	p.ctx.Answered = p.ctx.Answered[:0]
+	if len(p.ctx.Answered) > 0 {
+		clear(p.ctx.Answered)
+		p.ctx.Answered = p.ctx.Answered[:0]
+	}
 	for _, in := range p.inputs {
-		clear(in.row.Values)
+		in.forgetPrepared()
+		clear(in.slots)
 	}
 }
 
@@ -319,7 +356,11 @@ func (p *Pipeline) asJSON(row *Row) []byte {
 	if p.router.isDirected {
 		return p.inlets[p.router.only[0].dealt.Exchange].entry.Describe()
 	}
-	if row.Map == nil {
+	switch {
+	case row.Map != nil:
+	case row.Record != nil:
+		return row.Record.appendJSON(&p.ctx.Env.Arena)
+	default:
 		return row.JSON
 	}
 	object, _ := jsonrow.FromGo(row.Map, &p.ctx.Env.Arena) // a map that has no JSON gives none

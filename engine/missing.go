@@ -55,10 +55,13 @@ func (in *input) takeCensus(row *Row, tally *census.Tally, arena *value.Arena) {
 	if !in.pending.Check(tally, in.row.Values) {
 		return
 	}
-	if row.Map != nil {
-		tally.Names(in.Source).AddMap(row.Map)
-	} else {
-		tally.Names(in.Source).AddObject("", value.Object(strings.TrimSpace(value.View(row.JSON))), arena)
+	switch names := tally.Names(in.Source); {
+	case row.Map != nil:
+		names.AddMap(row.Map)
+	case row.Record != nil:
+		names.AddObject("", value.Object(value.View(row.Record.appendJSON(arena))), arena)
+	default:
+		names.AddObject("", value.Object(strings.TrimSpace(value.View(row.JSON))), arena)
 	}
 }
 

@@ -19,7 +19,7 @@ func (q *Query) StreamOf(row Row) string {
 		return row.Stream
 	}
 	env := new(eval.Env)
-	if decode(&row, &jsonrow.Decoder{Shape: q.streamShape}, make([]value.Value, q.streamShape.Slots()), env) != nil {
+	if decode(&row, &decoder{Decoder: jsonrow.Decoder{Shape: q.streamShape}}, make([]value.Value, q.streamShape.Slots()), env) != nil {
 		return ""
 	}
 	name := q.streamField(env)

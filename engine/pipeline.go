@@ -75,8 +75,15 @@ func (p *Pipeline) seedRandom(salt int64) {
 // Push advances to the batch's time, then takes its rows in order. taken counts those
 // that were used, filtered or rejected; after a pause, push the others again.
 func (p *Pipeline) Push(batch Batch) (taken int, done bool) {
-	if !p.advance(batch.Now) {
+	isPlain := p.shortcuts.isPlain && p.ctx.Trace == nil
+	isCurrent := isPlain && p.drained && nanos(batch.Now) == p.ctx.Env.Now && !p.full()
+	if !isCurrent && !p.advance(batch.Now) {
 		return 0, false
+	}
+	if isPlain {
+		taken, done = p.pushPlain(batch.Rows)
+		p.letGo()
+		return taken, done
 	}
 	p.ctx.Answered = append(p.ctx.Answered, batch.Answers.of(p.plan)...) // kept as they are, they would move the rows to the heap
 	defer p.letGo()

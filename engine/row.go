@@ -15,18 +15,22 @@ import (
 // MaxMessageBytes is the size of the largest message, and so of the largest row.
 const MaxMessageBytes = value.MaxBytes
 
-// Row is one input row: Map if that is not nil, and otherwise the JSON of an object.
+// Row is one input row: Map if that is not nil, or else Record, or else the JSON of an object.
 // The engine reads it during the call only, and copies what it keeps.
 type Row struct {
 	// Stream names the row's stream. A query of one stream takes any name that is not a table's.
 	Stream string
 	JSON   []byte
 	// Map holds what encoding/json can write. A time.Time is a timestamp.
-	Map map[string]any
+	Map    map[string]any
+	Record *Record
 	// Meta is what meta(key) reads. Only the keys of [Query.MetaKeys] matter.
 	Meta map[string]string
 	// Partition is 0, or names the one of its source's partitions that the row is from. See [SourceState].
 	Partition uint64
+
+	// prepared is set by [Preparer.Prepare].
+	prepared *preparedRow
 }
 
 // Batch is rows that arrive together, with one reading of the clock.
@@ -62,10 +66,10 @@ func NormalizeJSON(message []byte) ([]byte, error) {
 	return normal, nil
 }
 
-func rowsOf(elements jsonrow.Cursor) iter.Seq[Row] {
+func rowsOf(elements jsonrow.Elements) iter.Seq[Row] {
 	return func(yield func(Row) bool) {
-		for rest := elements; rest.More(); {
-			if !yield(Row{JSON: rest.Raw()}) {
+		for element := range elements.All {
+			if !yield(Row{JSON: element}) {
 				return
 			}
 		}

@@ -67,7 +67,14 @@ func NewRunner(pipeline *Pipeline) *Runner {
 
 // Push takes rows in order. Its error joins a [Rejection] for each row that was rejected; the others were taken.
 func (r *Runner) Push(rows ...Row) error {
-	return r.turn(func(now time.Time) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if p := r.pipeline; p.shortcuts.isPlain && p.drained && p.ctx.Trace == nil && !r.closed {
+		p.pushPlain(rows)
+		p.letGo()
+		return r.takeRejected()
+	}
+	return r.lockedTurn(func(now time.Time) error {
 		r.pipeline.Push(Batch{Now: now, Rows: rows})
 		return r.takeRejected()
 	})
@@ -78,7 +85,9 @@ func (r *Runner) PushMap(row map[string]any) error {
 	if row == nil {
 		row = map[string]any{}
 	}
-	return r.Push(Row{Map: row})
+	var rows [1]Row // filled in place, since a copy of a Row shows in a filter's time
+	rows[0].Map = row
+	return r.Push(rows[:]...)
 }
 
 // PushJSON is Push for a JSON object, or an array of objects.
@@ -173,6 +182,10 @@ func (r *Runner) stopTimer() {
 func (r *Runner) turn(work func(now time.Time) error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	return r.lockedTurn(work)
+}
+
+func (r *Runner) lockedTurn(work func(now time.Time) error) error {
 	if r.closed {
 		return ErrClosed
 	}

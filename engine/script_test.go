@@ -254,6 +254,9 @@ type driver struct {
 	// earlier holds the counts of the pipelines that a restore replaced.
 	earlier  []engine.Stats
 	lastEdit engine.Edit
+	// parallelism is how many preparers share the rows. With none, the pipeline gets them as they are.
+	parallelism int
+	preparers   map[*engine.Query][]*engine.Preparer
 }
 
 func newDriver(t *testing.T, sql string, limits engine.Limits, mode mode, options ...engine.Option) *driver {
@@ -261,7 +264,7 @@ func newDriver(t *testing.T, sql string, limits engine.Limits, mode mode, option
 	query, err := engine.Compile(sql, options...)
 	require.NoError(t, err)
 	d := &driver{t: t, mode: mode, query: query, limits: limits, now: epoch}
-	d.pipeline = query.Start(d.sink(), limits)
+	d.pipeline, d.parallelism = query.Start(d.sink(), limits), parallelismOf(t, sql)
 	return d
 }
 
@@ -345,6 +348,7 @@ func (d *driver) restore() {
 	require.Equal(d.t, before.StateBytes, restored.StateBytes())
 	require.Equal(d.t, d.pipeline.ReservedBytes(), restored.ReservedBytes())
 	d.pipeline, d.earlier = restored, append(d.earlier, before)
+	d.parallelism = (d.parallelism + 1) % parallelisms
 }
 
 func (d *driver) push(rows ...string) {
@@ -366,6 +370,7 @@ func (d *driver) push(rows ...string) {
 		batch.Rows = append(batch.Rows, engine.Row{Stream: stream, JSON: []byte(row), Meta: meta, Partition: partition})
 	}
 	d.repeat(func() bool {
+		d.prepare(batch.Rows)
 		taken, done := d.pipeline.Push(batch)
 		for _, row := range batch.Rows[:taken] {
 			clear(row.JSON) // whatever the pipeline keeps must be its own copy

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"time"
 
 	"github.com/weirsql/weir/cmd/weir/internal/output"
@@ -26,9 +27,11 @@ type feed struct {
 	// stopped keeps the clock still over pipes too.
 	stopped bool
 	// replays is set if the input is all there already, like a backlog.
-	replays  bool
-	from     *source // of the latest row
-	rows     int64
+	replays bool
+	from    *source // of the latest row
+	rows    int64
+	// lines are those of the rows being pushed, and line is the last of them.
+	lines    []int
 	line     int
 	rejected bool // the latest row was
 	writeErr error
@@ -61,7 +64,7 @@ func (f *feed) reject(rejection engine.Rejection) {
 	var where place
 	if rejection.Index >= 0 {
 		f.rejected = true
-		where.line = f.line
+		where.line = f.lines[rejection.Index]
 		if f.from.stream != "" {
 			where.file = f.from.in.name
 		}
@@ -77,7 +80,7 @@ func (f *feed) wrote(what string, err error) {
 
 // pushAll runs until the rows end, they cannot be read, or writing fails.
 func (f *feed) pushAll(sources []*source) error {
-	next := func() (*source, error) { return sources[0], sources[0].read() }
+	next := func() (*source, error) { return sources[0], sources[0].read(math.MaxInt) }
 	merged := newMerge(sources, f.pipeline.EventTime)
 	if len(sources) > 1 {
 		next = merged.next
@@ -85,7 +88,6 @@ func (f *feed) pushAll(sources []*source) error {
 	// Only a join holds rows for another stream. Without one, moving time on would
 	// just close windows to rows that are out of order.
 	joins := len(f.pipeline.Stats().Joins) > 0
-	batch := make([]engine.Row, 1)
 	for f.writeErr == nil {
 		from, err := next()
 		if errors.Is(err, io.EOF) {
@@ -96,16 +98,15 @@ func (f *feed) pushAll(sources []*source) error {
 		if err != nil {
 			return err
 		}
-		row := &from.row
-		f.from, f.line, f.rejected = from, row.Line, false
-		f.rows++
-		f.progress.addRow()
-		if row.Fault != nil {
-			f.reject(engine.Rejection{Reason: adhoc.ReasonOf(row.Fault), Err: row.Fault, Row: row.JSON})
+		rows, lines := from.lastRead()
+		f.from, f.lines, f.line, f.rejected = from, lines, lines[len(lines)-1], false
+		f.rows += int64(len(rows))
+		f.progress.addRows(len(rows))
+		if from.fault != nil {
+			f.reject(engine.Rejection{Reason: adhoc.ReasonOf(from.fault), Err: from.fault, Row: rows[0].JSON})
 			continue
 		}
-		batch[0].Stream, batch[0].JSON = from.stream, row.JSON
-		f.pipeline.Push(engine.Batch{Now: f.now, Rows: batch})
+		f.pipeline.Push(engine.Batch{Now: f.now, Rows: rows})
 		// With --state, a stream whose file has ended goes on from there in the next run.
 		if joins && from.dated && !f.rejected && (f.state == nil || !merged.someEnded) {
 			// No file has an earlier row next, so one with a gap need not hold the others' rows in memory.

@@ -8,7 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"time"
+	"sync/atomic"
 
 	"github.com/weirsql/weir/internal/rowfile"
 )
@@ -36,26 +36,15 @@ type input struct {
 	opened *os.File    // nil for standard input
 	info   fs.FileInfo // nil if the source is no file of any kind
 	stop   <-chan struct{}
-	read   int64
-	chunk  []byte
-
-	watcher silenceWatcher
-}
-
-// silenceWatcher works while a pipe is silent. It is called on the reader's
-// goroutine, so it needs no lock.
-type silenceWatcher interface {
-	// waiting is called before a wait, and resumed after it.
-	waiting() error
-	resumed()
-	// alarm fires when wake should be called, if the wait lasts that long.
-	alarm() <-chan time.Time
-	wake() error
+	// interrupt ends the reading, as a signal does.
+	interrupt func()
+	read      atomic.Int64
+	chunk     []byte
 }
 
 // openInput opens path, where "" and "-" mean standard input.
 func openInput(ctx context.Context, path string, stdin io.Reader) (*input, error) {
-	in := &input{name: "standard input", source: stdin, stop: ctx.Done(), watcher: noWatcher{}}
+	in := &input{name: "standard input", source: stdin}
 	if path != "" && path != stdinPath {
 		file, err := os.Open(path)
 		if err != nil {
@@ -63,6 +52,8 @@ func openInput(ctx context.Context, path string, stdin io.Reader) (*input, error
 		}
 		in.name, in.source, in.opened = path, file, file
 	}
+	ctx, in.interrupt = context.WithCancel(ctx)
+	in.stop = ctx.Done()
 	if file, ok := in.source.(*os.File); ok {
 		in.info, _ = file.Stat() // what cannot be examined is read as a pipe
 	}
@@ -93,6 +84,7 @@ func closeInputs(inputs []*input) {
 }
 
 func (in *input) close() {
+	in.interrupt()
 	if in.opened != nil {
 		_ = in.opened.Close() // nothing was written
 	}
@@ -112,29 +104,31 @@ func (in *input) rows(options rowfile.Options, stderr io.Writer) *rowfile.Reader
 	return rowfile.NewReader(in, options)
 }
 
-func (in *input) Read(p []byte) (n int, err error) {
+func (in *input) isInterrupted() bool {
 	select {
 	case <-in.stop:
-		return 0, errInterrupted
+		return true
 	default:
+		return false
+	}
+}
+
+func (in *input) Read(p []byte) (n int, err error) {
+	if in.isInterrupted() {
+		return 0, errInterrupted
 	}
 	if in.isRegular() {
 		n, err = in.source.Read(p)
 	} else {
 		n, err = in.await(p)
 	}
-	in.read += int64(n)
+	in.read.Add(int64(n))
 	return n, err
 }
 
 // await reads from a pipe. A read cannot be cancelled, so it runs on a
 // goroutine that is abandoned, with its own buffer, if the wait ends first.
 func (in *input) await(p []byte) (int, error) {
-	if err := in.watcher.waiting(); err != nil {
-		return 0, err
-	}
-	defer in.watcher.resumed()
-
 	if len(in.chunk) < len(p) {
 		in.chunk = make([]byte, len(p))
 	}
@@ -147,24 +141,10 @@ func (in *input) await(p []byte) (int, error) {
 		defer close(done)
 		n, err = in.source.Read(in.chunk[:len(p)])
 	}()
-	for {
-		select {
-		case <-done:
-			return copy(p, in.chunk[:n]), err
-		case <-in.stop:
-			return 0, errInterrupted
-		case <-in.watcher.alarm():
-			if err := in.watcher.wake(); err != nil {
-				return 0, err
-			}
-		}
+	select {
+	case <-done:
+		return copy(p, in.chunk[:n]), err
+	case <-in.stop:
+		return 0, errInterrupted
 	}
 }
-
-// noWatcher has nothing to do while a pipe is silent.
-type noWatcher struct{}
-
-func (noWatcher) waiting() error          { return nil }
-func (noWatcher) resumed()                {}
-func (noWatcher) alarm() <-chan time.Time { return nil }
-func (noWatcher) wake() error             { return nil }

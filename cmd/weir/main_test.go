@@ -79,6 +79,7 @@ func TestBadUsage(t *testing.T) {
 		"is a directory":                {"query", sql, t.TempDir()},
 		"one of csv, jsonl, table":      {"query", sql, "--output", "xml"},
 		"cannot be negative":            {"query", sql, "--max-keys", "-1"},
+		"must be from 1 to 256":         {"query", sql, "--parallel", "0"},
 		"one ASCII character":           {"query", sql, "--delimiter", "::"},
 		"line number":                   {"query", sql, "--header-line", "0"},
 		`spells it "a"`:                 {"query", "SELECT A FROM stream", data},

@@ -2,42 +2,14 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"time"
 
 	"github.com/weirsql/weir/engine"
-	"github.com/weirsql/weir/internal/rowfile"
 )
 
-// source is an input, and the row that was last read from it.
-type source struct {
-	stream string // empty unless it was given with --input
-	in     *input
-	rows   *rowfile.Reader
-	// endsAtSignal lets a merge of pipes use up the rows that it has read from the others.
-	endsAtSignal bool
-
-	row   rowfile.Row
-	time  time.Time
-	dated bool
-}
-
-// read moves to the next row, and returns io.EOF after the last.
-func (s *source) read() (err error) {
-	s.row, err = s.rows.Next()
-	if err == nil || errors.Is(err, io.EOF) {
-		return err
-	}
-	if s.endsAtSignal && errors.Is(err, errInterrupted) {
-		return io.EOF
-	}
-	return fmt.Errorf("%s: %w", s.in.name, err)
-}
-
-// merge puts the rows of several sources in order of event time, holding one
-// row of each.
+// merge puts the rows of several sources in order of event time.
 type merge struct {
 	sources   []*source // those that have not ended
 	eventTime func(engine.Row) (time.Time, bool)
@@ -70,11 +42,11 @@ func (m *merge) refill() error {
 	}
 	for i := m.last; i < end; i++ {
 		s := m.sources[i]
-		switch err := s.read(); {
+		switch err := s.read(1); {
 		case err == nil:
 			s.dated = false
-			if s.row.Fault == nil {
-				s.time, s.dated = m.eventTime(engine.Row{Stream: s.stream, JSON: s.row.JSON})
+			if rows, _ := s.lastRead(); s.fault == nil {
+				s.time, s.dated = m.eventTime(rows[0])
 			}
 		case errors.Is(err, io.EOF):
 			m.sources, m.someEnded = slices.Delete(m.sources, i, i+1), true

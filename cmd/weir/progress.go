@@ -39,9 +39,9 @@ func newProgress(inputs []*input, stderr io.Writer) *progress {
 	return p
 }
 
-func (p *progress) addRow() {
-	p.rows++
-	if p.rows%rowsPerClockRead == 0 {
+func (p *progress) addRows(count int) {
+	p.rows += int64(count)
+	if p.rows%rowsPerClockRead < int64(count) {
 		p.show()
 	}
 }
@@ -64,7 +64,7 @@ func (p *progress) bytes() (read, size int64) {
 		if !in.isRegular() {
 			return 0, 0
 		}
-		read, size = read+in.read, size+in.info.Size()
+		read, size = read+in.read.Load(), size+in.info.Size()
 	}
 	return read, size
 }

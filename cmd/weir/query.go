@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/weirsql/weir/cmd/weir/internal/output"
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/adhoc"
+	"github.com/weirsql/weir/internal/prepare"
 	"github.com/weirsql/weir/internal/rowfile"
 )
 
@@ -26,6 +28,7 @@ type queryOptions struct {
 	statePath   string
 	noFlush     bool
 	final       bool
+	parallel    int
 	limits      engine.Limits
 
 	// readers holds that of each stream and table, once it is open.
@@ -76,6 +79,7 @@ usage, a file that cannot be read or written, or an interrupted replay of a file
 	flags.BoolVar(&o.final, "final", false, "for a query that ends in EMIT CHANGES, print only the table as it ends")
 	flags.StringVar(&o.statePath, "state", "", "resume from `DIR`, and save to it at the end of input or on a signal; implies --no-flush")
 	_ = cmd.MarkFlagDirname("state") // it fails only for a flag that does not exist
+	flags.IntVar(&o.parallel, "parallel", 0, "use `N` cores, which changes no result (default all)")
 	flags.IntVar(&o.limits.MaxKeys, "max-keys", 0, "hold at most `N` keys: windows reject rows, and joins evict them (default no limit)")
 	flags.Int64Var(&o.limits.MaxStateBytes, "max-state-bytes", 0, "likewise, hold at most `N` bytes of state (default no limit)")
 	flags.IntVar(&o.limits.JoinMaxKeys, "join-max-keys", 0, "evict rows when one side of a join holds more than `N` keys (default no limit)")
@@ -89,6 +93,8 @@ func (o *queryOptions) check(cmd *cobra.Command, paths []string) error {
 	switch l := o.limits; {
 	case l.MaxKeys < 0 || l.MaxStateBytes < 0 || l.JoinMaxKeys < 0 || l.JoinMaxRows < 0:
 		return errors.New("--max-keys, --max-state-bytes, --join-max-keys and --join-max-rows cannot be negative")
+	case cmd.Flags().Changed("parallel") && (o.parallel < 1 || o.parallel > prepare.MostCores):
+		return fmt.Errorf("--parallel must be from 1 to %d", prepare.MostCores)
 	case o.layout.Headerless && o.layout.Format == rowfile.JSON, o.tableLayout.Headerless && o.tableLayout.Format == rowfile.JSON:
 		return errors.New("--fields and --table-fields name the columns of CSV, so they cannot go with the format json")
 	case o.statePath == "" && cmd.Flags().Changed("state"):
@@ -202,15 +208,19 @@ func (o *queryOptions) answer(cmd *cobra.Command, query *engine.Query, streams [
 		return errors.Join(err, rejects.close(false))
 	}
 	allPipes := !slices.ContainsFunc(inputs, (*input).isRegular)
+	pool := prepare.NewPool(query, cmp.Or(o.parallel, min(runtime.GOMAXPROCS(0), prepare.MostCores)))
 	sources := make([]*source, len(inputs))
 	for i, in := range inputs {
-		in.watcher = feed
 		stream := streams[i].name
-		sources[i] = &source{stream: stream, in: in, rows: in.rows(o.streams.layout(o.layout, query, stream), stderr), endsAtSignal: allPipes}
+		sources[i] = &source{stream: stream, in: in, endsAtSignal: allPipes, watcher: feed, stderr: stderr}
+		sources[i].open(o.streams.layout(o.layout, query, stream), pool)
 		o.readers[stream] = sources[i].rows
 	}
 
 	readErr := feed.pushAll(sources)
+	for _, source := range sources {
+		source.close()
+	}
 	switch last := cmp.Or(feed.from, sources[0]).in; {
 	case errors.Is(readErr, errInterrupted) && state != nil:
 		readErr = interruption(inputs, last, feed.line, "the saved state holds the rows up to there")

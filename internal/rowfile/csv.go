@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"unicode/utf8"
 
+	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/rawjson"
 )
 
@@ -47,6 +48,8 @@ type csvRows struct {
 	object    []byte
 	lastLabel []byte // the first cell of the latest row
 	lastLine  int
+	// projection is nil until rows are first added to a chunk.
+	projection *projection
 }
 
 func (c *csvRows) next() (Row, error) {
@@ -131,50 +134,69 @@ func (c *csvRows) encode(line int) error {
 	object := c.object[:0]
 	object = append(object, '{')
 	for i := range min(c.record.width(), len(c.columns)) {
-		column, cell := &c.columns[i], c.record.cell(i)
-		if len(cell) == 0 {
-			cell = column.otherwise
+		column := &c.columns[i]
+		cell, kind, number, err := c.interpret(column, c.record.cell(i))
+		if err != nil {
+			return fmt.Errorf("line %d: in column %q, %w; %s", line, column.name, err, settleMark.text(c.means))
 		}
-		if len(cell) == 0 && column.unnamed {
+		if kind == engine.CellAbsent {
 			continue
 		}
 		if len(object) > 1 {
 			object = append(object, ',')
 		}
 		object = append(object, column.key...)
-		if c.cellsAsText {
-			object = quoter.Append(object, cell)
-			continue
-		}
-		if len(cell) == 0 || !isDigit(cell[0]) && isNonFinite(cell, column) {
+		switch {
+		case kind == engine.CellNull:
 			object = append(object, "null"...)
 			continue
-		}
-		number, err := c.decimals.number(cell, column)
-		if err != nil && errors.Is(err, errMarkInDoubt) {
-			c.learnAhead(column)
-			number, err = c.decimals.number(cell, column)
-		}
-		switch {
-		case err != nil:
-			return fmt.Errorf("line %d: in column %q, %w; %s", line, column.name, err, settleMark.text(c.means))
-		case number != nil:
-			object, column.sawNumber = append(object, number...), true
+		case kind == engine.CellNumber:
+			object = append(object, number...)
 		case len(object)+6*len(cell) > MaxRowBytes && len(object)+quoter.EscapedLength(cell) > MaxRowBytes:
 			return ErrTooLarge
 		default:
 			object = quoter.Append(object, cell)
 		}
-		if column.watched {
-			c.watch(column, cell, number != nil, line)
-		}
-		if column.read && !column.numberNoted && number != nil {
-			c.watchNumber(column, cell, number, line)
-		}
+		c.watchCell(column, cell, number, line)
 	}
 	object = append(object, '}')
 	c.object = object
 	return nil
+}
+
+// interpret returns a cell, or what stands for an empty one, and its kind. number is its JSON if it is one, borrowed until the next call.
+func (c *csvRows) interpret(column *column, cell []byte) (_ []byte, kind engine.CellKind, number []byte, err error) {
+	if len(cell) == 0 {
+		cell = column.otherwise
+	}
+	switch {
+	case len(cell) == 0 && column.unnamed:
+		return nil, engine.CellAbsent, nil, nil
+	case c.cellsAsText:
+		return cell, engine.CellText, nil, nil
+	case len(cell) == 0 || !isDigit(cell[0]) && isNonFinite(cell, column):
+		return nil, engine.CellNull, nil, nil
+	}
+	number, err = c.decimals.number(cell, column)
+	if err != nil && errors.Is(err, errMarkInDoubt) {
+		c.learnAhead(column)
+		number, err = c.decimals.number(cell, column)
+	}
+	if number == nil {
+		return cell, engine.CellText, nil, err
+	}
+	column.sawNumber = true
+	return cell, engine.CellNumber, number, nil
+}
+
+// watchCell notes what looks wrong in a cell that is not NULL.
+func (c *csvRows) watchCell(column *column, cell, number []byte, line int) {
+	if column.watched && !c.cellsAsText {
+		c.watch(column, cell, number != nil, line)
+	}
+	if column.read && !column.numberNoted && number != nil {
+		c.watchNumber(column, cell, number, line)
+	}
 }
 
 // learnAhead reads on, without taking rows, until the column's decimal mark

@@ -29,7 +29,23 @@ func openText(source io.Reader) (*text, error) {
 	if string(magic) == "\x1f\x8b" {
 		return newText(Decode(&gzipMembers{source: buffered})), nil
 	}
-	return newText(Decode(buffered)), nil
+	if len(magic) > 0 && magic[0] >= byteOrderMark[0] { // as every byte-order mark starts
+		return newText(Decode(buffered)), nil
+	}
+	return newText(&unbuffered{buffered, source}), nil
+}
+
+// unbuffered reads what a buffer holds, and then its source, which spares copying the rest of a file once more.
+type unbuffered struct {
+	buffer *bufio.Reader
+	source io.Reader
+}
+
+func (u *unbuffered) Read(p []byte) (int, error) {
+	if u.buffer.Buffered() > 0 || len(p) <= sampleStep {
+		return u.buffer.Read(p)
+	}
+	return u.source.Read(p)
 }
 
 var errWorkbook = errors.New("this is a spreadsheet workbook or a ZIP archive; save the sheet as CSV in UTF-8")

@@ -191,8 +191,7 @@ func (c *csvRows) watchFields(options Options) error {
 		if streamField != "" && field == streamField {
 			return fmt.Errorf("line %d: the header has no column %q to name each row's stream; %s", c.headerLine, field, hint)
 		}
-		if !options.missing[field] {
-			options.missing[field] = true
+		if _, isNoted := options.missing.Swap(field, true); !isNoted {
 			c.note(fmt.Sprintf("line %d: the header has no column %q, so it is NULL in every row; %s", c.headerLine, field, hint))
 		}
 	}

@@ -207,7 +207,7 @@ func noteNearNames(row Row, options Options) {
 	for _, field := range options.Fields {
 		i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), field) })
 		if i >= 0 && members[field] == nil && !slices.Contains(options.Fields, names[i]) {
-			options.missing[field] = true
+			options.missing.Store(field, true)
 			options.Note(fmt.Sprintf("line %d: the query reads %q, which is NULL, since the row spells it %q; letter case and spaces matter in field names", row.Line, field, names[i]))
 		}
 	}

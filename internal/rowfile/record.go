@@ -34,6 +34,8 @@ type record struct {
 	futileFault error
 }
 
+func (r *record) reset() { r.content, r.ends, r.fault = r.content[:0], r.ends[:0], nil }
+
 func (r *record) width() int { return len(r.ends) }
 
 func (r *record) cell(i int) []byte {
@@ -57,7 +59,7 @@ func (r *record) used() int {
 // peek reads the record at an offset, and returns the offset after it. A
 // record with a fault takes only its first line.
 func (r *record) peek(text *text, at int, delimiter byte) (next int, err error) {
-	r.content, r.ends, r.fault = r.content[:0], r.ends[:0], nil
+	r.reset()
 	line, second, err := text.peekLine(at)
 	if err != nil {
 		return at, err

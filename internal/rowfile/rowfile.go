@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // MaxRowBytes is the size of the largest row that a Reader hands over.
@@ -80,7 +81,7 @@ type Options struct {
 	Note func(text string)
 
 	// missing gathers the Fields that a note has called missing.
-	missing map[string]bool
+	missing *sync.Map
 }
 
 // Row is one row of a file.
@@ -110,7 +111,7 @@ func NewReader(source io.Reader, options Options) *Reader {
 	if options.Note == nil {
 		options.Note = func(string) {}
 	}
-	options.missing = map[string]bool{}
+	options.missing = new(sync.Map)
 	if options.StreamField != "" && !slices.Contains(options.Fields, options.StreamField) {
 		options.Fields = append(slices.Clip(options.Fields), options.StreamField)
 	}
@@ -195,6 +196,7 @@ func (r *Reader) open() error {
 			return err
 		}
 	}
+	text.isSettled = format != CSV
 	if format == Lines {
 		r.next = text.takeFilledLine
 		return nil
@@ -213,15 +215,18 @@ func (r *Reader) open() error {
 	if err != nil {
 		return err
 	}
-	rows.formatGuessed = guessed
+	rows.formatGuessed, text.isSettled = guessed, !rows.hasPreambles
 	r.csv, r.next = rows, rows.next
 	return nil
 }
 
 // NotedMissing reports whether a note has said that the file lacks a field, or the first name of a path.
+// It may be called while another goroutine reads.
 func (r *Reader) NotedMissing(path string) bool {
 	first, _, _ := strings.Cut(path, ".")
-	return r.options.missing[path] || r.options.missing[first]
+	_, lacksPath := r.options.missing.Load(path)
+	_, lacksFirst := r.options.missing.Load(first)
+	return lacksPath || lacksFirst
 }
 
 // BooleanColumn returns a CSV column that is read and whose first text was true or false, or "".

@@ -8,6 +8,9 @@ import (
 
 const bufferBytes = 64 << 10
 
+// sampleStep is how much is read at a time while a file's layout is judged by what has been read.
+const sampleStep = 4 << 10
+
 // text is a window on the unread part of a stream, with every line end turned
 // into LF. Unlike bufio, it can look several lines ahead and then take just
 // one, which is how a row that never closes is rejected alone.
@@ -20,8 +23,10 @@ type text struct {
 	storage []byte
 	unread  []byte
 	afterCR bool
-	line    int // of the first unread byte, from 1
-	column  int // of the first unread byte, from 0
+	// isSettled is set once no layout is left to judge.
+	isSettled bool
+	line      int // of the first unread byte, from 1
+	column    int // of the first unread byte, from 0
 }
 
 func newText(source io.Reader) *text {
@@ -39,14 +44,18 @@ func (t *text) fill() error {
 	if t.err != nil {
 		return t.err
 	}
-	if held == cap(t.unread) {
+	if held == cap(t.unread) || t.isSettled && held < sampleStep {
 		if held > len(t.storage)/2 && len(t.storage) <= MaxRowBytes {
 			t.storage = make([]byte, min(4*len(t.storage)+1, MaxRowBytes+1))
 		}
 		t.unread = t.storage[:copy(t.storage, t.unread)]
 	}
+	room := t.unread[held:cap(t.unread)]
+	if !t.isSettled {
+		room = room[:min(len(room), sampleStep)]
+	}
 	var n int
-	n, t.err = t.source.Read(t.unread[held:cap(t.unread)])
+	n, t.err = t.source.Read(room)
 	t.unread = t.unread[:held+t.unifyLineEnds(t.unread[held:held+n])]
 	return nil
 }
@@ -58,14 +67,15 @@ func (t *text) unifyLineEnds(fresh []byte) int {
 		return len(fresh)
 	}
 	n := 0
-	for _, c := range fresh {
-		endsCRLF := t.afterCR && c == '\n'
-		t.afterCR = c == '\r'
-		if t.afterCR {
-			c = '\n'
+	for rest := fresh; len(rest) > 0; {
+		if t.afterCR && rest[0] == '\n' {
+			rest = rest[1:]
 		}
-		if !endsCRLF {
-			fresh[n] = c
+		var line []byte
+		line, rest, t.afterCR = bytes.Cut(rest, []byte{'\r'})
+		n += copy(fresh[n:], line)
+		if t.afterCR {
+			fresh[n] = '\n'
 			n++
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/prepare"
 )
 
 // batches runs a batch query over each message by itself, any number at once.
@@ -46,13 +47,13 @@ func newBatches(p *Program, counters *counters) *batches {
 	return b
 }
 
-func (b *batches) run(in *Input, lookups engine.Answers, limits engine.Limits) (result batchResult) {
+func (b *batches) run(in *Input, lookups engine.Answers, limits engine.Limits, pool *prepare.Pool) (result batchResult) {
 	run := b.idle.Get().(*batchRun)
 	run.pipeline.SetLimits(limits)
 	now := time.Now()
 	var rows feed
 	if !in.empty {
-		rows.start(in, run.meta.pick(in.Message), lookups, 0)
+		rows.start(in, run.meta.pick(in.Message), lookups, 0, pool)
 		rows.showTo(&run.intake.counters.tap, in.Message)
 		rows.into(run.pipeline, now, &run.intake)
 	}
@@ -96,7 +97,8 @@ func (j *Job) runBatchQuery(b *Batch, round *lookupRound) {
 	}()
 	var result batchResult
 	batches, lookups, limits := j.batches, round.answers, j.limits()
-	j.unlocked(func() { result = batches.run(in, lookups, limits) })
+	pool := j.machine.cores.poolFor(j.running.Query, j.machine.parallelism)
+	j.unlocked(func() { result = batches.run(in, lookups, limits, pool) })
 	stats := result.counted.stats()
 	stats.InvalidValues, stats.MissingFields = result.invalid, result.missing
 	j.counters.add(stats, 1)

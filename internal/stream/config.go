@@ -19,6 +19,8 @@ type Config struct {
 	// Limits has a MaxStateBytes of 0 for whatever the Budget allows.
 	Limits engine.Limits
 	Budget *Budget
+	// Parallelism is how many cores may prepare and apply rows, which changes no result. 0 means 1.
+	Parallelism int
 	// QueueSize is how many rows may wait in the outbox.
 	QueueSize       int
 	MaxBacklogBytes int64

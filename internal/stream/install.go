@@ -41,7 +41,7 @@ func (j *Job) want(c *Config) {
 	}
 	j.emitter.retarget(c)
 	if j.machine != nil {
-		j.machine.outbox.capacity = c.QueueSize
+		j.machine.configure(c)
 		j.Backlogs.reconfigure(c, j.folder)
 	}
 	j.emitter.resume()

@@ -31,6 +31,9 @@ type machine struct {
 	mustLog bool
 	// hasSource is set once a source has told its state.
 	hasSource bool
+	// parallelism is how many cores it may keep busy.
+	parallelism int
+	cores       cores
 
 	// step is the one under way, and spare a blank one. Either may be nil.
 	step, spare *step
@@ -47,6 +50,7 @@ type step struct {
 	// The rest is for a batch. outcomes has one for each input that is done.
 	filter      inputFilter
 	looked      engine.Answers
+	lone        ahead // the rows of the inputs that are no arrays, if they are prepared
 	feed        feed
 	before      *engine.Stats
 	outcomes    []Outcome
@@ -61,6 +65,11 @@ func newMachine(p *Program, limits engine.Limits, counters *counters) *machine {
 	m.pipeline = p.Query.Start(m.sink(), limits)
 	m.outbox.origin = OriginOf(m.results.last.Epoch)
 	return m
+}
+
+// configure takes the settings that are no part of the state.
+func (m *machine) configure(c *Config) {
+	m.outbox.capacity, m.parallelism = c.QueueSize, c.Parallelism
 }
 
 func (m *machine) sink() engine.Sink {
@@ -132,9 +141,13 @@ func (m *machine) begin(s *step) {
 	if s.kind == kindBatch {
 		m.setLimits(s.limits)
 	}
-	if s.isBatch() {
-		m.beginInput(s)
+	if !s.isBatch() {
+		return
 	}
+	if pool := m.cores.poolFor(m.query, m.parallelism); pool != nil && len(s.inputs) > rowsPerTask {
+		s.lone.start(pool, loneRows(s.inputs))
+	}
+	m.beginInput(s)
 }
 
 func (m *machine) beginInput(s *step) {
@@ -144,9 +157,12 @@ func (m *machine) beginInput(s *step) {
 		s.feed = feed{}
 		return
 	}
-	s.feed.start(in, m.meta.pick(in.Message), s.looked, int(s.count))
+	s.feed.start(in, m.meta.pick(in.Message), s.looked, int(s.count), m.cores.pool)
 	if !s.isReplayed {
 		s.feed.showTo(&m.intake.counters.tap, in.Message)
+	}
+	if s.lone.rows != nil && in.elements == nil {
+		s.feed.replaceLone(s.lone.from(s.done)[0])
 	}
 	if in.elements != nil && m.intake.transforms { // no other answer has counts
 		before := m.pipeline.Stats()
@@ -164,6 +180,7 @@ func (m *machine) resume() (done bool) {
 		s.wasPaused = true
 		return false
 	}
+	s.lone.finish()
 	m.step = nil
 	return true
 }

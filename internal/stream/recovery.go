@@ -42,7 +42,7 @@ func (j *Job) open() error {
 
 func (j *Job) start(m *machine, c *Config) {
 	m.intake.counters = &j.counters
-	m.outbox.capacity = c.QueueSize
+	m.configure(c)
 	m.outbox.chargeTo(c.Budget)
 	j.machine, j.store.machine, j.store.config, j.emitter.outbox = m, m, c, &m.outbox
 	j.run(c)
@@ -70,7 +70,7 @@ func (j *Job) formerConfig(owner journal.Owner) *Config {
 func (j *Job) recover(saved *journal.Journal, c *Config) error {
 	// What is replayed was counted and logged when it first came, so it gets counters that nobody reads.
 	r := replay{machine: newMachine(&c.Program, c.Limits, new(counters)), config: c, isFormer: c != j.wanted}
-	r.machine.outbox.capacity = c.QueueSize
+	r.machine.configure(c)
 	found, err := r.run(saved, j.store.report)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/keys"
+	"github.com/weirsql/weir/internal/prepare"
 	"github.com/weirsql/weir/internal/stream"
 )
 
@@ -28,6 +29,7 @@ type config struct {
 	FlushOn         string                    `json:"flushOn" label:"Flush on" desc:"A message of this type closes the open windows and joins, and completes once their results are delivered"`
 	Ordered         bool                      `json:"ordered" label:"Ordered" desc:"A query with state takes messages in the order in which they entered the chain"`
 	OrderTimeout    string                    `json:"orderTimeout" label:"Order timeout" desc:"How long a message waits for an earlier one, such as 1s"`
+	Parallelism     int                       `json:"parallelism" label:"Parallelism" desc:"Cores that the node may use for the batches of a source and for large arrays. It changes no result"`
 	QueueSize       int                       `json:"queueSize" label:"Queue size" desc:"Result rows that may await a slow sink. When the queue is full, input waits"`
 	DeliveryTimeout string                    `json:"deliveryTimeout" label:"Delivery timeout" desc:"A node that has not answered a result by then counts as away, and gets it again with the same resultId"`
 	MaxBacklogBytes int64                     `json:"maxBacklogBytes" label:"Most backlog, in bytes" desc:"Results that may wait for sinks that are away. When the backlog is full, input waits"`
@@ -54,7 +56,7 @@ const (
 
 func defaults() config {
 	return config{
-		Dialect: string(engine.DialectWeir), Mode: modeStream, InputFormat: formatAuto, Ordered: true, OrderTimeout: "1s", QueueSize: 10_000, DeliveryTimeout: "30s",
+		Dialect: string(engine.DialectWeir), Mode: modeStream, InputFormat: formatAuto, Ordered: true, OrderTimeout: "1s", Parallelism: 1, QueueSize: 10_000, DeliveryTimeout: "30s",
 		MaxBacklogBytes: 256 << 20, MaxKeys: 200_000, Durability: string(stream.Logged), CheckpointInterval: "10s",
 	}
 }
@@ -70,6 +72,8 @@ func (c *config) decode(configuration types.Configuration) error {
 		return fmt.Errorf("inputFormat is %q, and must be %s or %s", c.InputFormat, formatAuto, formatColumns)
 	case c.QueueSize < 0 || c.MaxBacklogBytes < 0 || c.MaxKeys < 0 || c.MaxStateBytes < 0 || c.JoinMaxKeys < 0 || c.JoinMaxRows < 0:
 		return errors.New("queueSize, maxBacklogBytes, maxKeys, maxStateBytes, joinMaxKeys and joinMaxRows cannot be negative")
+	case c.Parallelism < 0 || c.Parallelism > prepare.MostCores:
+		return fmt.Errorf("parallelism is %d, and must be from 1 to %d", c.Parallelism, prepare.MostCores)
 	case c.Mode != modeStream && c.Mode != modeBatch:
 		return fmt.Errorf("mode is %q, and must be %s or %s", c.Mode, modeStream, modeBatch)
 	case !slices.Contains([]stream.Durability{notDurable, stream.Checkpointed, stream.Logged, stream.Synced}, stream.Durability(c.Durability)):

@@ -104,7 +104,7 @@ func (c *config) job(place *rulehost.Place, program stream.Program) (*stream.Con
 	}
 	const longestTimeout = 365 * 24 * time.Hour // doubled often enough, a longer one would overflow
 	return &stream.Config{
-		Program: program, Compile: compileStored, Points: c.InputFormat == formatColumns,
+		Program: program, Compile: compileStored, Points: c.InputFormat == formatColumns, Parallelism: c.Parallelism,
 		Limits:    engine.Limits{MaxKeys: c.MaxKeys, MaxStateBytes: c.MaxStateBytes, JoinMaxKeys: c.JoinMaxKeys, JoinMaxRows: c.JoinMaxRows},
 		QueueSize: c.QueueSize, MaxBacklogBytes: c.MaxBacklogBytes, DeliveryTimeout: min(timeout, longestTimeout), Storage: storage,
 	}, nil

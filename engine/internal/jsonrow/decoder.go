@@ -2,26 +2,85 @@ package jsonrow
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/weirsql/weir/engine/internal/value"
 	"github.com/weirsql/weir/internal/rawjson"
 )
 
-// Decoder decodes the rows of one stream. Senders spell their rows alike, so it expects each name where the last row
-// had it: bytes that are the same as ones it has validated need neither validating nor looking up.
+// Decoder decodes the rows of one stream. Senders spell their rows alike, so bytes that are the same as ones it has
+// validated need neither validating nor looking up. It expects a row to fit the template of an earlier one, and
+// otherwise each name to stand where the last row had it.
 type Decoder struct {
 	*Shape
-	leads []lead
+	// templates starts with the one that has fitted last.
+	templates []template
+	captures  []capture
+	// credit rises with each row that fits and falls with each that does not. Once it is spent, templates rest for so many rows.
+	credit, rest int
+	misses       uint
+	leads        []lead
 }
+
+const (
+	mostTemplates = 4
+	mostCredit    = 16
+	restingRows   = 256
+	// missesPerLesson makes learning a small part of the work once there is no free template.
+	missesPerLesson = 61
+)
 
 // Decode is Shape.Decode.
 func (d *Decoder) Decode(row []byte, slots []value.Value, arena *value.Arena) error {
+	isTried := d.rest == 0 && len(row) <= value.MaxBytes
+	for i := 0; isTried && i < len(d.templates); i++ {
+		if d.templates[i].decode(row, slots, d.captures) {
+			if i > 0 {
+				d.templates[0], d.templates[i] = d.templates[i], d.templates[0]
+			}
+			d.credit = min(d.credit+1, mostCredit)
+			return d.ApplySchema(slots, arena)
+		}
+	}
 	scan := scanner{data: row, arena: arena, leads: d.leads, learns: true}
 	err := d.decode(&scan, slots)
 	if len(scan.leads) > len(d.leads) {
 		d.leads = scan.leads
 	}
+	switch {
+	case !isTried:
+		d.rest = max(d.rest-1, 0)
+	case err == nil:
+		d.noteMiss(row, arena)
+	}
 	return err
+}
+
+// noteMiss takes a valid row that has fitted no template.
+func (d *Decoder) noteMiss(row []byte, arena *value.Arena) {
+	d.misses++
+	d.credit--
+	if d.credit < -mostCredit {
+		d.credit, d.rest = 0, restingRows
+	}
+	// The first row of its kind may never come again.
+	isEarly := len(d.templates) < mostTemplates && d.misses%2 == 0 && d.misses <= 4*mostTemplates
+	if !isEarly && d.misses%missesPerLesson != 0 {
+		return
+	}
+	// The new template takes the place of the last, or the room of one that was given up.
+	kept := min(len(d.templates), mostTemplates-1)
+	d.templates = slices.Grow(d.templates[:kept], 1)[:kept+1]
+	t := &d.templates[kept]
+	if t.learn(row, d.Shape, arena) {
+		if len(d.captures) < t.captures {
+			d.captures = make([]capture, t.captures)
+		}
+		if run(t.program, row, d.captures) != differs {
+			return
+		}
+	}
+	t.program, d.templates = value.Recycle(t.program), d.templates[:kept]
 }
 
 // lead is the text before a member's value, such as `,"name":`, with the slot that it names in an object.

@@ -57,6 +57,14 @@ func (s *scanner) number(start int) (value.Value, int) {
 	return value.JSONNumber(value.View(s.data[start:end])), end
 }
 
+// Number returns the value of a number that JSON spells.
+func Number(text []byte) value.Value {
+	if mantissa, decimals, end := shortNumber(text, 0); end == len(text) {
+		return decimal(mantissa, decimals, value.View(text))
+	}
+	return value.JSONNumber(value.View(text))
+}
+
 // shortNumber reads, without its sign, a number that has no exponent and few digits, as nearly all readings do. For any other text, end is failed.
 func shortNumber(data []byte, first int) (mantissa int64, decimals, end int) {
 	if uint(first) < uint(len(data)) && data[first] == '-' {

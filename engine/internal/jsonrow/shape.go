@@ -1,7 +1,6 @@
 package jsonrow
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"iter"
@@ -45,6 +44,19 @@ func (s *Shape) Slot(path ...string) int { return s.bind(path, s.Slots()) }
 
 // SlotOf returns the slot that Slot gave one of Fields.
 func (s *Shape) SlotOf(field string) int { return s.find(field).slot }
+
+// Field returns the part of the shape under a top-level name, or nil if that is not read.
+func (s *Shape) Field(name string) *Shape { return s.find(name) }
+
+// SetScalar stores the value of a Field that is neither an array nor an object.
+func (s *Shape) SetScalar(slots []value.Value, v value.Value) {
+	for _, slot := range s.below {
+		slots[slot] = value.NoMember
+	}
+	if s.slot != noSlot {
+		slots[s.slot] = v
+	}
+}
 
 func (s *Shape) bind(path []string, fresh int) int {
 	if len(path) == 0 {
@@ -117,10 +129,15 @@ func (s *Shape) decode(scan *scanner, slots []value.Value) error {
 	if s.slot != noSlot {
 		slots[s.slot] = value.Object(value.View(scan.data[start:end]))
 	}
-	if s.typing != nil {
-		return s.typing.apply(slots, scan.arena)
+	return s.ApplySchema(slots, scan.arena)
+}
+
+// ApplySchema converts the slots of a row that has been decoded, if the shape has a schema.
+func (s *Shape) ApplySchema(slots []value.Value, arena *value.Arena) error {
+	if s.typing == nil {
+		return nil
 	}
-	return nil
+	return s.typing.apply(slots, arena)
 }
 
 func notAnObject(scan *scanner, start int) error {
@@ -136,6 +153,9 @@ func notAnObject(scan *scanner, start int) error {
 
 // DecodeMap fills slots from a row of Go values.
 func (s *Shape) DecodeMap(row map[string]any, slots []value.Value, arena *value.Arena) error {
+	if s.slot == noSlot && s.fillPlain(row, slots) {
+		return s.ApplySchema(slots, arena)
+	}
 	clear(slots)
 	var err error
 	if s.slot != noSlot {
@@ -143,10 +163,30 @@ func (s *Shape) DecodeMap(row map[string]any, slots []value.Value, arena *value.
 	} else {
 		err = s.fillFields(row, slots, arena)
 	}
-	if err != nil || s.typing == nil {
+	if err != nil {
 		return err
 	}
-	return s.typing.apply(slots, arena)
+	return s.ApplySchema(slots, arena)
+}
+
+// fillPlain fills every slot and reports true, unless a path has several names or a value needs converting.
+func (s *Shape) fillPlain(row map[string]any, slots []value.Value) bool {
+	for i, name := range s.names {
+		field := s.fields[i]
+		if len(field.below) > 0 {
+			return false
+		}
+		native, found := row[name]
+		v, isPlain := plainFromGo(native)
+		if !isPlain {
+			return false
+		}
+		if found && v.IsNull() {
+			v = value.StatedNull
+		}
+		slots[field.slot] = v
+	}
+	return true
 }
 
 func (s *Shape) fill(native any, slots []value.Value, arena *value.Arena) error {
@@ -206,24 +246,6 @@ func Parse(text string, arena *value.Arena) (value.Value, error) {
 	scan := scanner{data: value.Bytes(text), arena: arena}
 	v, end := scan.value(scan.space(0), 0)
 	return v, scan.finish(end)
-}
-
-// Split returns a cursor over a message that is a valid JSON array. For any
-// other message isArray is false: it is one row, which Decode will judge.
-func Split(message []byte) (elements Cursor, isArray bool, err error) {
-	if len(message) > value.MaxBytes {
-		return Cursor{}, false, ErrTooLarge
-	}
-	scan := scanner{data: message}
-	start := scan.space(0)
-	if scan.at(start) != '[' {
-		return Cursor{}, false, nil
-	}
-	// The array around the rows does not count towards their depth.
-	if err := scan.finish(scan.array(start, -1)); err != nil {
-		return Cursor{}, true, err
-	}
-	return Open(value.Array(value.View(bytes.TrimSpace(message))), nil), true, nil
 }
 
 // Paths yields each path that has a slot, with dots between its names.

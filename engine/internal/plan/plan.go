@@ -91,6 +91,8 @@ type Plan struct {
 	Timed bool
 	// Clockless is set when the clock's reading can change no result.
 	Clockless bool
+	// Repeatable is set when it calls no function that may have effects, or give another value for the same arguments.
+	Repeatable bool
 
 	// Calendar is that of every operator, unless MixesCalendars.
 	Calendar       value.Calendar
@@ -187,7 +189,8 @@ func Build(sql string, settings Settings) *Plan {
 		finish()
 	}
 	p.fingerprint()
-	p.Clockless = !p.mayReadClock() && (settings.Dialect != syntax.EKuiper || !slices.ContainsFunc(tree.Called, dialect.MayReadToday))
+	callsClock := p.mayCallClock() || settings.Dialect == syntax.EKuiper && slices.ContainsFunc(tree.Called, dialect.MayReadToday)
+	p.Clockless, p.Repeatable = !callsClock && !p.goesByTime(), !callsClock && !p.CallsUsers
 	planned := p.Plan // a copy, which keeps neither the planner nor the syntax tree alive
 	return &planned
 }
@@ -206,10 +209,15 @@ func (p *Plan) Explain() string {
 	return x.Explain(p.Root)
 }
 
-// mayReadClock errs towards yes. Every built-in function that reads the clock takes no arguments.
-func (p *planner) mayReadClock() bool {
+// goesByTime errs towards yes.
+func (p *planner) goesByTime() bool {
 	onEventTime := func(input *Input) bool { return input.Timing.Timestamp != nil }
-	return p.Batch || p.Timed || p.Stateful || len(p.Scripts) > 0 || slices.ContainsFunc(p.Inputs, onEventTime) || strings.Contains(p.canonical.String(), "()")
+	return p.Batch || p.Timed || p.Stateful || slices.ContainsFunc(p.Inputs, onEventTime)
+}
+
+// mayCallClock errs towards yes. Every built-in function that reads the clock, or draws a random number, takes no arguments.
+func (p *planner) mayCallClock() bool {
+	return len(p.Scripts) > 0 || strings.Contains(p.canonical.String(), "()")
 }
 
 // Streams returns the names of the streams, without those that fill tables.

@@ -1,0 +1,199 @@
+package jsonrow
+
+import (
+	"slices"
+	"unicode/utf8"
+
+	"github.com/weirsql/weir/engine/internal/value"
+	"github.com/weirsql/weir/internal/rawjson"
+)
+
+// template is a valid row with its strings, numbers and literals left open. A row that has the same bytes between
+// valid ones of its own is valid too, and has each field in the same place. So no name in it is read or looked up.
+type template struct {
+	// program is a series of steps: a length, an action, and that many bytes which the row must have next.
+	program []byte
+	// fills says where each slot's value comes from.
+	fills []fill
+	// captures counts the steps that capture.
+	captures int
+}
+
+// action is what follows the bytes of a step. The assembly has these numbers too.
+type action = byte
+
+const (
+	skipScalar action = iota
+	captureScalar
+	capturePlace // at which an array or an object starts or ends
+	goOn
+	finish // which captures its place too
+)
+
+const (
+	// longestStep is the width of a vector, of which a program has one more at its end.
+	longestStep    = 32
+	longestProgram = 256 << 10
+)
+
+// capture is a place in a row, or a scalar. The assembly has its layout too.
+type capture struct {
+	start, end uint32
+	// mantissa has the digits of a number, of which so many are decimals. That is unparsed if they are too many.
+	mantissa, decimals int64
+}
+
+const unparsed = -1
+
+// fill is where one slot's value comes from.
+type fill struct {
+	source fillSource
+	// first is the index of its capture, and last that of the end of an array or an object.
+	first, last int32
+}
+
+type fillSource uint8
+
+const (
+	fromNothing fillSource = iota
+	fromNoMember
+	fromScalar
+	fromCompound
+)
+
+// verdict is the outcome of running a program. The assembly has these numbers too.
+type verdict int
+
+const (
+	differs verdict = iota
+	fits
+	// fitsIfUTF8 is for a row with a string that is not ASCII.
+	fitsIfUTF8
+)
+
+// decode reports whether the row fits, and only then fills the slots.
+func (t *template) decode(row []byte, slots []value.Value, captures []capture) bool {
+	v := run(t.program, row, captures)
+	if v == differs || int(captures[t.captures-1].start) != len(row) || v == fitsIfUTF8 && !utf8.Valid(row) {
+		return false
+	}
+	text := value.View(row)
+	slots = slots[:len(t.fills)]
+	for i, f := range t.fills {
+		switch f.source {
+		case fromScalar:
+			c := &captures[f.first]
+			switch scalar := text[c.start:c.end]; {
+			case scalar[0] == '"':
+				slots[i] = value.Text(scalar[1 : len(scalar)-1])
+			case scalar[0] > '9':
+				slots[i], _ = literal(row, int(c.start))
+			case c.decimals == unparsed:
+				slots[i] = Number(value.Bytes(scalar))
+			default:
+				slots[i] = decimal(c.mantissa, int(c.decimals), scalar)
+			}
+		case fromCompound:
+			if compound := text[captures[f.first].start:captures[f.last].start]; compound[0] == '{' {
+				slots[i] = value.Object(compound)
+			} else {
+				slots[i] = value.Array(compound)
+			}
+		case fromNoMember:
+			slots[i] = value.NoMember
+		case fromNothing:
+			slots[i] = value.Null
+		}
+	}
+	return true
+}
+
+// learner makes a template of a valid row.
+type learner struct {
+	*template
+	scan scanner
+	// done is how much of the row the program covers.
+	done int
+}
+
+// learn makes t the template of a row that shape has decoded. It reports false if that is too large.
+func (t *template) learn(row []byte, shape *Shape, arena *value.Arena) bool {
+	t.program, t.captures = t.program[:0], 0
+	t.fills = slices.Grow(t.fills[:0], shape.Slots())[:shape.Slots()]
+	clear(t.fills)
+	l := learner{template: t, scan: scanner{data: row, arena: arena}}
+	if l.value(l.scan.space(0), shape) == failed {
+		return false
+	}
+	l.step(len(row), finish)
+	var padding [longestStep]byte
+	t.program = append(t.program, padding[:]...)
+	return len(t.program) <= longestProgram
+}
+
+// step adds the bytes up to end, and then an action. It returns the index of that action's capture.
+func (l *learner) step(end int, then action) int32 {
+	for ; end-l.done > longestStep && len(l.program) <= longestProgram; l.done += longestStep {
+		l.program = append(append(l.program, longestStep, goOn), l.scan.data[l.done:l.done+longestStep]...)
+	}
+	if len(l.program) <= longestProgram {
+		l.program = append(append(l.program, byte(end-l.done), then), l.scan.data[l.done:end]...)
+	}
+	l.done = end
+	if then != skipScalar && then != goOn {
+		l.captures++
+	}
+	return int32(l.captures - 1)
+}
+
+// value covers the value at i, which shape reads unless it is nil. It returns where that ends, or failed for a program that is too long.
+func (l *learner) value(i int, shape *Shape) (end int) {
+	if len(l.program) > longestProgram {
+		return failed
+	}
+	isRead := shape != nil && shape.slot != noSlot
+	if c := l.scan.data[i]; c != '{' && c != '[' {
+		if isRead {
+			l.fills[shape.slot] = fill{source: fromScalar, first: l.step(i, captureScalar)}
+		} else {
+			l.step(i, skipScalar)
+		}
+		l.done, _ = rawjson.Skip(l.scan.data, i)
+		return l.done
+	}
+	if !isRead {
+		return l.compound(i, shape)
+	}
+	first := l.step(i, capturePlace)
+	end = l.compound(i, shape)
+	if end != failed {
+		l.fills[shape.slot] = fill{fromCompound, first, l.step(end, capturePlace)}
+	}
+	return end
+}
+
+func (l *learner) compound(start int, shape *Shape) (end int) {
+	data := l.scan.data
+	i := l.scan.space(start + 1)
+	for data[i] != '}' && data[i] != ']' {
+		var field *Shape
+		if data[start] == '{' {
+			name, nameEnd := l.scan.text(i)
+			i = rawjson.SkipColon(data, nameEnd)
+			if shape != nil {
+				field = shape.find(name)
+			}
+		}
+		if field != nil {
+			for _, slot := range field.below { // of duplicate keys the last wins
+				l.fills[slot] = fill{source: fromNoMember}
+			}
+		}
+		i = l.value(i, field)
+		if i == failed {
+			return failed
+		}
+		i = rawjson.SkipComma(data, i)
+	}
+	return i + 1
+}
