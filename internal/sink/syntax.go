@@ -55,7 +55,7 @@ type expansion struct {
 func (t *Template) Run(row *Row, escape gotemplate.Escaper) (string, error) {
 	item := row.Item
 	if item == nil {
-		text, err := t.program.Append(nil, gotemplate.Decode(row.JSON), escape)
+		text, err := t.program.Append(nil, t.with(gotemplate.Decode(row.JSON)), escape)
 		return string(text), err
 	}
 	for _, known := range item.expansions {
@@ -63,10 +63,23 @@ func (t *Template) Run(row *Row, escape gotemplate.Escaper) (string, error) {
 			return known.text, known.err
 		}
 	}
-	text, err := t.program.Append(nil, item.data(), escape)
+	text, err := t.program.Append(nil, t.with(item.data()), escape)
 	known := expansion{t, string(text), err}
 	item.expansions = append(item.expansions, known)
 	return known.text, known.err
+}
+
+// with lays the template's own fields over a row's. They take the place of a list of rows.
+func (t *Template) with(data any) any {
+	if t.own == nil {
+		return data
+	}
+	fields, isRow := data.(map[string]any)
+	if !isRow {
+		fields = map[string]any{}
+	}
+	maps.Copy(fields, t.own)
+	return fields
 }
 
 // Unescaped is the escape function for a place where no byte means anything.
@@ -97,6 +110,13 @@ func (s Syntax) Pairs(key string, texts map[string]string) (*Pairs, error) {
 		p.fixed = nil
 	}
 	return p, nil
+}
+
+// Give lets the Go templates read more fields than a row's, such as a token.
+func (p *Pairs) Give(fields map[string]any) {
+	for _, t := range p.Templates {
+		t.own = fields
+	}
 }
 
 // Values returns the text for each of the names, unescaped. It must only be read.

@@ -16,6 +16,8 @@ type Template struct {
 	Fields   []Field
 	// program is nil unless it is a Go template with actions.
 	program *gotemplate.Template
+	// own has the fields that it reads besides the row's, or is nil.
+	own map[string]any
 }
 
 // Field is one ${…} of a template.

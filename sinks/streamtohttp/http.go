@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/rulego/rulego/api/types"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/weirsql/weir/internal/hostpath"
 	"github.com/weirsql/weir/internal/rulehost"
 	"github.com/weirsql/weir/internal/sink"
+	"github.com/weirsql/weir/internal/webclient"
 	"github.com/weirsql/weir/sinks/internal/body"
 )
 
@@ -29,6 +31,7 @@ type config struct {
 	Headers            map[string]string `json:"headers" template:"true" label:"Headers" desc:"Sent with each request, such as Authorization"`
 	Gzip               bool              `json:"gzip" label:"Gzip" desc:"Compresses each body"`
 	body.Config        `json:",squash"`  //nolint:staticcheck // the option of RuleGo's decoder
+	OAuth              webclient.OAuth   `json:"oauth" label:"OAuth"`
 	NoBody             bool              `json:"noBody" label:"No body" desc:"Sends only the URL and the headers"`
 	FileField          string            `json:"fileField" label:"File field" desc:"Sends the body as a file in this field of a multipart form"`
 	FormData           map[string]string `json:"formData" template:"true" label:"Form data" desc:"That form's other fields, each with text that may hold ${msg.field}"`
@@ -71,6 +74,10 @@ func prepare(c config, host sink.Host) (_ sink.Writer, err error) {
 	if err != nil {
 		return nil, err
 	}
+	w.login, err = webclient.NewLogin(c.OAuth, connect.Web{AllowLinkLocal: !c.RefuseLinkLocal})
+	if err != nil {
+		return nil, err
+	}
 	transport, err := newTransport(&c, server, host)
 	w.client = &http.Client{Transport: transport, CheckRedirect: followsWithBody}
 	return w, err
@@ -79,7 +86,7 @@ func prepare(c config, host sink.Host) (_ sink.Writer, err error) {
 func newTransport(c *config, server *url.URL, host sink.Host) (*http.Transport, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = nil
-	if server.Scheme == "https" {
+	if server.Scheme == "https" || strings.HasPrefix(c.OAuth.Access.URL, "https:") {
 		transport.TLSClientConfig = &tls.Config{MinVersion: tls.VersionTLS12}
 	}
 	if c.RefuseLinkLocal {

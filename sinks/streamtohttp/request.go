@@ -55,7 +55,11 @@ func newLayout(c *config, encoder *body.Encoder, syntax sink.Syntax) (l *layout,
 		}
 	}
 	var headersErr, formErr error
-	l.headers, headersErr = syntax.Pairs("headers", c.Headers)
+	ofHeaders := syntax
+	if c.OAuth.Access.URL != "" {
+		ofHeaders.Templates = "go"
+	}
+	l.headers, headersErr = ofHeaders.Pairs("headers", c.Headers)
 	l.formData, formErr = syntax.Pairs("formData", c.FormData)
 	if err := cmp.Or(headersErr, formErr); err != nil {
 		return nil, nil, err

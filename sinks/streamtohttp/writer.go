@@ -18,6 +18,7 @@ import (
 	"github.com/weirsql/weir/internal/secret"
 	"github.com/weirsql/weir/internal/sink"
 	"github.com/weirsql/weir/internal/stream"
+	"github.com/weirsql/weir/internal/webclient"
 	"github.com/weirsql/weir/sinks/internal/body"
 )
 
@@ -26,6 +27,8 @@ const longestRetryAfter = time.Hour
 
 type writer struct {
 	client *http.Client
+	// login is nil without oauth.
+	login *webclient.Login
 	*layout
 	encoder  *body.Encoder
 	mostRows int
@@ -56,6 +59,13 @@ type attempt struct {
 func (w *writer) Write(ctx context.Context, batch *sink.Batch) error {
 	if time.Now().Before(w.resumeAt) {
 		return w.pause
+	}
+	if w.login != nil {
+		token, err := w.login.Fields(ctx, w.client.Transport)
+		if err != nil {
+			return err
+		}
+		w.headers.Give(token)
 	}
 	w.begin(batch)
 	places := map[*sink.Row]int{}
@@ -190,6 +200,9 @@ func (w *writer) judge(response *http.Response, answer []byte) (refusal, outage 
 	if status/100 == 2 || status == http.StatusSeeOther {
 		w.taken++
 		return nil, nil
+	}
+	if status == http.StatusUnauthorized {
+		w.login.Refused()
 	}
 	described := fmt.Errorf("HTTP %d %s", status, http.StatusText(status))
 	if len(answer) > 0 {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"net/http"
-	"strings"
 	"time"
 )
 
@@ -36,7 +35,7 @@ func restSink(a *action) Node {
 	if bodyType == "formdata" && len(formData) > 0 {
 		s["formData"] = formData
 	}
-	if headers := a.restHeaders(contentTypes[bodyType]); len(headers) > 0 {
+	if headers := a.HeadersWith(contentTypes[bodyType]); len(headers) > 0 {
 		s["headers"] = headers
 	}
 
@@ -53,7 +52,10 @@ func restSink(a *action) Node {
 	if a.Choice("responseType", "code", "code", "body") == "body" && logsAnswers {
 		s["statusField"] = "code"
 	}
-	a.Refuse("oauth", "give the token in headers")
+	if oauth := a.OAuth(); oauth != nil {
+		s["oauth"] = oauth
+		maps.Copy(s, a.tlsFor(oauth["access"].(settings)["url"].(string), "https"))
+	}
 	return a.withBodies(httpNode, s)
 }
 
@@ -61,18 +63,4 @@ func (a *action) httpSettings(url string) settings {
 	s := settings{"url": url, "refuseLinkLocal": true}
 	maps.Copy(s, a.tlsFor(url, "https"))
 	return s
-}
-
-func (a *action) restHeaders(contentType string) map[string]string {
-	headers := map[string]string{}
-	for name, value := range a.StringMap("headers") {
-		headers[name] = value
-		if strings.EqualFold(name, "Content-Type") {
-			contentType = ""
-		}
-	}
-	if contentType != "" {
-		headers["Content-Type"] = contentType
-	}
-	return headers
 }

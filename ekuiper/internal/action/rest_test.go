@@ -2,6 +2,7 @@ package action
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"fmt"
 	"io"
@@ -167,6 +168,26 @@ func TestRestLogsAnAnswerAndObeysItsCode(t *testing.T) {
 	c := run(t, "rest", r.post(`"sendSingle":true,"debugResp":true,"responseType":"body"`), Place{}, `{"code":200}`, `{"code":422}`)
 	assert.Contains(t, c.Log(), `the answer is HTTP 200: "{\"code\":200}"`)
 	assert.Regexp(t, `^{"code":422} .*HTTP 422`, deadLetters(t, c))
+}
+
+func TestRestLogsInAndRenewsATokenThatIsRefused(t *testing.T) {
+	logins := 0
+	r := newReceiver(t, func(w http.ResponseWriter, request *http.Request) {
+		if request.URL.Path == "/token" {
+			logins++
+			fmt.Fprintf(w, `{"access_token":"t%d"}`, logins)
+		} else if request.Header.Get("Authorization") == "Bearer t1 2" {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	})
+	run(t, "rest", r.post(fmt.Sprintf(`"sendSingle":true,"headers":{"Authorization":"Bearer {{.access_token}} {{.a}}"},
+		"oAuth":{"access":{"url":"%s/token","body":"me","expire":"3600"}}`, r.URL)), Place{}, `{"a":1,"access_token":"mine"}`, `{"a":2}`)
+	requests, bodies := r.got()
+	var got []string
+	for i, request := range requests {
+		got = append(got, cmp.Or(request.Header.Get("Authorization"), bodies[i]))
+	}
+	assert.Equal(t, []string{"me", "Bearer t1 1", "Bearer t1 2", "me", "Bearer t2 2"}, got)
 }
 
 func TestInfluxGetsAPointForEachRow(t *testing.T) {
