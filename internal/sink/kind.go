@@ -52,6 +52,8 @@ type Host struct {
 	Log             *stream.Log
 	BatchSize       int
 	Timeout         time.Duration
+	// CountsMessages is set if BatchSize is of those, and not of rows.
+	CountsMessages bool
 	// Linger is 0 unless the user has asked for messages to be gathered.
 	Linger time.Duration
 	// FollowsAlways is set if every row is a change. The sink's own keys must then say which rows are the same.
@@ -132,7 +134,7 @@ func (k *Kind[C]) configure(configuration types.Configuration, place *rulehost.P
 		return nil, s, err
 	}
 	host := Host{
-		Place: place, Log: log, BatchSize: s.batchSize, Timeout: s.timeout, Linger: s.linger,
+		Place: place, Log: log, BatchSize: s.batchSize, CountsMessages: s.countsMessages, Timeout: s.timeout, Linger: s.linger,
 		FollowsAlways: s.following.FollowChanges == followAlways, Secrets: secrets,
 	}
 	s.shaper, err = k.readShape(others, own, &host)

@@ -20,6 +20,7 @@ const (
 // Shape is the keys that change rows before they are written, in the order in which they apply.
 type Shape struct {
 	PassErrors   bool             `json:"passErrors" label:"Pass errors" desc:"A message that is a lone object with only the field error is written as that JSON, whatever the other keys say"`
+	RowsApart    bool             `json:"rowsApart" label:"Rows apart" desc:"Takes each row of a message for a result of its own"`
 	OmitEmpty    bool             `json:"omitEmpty" label:"Omit empty rows" desc:"Passes over a row that has no field"`
 	DataTemplate string           `json:"dataTemplate" label:"Data template" desc:"A Go template with Sprig's functions. Its output takes the place of the row, or of the result" component:"{\"type\":\"textarea\"}"`
 	DataField    string           `json:"dataField" label:"Data field" desc:"A field whose object, or array of objects, takes the place of the row, or of the result"`
@@ -115,7 +116,7 @@ func NewShaper(shape Shape, each string, takesText bool) (_ *Shaper, err error) 
 		s.template, err = gotemplate.Parse("dataTemplate", s.DataTemplate, s.TemplateProps)
 		return s, err
 	}
-	if !selects && !s.OmitEmpty && !s.PassErrors && !s.SortKeys && each != EachArray && (each == EachRow || !s.isGo()) {
+	if !selects && !s.OmitEmpty && !s.RowsApart && !s.PassErrors && !s.SortKeys && each != EachArray && (each == EachRow || !s.isGo()) {
 		return nil, nil
 	}
 	return s, nil
@@ -134,8 +135,8 @@ func (s *Shaper) Apply(batch *Batch) *Batch {
 			s.addError(rows)
 			continue
 		}
-		isList := s.each == EachArray || s.each == EachResult && m.IsArray
-		if s.each != EachRow && !m.IsFollowed {
+		isList := s.each == EachArray || s.each == EachResult && m.IsArray && !s.RowsApart
+		if s.each != EachRow && !s.RowsApart && !m.IsFollowed {
 			s.addItem(rows, isList)
 			continue
 		}

@@ -3,7 +3,6 @@ package action
 
 import (
 	"fmt"
-	"maps"
 	"strings"
 
 	"github.com/weirsql/weir/ekuiper/internal/catalog"
@@ -26,6 +25,8 @@ type Place struct {
 	Environment []string
 	// SendsErrors is the rule's option sendError.
 	SendsErrors bool
+	// RowsApart is set if each row is a result of its own in eKuiper, even where the query sends several in one message.
+	RowsApart bool
 	// Integers names the query's columns that eKuiper holds as integers. JSON does not tell those from whole floats.
 	Integers []string
 }
@@ -80,14 +81,14 @@ func Nodes(sinkType string, properties catalog.Props, place Place) (*Translation
 func (a *action) read(sinkType string, properties catalog.Props) {
 	a.Resource = props.New(properties).String("resourceId", "")
 	resource, hasResource := a.Catalog.SinkKeys[sinkType][a.Resource]
-	merged := overlay(resource, properties)
+	merged := props.Overlay(resource, properties)
 
 	a.Connection = props.New(merged).String("connectionSelector", "")
 	connection, hasConnection := a.Catalog.ConnectionKeys[sinkType][a.Connection]
 	if named, exists := a.Catalog.Connections[a.Connection]; exists && !hasConnection {
 		connection, hasConnection = named.Props, true
 	}
-	a.Reader = props.New(overlay(merged, connection))
+	a.Reader = props.New(props.Overlay(merged, connection))
 	if a.String("resourceId", "") != "" && !hasResource {
 		a.Notef("resourceId", "names %.60q, which is no configuration key of the sink %s, and has no effect", a.Resource, sinkType)
 		a.Resource = ""
@@ -95,22 +96,6 @@ func (a *action) read(sinkType string, properties catalog.Props) {
 	if a.String("connectionSelector", "") != "" && !hasConnection {
 		a.Failf("connectionSelector", "names %.60q: connection not found", a.Connection)
 	}
-}
-
-// overlay returns the properties of both. Of two keys that differ at most in letter case, that of upper stays.
-func overlay(lower, upper catalog.Props) catalog.Props {
-	names := map[string]bool{}
-	for key := range upper {
-		names[strings.ToLower(key)] = true
-	}
-	merged := catalog.Props{}
-	for key, value := range lower {
-		if !names[strings.ToLower(key)] {
-			merged[key] = value
-		}
-	}
-	maps.Copy(merged, upper)
-	return merged
 }
 
 // set gives a key its value, unless that is the zero one.

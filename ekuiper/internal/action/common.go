@@ -51,6 +51,7 @@ func (a *action) shape(s settings) {
 	if a.sendsSingle() {
 		s["each"] = "row"
 	}
+	set(s, "rowsApart", a.RowsApart && !a.sendsSingle())
 	set(s, "passErrors", a.SendsErrors)
 	set(s, "omitEmpty", a.Bool("omitIfEmpty", false) && a.sendsSingle())
 	set(s, "dataTemplate", a.String("dataTemplate", ""))
@@ -129,7 +130,10 @@ func (a *action) batch(s settings) bool {
 	if size == 0 && interval == 0 {
 		return false
 	}
-	s["batchSize"], s["batchBy"] = cmp.Or(size, lingerOnlySize), "messages"
+	s["batchSize"] = cmp.Or(size, lingerOnlySize)
+	if !a.RowsApart {
+		s["batchBy"] = "messages"
+	}
 	s["linger"] = cmp.Or(interval, untilFull).String()
 	return true
 }

@@ -20,6 +20,7 @@ func memorySink(a *action) Node {
 	}
 	if s["dataTemplate"] == nil && s["dataField"] == nil && !strings.Contains(topic, "{{") {
 		s["each"] = "row"
+		delete(s, "rowsApart")
 	}
 	return node
 }

@@ -100,6 +100,18 @@ func TestTheCommonPropertiesGiveEKuipersBodies(t *testing.T) {
 	}
 }
 
+func TestRowsThatAreResultsOfTheirOwnStayApart(t *testing.T) {
+	for properties, want := range map[string][]string{
+		``: {`[{"v":1}]`, `[{"v":2}]`, `[{"v":3}]`},
+		`"batchSize":2,"dataTemplate":"{{len .}}"`: {`[1,1]`, `[1]`},
+	} {
+		r := newReceiver(t, nil)
+		run(t, "rest", r.post(properties), Place{RowsApart: true}, `[{"v":1},{"v":2},{"v":3}]`)
+		_, bodies := r.got()
+		assert.Equal(t, want, bodies)
+	}
+}
+
 func TestARowThatCannotBeShapedIsADeadLetterAsItCame(t *testing.T) {
 	r := newReceiver(t, nil)
 	c := run(t, "rest", r.post(`"sendSingle":true,"dataTemplate":"{{lt .v 2}}"`), Place{SendsErrors: true}, `[{"v":1},{"v":"x"},{"v":3}]`, `{"error":"e"}`)

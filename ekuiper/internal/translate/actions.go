@@ -17,6 +17,7 @@ func (b *builder) addActions() error {
 			translated, err := action.Nodes(sinkType, entry[sinkType], action.Place{
 				Catalog: b.catalog, Data: b.place.Data, Rule: b.rule.ID, Index: index,
 				PushAddress: b.place.PushAddress, AllowHosts: b.place.AllowHosts, Environment: b.place.Environment, SendsErrors: b.options.sendError,
+				RowsApart: b.sendsRowsApart(), Integers: b.integers(),
 			})
 			if err != nil {
 				return fmt.Errorf("%s: %w", owner, err)
@@ -29,6 +30,22 @@ func (b *builder) addActions() error {
 		b.addErrors()
 	}
 	return nil
+}
+
+// sendsRowsApart reports whether eKuiper makes a result of each row. It sends a window's rows together, and a row's matches in a table.
+func (b *builder) sendsRowsApart() bool {
+	return !b.Compiled.Windowed() && (len(b.Sources) == 1 || b.Compiled.Unnests())
+}
+
+// integers returns the columns that are known to be so.
+func (b *builder) integers() (names []string) {
+	columns := b.Compiled.Columns()
+	for i, kind := range b.Compiled.ColumnTypes() {
+		if kind == "integer" {
+			names = append(names, columns[i])
+		}
+	}
+	return names
 }
 
 func (b *builder) addAction(a Action, nodes []action.Node) {

@@ -53,6 +53,8 @@ type Encoder struct {
 	Compressor *Compressor
 
 	each string
+	// countsMessages is set if the size of a batch says nothing of its rows.
+	countsMessages bool
 	// encode may refuse rows, and leaves those out. If isOneRow is set, the format cannot hold several.
 	encode   func(rows []*sink.Row) []byte
 	isOneRow bool
@@ -72,7 +74,7 @@ func NewFor(c Config, host sink.Host) (_ *Encoder, err error) {
 	if err := sink.CheckEach(c.Each); err != nil {
 		return nil, err
 	}
-	e := &Encoder{each: c.Each, Gathers: c.Gather, ContentType: "text/plain; charset=utf-8"}
+	e := &Encoder{each: c.Each, countsMessages: host.CountsMessages, Gathers: c.Gather, ContentType: "text/plain; charset=utf-8"}
 	e.Compressor, err = newCompressor(c.Compression)
 	if err != nil {
 		return nil, err
@@ -153,7 +155,11 @@ func (e *Encoder) takes(rows []*sink.Row, next *sink.Row, most int) bool {
 	if last.Message.IsFollowed || next.Message.IsFollowed {
 		return false
 	}
-	return e.Gathers || e.shareBody(last, next) && (e.each != sink.EachResult || len(rows) < most)
+	hasRoom := e.countsMessages || len(rows) < most
+	if e.shareBody(last, next) {
+		return hasRoom || e.each != sink.EachResult
+	}
+	return e.Gathers && hasRoom
 }
 
 // shareBody reports whether two rows for one place are in one body, before any gathering.
@@ -164,7 +170,7 @@ func (e *Encoder) shareBody(a, b *sink.Row) bool {
 	case a.Item != nil && a.Item == b.Item:
 		return true
 	}
-	return e.each == sink.EachResult && (a.Message == b.Message || e.spans())
+	return e.each == sink.EachResult && (a.Message == b.Message && a.Item == nil || e.spans())
 }
 
 func (e *Encoder) spans() bool { return e.SpansMessages && e.each == sink.EachResult && !e.Gathers }
