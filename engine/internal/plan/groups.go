@@ -95,7 +95,7 @@ func (b *block) planGroups() *results {
 	if g.failure != nil {
 		g.catchFailures()
 	}
-	if !isLive {
+	if !isLive && g.spec.Kind != syntax.Given {
 		g.linkOrigins()
 	}
 	b.spell("window %q %d %d %d", syntax.FormatWindow(g.spec.Window), g.spec.Lateness, g.spec.Idleness.TTL, len(r.columns))

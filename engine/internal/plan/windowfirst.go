@@ -46,7 +46,7 @@ func needsGroups(q *syntax.Select) bool {
 // planWindowFirst plans the sources, and all else that comes before WHERE.
 func (b *block) planWindowFirst() {
 	f := new(windowFirst)
-	b.first, b.planner.windowFirst = f, b
+	b.first, b.windowFirst = f, b
 	b.spell("window first %t", b.FiltersFirst)
 	b.Walk(b.heedLayout)
 	b.checkAliases()
