@@ -28,6 +28,11 @@ var sameInBoth = []struct{ name, weir, ekuiper string }{
 	{"star", "SELECT * FROM s", "SELECT * FROM s"},
 	{"declared", "SELECT * FROM s WHERE n / 2 > 1", declaredReadings + "SELECT * FROM s WHERE n / 2 > 0"},
 	{"call", "SELECT upper(d) AS u FROM s WHERE u != 'X'", "SELECT upper(d) AS u FROM s WHERE u != 'X'"},
+	{"numbers", "SELECT round(v, 1) AS r, abs(v) AS a, floor(v) AS f FROM s", "SELECT round(v, 1) AS r, abs(v) AS a, floor(v) AS f FROM s"},
+	{"text", "SELECT concat(d, '/x') AS c, CAST(v AS BIGINT) AS i, length(d) AS l FROM s", "SELECT concat(d, '/x') AS c, cast(v, 'bigint') AS i, length(d) AS l FROM s"},
+	{"lag", "SELECT v - lag(v) OVER (PARTITION BY d) AS r, acc_sum(v) OVER () AS t FROM s", "SELECT v - lag(v) OVER (PARTITION BY d) AS r, acc_sum(v) AS t FROM s"},
+	{"changes", "SELECT changed_cols('', true, v, d) FROM s WHERE had_changed(true, v)", "SELECT changed_cols('', true, v, d) FROM s WHERE had_changed(true, v)"},
+	{"extremes", "SELECT min(v), max(v), sum(v), stddev(v) FROM s GROUP BY d, SlidingWindow('10s', '2s')", "SELECT min(v), max(v), sum(v), stddev(v) FROM s GROUP BY d, HOPPINGWINDOW(ss, 10, 2)"},
 	{"window", "SELECT d, avg(v) AS a, count(*) AS c FROM s GROUP BY d, TumblingWindow('10s')", "SELECT d, avg(v) AS a, count(*) AS c FROM s GROUP BY d, TUMBLINGWINDOW(ss, 10)"},
 }
 

@@ -199,3 +199,15 @@ func TestEveryFunctionOfStreamSQLIsListedAndCallable(t *testing.T) {
 		assert.Zero(t, pipeline.Stats().Rejected[engine.ReasonMalformed], name)
 	}
 }
+
+func TestEachOfEKuipersFunctionsIsListedAndCallable(t *testing.T) {
+	functions := engine.DialectFunctions(engine.DialectEKuiper)
+	assert.Greater(t, len(functions), 175)
+	for _, f := range functions {
+		assert.NotEmpty(t, f.Description, f.Name)
+		_, err := engine.Compile("SELECT "+f.Name+"(a, b, c, d, e) FROM s", engine.WithDialect(engine.DialectEKuiper))
+		if err != nil {
+			assert.NotContains(t, err.Error(), "there is no function", f.Name)
+		}
+	}
+}

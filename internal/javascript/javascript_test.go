@@ -92,3 +92,18 @@ func TestASourceIsChecked(t *testing.T) {
 	require.ErrorContains(t, javascript.Check("f", "function f() {}; missing()"), "missing is not defined")
 	require.ErrorContains(t, javascript.Check("f", strings.Repeat(" ", 1<<20)), "limit of 256 KiB")
 }
+
+func TestInEKuipersDialectAScriptNamesItsColumnAndYieldsToBuiltIns(t *testing.T) {
+	functions := engine.WithFunctions(javascript.Compile,
+		engine.ScriptFunction{Name: "Twice", Source: "function Twice(x) { return 2 * x }"},
+		engine.ScriptFunction{Name: "abs", Source: "function abs() { return 'mine' }"},
+		engine.ScriptFunction{Name: "joined", Source: "function joined(all) { return all.join('+') }", Aggregate: true})
+	for sql, want := range map[string]lines{
+		"SELECT Twice(x), abs(x), Twice(x) / 4 AS quarter FROM s WHERE x > 2":               {`{"Twice":6,"abs":3,"quarter":1}`},
+		"SELECT joined(x) AS j, sum(Twice(x)) FROM s GROUP BY COUNTWINDOW(2) HAVING j > ''": {`{"j":"1+3","sum":8}`},
+	} {
+		query, err := engine.Compile(sql, functions, engine.WithDialect(engine.DialectEKuiper))
+		require.NoError(t, err)
+		assert.Equal(t, want, run(query, `{"x":1}`, `{"x":3}`), sql)
+	}
+}

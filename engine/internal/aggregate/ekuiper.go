@@ -15,10 +15,10 @@ var ekuiperAggregates = map[string]definition{
 	"avg":     define("number", "Mean; that of integers is an integer", onlyNumbers, newPlainSums, mean).counting(),
 	"min":     define("number", "Smallest of numbers, or of text", anything, newLikeExtremes, lowest),
 	"max":     define("number", "Largest of numbers, or of text", anything, newLikeExtremes, highest),
-	"var":     define("number", "Variance of the population", onlyNumbers, columnOf[moments], 0).counting(),
-	"vars":    define("number", "Variance of a sample", onlyNumbers, columnOf[moments], ofSample).counting(),
-	"stddev":  define("number", "Standard deviation of the population", onlyNumbers, columnOf[moments], rooted).counting(),
-	"stddevs": define("number", "Standard deviation of a sample", onlyNumbers, columnOf[moments], ofSample|rooted).counting(),
+	"var":     define("number", "Variance of the population", onlyNumbers, columnOf[powerSums], 0).counting(),
+	"vars":    define("number", "Variance of a sample", onlyNumbers, columnOf[powerSums], ofSample).counting(),
+	"stddev":  define("number", "Standard deviation of the population", onlyNumbers, columnOf[powerSums], rooted).counting(),
+	"stddevs": define("number", "Standard deviation of a sample", onlyNumbers, columnOf[powerSums], ofSample|rooted).counting(),
 
 	"median":          define("number", "Middle value, or the mean of the two in the middle", onlyNumbers, columnOf[ranked], middle).keeping(),
 	"percentile_cont": define("number, number", "The value at rank p × n, or the mean of the two around it", onlyNumbers, columnOf[ranked], betweenRanks).keeping().with(bindFraction),
@@ -82,8 +82,9 @@ func (s *plainSum) addWhole(i int64) {
 	s.float += float64(i)
 }
 
-func (s *plainSum) merge(_ *call, other accumulator) {
-	o := other.(*plainSum)
+func (s *plainSum) merge(_ *call, other accumulator) { s.absorb(other.(*plainSum)) }
+
+func (s *plainSum) absorb(o *plainSum) {
 	s.n, s.floats, s.float = s.n+o.n, s.floats+o.floats, s.float+o.float
 	s.addWhole(o.whole)
 }
@@ -130,9 +131,51 @@ type plainSums struct{ slab[plainSum, *plainSum] }
 
 func newPlainSums() column { return new(plainSums) }
 
-func (s *plainSums) reset(cell Cell)                { s.get(cell).reset() }
-func (s *plainSums) add(c *call, cell Cell)         { s.get(cell).add(c, &c.in) }
-func (s *plainSums) merge(c *call, into, from Cell) { s.get(into).merge(c, s.get(from)) }
+func (s *plainSums) reset(cell Cell)                     { s.get(cell).reset() }
+func (s *plainSums) add(c *call, cell Cell)              { s.get(cell).add(c, &c.in) }
+func (s *plainSums) merge(_ *call, into, from Cell)      { s.get(into).absorb(s.get(from)) }
+func (s *plainSums) pack(cell Cell, dst []byte) []byte   { return s.get(cell).pack(dst) }
+func (s *plainSums) unpack(cell Cell, src []byte) []byte { return s.get(cell).unpack(src) }
+
+func (s *plainSums) combine(_ *call, into, a, b Cell) {
+	both := s.get(into)
+	*both = *s.get(a)
+	both.absorb(s.get(b))
+}
+
+// powerSums has the fields of moments, in which mean is the sum of the distances from the first value, and squares the sum of their squares.
+// Those are exact for small whole numbers. So the result is then the nearest float, which is nearly always what eKuiper's two passes give.
+type powerSums struct{ moments }
+
+func (p *powerSums) add(_ *call, in *input) { p.absorb(&moments{n: 1, origin: in.x.Float()}) }
+
+func (p *powerSums) merge(_ *call, other accumulator) { p.absorb(&other.(*powerSums).moments) }
+
+func (p *powerSums) absorb(o *moments) {
+	if p.n == 0 {
+		p.moments = *o
+	} else if o.n > 0 {
+		shift := o.origin - p.origin
+		p.squares += o.squares + shift*(2*o.mean+shift*float64(o.n))
+		p.mean += o.mean + shift*float64(o.n)
+		p.n += o.n
+	}
+}
+
+func (p *powerSums) result(c *call) value.Value {
+	if math.IsNaN(p.origin + p.mean) {
+		return c.failForType()
+	}
+	n, divisor := float64(p.n), float64(p.n)
+	if c.variant&ofSample != 0 {
+		divisor--
+	}
+	variance := max(0, n*p.squares-p.mean*p.mean) / (n * divisor) // which is NaN, and so NULL, of too few values
+	if c.variant&rooted != 0 {
+		return value.Float(math.Sqrt(variance))
+	}
+	return value.Float(variance)
+}
 
 // likeExtreme is min or max of values that are all numbers or all text. Once they are not, it holds unlike.
 type likeExtreme struct{ extreme }
@@ -184,9 +227,20 @@ type likeExtremes struct {
 
 func newLikeExtremes() column { return new(likeExtremes) }
 
-func (e *likeExtremes) reset(cell Cell)                { e.get(cell).reset() }
-func (e *likeExtremes) add(c *call, cell Cell)         { e.get(cell).take(c, c.in.x) }
-func (e *likeExtremes) merge(c *call, into, from Cell) { e.get(into).take(c, e.get(from).best.Get()) }
+func (e *likeExtremes) reset(cell Cell)                     { e.get(cell).reset() }
+func (e *likeExtremes) add(c *call, cell Cell)              { e.get(cell).take(c, c.in.x) }
+func (e *likeExtremes) merge(c *call, into, from Cell)      { e.get(into).take(c, e.get(from).best.Get()) }
+func (e *likeExtremes) pack(cell Cell, dst []byte) []byte   { return e.get(cell).pack(dst) }
+func (e *likeExtremes) unpack(cell Cell, src []byte) []byte { return e.get(cell).unpack(src) }
+
+func (e *likeExtremes) combine(c *call, into, a, b Cell) {
+	first := e.get(a)
+	best, changes := first.next(c, e.get(b).best.Get())
+	if !changes {
+		best = first.best.Get()
+	}
+	e.get(into).best.Set(best)
+}
 
 // ekuiperResult gives the variants of ranked that are eKuiper's, which work out a rank from a percentage. The n values are in order.
 func (r *ranked) ekuiperResult(c *call, n int) value.Value {

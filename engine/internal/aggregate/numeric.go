@@ -138,9 +138,6 @@ func (m *moments) combine(o moments) {
 }
 
 func (m *moments) result(c *call) value.Value {
-	if c.accepts == onlyNumbers && math.IsNaN(m.origin+m.mean) {
-		return c.failForType()
-	}
 	n := m.n
 	if c.variant&ofSample != 0 {
 		n--

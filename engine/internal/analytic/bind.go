@@ -68,21 +68,23 @@ const (
 
 var builtins = func() map[string]definition {
 	all := map[string]definition{
-		"lag":          define("x [, offset [, default [, ignoreNull]]]", "The value so many rows back, not counting NULLs", 1, 4, bindLag),
-		"latest":       define("x [, default]", "The newest value that is not NULL", 1, 2, plain(latest)),
-		"row_number":   define("", "The row's position in its partition, from 1", 0, 0, plain(rowNumber)),
-		"rank":         define("", "The position of the first row that ties with this one, from 1", 0, 0, plain(rank(false))),
-		"dense_rank":   define("", "As rank, but with no gaps after ties", 0, 0, plain(rank(true))),
-		"had_changed":  define("ignoreNull, x, …", "True on the first row, and when any x differs from the one before", 2, scalar.Variadic, bindHadChanged),
-		ChangedColumn:  define("ignoreNull, x", "x when it has changed; otherwise the column is left out", 2, 2, bindChangedColumn),
-		ChangedColumns: define("prefix, ignoreNull, x, …", "A column for each x that has changed", 3, scalar.Variadic, bindChangedColumns),
-		"hysteresis":   define("x, enter, exit [, initial]", "True from when x reaches enter until it reaches exit", 3, 4, plain(hysteresis)),
-		"latch":        define("set, reset [, setWins]", "True from set until reset", 2, 3, bindLatch),
-		"held_for":     define("condition", "Seconds for which the condition has been true on every row", 1, 1, bindHeldFor),
-		"deadband":     define("x, band", "True on the first x, and when x is at least band from the last for which it was true", 2, 2, plain(deadband)),
-		"increase":     define("x [, modulus]", "How much a counter has grown since the row before, through small dips, stray zeros, restarts and wraps", 1, 2, bindIncrease),
-		"rate":         define("x", "The change of x per second since the row before", 1, 1, ordered(rate)),
-		"sustained":    define("condition, span", "True once, when the condition has held for span", 2, 2, bindSustained),
+		"lag":            define("x [, offset [, default [, ignoreNull]]]", "The value so many rows back, not counting NULLs", 1, 4, bindLag),
+		"latest":         define("x [, default]", "The newest value that is not NULL", 1, 2, plain(latest)),
+		"row_number":     define("", "The row's position in its partition, from 1", 0, 0, plain(rowNumber)),
+		"rank":           define("", "The position of the first row that ties with this one, from 1", 0, 0, plain(rank(false))),
+		"dense_rank":     define("", "As rank, but with no gaps after ties", 0, 0, plain(rank(true))),
+		"had_changed":    define("ignoreNull, x, …", "True on the first row, and when any x differs from the one before", 2, scalar.Variadic, bindHadChanged),
+		ChangedColumn:    define("ignoreNull, x", "x when it has changed; otherwise the column is left out", 2, 2, bindChangedColumn),
+		ChangedColumns:   define("prefix, ignoreNull, x, …", "A column for each x that has changed", 3, scalar.Variadic, bindChangedColumns),
+		"hysteresis":     define("x, enter, exit [, initial]", "True from when x reaches enter until it reaches exit", 3, 4, plain(hysteresis)),
+		"latch":          define("set, reset [, setWins]", "True from set until reset", 2, 3, bindLatch),
+		"held_for":       define("condition", "Seconds for which the condition has been true on every row", 1, 1, bindHeldFor),
+		"deadband":       define("x, band", "True on the first x, and when x is at least band from the last for which it was true", 2, 2, plain(deadband)),
+		"increase":       define("x [, modulus]", "How much a counter has grown since the row before, through small dips, stray zeros, restarts and wraps", 1, 2, bindIncrease),
+		"rate":           define("x", "The change of x per second since the row before", 1, 1, ordered(rate)),
+		"last_hit_count": define("[condition]", "Number of earlier rows for which the condition held or, with none, that passed WHERE", 0, 1, bindHits),
+		"last_hit_time":  define("[condition]", "The time of the last such row, or NULL", 0, 1, bindHits),
+		"sustained":      define("condition, span", "True once, when the condition has held for span", 2, 2, bindSustained),
 	}
 	for name, noun := range map[string]string{"sum": "sum", "count": "count", "avg": "mean", "min": "minimum", "max": "maximum"} {
 		all["acc_"+name] = define("x [, start [, reset]]", "Running "+noun+", from start until reset", 1, 3, bindAccumulation)
@@ -106,7 +108,7 @@ func Is(name string) bool {
 		return function.GetType() == functions.TypeAnalytical || keepsState && !aggregate.Is(name)
 	}
 	if bare, isEKuipers := strings.CutPrefix(name, syntax.EKuiperPrefix); isEKuipers {
-		_, countsHits := HitFunctions[bare]
+		_, countsHits := hitFunctions[bare]
 		return countsHits || ekuiperFunctions[bare].rule != nil
 	}
 	_, found := builtins[name]
@@ -128,8 +130,8 @@ func Bind(call *syntax.Call, names Names) *Function {
 		return f
 	}
 	if bare, isEKuipers := strings.CutPrefix(call.Name, syntax.EKuiperPrefix); isEKuipers {
-		if givesTime, countsHits := HitFunctions[bare]; countsHits {
-			f.bindHits(call, givesTime, names)
+		if _, countsHits := hitFunctions[bare]; countsHits {
+			bindHits(f, call, names)
 		} else {
 			f.bindEKuiper(call, ekuiperFunctions[bare], names)
 		}
@@ -226,9 +228,12 @@ func bindChangedColumn(f *Function, call *syntax.Call, names Names) {
 	if IsStar(call.Args[1]) {
 		syntax.RefuseWithHint(call.Args[1].Pos(), "use "+ChangedColumns, "%s gives one column", call.Name)
 	}
-	f.args, f.rule = names.BindAll(call.Args[1:]), changedColumn(flag(call, 0, "ignoreNull"))
+	f.args, f.rule = names.BindAll(call.Args[1:]), changedColumn(flag(call, 0, "ignoreNull"), startsFromNull(call))
 	f.leavesOut = true
 }
+
+// startsFromNull reports whether a call comes of eKuiper's changed_cols, to which a first value that is NULL is no change.
+func startsFromNull(call *syntax.Call) bool { return call.ArgNames != nil }
 
 // CheckChangedColumns checks a call of changed_cols, and returns its prefix.
 func CheckChangedColumns(call *syntax.Call) string {
@@ -243,7 +248,7 @@ func CheckChangedColumns(call *syntax.Call) string {
 
 // bindChangedColumns takes * alone: the planner makes a changed_col of each other argument.
 func bindChangedColumns(f *Function, call *syntax.Call, names Names) {
-	f.args, f.rule = []eval.Func{names.row(call.Args[2])}, changedFields(CheckChangedColumns(call), flag(call, 1, "ignoreNull"))
+	f.args, f.rule = []eval.Func{names.row(call.Args[2])}, changedFields(CheckChangedColumns(call), flag(call, 1, "ignoreNull"), startsFromNull(call))
 	f.Growth = "the names of its fields"
 }
 

@@ -12,10 +12,10 @@ import (
 
 // The rules here remember values in their key form, in which those of one group are equal.
 
-func changedColumn(ignoreNull bool) rule {
+func changedColumn(ignoreNull, fromNull bool) rule {
 	return func(in *input, memory, next []byte) (value.Value, []byte) {
 		x := in.args[0]
-		if ignoreNull && x.IsNull() {
+		if x.IsNull() && (ignoreNull || fromNull && len(memory) == 0) {
 			return value.Absent, append(next, memory...)
 		}
 		next = in.env.Keyer.Append(next, x)
@@ -51,14 +51,14 @@ func hadChanged(ignoreNull bool, isRow []bool) rule {
 	}
 }
 
-func changedFields(prefix string, ignoreNull bool) rule {
+func changedFields(prefix string, ignoreNull, fromNull bool) rule {
 	return func(in *input, memory, next []byte) (value.Value, []byte) {
 		f, arena := &in.fields, &in.env.Arena
 		f.compare(in, in.args[0], memory, ignoreNull, true)
 		slices.SortFunc(f.all, func(a, b field) int { return a.position - b.position })
 		mark, out := arena.Mark(), append(arena.Buf, '{')
 		for _, member := range f.all {
-			if member.changed {
+			if member.changed && (!fromNull || member.wasKnown || !member.value.IsNull()) {
 				f.key = append(append(f.key[:0], prefix...), member.name...)
 				out = append(in.env.JSON.Append(append(jsonrow.AppendText(out, value.View(f.key)), ':'), member.value), ',')
 			}
@@ -69,10 +69,10 @@ func changedFields(prefix string, ignoreNull bool) rule {
 }
 
 type field struct {
-	name     string
-	value    value.Value
-	position int
-	changed  bool
+	name              string
+	value             value.Value
+	position          int
+	changed, wasKnown bool
 }
 
 // fields is the scratch space for comparing whole rows.
@@ -122,7 +122,7 @@ func (f *fields) compare(in *input, row value.Value, before []byte, ignoreNull, 
 		}
 		if !ignoreNull || !member.value.IsNull() {
 			f.key = in.env.Keyer.Append(value.Recycle(f.key), member.value)
-			member.changed, known = !bytes.Equal(f.key, known), f.key
+			member.changed, member.wasKnown, known = !bytes.Equal(f.key, known), known != nil, f.key
 		}
 		if known != nil {
 			f.put(value.Bytes(member.name), known)

@@ -2,30 +2,65 @@ package analytic
 
 import (
 	"github.com/weirsql/weir/engine/internal/eval"
+	"github.com/weirsql/weir/engine/internal/scalar"
 	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
-// HitFunctions tell of the earlier rows for which a condition has held. Each is true here if it gives the time of the
-// latest, and false if it gives their number. A call names one with syntax.EKuiperPrefix, and has three arguments:
-// the condition, which may read eval.Env.Hits, the time of the row, and what stands for the time before any hit.
-var HitFunctions = map[string]bool{"last_hit_count": false, "last_hit_time": true, "last_agg_hit_count": false, "last_agg_hit_time": true}
+// hitFunctions tell of the earlier rows for which a condition, their first argument, has held. Each is true here if it
+// gives the time of the latest, and false if it gives their number. eKuiper's have the row's time as a second argument.
+var hitFunctions = map[string]bool{"last_hit_count": false, "last_hit_time": true, "last_agg_hit_count": false, "last_agg_hit_time": true}
 
-func (f *Function) bindHits(call *syntax.Call, givesTime bool, names Names) {
-	holds := names.Bind(call.Args[0])
+// AwaitsCondition reports whether e is a call such as last_hit_count(), which has yet to be given the condition that it follows.
+func AwaitsCondition(e syntax.Expr) bool {
+	call, isCall := e.(*syntax.Call)
+	if !isCall || len(call.Args) > 0 || !Is(call.Name) || scalar.IsUsers(call.Name) {
+		return false
+	}
+	_, found := hitFunctions[call.WrittenName()]
+	return found
+}
+
+// mostAwaiting bounds the calls in a condition that each get a copy of it.
+const mostAwaiting = 32
+
+// SeenFromInside returns a copy of a condition, for a call that stands in it to follow.
+// In the copy, the calls that await the condition read the state of the call that has it.
+func SeenFromInside(condition syntax.Expr) syntax.Expr {
+	calls := 0
+	return syntax.RewriteUp(syntax.Clone(condition), func(e syntax.Expr) syntax.Expr {
+		if !AwaitsCondition(e) {
+			return e
+		}
+		calls++
+		if calls > mostAwaiting {
+			syntax.Refuse(e.Pos(), "the condition passes the limit of %d calls of last_hit_count and its kin", mostAwaiting)
+		}
+		if hitFunctions[e.(*syntax.Call).WrittenName()] {
+			return &syntax.Call{Span: e.Pos(), Name: syntax.EKuiperPrefix + scalar.LatestHit}
+		}
+		return &syntax.Call{Span: e.Pos(), Name: syntax.EKuiperPrefix + scalar.HitsSoFar}
+	})
+}
+
+func bindHits(f *Function, call *syntax.Call, names Names) {
+	if len(call.Args) == 0 {
+		syntax.RefuseWithHint(call.Span, "give it one, as in "+call.Name+"(t > 30)", "outside WHERE, %s needs a condition", call.Name)
+	}
+	holds, givesTime := names.Condition(call.Args[0]), hitFunctions[call.WrittenName()]
 	f.args = names.BindAll(call.Args[1:])
 	f.rule = func(in *input, memory, next []byte) (value.Value, []byte) {
 		latest, count := nextFold(memory)
-		if count == 0 {
-			latest = in.args[1]
+		now := value.ZonedTime(in.time, in.env.Zone)
+		if len(in.args) > 0 { // eKuiper's count milliseconds, from 0
+			now, latest = in.args[0], value.Int(latest.Int())
 		}
 		in.env.Hits = eval.Hits{Count: count, Latest: latest}
-		if holds(in.env).IsTrue() {
-			next = appendFold(next, in.args[0], count+1)
+		if holds(in.env) {
+			next = appendFold(next, now, count+1)
 		} else {
 			next = append(next, memory...)
 		}
-		in.env.Hits = eval.Hits{}
 		if givesTime {
 			return latest, next
 		}

@@ -228,7 +228,7 @@ func givesColumns(e syntax.Expr) bool {
 }
 
 func isAggregate(call *syntax.Call) bool {
-	name := strings.TrimPrefix(call.WrittenName(), "inc_")
+	name := call.WrittenName()
 	return call.Over == nil && (aggregate.Is(syntax.EKuiperPrefix+name) || aggregate.Is(name))
 }
 

@@ -54,7 +54,7 @@ type rewriting struct {
 var refused = map[string]struct{ cause, hint string }{
 	"delay": {
 		"it stops the whole rule while it waits, and a query here never sleeps",
-		"to send each row a second later, write GROUP BY SLIDINGWINDOW(ms, 0, 1000), or put RuleGo's delay node after the query",
+		"select its second argument and, if the results must wait, put RuleGo's delay node after the query",
 	},
 	"get_keyed_state": {
 		"it reads eKuiper's own store of external state, which Weir does not have",

@@ -3,6 +3,7 @@ package dialect
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/weirsql/weir/engine/internal/syntax"
 )
@@ -46,6 +47,9 @@ func (r *rule) named(item syntax.Item) syntax.Item {
 		item.Omit = syntax.OmitMissing
 	default:
 		item.Omit = syntax.OmitNull
+	}
+	if call, isCall := item.Expr.(*syntax.Call); isCall && call.Script != nil && strings.EqualFold(item.Name, call.Script.Name) {
+		item.Name = call.Script.Name // which, unlike a built-in function's, keeps its letter case
 	}
 	item.Name, item.Alias, item.Replace = cmp.Or(item.Alias, item.Name), "", nil
 	return item

@@ -56,6 +56,7 @@ func (p *planner) block(q *syntax.Select, around surroundings) *rows {
 		planner: p, Select: q, around: around, options: p.inherit(around.options, q.Options),
 		windowed: needsGroups(q), analyzed: map[syntax.Expr]bool{}, spelledWhere: q.Where,
 	}
+	b.followWhere()
 	b.prepareWindow()
 	b.joinSubqueries()
 	if !q.WindowFirst {

@@ -90,16 +90,20 @@ func (b *block) addItem(parsed syntax.Item, name string, role flow.Role) {
 // expandChanges makes an item of each column that changed_cols may give.
 func (b *block) expandChanges(parsed syntax.Item, call *syntax.Call) {
 	prefix, args := analytic.CheckChangedColumns(call), call.Args[2:]
-	if parsed.Alias != "" {
+	if parsed.Alias != "" || call.ArgNames != nil && parsed.Name != call.Name {
 		syntax.RefuseWithHint(parsed.Span, "remove the alias", "%s names its own columns", call.Name)
 	}
-	uses := map[string]int{}
-	for _, arg := range args {
-		uses[b.shortName(arg)]++
+	uses, names := map[string]int{}, make([]string, len(args))
+	for i, arg := range args {
+		names[i] = b.shortName(arg)
+		if call.ArgNames != nil {
+			names[i] = call.ArgNames[2+i]
+		}
+		uses[names[i]]++
 	}
-	for _, arg := range args {
-		one := &syntax.Call{Span: call.Span, Name: analytic.ChangedColumn, Args: []syntax.Expr{call.Args[1], arg}, Over: call.Over}
-		name, role := b.shortName(arg), flow.Named
+	for i, arg := range args {
+		one := &syntax.Call{Span: call.Span, Name: analytic.ChangedColumn, Args: []syntax.Expr{call.Args[1], arg}, Over: call.Over, ArgNames: call.ArgNames}
+		name, role := names[i], flow.Named
 		if analytic.IsStar(arg) {
 			one.Name, one.Args, role = call.Name, []syntax.Expr{call.Args[0], call.Args[1], &syntax.Star{Span: arg.Pos()}}, flow.Star
 		} else if uses[name] > 1 {

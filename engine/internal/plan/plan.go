@@ -150,6 +150,8 @@ type planner struct {
 	// finishing has what must wait until the whole query has settled the streams' timing.
 	finishing []func()
 	memoCount int
+	// hidesClock is set if a call that has arguments may read the clock, or draw a number.
+	hidesClock bool
 	// early are the analytic calls before the window of the SELECT at work, and windowFirst is the query's SELECT if its window comes first.
 	early       *earlyCalls
 	windowFirst *block
@@ -171,6 +173,7 @@ func Build(sql string, settings Settings) *Plan {
 	output := p.output(results, tree.Changes)
 	p.bindPostponed()
 	p.CallsUsers = slices.ContainsFunc(tree.Called, scalar.IsUsers)
+	p.hidesClock = len(p.Scripts) > 0 || slices.ContainsFunc(tree.Called, p.mayHideClock)
 	p.checkEffects()
 	p.checkLookups()
 	p.Root = results.then(output)
@@ -215,9 +218,14 @@ func (p *planner) goesByTime() bool {
 	return p.Batch || p.Timed || p.Stateful || slices.ContainsFunc(p.Inputs, onEventTime)
 }
 
-// mayCallClock errs towards yes. Every built-in function that reads the clock, or draws a random number, takes no arguments.
+// mayHideClock reports whether a built-in function reads the clock or draws a number, though it has arguments.
+func (p *planner) mayHideClock(name string) bool {
+	return name == "array_shuffle" || name == "array_map" || p.Settings.Dialect == syntax.EKuiper && dialect.MayReadToday(name)
+}
+
+// mayCallClock errs towards yes. But for those of hidesClock, a function that reads the clock, or draws a random number, takes no arguments.
 func (p *planner) mayCallClock() bool {
-	return len(p.Scripts) > 0 || strings.Contains(p.canonical.String(), "()")
+	return p.hidesClock || strings.Contains(p.canonical.String(), "()")
 }
 
 // Streams returns the names of the streams, without those that fill tables.

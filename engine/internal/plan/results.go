@@ -90,7 +90,7 @@ func (b *block) addResults(r *results) {
 	}
 	b.then(&logical.Project{Columns: r.columns, Values: r.values})
 	selected := r.columns[:len(b.items)]
-	if slices.ContainsFunc(b.items, item.isChange) {
+	if slices.ContainsFunc(b.items, item.isChange) && !b.IsTranslated {
 		layout := logical.LayoutOf(selected)
 		b.then(&logical.Filter{Holds: func(env *eval.Env) bool { return !layout.IsEmpty(env.Row) }})
 	}

@@ -147,7 +147,7 @@ var (
 			bitand bitnot bitor bitxor date_diff day day_of_month day_of_year dayofweek dayofyear hex2dec hour indexof int json_length len length
 			minute month numbytes octet_length second sign to_seconds unix_timestamp weekofyear year
 			bit_field byte_length read_bits read_int read_uint count_if char_length position instr timestampdiff date_part quarter week dayofmonth
-			array_cardinality array_last_position day_of_week microsecond object_size tstamp`,
+			array_cardinality array_last_position day_of_week microsecond object_size tstamp last_hit_count`,
 		Number: `sum avg var vars var_pop var_samp stddev stddevs stddev_pop stddev_samp median percentile percentile_cont approx_percentile
 			time_weighted_avg time_where acc_avg acc_sum held_for increase rate abs acos asin atan atan2 ceil ceiling cos cosh exp float floor
 			ln log log10 log2 mod pow power rand read_float round sin sinh sqrt tan tanh trunc
@@ -156,7 +156,7 @@ var (
 			lower lpad ltrim md5 regexp_extract regexp_replace regexp_substr regexp_substring replace rpad rtrim sha1 sha256 sha512 split_part
 			string substr substring to_json trim upper url_decode url_encode listagg string_agg array_join concat_ws left right split_index
 			conv format_number sha384 crc32 newuuid compress decompress day_name month_name last_day from_days split_value reverse`,
-		Timestamp: "match_rowtime convert_tz now current_timestamp local_time local_timestamp timestampadd date_ceil to_timestamp to_timestamp_ltz date_calc",
+		Timestamp: "match_rowtime convert_tz now current_timestamp local_time local_timestamp timestampadd date_ceil to_timestamp to_timestamp_ltz date_calc last_hit_time",
 		Array: `collect deduplicate array_distinct array_except array_intersect array_remove array_union split array_agg topk topkdistinct
 			first_n last_n array_append array_concat array_reverse array_slice array_sort object_keys object_values keys values
 			array_create array_flatten array_map array_shuffle items obj_to_kvpair_array repeat sequence`,
