@@ -40,7 +40,7 @@ type scope struct {
 	// column is the place of the item in SELECT, or -1 in any other clause. owner is the alias of that item, or nil.
 	column int
 	owner  *alias
-	// perRow is set where an aggregate cannot be meant: inside another, or in GROUP BY.
+	// perRow is set where one row is read: inside an aggregate, in WHERE or in GROUP BY.
 	perRow bool
 	depth  int
 }
@@ -70,7 +70,7 @@ func (r *rule) expandAliases() {
 	items, keys := r.Items, r.GroupBy
 	r.Items, r.GroupBy = nil, nil
 	for _, place := range r.Places() {
-		*place = x.rewrite(*place, scope{column: -1, perRow: *place == r.Where && x.hidesAggregated(r.Where)})
+		*place = x.rewrite(*place, scope{column: -1, perRow: *place == r.Where})
 	}
 	for i, key := range keys {
 		keys[i] = x.rewrite(key, scope{column: -1, perRow: true})
@@ -91,16 +91,6 @@ func (x *expansion) declare(item *syntax.Item, place int) {
 		a.readsItself = a.readsItself || isName && name == item.Alias
 	})
 	x.byName[item.Alias], x.byFoldedName[strings.ToLower(item.Alias)] = a, a
-}
-
-// hidesAggregated reports whether a condition reads t, where SELECT has such as avg(t) AS t. Only the field can be meant.
-func (x *expansion) hidesAggregated(condition syntax.Expr) (found bool) {
-	syntax.Walk(condition, func(e syntax.Expr) {
-		if name, _, isName := x.nameIn(e); isName && x.byName[name] != nil {
-			found = found || x.byName[name].readsItself && x.byName[name].aggregates
-		}
-	})
-	return found
 }
 
 // nameIn returns the name that e starts with and the steps after it, if e is a path with no stream before it.
@@ -150,6 +140,7 @@ func refuseDeepAliases(at syntax.Span) {
 
 // resolve returns what a path means. An alias hides a field, except in its own expression. A column
 // before the alias reads the field of that name where there is one, unless the alias only renames another.
+// Beside avg(t) AS t, what reads one row can only mean the field.
 func (x *expansion) resolve(path *syntax.Path, name string, rest []syntax.Step, at scope) syntax.Expr {
 	a := x.byName[name]
 	if a == nil && at.column < 0 {
@@ -160,7 +151,7 @@ func (x *expansion) resolve(path *syntax.Path, name string, rest []syntax.Step, 
 	}
 	x.expand(a, at.depth)
 	comesFirst := at.column >= 0 && at.column < a.place && !a.isField
-	if at.perRow && a.aggregates || comesFirst && (a.readsItself || x.declares(name)) {
+	if at.perRow && a.aggregates && (a.readsItself || comesFirst) || comesFirst && (a.readsItself || x.declares(name)) {
 		return path
 	}
 	x.repeated += a.size

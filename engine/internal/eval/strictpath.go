@@ -19,6 +19,8 @@ func (b Binder) strictSteps(base Func, steps []syntax.Step) Func {
 			base = memberOfEach(base, name)
 		case isKey:
 			base = strictMember(base, name)
+		case isSlice && bounds.OfMembers:
+			base, isSliced = memberValues(base), true
 		case isSlice:
 			base, isSliced = b.strictSlice(base, bounds), true
 		default:
@@ -42,7 +44,7 @@ func strictMember(base Func, name string) Func {
 	}
 }
 
-// memberOfEach gives the array of one member of each element of a slice.
+// memberOfEach gives the array of one member of each element of a slice that has it.
 func memberOfEach(slice Func, name string) Func {
 	return func(env *Env) value.Value {
 		array := slice(env)
@@ -51,8 +53,24 @@ func memberOfEach(slice Func, name string) Func {
 		}
 		draft := append(env.Draft(), '[')
 		for c := jsonrow.Open(array, &env.Arena); c.More(); {
-			member, _ := jsonrow.Member(c.Value(), name, &env.Arena)
-			draft = append(env.JSON.Append(draft, member), ',')
+			if member, found := jsonrow.Member(c.Value(), name, &env.Arena); found {
+				draft = append(env.JSON.Append(draft, member), ',')
+			}
+		}
+		return env.KeepArray(draft)
+	}
+}
+
+func memberValues(base Func) Func {
+	return func(env *Env) value.Value {
+		object := base(env)
+		if object.Kind() != value.KindObject {
+			return value.Null
+		}
+		draft := append(env.Draft(), '[')
+		for c := jsonrow.Open(object, &env.Arena); c.More(); {
+			c.Name()
+			draft = append(append(draft, c.Raw()...), ',')
 		}
 		return env.KeepArray(draft)
 	}
@@ -108,12 +126,13 @@ func (b Binder) strictSlice(base Func, bounds *syntax.Slice) Func {
 	if bounds.To != nil {
 		to = b.Bind(bounds.To)
 	}
+	mayBeEmpty := bounds.From == nil
 	return func(env *Env) value.Value {
 		array := base(env)
 		if array.IsNull() {
 			return value.Null
 		}
-		start, ok := env.position(array, from(env), false)
+		start, ok := env.position(array, from(env), mayBeEmpty)
 		end := int64(math.MaxInt64)
 		if ok && to != nil {
 			end, ok = env.position(array, to(env), true)

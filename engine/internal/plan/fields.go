@@ -188,7 +188,7 @@ func (d *decoded) source(alias string, row *typed.Expr) *source {
 		check = func(names []string) *typed.Expr { return typedMember(row, d.typing, names) }
 	}
 	return &source{
-		alias: alias, shape: d.shape, timeUnit: noTime, readSpare: read, check: check,
+		alias: alias, shape: d.shape, timeUnit: noTime, readSpare: read, check: check, hasMeta: d.typing != nil,
 		read:  func(names []string, _ syntax.Span) eval.Func { return read(names) },
 		has:   func([]string) presence { return maybe },
 		place: func(names []string) *census.Place { return d.path(names).place },

@@ -72,7 +72,7 @@ func (s *source) checkMeta(path *syntax.Path) {
 	if len(leadingNames(path)) > 1 {
 		syntax.Refuse(path.Steps[1].Span, "a value of the metadata is text, and has no fields")
 	}
-	if !s.isStream {
+	if !s.isStream && !s.hasMeta {
 		syntax.RefuseWithHint(path.Span, "select it, with an alias, where the stream is read", "only a stream's own rows have metadata")
 	}
 }

@@ -25,6 +25,8 @@ type source struct {
 	alias string
 	// isStream is set for a stream, and isSubquery for a subquery.
 	isStream, isSubquery bool
+	// hasMeta is set for a table whose rows may have metadata, as those of a stream do.
+	hasMeta bool
 	// isHidden is set for the table of an IN, which no name can read.
 	isHidden bool
 	// leads is set for a source that gives a bare name ahead of those before it.

@@ -81,9 +81,14 @@ func (p *parser) ekuiperSteps(path *Path) {
 	depth := p.depth
 	for ; p.token.is(".", "[", "->"); p.deeper() {
 		switch opening := p.token; {
-		case opening.is("[") && p.peek().is("]"):
-			p.expect("[", "]")
+		case opening.is("[") && p.peek().is("]", "*"):
+			p.next()
+			p.accept("*")
+			p.expect("]")
 			path.Steps = append(path.Steps, Step{Span: p.since(opening.Start), Index: &Slice{Span: opening.Span}})
+		case opening.is("->") && p.peek().is("*"):
+			p.expect("->", "*")
+			path.Steps = append(path.Steps, Step{Span: p.since(opening.Start), Index: &Slice{Span: opening.Span, OfMembers: true}})
 		case opening.is(".") && p.peek().is("*") && len(path.Steps) == 1 && path.Base == nil:
 			p.expect(".", "*")
 			path.Steps = append(path.Steps, Step{Span: p.previous.Span, Index: &Star{p.previous.Span}})

@@ -199,6 +199,8 @@ type (
 	Slice struct {
 		Span
 		From, To Expr
+		// OfMembers is set for eKuiper's ->*, which gives the values of an object.
+		OfMembers bool
 	}
 	// Edit is the object X without the members Except, and with each of Names set to one of Values.
 	Edit struct {

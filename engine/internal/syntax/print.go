@@ -178,6 +178,10 @@ func (p *printer) expr(e Expr) {
 	case *Call:
 		p.call(e)
 	case *Slice:
+		if e.OfMembers {
+			p.text("*")
+			return
+		}
 		p.operand("", e.From)
 		p.text(":")
 		p.operand("", e.To)
