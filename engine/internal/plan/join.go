@@ -217,7 +217,7 @@ func (j *joining) planTable(table Table) {
 
 // tableInput adds the stream that fills a table, and returns the paths of the table's key.
 func (j *joining) tableInput(key []string, rows *decoded) (_ *Input, paths []*syntax.Path) {
-	input := &Input{Scan: logical.Scan{Name: j.Source.Name, IsTable: true, Shape: rows.shape, Source: rows.number}}
+	input := &Input{Scan: logical.Scan{Name: j.Source.Name, IsTable: true, Shape: rows.shape, Source: rows.number, ReadMeta: rows.metaReader()}}
 	j.Inputs = append(j.Inputs, input)
 	for _, field := range key {
 		path := FieldPath(field)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/weirsql/weir/engine/internal/dialect"
 	"github.com/weirsql/weir/engine/internal/jsonrow"
 	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/typed"
@@ -25,6 +26,14 @@ func (b *block) decodedAs(name string, typing *syntax.Typing) *decoded {
 	b.spell("typing %q", describeTyping(typing, typing.Fields))
 	b.finishing = append(b.finishing, func() { d.shape.SetSchema(schema) })
 	return d
+}
+
+// metaReader returns the ReadMeta of a scan. Where rows have types, so does their metadata.
+func (d *decoded) metaReader() func(key, text string, arena *value.Arena) value.Value {
+	if d.typing == nil {
+		return nil
+	}
+	return dialect.MetaValue
 }
 
 func rowType(declared syntax.DeclaredType) *jsonrow.Type {

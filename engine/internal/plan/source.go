@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/weirsql/weir/engine/internal/census"
-	"github.com/weirsql/weir/engine/internal/dialect"
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/join"
@@ -214,9 +213,7 @@ func (b *block) stream(from syntax.Source) *relation {
 	}
 	rows := b.decodedAs(from.Name, from.Typing)
 	input := &Input{Scan: logical.Scan{Name: from.Name, Shape: rows.shape, Source: rows.number, Rows: values}, options: b.options}
-	if b.IsTranslated {
-		input.ReadMeta = dialect.MetaValue
-	}
+	input.ReadMeta = rows.metaReader()
 	b.Inputs = append(b.Inputs, input)
 	row := &typed.Expr{Kind: typed.Stream, Op: from.Name}
 	r := b.newRelation(feed{node: &logical.Node{Op: &input.Scan}, inputs: []*Input{input}}, rows.source(from.Alias, row))
