@@ -15,7 +15,6 @@ import (
 	"github.com/rulego/rulego/api/types"
 
 	"github.com/weirsql/weir/host/variables"
-	rulechain "github.com/weirsql/weir/internal/rulehost/chain"
 	"github.com/weirsql/weir/internal/secret"
 	"github.com/weirsql/weir/internal/statedir"
 )
@@ -61,20 +60,6 @@ func (f *Folder) StatePath(name string) string { return f.state.Path(name) }
 // SourceFolder returns where one of Weir's endpoints keeps its position, unless it has a stateDir.
 func (f *Folder) SourceFolder(chain, endpoint string) string {
 	return filepath.Join(f.host.data, statedir.Escape(chain), statedir.Escape(endpoint)+".source")
-}
-
-// EndSession makes a running endpoint, when it next stops, have its server drop what that keeps for it, such as an MQTT session.
-func (f *Folder) EndSession(chain, endpoint string) {
-	f.changing.Lock()
-	defer f.changing.Unlock()
-	for _, e := range f.host.endpoints {
-		if e.chain != chain {
-			continue
-		}
-		if running, ok := f.Pool().Get(e.engineID); ok {
-			rulechain.EndSession(running, endpoint)
-		}
-	}
 }
 
 // Close stops the chains, as [Host.Stop] does.

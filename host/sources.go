@@ -97,7 +97,7 @@ func (h *Host) awaitSources(earlier int) {
 	var waiting []string
 	for _, e := range h.endpoints {
 		if e.number > earlier {
-			waiting = append(waiting, e.engineID)
+			waiting = append(waiting, e.chain) // under which its figures are
 		}
 	}
 	for _, chain := range h.chains {

@@ -87,6 +87,7 @@ func TestProcess(t *testing.T) {
 		"an outage across a restart":              checkAnOutageAcrossARestart,
 		"a stop that loses results fails":         checkAStopThatLosesResults,
 		"dead letters":                            checkDeadLetters,
+		"serve has eKuiper's API":                 checkServeHasEKuipersAPI,
 		"serve outlives a kill":                   checkServeOutlivesAKill,
 		"the demo, over TLS":                      checkTheDemoOverTLS,
 		"metrics and health":                      checkListen,

@@ -71,6 +71,10 @@ var (
 		choice("bodyType", "The type of their body.", "json", "text", "form", "none"), optional("headers", noMembers, "Their headers."),
 		optional("timeout", "5s", "How long one may take."), optional("oauth", noMembers, "How to get and refresh a token."),
 	}
+	points = []key{
+		required("measurement", "", "The measurement."), optional("tags", noMembers, "The points' tags, or templates of them."),
+		optional("tsFieldName", "", "The column of their time."), choice("precision", "The unit of that time.", "ms", "s", "us", "ns"),
+	}
 	messageType = choice("messageType", "Whether an event is wrapped in a request.", "event", "request")
 	rowKind     = optional("rowkindField", "", "The column that says insert, update, upsert or delete.")
 )
@@ -88,9 +92,10 @@ var sources = map[string]connector{
 		choice("fileType", "How the file holds its rows.", "json", "csv", "lines"), optional("path", "data", "The folder."),
 		optional("hasHeader", false, "The first line of CSV names the columns."), optional("columns", noNames, "The names of CSV's columns."),
 	}},
+	"zmq":       {label: "ZeroMQ", description: "Subscribes to a ZeroMQ publisher.", dataSource: "The topic.", own: []key{required("server", "tcp://127.0.0.1:5563", "The publisher.")}},
 	"memory":    {label: "Memory", description: "Reads what other rules give to a memory sink.", dataSource: "A topic filter.", isLookup: true},
 	"websocket": {label: "WebSocket", description: "Takes messages as a WebSocket client or server.", dataSource: "The path.", connection: websocket},
-	"simulator": {label: "Simulator", description: "Gives some rows in turn.", own: []key{
+	"simulator": {label: "Simulator", description: "Gives some rows in turn.", isLookup: true, own: []key{
 		optional("data", []any{}, "The rows."), optional("interval", "1s", "The time between two."), optional("loop", true, "Starts again after the last."),
 	}},
 	"neuron":   {label: "Neuron", description: "Takes the readings of a Neuron gateway.", connection: neuron},
@@ -132,13 +137,12 @@ var sinks = map[string]connector{
 	"kafka": {label: "Kafka", description: "Writes results to a topic of Kafka.", connection: kafka, own: []key{
 		required("topic", "", "The topic."), optional("key", "", "The records' key, or a template of it."), optional("headers", noMembers, "Their headers."),
 	}},
+	"influx": {label: "InfluxDB 1", description: "Writes results as points.", connection: slices.Concat([]key{
+		required("addr", "http://127.0.0.1:8086", "The server."),
+	}, login, tls), own: slices.Concat([]key{required("database", "", "The database.")}, points)},
 	"influx2": {label: "InfluxDB 2", description: "Writes results as points.", connection: slices.Concat([]key{
 		required("addr", "http://127.0.0.1:8086", "The server."), optional("token", "", "A token that may write."),
-	}, tls), own: []key{
-		required("org", "", "The organization."), required("bucket", "", "The bucket."), required("measurement", "", "The measurement."),
-		optional("tags", noMembers, "The points' tags, or templates of them."), optional("tsFieldName", "", "The column of their time."),
-		choice("precision", "The unit of that time.", "ms", "s", "us", "ns"),
-	}},
+	}, tls), own: slices.Concat([]key{required("org", "", "The organization."), required("bucket", "", "The bucket.")}, points)},
 	"redis": {label: "Redis", description: "Stores results under keys of Redis.", connection: redisKeys, own: []key{
 		optional("db", 0, "The number of the database."), optional("key", "", "The key."), optional("field", "", "The column that holds the key."),
 		choice("keyType", "multiple stores each column under its own name.", "single", "multiple"), choice("dataType", "What a key holds.", "string", "list"),

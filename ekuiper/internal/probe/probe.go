@@ -51,7 +51,7 @@ type attempt struct {
 
 var attempts = map[string]func(attempt, context.Context) error{
 	"mqtt": attempt.mqtt, "edgex": attempt.edgex, "redis": attempt.redis, "redissub": attempt.redis, "redispub": attempt.redis,
-	"sql": attempt.sql, "kafka": attempt.kafka, "influx2": attempt.influx, "nng": attempt.nng, "neuron": attempt.nng,
+	"sql": attempt.sql, "kafka": attempt.kafka, "influx": attempt.influx, "influx2": attempt.influx, "nng": attempt.nng, "neuron": attempt.nng,
 	"websocket": attempt.websocket, "httppush": attempt.listen,
 }
 

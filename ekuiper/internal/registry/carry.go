@@ -11,6 +11,8 @@ import (
 	"github.com/weirsql/weir/ekuiper/internal/logs"
 	"github.com/weirsql/weir/ekuiper/internal/store"
 	"github.com/weirsql/weir/ekuiper/internal/translate"
+	"github.com/weirsql/weir/internal/hub"
+	"github.com/weirsql/weir/internal/rulehost/chain"
 )
 
 func (s step) rule() *Rule { return cmp.Or(s.next, s.former) }
@@ -134,6 +136,7 @@ func (r *Registry) changeChains(s step) error {
 		}
 	}
 	if err == nil && s.whileStopped != nil {
+		defer hub.BeginChange([]string{id})() // so that posts wait for the chain to be back
 		err = r.pause(id, s.whileStopped)
 	}
 	switch {
@@ -208,8 +211,8 @@ func (r *Registry) write(id string, wanted *definition, isEnabled bool) error {
 }
 
 func (r *Registry) setEnabled(id string, isEnabled bool) error {
-	return r.Folder.Change(id, func(chain *types.RuleChain) error {
-		chain.RuleChain.Disabled = !isEnabled
+	return r.Folder.Change(id, func(stored *types.RuleChain) error {
+		stored.RuleChain.Disabled = !isEnabled
 		return nil
 	})
 }
@@ -242,8 +245,8 @@ func (r *Registry) endSessions(s step) {
 			return next.Reader == source.Reader && next.Endpoint == source.Endpoint
 		}
 		goesOn := r.isRead(source.Reader) || s.next != nil && s.next.record.Runs && slices.ContainsFunc(s.next.Plan.Sources, isSame)
-		if !goesOn && !source.KeepsSession {
-			r.Folder.EndSession(source.Reader, source.Endpoint)
+		if running, runs := r.Folder.Pool().Get(source.Reader); runs && !goesOn && !source.KeepsSession {
+			chain.EndSession(running, source.Endpoint)
 		}
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/weirsql/weir/components/metrics"
 	"github.com/weirsql/weir/ekuiper/internal/catalog"
 	"github.com/weirsql/weir/ekuiper/internal/translate"
-	"github.com/weirsql/weir/host"
 	"github.com/weirsql/weir/internal/secret"
 )
 
@@ -100,7 +99,11 @@ func (f *Figures) sample(query metrics.Node, now time.Time) (isIdle bool) {
 }
 
 func sourceOf(pool types.RuleEnginePool, s translate.Source) metrics.Source {
-	return find(host.SourcesOf(pool, s.Reader), s.Endpoint, func(s metrics.Source) string { return s.ID })
+	reader, runs := pool.Get(s.Reader)
+	if !runs {
+		return metrics.Source{}
+	}
+	return find(weir.Sources(reader), s.Endpoint, func(s metrics.Source) string { return s.ID })
 }
 
 // Update reads all the figures, if the rule's chain runs.

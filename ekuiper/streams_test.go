@@ -1,0 +1,79 @@
+package ekuiper
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestStreamsAndTables(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	const typed = `create stream typed (a bigint DEFAULT 3, l array(struct(p float))) WITH (datasource="t", shared="true", conf_key="k", version="2")`
+	assert.Equal(t, "Stream typed is created.", s.do("POST /streams", object{"sql": typed}))
+	s.declare(`CREATE STREAM passing () WITH (DATASOURCE="t", TEMP="true")`)
+	s.do("POST /tables", object{"sql": `CREATE TABLE recent () WITH (TYPE="memory", DATASOURCE="r", RETAIN_SIZE="2")`})
+	s.do("POST /tables", object{"sql": `CREATE TABLE names () WITH (TYPE="memory", DATASOURCE="n", KIND="lookup", KEY="id")`})
+	s.do("PUT /tables/names", object{"sql": `CREATE TABLE names (id bigint) WITH (TYPE="memory", DATASOURCE="n", KIND="lookup", KEY="id")`})
+	assert.Equal(t, "passing\ntyped", s.do("POST /streams", object{"sql": "SHOW STREAMS"}))
+	s.refuses("POST /rules", s.rule("r", "SELECT * FROM passing"), http.StatusBadRequest, "can only be used by temp rules")
+
+	s.restart()
+	for path, want := range map[string]string{
+		"/streams":                `["typed"]`,
+		"/streamdetails":          `[{"name":"typed","type":"mqtt","format":"json"}]`,
+		"/tables":                 `["names","recent"]`,
+		"/tables?kind=lookup":     `["names"]`,
+		"/tabledetails?kind=scan": `[{"name":"recent","type":"memory","format":"json"}]`,
+		"/tables/recent":          `{"Name":"recent","StreamFields":null,"Options":{"type":"memory","datasource":"r","retainSize":2},"StreamType":1,"Statement":null}`,
+		"/tables/names/schema":    `{"id":{"type":"bigint","index":0}}`,
+		"/streams/typed": `{"Name":"typed","StreamType":0,"Statement":null,"Options":{"datasource":"t","shared":true,"confKey":"k","version":"2"},"StreamFields":[
+			{"Name":"a","FieldType":"bigint","DefaultClause":"3"},
+			{"Name":"l","FieldType":{"Type":"array","ElementType":{"Type":"struct","Fields":[{"Name":"p","FieldType":"float"}]}}}]}`,
+		"/streams/typed/schema": `{"a":{"type":"bigint","default":"3","index":0},
+			"l":{"type":"array","index":0,"items":{"type":"struct","index":0,"properties":{"p":{"type":"float","index":0}}}}}`,
+	} {
+		assert.JSONEq(t, want, s.do("GET "+path), path)
+	}
+	assert.Contains(t, s.do("POST /streams", object{"sql": "DESCRIBE STREAM typed"}), "a\tbigint\tDEFAULT\t3\nl\tarray(struct(p float))\n\nCONF_KEY: k\n")
+
+	s.refuses("POST /streams", object{"sql": typed}, http.StatusBadRequest, `{"error":3000,"message":"Stream command error: Create stream fails: Item typed already exists."}`)
+	s.refuses("PUT /streams/typed", object{"sql": typed}, http.StatusBadRequest, "already exists with version (2)")
+	s.refuses("PUT /streams/typed", object{"sql": `create stream typed () WITH (version="3")`}, http.StatusBadRequest, "SHARED option")
+	s.refuses("PUT /streams/typed", object{"sql": pushed("other")}, http.StatusBadRequest, "must update the typed source")
+	s.refuses("PUT /streams/recent", object{"sql": pushed("recent")}, http.StatusBadRequest, "it is a table")
+	s.refuses("GET /streams/recent", nil, http.StatusBadRequest, "stream recent is not found")
+	s.refuses("DELETE /streams/recent", nil, http.StatusNotFound, `"error":1002`)
+	assert.Equal(t, "Table recent is dropped.", s.do("DELETE /tables/recent"))
+	s.do("POST /tables", object{"sql": "DROP TABLE names"})
+	s.restart()
+	assert.Equal(t, "[]", s.do("GET /tables"))
+}
+
+func TestARuleKeepsItsStreamUntilItIsNextStarted(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.declare(pushed("demo"))
+	s.do("POST /rules", s.rule("r", "SELECT a FROM demo"))
+	moveTo := func(path string) {
+		s.do("PUT /streams/demo", object{"sql": `CREATE STREAM demo () WITH (TYPE="httppush", DATASOURCE="/` + path + `")`})
+	}
+	moveTo("second")
+	s.push("demo", `{"a":1}`)
+	s.do("POST /rules/r/restart")
+	s.push("second", `{"a":2}`)
+	moveTo("third")
+	s.restart()
+	s.push("third", `{"a":3}`)
+	s.expect("r", `{"a":1}`, `{"a":2}`, `{"a":3}`)
+
+	s.refuses("DELETE /streams/demo", nil, http.StatusBadRequest, "stream demo has been referenced by other rules")
+	s.do("DELETE /streams/demo?force=true")
+	s.restart()
+	assert.Subset(t, s.get("/rules/r/status"), object{"status": "stopped by error", "message": "fail to get stream demo, please check if stream is created"})
+	s.declare(pushed("demo"))
+	s.pass(retryTime)
+	s.push("demo", `{"a":4}`)
+	s.expect("r", `{"a":4}`)
+}
