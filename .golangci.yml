@@ -134,6 +134,9 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # The API's errors are eKuiper's sentences, which its clients match.
+      - {path: '^ekuiper/(internal/registry/)?[^/]+\.go$', linters: [staticcheck], text: ST1005}
 
 formatters:
   enable:

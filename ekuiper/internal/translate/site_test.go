@@ -162,7 +162,8 @@ func (s *site) stop(translation *translate.Translation) {
 	s.t.Helper()
 	for _, source := range translation.Sources {
 		if !source.KeepsSession {
-			s.folder.EndSession(translation.Chain.ID, source.Endpoint)
+			running, _ := s.folder.Pool().Get(translation.Chain.ID)
+			chain.EndSession(running, source.Endpoint)
 		}
 	}
 	require.NoError(s.t, s.folder.Change(translation.Chain.ID, func(chain *types.RuleChain) error {
