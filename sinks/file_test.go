@@ -218,3 +218,20 @@ func TestOnlyNamesThatThePathCanGiveAreTouched(t *testing.T) {
 		assert.Equal(t, want, filesIn(t, dir))
 	})
 }
+
+func TestAnArrayThatRollsWithinABatchGetsEachRowOnce(t *testing.T) {
+	folder := filepath.Join(t.TempDir(), "out")
+	node := toFile(keys{"path": folder + "/a.json", "stateDir": t.TempDir(), "framing": "array", "rollRows": 3, "stamp": "suffix", "dataTemplate": "{{.id}}"})
+	takeAway := func() { require.NoError(t, os.WriteFile(folder, nil, 0o600)) }
+	checkOnce(t, node, takeAway, func() { require.NoError(t, os.Remove(folder)) }, func() (ids []int) {
+		paths, err := filepath.Glob(folder + "/a-*.json")
+		require.NoError(t, err)
+		for _, path := range paths {
+			var some []int
+			require.NoError(t, json.Unmarshal([]byte(readFile(t, path)), &some))
+			assert.LessOrEqual(t, len(some), 3)
+			ids = append(ids, some...)
+		}
+		return ids
+	})
+}

@@ -107,6 +107,7 @@ func TestDatabases(t *testing.T) {
 				checkOnce(t, d.sink("once", keys{"createTable": true}), d.takeAway, d.bringBack, func() []int { return d.ids(t, "once") })
 			})
 			t.Run("a backlog goes in batches", d.checkBacklog)
+			t.Run("a row names its table and its operation", d.checkOperations)
 			t.Run("a table is made and grows", d.checkCreation)
 			t.Run("a key replaces rows", d.checkUpserts)
 			t.Run("a refused row spoils no other", d.checkRefusals)
@@ -234,4 +235,13 @@ func TestASQLiteFileThatIsRemovedIsMadeAgain(t *testing.T) {
 	sendIDs(c, 1, 1)
 	require.NoError(t, os.RemoveAll(filepath.Dir(d.keys["dsn"].(string))))
 	assert.Equal(t, sendIDs(c, 2, 3), d.ids(t, "t"))
+}
+
+func (d *database) checkOperations(t *testing.T) {
+	d.run(t, "CREATE TABLE ops_a (id INTEGER, v INTEGER)")
+	c := testchain.Start(t, passing, d.sink("ops_${msg.to}", keys{"opField": "op", "key": "id", "dropFields": "to"}))
+	c.Send(`[{"to":"a","id":1,"v":1},{"to":"a","id":2,"v":2},{"to":"b","id":3},{"to":"a","op":"update","id":2,"v":5},{"to":"a","op":"delete","id":1}]`)
+	awaitDelivery(t, c)
+	assert.Equal(t, []string{"2 5"}, d.rows(t, "SELECT id, v FROM ops_a"))
+	assert.Regexp(t, `^\[{"to":"b","id":3}\] .*the table ops_b`, strings.Join(deadLetters(t, c), "\n"))
 }

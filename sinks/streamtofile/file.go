@@ -1,4 +1,4 @@
-// Package streamtofile registers x/streamToFile, the RuleGo node that writes rows to files of JSON Lines or CSV:
+// Package streamtofile registers x/streamToFile, the RuleGo node that writes rows to files of JSON Lines, CSV and other formats:
 //
 //	import _ "github.com/weirsql/weir/sinks/streamtofile"
 package streamtofile

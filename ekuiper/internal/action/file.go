@@ -63,5 +63,7 @@ func (a *action) roll(s settings) {
 	a.Accept("checkInterval") // a file is whole after each batch, so nothing has to close it
 	if pattern := a.Choice("rollingNamePattern", "none", "none", "prefix", "suffix"); pattern != "none" {
 		s["stamp"] = pattern
+	} else if a.Has("rollingCount") || size > 0 || interval > 0 {
+		a.Notef("rollingNamePattern", "is none, so a full file is renamed and kept, where eKuiper would overwrite it")
 	}
 }
