@@ -18,13 +18,13 @@ import (
 // config is the node's configuration. The form in RuleGo's editor is built from the tags.
 type config struct {
 	Topic         string            `json:"topic" template:"true" label:"Topic" required:"true" desc:"Such as plant/readings, or a template such as plant/${metadata.site}"`
+	Timeout       string            `json:"timeout" label:"Timeout" desc:"How long a message waits for room in its subscribers' queues"`
+	Ordered       bool              `json:"ordered" label:"Ordered" desc:"Publishes messages in the order in which they entered the chain"`
+	OrderTimeout  string            `json:"orderTimeout" label:"Order timeout" desc:"How long a message waits for an earlier one, such as 1s"`
 	Split         bool              `json:"split" label:"Split" desc:"Publishes each row as a message of its own"`
 	Metadata      map[string]string `json:"metadata" label:"Metadata" desc:"Names and values that each message gets"`
 	sink.Grouping `json:",squash"`  //nolint:staticcheck // the option of RuleGo's decoder
 	sink.Shape    `json:",squash"`  //nolint:staticcheck // the option of RuleGo's decoder
-	Timeout       string            `json:"timeout" label:"Timeout" desc:"How long a message waits for room in its subscribers' queues"`
-	Ordered       bool              `json:"ordered" label:"Ordered" desc:"Publishes messages in the order in which they entered the chain"`
-	OrderTimeout  string            `json:"orderTimeout" label:"Order timeout" desc:"How long a message waits for an earlier one, such as 1s"`
 }
 
 func defaults() config {
