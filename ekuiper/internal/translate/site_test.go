@@ -27,6 +27,7 @@ import (
 	"github.com/weirsql/weir/engine/declaration"
 	"github.com/weirsql/weir/host"
 	"github.com/weirsql/weir/host/variables"
+	"github.com/weirsql/weir/internal/rulehost/chain"
 )
 
 // site runs translated rules as weir serve does. Each posts its rows, one at a time, to a server of the test's.
