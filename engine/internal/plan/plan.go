@@ -192,7 +192,7 @@ func Build(sql string, settings Settings) *Plan {
 		finish()
 	}
 	p.fingerprint()
-	callsClock := p.mayCallClock() || settings.Dialect == syntax.EKuiper && slices.ContainsFunc(tree.Called, dialect.MayReadToday)
+	callsClock := p.mayCallClock()
 	p.Clockless, p.Repeatable = !callsClock && !p.goesByTime(), !callsClock && !p.CallsUsers
 	planned := p.Plan // a copy, which keeps neither the planner nor the syntax tree alive
 	return &planned
