@@ -12,13 +12,19 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weirsql/weir"
+	"github.com/weirsql/weir/host/variables"
 	"github.com/weirsql/weir/internal/testchain"
 	"github.com/weirsql/weir/internal/testserver"
 	_ "github.com/weirsql/weir/sources/streamhttppush"
 )
 
 func TestAPushEndpointThatIsEditedRefusesAndLosesNothing(t *testing.T) {
-	address, folder := testserver.FreeAddress(t), openEmpty(t, t.TempDir())
+	address := testserver.FreeAddress(t)
+	folder, err := OpenFolder(t.TempDir(), variables.Environment{}, Outcomes{Results: func([]byte) {}}, io.Discard)
+	require.NoError(t, err)
+	defer folder.Close()
+	_, err = folder.Reload()
+	require.NoError(t, err)
 	save := func(seconds int) {
 		require.NoError(t, folder.Save("c", fmt.Appendf(nil, `{"ruleChain": {"id": "c", "root": true}, "metadata": {
 			"endpoints": [{"id": "in", "type": "endpoint/streamHttpPush", "configuration": {"server": %q, "maxReconnectInterval": %d},
