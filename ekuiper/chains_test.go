@@ -45,10 +45,10 @@ func TestARuleFollowsWhatIsDoneToItsChain(t *testing.T) {
 	}
 	enable(false)
 	assert.Equal(t, "stopped", s.state("r"))
-	assert.Equal(t, []string{"r (off)", "stream.demo (off)"}, s.chains())
+	assert.Equal(t, []string{"r (off)", "stream--demo (off)"}, s.chains())
 	enable(true)
 	s.pass(0)
-	assert.Equal(t, []string{"r", "stream.demo"}, s.chains())
+	assert.Equal(t, []string{"r", "stream--demo"}, s.chains())
 
 	entry, err := s.folder.Get("r")
 	require.NoError(t, err)

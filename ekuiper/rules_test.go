@@ -183,9 +183,9 @@ func TestRulesShareAStreamAndFeedEachOther(t *testing.T) {
 	s.expect("b", `{"a":1}`)
 	s.expect("z", `{"a":2}`)
 	s.do("DELETE /rules/a")
-	assert.Equal(t, []string{"b", "stream.demo", "z"}, s.chains())
+	assert.Equal(t, []string{"b", "stream--demo", "z"}, s.chains())
 	s.do("POST /rules/b/stop")
-	assert.Equal(t, []string{"b (off)", "stream.demo (off)", "z"}, s.chains())
+	assert.Equal(t, []string{"b (off)", "stream--demo (off)", "z"}, s.chains())
 	s.do("DELETE /rules/b")
 	assert.Equal(t, []string{"z"}, s.chains())
 }

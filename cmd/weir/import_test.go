@@ -38,7 +38,7 @@ func TestImportedChainsRun(t *testing.T) {
 	got := weir(t, "import", "ekuiper", writeFile(t, "export.yaml", anExport), folder)
 	require.Equal(t, exitOK, got.code, got.stdout+got.stderr)
 	assert.Contains(t, got.stdout, "1 rule carried over")
-	chains := []string{filepath.Join(folder, "hot.json"), filepath.Join(folder, "stream.demo.json")}
+	chains := []string{filepath.Join(folder, "hot.json"), filepath.Join(folder, "stream--demo.json")}
 	info, err := os.Stat(chains[0])
 	require.NoError(t, err)
 	assert.Equal(t, os.FileMode(0o600), info.Mode().Perm())
@@ -113,5 +113,5 @@ rules:
 	assert.NotContains(t, got.stdout+got.stderr, "hunter2")
 	assert.NoFileExists(t, filepath.Join(folder, "decodes.json"))
 	assert.Contains(t, readFile(t, filepath.Join(folder, "nightly.json")), `"disabled": true`)
-	assert.Contains(t, readFile(t, filepath.Join(folder, "stream.demo.json")), `"disabled": true`)
+	assert.Contains(t, readFile(t, filepath.Join(folder, "stream--demo.json")), `"disabled": true`)
 }

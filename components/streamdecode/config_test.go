@@ -59,7 +59,7 @@ func TestTheFormIsCompleteAndItsDefaultsLoad(t *testing.T) {
 		defaults[field.Name] = field.DefaultValue
 	}
 	formats, _ := form.Fields.GetField("format")
-	require.Len(t, formats.Component["options"], 13)
+	require.Len(t, formats.Component["options"], 15)
 	defaults["format"] = "csv"
 	h := start(t, defaults)
 	h.decodes(t, "v\n1", `[{"v":1}]`)

@@ -26,6 +26,9 @@ func (p *planner) addRule(id string) {
 	if err == nil {
 		translation, err = translate.Rule(p.catalog, rule, p.place)
 	}
+	if err == nil && slices.ContainsFunc(p.Files, func(f File) bool { return f.ChainID == translation.Chain.ID }) {
+		err = fmt.Errorf("another rule's chain has the id %.100s, so rename one of them", translation.Chain.ID)
+	}
 	var warnings, missing []string
 	if err == nil {
 		warnings, missing, err = p.check(append([]translate.Chain{translation.Chain}, translation.Shared...))
@@ -68,7 +71,7 @@ func (p *planner) addShared() (err error) {
 	for _, id := range slices.Sorted(maps.Keys(p.shared)) {
 		chain := p.shared[id].Chain
 		if !p.shared[id].isNeeded {
-			p.notef("%s: every rule that reads it is disabled, so its chain is too; enable it after them", strings.Replace(id, ".", " ", 1))
+			p.notef("%s: every rule that reads it is disabled, so its chain is too; enable it after them", "stream "+strings.TrimPrefix(id, translate.SharedPrefix))
 			chain, err = chain.Disabled()
 			if err != nil {
 				return err

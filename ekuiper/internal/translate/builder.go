@@ -3,6 +3,7 @@ package translate
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/weirsql/weir/ekuiper/internal/catalog"
 	"github.com/weirsql/weir/ekuiper/internal/props"
@@ -39,6 +40,8 @@ func (b *builder) build() (_ *Translation, err error) {
 		return nil, errors.New("graph rules cannot be carried over: write the rule as SQL with actions, or as a RuleGo chain, which is a graph of nodes")
 	case b.rule.ID == "":
 		return nil, errors.New("Missing rule id.") //nolint:staticcheck,revive // eKuiper's words, which clients match
+	case strings.HasPrefix(b.rule.ID, SharedPrefix):
+		return nil, fmt.Errorf("a rule's id cannot start with %s, as those of shared streams' chains do", SharedPrefix)
 	case b.rule.SQL == "":
 		return nil, fmt.Errorf("rule %s has neither sql nor graph", b.rule.ID)
 	}

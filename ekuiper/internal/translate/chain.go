@@ -114,17 +114,14 @@ func (c Chain) Disabled() (Chain, error) {
 }
 
 // escaped returns a name as it can stand in an id, a file's name or a topic. Any character
-// but a letter, a digit, _ and - becomes its code between dots, so no two names come to the same.
+// but a letter, a digit, _ and - becomes its code, as a dot does _x2e_.
 func escaped(name string) string {
 	var id strings.Builder
 	for i, r := range name {
-		switch {
-		case unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' && i > 0:
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' && i > 0 {
 			id.WriteRune(r)
-		case i == 0: // where neither a dot nor a hyphen can stand
-			fmt.Fprintf(&id, "_.0%x.", r)
-		default:
-			fmt.Fprintf(&id, ".%x.", r)
+		} else {
+			fmt.Fprintf(&id, "_x%x_", r)
 		}
 	}
 	return id.String()

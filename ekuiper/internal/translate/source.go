@@ -153,11 +153,14 @@ func (b *builder) addReader(s *stream, r reader, source *Source, hasSiblings boo
 	return nil
 }
 
+// SharedPrefix starts the id of a shared stream's chain. It has no dot, which RuleGo-Server refuses in an id.
+const SharedPrefix = "stream--"
+
 // share returns the chain that reads a shared stream, and the reader by which a rule hears it.
 // The chain passes bytes on as they came, so that each rule has its own errors of decoding.
 func share(name, endpointID string, r reader) (shared Chain, subscriber reader, err error) {
 	topic := "$ekuiper/streams/" + escaped(name) // no wildcard matches a topic that starts with $
-	d := newDefinition("stream."+escaped(name), "Shared stream "+name)
+	d := newDefinition(SharedPrefix+escaped(name), "Shared stream "+name)
 	d.addEndpoint(endpointID, r, "publish")
 	d.addNode("publish", "x/streamPublish", settings{"topic": topic})
 	shared, err = d.chain()

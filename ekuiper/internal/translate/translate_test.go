@@ -109,6 +109,6 @@ func TestAnyNameMakesAnID(t *testing.T) {
 	s := newSite(t, "CREATE STREAM `a:b/#` () WITH (TYPE = \"simulator\", SHARED = \"true\", EXTRA = '{\"data\": [{\"n\": 1}]}')")
 	rule := s.rule("r", "SELECT n, rule_id() AS id FROM `a:b/#`")
 	rule.ID = "../锅炉 1"
-	assert.Equal(t, "_.02e..2e..2f.锅炉.20.1", s.start(rule).Chain.ID)
+	assert.Equal(t, "_x2e__x2e__x2f_锅炉_x20_1", s.start(rule).Chain.ID)
 	s.expect("r", `{"id":"../锅炉 1","n":1}`)
 }
