@@ -1,6 +1,7 @@
 package split
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/weirsql/weir/engine/internal/logical"
@@ -82,7 +83,7 @@ func (p *planner) placeUnary(node *logical.Node, rows placement) placement {
 	default:
 		if !rows.followsState {
 			verb, _ := op.Describe()
-			p.refuse("its %s needs all the rows of the stream in one order", verb)
+			p.refuse("its %s needs all the rows of the stream in one order", cmp.Or(verb, "plan"))
 		}
 		return p.byKeys(node, rows, nil, true)
 	}
