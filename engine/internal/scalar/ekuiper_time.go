@@ -156,7 +156,7 @@ func GoLayout(layout string) (converted string, err error) {
 			return token[1:]
 		case token[0] == 'S':
 			return "." + strings.Repeat("0", len(token))
-		case layoutFields[token] == "" && strings.Contains(`yYEH\`, token[:1]):
+		case layoutFields[token] == "" && strings.ContainsAny(token, `yYEH\`):
 			err = fmt.Errorf("the layout has %.20s, which is no field: write yyyy, yy, EEE, EEEE or HH, and put other text in single quotes", token)
 		}
 		return layoutFields[token]
