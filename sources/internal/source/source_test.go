@@ -194,7 +194,7 @@ func TestConfiguration(t *testing.T) {
 	form := endpoint.Registry.GetComponentForms()[fakeType]
 	assert.Equal(t, types.ComponentKindEndpoint, form.ComponentKind)
 	assert.Equal(t, "Topic", form.RouterForm.From.Path.Label)
-	require.Len(t, form.Fields, 6)
+	require.Len(t, form.Fields, 7)
 	assert.Equal(t, []string{"server", "arrays"}, []string{form.Fields[0].Name, form.Fields[3].Name})
 }
 
