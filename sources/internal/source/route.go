@@ -98,14 +98,24 @@ func (w *wiring) holder() types.RuleEngine {
 	return rulehost.HolderOf(w.routes[0].pool(), w.definition)
 }
 
+// holderLike is holder, but first tries one engine, which may be nil, and so seldom searches the pool.
+func (w *wiring) holderLike(likely *types.RuleEngine) types.RuleEngine {
+	if likely != nil && len(w.routes) > 0 {
+		if listed, ok := w.routes[0].pool().Get((*likely).Id()); ok && listed.RootRuleChainCtx().Definition() == w.definition {
+			return listed
+		}
+	}
+	return w.holder()
+}
+
 // isLoaded is false while the chain that holds the endpoint loads, and if it has failed to.
 func (w *wiring) isLoaded() bool {
 	return w.definition == nil || len(w.routes) == 0 || w.holder() != nil
 }
 
 // owner returns the chain under which the endpoint is reported: that of its definition, or else the first that it feeds.
-func (w *wiring) owner() types.RuleEngine {
-	if holder := w.holder(); holder != nil {
+func (w *wiring) owner(likelyHolder *types.RuleEngine) types.RuleEngine {
+	if holder := w.holderLike(likelyHolder); holder != nil {
 		// A host may run the endpoints of a chain in a rule engine apart.
 		if named, ok := w.routes[0].pool().Get(w.definition.RuleChain.ID); ok {
 			return named

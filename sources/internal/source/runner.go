@@ -101,7 +101,7 @@ func start(host *Host, s *settings, w wiring, predecessors []<-chan struct{}) *r
 	return r
 }
 
-func (r *runner) Owner() types.RuleEngine { return r.wiring.Load().owner() }
+func (r *runner) Owner() types.RuleEngine { return r.wiring.Load().owner(r.holder.Load()) }
 
 // rewire connects anew only if the paths have changed.
 func (r *runner) rewire(w wiring) {
