@@ -3,6 +3,7 @@ package rawjson
 import (
 	"bytes"
 	"encoding/json"
+	"iter"
 	"math"
 	"slices"
 	"strconv"
@@ -13,11 +14,30 @@ import (
 // Its zero value is ready, and allocates nothing for plain text once it has seen the largest object.
 type Sorter struct {
 	// members is a stack, with those of the innermost object on top.
-	members []member
+	members []Member
 }
 
-// member has a name without its quotes and escapes, and one with them.
-type member struct{ name, quoted, value []byte }
+// Member is one of an object. Name lacks the quotes and escapes that Quoted has.
+type Member struct{ Name, Quoted, Value []byte }
+
+// RawMembers is [Members] with no copy of a name, unless that has an escape.
+func RawMembers(object []byte) iter.Seq[Member] {
+	return func(yield func(Member) bool) {
+		for i := firstEntry(object, '{'); startsEntry(object, i); {
+			nameEnd := SkipText(object, i)
+			start := SkipColon(object, nameEnd)
+			end, _ := Skip(object, start)
+			name := object[i+1 : nameEnd-1]
+			if bytes.IndexByte(name, '\\') >= 0 {
+				name = AppendUnescaped(nil, name)
+			}
+			if !yield(Member{name, object[i:nameEnd], object[start:end]}) {
+				return
+			}
+			i = SkipComma(object, end)
+		}
+	}
+}
 
 // Append appends a valid value, which must not start or end with space.
 func (s *Sorter) Append(dst, value []byte) []byte {
@@ -46,26 +66,18 @@ func (s *Sorter) Append(dst, value []byte) []byte {
 
 func (s *Sorter) appendObject(dst, object []byte) []byte {
 	bottom := len(s.members)
-	for i := firstEntry(object, '{'); startsEntry(object, i); {
-		nameEnd := SkipText(object, i)
-		start := SkipColon(object, nameEnd)
-		end, _ := Skip(object, start)
-		name := object[i+1 : nameEnd-1]
-		if bytes.IndexByte(name, '\\') >= 0 {
-			name = AppendUnescaped(nil, name)
-		}
-		s.members = append(s.members, member{name, object[i:nameEnd], object[start:end]})
-		i = SkipComma(object, end)
+	for m := range RawMembers(object) {
+		s.members = append(s.members, m)
 	}
 	members := s.members[bottom:]
-	slices.SortStableFunc(members, func(a, b member) int { return bytes.Compare(a.name, b.name) })
+	slices.SortStableFunc(members, func(a, b Member) int { return bytes.Compare(a.Name, b.Name) })
 	dst = append(dst, '{')
 	for i := range members {
-		if i+1 < len(members) && bytes.Equal(members[i].name, members[i+1].name) {
+		if i+1 < len(members) && bytes.Equal(members[i].Name, members[i+1].Name) {
 			continue
 		}
-		dst = append(appendText(dst, members[i].quoted), ':')
-		dst = append(s.Append(dst, members[i].value), ',')
+		dst = append(appendText(dst, members[i].Quoted), ':')
+		dst = append(s.Append(dst, members[i].Value), ',')
 	}
 	if len(members) > 0 {
 		dst = dst[:len(dst)-1]

@@ -254,9 +254,9 @@ func checkRows(value []byte) error {
 
 // member returns the value of an object's last member with a name, or nil.
 func member(object []byte, name string) (value []byte) {
-	for other, candidate := range rawjson.Members(object) {
-		if other == name {
-			value = candidate
+	for m := range rawjson.RawMembers(object) {
+		if string(m.Name) == name {
+			value = m.Value
 		}
 	}
 	return value
@@ -288,10 +288,10 @@ func (s *Shaper) appendChosen(object []byte) {
 		s.text = append(append(s.text, s.quotedFields[i]...), ':')
 		s.text = append(append(s.text, value...), ',')
 	}
-	for name, value := range rawjson.Members(object) {
-		if len(s.DropFields) > 0 && !slices.Contains(s.DropFields, name) {
-			s.text = append(quoter.Append(s.text, []byte(name)), ':')
-			s.text = append(append(s.text, value...), ',')
+	for m := range rawjson.RawMembers(object) {
+		if len(s.DropFields) > 0 && !slices.ContainsFunc(s.DropFields, func(name string) bool { return string(m.Name) == name }) {
+			s.text = append(append(s.text, m.Quoted...), ':')
+			s.text = append(append(s.text, m.Value...), ',')
 		}
 	}
 	if len(s.text) > start {
