@@ -2,12 +2,12 @@ package rowfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
 	"sync"
 	"unicode/utf8"
 
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/rawjson"
 )
 
 // Within these bounds, no line that is taken as a record can pass MaxRowBytes as JSON.
@@ -199,6 +199,8 @@ func (c *csvRows) addRecord(chunk *Chunk, line []byte, ends []uint32) (isNews bo
 	for _, i := range p.examined {
 		column, cell := &c.columns[i], engine.Cell{Start: cellStart(ends, i), End: ends[i]}
 		switch text := line[cell.Start:cell.End]; {
+		case !column.read && len(text) > 0 && isLetter(text[0]):
+			continue
 		case column.expectsText() && isPlainText(text):
 			cell.Kind = engine.CellText
 		case pointIsMark && column.expectsNumbers() && isShortNumber(text):
@@ -250,21 +252,17 @@ func isPlainText(cell []byte) bool {
 
 // isShortNumber reports whether a cell is a JSON number with no exponent, and too few digits to lose any.
 func isShortNumber(cell []byte) bool {
-	const longest, word = 18, 8
+	const longest = 18
 	if len(cell) > 0 && cell[0] == '-' {
 		cell = cell[1:]
 	}
 	if len(cell) == 0 || len(cell) >= longest || !isDigit(cell[0]) || cell[0] == '0' && len(cell) > 1 && cell[1] != '.' {
 		return false
 	}
-	i := 1
-	if len(cell) >= word && areDigits(binary.LittleEndian.Uint64(cell)) {
-		if len(cell) <= 2*word && areDigits(binary.LittleEndian.Uint64(cell[len(cell)-word:])) {
-			return true
-		}
-		i = word
+	if rawjson.IsLongWhole(cell) {
+		return true
 	}
-	for hasPoint := false; i < len(cell); i++ {
+	for i, hasPoint := 1, false; i < len(cell); i++ {
 		if !isDigit(cell[i]) {
 			if cell[i] != '.' || hasPoint || i == len(cell)-1 {
 				return false
@@ -273,12 +271,6 @@ func isShortNumber(cell []byte) bool {
 		}
 	}
 	return true
-}
-
-// areDigits reports whether all eight bytes of a word are.
-func areDigits(w uint64) bool {
-	const ones = 0x0101010101010101
-	return ((w+ones*(0x80-':'))|(w-ones*'0'))&(ones*0x80) == 0
 }
 
 func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }

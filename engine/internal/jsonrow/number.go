@@ -1,6 +1,9 @@
 package jsonrow
 
-import "github.com/weirsql/weir/engine/internal/value"
+import (
+	"github.com/weirsql/weir/engine/internal/value"
+	"github.com/weirsql/weir/internal/rawjson"
+)
 
 func (s *scanner) skipNumber(start int) int {
 	i := start
@@ -59,6 +62,9 @@ func (s *scanner) number(start int) (value.Value, int) {
 
 // Number returns the value of a number that JSON spells.
 func Number(text []byte) value.Value {
+	if n, ok := rawjson.LongWhole(text); ok {
+		return value.Int(n)
+	}
 	if mantissa, decimals, end := shortNumber(text, 0); end == len(text) {
 		return decimal(mantissa, decimals, value.View(text))
 	}
