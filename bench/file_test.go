@@ -7,13 +7,14 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"regexp"
 	"runtime"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/weirsql/weir/internal/rawjson"
 )
 
 // fileContest is a query over a million readings in a file.
@@ -29,12 +30,14 @@ func fileContests(b *testing.B) []fileContest {
 	b.Helper()
 	rows := readings(fileRows, devices)
 	lines := saveRows(b, len(rows), func(i int) []byte { return rows[i] })
-	names, values := regexp.MustCompile(`[{"]|:[^,]*`), regexp.MustCompile(`"\w+":|[{}"]`)
-	table := saveLines(b, "readings.csv", 1+len(rows), func(i int) []byte {
-		if i == 0 {
-			return names.ReplaceAll(rows[0], nil)
+	table := saveLines(b, "readings.csv", 1+len(rows), func(i int) (line []byte) {
+		for name, value := range rawjson.Members(rows[max(i-1, 0)]) {
+			if i == 0 {
+				value = []byte(name)
+			}
+			line = append(append(line, bytes.Trim(value, `"`)...), ',')
 		}
-		return values.ReplaceAll(rows[i-1], nil)
+		return line[:len(line)-1]
 	})
 	const grouped = fiveAggregates + "ts // 10000"
 	return []fileContest{{"filter", filter, filter, lines, 3}, {"window", tumbling, grouped, lines, 2}, {"window-from-csv", tumbling, grouped, table, 1.25}}

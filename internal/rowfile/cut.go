@@ -23,8 +23,8 @@ func cutLine(text []byte, delimiter byte, ends []uint32) (count, seen int) {
 // cutByBytes is cutLine on any processor.
 func cutByBytes(text []byte, delimiter byte, ends []uint32) (count, seen int) {
 	for i, c := range text {
-		switch {
-		case c == delimiter || c == '\n':
+		switch c {
+		case delimiter, '\n':
 			if count == len(ends) {
 				return 0, 0
 			}
@@ -33,7 +33,7 @@ func cutByBytes(text []byte, delimiter byte, ends []uint32) (count, seen int) {
 			if c == '\n' {
 				return count, seen
 			}
-		case c == '"':
+		case '"':
 			seen |= seenQuote
 		}
 		if c >= utf8.RuneSelf {
