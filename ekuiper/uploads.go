@@ -26,7 +26,7 @@ func eachPart(r *http.Request, take func(field, fileName string, content io.Read
 	parts, err := r.MultipartReader()
 	for err == nil {
 		part, nextErr := parts.NextPart()
-		if nextErr == io.EOF { //nolint:errorlint // one that is wrapped means that the body was cut short
+		if nextErr == io.EOF { // one that is wrapped means that the body was cut short
 			return nil
 		} else if nextErr != nil {
 			return nextErr

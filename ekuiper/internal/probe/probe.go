@@ -88,7 +88,7 @@ func (a attempt) mqtt(ctx context.Context) error {
 
 func (a attempt) edgex(ctx context.Context) error {
 	if bus := a.String("type", "mqtt"); bus != "mqtt" {
-		return fmt.Errorf("Weir reaches EdgeX only over MQTT, and the type is %s", bus)
+		return fmt.Errorf("the type is %s, and Weir reaches EdgeX only over MQTT", bus)
 	}
 	address := net.JoinHostPort(cmp.Or(a.String("server", ""), a.String("host", "localhost")), strconv.Itoa(a.Int("port", 1883)))
 	return a.joinBroker(ctx, a.String("protocol", "tcp")+"://"+address, props.New(a.Map("optional")))
