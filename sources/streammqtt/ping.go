@@ -6,14 +6,14 @@ import (
 	"github.com/eclipse/paho.mqtt.golang/packets"
 	"github.com/rulego/rulego/api/types"
 
-	"github.com/weirsql/weir/internal/keys"
+	configkeys "github.com/weirsql/weir/internal/keys"
 	"github.com/weirsql/weir/sources/internal/source"
 )
 
 // Ping reports whether the broker of an endpoint's configuration accepts a client. It takes nobody's client id, and leaves no session.
 func Ping(ctx context.Context, configuration types.Configuration) error {
 	var c config
-	if err := keys.Decode(configuration, &c); err != nil {
+	if err := configkeys.Decode(configuration, &c); err != nil {
 		return err
 	}
 	c.ClientID, c.CleanSession = "", true
