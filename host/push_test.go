@@ -53,5 +53,5 @@ func TestAPushEndpointThatIsEditedRefusesAndLosesNothing(t *testing.T) {
 	isOver.Store(true)
 	<-ended
 	running, _ := folder.Pool().Get("c")
-	assert.EqualValues(t, posts.Load(), weir.Metrics(running)[0].In)
+	assert.Equal(t, posts.Load(), weir.Metrics(running)[0].In)
 }

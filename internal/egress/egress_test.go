@@ -25,13 +25,13 @@ func TestOnlyLinkLocalAddressesAreRefused(t *testing.T) {
 		_, proxied := egress.Proxy(&http.Request{URL: &url.URL{Scheme: "http", Host: address}})
 		for _, err := range []error{egress.CheckHost(host), egress.Control("tcp", address, nil), proxied} {
 			if refused {
-				assert.ErrorIs(t, err, egress.ErrLinkLocal, host)
+				require.ErrorIs(t, err, egress.ErrLinkLocal, host)
 			} else {
-				assert.NoError(t, err, host)
+				require.NoError(t, err, host)
 			}
 		}
 	}
-	assert.NoError(t, egress.CheckHost("plc.example"))
+	require.NoError(t, egress.CheckHost("plc.example"))
 	assert.Error(t, egress.Control("tcp", "plc.example:80", nil), "an address that is not resolved cannot be judged")
 }
 

@@ -74,7 +74,7 @@ func TestForeignHostsAndOriginsAreRefused(t *testing.T) {
 func TestBadAddressesAndPathsAreRefused(t *testing.T) {
 	for _, address := range []string{"", "host", "host:", ":70000", ":http"} {
 		_, err := listen.Address(address)
-		assert.Error(t, err, address)
+		require.Error(t, err, address)
 	}
 	for _, path := range []string{"", "a", "/a?b", "/{}", "/a{b}", "/{a:[0-9]+}"} {
 		_, err := listen.ParsePath(path)

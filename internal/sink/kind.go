@@ -65,7 +65,7 @@ type Host struct {
 // common are the keys of every sink.
 type common struct {
 	BatchSize    int    `json:"batchSize" label:"Batch size" desc:"About how many rows are written at once, if so many are waiting"`
-	BatchBy      string `json:"batchBy" label:"Batch size counts" component:"{\"type\":\"select\",\"options\":[{\"label\":\"rows\",\"value\":\"rows\"},{\"label\":\"messages\",\"value\":\"messages\"}]}"`
+	BatchBy      string `json:"batchBy" label:"Batch size counts" desc:"Whether the batch size is a number of rows or of messages" component:"{\"type\":\"select\",\"options\":[{\"label\":\"rows\",\"value\":\"rows\"},{\"label\":\"messages\",\"value\":\"messages\"}]}"`
 	Linger       string `json:"linger" label:"Linger" desc:"How long rows wait for a batch to fill, such as 1s. By default they do not"`
 	Timeout      string `json:"timeout" label:"Timeout" desc:"How long one batch may take before it is tried again"`
 	Ordered      bool   `json:"ordered" label:"Ordered" desc:"Writes messages in the order in which they entered the chain"`

@@ -100,7 +100,7 @@ type Shaper struct {
 
 // NewShaper returns nil if there is nothing to do. takesText says whether the sink can write a template's text as it is.
 func NewShaper(shape Shape, each string, takesText bool) (_ *Shaper, err error) {
-	if err := errors.Join(CheckEach(each), shape.Syntax.check()); err != nil {
+	if err := errors.Join(CheckEach(each), shape.check()); err != nil {
 		return nil, err
 	}
 	if len(shape.KeepFields) > 0 && len(shape.DropFields) > 0 {

@@ -116,11 +116,12 @@ var escapedTwice = regexp.MustCompile(`%25([0-9A-Fa-f]{2})`)
 
 // inURL keeps a value within its segment or its parameter. A %XX in it stays, since servers give cursors that are ready for use.
 func inURL(before []byte, text string) string {
-	if bytes.ContainsRune(before, '?') {
+	switch {
+	case bytes.ContainsRune(before, '?'):
 		text = url.QueryEscape(text)
-	} else if strings.Trim(text, ".") == "" {
+	case strings.Trim(text, ".") == "":
 		text = strings.Repeat("%2E", len(text))
-	} else {
+	default:
 		text = url.PathEscape(text)
 	}
 	return escapedTwice.ReplaceAllString(text, "%$1")

@@ -32,10 +32,11 @@ func plant() *catalog.Catalog {
 
 func TestEachFormIsReadAsItWasWritten(t *testing.T) {
 	for _, form := range []export.Form{export.Ruleset, export.Data, export.YAML} {
-		want := plant()
-		text, err := export.Write(want, form)
+		written := plant()
+		text, err := export.Write(written, form)
 		require.NoError(t, err)
-		assert.Equal(t, plant(), want, "the catalog is only read")
+		assert.Equal(t, plant(), written, "the catalog is only read")
+		want := plant()
 		assert.NotContains(t, string(text), "e+06")
 		if form == export.Ruleset {
 			want = catalog.New()

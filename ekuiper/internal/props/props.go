@@ -28,29 +28,25 @@ type Reader struct {
 // New returns a Reader of values as JSON or YAML gives them.
 func New(values map[string]any) *Reader { return &Reader{values: values, read: map[string]bool{}} }
 
-func (r *Reader) find(key string) (name string, value any) {
+func (r *Reader) find(key string) any {
 	if value, exists := r.values[key]; exists {
-		return key, value
+		return value
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.values)) {
 		if strings.EqualFold(name, key) {
-			return name, r.values[name]
+			return r.values[name]
 		}
 	}
-	return key, nil
+	return nil
 }
 
 // Has reports whether the key has a value. It does not count as reading it.
-func (r *Reader) Has(key string) bool {
-	_, value := r.find(key)
-	return value != nil
-}
+func (r *Reader) Has(key string) bool { return r.find(key) != nil }
 
 // Value returns the value as it is, or nil.
 func (r *Reader) Value(key string) any {
-	_, value := r.find(key)
 	r.read[strings.ToLower(key)] = true
-	return value
+	return r.find(key)
 }
 
 func get[T any](r *Reader, key string, fallback T, kind string, convert func(any) (T, bool)) T {
