@@ -15,7 +15,7 @@ var calendarFunctions = map[string]native{
 	"microsecond": taking("time", Doc{"t", "Microseconds since the whole second"}, strict(microsecond)),
 	"last_day":    taking("time", Doc{"t", "The date of the last day of the month, as text"}, strict(lastDay)),
 	"date_calc":   taking("time, text", Doc{"t, duration", "The timestamp a duration such as '1h30m' or '-90s' after t"}, prepared(1, parseDuration, moveByDuration)),
-	"from_days":   taking("integer", Doc{"n", "The date of day n, where 1970-01-01 is day 1, as text"}, strict(fromDays)),
+	"from_days":   taking("integer", Doc{"n", "The date of day n as MySQL counts, where 1970-01-01 is day 719528, as text; NULL outside the years 1 to 9999"}, strict(fromDaysOfEra)),
 	"tstamp":      {Doc{"", "now() in milliseconds since 1970"}, 0, 0, strict(nowInMilliseconds)},
 }
 
@@ -50,6 +50,15 @@ func moveByDuration(env *eval.Env, duration time.Duration, args []value.Value) v
 
 func fromDays(env *eval.Env, args []value.Value) value.Value {
 	return formatted(env, time.Unix(0, 0).UTC().AddDate(0, 0, int(integer(env, args, 0, 0))-1), time.DateOnly)
+}
+
+func fromDaysOfEra(env *eval.Env, args []value.Value) value.Value {
+	const first, epoch, last = 366, 719528, 3652424
+	day := integer(env, args, 0, 0)
+	if day < first || day > last {
+		return value.Null
+	}
+	return formatted(env, time.Unix(0, 0).UTC().AddDate(0, 0, int(day-epoch)), time.DateOnly)
 }
 
 func nowInMilliseconds(env *eval.Env, _ []value.Value) value.Value {

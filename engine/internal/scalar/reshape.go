@@ -14,14 +14,14 @@ import (
 // These make and search arrays, under the names of eKuiper's functions.
 var reshapingFunctions = map[string]native{
 	"array_create":        taking("[value, …]", Doc{"x, …", "An array of the arguments that are not NULL"}, lenient(arrayOfPresent)),
-	"element_at":          taking("value, value", Doc{"array, index", "An element, from 0 or from the end when negative, or the member of an object with that key, or NULL"}, strict(elementAt)),
+	"element_at":          taking("value, value", Doc{"array, index", "An element, from 1 or from the end when negative, or the member of an object with that key, or NULL"}, strict(elementFromOne)),
 	"array_cardinality":   taking("array", Doc{"array", "Number of elements that are not NULL"}, strict(countPresent)),
 	"array_contains_any":  taking("array, array", Doc{"a, b", "Whether two arrays share an element"}, strict(containsAny)),
 	"array_last_position": taking("array, value", Doc{"array, x", "Position of the last element that equals x, from 1, or 0"}, strict(searchBy((*eval.Env).Same, true, 1))),
 	"array_flatten":       taking("array", Doc{"array", "An array with the elements of each inner array in its place"}, strict(flatten)),
 	"array_shuffle":       taking("array", Doc{"array", "The elements in an order drawn from the sequence of rand()"}, strict(shuffle)),
 	"array_map":           taking("text, array", Doc{"name, array", "An array of what the built-in function of that name gives for each element"}, mapElements("")),
-	"repeat":              taking("value, integer", Doc{"x, n", "An array of n times x"}, strict(repeat)),
+	"array_repeat":        taking("value, integer", Doc{"x, n", "An array of n times x"}, strict(repeat)),
 	"sequence":            taking("integer, integer [, integer]", Doc{"first, last [, step]", "An array of the integers from first to last"}, strict(sequence)),
 }
 
@@ -45,6 +45,19 @@ func elementAt(env *eval.Env, args []value.Value) value.Value {
 		return member
 	default:
 		return env.Failf("element_at: %s has no element at %s", args[0].Describe(), args[1].Describe())
+	}
+}
+
+// elementFromOne counts as Spark's and Trino's element_at do, and as array_position does.
+func elementFromOne(env *eval.Env, args []value.Value) value.Value {
+	index, isWhole := args[1].Whole()
+	switch {
+	case args[0].Kind() != value.KindArray || !isWhole || index < 0:
+		return elementAt(env, args)
+	case index == 0:
+		return env.Failf("element_at counts from 1: for the first element write element_at(array, 1) or array[0]")
+	default:
+		return jsonrow.Element(args[0], index-1, &env.Arena)
 	}
 }
 
@@ -112,7 +125,7 @@ func repeat(env *eval.Env, args []value.Value) value.Value {
 	element, n := env.JSON.Append(nil, args[0]), integer(env, args, 1, 0)
 	switch {
 	case n < 0:
-		return env.Failf("repeat: an array cannot have %d elements", n)
+		return env.Failf("an array cannot have %d elements", n)
 	case env.IsTooLong(n * int64(len(element)+1)):
 		return env.Fail(eval.ErrTooLong)
 	}

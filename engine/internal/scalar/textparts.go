@@ -21,6 +21,7 @@ var textPartFunctions = map[string]native{
 	"instr":       {Doc{"s, part", "Position of part, from 1, or 0"}, 2, 2, strict(instr)},
 	"split_index": {Doc{"s, separator, n", "Part n of text, from 0, or NULL"}, 3, 3, strict(splitIndex)},
 	"split_value": taking("text, text, integer", Doc{"s, separator, n", "Part n of text, from 0, or from the end when negative, or NULL"}, strict(splitValue)),
+	"repeat":      {Doc{"s, n", "Text that is s, n times; none if n is negative"}, 2, 2, strict(repeatText)},
 	"reverse":     taking("text", Doc{"s", "The characters from last to first"}, strict(reverseText)),
 	"concat_ws":   {Doc{"separator, x, …", "The arguments that are not NULL as text, with separator between them"}, 2, Variadic, concatWithSeparator},
 
@@ -123,6 +124,21 @@ func splitValue(_ *eval.Env, args []value.Value) value.Value {
 }
 
 // reverseText writes each character backwards, and then turns the whole text round.
+func repeatText(env *eval.Env, args []value.Value) value.Value {
+	s, n := env.Text(args[0]), integer(env, args, 1, 0)
+	if s == "" || n <= 0 {
+		return value.Text("")
+	}
+	if env.IsTooLong(n * int64(len(s))) {
+		return env.Fail(eval.ErrTooLong)
+	}
+	out := env.Draft()
+	for range n {
+		out = append(out, s...)
+	}
+	return env.KeepText(out)
+}
+
 func reverseText(env *eval.Env, args []value.Value) value.Value {
 	out := env.Draft()
 	for _, r := range args[0].Text() {
