@@ -20,6 +20,8 @@ var (
 	parameter = regexp.MustCompile(`(?:^|[?&;\s])([\w.-]+) *= *('(?:[^'\\]|\\.)*'|[^&;\s]+)`)
 	// unencoded matches a URL's password that has a bare /, ? or #. It is told from a port by not being a number.
 	unencoded = regexp.MustCompile(`^[^/\s]+://[^/?#:@\[]*:((?:\d*[^\d/?#$@,][^/?#@]*)?[/?#].*)@`)
+	// member matches a name in JSON, with the text or the number that is its value.
+	member = regexp.MustCompile(`"([^"\\]+)"\s*:\s*(?:"((?:[^"\\]|\\.)*)"|(\d+))`)
 	// privateKey matches a key that stands in a setting in place of its file.
 	privateKey = regexp.MustCompile(`(?s)^-----BEGIN .*PRIVATE KEY-----`)
 	// code matches the settings that hold no address, and in which a name before = is no parameter.
@@ -43,6 +45,8 @@ type settingText struct {
 func (s settingText) secretSpans() (spans [][]int) {
 	if s.isSecret {
 		spans = [][]int{{0, len(s.text)}}
+	} else if s.isLogin() && strings.HasPrefix(strings.TrimSpace(s.text), "{") {
+		spans = secretMembers(s.text)
 	} else {
 		if at := inAddress.FindStringSubmatchIndex(s.text); at != nil {
 			spans = append(spans, []int{max(at[2], at[4]), max(at[3], at[5])})
@@ -57,6 +61,23 @@ func (s settingText) secretSpans() (spans [][]int) {
 		}
 	}
 	return slices.DeleteFunc(spans, func(at []int) bool { return at[0] == at[1] || variableOnly.MatchString(s.text[at[0]:at[1]]) })
+}
+
+// isLogin reports whether the setting is the body of a request for a token.
+func (s settingText) isLogin() bool {
+	path := strings.ToLower(s.path)
+	return strings.HasSuffix(path, ".access.body") || strings.HasSuffix(path, ".refresh.body")
+}
+
+// secretMembers returns where the values of secret names stand in JSON. A template of an earlier answer is none.
+func secretMembers(object string) (spans [][]int) {
+	for _, at := range member.FindAllStringSubmatchIndex(object, -1) {
+		name, start, end := object[at[2]:at[3]], max(at[4], at[6]), max(at[5], at[7])
+		if (secret.IsName(name) || name == "key") && !strings.HasPrefix(object[start:end], "{{") {
+			spans = append(spans, []int{start, end})
+		}
+	}
+	return spans
 }
 
 func (s settingText) secrets() (values []string) {

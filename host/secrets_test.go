@@ -24,6 +24,12 @@ func TestSecretsAreMaskedAndComeBack(t *testing.T) {
 		{node: `"dsn": "u:p:@w@tcp(h:1)/db"`, maskedNode: `"dsn": "u:********@tcp(h:1)/db"`},
 		{node: `"dsn": "host=h password='a b' user=u"`, maskedNode: `"dsn": "host=h password=******** user=u"`},
 		{node: `"tables": [{"name": "t", "path": "redis://:p@h"}]`, maskedNode: `"tables": [{"name": "t", "path": "redis://:********@h"}]`},
+		{
+			node:       `"oauth": {"access": {"body": "{\"user\": \"u\", \"password\": \"a\\\"b\", \"app\": {\"clientSecret\":\"s\"}}"}}`,
+			maskedNode: `"oauth": {"access": {"body": "{\"user\": \"u\", \"password\": \"********\", \"app\": {\"clientSecret\":\"********\"}}"}}`,
+		},
+		{node: `"oauth": {"access": {"body": "id=a&client_secret=s"}}`, maskedNode: `"oauth": {"access": {"body": "id=a&client_secret=********"}}`},
+		{node: `"oauth": {"refresh": {"body": "{\"token\": \"{{.token}}\", \"password\": \"${global.P}\"}"}}`},
 		{chain: `"secrets": {"a": "p"}`, maskedChain: `"secrets": {"a": "********"}`},
 		{
 			chain: `"vars": {"a": "p", "b": "h", "c": "q"}`, maskedChain: `"vars": {"a": "********", "b": "h", "c": "********"}`,
