@@ -3,6 +3,7 @@
 package javascript
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -16,7 +17,9 @@ import (
 
 const (
 	// timeLimit is how long one call may run, and so may the statements outside the function.
-	timeLimit       = time.Second
+	timeLimit = time.Second
+	// watchInterval is how often a call that lasts is looked at.
+	watchInterval   = 2 * time.Millisecond
 	mostSourceBytes = 256 << 10
 	mostNestedCalls = 1000
 )
@@ -58,36 +61,51 @@ func Compile(function engine.ScriptFunction) (engine.Script, error) {
 
 // instance is a script with its own global variables.
 type instance struct {
+	*script
+	host engine.ScriptHost
+	// function is nil until the runtime has been set up, and again once that has taken too much memory.
 	runtime  *goja.Runtime
 	function goja.Callable
 	args     []goja.Value
-	// alarm interrupts the runtime, and then sends to interrupted.
-	alarm       *time.Timer
-	interrupted chan struct{}
+	scale    scale
+	// alarm starts a watch over a call that lasts. A send to ended ends that, once it has done with the runtime.
+	alarm *time.Timer
+	ended chan struct{}
 }
 
 // Start runs the statements outside the function.
 func (s *script) Start(host engine.ScriptHost) (func(args []any) (any, error), error) {
-	in := &instance{runtime: goja.New(), interrupted: make(chan struct{}, 1)}
+	in := &instance{script: s, host: host, ended: make(chan struct{})}
+	return in.call, in.reset()
+}
+
+func (in *instance) reset() error {
+	in.runtime, in.scale = goja.New(), scale{}
 	in.runtime.SetParserOptions(parser.WithDisableSourceMaps) // for eval
 	in.runtime.SetMaxCallStackSize(mostNestedCalls)
-	in.runtime.SetTimeSource(host.Now)
-	in.runtime.SetRandSource(host.Random)
-	err := in.limited(func() error {
-		if _, err := in.runtime.RunProgram(s.program); err != nil {
-			return err
+	in.runtime.SetTimeSource(in.host.Now)
+	in.runtime.SetRandSource(in.host.Random)
+	return in.limited(func() error {
+		for _, program := range []*goja.Program{sizeChecks, in.program} {
+			if _, err := in.runtime.RunProgram(program); err != nil {
+				return err
+			}
 		}
-		function, isFunction := goja.AssertFunction(in.runtime.Get(s.name))
+		function, isFunction := goja.AssertFunction(in.runtime.Get(in.name))
 		if !isFunction {
-			return fmt.Errorf("its script defines no function %.40q", s.name)
+			return fmt.Errorf("its script defines no function %.40q", in.name)
 		}
 		in.function = function
 		return nil
 	})
-	return in.call, err
 }
 
 func (in *instance) call(args []any) (result any, _ error) {
+	if in.function == nil {
+		if err := in.reset(); err != nil {
+			return nil, err
+		}
+	}
 	err := in.limited(func() error {
 		for _, arg := range args {
 			in.args = append(in.args, in.runtime.ToValue(arg))
@@ -101,47 +119,66 @@ func (in *instance) call(args []any) (result any, _ error) {
 	})
 	clear(in.args)
 	in.args = in.args[:0]
+	if errors.Is(err, errGrows) || in.scale.isOver(in.runtime) {
+		in.runtime, in.function = nil, nil
+		return nil, cmp.Or(err, errKeeps)
+	}
 	if f, isFloat := result.(float64); isFloat && (math.IsNaN(f) || math.IsInf(f, 0)) {
 		return nil, fmt.Errorf("its result is %v", f)
 	}
 	return result, err
 }
 
-// limited runs work under the time limit. Outside a call, as in a getter, goja throws by panicking.
+// limited runs work under the limits of one call. Outside a call, as in a getter, goja throws by panicking.
 func (in *instance) limited(work func() error) (err error) {
 	if in.alarm == nil {
-		in.alarm = time.AfterFunc(timeLimit, func() {
-			in.runtime.Interrupt(errTooSlow)
-			in.interrupted <- struct{}{}
-		})
+		in.alarm = time.AfterFunc(watchInterval, in.watch)
 	} else {
-		in.alarm.Reset(timeLimit)
+		in.alarm.Reset(watchInterval)
 	}
 	defer func() {
 		if !in.alarm.Stop() {
-			<-in.interrupted
+			in.ended <- struct{}{}
 			in.runtime.ClearInterrupt()
 		}
 	}()
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = errors.New(describe(cause))
+			err = explain(cause)
 		}
 	}()
 	if err := work(); err != nil {
-		return errors.New(describe(err))
+		return explain(err)
 	}
 	return nil
 }
 
-// describe may run the toString of what a script has thrown. fmt recovers if that throws too.
-func describe(thrown any) string {
-	switch thrown.(type) {
+// watch interrupts a call that takes too much time or memory.
+func (in *instance) watch() {
+	deadline, ceiling, ticker := time.Now().Add(timeLimit), heapCeiling(), time.NewTicker(watchInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-in.ended:
+			return
+		case now := <-ticker.C:
+			if liveHeap() > ceiling {
+				in.runtime.Interrupt(errGrows)
+			} else if now.After(deadline) {
+				in.runtime.Interrupt(errTooSlow)
+			}
+		}
+	}
+}
+
+// explain may run the toString of what a script has thrown. fmt recovers if that throws too.
+func explain(thrown any) error {
+	switch thrown := thrown.(type) {
 	case *goja.InterruptedError:
-		return errTooSlow.Error()
+		return thrown.Value().(error)
 	case *goja.StackOverflowError:
-		return fmt.Sprintf("its calls nest deeper than the limit of %d", mostNestedCalls)
+		return fmt.Errorf("its calls nest deeper than the limit of %d", mostNestedCalls)
 	default:
-		return fmt.Sprintf("%.300v", thrown)
+		return fmt.Errorf("%.300v", thrown)
 	}
 }

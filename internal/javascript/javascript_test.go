@@ -1,6 +1,7 @@
 package javascript_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -61,6 +62,33 @@ func TestACallThatRunsTooLongRejectsOnlyItsRow(t *testing.T) {
 	t.Parallel()
 	query := compile(t, "SELECT f(x) AS r FROM s", engine.ScriptFunction{Name: "f", Source: "function f(x) { while (x) { try { for (;;) {} } catch (e) {} } return 'done' }"})
 	assert.Equal(t, lines{"f: it ran for longer than the limit of 1s", `{"r":"done"}`}, run(query, `{"x":true}`, `{"x":false}`))
+}
+
+func TestMemoryIsBounded(t *testing.T) {
+	call := func(source string, rows ...string) lines {
+		return run(compile(t, "SELECT f(x) AS r FROM s", engine.ScriptFunction{Name: "f", Source: source}), rows...)
+	}
+	for _, huge := range []string{
+		"'x'.repeat(1e9)", "''.padStart(1e9)", "''.padEnd(1e9)", "new Array(1e9).fill(0)", "new Array(1e9).join('x')",
+		"Array.from({length: 1e9})", "new ArrayBuffer(1e9)", "new Float64Array(1e7)",
+	} {
+		assert.Contains(t, call("function f() { return ("+huge+").length }", `{}`)[0], "is over the limit", huge)
+	}
+	assert.Equal(t, lines{`{"r":["abab","007",[0,0],"1,2",["a"],1.5,true,true,[3,4]]}`}, call(`function f() {
+		const bytes = new Uint8Array(new ArrayBuffer(4)), view = new DataView(bytes.buffer)
+		bytes.set([0x3f, 0xc0])
+		return ['ab'.repeat(2), '7'.padStart(3, '0'), Array(2).fill(0), [1, 2].join(), Array.from('a'), view.getFloat32(0),
+			bytes instanceof Uint8Array, bytes.buffer instanceof ArrayBuffer, [...Uint8Array.from([2, 3, 4]).slice(1)]]
+	}`, `{}`))
+
+	got := call("let s = 'x'.repeat(1e6), all = []; function f(x) { while (x) all.push(s + all.length); return all.length }", `{"x":true}`, `{"x":false}`)
+	assert.Regexp(t, "limit of (about 32 MiB|1s)", got[0])
+	assert.Equal(t, `{"r":0}`, got[1], "what it took is let go")
+
+	got = call("const f = (() => { const all = new Map(); return () => all.set(all.size, 'x'.repeat(1e5)).size })()", slices.Repeat([]string{`{}`}, 250)...)
+	at := slices.Index(got, "f: its global variables passed the limit of 16 MiB, and start afresh")
+	require.InDelta(t, 175, at, 25)
+	assert.Equal(t, `{"r":1}`, got[at+1])
 }
 
 func TestEachCallInEachPipelineHasItsOwnVariables(t *testing.T) {
