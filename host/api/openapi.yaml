@@ -305,6 +305,7 @@ paths:
                 dialect: {$ref: "#/components/schemas/Dialect"}
                 from: {type: string, description: "An earlier query. The answer then says what an edit of it would keep"}
                 tables: {$ref: "#/components/schemas/Tables"}
+                functions: {$ref: "#/components/schemas/Scripts"}
                 batch: {type: boolean}
       responses:
         "200": {description: The plan, content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}}
@@ -602,6 +603,15 @@ components:
         wait: {type: string, description: "A duration, such as 1m"}
         flush: {type: boolean}
     Dialect: {type: string, enum: [weir, ekuiper], description: The SQL that the query is written in. By default weir}
+    Scripts:
+      description: Functions in JavaScript, by name, as a node has them
+      type: object
+      additionalProperties:
+        type: object
+        required: [script]
+        properties:
+          script: {type: string}
+          aggregate: {type: boolean}
     Trial:
       description: Give one of rows, text and steps
       type: object
@@ -616,6 +626,7 @@ components:
         interval: {type: string, description: The time that passes between two of rows or of text. By default none}
         streamField: {type: string, description: The field that names each row's stream}
         tables: {$ref: "#/components/schemas/Tables"}
+        functions: {$ref: "#/components/schemas/Scripts"}
         batch: {type: boolean}
         flush: {type: boolean, default: true, description: Whether open windows give their results at the end}
         final: {type: boolean, description: "Give a live table as it ends, and not its changes"}

@@ -247,3 +247,12 @@ func TestEachRecipeGivesWhatTheCookbookShows(t *testing.T) {
 		assert.Len(t, got.Timeline.Results, len(lines("out")), title)
 	}
 }
+
+func TestATrialAndAPlanTakeFunctions(t *testing.T) {
+	body := trialBody{"sql": "SELECT twice(x) AS y FROM stream", "functions": map[string]any{"twice": map[string]any{"script": "const twice = x => 2 * x"}}}
+	assert.Contains(t, postJSON(t, "/explain", body).Body.String(), `"columns":["y"]`)
+	body["rows"] = []any{map[string]any{"x": 4}}
+	assert.Contains(t, postJSON(t, "/query", body).Body.String(), `"results":[{"y":8}]`)
+	body["functions"] = map[string]any{"twice": map[string]any{"script": "function ("}}
+	assert.Equal(t, http.StatusBadRequest, postJSON(t, "/query", body).Code)
+}

@@ -16,9 +16,10 @@ type Source struct {
 	SQL         string `json:"sql"`
 	StreamField string `json:"streamField"`
 	// Tables has an array of rows for each name.
-	Tables  map[string]json.RawMessage `json:"tables"`
-	Dialect engine.Dialect             `json:"dialect"`
-	Batch   bool                       `json:"batch"`
+	Tables    map[string]json.RawMessage `json:"tables"`
+	Functions map[string]Function        `json:"functions"`
+	Dialect   engine.Dialect             `json:"dialect"`
+	Batch     bool                       `json:"batch"`
 }
 
 // Compile takes the SQL as it is written. Variables such as ${global.x} are not filled in, since they may hold secrets.
@@ -27,6 +28,9 @@ func (s Source) Compile(guard *Guard) (*engine.Query, error) {
 		return nil, tooLarge("the SQL is over a trial's limit of %d KiB", mostSQLBytes>>10)
 	}
 	options := []engine.Option{engine.WithWatchdog(guard.check), engine.WithStreamField(s.StreamField), engine.WithDialect(s.Dialect)}
+	if len(s.Functions) > 0 {
+		options = append(options, withFunctions(s.Functions, guard))
+	}
 	if s.Batch {
 		options = append(options, engine.WithBatch())
 	}

@@ -4,14 +4,16 @@ import { simulate } from "../playground/simulate";
 import { partsOf, settingOf, simulator } from "./definition";
 
 /** Gives a trial what it needs of a node's configuration. A table is empty unless its rows are in the definition. */
-export function queryOf(node: Part): Pick<Trial, "sql" | "dialect" | "tables" | "batch"> {
+export function queryOf(node: Part): Pick<Trial, "sql" | "dialect" | "tables" | "functions" | "batch"> {
   const declared = settingOf(node, "tables");
   const tables = (Array.isArray(declared) ? declared : []).filter(isObject);
+  const functions = settingOf(node, "functions");
   const rowsOf = (rows: unknown): Row[] => (Array.isArray(rows) ? rows : []);
   return {
     sql: String(settingOf(node, "sql") ?? ""),
     dialect: String(settingOf(node, "dialect")).toLowerCase() === "ekuiper" ? "ekuiper" : undefined,
     tables: tables.length > 0 ? Object.fromEntries(tables.map((table) => [String(table.name), rowsOf(table.rows)])) : undefined,
+    functions: isObject(functions) ? (functions as Trial["functions"]) : undefined,
     batch: settingOf(node, "mode") === "batch",
   };
 }

@@ -13,7 +13,7 @@ export const keywords = words(`
 export const settings = words(`
   TIMESTAMP TIMEUNIT TIMEFORMAT TIMEZONE MAXOUTOFORDERNESS ALLOWEDLATENESS IDLETIMEOUT MAXFUTURE WATERMARK STATETTL FILL EMITEVERY`);
 
-export const windows = words("TumblingWindow SlidingWindow SessionWindow CountingWindow");
+export const windows = words("TumblingWindow SlidingWindow SessionWindow CountingWindow StateWindow TrailingWindow");
 
 const keywordSet = new Set(keywords);
 
