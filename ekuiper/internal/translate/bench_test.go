@@ -37,6 +37,10 @@ func BenchmarkImported(b *testing.B) {
 			"Window", `SELECT id, count(*) AS n, avg(t) AS mean, max(h) AS most FROM demo GROUP BY id, TUMBLINGWINDOW(ms, 100)`,
 			`SELECT id, count(*) AS n, avg(t) AS mean, max(h) AS most FROM demo GROUP BY id, TumblingWindow('100ms')`, "x/streamAggregator", "stream_event",
 		},
+		{
+			"Count", `SELECT count(*) AS n, avg(t) AS mean, max(h) AS most FROM demo GROUP BY COUNTWINDOW(100)`,
+			`SELECT count(*) AS n, avg(t) AS mean, max(h) AS most FROM demo GROUP BY CountingWindow(100)`, "x/streamAggregator", "stream_event",
+		},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			data, definitions := b.TempDir(), catalog.New()
