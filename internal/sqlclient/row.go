@@ -11,7 +11,8 @@ import (
 )
 
 // RowJSON returns the object for the values that were scanned from each column's Selected, in that order.
-func RowJSON(columns []Column, values []any) ([]byte, error) {
+// With marksFloats, a whole float is written as 21.0.
+func RowJSON(columns []Column, values []any, marksFloats bool) ([]byte, error) {
 	var row bytes.Buffer
 	encoder := json.NewEncoder(&row)
 	encoder.SetEscapeHTML(false)
@@ -29,9 +30,27 @@ func RowJSON(columns []Column, values []any) ([]byte, error) {
 			row.Truncate(row.Len() - len("\n"))
 			separator = ':'
 		}
+		if marksFloats && c.isFloat(value) && isWhole(row.Bytes()) {
+			row.WriteString(".0")
+		}
 		separator = ','
 	}
 	return append(row.Bytes(), '}'), nil
+}
+
+func (c Column) isFloat(value any) bool {
+	switch value.(type) {
+	case float64, float32:
+		return true
+	case json.Number:
+		return c.Class == Decimal || c.Class == Single || c.Class == Double
+	}
+	return false
+}
+
+// isWhole reports whether the number that ends an unfinished object has neither a point nor an exponent.
+func isWhole(object []byte) bool {
+	return !bytes.ContainsAny(object[bytes.LastIndexByte(object, ':'):], ".eE")
 }
 
 // jsonValue turns what a driver gives into what encoding/json writes rightly. Bytes that stay bytes become base64.

@@ -51,7 +51,7 @@ func (g *page) isFull(wanted int) bool { return len(g.rows) >= wanted || g.bytes
 
 // encode gives a row that has no JSON a message that says where it is.
 func (p *poller) encode(from *scanned, known prints) row {
-	data, err := sqlclient.RowJSON(from.columns, from.values)
+	data, err := sqlclient.RowJSON(from.columns, from.values, p.MarkFloats)
 	r := row{entry: entry{prints: known}, data: data, cursor: from.position()}
 	if err != nil {
 		place := strings.Join(p.at.Scheme.Cursor, ", ") + " = " + spell(r.cursor)

@@ -71,7 +71,7 @@ func (r *repeater) readAll(ctx context.Context) error {
 			return err
 		}
 		m := source.Message{Topic: r.Topic}
-		m.Data, err = sqlclient.RowJSON(columns, values)
+		m.Data, err = sqlclient.RowJSON(columns, values, r.MarkFloats)
 		if err != nil {
 			m.Rejected = source.Malformed(fmt.Errorf("row %d: %w", len(r.waiting)+1, err))
 		}

@@ -43,6 +43,7 @@ type config struct {
 	Settle      string   `json:"settle" label:"Settle" desc:"How long new rows wait for earlier ones that are not yet committed, so that they keep their order. By default 1s, or the interval if that is shorter"`
 	StateDir    string   `json:"stateDir" label:"State folder" desc:"Where the position is kept. By default, with the state of the nodes"`
 	Topic       string   `json:"topic" label:"Topic" desc:"The messages' type and topic. By default, the table's name"`
+	MarkFloats  bool     `json:"markFloats" label:"Mark floats" desc:"Writes a whole float as 21.0, so that it is told from an integer"`
 	Timeout     string   `json:"timeout" label:"Timeout" desc:"For one statement, connecting included"`
 	CAFile      string   `json:"caFile" label:"CA file" desc:"For MySQL: the authority that signed the server's certificate, if the system does not know it"`
 	CertFile    string   `json:"certFile" label:"Certificate file" desc:"For a MySQL server that demands a certificate of its clients"`

@@ -112,7 +112,7 @@ func (s *source) query(ctx context.Context, l *layout, g *group, room *int64) (f
 		if err := rows.Scan(targets...); err != nil {
 			return nil, err
 		}
-		row, err := sqlclient.RowJSON(l.columns, values)
+		row, err := sqlclient.RowJSON(l.columns, values, s.marksFloats)
 		if err != nil {
 			return nil, unreadable(err)
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 func init() {
-	remote.Kinds["sql"] = remote.Kind{Keys: append([]string{"driver", "dsn", "table", "query"}, remote.TLSKeys...), New: newSource}
+	remote.Kinds["sql"] = remote.Kind{Keys: append([]string{"driver", "dsn", "table", "query", "markFloats"}, remote.TLSKeys...), New: newSource}
 }
 
 // dialect is how a database is asked for many keys at once.
@@ -43,7 +43,9 @@ type source struct {
 	dialect  dialect
 	from     string
 	maxBytes int64
-	database connect.OnDemand[*database]
+	// marksFloats writes a whole float as 21.0.
+	marksFloats bool
+	database    connect.OnDemand[*database]
 }
 
 func newSource(entry *remote.Entry) (remote.Source, error) {
@@ -59,7 +61,7 @@ func newSource(entry *remote.Entry) (remote.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &source{client: client, dialect: dialects[client.Driver], maxBytes: entry.MaxBytes}
+	s := &source{client: client, dialect: dialects[client.Driver], maxBytes: entry.MaxBytes, marksFloats: entry.Value("markFloats") == true}
 	s.database.Open = func() *database { return &database{DB: client.Open()} }
 	s.from, err = client.From(table, query)
 	return s, err

@@ -138,6 +138,13 @@ func TestSQL(t *testing.T) {
 	s.create(`CREATE TABLE plain () WITH (TYPE = "sql", KIND = "lookup", DATASOURCE = "readings")`, `CREATE TABLE asked () WITH (TYPE = "sql", KIND = "lookup", CONF_KEY = "asked")`)
 	s.run("r", `SELECT plain.t AS a, asked.t AS b FROM demo INNER JOIN plain ON demo.id = plain.id INNER JOIN asked ON demo.id = asked.id`)
 	s.expect("r", `{"a":2.5,"b":5}`)
+
+	s.key("sql", "typed", `{"templateSqlQueryCfg": {"templateSql": "select 21 as whole, 21.0 as real"}}`)
+	s.create(`CREATE STREAM typed () WITH (TYPE = "sql", CONF_KEY = "typed")`)
+	s.run("halves", `SELECT whole / 2 AS a, real / 2 AS b, real FROM typed`)
+	s.expect("halves", `{"a":10,"b":10.5,"real":21}`)
+	s.run("looked", `SELECT asked.t / 2 AS a, asked.id / 4 AS b FROM demo INNER JOIN asked ON demo.id = asked.id`)
+	s.expect("looked", `{"a":2.5,"b":0}`)
 }
 
 func TestNeuronAndZeroMQ(t *testing.T) {

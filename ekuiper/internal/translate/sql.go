@@ -25,7 +25,7 @@ type index struct{ column, start string }
 func sqlSource(s *stream) reader {
 	driver, dsn := s.props.Database(s.place.Data)
 	r := reader{endpoint: "endpoint/streamSql", givesRows: true, paces: true}
-	r.settings = settings{"driver": driver, "dsn": dsn, "interval": s.interval.String()}
+	r.settings = settings{"driver": driver, "dsn": dsn, "interval": s.interval.String(), "markFloats": true}
 	if s.interval <= 0 {
 		s.props.Failf("interval", "should be defined")
 	}
@@ -117,7 +117,7 @@ func fillTemplate(p *props.Reader, indexes []index) string {
 
 func sqlTable(s *stream) map[string]any {
 	driver, dsn := s.props.Database(s.place.Data)
-	table := settings{"source": "sql", "driver": driver, "dsn": dsn}
+	table := settings{"source": "sql", "driver": driver, "dsn": dsn, "markFloats": true}
 	s.props.Accept("internalSqlQueryCfg") // eKuiper reads it only for a stream
 	if !s.props.Has("templateSqlQueryCfg") {
 		if s.dataSource == "" {
