@@ -77,3 +77,40 @@ func TestARuleKeepsItsStreamUntilItIsNextStarted(t *testing.T) {
 	s.push("demo", `{"a":4}`)
 	s.expect("r", `{"a":4}`)
 }
+
+func TestAMemoryLookupTableFillsFromItsCreation(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.declare(pushed("changes"))
+	s.declare(pushed("demo"))
+	s.declare(`CREATE TABLE names () WITH (TYPE="memory", DATASOURCE="names", KIND="lookup", KEY="id")`)
+	// The second rule tells when a change has been published.
+	s.declare(`CREATE STREAM published () WITH (TYPE="memory", DATASOURCE="names")`)
+	s.do("POST /rules", s.rule("heard", "SELECT id FROM published"))
+	s.do("POST /rules", s.rule("fill", "SELECT * FROM changes", "actions", []object{{"memory": object{"topic": "names", "rowkindField": "op", "keyField": "id"}}}))
+	s.push("changes", `[{"op":"insert","id":1,"name":"a"}, {"op":"insert","id":2,"name":"b"}, {"op":"update","id":1,"name":"c","site":"x"}]`)
+	s.take("heard", 3)
+
+	const joins = " FROM demo LEFT JOIN names ON demo.id = names.id"
+	s.do("POST /rules", s.rule("r", "SELECT demo.id, names.name"+joins))
+	s.push("demo", `[{"id":1}, {"id":2}]`)
+	s.expect("r", `{"id":1,"name":"c"}`, `{"id":2,"name":"b"}`)
+
+	s.do("POST /rules/r/stop")
+	s.push("changes", `[{"op":"delete","id":2}, {"op":"insert","id":3,"name":"d"}]`)
+	s.take("heard", 2)
+	s.do("POST /rules/r/start")
+	s.push("demo", `[{"id":2}, {"id":3}]`)
+	s.expect("r", `{"id":2}`, `{"id":3,"name":"d"}`)
+
+	s.do("PUT /rules/r", s.rule("r", "SELECT names.site"+joins))
+	s.push("demo", `{"id":1}`)
+	s.expect("r", `{"site":"x"}`)
+
+	s.do("DELETE /rules/r")
+	s.do("DELETE /tables/names")
+	s.declare(`CREATE TABLE names () WITH (TYPE="memory", DATASOURCE="names", KIND="lookup", KEY="id")`)
+	s.do("POST /rules", s.rule("r", "SELECT demo.id, names.name"+joins))
+	s.push("demo", `{"id":1}`)
+	s.expect("r", `{"id":1}`)
+}

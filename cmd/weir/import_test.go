@@ -42,6 +42,7 @@ func TestImportedChainsRun(t *testing.T) {
 	info, err := os.Stat(chains[0])
 	require.NoError(t, err)
 	assert.Equal(t, os.FileMode(0o600), info.Mode().Perm())
+	assert.Regexp(t, `"waitFor": \[\s*"hot"\s*\]`, readFile(t, chains[1]))
 	checked := weir(t, append([]string{"check"}, chains...)...)
 	assert.Equal(t, exitOK, checked.code)
 	assert.Empty(t, checked.stderr)

@@ -45,6 +45,7 @@ type node struct {
 	template              *naming.Template
 	metadata              map[string]string
 	divider               divider
+	readers               readers
 	ordered               bool
 	timeout, orderTimeout time.Duration
 }
@@ -55,8 +56,9 @@ func (n *node) Type() string    { return Type }
 func (n *node) Init(ruleConfig types.Config, configuration types.Configuration) error {
 	n.place, n.tally = rulehost.NewPlace(Type, ruleConfig, configuration), new(tally)
 	n.log = n.place.NewLog()
+	n.readers.deadline = time.Now().Add(longestLoad)
 	if former, ok := rulehost.Predecessor(n.place).(*node); ok {
-		n.tally = former.tally
+		n.tally, n.readers.deadline = former.tally, former.readers.deadline
 	}
 	for _, warning := range keys.UnknownToNode(configuration, keys.Of[config]()) {
 		n.place.Warnf("%s", warning)
@@ -105,6 +107,9 @@ func (n *node) publish(ctx types.RuleContext, msg types.RuleMsg) (subscribers in
 			return 0, &engine.Rejection{Reason: engine.ReasonUnknownStream, Err: fmt.Errorf("topic: %w", err)}
 		}
 	}
+	if err := n.awaitReaders(contextOf(ctx)); err != nil {
+		return 0, overloaded(err)
+	}
 	// Some endpoints use a payload's buffer again.
 	m := &bus.Message{Topic: name, Data: bytes.Clone(data), DataType: msg.DataType, Metadata: msg.Metadata.Values(), Rows: rulehost.CountRows(data)}
 	maps.Copy(m.Metadata, n.metadata)
@@ -127,16 +132,20 @@ func (n *node) publish(ctx types.RuleContext, msg types.RuleMsg) (subscribers in
 	return subscribers, nil
 }
 
+func contextOf(ctx types.RuleContext) context.Context {
+	if origin := ctx.GetContext(); origin != nil {
+		return origin
+	}
+	return context.Background()
+}
+
 func overloaded(err error) *engine.Rejection {
 	return &engine.Rejection{Reason: stream.ReasonOverloaded, Err: &stream.NotNowError{Err: err}}
 }
 
 // send publishes messages in order. It returns the most subscribers that one had, and how many of them need not be sent again.
 func (n *node) send(ctx types.RuleContext, messages []*bus.Message) (most, done int, failure error) {
-	origin := ctx.GetContext()
-	if origin == nil {
-		origin = context.Background()
-	}
+	origin := contextOf(ctx)
 	var patience time.Duration
 	if n.audience().leadsBack {
 		patience = n.timeout

@@ -94,6 +94,9 @@ func Prepare(text []byte, folder string, options Options) (*Plan, error) {
 	if err := p.addShared(); err != nil {
 		return nil, err
 	}
+	if err := p.awaitReaders(); err != nil {
+		return nil, err
+	}
 	p.noteUnread()
 	censor.hideAll(p.Losses)
 	censor.hideAll(p.Notes)

@@ -82,6 +82,22 @@ func (p *planner) addShared() (err error) {
 	return nil
 }
 
+// awaitReaders is for a host that loads chains in an order of its own, as RuleGo-Server does.
+func (p *planner) awaitReaders() error {
+	var files []*File
+	var chains []translate.Chain
+	for i, file := range p.Files {
+		if file.ChainID != "" {
+			files, chains = append(files, &p.Files[i]), append(chains, translate.Chain{ID: file.ChainID, JSON: file.Content})
+		}
+	}
+	chains, err := translate.AwaitReaders(chains)
+	for i, chain := range chains {
+		files[i].Content = chain.JSON
+	}
+	return err
+}
+
 func (p *planner) noteUnread() {
 	for _, section := range []struct {
 		noun       string

@@ -158,3 +158,40 @@ func TestAnAwaitedMessageFailsIfItsSubscriberLeaves(t *testing.T) {
 		require.ErrorContains(t, <-done, "c/slow stopped before it had taken the message")
 	})
 }
+
+func TestKeptRowsGoBeforeAChainsOtherSources(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		isFull := false
+		keeper := &Keeper{Filter: "t/+", Endpoint: "table", OnFull: func() { isFull = true }}
+		keeper.Rows = func(m *Message) []Row { return []Row{{Data: m.Data, Key: m.Topic, Deletes: m.Rows == 2}} }
+		keeper.Start()
+		defer keeper.Stop()
+		third := make([]byte, MaxBytes/3)
+		send := func(name string, rows int) {
+			subscribers, err := Publish(t.Context(), nil, &Message{Topic: name, Data: third, Rows: rows}, timeout)
+			require.NoError(t, err)
+			assert.Equal(t, 1, subscribers)
+		}
+		send("t/a", 1)
+		send("t/a", 1)
+		send("t/deleted", 2)
+		send("t/b", 1)
+		assert.False(t, isFull, "deletions make room first")
+		send("t/c", 1)
+		assert.True(t, isFull)
+
+		assert.Zero(t, subscribe(t, "stream", "t/+").Queued())
+		table, goesOn := subscribe(t, "table", "t/+"), false
+		go func() {
+			AwaitFilled(Name{Chain: "c", Endpoint: "stream"})
+			goesOn = true
+		}()
+		AwaitFilled(Name{Chain: "c", Endpoint: "table"})
+		synctest.Wait()
+		assert.False(t, goesOn)
+		assert.Len(t, takeAll(t, table), 2)
+		synctest.Wait()
+		assert.True(t, goesOn)
+		assert.False(t, IsFilling())
+	})
+}

@@ -76,3 +76,12 @@ func Targets(pool types.RuleEnginePool, mayMatch func(topic.Filter) bool) (targe
 	}
 	return targets
 }
+
+// Absent returns those of some chains that subscribe to nothing.
+func Absent(pool types.RuleEnginePool, chains []string) []string {
+	mu.Lock()
+	defer mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(chains), func(chain string) bool {
+		return slices.ContainsFunc(queues, func(q *queue) bool { return q.name.Pool == pool && q.name.Chain == chain && len(q.routes()) > 0 })
+	})
+}

@@ -87,6 +87,9 @@ func (o *offer) try() (committed bool) {
 		}
 	}
 	o.full, o.subscribers = full, len(targets)
+	if full == nil {
+		o.subscribers += keep(o.pool, o.message)
+	}
 	return full == nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rulego/rulego"
 	"github.com/rulego/rulego/api/types"
 
 	"github.com/weirsql/weir/internal/stream"
@@ -67,6 +68,14 @@ func (n Name) String() string {
 	return n.Chain + "/" + n.Endpoint
 }
 
+// Inner returns a pool as its chains know it, which is without RuleGo's wrapper. This package compares only such pools.
+func Inner(pool types.RuleEnginePool) types.RuleEnginePool {
+	if wrapper, ok := pool.(*rulego.RuleGo); ok {
+		return wrapper.Pool()
+	}
+	return pool
+}
+
 // mu guards all of the package. One lock gives every subscriber the messages in the same order.
 var (
 	mu     sync.Mutex
@@ -89,6 +98,8 @@ type queue struct {
 	// held is their load, and reserved that of the publishers who wait.
 	held, reserved load
 	taken          uint64
+	// filled is what taken will be once the chain has the rows of a [Keeper].
+	filled uint64
 	// moved is when the chain last took a message, or had none to take.
 	moved time.Time
 	// timedOut is set once a publisher has waited in vain since then.
@@ -135,6 +146,9 @@ func (q *queue) push(m *Message) {
 }
 
 func (q *queue) pop(n int) {
+	if q.isFilling() && q.taken+uint64(n) >= q.filled {
+		filling.Add(-1)
+	}
 	for _, m := range q.messages[:n] {
 		q.held.add(m, -1)
 	}

@@ -25,7 +25,11 @@ func (s *Subscriber) Listen(name Name, routes []Route) {
 		s.queue = queues[at]
 		s.queue.members = append(s.queue.members, s)
 	}
+	isNew := len(s.queue.routes()) == 0 && len(s.queue.members) == 1
 	s.queue.name, s.routes = name, routes
+	if isNew {
+		s.queue.fill()
+	}
 	s.queue.signal()
 	settle()
 }

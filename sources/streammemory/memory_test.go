@@ -72,6 +72,18 @@ func TestTopicsAndWildcards(t *testing.T) {
 	assert.Equal(t, []metrics.Publisher{{ID: "0", Published: 5, Unheard: 2, Rejected: rejected}}, weir.Publishers(p))
 }
 
+func TestAPublisherWaitsForTheChainsThatItNames(t *testing.T) {
+	chain := sourcetest.Start(t, subscriber("t"))
+	p := publishBeside(t, chain, keys{"topic": "t", "timeout": "1ms", "waitFor": []string{"later"}})
+	assert.Equal(t, "overloaded", p.send(`{"n":1}`)["reason"])
+
+	later := new(bus.Subscriber)
+	later.Listen(bus.Name{Pool: chain.Pool.Pool(), Chain: "later"}, []bus.Route{{Filter: "t"}})
+	assert.Equal(t, "2", p.send(`{"n":1}`)["subscribers"])
+	later.Leave()
+	assert.Equal(t, "1", p.send(`{"n":2}`)["subscribers"], "only the first message waits")
+}
+
 func TestAnotherPoolHearsNothing(t *testing.T) {
 	ours, theirs := sourcetest.Start(t, subscriber("t")), sourcetest.Start(t, subscriber("#"))
 	assert.Equal(t, "1", publishBeside(t, ours, keys{"topic": "t"}).send(`{}`)["subscribers"])

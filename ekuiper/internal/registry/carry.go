@@ -11,6 +11,7 @@ import (
 	"github.com/weirsql/weir/ekuiper/internal/logs"
 	"github.com/weirsql/weir/ekuiper/internal/store"
 	"github.com/weirsql/weir/ekuiper/internal/translate"
+	"github.com/weirsql/weir/internal/bus"
 	"github.com/weirsql/weir/internal/hub"
 	"github.com/weirsql/weir/internal/rulehost/chain"
 )
@@ -146,6 +147,9 @@ func (r *Registry) changeChains(s step) error {
 		err = r.remove(id)
 	default:
 		err = r.write(id, s.chain, runs)
+	}
+	if s.former != nil && s.former.record.Runs && runs && s.former.record.Digest != s.next.record.Digest {
+		bus.Refill(bus.Inner(r.Folder.Pool()), id)
 	}
 	for _, reader := range shared {
 		if err == nil && r.readers[reader][s.rule().ID] {

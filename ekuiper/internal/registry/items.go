@@ -164,11 +164,16 @@ func (r *Registry) commit(changes store.Values) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	changesTables := false
 	for key, value := range changes {
+		changesTables = changesTables || key.Section == export.Tables
 		if key.Section == noteSection {
 			r.notes[key.Name] = value
 		}
 		_ = enter(r.catalog, key, value) // it was encoded from the same type
+	}
+	if changesTables {
+		r.keepTables(r.catalog.Tables)
 	}
 	return nil
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/weirsql/weir/ekuiper/internal/store"
 	"github.com/weirsql/weir/ekuiper/internal/translate"
 	"github.com/weirsql/weir/host"
+	"github.com/weirsql/weir/internal/bus"
 	"github.com/weirsql/weir/internal/statedir"
 )
 
@@ -41,6 +42,7 @@ type Registry struct {
 	store    *store.Store
 	// readers has the rules that need each chain of a shared stream, and whether each runs.
 	readers  map[string]map[string]bool
+	keepers  map[memoryTable]*bus.Keeper
 	isClosed bool
 
 	// These change only with both changing and mu held.
@@ -79,6 +81,7 @@ func Open(config Config) (*Registry, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.keepTables(r.catalog.Tables)
 	return r, r.Folder.Together(r.resume)
 }
 
@@ -128,6 +131,7 @@ func (r *Registry) Close() error {
 		}
 	}
 	r.isClosed = true
+	r.keepTables(nil)
 	return errors.Join(err, r.store.Close())
 }
 

@@ -105,8 +105,8 @@ func (d *definition) chain() (Chain, error) {
 
 // Disabled returns a shared stream's chain, marked as one that is not to run.
 func (c Chain) Disabled() (Chain, error) {
-	d := new(definition)
-	if err := json.Unmarshal(c.JSON, d); err != nil {
+	d, err := c.definition()
+	if err != nil {
 		return c, err
 	}
 	d.RuleChain.Disabled = true

@@ -1,5 +1,5 @@
 package translate
 
 func memory(s *stream) reader {
-	return reader{endpoint: "endpoint/streamMemory", paths: []string{s.topic()}, givesRows: true}
+	return reader{endpoint: memoryType, paths: []string{s.topic()}, givesRows: true}
 }

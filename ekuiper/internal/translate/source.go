@@ -125,7 +125,7 @@ func (s *stream) addCache(table settings) {
 // addReader adds a stream's endpoint and its decoders.
 func (b *builder) addReader(s *stream, r reader, source *Source, hasSiblings bool) error {
 	id := escaped(s.name)
-	source.Endpoint, source.Reader, source.KeepsSession = "source_"+id, b.chain.RuleChain.ID, r.keepsSession
+	source.Endpoint, source.Reader, source.KeepsSession = EndpointID(s.name), b.chain.RuleChain.ID, r.keepsSession
 	if path, isFile := r.settings["path"].(string); isFile && r.endpoint == spoolType {
 		b.Paths = append(b.Paths, path)
 	}
@@ -162,9 +162,9 @@ func share(name, endpointID string, r reader) (shared Chain, subscriber reader, 
 	topic := "$ekuiper/streams/" + escaped(name) // no wildcard matches a topic that starts with $
 	d := newDefinition(SharedPrefix+escaped(name), "Shared stream "+name)
 	d.addEndpoint(endpointID, r, "publish")
-	d.addNode("publish", "x/streamPublish", settings{"topic": topic})
+	d.addNode("publish", publishType, settings{"topic": topic})
 	shared, err = d.chain()
-	return shared, reader{endpoint: "endpoint/streamMemory", settings: settings{"keepTopic": true}, paths: []string{topic}}, err
+	return shared, reader{endpoint: memoryType, settings: settings{"keepTopic": true}, paths: []string{topic}}, err
 }
 
 // clientName tells this reader from all others on a server.

@@ -86,6 +86,9 @@ type Mock = catalog.Props
 // ChainID returns the id of a rule's chain. That is the rule's own, if it has only letters, digits, _ and -.
 func ChainID(rule string) string { return escaped(rule) }
 
+// EndpointID returns the id of the endpoint that reads a stream or a table.
+func EndpointID(name string) string { return "source_" + escaped(name) }
+
 // Rule translates a rule. An error names the option that cannot be carried over. The SQL is checked, and no server is reached.
 func Rule(c *catalog.Catalog, rule catalog.Rule, place Place) (*Translation, error) {
 	if len(rule.Actions) == 0 && rule.SQL != "" {

@@ -100,6 +100,7 @@ func (s *session) run() error {
 		batch.setBusy(false) // an idle source waits in Read
 		rest, ending := s.read(batch)
 		batch.setBusy(batch.Full())
+		s.awaitTables()
 		s.status.messages.Add(int64(batch.Len()))
 		s.status.bytes.Add(int64(batch.Bytes()))
 		if err := s.use(func() error { return s.host.beforeSending(batch.entries, s.settings.arrays) }); err != nil {

@@ -3,8 +3,6 @@ package source
 import (
 	"strings"
 
-	"github.com/rulego/rulego"
-
 	"github.com/weirsql/weir/internal/bus"
 	"github.com/weirsql/weir/internal/topic"
 )
@@ -30,17 +28,29 @@ func (r *runner) subscribe() {
 	if s == nil {
 		return
 	}
-	name, routes := bus.Name{Chain: r.host.chainID, Endpoint: r.host.id}, make([]bus.Route, len(w.routes))
+	routes := make([]bus.Route, len(w.routes))
 	for i, each := range w.routes {
-		name.Pool, routes[i].Filter = each.pool(), topic.Filter(each.path)
+		routes[i].Filter = topic.Filter(each.path)
 		if each.toChain {
 			routes[i].To.Chain, routes[i].To.Node, _ = strings.Cut(each.to.ToString(), ":")
 		}
 	}
-	if wrapper, ok := name.Pool.(*rulego.RuleGo); ok { // which its chains know nothing of
-		name.Pool = wrapper.Pool()
+	s.Listen(r.busName(w), routes)
+}
+
+func (r *runner) busName(w *wiring) bus.Name {
+	name := bus.Name{Chain: r.host.chainID, Endpoint: r.host.id}
+	for _, each := range w.routes {
+		name.Pool = bus.Inner(each.pool())
 	}
-	s.Listen(name, routes)
+	return name
+}
+
+// awaitTables lets the rows that were kept for the chain's tables go before this source's.
+func (r *runner) awaitTables() {
+	if bus.IsFilling() {
+		bus.AwaitFilled(r.busName(r.wiring.Load()))
+	}
 }
 
 // mute lets the chain take what is queued, unless it refuses.
