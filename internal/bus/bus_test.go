@@ -195,3 +195,19 @@ func TestKeptRowsGoBeforeAChainsOtherSources(t *testing.T) {
 		assert.False(t, IsFilling())
 	})
 }
+
+func TestAHeldQueueOutlastsItsSubscriber(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		former := subscribe(t, "s", "t")
+		release := Hold(nil, "c")
+		require.NoError(t, publish("t", 1))
+		assert.Equal(t, []int{1}, takeAll(t, former))
+		require.NoError(t, publish("t", 2))
+		former.Mute(func() bool { return true })
+		assert.Zero(t, former.Leave())
+		require.NoError(t, publish("t", 3))
+		successor := subscribe(t, "s", "t")
+		release()
+		assert.Equal(t, []int{2, 3}, takeAll(t, successor))
+	})
+}

@@ -3,6 +3,8 @@ package bus
 import (
 	"context"
 	"slices"
+
+	"github.com/rulego/rulego/api/types"
 )
 
 // Subscriber is one endpoint's use of a queue. Its zero value is in none.
@@ -127,4 +129,22 @@ func (s *Subscriber) Leave() (lost int) {
 	q.signal()
 	settle()
 	return lost
+}
+
+// Hold keeps a chain's queues, and what is published to them, while it is stopped and started again.
+func Hold(pool types.RuleEnginePool, chain string) (release func()) {
+	mu.Lock()
+	defer mu.Unlock()
+	var holders []*Subscriber
+	for _, q := range queues {
+		if q.name.Pool == pool && q.name.Chain == chain {
+			holder := &Subscriber{queue: q, routes: q.routes()}
+			q.members, holders = slices.Insert(q.members, 0, holder), append(holders, holder)
+		}
+	}
+	return func() {
+		for _, holder := range holders {
+			holder.Leave()
+		}
+	}
 }

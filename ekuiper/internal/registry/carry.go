@@ -138,6 +138,7 @@ func (r *Registry) changeChains(s step) error {
 	}
 	if err == nil && s.whileStopped != nil {
 		defer hub.BeginChange([]string{id})() // so that posts wait for the chain to be back
+		defer bus.Hold(bus.Inner(r.Folder.Pool()), id)()
 		err = r.pause(id, s.whileStopped)
 	}
 	switch {
