@@ -96,7 +96,21 @@ func TestAMemoryLookupTableFillsFromItsCreation(t *testing.T) {
 	s.push("demo", `[{"id":1}, {"id":2}]`)
 	s.expect("r", `{"id":1,"name":"c"}`, `{"id":2,"name":"b"}`)
 
+	together := []object{{"rest": object{"url": s.peer.URL + "/results", "method": "POST"}}}
+	s.do("POST /rules", s.rule("byKey", "SELECT names.name"+joins, "actions", together))
+	s.push("demo", `[{"id":1}, {"id":2}]`)
+	s.expect("results", `[{"name":"c"}]`, `[{"name":"b"}]`)
+	s.take("r", 2)
+	s.do("PUT /rules/byKey", s.rule("byKey", "SELECT names.name FROM demo INNER JOIN names ON demo.op = names.op", "actions", together))
+	s.push("changes", `{"op":"update","id":2,"name":"b"}`)
+	s.take("heard", 1)
+	s.do("POST /rules/byKey/restart")
+	s.push("demo", `{"op":"update"}`)
+	s.expect("results", `[{"name":"c"}, {"name":"b"}]`)
+	s.take("r", 1)
+
 	s.do("POST /rules/r/stop")
+	s.do("DELETE /rules/byKey")
 	s.push("changes", `[{"op":"delete","id":2}, {"op":"insert","id":3,"name":"d"}]`)
 	s.take("heard", 2)
 	s.do("POST /rules/r/start")

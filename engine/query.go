@@ -227,5 +227,8 @@ func (q *Query) fields(needed bool, names ...string) (fields []string) {
 // Unnests reports whether the query turns arrays into rows.
 func (q *Query) Unnests() bool { return q.plan.Unnests }
 
+// MultiplyingTables returns the names of the joined tables of which several rows may match one row.
+func (q *Query) MultiplyingTables() []string { return slices.Clone(q.plan.Multiplying) }
+
 // Explain describes the plan, and what its state grows with. The text is for people, and may change.
 func (q *Query) Explain() string { return q.plan.Explain() }

@@ -34,7 +34,10 @@ func (b *builder) addActions() error {
 
 // sendsRowsApart reports whether eKuiper makes a result of each row. It sends a window's rows together, and a row's matches in a table.
 func (b *builder) sendsRowsApart() bool {
-	return !b.Compiled.Windowed() && (len(b.Sources) == 1 || b.Compiled.Unnests())
+	mayMatchSeveral := func(name string) bool {
+		return !slices.ContainsFunc(b.tables, func(t settings) bool { return t["name"] == name && t["source"] == "redis" && t["type"] == "string" })
+	}
+	return !b.Compiled.Windowed() && (b.Compiled.Unnests() || !slices.ContainsFunc(b.Compiled.MultiplyingTables(), mayMatchSeveral))
 }
 
 // integers returns the columns that are known to be so.

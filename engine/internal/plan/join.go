@@ -178,6 +178,9 @@ func (j *joining) planTable(table Table) {
 	}
 	j.joined.keys = withTable(j.keys, j.Source.Alias)
 	fields := j.bindConditions(conjuncts(j.On))
+	if !table.matchesOnce(fields) {
+		j.Multiplying = append(j.Multiplying, name)
+	}
 	pairs := j.pairs(name)
 	matched := &typed.Expr{Op: "? ON ?", Args: []*typed.Expr{row, pairs.On}}
 	j.checkJoined(func(side int, s *source, names []string) *typed.Expr {
@@ -213,6 +216,21 @@ func (j *joining) planTable(table Table) {
 		}
 		j.joined.then(&logical.TableJoin{Pairs: pairs, Index: index})
 	}
+}
+
+// matchesOnce reports whether equalities with these of a table's fields leave at most one of its rows.
+func (t Table) matchesOnce(fields []syntax.Expr) bool {
+	if t.Filled != nil && t.Filled.Last > 0 {
+		return t.Filled.Last == 1
+	}
+	if len(t.Key) != 1 {
+		return false
+	}
+	key := FieldPath(t.Key[0])
+	return key != nil && len(key.Steps) == 1 && slices.ContainsFunc(fields, func(e syntax.Expr) bool {
+		path, isField := fieldPath(e)
+		return isField && len(path.Steps) == 1 && slices.Equal(leadingNames(path), leadingNames(key))
+	})
 }
 
 // tableInput adds the stream that fills a table, and returns the paths of the table's key.
