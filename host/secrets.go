@@ -43,11 +43,12 @@ type settingText struct {
 
 // secretSpans returns where the secrets start and end.
 func (s settingText) secretSpans() (spans [][]int) {
-	if s.isSecret {
+	switch {
+	case s.isSecret:
 		spans = [][]int{{0, len(s.text)}}
-	} else if s.isLogin() && strings.HasPrefix(strings.TrimSpace(s.text), "{") {
+	case s.isLogin() && strings.HasPrefix(strings.TrimSpace(s.text), "{"):
 		spans = secretMembers(s.text)
-	} else {
+	default:
 		if at := inAddress.FindStringSubmatchIndex(s.text); at != nil {
 			spans = append(spans, []int{max(at[2], at[4]), max(at[3], at[5])})
 		} else if at := unencoded.FindStringSubmatchIndex(s.text); at != nil {
