@@ -67,6 +67,7 @@ func (c *Chain) Inspect(all []*Chain) []Finding {
 	c.inspectArrays(&found)
 	c.inspectEndpoints(&found)
 	c.inspectCalls(&found, all)
+	c.inspectClusters(&found, all)
 	return found
 }
 

@@ -24,11 +24,28 @@ func (c *Chain) TryNodes() []Finding {
 func (c *Chain) tryNodes() (_ []Finding, tried map[string]*rulehost.Binding) {
 	var found findings
 	tried = map[string]*rulehost.Binding{}
-	config := c.trialConfig(&found)
+	loaded := c.loadNodes(&found)
+	for id, node := range loaded {
+		tried[id] = nil
+		if bound, ok := node.(rulehost.Bound); ok {
+			tried[id] = bound.Binding()
+		}
+	}
+	for _, connection := range c.definition.Metadata.Connections {
+		if err := rulehost.CheckConnection(connection, loaded[connection.FromId], loaded[connection.ToId]); err != nil {
+			found.add(Error, "%v", err)
+		}
+	}
+	return found, tried
+}
+
+// loadNodes returns those that have no error, by id.
+func (c *Chain) loadNodes(found *findings) map[string]types.Node {
+	config := c.trialConfig(found)
 	chain, err := engine.InitRuleChainCtx(config, nil, &types.RuleChain{RuleChain: c.definition.RuleChain}, engine.NewPool())
 	if err != nil {
 		found.add(Error, "%v", err)
-		return found, tried
+		return nil
 	}
 	chain.SelfDefinition = &c.definition
 
@@ -49,18 +66,10 @@ func (c *Chain) tryNodes() (_ []Finding, tried map[string]*rulehost.Binding) {
 				found.add(Error, "%v", err)
 				continue
 			}
-			loaded[node.Id], tried[node.Id] = made.Node, nil
-			if bound, ok := made.Node.(rulehost.Bound); ok {
-				tried[node.Id] = bound.Binding()
-			}
+			loaded[node.Id] = made.Node
 		}
 	}
-	for _, connection := range c.definition.Metadata.Connections {
-		if err := rulehost.CheckConnection(connection, loaded[connection.FromId], loaded[connection.ToId]); err != nil {
-			found.add(Error, "%v", err)
-		}
-	}
-	return found, tried
+	return loaded
 }
 
 // trialConfig is that of the nodes and sources that are tried. Their warnings go to found.

@@ -1,6 +1,8 @@
 package weirprom
 
 import (
+	"strconv"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/weirsql/weir/components/metrics"
@@ -69,6 +71,28 @@ var families = []family[node]{
 			s(n.WatermarkLag.Seconds())
 		}
 	}),
+	counter("cluster_exchanged_rows_total", "Rows that this member has sent from one key group to another.", func(n *node, s sample) {
+		if n.Cluster != nil {
+			s(float64(n.Cluster.Exchanged))
+		}
+	}),
+	gauge("cluster_key_group_info", "Who holds each key group of the cluster: 1 for this member, and 0 for another.", func(n *node, s sample) {
+		for _, group := range keyGroupsOf(n) {
+			s(oneIf(group.IsOwn), strconv.Itoa(group.Number), group.Member)
+		}
+	}, "key_group", "member"),
+	gauge("cluster_lag_records", "Records of a key group's partitions that are not committed yet.", func(n *node, s sample) {
+		for _, group := range keyGroupsOf(n) {
+			s(float64(group.Lag), strconv.Itoa(group.Number))
+		}
+	}, "key_group"),
+	gauge("cluster_restored_ratio", "How much of the state of this member's key group has been restored. At 1 it runs.", func(n *node, s sample) {
+		for _, group := range keyGroupsOf(n) {
+			if group.IsOwn {
+				s(group.Restored, strconv.Itoa(group.Number))
+			}
+		}
+	}, "key_group"),
 	gauge("checkpoint_age_seconds", "Time since the last checkpoint. It grows on an idle node.", func(n *node, s sample) {
 		if n.Durable {
 			s(n.CheckpointAge.Seconds())
@@ -115,6 +139,13 @@ var publisherFamilies = []family[publisher]{
 	counter("publish_rows_total", "Rows that went to at least one subscriber.", func(p *publisher, s sample) { s(float64(p.Published)) }),
 	counter("publish_unheard_total", "Rows whose topic had no subscriber.", func(p *publisher, s sample) { s(float64(p.Unheard)) }),
 	counter("publish_rejected_total", "Rows that were not published, by reason.", func(p *publisher, s sample) { each(p.Rejected, s) }, "reason"),
+}
+
+func keyGroupsOf(n *node) []metrics.KeyGroup {
+	if n.Cluster == nil {
+		return nil
+	}
+	return n.Cluster.KeyGroups
 }
 
 func oneIf(condition bool) float64 {

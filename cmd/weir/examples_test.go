@@ -66,11 +66,11 @@ func TestExamplesPassCheck(t *testing.T) {
 
 // buildProgram is for tests that send real signals. It leaves out the race
 // detector, which RuleGo's HTTP endpoint trips as it starts.
-func buildProgram(t *testing.T) string {
-	t.Helper()
-	program := filepath.Join(t.TempDir(), "weir")
-	log, err := exec.CommandContext(t.Context(), "go", "build", "-race=false", "-o", program, ".").CombinedOutput()
-	require.NoError(t, err, "%s", log)
+func buildProgram(tb testing.TB) string {
+	tb.Helper()
+	program := filepath.Join(tb.TempDir(), "weir")
+	log, err := exec.CommandContext(tb.Context(), "go", "build", "-race=false", "-o", program, ".").CombinedOutput()
+	require.NoError(tb, err, "%s", log)
 	return program
 }
 

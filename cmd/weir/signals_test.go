@@ -80,6 +80,8 @@ func TestProcess(t *testing.T) {
 		"no MQTT row is missing after a fault":    checkNoMQTTRowIsMissing,
 		"no MQTT 5 row of QoS 2 is missing":       checkNoMQTT5RowIsMissing,
 		"Kafka gets every result through kills":   checkKafkaGetsEveryResultThroughKills,
+		"a cluster through faults":                checkAClusterThroughFaults,
+		"edits of a cluster":                      checkEditsOfACluster,
 		"sinks outlive kills":                     checkSinksOutliveKills,
 		"a sink in an outage":                     checkASinkInAnOutage,
 		"health follows the broker":               checkHealthFollowsTheBroker,

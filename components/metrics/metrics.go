@@ -67,4 +67,6 @@ type Node struct {
 	// it has none. It grows on an idle node, which writes nothing. Durable is false for state that is only in memory.
 	CheckpointAge time.Duration
 	Durable       bool
+	// Cluster is nil unless the node runs in one. The other figures are then this member's share.
+	Cluster *Cluster
 }

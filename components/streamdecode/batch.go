@@ -1,6 +1,7 @@
 package streamdecode
 
 import (
+	"errors"
 	"maps"
 	"strconv"
 	"sync"
@@ -49,6 +50,20 @@ func (n *node) TakeBatch(messages []stream.Message, sender rulehost.Sender) (tak
 		rest = rest[carried:]
 	}
 	return taken, nil
+}
+
+// CheckCluster implements [rulehost.Decoder].
+func (n *node) CheckCluster() error {
+	if n.limiter != nil || n.stages.sparkplug != nil || n.flushOn != "" {
+		return errors.New("a rate limit, Sparkplug and flushOn need state that would not move between members: decode before the topic")
+	}
+	return nil
+}
+
+// Decode implements [rulehost.Decoder].
+func (n *node) Decode(answers []stream.Message, m stream.Message) []stream.Message {
+	m.Outlet = stream.Transformed
+	return n.appendAnswers(answers, m)
 }
 
 // appendAnswers does for a message of a batch what OnMsgInTurn does for one that comes alone.

@@ -39,9 +39,10 @@ type node struct {
 }
 
 var (
-	_ order.Node      = (*node)(nil)
-	_ rulehost.Keeper = (*node)(nil)
-	_ rulehost.Stage  = (*node)(nil)
+	_ order.Node       = (*node)(nil)
+	_ rulehost.Keeper  = (*node)(nil)
+	_ rulehost.Stage   = (*node)(nil)
+	_ rulehost.Decoder = (*node)(nil)
 )
 
 func (*node) New() types.Node { return New() }
@@ -75,7 +76,10 @@ func (n *node) Init(ruleConfig types.Config, configuration types.Configuration) 
 	}
 	n.flushOn = c.FlushOn
 	n.limiter, err = newLimiter(c, n.stages, n.outlet)
-	return err
+	if err != nil {
+		return err
+	}
+	return place.CheckConnections(n)
 }
 
 func (n *node) OnMsg(ctx types.RuleContext, msg types.RuleMsg) { order.Deliver(n, ctx, msg) }

@@ -87,6 +87,33 @@ type queryStatus struct {
 	Watermark      time.Time        `json:"watermark,omitzero"`
 	InvalidValues  map[string]int64 `json:"invalidValues"`
 	MissingFields  []missingField   `json:"missingFields"`
+	Cluster        *clusterStatus   `json:"cluster,omitempty"`
+}
+
+type clusterStatus struct {
+	Name          string           `json:"name"`
+	Member        string           `json:"member"`
+	ExchangedRows int64            `json:"exchangedRows"`
+	KeyGroups     []keyGroupStatus `json:"keyGroups"`
+}
+
+type keyGroupStatus struct {
+	Number   int     `json:"number"`
+	Member   string  `json:"member"`
+	IsOwn    bool    `json:"own"`
+	Lag      int64   `json:"lag"`
+	Restored float64 `json:"restored"`
+}
+
+func describeCluster(c *metrics.Cluster) *clusterStatus {
+	if c == nil {
+		return nil
+	}
+	described := &clusterStatus{Name: c.Name, Member: c.Member, ExchangedRows: c.Exchanged, KeyGroups: []keyGroupStatus{}}
+	for _, group := range c.KeyGroups {
+		described.KeyGroups = append(described.KeyGroups, keyGroupStatus(group))
+	}
+	return described
 }
 
 type missingField struct {
@@ -230,6 +257,7 @@ func (n *nodeStatus) countQuery(figures metrics.Node) {
 		SQL: n.sql, Dialect: n.dialect, Used: figures.Used, Filtered: figures.Filtered, Keys: figures.Keys, StateBytes: figures.StateBytes, StateLimit: figures.StateLimit,
 		QueuedRows: figures.QueueDepth, BacklogRows: figures.BacklogRows, BacklogBytes: figures.BacklogBytes, BacklogSeconds: figures.BacklogAge.Seconds(),
 		DeadLetters: figures.DeadLetters, Durable: figures.Durable, InvalidValues: map[string]int64{}, MissingFields: describeMissing(figures.MissingFields),
+		Cluster: describeCluster(figures.Cluster),
 	}
 	for expression, count := range figures.InvalidValues {
 		n.Query.InvalidValues[secret.Hide(expression)] = count

@@ -53,8 +53,11 @@ func (a Access) Options(server string, resolve connect.Resolver) ([]kgo.Opt, err
 	return options, nil
 }
 
+// Brokers returns the addresses in the key server.
+func Brokers(server string) []string { return strings.Fields(strings.ReplaceAll(server, ",", " ")) }
+
 func parseBrokers(server string) ([]string, error) {
-	brokers := strings.Fields(strings.ReplaceAll(server, ",", " "))
+	brokers := Brokers(server)
 	if len(brokers) == 0 || strings.ContainsAny(server, "/@;") {
 		return nil, errors.New("server must be host:port, or several parted by commas, with no scheme: TLS and SASL have the keys tls and username")
 	}

@@ -11,6 +11,8 @@ import (
 type attempt struct {
 	// resends is set if its sender will send the message again after a failure that passes.
 	resends bool
+	// senderKeeps is set if it does so after any failure, so that no backlog may take the message.
+	senderKeeps bool
 	// waiter is the job whose delivery it is, if it is one's.
 	waiter *stream.Job
 	// done hears of its end: nil if every branch has ended or is in a backlog. It may be nil.

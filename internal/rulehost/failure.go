@@ -13,7 +13,7 @@ import (
 
 // diversion returns why the message must join the node's backlog, or nil. One that lingers joins it at the node, in its turn.
 func (h *hop) diversion() error {
-	if h.retry != nil || h.lingers {
+	if h.retry != nil || h.lingers || h.attempt.senderKeeps {
 		return nil
 	}
 	return h.owner.Job.Backlogs.Diverts(h.address(h.owner))
@@ -33,6 +33,10 @@ func (h *hop) fail(cause error) (late func()) {
 // hold waits for room in the backlog.
 func (h *hop) hold(cause error) (late func()) {
 	h.kept.Store(true)
+	if h.attempt.senderKeeps {
+		h.attempt.fail(cause)
+		return func() {}
+	}
 	defer order.KeepRoom(h.Context)()
 	late, err := h.owner.Job.Backlogs.Hold(h.letter(), cause)
 	if err != nil {

@@ -32,7 +32,7 @@ func CheckConnection(connection types.NodeConnection, from, to types.Node) error
 	return nil
 }
 
-// CheckConnections ends the Init of a SQL node or a [Follower]. RuleGo loads nodes in any order, and has no hook
+// CheckConnections ends the Init of a SQL node, a [Decoder] or a [Follower]. RuleGo loads nodes in any order, and has no hook
 // after the last that can still keep the former chain running. So the later of two to load checks their connection.
 func (p *Place) CheckConnections(self types.Node) error {
 	definition := p.definition()
@@ -51,5 +51,5 @@ func (p *Place) CheckConnections(self types.Node) error {
 			return err
 		}
 	}
-	return nil
+	return p.checkClusters(definition, self)
 }

@@ -31,11 +31,13 @@ type Sender struct {
 	through []*stream.Job
 	// letters are the messages as a backlog has them, if they come from one.
 	letters []*stream.Letter
+	// keeps is set if it keeps a message that fails, and sends it again, so that no backlog may take it.
+	keeps bool
 }
 
 // start returns the hop from which one of the sender's messages sets out.
 func (s *Sender) start(m *stream.Message, done func(error)) *hop {
-	a := &attempt{resends: true, waiter: s.waiter, done: done}
+	a := &attempt{resends: true, senderKeeps: s.keeps, waiter: s.waiter, done: done}
 	for _, job := range s.through {
 		a.carried = append(a.carried, carried{job: job})
 	}
@@ -106,7 +108,7 @@ func (h *hop) returnToCaller(msg types.RuleMsg, relation string) {
 		h.attempt.fail(&stream.NotNowError{Err: fmt.Errorf("there is no chain %q to return to", caller.Chain)})
 		return
 	}
-	sender := Sender{owner: h.owner, upstream: h.upstream, waiter: h.attempt.waiter}
+	sender := Sender{owner: h.owner, upstream: h.upstream, waiter: h.attempt.waiter, keeps: h.attempt.senderKeeps}
 	ended := make(chan error, 1)
 	from := sender.start(&stream.Message{Outlet: h.outlet, Callers: h.callers[1:], Position: h.position}, func(err error) { ended <- err })
 	from.changes = h.changes
@@ -228,9 +230,10 @@ func (p *Place) forwardOne(m stream.Message, sender *Sender) error {
 func (p *Place) handOver(node types.NodeCtx, messages []stream.Message, sender Sender) error {
 	to := sender.owner.addressOf(p.Chain, node.GetNodeId().Id)
 	lingers := batchingAt(p.Chain, node).Linger > 0
+	hasBacklog := sender.owner != nil && !sender.keeps
 	for len(messages) > 0 {
 		var refusal error
-		if sender.owner == nil || !lingers && sender.owner.Job.Backlogs.Diverts(to) == nil {
+		if !hasBacklog || !lingers && sender.owner.Job.Backlogs.Diverts(to) == nil {
 			var taken int
 			taken, refusal = takeBatch(stageAt(p.Chain, node), messages, sender)
 			messages = messages[taken:]
@@ -239,7 +242,7 @@ func (p *Place) handOver(node types.NodeCtx, messages []stream.Message, sender S
 			}
 		}
 		switch {
-		case sender.owner != nil:
+		case hasBacklog:
 			if _, err := sender.owner.Job.Backlogs.Hold(p.letter(&messages[0], to), refusal); err != nil {
 				return err
 			}

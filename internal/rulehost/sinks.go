@@ -78,7 +78,7 @@ func IsFromBacklog(ctx types.RuleContext) bool {
 // isToLinger reports whether the message is to wait in the backlog of the hop's node for a batch to fill.
 // One that a caller waits for is not, since the caller could only be told of a failure.
 func (h *hop) isToLinger() bool {
-	return h.retry == nil && h.caller == nil && len(h.callers) == 0 && batchingAt(h.chain(), h.ctx.Self()).Linger > 0
+	return h.retry == nil && !h.attempt.senderKeeps && h.caller == nil && len(h.callers) == 0 && batchingAt(h.chain(), h.ctx.Self()).Linger > 0
 }
 
 // Linger is a sink's answer to a message that can wait in a backlog for its batch to fill: the message

@@ -48,6 +48,8 @@ type request struct {
 	// serial is the one before the first message's, if they have serials.
 	serial Serial
 	bury   burier
+	// write, if set, takes the place of the Writer's.
+	write func(context.Context, *Batch) error
 }
 
 // message returns the one at an index, for the sink with this step.
@@ -106,7 +108,11 @@ func (l *loop) write(ctx context.Context, r *request) (done outcome, err error) 
 			done.unkept, err = l.keepRefused(bury)
 			return err
 		}
-		err = l.writeShaped(ctx)
+		write := l.writer.Write
+		if r.write != nil {
+			write = r.write
+		}
+		err = l.writeShaped(ctx, write)
 		if err == nil {
 			err = l.batch.keep()
 		}
@@ -131,9 +137,9 @@ func (l *loop) write(ctx context.Context, r *request) (done outcome, err error) 
 	return done, err
 }
 
-func (l *loop) writeShaped(ctx context.Context) error {
+func (l *loop) writeShaped(ctx context.Context, write func(context.Context, *Batch) error) error {
 	if l.shaper == nil {
-		return l.writer.Write(ctx, &l.batch)
+		return write(ctx, &l.batch)
 	}
 	defer l.shaper.Release()
 	shaped := l.shaper.Apply(&l.batch)
@@ -141,7 +147,7 @@ func (l *loop) writeShaped(ctx context.Context) error {
 		l.shaper.PassRefusalsBack()
 		return l.batch.keep()
 	}
-	err := l.writer.Write(ctx, shaped)
+	err := write(ctx, shaped)
 	l.shaper.PassRefusalsBack()
 	l.batch.written = shaped.written
 	return err

@@ -81,6 +81,7 @@ func (w *rejectionWatch) fault() error {
 func (j *Job) Metrics() metrics.Node {
 	figures := j.ownMetrics()
 	j.Backlogs.addTo(&figures)
+	j.addClusterTo(&figures)
 	return figures
 }
 
@@ -90,6 +91,9 @@ func (j *Job) Rows(request engine.RowsRequest) (engine.Page, error) {
 	defer j.Unlock()
 	if j.machine == nil {
 		return engine.Page{}, errors.New("the node's state is not open")
+	}
+	if j.cluster.describe != nil {
+		return engine.Page{}, errRowsClustered
 	}
 	return j.machine.pipeline.Rows(request)
 }

@@ -28,6 +28,7 @@ type Job struct {
 	account  account
 	recent   recentRows
 	watchers watchers
+	cluster  clustered
 
 	// running is what the machine runs. It catches up with wanted between steps.
 	wanted, running *Config

@@ -114,6 +114,9 @@ func (j *Job) take(c *Config, b *Batch, looped, inSeries bool) *engine.Rejection
 	if err := j.install(c); err != nil {
 		return storageRefusal(err)
 	}
+	if j.cluster.describe != nil {
+		return refusedClustered
+	}
 	if b.Sender.Waiter == nil { // a host lets a message in only when its chain is ready
 		j.emitter.resume()
 	}

@@ -149,6 +149,7 @@ func (k *KafkaBroker) properties(tb testing.TB, folder string) string {
 		"num.io.threads=4",
 		"log.cleaner.dedupe.buffer.size=2097152",
 		"group.initial.rebalance.delay.ms=0",
+		"group.min.session.timeout.ms=1000",
 		"controller.quorum.append.linger.ms=1",
 		"broker.heartbeat.interval.ms=500",
 		"broker.session.timeout.ms=60000",

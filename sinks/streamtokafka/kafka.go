@@ -51,7 +51,7 @@ func prepare(c config, host sink.Host) (_ sink.Writer, err error) {
 	if c.MaxMessageBytes < leastMessageBytes || c.MaxMessageBytes > mostMessageBytes {
 		return nil, fmt.Errorf("maxMessageBytes is %d, and must be from %d to %d", c.MaxMessageBytes, leastMessageBytes, mostMessageBytes)
 	}
-	w := &writer{createsTopics: c.CreateTopics, layout: layout{maxMessageBytes: c.MaxMessageBytes, mostRows: host.BatchSize}}
+	w := &writer{brokers: kafkaclient.Brokers(c.Server), createsTopics: c.CreateTopics, layout: layout{maxMessageBytes: c.MaxMessageBytes, mostRows: host.BatchSize}}
 	w.layout.topic, err = parseTopic(c.Topic, host.Syntax)
 	if err != nil {
 		return nil, err

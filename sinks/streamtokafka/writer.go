@@ -23,6 +23,7 @@ const (
 type writer struct {
 	layout        layout
 	access        func() ([]kgo.Opt, error)
+	brokers       []string
 	createsTopics bool
 	// producer is nil until a broker has answered.
 	producer *producer
@@ -55,29 +56,37 @@ func (w *writer) write(ctx context.Context, batch *sink.Batch) error {
 }
 
 func (w *writer) writeRound(ctx context.Context, records []*record) error {
-	if len(records) == 0 {
-		return nil
-	}
-	if err := w.connect(ctx); err != nil {
-		return err
-	}
-	unusable, err := w.producer.lookUp(ctx, records, w.createsTopics)
+	usable, err := w.usable(ctx, records)
 	if err != nil {
 		return err
 	}
-	var usable []*record
+	return w.send(ctx, usable)
+}
+
+// usable returns the records whose topics can be written to, and refuses the others.
+func (w *writer) usable(ctx context.Context, records []*record) (usable []*record, _ error) {
+	if len(records) == 0 {
+		return nil, nil
+	}
+	if err := w.connect(ctx); err != nil {
+		return nil, err
+	}
+	unusable, err := w.producer.lookUp(ctx, records, w.createsTopics)
+	if err != nil {
+		return nil, err
+	}
 	for _, r := range records {
 		cause := unusable[r.topic]
 		switch {
 		case cause == nil:
 			usable = append(usable, r)
 		case w.layout.hasFixedTopic():
-			return explain(r, cause)
+			return nil, explain(r, cause)
 		default:
 			r.refuse(explain(r, cause))
 		}
 	}
-	return w.send(ctx, usable)
+	return usable, nil
 }
 
 func (w *writer) connect(ctx context.Context) error {

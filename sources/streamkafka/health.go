@@ -115,7 +115,7 @@ func (h *health) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ n
 // OnBrokerRead sees a response that is too large, which the client would ask for again for ever.
 func (h *health) OnBrokerRead(broker kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, err error) {
 	if err != nil && key == kmsg.Fetch.Int16() && strings.Contains(err.Error(), "invalid large response size") {
-		h.complain(fmt.Errorf("broker %d: %w", broker.NodeID, errBatchTooLarge))
+		h.complain(fmt.Errorf("broker %d: %w", broker.NodeID, kafkaclient.ErrBatchTooLarge))
 	}
 }
 

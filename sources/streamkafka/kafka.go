@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -24,7 +25,7 @@ func init() {
 		Type: Type, Label: "Kafka source",
 		Desc: "Reads Kafka topics in a consumer group, and commits what the chain has taken.",
 		Defaults: func() config {
-			return config{Server: "127.0.0.1:9092", Start: earliest, Access: kafkaclient.Access{Mechanism: kafkaclient.Plain}}
+			return config{Server: "127.0.0.1:9092", Start: earliest, SessionTimeout: usualSession, Access: kafkaclient.Access{Mechanism: kafkaclient.Plain}}
 		},
 		PathLabel: "Topic", PathDesc: "The name of one topic",
 		CheckPath: checkTopic,
@@ -35,13 +36,19 @@ func init() {
 // config is the endpoint's configuration. The form in RuleGo's editor is built from the tags.
 type config struct {
 	Server             string           `json:"server" label:"Brokers" required:"true" desc:"One or more of the cluster's brokers, as host:port, parted by commas"`
-	GroupID            string           `json:"groupId" label:"Consumer group" required:"true" desc:"Kafka keeps the position under this name. Endpoints with the same one share the partitions"`
+	GroupID            string           `json:"groupId" label:"Consumer group" desc:"Kafka keeps the position under this name. Endpoints with the same one share the partitions"`
 	Start              string           `json:"start" label:"Start" desc:"Where to begin in a partition for which the group has no position" component:"{\"type\":\"select\",\"options\":[{\"label\":\"earliest\",\"value\":\"earliest\"},{\"label\":\"latest\",\"value\":\"latest\"}]}"`
 	FullMetadata       bool             `json:"fullMetadata" label:"Full metadata" desc:"Adds each record's offset, timestamp and headers to its topic, partition and key"`
+	Cluster            string           `json:"cluster" label:"Cluster" desc:"In place of a consumer group. Processes that run the chain under one name share the work and the state of its SQL nodes"`
+	KeyGroups          int              `json:"keyGroups" label:"Key groups" desc:"The parts into which a new cluster divides its state, and so the most cores that it can use. 0 means one for each partition"`
+	SessionTimeout     string           `json:"sessionTimeout" label:"Session timeout" desc:"How long a member may be silent before the others take over its work"`
 	kafkaclient.Access `json:",squash"` //nolint:staticcheck // the option of RuleGo's decoder
 }
 
-const earliest, latest = "earliest", "latest"
+const (
+	earliest, latest = "earliest", "latest"
+	usualSession     = "10s"
+)
 
 func checkTopic(path string) error {
 	if !kafkaclient.IsTopic(path) {
@@ -50,13 +57,14 @@ func checkTopic(path string) error {
 	return nil
 }
 
-// cluster is a checked configuration.
-type cluster struct {
-	host         *source.Host
-	access       []kgo.Opt
-	group        string
-	fromLatest   bool
-	fullMetadata bool
+// reader is a checked configuration.
+type reader struct {
+	sessionTimeout time.Duration
+	host           *source.Host
+	access         []kgo.Opt
+	group          string
+	fromLatest     bool
+	fullMetadata   bool
 }
 
 func prepare(c config, host *source.Host) (source.Source, error) {
@@ -64,12 +72,26 @@ func prepare(c config, host *source.Host) (source.Source, error) {
 	if start != earliest && start != latest {
 		return nil, fmt.Errorf("start is %q, and must be earliest or latest", c.Start)
 	}
-	if strings.TrimSpace(c.GroupID) == "" {
+	if strings.TrimSpace(c.GroupID) == "" && c.Cluster == "" {
 		return nil, errors.New("groupId is required: Kafka keeps the position under that name")
+	}
+	session, err := source.Duration("sessionTimeout", c.SessionTimeout, usualSession)
+	if err != nil {
+		return nil, err
+	}
+	if session < time.Second || session > time.Hour {
+		return nil, fmt.Errorf("sessionTimeout is %s, and must be from 1s to 1h", session)
 	}
 	access, err := c.Options(c.Server, hostpath.Resolver(host.Properties))
 	if err != nil {
 		return nil, err
 	}
-	return &cluster{host: host, access: access, group: c.GroupID, fromLatest: start == latest, fullMetadata: c.FullMetadata}, nil
+	r := &reader{host: host, access: access, group: c.GroupID, fromLatest: start == latest, fullMetadata: c.FullMetadata, sessionTimeout: session}
+	if c.Cluster != "" {
+		return prepareCluster(c, r)
+	}
+	if c.KeyGroups != 0 {
+		host.Warnf("keyGroups is ignored without cluster")
+	}
+	return r, nil
 }

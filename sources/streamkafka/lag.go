@@ -19,8 +19,6 @@ const (
 	// recordPatience is how long the member polls in vain for a partition's last records.
 	// Those never come if they were compacted away, and none do while the partition has no leader.
 	recordPatience = 5 * time.Second
-	// joinPatience outlasts the group's wait for a member that was killed.
-	joinPatience = 2 * sessionTimeout
 )
 
 // lag is how far the member has polled in each of its partitions, and where those end.

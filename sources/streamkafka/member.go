@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirsql/weir/internal/kafkaclient"
 	"github.com/weirsql/weir/internal/stream"
 	"github.com/weirsql/weir/sources/internal/source"
 )
@@ -20,15 +21,13 @@ import (
 const (
 	// A broker sends more than these only to complete one batch of a producer's.
 	fetchBytes, partitionFetchBytes = 256 << 10, 128 << 10
-	longestResponse                 = longestBatch + fetchBytes
+	longestResponse                 = kafkaclient.LongestBatch + fetchBytes
 	concurrentFetches               = 4
 	// fetchWait is how long an idle broker may hold one of those.
 	fetchWait = 500 * time.Millisecond
 	// faultPause follows a poll that gave only errors. A broker answers such a fetch at once, and the client asks again at once.
 	faultPause = 250 * time.Millisecond
 
-	// sessionTimeout is how long the partitions of a member that was killed go unread.
-	sessionTimeout = 10 * time.Second
 	// patience bounds a request, and farewell the leaving of the group.
 	patience, farewell = 5 * time.Second, 2 * time.Second
 	// idleCommit is how often an idle member looks for offsets to commit: after a failure, or a node's checkpoint.
@@ -37,7 +36,7 @@ const (
 
 // member is the endpoint in its group. It lasts through faults: a new one would have to wait for the group to forget the old.
 type member struct {
-	*cluster
+	*reader
 	client  *kgo.Client
 	catalog *catalog
 	health  *health
@@ -58,14 +57,14 @@ type member struct {
 	unannounced, closed bool
 }
 
-func (c *cluster) Connect(ctx context.Context, topics []string) (source.Conn, error) {
+func (c *reader) Connect(ctx context.Context, topics []string) (source.Conn, error) {
 	saved, at, err := source.OpenPosition(ctx, c.host, source.Positioning[position]{About: fmt.Sprintf("group %q", c.group), Rewind: rewind})
 	if err != nil {
 		return nil, err
 	}
 	lasting, end := context.WithCancel(context.WithoutCancel(ctx))
-	m := &member{cluster: c, catalog: newCatalog(topics), end: end, position: saved, at: at, held: map[partition]*progress{}}
-	m.lag = lag{of: map[partition]*partitionLag{}, joining: joinPatience}
+	m := &member{reader: c, catalog: newCatalog(topics), end: end, position: saved, at: at, held: map[partition]*progress{}}
+	m.lag = lag{of: map[partition]*partitionLag{}, joining: 2 * c.sessionTimeout} // which outlasts the wait for a member that was killed
 	m.health = newHealth(c.host, m.catalog)
 	m.client, err = kgo.NewClient(m.options(lasting)...)
 	if err != nil {
@@ -83,10 +82,11 @@ func (c *cluster) Connect(ctx context.Context, topics []string) (source.Conn, er
 }
 
 func (m *member) options(lasting context.Context) []kgo.Opt {
-	budget := new(unpacker)
+	budget := new(kafkaclient.Unpacker)
 	return slices.Concat(m.access, []kgo.Opt{
 		kgo.WithContext(lasting), kgo.WithHooks(m.health, budget), kgo.WithLogger(m.health),
-		kgo.ConsumerGroup(m.group), kgo.SessionTimeout(sessionTimeout), kgo.BlockRebalanceOnPoll(), kgo.DisableAutoCommit(),
+		kgo.ConsumerGroup(m.group), kgo.SessionTimeout(m.sessionTimeout), kgo.HeartbeatInterval(m.sessionTimeout * 3 / 10),
+		kgo.BlockRebalanceOnPoll(), kgo.DisableAutoCommit(),
 		kgo.OnPartitionsAssigned(m.assigned), kgo.AdjustFetchOffsetsFn(m.place), kgo.OnPartitionsRevoked(m.revoked), kgo.OnPartitionsLost(m.lost),
 		// A member of another make may lack the first.
 		kgo.Balancers(kgo.CooperativeStickyBalancer(), kgo.RangeBalancer(), kgo.RoundRobinBalancer()),
@@ -147,7 +147,7 @@ func (m *member) poll(ctx context.Context) (err error) {
 		switch {
 		case errors.Is(cause, kerr.UnknownTopicID): // which only a new client gets over
 			err = fmt.Errorf("topic %s: %w", topic, cause)
-		case errors.Is(cause, errPutOff):
+		case errors.Is(cause, kafkaclient.ErrPutOff):
 		case topic != "" || !errors.Is(cause, waiting.Err()):
 			m.complain(topic, index, cause)
 			hasFault = true
@@ -195,12 +195,12 @@ func (m *member) complain(topic string, index int32, err error) {
 	m.health.complain(err)
 }
 
-func (m *member) metadata(r *kgo.Record) map[string]string {
+func (c *reader) metadata(r *kgo.Record) map[string]string {
 	metadata := map[string]string{"partition": strconv.Itoa(int(r.Partition))}
 	if len(r.Key) > 0 {
 		metadata["key"] = string(r.Key)
 	}
-	if m.fullMetadata {
+	if c.fullMetadata {
 		metadata["offset"], metadata["timestamp"] = strconv.FormatInt(r.Offset, 10), strconv.FormatInt(r.Timestamp.UnixMilli(), 10)
 		for _, header := range r.Headers {
 			// The prefix keeps a producer from setting topic, or a key that a node acts on.

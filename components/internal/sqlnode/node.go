@@ -33,14 +33,17 @@ type node struct {
 	flushOn string
 	// isBatchQuery is set if every message has a pipeline of its own.
 	isBatchQuery bool
+	// feedsTables is set if messages can upsert a table.
+	feedsTables bool
 	// scope gives the context of a message that has come without RuleGo.
 	scope func() types.RuleContext
 }
 
 var (
-	_ order.Node     = (*node)(nil)
-	_ rulehost.Bound = (*node)(nil)
-	_ rulehost.Stage = (*node)(nil)
+	_ order.Node         = (*node)(nil)
+	_ rulehost.Bound     = (*node)(nil)
+	_ rulehost.Stage     = (*node)(nil)
+	_ rulehost.Divisible = (*node)(nil)
 )
 
 func (n *node) New() types.Node            { return New(n.role) }
@@ -98,6 +101,7 @@ func (n *node) configure(place *rulehost.Place, configuration types.Configuratio
 		return err
 	}
 	n.flushOn, n.isBatchQuery, n.scope = config.FlushOn, query.Kind() == engine.KindBatch, sync.OnceValue(place.Scope)
+	n.feedsTables = len(declared.Streams) > 0
 	n.binding, err = rulehost.Bind(place, job)
 	if err != nil {
 		return err
@@ -142,6 +146,22 @@ func (n *node) name(m *stream.Message, sender string, scope func() types.RuleCon
 		return rulehost.Naming{Refusal: &engine.Rejection{Reason: engine.ReasonUnknownStream, Err: err}}
 	}
 	return rulehost.Naming{Stream: name}
+}
+
+// CheckCluster implements [rulehost.Divisible].
+func (n *node) CheckCluster() error {
+	if n.flushOn != "" {
+		return errors.New("a message of the type flushOn would reach only one member: remove that key")
+	}
+	if n.feedsTables {
+		return errors.New("each member would hold only a part of a table whose source is stream: join a live table, or look the rows up")
+	}
+	return nil
+}
+
+// NameStream implements [rulehost.Divisible].
+func (n *node) NameStream(m *stream.Message, sender string) rulehost.Naming {
+	return n.name(m, sender, n.scope)
 }
 
 func (n *node) TakesBatches() bool { return !n.isBatchQuery }

@@ -61,7 +61,7 @@ func (k *Kind[C]) configure(configuration types.Configuration, host *Host) (*set
 	if err != nil {
 		return nil, err
 	}
-	host.optsOut = shared.Durability == "none"
+	host.optsOut, host.messageType = shared.Durability == "none", shared.MessageType
 	if !host.optsOut && shared.Durability != "" {
 		host.Warnf("durability is ignored, since a source has only none; set %.20q on its SQL nodes", shared.Durability)
 	}

@@ -20,7 +20,10 @@ type Host struct {
 	log         stream.Log
 	wiring      atomic.Pointer[wiring]
 	// optsOut is set if the endpoint's durability is none.
-	optsOut bool
+	optsOut     bool
+	messageType string
+	// These count what did not pass through the loop.
+	takenMessages, takenBytes atomic.Int64
 
 	feeds atomic.Pointer[feeds]
 	// position belongs to the source's own loop, and outlasts a connection.

@@ -65,11 +65,11 @@ func (r *runner) Metrics() metrics.Source {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	trouble := cmp.Or(r.host.trouble.Load(), &Trouble{})
+	trouble, direct := cmp.Or(r.host.trouble.Load(), &Trouble{}), r.host.takenMessages.Load()
 	return metrics.Source{
 		ID: r.host.id, Type: r.host.place.Type,
 		Connected: s.phase == connected && !trouble.Away, Finished: s.phase == finished, Fault: cmp.Or(s.fault, trouble.Fault, s.refusal),
-		Taken: s.taken.Load(), Messages: s.messages.Load(), Bytes: s.bytes.Load(), Rejected: maps.Clone(s.rejected),
+		Taken: s.taken.Load() + direct, Messages: s.messages.Load() + direct, Bytes: s.bytes.Load() + r.host.takenBytes.Load(), Rejected: maps.Clone(s.rejected),
 		Unrouted: s.unrouted.Load(), Repeats: s.repeats.Load(), Retries: s.retries.Load(), Reconnects: s.reconnects.Load() + r.host.redials.Load(), QueueDepth: queued,
 	}
 }

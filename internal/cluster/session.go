@@ -1,0 +1,201 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// session is a member's time in the consumer group. The group deals out the partitions of the state topic, one for each
+// key group, and nothing is fetched through it. Safety does not rest on it: two owners of a key group fence each other.
+type session struct {
+	*Member
+	defined      *definition
+	admin, group *client
+	// partitions are the input's, and latest is the last survey of them.
+	partitions atomic.Pointer[map[string][]int32]
+	latest     atomic.Pointer[survey]
+	roster     atomic.Pointer[roster]
+	// published has the offsets that the group was last given.
+	published offsets
+
+	// dealing is held while tasks start or stop.
+	dealing  sync.Mutex
+	running  Node
+	isClosed bool
+
+	state sync.Mutex
+	tasks map[int32]*task
+	// The faults are those of the last survey, of the last look at the topics, and of the group.
+	surveyFault, topicsFault, groupFault error
+}
+
+func (m *Member) newSession(ctx context.Context, admin *client, defined *definition, node Node) (*session, error) {
+	s := &session{Member: m, defined: defined, admin: admin, running: node, tasks: map[int32]*task{}}
+	s.roster.Store(new(roster))
+	if err := s.findPartitions(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.survey(ctx); err != nil {
+		return nil, err
+	}
+	const beatsPerSession = 10
+	c := m.config
+	var err error
+	s.group, err = c.newClient(
+		kgo.ClientID(m.name), kgo.ConsumerGroup(c.Name), kgo.Balancers(kgo.CooperativeStickyBalancer()), kgo.DisableAutoCommit(),
+		kgo.SessionTimeout(c.SessionTimeout), kgo.HeartbeatInterval(min(c.SessionTimeout/beatsPerSession, time.Second)),
+		kgo.OnPartitionsAssigned(s.assigned), kgo.OnPartitionsRevoked(s.revoked), kgo.OnPartitionsLost(s.lost),
+	)
+	return s, err
+}
+
+func (s *session) run(ctx context.Context) error {
+	s.group.PauseFetchTopics(s.config.stateTopic())
+	s.group.AddConsumeTopics(s.config.stateTopic())
+	ctx, end := context.WithCancelCause(ctx)
+	var watchers sync.WaitGroup
+	watchers.Go(func() { s.watchGroup(ctx) })
+	watchers.Go(func() { s.keepSurveying(ctx) })
+	watchers.Go(func() { end(s.watchTopics(ctx)) })
+	watchers.Go(func() { s.keepRoster(ctx) })
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-s.reloaded:
+			if err := s.reload(s.latestNode()); err != nil {
+				end(err)
+			}
+		}
+	}
+	end(nil)
+	watchers.Wait()
+	s.close()
+	return context.Cause(ctx)
+}
+
+// reload starts each task again from what it has committed.
+func (s *session) reload(node Node) error {
+	if err := s.defined.admit(s.config, node.Split()); err != nil {
+		return err
+	}
+	s.dealing.Lock()
+	defer s.dealing.Unlock()
+	if node != s.running {
+		held := s.held()
+		s.stopTasks(held, farewell)
+		s.running = node
+		s.startTasks(held)
+	}
+	return nil
+}
+
+func (s *session) close() {
+	s.dealing.Lock()
+	tasks := s.heldTasks()
+	s.stopTasks(s.held(), farewell)
+	s.isClosed = true
+	s.dealing.Unlock()
+
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	s.publishOffsets(ctx, tasks)
+	if err := s.group.LeaveGroupContext(ctx); err != nil {
+		s.config.Note("times that it could not leave the group, whose other members then wait for its session to end", err)
+	}
+	s.group.close()
+}
+
+func (s *session) assigned(_ context.Context, _ *kgo.Client, added map[string][]int32) {
+	s.setFault(&s.groupFault, nil)
+	s.dealing.Lock()
+	defer s.dealing.Unlock()
+	s.startTasks(added[s.config.stateTopic()])
+}
+
+func (s *session) revoked(_ context.Context, _ *kgo.Client, removed map[string][]int32) {
+	s.dealing.Lock()
+	defer s.dealing.Unlock()
+	s.stopTasks(removed[s.config.stateTopic()], farewell)
+}
+
+func (s *session) lost(_ context.Context, _ *kgo.Client, removed map[string][]int32) {
+	s.dealing.Lock()
+	defer s.dealing.Unlock()
+	s.stopTasks(removed[s.config.stateTopic()], 0)
+}
+
+// startTasks needs the lock for dealing.
+func (s *session) startTasks(numbers []int32) {
+	s.state.Lock()
+	defer s.state.Unlock()
+	for _, number := range numbers {
+		if !s.isClosed && int(number) < s.defined.KeyGroups && s.tasks[number] == nil {
+			s.tasks[number] = s.startTask(number, s.running)
+		}
+	}
+}
+
+// stopTasks gives them so long to commit. It needs the lock for dealing.
+func (s *session) stopTasks(numbers []int32, grace time.Duration) {
+	var stopping sync.WaitGroup
+	for _, t := range s.heldTasks() {
+		if slices.Contains(numbers, t.number) {
+			stopping.Go(func() { t.stop(grace) })
+		}
+	}
+	stopping.Wait()
+	s.state.Lock()
+	defer s.state.Unlock()
+	for _, number := range numbers {
+		delete(s.tasks, number)
+	}
+}
+
+func (s *session) held() []int32 {
+	s.state.Lock()
+	defer s.state.Unlock()
+	return slices.Collect(maps.Keys(s.tasks))
+}
+
+func (s *session) heldTasks() []*task {
+	s.state.Lock()
+	defer s.state.Unlock()
+	return slices.SortedFunc(maps.Values(s.tasks), func(a, b *task) int { return cmp.Compare(a.number, b.number) })
+}
+
+// watchGroup hears why the member cannot join, which the client tells only by a poll.
+func (s *session) watchGroup(ctx context.Context) {
+	for ctx.Err() == nil {
+		var failure *kgo.ErrGroupSession
+		if errors.As(s.group.PollFetches(ctx).Err(), &failure) {
+			s.setFault(&s.groupFault, fmt.Errorf("it is not in the consumer group: %w", failure.Err))
+		}
+	}
+}
+
+func (s *session) setFault(which *error, fault error) {
+	s.state.Lock()
+	defer s.state.Unlock()
+	*which = fault
+}
+
+func (s *session) fault() error {
+	s.state.Lock()
+	fault := cmp.Or(s.surveyFault, s.topicsFault, s.groupFault)
+	s.state.Unlock()
+	for _, t := range s.heldTasks() {
+		if own := t.fault(); fault == nil && own != nil {
+			fault = fmt.Errorf("key group %d: %w", t.number, own)
+		}
+	}
+	return fault
+}
