@@ -206,7 +206,17 @@ func (f *fleet) goThroughFaults(first, second, third *clusterMember) {
 
 	f.t.Log("the broker restarts")
 	f.writeAndThen(func() {
+		// A lone broker that stops while it ends a transaction can leave that hanging. So the members
+		// stand still with theirs open, and find the broker gone when they go on.
+		signalAll := func(signal syscall.Signal) {
+			for _, m := range []*clusterMember{first, second, third} {
+				m.signal(signal)
+			}
+		}
+		signalAll(syscall.SIGSTOP)
+		<-time.After(time.Second / 2)
 		f.kafka.WhileDown(f.t, func() {
+			signalAll(syscall.SIGCONT)
 			awaitSlowly(f.t, func() bool { return strings.Contains(first.page("/healthz"), "no broker answers") }, "the outage in /healthz")
 		})
 	})
@@ -291,7 +301,7 @@ func checkEditsOfACluster(t *testing.T, program string) {
 			for range blobWords {
 				blob.WriteString(rand.Text()[:20])
 			}
-			rows = append(rows, fmt.Sprintf(`{"d":"d%d","v":%d,"blob":"%s","ts":1735689600000}`, d, v, cmp.Or(blob.String(), "0")))
+			rows = append(rows, fmt.Sprintf(`{"d":"d%d","v":%d,"blob":"%s","ts":1735689600000}`, d, v, cmp.Or(blob.String(), "!")))
 		}
 		write(rows...)
 	}

@@ -530,6 +530,27 @@ components:
         watermark: {type: string, format: date-time, description: Absent on arrival time}
         invalidValues: {$ref: "#/components/schemas/Counts"}
         missingFields: {type: array, items: {$ref: "#/components/schemas/MissingField"}}
+        cluster: {$ref: "#/components/schemas/ClusterStatus"}
+    ClusterStatus:
+      type: object
+      description: Of a node that runs in a cluster. Its other figures are then this member's share
+      required: [name, member, exchangedRows, keyGroups]
+      properties:
+        name: {type: string, description: That of the consumer group}
+        member: {type: string, description: "This one, as its host's name and its process's id"}
+        exchangedRows: {type: integer}
+        keyGroups:
+          type: array
+          description: Empty while the member is not in the group
+          items:
+            type: object
+            required: [number, member, own, lag, restored]
+            properties:
+              number: {type: integer}
+              member: {type: string, description: Empty if none is known to hold it}
+              own: {type: boolean}
+              lag: {type: integer, description: Records of its partitions that are not committed yet}
+              restored: {type: number, description: "Of an own key group, from 0 to 1. At 1 it runs"}
     Verdict:
       type: object
       required: [errors, warnings, edits]

@@ -2,7 +2,9 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -103,7 +105,20 @@ func (w *worker) fetchState(g *generation, from, end int64) error {
 			return nil
 		})
 		cancel()
+		if errors.Is(err, context.DeadlineExceeded) {
+			return w.explainSilence(end)
+		}
 		w.update(func() { w.progress = fetchedShare * float64(min(next, end)-from) / float64(end-from) })
 	}
 	return err
+}
+
+// explainSilence tells why the state's records do not come. Fencing has ended any transaction
+// that the coordinator knows, so one that is still open is a broker's fault, and its outcome is not ours to guess.
+func (w *worker) explainSilence(end int64) error {
+	stable, err := w.client.offsetOf(w.stopping, stableEnd, w.config.stateTopic(), w.number)
+	if err == nil && stable < end {
+		return fmt.Errorf("the broker has left a transaction hanging at offset %d, and no reader can pass it; kafka-transactions.sh find-hanging lists those", stable)
+	}
+	return cmp.Or(err, errors.New("the broker sends no records"))
 }

@@ -11,13 +11,14 @@ import { Figure } from "../ui/figures";
 import { Icon } from "../ui/icon";
 import { Empty } from "../ui/states";
 import { type Tab, Tabs } from "../ui/tabs";
+import { KeyGroups } from "./cluster";
 import { Fields } from "./fields";
 import { DeadLetters } from "./letters";
 import { Rejections } from "./rejections";
 import { Rows } from "./rows";
 import { Tap } from "./tap";
 
-export type View = "rows" | "tap" | "rejections" | "fields" | "letters";
+export type View = "rows" | "tap" | "rejections" | "fields" | "letters" | "cluster";
 
 /** The parameters that name a node in the API's paths. */
 export interface Place {
@@ -37,14 +38,20 @@ export function NodePanel({ chain, node, view, onView }: Props) {
   const place = { id: chain.id, node: node.id };
   const isRunning = chain.state === "running";
   const rejected = sum(Object.values(node.rejected ?? {}));
+  // No member of a cluster has all the rows.
+  const views: Tab<View>[] = query?.cluster
+    ? [{ id: "cluster", label: t("Cluster") }]
+    : [
+        { id: "rows", label: t("Rows") },
+        { id: "tap", label: t("Tap") },
+      ];
   const tabs: Tab<View>[] = [
-    { id: "rows", label: t("Rows") },
-    { id: "tap", label: t("Tap") },
+    ...views,
     { id: "rejections", label: t("Rejections"), badge: rejected },
     { id: "fields", label: t("Fields"), badge: query?.missingFields.length },
     { id: "letters", label: t("Dead letters"), badge: query?.deadLetters },
   ];
-  const chosen = tabs.find((tab) => tab.id === view)?.id ?? "rows";
+  const chosen = tabs.find((tab) => tab.id === view)?.id ?? (query?.cluster ? "cluster" : "rows");
   const reset = async () => {
     await call("post", "/api/v1/weir/chains/{id}/nodes/{node}/reset", { path: place });
     await refresh();
@@ -110,6 +117,7 @@ export function NodePanel({ chain, node, view, onView }: Props) {
             <Tabs tabs={tabs} chosen={chosen} onChoose={onView} />
             <div role="tabpanel" class="live">
               {chosen === "rows" && <Rows key={query.sql} place={place} watermark={query.watermark} now={chain.time} />}
+              {chosen === "cluster" && query.cluster && <KeyGroups cluster={query.cluster} />}
               {chosen === "tap" && <Tap place={place} />}
               {chosen === "rejections" && <Rejections node={node} />}
               {chosen === "fields" && <Fields place={place} />}

@@ -1,5 +1,18 @@
 /** The Chinese for each text of the console, by its English. */
 export const chinese = {
+  // A cluster
+  Cluster: "集群",
+  "Key group": "键组",
+  Member: "成员",
+  Progress: "进度",
+  "Lag, in records": "积压记录数",
+  "On another member": "在其他成员上",
+  "Waiting for a member": "等待成员接管",
+  "Restoring, {n}%": "正在恢复，{n}%",
+  "Running here": "正在本成员上运行",
+  "This member is not in the cluster": "本成员尚未加入集群",
+  "Its source shows the cause, if there is one.": "如有原因，会显示在其数据源上。",
+
   // What many pages say
   In: "流入",
   Out: "流出",

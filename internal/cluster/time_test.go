@@ -1,0 +1,54 @@
+package cluster
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/weirsql/weir/engine"
+)
+
+func TestOnlyUnreadInputHoldsTimeUp(t *testing.T) {
+	var results []string
+	sink := engine.Sink{
+		Result: func(r engine.Result) { results = append(results, r.String()) },
+		Reject: func(r engine.Rejection) { t.Error(r) },
+	}
+	group := splitOf(t, "SELECT d, count(*) AS n FROM a GROUP BY d, TumblingWindow('1m') WITH (TIMESTAMP = 'ts', IDLETIMEOUT = '10s')").Start(0, 1, sink)
+	now, ends := time.Unix(1_800_000_000, 0), map[partitionID]int64{0: 0, 1: 0, 2: 0}
+	var dealers []*engine.Dealer
+	for id := range uint64(len(ends)) {
+		group.Await(id)
+		dealers = append(dealers, group.NewDealer(id, sink))
+		dealers[id].Push(engine.Batch{Now: now}, 0)
+	}
+	read := func(id partitionID, seconds int) {
+		row := engine.Row{JSON: fmt.Appendf(nil, `{"d":"x","ts":%d}`, 1_735_689_600_000+seconds*1000)}
+		dealers[id].Push(engine.Batch{Now: now, Rows: []engine.Row{row}}, ends[id])
+	}
+	clock := timekeeper{group: group, merges: true}
+	clock.stall(now)
+	pass := func(length time.Duration) {
+		for end := now.Add(length); now.Before(end); {
+			now = now.Add(surveyInterval)
+			clock.take(&survey{askedAt: now, ends: map[partitionID]int64{0: ends[0], 1: ends[1], 2: ends[2]}}, now)
+		}
+	}
+
+	ends[0], ends[1] = 2, 1
+	read(0, 10)
+	read(0, 70)
+	pass(5 * time.Minute)
+	assert.Empty(t, results, "a paused member has yet to read a row")
+	read(1, 20)
+	pass(time.Second)
+	assert.Equal(t, []string{`{"d":"x","n":2}`}, results, "the empty partition holds nothing up")
+
+	now = now.Add(time.Hour)
+	pass(20 * time.Second)
+	assert.Len(t, results, 1, "time without surveys is no silence")
+	pass(time.Minute)
+	assert.Len(t, results, 2, "time with nothing unread is")
+}
