@@ -12,7 +12,9 @@ import (
 type clustered struct {
 	// describe is nil unless the job is in one.
 	describe func() metrics.Cluster
-	shares   map[*Share]shareLevels
+	// wasEntered lasts until the job takes a row of its own, since a host stops its endpoints before it flushes.
+	wasEntered bool
+	shares     map[*Share]shareLevels
 }
 
 // shareLevels are a share's figures that do not only rise.
@@ -35,7 +37,7 @@ func (j *Job) EnterCluster(describe func() metrics.Cluster) (leave func(), _ err
 	if j.cluster.describe != nil {
 		return nil, errors.New("another endpoint runs the node in a cluster: route all its topics from one")
 	}
-	j.cluster.describe = describe
+	j.cluster.describe, j.cluster.wasEntered = describe, true
 	return func() {
 		j.Lock()
 		defer j.Unlock()

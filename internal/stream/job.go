@@ -167,6 +167,9 @@ func (j *Job) begin(r record) {
 }
 
 func (j *Job) beginFlush(flush record) {
+	if j.cluster.wasEntered { // its own pipeline would give a total of no rows
+		return
+	}
 	if j.batches != nil { // each message has had its own, and this would answer an empty one
 		return
 	}

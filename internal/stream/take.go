@@ -117,6 +117,7 @@ func (j *Job) take(c *Config, b *Batch, looped, inSeries bool) *engine.Rejection
 	if j.cluster.describe != nil {
 		return refusedClustered
 	}
+	j.cluster.wasEntered = false
 	if b.Sender.Waiter == nil { // a host lets a message in only when its chain is ready
 		j.emitter.resume()
 	}

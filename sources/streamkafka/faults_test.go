@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirsql/weir/components/metrics"
+	"github.com/weirsql/weir/internal/kafkaclient"
 	"github.com/weirsql/weir/internal/testchain"
 	"github.com/weirsql/weir/internal/testserver"
 	"github.com/weirsql/weir/sources/internal/sourcetest"
@@ -104,7 +105,7 @@ func TestRecordsDeletedUnreadAreLogged(t *testing.T) {
 
 func TestABatchOverTheLimitShows(t *testing.T) {
 	t.Parallel()
-	for codec, size := range map[kgo.CompressionCodec]int{kgo.ZstdCompression(): longestBatch, kgo.NoCompression(): longestResponse} {
+	for codec, size := range map[kgo.CompressionCodec]int{kgo.ZstdCompression(): kafkaclient.LongestBatch, kgo.NoCompression(): longestResponse} {
 		k := startCluster(t).with(kgo.ProducerBatchCompression(codec))
 		k.produce(0, strings.Repeat("x", size))
 		c := sourcetest.Start(t, k.reading(nil))
