@@ -63,14 +63,14 @@ var splitQueries = []string{
 
 const byTs = " WITH (TIMESTAMP='ts'"
 
-func compileSplit(t testing.TB, sql string) *engine.Split {
-	t.Helper()
+func compileSplit(tb testing.TB, sql string) *engine.Split {
+	tb.Helper()
 	places := engine.NewTable("places")
-	require.NoError(t, places.Replace(slices.Values([]engine.Row{{JSON: []byte(`{"site":"s0","region":"north"}`)}, {JSON: []byte(`{"site":"s1","region":"south"}`)}})))
+	require.NoError(tb, places.Replace(slices.Values([]engine.Row{{JSON: []byte(`{"site":"s0","region":"north"}`)}, {JSON: []byte(`{"site":"s1","region":"south"}`)}})))
 	query, err := engine.Compile(sql, engine.WithTable(places))
-	require.NoError(t, err, sql)
+	require.NoError(tb, err, sql)
 	split, err := query.Split()
-	require.NoError(t, err, sql)
+	require.NoError(tb, err, sql)
 	return split
 }
 

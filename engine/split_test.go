@@ -120,7 +120,7 @@ func TestAKeyGroupGoesOverToACompatibleEdit(t *testing.T) {
 	} {
 		err := compileSplit(t, sql).CheckJoins(before.Identity())
 		require.ErrorIs(t, err, engine.ErrIncompatible, sql)
-		assert.ErrorContains(t, err, cause)
+		require.ErrorContains(t, err, cause)
 		assert.ErrorContains(t, err, splitSum)
 	}
 }

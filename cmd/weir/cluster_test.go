@@ -341,6 +341,24 @@ func checkEditsOfACluster(t *testing.T, program string) {
 	assert.JSONEq(t, `{"d":"untimed","v":2}`, rejected.lines(false))
 }
 
+func checkTheFleetExample(t *testing.T, program string) {
+	t.Helper()
+	kafka, mqtt := testserver.Kafka(t), testserver.Mosquitto(t)
+	readings, means := kafka.NewTopic(t, 3).Name, followCommitted(t, kafka, 1)
+	local := strings.NewReplacer("127.0.0.1:9092", kafka.Address, "127.0.0.1:1883", mqtt, `"cluster": "fleet"`, `"cluster": "`+readings+`"`,
+		`"topic": "readings"`, `"topic": "`+readings+`"`, `"path": "readings"`, `"path": "`+readings+`"`, `"topic": "means"`, `"topic": "`+means.name+`"`)
+	gateway := startMember(t, program, local.Replace(readFile(t, examples+"fleet/gateway.json")))
+	chain := local.Replace(readFile(t, examples+"fleet/fleet.json"))
+	awaitShares(t, 3, startMember(t, program, chain), startMember(t, program, chain), startMember(t, program, chain))
+	awaitSlowly(t, func() bool { return gateway.total("source_up") == 1 })
+	publish := publisher(t, mqtt)
+	publish("sensors/plant", `{"ts": "2025-03-01T08:00:10Z", "site": "north", "device": "boiler", "celsius": 70}`)
+	publish("sensors/plant", `{"ts": "2025-03-01T08:00:40Z", "site": "north", "device": "dryer", "celsius": 80}`)
+	publish("sensors/plant", `{"ts": "2025-03-01T08:01:10Z", "site": "south", "device": "chiller", "celsius": 5}`)
+	awaitSlowly(t, func() bool { return means.lines(false) != "" })
+	assert.Equal(t, []string{`{"mean":75,"readings":2,"site":"north"}`}, selected(t, means.lines(false)))
+}
+
 func TestCheckRefusesWhatAClusterCannotRun(t *testing.T) {
 	window := testchain.Keys{"sql": hourlySums}
 	for cause, build := range map[string]func(*clusterChain){

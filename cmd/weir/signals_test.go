@@ -82,6 +82,7 @@ func TestProcess(t *testing.T) {
 		"Kafka gets every result through kills":   checkKafkaGetsEveryResultThroughKills,
 		"a cluster through faults":                checkAClusterThroughFaults,
 		"edits of a cluster":                      checkEditsOfACluster,
+		"the fleet example":                       checkTheFleetExample,
 		"sinks outlive kills":                     checkSinksOutliveKills,
 		"a sink in an outage":                     checkASinkInAnOutage,
 		"health follows the broker":               checkHealthFollowsTheBroker,
