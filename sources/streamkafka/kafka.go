@@ -36,7 +36,7 @@ func init() {
 // config is the endpoint's configuration. The form in RuleGo's editor is built from the tags.
 type config struct {
 	Server             string           `json:"server" label:"Brokers" required:"true" desc:"One or more of the cluster's brokers, as host:port, parted by commas"`
-	GroupID            string           `json:"groupId" label:"Consumer group" desc:"Kafka keeps the position under this name. Endpoints with the same one share the partitions"`
+	GroupID            string           `json:"groupId" label:"Consumer group" desc:"Kafka keeps the position under this name. Endpoints with the same one share the partitions" component:"{\"requiredUnless\":\"cluster\"}"`
 	Start              string           `json:"start" label:"Start" desc:"Where to begin in a partition for which the group has no position" component:"{\"type\":\"select\",\"options\":[{\"label\":\"earliest\",\"value\":\"earliest\"},{\"label\":\"latest\",\"value\":\"latest\"}]}"`
 	FullMetadata       bool             `json:"fullMetadata" label:"Full metadata" desc:"Adds each record's offset, timestamp and headers to its topic, partition and key"`
 	Cluster            string           `json:"cluster" label:"Cluster" desc:"In place of a consumer group. Processes that run the chain under one name share the work and the state of its SQL nodes"`
