@@ -73,7 +73,7 @@ func (s *Split) Merges() bool {
 // Identity returns bytes by which another process can tell, with [Split.CheckJoins], whether it may share key groups with this query.
 func (s *Split) Identity() []byte {
 	var stored bytes.Buffer
-	_ = state.Save(&stored, func(a *state.Archive) { s.transferIdentity(a) }) // a buffer takes all
+	_ = state.Save(&stored, func(a *state.Archive) { _, _ = s.transferIdentity(a) }) // a buffer takes all
 	return stored.Bytes()
 }
 
