@@ -195,8 +195,11 @@ func newRouter(query *Query, inputs []*input) router {
 	return r
 }
 
+// isDecided reports whether the next row goes to only, whatever it holds.
+func (r *router) isDecided() bool { return len(r.byName) == 1 || r.isDirected }
+
 func (r *router) route(row *Row, env *eval.Env) ([]*input, *flow.Rejection) {
-	if len(r.byName) == 1 || r.isDirected {
+	if r.isDecided() {
 		return r.only, nil
 	}
 	name := row.Stream
@@ -261,7 +264,10 @@ func (p *Pipeline) take(row *Row, index int) bool {
 	env := &p.ctx.Env
 	env.Arena.Reset()
 	invalid, random := env.Invalid, env.Random
-	inputs, rejection := p.router.route(row, env)
+	inputs, rejection := p.router.only, (*flow.Rejection)(nil)
+	if !p.router.isDecided() {
+		inputs, rejection = p.router.route(row, env)
+	}
 	again, used, deferred := p.hasDeferred, false, false
 	p.ctx.MayDefer = len(inputs) == 1 && !again
 	p.ctx.MayRetry, p.ctx.Redated, p.ctx.HasBegun = true, false, true
@@ -348,7 +354,10 @@ func (p *Pipeline) letGo() {
 	}
 	for _, in := range p.inputs {
 		in.forgetPrepared()
-		clear(in.slots)
+		slots := in.slots
+		for i := range slots { // for a few slots, clear costs more
+			slots[i].Forget()
+		}
 	}
 }
 

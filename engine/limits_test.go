@@ -115,7 +115,7 @@ func TestOfTooManyDevicesThoseThatAreAdmittedLoseNoRow(t *testing.T) {
 		"SELECT id, median(v) FROM s GROUP BY id, CountingWindow(7) HAVING false" + inOrder + ")",
 		"SELECT " + fleetColumns + ", sum(m) AS n FROM (SELECT id, count(*) AS m FROM s GROUP BY id, TumblingWindow('4s')) GROUP BY id, SlidingWindow('24s', '4s')" + inOrder + ")",
 	} {
-		for _, limits := range []engine.Limits{{MaxStateBytes: 100 << 10}, {MaxKeys: 200}} {
+		for _, limits := range []engine.Limits{{MaxStateBytes: 60 << 10}, {MaxKeys: 200}} {
 			f := newFleet(t, sql, limits)
 			f.run(0, devices, 1)
 			admitted := f.whole()

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"runtime"
@@ -253,4 +254,22 @@ func TestATableThatAStreamFillsIsChargedItsHeap(t *testing.T) {
 		d.push(fmt.Sprintf(`@m {"id":"device-%05d","site":"north"}`, id))
 	}
 	assert.InEpsilon(t, liveHeap()-before, d.pipeline.StateBytes(), 0.2)
+}
+
+func TestAGatewayHoldsTheDefaultNumberOfKeys(t *testing.T) {
+	const devices, mostPerKey, stateOf80MiB = 200_000, 160, 60 << 20
+	const sql = fiveAggregates + "TumblingWindow('1m') WITH (TIMESTAMP='ts')"
+	limits := engine.Limits{MaxKeys: devices, MaxStateBytes: stateOf80MiB}
+	m := newMeter(t, sql)
+	m.pipeline.SetLimits(limits)
+	m.run(devices, 1)
+	assert.LessOrEqual(t, m.heap(), int64(devices*mostPerKey+devices*len("ice"))) // these keys are that much longer than the benchmarks'
+	assert.LessOrEqual(t, m.pipeline.StateBytes(), int64(devices*mostPerKey))
+
+	var saved bytes.Buffer
+	require.NoError(t, m.pipeline.Snapshot(&saved))
+	restored, err := compile(t, sql).Restore(&saved, engine.Sink{}, limits)
+	require.NoError(t, err)
+	assert.Equal(t, m.pipeline.StateBytes(), restored.StateBytes())
+	assert.Equal(t, m.pipeline.ReservedBytes(), restored.ReservedBytes())
 }

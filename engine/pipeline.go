@@ -76,19 +76,37 @@ func (p *Pipeline) seedRandom(salt int64) {
 // that were used, filtered or rejected; after a pause, push the others again.
 func (p *Pipeline) Push(batch Batch) (taken int, done bool) {
 	isPlain := p.shortcuts.isPlain && p.ctx.Trace == nil
-	isCurrent := isPlain && p.drained && nanos(batch.Now) == p.ctx.Env.Now && !p.full()
-	if !isCurrent && !p.advance(batch.Now) {
+	if !p.isCurrent(nanos(batch.Now), isPlain) && !p.advance(batch.Now) {
 		return 0, false
 	}
 	if isPlain {
 		taken, done = p.pushPlain(batch.Rows)
-		p.letGo()
-		return taken, done
+	} else {
+		p.ctx.Answered = append(p.ctx.Answered, batch.Answers.of(p.plan)...) // kept as they are, they would move the rows to the heap
+		taken, done = p.pushEach(batch.Rows)
 	}
-	p.ctx.Answered = append(p.ctx.Answered, batch.Answers.of(p.plan)...) // kept as they are, they would move the rows to the heap
-	defer p.letGo()
-	for i := range batch.Rows {
-		if !p.take(&batch.Rows[i], i) {
+	p.letGo()
+	return taken, done
+}
+
+// isCurrent reports whether advancing to a reading would do nothing, as for all but the first of the batches that share one.
+func (p *Pipeline) isCurrent(reading int64, isPlain bool) bool {
+	if !p.drained || reading != p.ctx.Env.Now {
+		return false
+	}
+	if !isPlain {
+		for _, in := range p.inputs {
+			if !in.clock.IsCurrent(reading) {
+				return false
+			}
+		}
+	}
+	return len(p.clocked) == 0 && !p.plan.HasValues && !p.full()
+}
+
+func (p *Pipeline) pushEach(rows []Row) (taken int, done bool) {
+	for i := range rows {
+		if !p.take(&rows[i], i) {
 			return i, false
 		}
 		p.noteUse()
@@ -97,7 +115,7 @@ func (p *Pipeline) Push(batch Batch) (taken int, done bool) {
 		}
 	}
 	p.releaseSpare()
-	return len(batch.Rows), true
+	return len(rows), true
 }
 
 // Advance tells the pipeline the time, and fires what that makes due.
@@ -237,7 +255,7 @@ func (p *Pipeline) drain() bool {
 			p.drained = false
 			return false
 		}
-		if !step(p.steppers) && (len(p.evictors) == 0 || !p.evict()) {
+		if !step(p.steppers) && (len(p.evictors) == 0 || !p.ctx.Budget.Over(&p.ctx.Evictable) || !p.evict()) {
 			p.endWindow()
 			if p.flushing && p.plan.Batch {
 				p.rewindValues()
@@ -267,11 +285,8 @@ func step(steppers []flow.Stepper) bool {
 	return false
 }
 
-// evict gives up the least recently used state if the budget is exceeded, once all that was due has gone.
+// evict gives up the least recently used state, once all that was due has gone. It reports whether there was any.
 func (p *Pipeline) evict() bool {
-	if !p.ctx.Budget.Over(&p.ctx.Evictable) {
-		return false
-	}
 	oldest := slices.MinFunc(p.evictors, func(a, b flow.Evictor) int { return cmp.Compare(a.LastUse(), b.LastUse()) })
 	if oldest.LastUse() == flow.Never {
 		return false

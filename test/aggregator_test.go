@@ -121,7 +121,7 @@ func TestTheLogIsThrottledAndLosesNoCount(t *testing.T) {
 }
 
 func TestLimitsRejectRows(t *testing.T) {
-	for key, limit := range map[string]any{"maxKeys": "1", "maxStateBytes": 300} {
+	for key, limit := range map[string]any{"maxKeys": "1", "maxStateBytes": 130} {
 		h := start(t, []node{sqlNode(aggregator, hourly+", id", key, limit)})
 		h.send(`{"id":1}`, `{"id":2}`, `{"id":1}`)
 		failures := h.take(types.Failure)

@@ -38,16 +38,25 @@ func (fixed) growth(*call, *input) int { return 0 }
 
 // column holds one aggregate's accumulators side by side, without a pointer for each.
 type column interface {
+	// at returns nil in a column that holds its accumulators in another form.
 	at(Cell) accumulator
+	// newReader returns an accumulator that is not in the column.
+	newReader() reader
 	extend()
 	// cellBytes is what the fixed part of an accumulator is charged.
 	cellBytes() int
+	// usualBytes is that of packable, or 0 if the accumulators cannot be packed.
+	usualBytes() int
 
 	// These are the accumulators' methods, by cell. combine makes into the merge of a and then b.
 	reset(Cell)
 	add(c *call, cell Cell)
 	merge(c *call, into, from Cell)
 	combine(c *call, into, a, b Cell)
+	result(c *call, cell Cell) value.Value
+	size(Cell) int
+	growth(c *call, cell Cell) int
+	transfer(c *call, cell Cell, a *state.Archive)
 	pack(cell Cell, dst []byte) []byte
 	unpack(cell Cell, src []byte) (rest []byte)
 }
@@ -57,12 +66,10 @@ type accumulatorOf[T any] interface {
 	accumulator
 }
 
-// slab grows a page at a time, so it copies nothing and has little room to spare. Its first page starts small.
-type slab[T any, P accumulatorOf[T]] [][]T
+// slab is a column of accumulators as they are.
+type slab[T any, P accumulatorOf[T]] struct{ pages[T] }
 
-const pageCells = 512
-
-func (s *slab[T, P]) get(cell Cell) *T { return &(*s)[uint32(cell)/pageCells][uint32(cell)%pageCells] }
+func (*slab[T, P]) newReader() reader { return P(new(T)) }
 
 func (s *slab[T, P]) at(cell Cell) accumulator { return P(s.get(cell)) }
 
@@ -79,18 +86,25 @@ func (s *slab[T, P]) combine(c *call, into, a, b Cell) {
 	both.merge(c, P(s.get(b)))
 }
 
+func (s *slab[T, P]) result(c *call, cell Cell) value.Value { return P(s.get(cell)).result(c) }
+
+func (s *slab[T, P]) size(cell Cell) int { return P(s.get(cell)).size() }
+
+func (s *slab[T, P]) growth(c *call, cell Cell) int { return P(s.get(cell)).growth(c, &c.in) }
+
+func (s *slab[T, P]) transfer(c *call, cell Cell, a *state.Archive) { P(s.get(cell)).transfer(c, a) }
+
 func (s *slab[T, P]) pack(cell Cell, dst []byte) []byte { return s.at(cell).(packable).pack(dst) }
 
 func (s *slab[T, P]) unpack(cell Cell, src []byte) []byte { return s.at(cell).(packable).unpack(src) }
 
 func (*slab[T, P]) cellBytes() int { return state.SizeOf[T]() }
 
-func (s *slab[T, P]) extend() {
-	if pages := len(*s); pages == 0 || len((*s)[pages-1]) == pageCells {
-		*s = append(*s, make([]T, 0, min(pages, 1)*pageCells))
+func (s *slab[T, P]) usualBytes() int {
+	if p, ok := s.at(Empty).(packable); ok {
+		return p.usualBytes()
 	}
-	last := &(*s)[len(*s)-1]
-	*last = append(*last, *new(T))
+	return 0
 }
 
 func columnOf[T any, P accumulatorOf[T]]() column { return new(slab[T, P]) }

@@ -14,7 +14,7 @@ func (s *Spec) MergesExactly() bool {
 // AppendEncoded appends the accumulators of a cell whose aggregates can be packed.
 func (t *Table) AppendEncoded(dst []byte, cell Cell) []byte {
 	cell = t.readable(cell)
-	dst = binary.AppendUvarint(dst, uint64(t.first[cell]))
+	dst = binary.AppendUvarint(dst, uint64(t.first.get(cell)))
 	for i := range t.calls {
 		dst = t.calls[i].cells.pack(cell, dst)
 	}
@@ -31,7 +31,8 @@ func (t *Table) MergeEncoded(into Cell, encoded []byte) {
 
 // decode overwrites a cell with encoded accumulators, and returns it.
 func (t *Table) decode(into Cell, src []byte) Cell {
-	t.first[into], src = nextCount(src)
+	first, src := nextCount(src)
+	t.first.set(into, first)
 	for i := range t.calls {
 		src = t.calls[i].cells.unpack(into, src)
 	}

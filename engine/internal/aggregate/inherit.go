@@ -17,16 +17,16 @@ func (t *Table) Inherit(former *Table, from []int) {
 	} else if former.packedCells > 0 && former.scratch == Empty {
 		former.scratch = former.New()
 	}
-	own := len(t.first)
+	own := t.cellCount()
 	t.first, t.free, t.scratch, t.seq, t.sized = former.first, former.free, former.scratch, former.seq, t.sized || former.sized
 	for i, source := range from {
 		c := &t.calls[i]
 		if source >= 0 {
 			c.cells = former.calls[source].cells
-			c.convertInstances(&former.calls[source], len(t.first))
+			c.convertInstances(&former.calls[source], t.cellCount())
 			continue
 		}
-		for range len(t.first) - own {
+		for range t.cellCount() - own {
 			c.cells.extend()
 		}
 	}
@@ -36,7 +36,7 @@ func (t *Table) Inherit(former *Table, from []int) {
 func (t *Table) InheritCell(former *Table, cell Cell) Cell {
 	if cell.IsPacked() && !t.samePacking {
 		former.unpack(t.scratch, cell) // into the accumulators that the two share
-		t.first[t.scratch] = former.first[t.scratch]
+		t.first.set(t.scratch, former.first.get(t.scratch))
 		cell = t.New()
 		t.Merge(cell, t.scratch)
 	}

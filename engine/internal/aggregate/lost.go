@@ -28,9 +28,8 @@ func (t *Table) SkipAll(from int) {
 func (t *Table) DropKept(cell Cell, from int) {
 	for i := from; i < len(t.calls); i++ {
 		if c := &t.calls[i]; c.keeps {
-			accumulator := c.cells.at(cell)
-			t.budget.Grow(-accumulator.size())
-			accumulator.reset()
+			t.budget.Grow(-c.cells.size(cell))
+			c.cells.reset(cell)
 		}
 	}
 }

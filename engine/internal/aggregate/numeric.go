@@ -59,12 +59,13 @@ func (s *sum) spill() {
 	s.whole = 0
 }
 
-// addFloat finds the rounding error by Knuth's two-sum, which needs no branch.
-func (s *sum) addFloat(f float64) {
-	next := s.float + f
-	taken := next - s.float
-	s.lost += (s.float - (next - taken)) + (f - taken)
-	s.float = next
+func (s *sum) addFloat(f float64) { s.float, s.lost = addCompensated(s.float, s.lost, f) }
+
+// addCompensated adds f to total, and the rounding error to lost. It finds that by Knuth's two-sum, which needs no branch.
+func addCompensated(total, lost, f float64) (newTotal, newLost float64) {
+	next := total + f
+	taken := next - total
+	return next, lost + ((total - (next - taken)) + (f - taken))
 }
 
 func (s *sum) merge(_ *call, other accumulator) { s.absorb(other.(*sum)) }

@@ -1,8 +1,7 @@
 package aggregate
 
 import (
-	"encoding/binary"
-
+	"github.com/weirsql/weir/engine/internal/state"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -16,7 +15,6 @@ const (
 	smallSlots  = 128
 	largeStep   = 32
 	largestSlot = smallSlots + (1<<classBits-smallSlots/smallStep)*largeStep
-	pageSlots   = 64
 	mostSlots   = 1 << (31 - classBits)
 )
 
@@ -34,33 +32,6 @@ func slotBytes(class int) int {
 	return smallSlots + (class-smallSlots/smallStep+1)*largeStep
 }
 
-// slots holds the packed cells of one class.
-type slots struct {
-	pages [][]byte
-	// made counts the slots in the pages, and live those in use.
-	made, live uint32
-	// free is the first of the others, plus one. Each of them begins with the next in the same way.
-	free uint32
-}
-
-func (s *slots) at(index uint32, size int) []byte {
-	return s.pages[index/pageSlots][int(index%pageSlots)*size:][:size]
-}
-
-func (s *slots) take(size int) (index uint32) {
-	s.live++
-	if s.free != 0 {
-		index = s.free - 1
-		s.free = binary.LittleEndian.Uint32(s.at(index, size))
-		return index
-	}
-	if s.made%pageSlots == 0 {
-		s.pages = append(s.pages, make([]byte, pageSlots*size))
-	}
-	s.made++
-	return s.made - 1
-}
-
 // IsPacked reports whether Pack gave the cell.
 func (c Cell) IsPacked() bool { return c < 0 }
 
@@ -70,7 +41,7 @@ func (c Cell) place() (class int, index uint32) {
 
 func (t *Table) slotOf(cell Cell) []byte {
 	class, index := cell.place()
-	return t.packed[class].at(index, slotBytes(class))
+	return t.packed[class].At(index, slotBytes(class))
 }
 
 // UsualPackedBytes returns what a packed cell of a few rows of numbers takes at most, or 0 if the aggregates cannot be packed.
@@ -78,11 +49,11 @@ func (t *Table) UsualPackedBytes() int {
 	const firstRowBytes = 4
 	bytes := firstRowBytes
 	for i := range t.calls {
-		p, ok := t.calls[i].cells.at(Empty).(packable)
-		if !ok {
+		usual := t.calls[i].cells.usualBytes()
+		if usual == 0 {
 			return 0
 		}
-		bytes += p.usualBytes()
+		bytes += usual
 	}
 	return slotBytes(classOf(bytes))
 }
@@ -97,14 +68,14 @@ func (t *Table) Pack(cell Cell) Cell {
 		return cell
 	}
 	for len(t.packed) <= class {
-		t.packed = append(t.packed, slots{})
+		t.packed = append(t.packed, state.Slots{})
 	}
 	s := &t.packed[class]
-	if s.live == mostSlots {
+	if s.Len() == mostSlots {
 		return cell
 	}
-	index := s.take(size)
-	copy(s.at(index, size), packed)
+	index := s.Take(size)
+	copy(s.At(index, size), packed)
 	t.packedCells++
 	t.FreeCopy(cell)
 	t.budget.Grow(size - unpackedSize)
@@ -141,12 +112,10 @@ func (t *Table) unpackToScratch(packed Cell) Cell {
 func (t *Table) freePacked(cell Cell) {
 	class, index := cell.place()
 	s := &t.packed[class]
-	binary.LittleEndian.PutUint32(s.at(index, slotBytes(class)), s.free)
-	s.free = index + 1
-	s.live--
+	s.Free(index, slotBytes(class))
 	t.packedCells--
-	const worthFreeing = 16
-	if s.live == 0 && t.packedCells > int(s.made/2) && len(s.pages) > worthFreeing {
-		*s = slots{} // the cells have moved on to another size, as they do when the numbers grow
+	const worthFreeing = 1024
+	if s.Len() == 0 && t.packedCells > s.Cap()/2 && s.Cap() > worthFreeing {
+		*s = state.Slots{} // the cells have moved on to another size, as they do when the numbers grow
 	}
 }

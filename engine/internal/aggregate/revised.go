@@ -220,7 +220,7 @@ func (r *Revised) follow(s *Set, row []byte, sign int) {
 		switch c := &r.table.calls[i]; {
 		case c.skip:
 		case way == counting:
-			c.cells.at(s.whole).(*count).n += int64(sign)
+			c.cells.(*counts).increase(s.whole, int64(sign))
 		case way == sorting && sign > 0:
 			c.cells.add(c, s.whole)
 		case way == sorting:
@@ -328,15 +328,14 @@ func (r *Revised) Results(s *Set, into []value.Value) {
 	for i, way := range r.ways {
 		switch c := &r.table.calls[i]; {
 		case way == inTree:
-			into[i] = c.cells.at(root).result(c)
+			into[i] = c.cells.result(c, root)
 		case way == tallying && i < len(s.tallies):
 			into[i] = value.Int(int64(len(s.tallies[i])))
 		default:
-			whole := c.cells.at(s.whole)
-			if kept, isLog := whole.(*log); isLog && s.whole != Empty {
+			if kept, isLog := c.cells.at(s.whole).(*log); isLog && s.whole != Empty {
 				kept.merged = true // its rows are not in order of arrival
 			}
-			into[i] = whole.result(c)
+			into[i] = c.cells.result(c, s.whole)
 		}
 	}
 }

@@ -48,20 +48,27 @@ func (e *extreme) result(*call) value.Value           { return e.best.Get() }
 func (e *extreme) size() int                          { return heldBytes(e.best.Get()) }
 func (e *extreme) transfer(_ *call, a *state.Archive) { a.Held(&e.best) }
 
-func (e *extreme) add(c *call, in *input) {
-	best := e.best.Get()
-	if !best.IsNull() && best.IsNumber() != in.x.IsNumber() {
+// improves reports whether a row's value beats a minimum or maximum. It counts a number that meets another type.
+func improves(c *call, v, best value.Value) bool {
+	if !best.IsNull() && best.IsNumber() != v.IsNumber() {
 		c.env.At = c.at
-		c.env.Mismatch(best, in.x)
+		c.env.Mismatch(best, v)
 	}
-	if preference(c, in.x, best) > 0 {
+	return preference(c, v, best) > 0
+}
+
+// replaces reports whether one cell's minimum or maximum beats another's.
+func replaces(c *call, v, best value.Value) bool { return best.IsNull() || preference(c, v, best) > 0 }
+
+func (e *extreme) add(c *call, in *input) {
+	if improves(c, in.x, e.best.Get()) {
 		e.best.Set(in.x)
 	}
 }
 
 func (e *extreme) merge(c *call, other accumulator) {
-	if o := &other.(*extreme).best; replaces(c, o, &e.best) {
-		e.best.Set(o.Get())
+	if v := other.(*extreme).best.Get(); replaces(c, v, e.best.Get()) {
+		e.best.Set(v)
 	}
 }
 

@@ -31,7 +31,7 @@ func NewSingle(spec *Spec, env *eval.Env, budget *state.Budget) *Single {
 func (s *Single) Take(cell Cell) { s.Add(cell, s.Growth(cell)) }
 
 // Result returns the cell's result, which is valid until the table is next used.
-func (s *Single) Result(cell Cell) value.Value { return s.call.cells.at(cell).result(s.call) }
+func (s *Single) Result(cell Cell) value.Value { return s.call.cells.result(s.call, cell) }
 
 // Preview returns what Result would after Take, and changes nothing.
 func (s *Single) Preview(cell Cell) value.Value {
@@ -45,7 +45,7 @@ func (s *Single) Preview(cell Cell) value.Value {
 	s.Clear(s.spare)
 	s.Merge(s.spare, cell)
 	invalid := c.env.Invalid // Take counts it
-	c.cells.at(s.spare).add(c, &c.in)
+	c.cells.add(c, s.spare)
 	c.env.Invalid = invalid
 	return s.Result(s.spare)
 }
@@ -57,10 +57,10 @@ func (s *Single) AddPacked(dst, packed []byte, position int64) []byte {
 	if c.skip {
 		return append(dst, packed...)
 	}
-	accumulator := s.unpack(packed)
+	s.unpack(packed)
 	c.in.seq = position
-	accumulator.add(c, &c.in)
-	accumulator.transfer(c, s.packer.Packing(dst))
+	c.cells.add(c, s.spare)
+	c.cells.transfer(c, s.spare, s.packer.Packing(dst))
 	dst, err := s.packer.Packed()
 	if err != nil {
 		c.env.Fail(err)
@@ -69,13 +69,15 @@ func (s *Single) AddPacked(dst, packed []byte, position int64) []byte {
 }
 
 // ResultPacked is Result for the state that AddPacked gave.
-func (s *Single) ResultPacked(packed []byte) value.Value { return s.unpack(packed).result(s.call) }
+func (s *Single) ResultPacked(packed []byte) value.Value {
+	s.unpack(packed)
+	return s.Result(s.spare)
+}
 
-func (s *Single) unpack(packed []byte) accumulator {
-	accumulator := s.call.cells.at(s.spare)
-	accumulator.reset()
+// unpack gives the spare cell that state.
+func (s *Single) unpack(packed []byte) {
+	s.call.cells.reset(s.spare)
 	if len(packed) > 0 {
-		accumulator.transfer(s.call, s.packer.Unpacking(packed))
+		s.call.cells.transfer(s.call, s.spare, s.packer.Unpacking(packed))
 	}
-	return accumulator
 }

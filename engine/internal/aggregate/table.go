@@ -1,6 +1,8 @@
 package aggregate
 
 import (
+	"math"
+
 	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/state"
 	"github.com/weirsql/weir/engine/internal/value"
@@ -14,6 +16,8 @@ type call struct {
 	cells column
 	in    input
 	skip  bool // the current row gives nothing
+	// numberSlot is the slot of x if a number there is all that the call needs of a row, and otherwise negative.
+	numberSlot int
 
 	replay   reader // for a log
 	replayed input
@@ -27,13 +31,13 @@ type Cell int32
 const Empty Cell = 0
 
 // firstBytes is what a cell is charged for its place in Table.first.
-const firstBytes = 10
+const firstBytes = 4
 
 // Table holds the cells of one operator. Freed cells are reused.
 type Table struct {
 	calls     []call
 	budget    *state.Budget
-	first     []int64 // per cell, the seq of its first row
+	first     integers // per cell, the seq of its first row
 	free      []Cell
 	seq       int64
 	keeps     bool
@@ -41,7 +45,7 @@ type Table struct {
 	// sized stays false while no accumulator has ever had a size, which spares numeric queries the sums.
 	sized bool
 
-	packed      []slots // by class
+	packed      []state.Slots // by class
 	packedCells int
 	// scratch takes a packed cell that is read, and packing one that is written.
 	scratch Cell
@@ -57,7 +61,10 @@ type Table struct {
 func NewTable(specs []*Spec, env *eval.Env, budget *state.Budget) *Table {
 	t := &Table{budget: budget, calls: make([]call, 0, len(specs)), weighing: newWeighing(), cellBytes: firstBytes}
 	for i, spec := range specs {
-		c := call{Spec: spec, weighing: &t.weighing, env: env}
+		c := call{Spec: spec, weighing: &t.weighing, env: env, numberSlot: -1}
+		if spec.filter == nil && spec.by == nil && spec.accepts != booleans {
+			c.numberSlot = eval.OperandOf(spec.x).Slot
+		}
 		if spec.weighs {
 			t.weighted, t.sized = append(t.weighted, i), true
 		}
@@ -65,9 +72,7 @@ func NewTable(specs []*Spec, env *eval.Env, budget *state.Budget) *Table {
 		case spec.reader != nil:
 			c.cells, c.replay = columnOf[log](), spec.reader()
 		case spec.distinct:
-			one := spec.column()
-			one.extend()
-			c.cells, c.replay = columnOf[log](), one.at(0)
+			c.cells, c.replay = columnOf[log](), spec.column().newReader()
 		default:
 			c.cells = spec.column()
 		}
@@ -93,24 +98,30 @@ func (t *Table) CellBytes() int { return t.cellBytes }
 
 // Read evaluates the aggregates' arguments over the Env's row, for Growth and Add. It changes no cell.
 func (t *Table) Read(time int64) {
-	for i := range t.calls {
-		c := &t.calls[i]
-		c.in.time, c.in.seq = time, t.seq+1
-		c.skip = c.filter != nil && !c.filter(c.env)
-		if c.skip || c.x == nil {
-			continue
+	calls, seq := t.calls, t.seq+1
+	for i := range calls {
+		c := &calls[i]
+		c.in.time, c.in.seq, c.skip = time, seq, false
+		switch {
+		case c.numberSlot >= 0 && c.env.Row[c.numberSlot].IsNumber():
+			c.in.x = c.env.Row[c.numberSlot]
+		case c.x != nil || c.filter != nil:
+			t.read(c)
 		}
-		c.in.x = c.x(c.env)
-		if c.in.x.IsNumber() && c.by == nil && c.accepts != booleans {
-			continue
-		}
-		c.in.x = c.admit(c.in.x, c.accepts)
-		if c.by != nil {
-			c.in.by = c.admit(c.by(c.env), ordered)
-		}
-		if c.in.x.Size()+c.in.by.Size() > 0 {
-			t.sized = true
-		}
+	}
+}
+
+func (t *Table) read(c *call) {
+	c.skip = c.filter != nil && !c.filter(c.env)
+	if c.skip || c.x == nil {
+		return
+	}
+	c.in.x = c.admit(c.x(c.env), c.accepts)
+	if c.by != nil {
+		c.in.by = c.admit(c.by(c.env), ordered)
+	}
+	if c.in.x.Size()+c.in.by.Size() > 0 {
+		t.sized = true
 	}
 }
 
@@ -143,7 +154,7 @@ func (t *Table) Growth(cell Cell) (bytes int) {
 	}
 	for i := range t.calls {
 		if c := &t.calls[i]; !c.skip {
-			bytes += c.cells.at(cell).growth(c, &c.in)
+			bytes += c.cells.growth(c, cell)
 		}
 	}
 	return bytes
@@ -152,13 +163,32 @@ func (t *Table) Growth(cell Cell) (bytes int) {
 // Add adds the row last read to cell, and charges its growth, as Growth gave it for that cell.
 func (t *Table) Add(cell Cell, growth int) {
 	t.seq++
-	if t.first[cell] == 0 {
-		t.first[cell] = t.seq
+	if t.first.isZero(cell) {
+		t.first.set(cell, t.seq)
 	}
-	for i := range t.calls {
-		if c := &t.calls[i]; !c.skip {
-			c.cells.add(c, cell)
+	calls := t.calls
+	for i := range calls {
+		c := &calls[i]
+		if c.skip {
+			continue
 		}
+		// A count, and a float for the other narrow columns, are added without a call.
+		switch cells := c.cells.(type) {
+		case *counts:
+			if n := cells.n.narrow.get(cell); uint32(*n) < math.MaxInt32 {
+				*n++
+				continue
+			}
+		case *sums:
+			if c.in.x.Kind() == value.KindFloat && cells.cells.get(cell).addFloat(c.in.x.Float()) {
+				continue
+			}
+		case *extremes:
+			if c.in.x.IsPlainFloat() && cells.cells.get(cell).keepBest(c.variant, c.in.x.Float()) {
+				continue
+			}
+		}
+		c.cells.add(c, cell)
 	}
 	t.budget.Grow(growth)
 }
@@ -166,7 +196,7 @@ func (t *Table) Add(cell Cell, growth int) {
 // First returns the position in order of arrival of the cell's first row, or 0 if it has none.
 func (t *Table) First(cell Cell) int64 {
 	if !cell.IsPacked() {
-		return t.first[cell]
+		return t.first.get(cell)
 	}
 	first, _ := nextCount(t.slotOf(cell))
 	return first
@@ -182,7 +212,7 @@ func (t *Table) Size(cell Cell) (bytes int) {
 		return 0
 	}
 	for i := range t.calls {
-		bytes += t.calls[i].cells.at(cell).size()
+		bytes += t.calls[i].cells.size(cell)
 	}
 	return bytes
 }
@@ -197,9 +227,12 @@ func (t *Table) New() Cell {
 	for i := range t.calls {
 		t.calls[i].cells.extend()
 	}
-	t.first = append(t.first, 0)
-	return Cell(len(t.first) - 1)
+	t.first.narrow.extend()
+	return Cell(t.cellCount() - 1)
 }
+
+// cellCount includes the free cells.
+func (t *Table) cellCount() int { return t.first.narrow.len() }
 
 // Free gives back a cell that rows were added to, and its bytes.
 func (t *Table) Free(cell Cell) {
@@ -219,7 +252,7 @@ func (t *Table) FreeCopy(cell Cell) {
 
 // Clear empties a cell that was only merged into.
 func (t *Table) Clear(cell Cell) {
-	t.first[cell] = 0
+	t.first.set(cell, 0)
 	for i := range t.calls {
 		t.calls[i].cells.reset(cell)
 	}
@@ -228,11 +261,12 @@ func (t *Table) Clear(cell Cell) {
 // Merge adds a copy of the rows of from to into, without charging them.
 func (t *Table) Merge(into, from Cell) {
 	from = t.readable(from)
-	if t.first[from] == 0 {
+	first := t.first.get(from)
+	if first == 0 {
 		return
 	}
-	if t.first[into] == 0 || t.first[from] < t.first[into] {
-		t.first[into] = t.first[from]
+	if own := t.first.get(into); own == 0 || first < own {
+		t.first.set(into, first)
 	}
 	for i := range t.calls {
 		c := &t.calls[i]
@@ -247,13 +281,14 @@ func (t *Table) Combine(into, a, b Cell) {
 		return
 	}
 	b = t.readable(b)
-	if t.first[a] == 0 || t.first[b] == 0 {
+	first := min(t.first.get(a), t.first.get(b))
+	if first == 0 {
 		t.Clear(into)
 		t.Merge(into, a)
 		t.Merge(into, b)
 		return
 	}
-	t.first[into] = min(t.first[a], t.first[b])
+	t.first.set(into, first)
 	for i := range t.calls {
 		c := &t.calls[i]
 		c.cells.combine(c, into, a, b)
@@ -283,7 +318,7 @@ func (t *Table) Absorb(into, from Cell) {
 func (t *Table) Results(cell Cell, into []value.Value) {
 	for i := range into {
 		c := &t.calls[i]
-		into[i] = c.cells.at(cell).result(c)
+		into[i] = c.cells.result(c, cell)
 	}
 }
 
@@ -296,13 +331,14 @@ func (t *Table) TransferCell(a *state.Archive, cell *Cell) {
 		*cell = t.New()
 	}
 	unpacked := t.readable(*cell)
-	a.Int(&t.first[unpacked])
+	first := t.first.get(unpacked)
+	a.Int(&first)
+	t.first.set(unpacked, first)
 	for i := range t.calls {
 		c := &t.calls[i]
-		accumulator := c.cells.at(unpacked)
-		accumulator.transfer(c, a)
-		if a.Restoring() && accumulator.size() > 0 {
-			t.budget.Grow(accumulator.size())
+		c.cells.transfer(c, unpacked, a)
+		if a.Restoring() && c.cells.size(unpacked) > 0 {
+			t.budget.Grow(c.cells.size(unpacked))
 			t.sized = true
 		}
 	}

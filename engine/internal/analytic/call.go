@@ -15,9 +15,10 @@ import (
 // Its memory of a partition is the last time, if it has an order; the last result, if it has WHEN; and its rule's memory.
 type call struct {
 	*Call
-	ctx    *flow.Context
-	keeper keeper
-	in     input
+	ctx      *flow.Context
+	keeper   keeper
+	operands eval.Operands // of args
+	in       input
 	// placed is the time of the row that a batch placed last, or Dawn.
 	placed int64
 	// rests is set where WHEN is false.
@@ -31,6 +32,7 @@ func newCalls(ctx *flow.Context, spec *Spec, budget *state.Budget) []*call {
 	calls := make([]*call, len(spec.Calls))
 	for i, planned := range spec.Calls {
 		calls[i] = &call{Call: planned, ctx: ctx, placed: flow.Dawn, in: input{environment: shared, at: planned.at, args: make([]value.Value, len(planned.args))}}
+		calls[i].operands = eval.OperandsOf(planned.args)
 		if planned.newKeeper != nil {
 			calls[i].keeper = planned.newKeeper(shared)
 		}
@@ -61,8 +63,8 @@ func (c *call) read() *flow.Rejection {
 	env := &c.ctx.Env
 	c.rests = c.When != nil && !c.When(env)
 	if !c.rests {
-		for i, arg := range c.args {
-			c.in.args[i] = arg(env)
+		for i, arg := range c.operands {
+			c.in.args[i] = arg.Read(env)
 		}
 		c.in.skips = skipping(env, c.counts)
 		if c.keeper != nil {

@@ -41,7 +41,7 @@ func (all *slots[T]) at(s slot) *T {
 }
 
 // placeBytes is what a cell is charged for its place in a slot or a frame.
-const placeBytes = 20
+const placeBytes = 24
 
 // cells makes and frees the cells of one aggregate, and charges for them.
 type cells struct {

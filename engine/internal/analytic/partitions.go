@@ -22,7 +22,7 @@ type partition struct {
 type partitions struct {
 	*flow.Expiring[partition]
 	ctx *flow.Context
-	by  []eval.Func
+	by  eval.Operands
 	// calls are in the order in which they run, and stored in that of a snapshot.
 	calls, stored []*call
 	keepers       []keeper
@@ -39,7 +39,7 @@ type partitions struct {
 }
 
 func newPartitions(ctx *flow.Context, by []eval.Func, idleness flow.Idleness) *partitions {
-	p := &partitions{ctx: ctx, by: by}
+	p := &partitions{ctx: ctx, by: eval.OperandsOf(by)}
 	p.Expiring = flow.NewExpiring(ctx, &ctx.Evictable, idleness, p.release)
 	p.Evicts = true
 	return p
@@ -47,14 +47,14 @@ func newPartitions(ctx *flow.Context, by []eval.Func, idleness flow.Idleness) *p
 
 // find looks the row's partition up. One that the row's time makes idle counts as new.
 func (p *partitions) find(time int64) *flow.Rejection {
-	p.key = appendKey(value.Recycle(p.key), &p.ctx.Env, p.by)
+	p.key = p.by.AppendKey(value.Recycle(p.key), &p.ctx.Env)
 	if trace := p.ctx.Trace; trace != nil {
 		trace.Partition(p.key, len(p.by))
 	}
 	rejection := p.ctx.Failed()
 	p.found, p.failed = true, rejection != nil
 	p.entry, p.slot, p.unread, p.next = p.Find(p.key), noSlot, nil, value.Recycle(p.next)
-	if p.entry != nil && p.Lapses(p.entry, time) {
+	if p.entry != nil && p.TTL != 0 && p.Lapses(p.entry, time) {
 		p.entry = nil
 	}
 	if p.entry != nil {
@@ -65,7 +65,9 @@ func (p *partitions) find(time int64) *flow.Rejection {
 
 // open marks the row's partition as in use, and makes it if it is new.
 func (p *partitions) open(time int64) {
-	p.Advance(time)
+	if p.TTL != 0 {
+		p.Advance(time)
+	}
 	isNew := p.entry == nil
 	p.entry = p.Use(p.entry, p.key)
 	if isNew {

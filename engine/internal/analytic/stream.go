@@ -22,13 +22,14 @@ type stream struct {
 	partitions []*partitions
 	results    []value.Value
 	failed     []bool // by Call.Result
+	isPlain    bool
 }
 
 // NewStream returns the operator that sets Env.Analytic for each row.
 func NewStream(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
 	o := &stream{
 		ctx: ctx, next: next, spec: spec, calls: newCalls(ctx, spec, &ctx.Evictable),
-		results: make([]value.Value, len(spec.Calls)), failed: make([]bool, len(spec.Calls)),
+		results: make([]value.Value, len(spec.Calls)), failed: make([]bool, len(spec.Calls)), isPlain: spec.isPlain(),
 	}
 	calls := make([][]*call, len(spec.Partitionings))
 	for _, c := range o.calls {
@@ -46,20 +47,16 @@ func (o *stream) Row(row *flow.Row) flow.Outcome {
 	if o.ctx.HasUnknown() {
 		defer o.ctx.UnmarkUnknown(o.ctx.UnknownCount())
 	}
-	env := &o.ctx.Env
-	env.Row, env.Analytic = row.Values, o.results
-	for _, p := range o.partitions {
-		p.found = false
-	}
+	o.ctx.Env.Row, o.ctx.Env.Analytic = row.Values, o.results
 	var rejection *flow.Rejection
-	bound := false // to take the row
-	for _, c := range o.calls {
-		failure := o.run(c, row.Time, &bound)
-		o.failed[c.Result] = o.failed[c.Result] || failure != nil
-		if failure != nil && failure.Own && !bound {
-			return flow.Decline(handOn(failure))
-		}
-		rejection = cmp.Or(rejection, failure)
+	isOwn, bound := false, false // to take the row
+	if o.isPlain && !o.ctx.HasUnknown() {
+		rejection, isOwn = o.runPlain(row.Time)
+	} else {
+		rejection, isOwn = o.runAll(row.Time, &bound)
+	}
+	if isOwn {
+		return flow.Decline(handOn(rejection))
 	}
 	if rejection == nil {
 		outcome := o.next.Row(row)
@@ -78,6 +75,22 @@ func (o *stream) Row(row *flow.Row) flow.Outcome {
 	}
 	o.take(row.Time)
 	return flow.Outcome{Verdict: flow.Used, Rejection: rejection}
+}
+
+// runAll sets the results, and returns the first failure. It stops at one that is the row's own, unless the calls are bound to take the row.
+func (o *stream) runAll(time int64, bound *bool) (rejection *flow.Rejection, isOwn bool) {
+	for _, p := range o.partitions {
+		p.found = false
+	}
+	for _, c := range o.calls {
+		failure := o.run(c, time, bound)
+		o.failed[c.Result] = o.failed[c.Result] || failure != nil
+		if failure != nil && failure.Own && !*bound {
+			return failure, true
+		}
+		rejection = cmp.Or(rejection, failure)
+	}
+	return rejection, false
 }
 
 // handOn prepares a rejection for an earlier operator, whose results may be what failed here.
@@ -145,6 +158,12 @@ func (o *stream) prepare(c *call, time int64, memory []byte, bound bool) *flow.R
 
 func (o *stream) take(time int64) {
 	o.ctx.Sequence++
+	if o.isPlain && !o.partitions[0].failed {
+		p := o.partitions[0]
+		p.open(time)
+		p.store()
+		return
+	}
 	// The calls' arguments may borrow from any partition's memory, so that is replaced last.
 	for _, p := range o.partitions {
 		if !p.failed {

@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"math"
+
 	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/value"
 )
@@ -26,7 +28,7 @@ const shortChain = 16
 
 func (b Binder) chain(e *syntax.Chain) Func {
 	if e.Ops[0] == "AND" || e.Ops[0] == "OR" {
-		return junction(b.BindAll(e.Terms), sitesOf(e.Terms), e.Ops[0] == "OR")
+		return junction(termsOf(b.BindAll(e.Terms), e.Terms), e.Ops[0] == "OR")
 	}
 	bind := b.Bind
 	if movesTime(e) {
@@ -36,7 +38,7 @@ func (b Binder) chain(e *syntax.Chain) Func {
 	for i, term := range e.Terms {
 		terms[i] = bind(term)
 	}
-	first, rest, ops := terms[0], terms[1:], make([]operator, len(e.Ops))
+	ops := make([]operator, len(e.Ops))
 	for i, op := range e.Ops {
 		ops[i] = operators[op]
 	}
@@ -55,14 +57,55 @@ func (b Binder) chain(e *syntax.Chain) Func {
 			return result
 		})
 	}
+	first, links := OperandOf(terms[0]), make([]link, len(ops))
+	for i, term := range terms[1:] {
+		links[i] = link{symbol: e.Ops[i][0], op: ops[i], term: OperandOf(term)}
+		links[i].constant, links[i].isConstant = constantOf(term)
+	}
 	return func(env *Env) value.Value {
-		result := first(env)
-		for i, term := range rest {
-			v := term(env)
+		result := first.Read(env)
+		for i := range links {
+			l := &links[i]
+			v := l.constant
+			if !l.isConstant {
+				v = l.term.Read(env)
+			}
 			env.At = at
-			result = ops[i](env, result, v)
+			if f := l.onFloats(result, v); f-f == 0 {
+				result = value.SpelledFloat(f, "")
+			} else {
+				result = l.op(env, result, v)
+			}
 		}
 		return result
+	}
+}
+
+// link is an operator of a chain, and the term after it.
+type link struct {
+	symbol     byte
+	op         operator
+	term       Operand
+	constant   value.Value
+	isConstant bool
+}
+
+// onFloats is + - * or / for two plain numbers of which one is a float. It returns NaN or infinity where the operator must decide.
+func (l *link) onFloats(a, b value.Value) float64 {
+	if !a.IsPlainNumber() || !b.IsPlainNumber() || a.Kind() == value.KindInt && b.Kind() == value.KindInt {
+		return math.NaN()
+	}
+	switch x, y := a.Float(), b.Float(); l.symbol {
+	case '+':
+		return x + y
+	case '-':
+		return x - y
+	case '*':
+		return x * y
+	case '/':
+		return x / y
+	default:
+		return math.NaN()
 	}
 }
 

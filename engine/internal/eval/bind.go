@@ -106,8 +106,6 @@ func neverBoolean(e syntax.Expr) bool {
 	}
 }
 
-func constant(v value.Value) Func { return func(*Env) value.Value { return v } }
-
 func array(env *Env, elements []value.Value) value.Value {
 	mark, out := env.Arena.Mark(), append(env.Arena.Buf, '[')
 	for _, v := range elements {
@@ -126,30 +124,38 @@ func (b Binder) cases(e *syntax.Case) Func {
 		subject = b.Bind(e.Subject)
 	}
 	whens, thens := b.BindAll(e.When), b.BindAll(e.Then)
-	sites := sitesOf(e.When)
-	if subject != nil {
-		sites = slices.Repeat([]Site{SiteOf(e)}, len(whens))
-	}
 	if e.Else != nil {
 		otherwise = b.Bind(e.Else)
 	}
+	if subject == nil {
+		return firstTrue(termsOf(whens, e.When), thens, otherwise)
+	}
+	at := SiteOf(e)
 	return func(env *Env) value.Value {
-		var s value.Value
-		if subject != nil {
-			s = subject(env)
-		}
+		s := subject(env)
 		for i, when := range whens {
 			mark := env.Arena.Mark()
 			v := when(env)
-			if subject != nil {
-				env.At = sites[i]
-				v = env.Equal(s, v)
-			}
-			if v.Kind() != value.KindBool {
-				env.MismatchAt(sites[i], v)
-			}
+			env.At = at
+			v = env.Equal(s, v)
 			env.Arena.Release(mark)
 			if v.IsTrue() {
+				return thens[i](env)
+			}
+		}
+		return otherwise(env)
+	}
+}
+
+// firstTrue is a CASE without a subject.
+func firstTrue(whens []term, thens []Func, otherwise Func) Func {
+	return func(env *Env) value.Value {
+		for i := range whens {
+			truth := whens[i].glance(env)
+			if truth == undecided {
+				truth = whens[i].evaluate(env)
+			}
+			if truth == isTrue {
 				return thens[i](env)
 			}
 		}

@@ -62,6 +62,8 @@ type Env struct {
 	scratch   []byte
 	list      []value.Value
 	prepared  map[preparedKey]any
+	// asked is set only while binding, to ask a comparison for its shortcut.
+	asked *shortcut
 }
 
 // Hits are the rows for which a condition has held: how many, and the time of the latest.
@@ -160,9 +162,6 @@ func (e *Env) Truth(at Site, v value.Value) value.Value {
 	}
 	return e.MismatchAt(at, v)
 }
-
-// Slot reads one slot of the row.
-func Slot(index int) Func { return func(env *Env) value.Value { return env.Row[index] } }
 
 // Apply returns the Func that evaluates args and passes them to run, which
 // must not keep the slice. When strict, a NULL argument gives NULL without running it.

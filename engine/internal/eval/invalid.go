@@ -13,14 +13,6 @@ type Site struct{ Start, End int32 }
 // SiteOf returns the site of e.
 func SiteOf(e syntax.Expr) Site { return Site{int32(e.Pos().Start), int32(e.Pos().End)} }
 
-func sitesOf(list []syntax.Expr) []Site {
-	sites := make([]Site, len(list))
-	for i, e := range list {
-		sites[i] = SiteOf(e)
-	}
-	return sites
-}
-
 // Fault is an expression that has met values of the wrong type, or divided by zero.
 type Fault struct {
 	Site

@@ -16,20 +16,24 @@ func not(truth value.Value) value.Value {
 }
 
 // junction is OR when decisive is true, and AND when it is false. It stops at the first decisive term.
-func junction(terms []Func, sites []Site, decisive bool) Func {
+func junction(terms []term, decisive bool) Func {
+	stop := truthOf(decisive)
 	return func(env *Env) value.Value {
-		result, mark := value.Bool(!decisive), env.Arena.Mark()
-		for i, term := range terms {
-			truth := term(env)
-			if truth.Kind() != value.KindBool {
-				result = env.MismatchAt(sites[i], truth)
+		hasUnknown := false
+		for i := range terms {
+			truth := terms[i].glance(env)
+			if truth == undecided {
+				truth = terms[i].evaluate(env)
 			}
-			env.Arena.Release(mark)
-			if truth.Kind() == value.KindBool && truth.IsTrue() == decisive {
-				return truth
+			if truth == stop {
+				return value.Bool(decisive)
 			}
+			hasUnknown = hasUnknown || truth == isUnknown
 		}
-		return result
+		if hasUnknown {
+			return value.Null
+		}
+		return value.Bool(!decisive)
 	}
 }
 
@@ -101,6 +105,10 @@ func (b Binder) comparison(e *syntax.Comparison) Func {
 	if times := b.timing(e.X, e.Y); times != nil && e.Op != "CONTAINS" && e.Op != "MATCHES" {
 		return times.comparison(e, x, y)
 	}
+	return withShortcut(e.Op, x, y, compare(e, x, y))
+}
+
+func compare(e *syntax.Comparison, x, y Func) Func {
 	at := SiteOf(e)
 	switch e.Op {
 	case "=":

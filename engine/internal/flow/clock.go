@@ -53,6 +53,8 @@ type Clock struct {
 	signalled, signalledLead int64
 	// bound is a time beyond which rows do not count yet, or Never.
 	bound int64
+	// hasTicked is set from a Tick until something happens that another, at the same reading, would follow up.
+	hasTicked bool
 	eventTime
 	arrivalTime
 }
@@ -76,7 +78,7 @@ func (c *Clock) Tick(now int64) {
 	if c.reading != Dawn && now > c.reading {
 		elapsed = value.AddClamped(now, -c.reading)
 	}
-	c.reading = now
+	c.reading, c.hasTicked = now, c.ctx.Source.isSteady()
 	if c.Timestamp == nil {
 		c.tickArrivalTime(elapsed)
 	} else {
@@ -84,12 +86,17 @@ func (c *Clock) Tick(now int64) {
 	}
 }
 
+// IsCurrent reports whether a Tick at now would change nothing.
+func (c *Clock) IsCurrent(now int64) bool {
+	return c.hasTicked && now == c.reading && c.ctx.Source.isSteady()
+}
+
 // Skip takes a reading without counting the time since the last one as silence.
 func (c *Clock) Skip(now int64) {
 	if c.reading != Dawn && now-c.reading > int64(time.Second) && !c.ctx.Source.CatchingUp {
 		c.backlogFor = int64(time.Second)
 	}
-	c.reading = now
+	c.reading, c.hasTicked = now, false
 }
 
 // Signalled returns the last watermark that the next operator was given.
@@ -100,7 +107,13 @@ func (c *Clock) Date(env *eval.Env) (int64, *Rejection) {
 	if c.Timestamp == nil {
 		return c.highest, nil
 	}
-	return c.dateValue(c.Timestamp(env), env)
+	v := c.Timestamp(env)
+	if v.Kind() == value.KindInt && c.Layout == nil { // the usual time, which needs no calendar
+		if t, err := c.Instant(v, c.Unit); err == nil && t >= value.MisreadBefore && (t <= c.reading || !c.TooFar(t)) {
+			return t, nil
+		}
+	}
+	return c.dateValue(v, env)
 }
 
 func (c *Clock) dateValue(v value.Value, env *eval.Env) (int64, *Rejection) {
@@ -173,7 +186,7 @@ func (c *Timing) tooFar(t, now int64) bool {
 func (c *Clock) Follow(former *Clock) {
 	c.reading, c.highest, c.bound = former.reading, former.highest, former.bound
 	c.signalled, c.signalledLead = former.signalled, former.signalledLead
-	c.eventTime, c.arrivalTime = former.eventTime, former.arrivalTime
+	c.eventTime, c.arrivalTime, c.hasTicked = former.eventTime, former.arrivalTime, false
 }
 
 // Repeat gives the last watermark again, for the operators that an edit has added.
@@ -185,6 +198,7 @@ func (c *Clock) Repeat() {
 
 // Transfer implements Stateful.
 func (c *Clock) Transfer(a *state.Archive) {
+	c.hasTicked = false
 	a.Int(&c.reading)
 	a.Int(&c.highest)
 	a.Int(&c.silence)

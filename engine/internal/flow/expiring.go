@@ -63,7 +63,7 @@ func (x *Expiring[T]) watermarkAt(highest int64) int64 {
 	if !x.OwnTime {
 		highest = min(highest, x.ctx.TimeLimit)
 	}
-	return value.AddClamped(highest, -int64(x.Disorder))
+	return value.Earlier(highest, int64(x.Disorder))
 }
 
 // Reach is Advance for a watermark.

@@ -226,9 +226,13 @@ func (c *Context) Interrupt(err error) *Rejection {
 
 // Failed returns the rejection for an error in the expressions evaluated since the last call.
 func (c *Context) Failed() *Rejection {
-	own := c.Env.ErrIsOwn()
-	if err := c.Env.TakeErr(); err != nil {
-		return &Rejection{Function, err, own}
+	if !c.Env.HasFailed() {
+		return nil
 	}
-	return nil
+	return c.failure()
+}
+
+func (c *Context) failure() *Rejection {
+	own := c.Env.ErrIsOwn()
+	return &Rejection{Function, c.Env.TakeErr(), own}
 }

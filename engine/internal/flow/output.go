@@ -41,6 +41,7 @@ func (c *Column) omits(v value.Value) bool {
 type Layout struct {
 	columns []Column
 	keys    []string // each name as JSON, with its colon
+	names   jsonrow.Names
 	spreads bool
 	omits   bool
 }
@@ -48,9 +49,12 @@ type Layout struct {
 // NewLayout returns the layout of rows that start with these columns, whose names differ.
 func NewLayout(columns []Column) *Layout {
 	l := &Layout{columns: columns}
+	var names []string
 	for _, column := range columns {
+		names = append(names, column.Name)
 		l.keys = append(l.keys, string(jsonrow.AppendText(nil, column.Name))+":")
 	}
+	l.names = jsonrow.NewNames(names)
 	l.spreads = slices.ContainsFunc(columns, func(c Column) bool { return c.Role != Added && c.Role != Named })
 	l.omits = slices.ContainsFunc(columns, func(c Column) bool { return c.Omit != syntax.OmitNever })
 	return l
@@ -64,10 +68,13 @@ func (l *Layout) Spreads() bool { return l.spreads }
 
 // Append appends values as one object.
 func (l *Layout) Append(dst []byte, json *jsonrow.Writer, values []value.Value) []byte {
+	if !l.spreads && !l.omits {
+		return json.AppendObject(dst, l.names, values)
+	}
 	dst = append(dst, '{')
 	if !l.spreads {
 		for i, key := range l.keys {
-			if !l.omits || !l.columns[i].omits(values[i]) {
+			if !l.columns[i].omits(values[i]) {
 				dst = append(json.Append(append(dst, key...), values[i]), ',')
 			}
 		}

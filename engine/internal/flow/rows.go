@@ -11,6 +11,22 @@ import (
 
 // The operators here embed the next one, which passes signals straight on.
 
+// HeedsTime is false if a watermark means nothing to an operator, nor to any after it.
+func HeedsTime(op Operator) bool {
+	switch op := op.(type) {
+	case *filter:
+		return HeedsTime(op.Operator)
+	case *project:
+		return HeedsTime(op.Operator)
+	case *memos:
+		return HeedsTime(op.Operator)
+	case *output:
+		return false
+	default:
+		return true
+	}
+}
+
 type filter struct {
 	Operator
 	ctx       *Context
@@ -33,27 +49,48 @@ func (f *filter) Row(row *Row) Outcome {
 
 type project struct {
 	Operator
-	ctx      *Context
-	columns  []eval.Func
+	ctx *Context
+	// copied are the columns that are a slot of the row, and columns the others.
+	copied   []copiedColumn
+	columns  []column
 	computed []*typed.Expr
 	out      Row
 }
 
+type copiedColumn struct{ from, to int }
+
+type column struct {
+	compute eval.Func
+	to      int
+}
+
 // NewProject replaces each row by the values of columns. Each of the first of them is NULL if its expression in computed reads an unknown value.
 func NewProject(ctx *Context, next Operator, columns []eval.Func, computed []*typed.Expr) Operator {
-	return &project{next, ctx, columns, computed, Row{Values: make([]value.Value, len(columns))}}
+	p := &project{Operator: next, ctx: ctx, computed: computed, out: Row{Values: make([]value.Value, len(columns))}}
+	for i, compute := range columns {
+		if slot := eval.OperandOf(compute).Slot; slot >= 0 {
+			p.copied = append(p.copied, copiedColumn{slot, i})
+		} else {
+			p.columns = append(p.columns, column{compute, i})
+		}
+	}
+	return p
 }
 
 func (p *project) Row(row *Row) Outcome {
-	p.ctx.Env.Row, p.out.Time = row.Values, row.Time
-	size := 0
-	for i, column := range p.columns {
-		v := column(&p.ctx.Env)
-		p.out.Values[i], size = v, size+v.Size()
-		if size > 2*value.MaxBytes {
-			_ = p.ctx.Env.TakeErr() // one cause is enough
-			return Decline(Reject(TooLarge, fmt.Errorf("the result's columns are larger than the limit of %d MiB", 2*value.MaxBytes>>20)))
-		}
+	in, out, size := row.Values, p.out.Values, 0
+	for _, c := range p.copied {
+		v := in[c.from]
+		out[c.to], size = v, size+v.Size()
+	}
+	p.ctx.Env.Row, p.out.Time = in, row.Time
+	for i := 0; i < len(p.columns) && size <= 2*value.MaxBytes; i++ {
+		v := p.columns[i].compute(&p.ctx.Env)
+		p.out.Values[p.columns[i].to], size = v, size+v.Size()
+	}
+	if size > 2*value.MaxBytes {
+		_ = p.ctx.Env.TakeErr() // one cause is enough
+		return Decline(Reject(TooLarge, fmt.Errorf("the result's columns are larger than the limit of %d MiB", 2*value.MaxBytes>>20)))
 	}
 	if rejection := p.ctx.Failed(); rejection != nil {
 		return Decline(rejection)

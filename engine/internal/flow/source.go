@@ -54,6 +54,9 @@ func find(partitions []partition, id uint64) (at int, found bool) {
 	return slices.BinarySearchFunc(partitions, id, func(p partition, id uint64) int { return cmp.Compare(p.id, id) })
 }
 
+// isSteady reports whether the source neither has a backlog nor holds the time back.
+func (s *Source) isSteady() bool { return !s.CatchingUp && len(s.waiting) == 0 }
+
 // Enter comes before a row of a partition, which is 0 for none.
 func (s *Source) Enter(id uint64) {
 	if id != s.currentID {

@@ -44,14 +44,23 @@ func (c *Clock) ceiling() int64 {
 	return value.AddClamped(limit, -int64(c.Disorder+c.Grace))
 }
 
-func (c *Clock) hold() int64 { return min(c.bound, c.ctx.Source.hold(c.ctx)) }
+func (c *Clock) hold() int64 {
+	if len(c.ctx.Source.waiting) == 0 {
+		return c.bound
+	}
+	return c.holdForPartitions()
+}
+
+func (c *Clock) holdForPartitions() int64 { return min(c.bound, c.ctx.Source.hold(c.ctx)) }
 
 // target returns where the watermark comes to once the grace has passed.
 func (c *Clock) target() int64 {
-	return value.AddClamped(min(c.credible, c.hold()), -int64(c.Disorder))
+	return value.Earlier(min(c.credible, c.hold()), int64(c.Disorder))
 }
 
-func (c *Clock) raiseFloor() { c.floor = max(c.floor, value.AddClamped(c.target(), -int64(c.Grace))) }
+func (c *Clock) raiseFloor() {
+	c.floor = max(c.floor, value.Earlier(min(c.credible, c.hold()), int64(c.Disorder+c.Grace)))
+}
 
 func (c *Clock) tickEventTime(elapsed int64) {
 	c.backlogFor = max(c.backlogFor-elapsed, 0)
@@ -103,7 +112,7 @@ func (c *Clock) Begin(t int64) {
 }
 
 func (c *Clock) resume() {
-	c.signalled, c.signalledLead = c.floor, 0
+	c.signalled, c.signalledLead, c.hasTicked = c.floor, 0, false
 	c.next.Signal(Signal{Kind: Resume, Time: c.floor})
 }
 
@@ -120,6 +129,7 @@ func (c *Clock) Observe(t int64) {
 	}
 	c.reach(t)
 	c.idleFrom, c.silence = c.highest, 0
+	c.hasTicked = c.hasTicked && c.ctx.Source.isSteady()
 }
 
 func (c *Clock) reach(t int64) {
@@ -140,7 +150,7 @@ func (c *Clock) wakePartners(t int64) {
 		if other == c || other.Timestamp == nil || other.idleFrom != Dawn && !other.isIdle() || !slices.Contains(c.Partners, other.ID) {
 			continue
 		}
-		other.idleFrom, other.silence = max(other.highest, t), 0
+		other.idleFrom, other.silence, other.hasTicked = max(other.highest, t), 0, false
 		if other.signalled > other.floor {
 			other.resume()
 		}
@@ -153,10 +163,10 @@ func (c *Clock) isIdle() bool { return c.Idle > 0 && c.silence >= int64(c.Idle) 
 func (c *Clock) Credible() int64 { return c.credible }
 
 // Bound keeps the times after t from counting until it is raised. It is not saved.
-func (c *Clock) Bound(t int64) { c.bound = t }
+func (c *Clock) Bound(t int64) { c.bound, c.hasTicked = t, false }
 
 // EndBacklog says that the source has caught up.
-func (c *Clock) EndBacklog() { c.backlogFor = 0 }
+func (c *Clock) EndBacklog() { c.backlogFor, c.hasTicked = 0, false }
 
 // Settle lets the grace pass, because no row is to come for now.
 func (c *Clock) Settle() {
@@ -181,7 +191,10 @@ func (c *Clock) Watermark() int64 {
 
 // Announce signals the watermark if it has moved, and reports whether it has.
 func (c *Clock) Announce() bool {
-	watermark, lead := max(c.Watermark(), c.signalled), int64(0)
+	watermark, lead := max(c.floor, c.signalled), int64(0)
+	if c.Timestamp == nil || c.isIdle() {
+		watermark = max(c.Watermark(), c.signalled)
+	}
 	if c.Grace > 0 && watermark != Dawn {
 		lead = max(min(c.target(), watermark+int64(c.Grace))-watermark, 0)
 	}

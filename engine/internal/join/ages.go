@@ -3,7 +3,6 @@ package join
 import (
 	"container/heap"
 	"slices"
-	"sort"
 
 	"github.com/weirsql/weir/engine/internal/state"
 )
@@ -14,12 +13,7 @@ type ticket struct {
 	entry     *entry
 }
 
-// stale reports whether the ticket's row is gone. Its entry may belong to another key by now.
-func (t ticket) stale() bool {
-	rows := t.entry.State.All()
-	i := sort.Search(len(rows), func(i int) bool { return !(ticket{time: rows[i].time, seq: rows[i].seq}).before(t) })
-	return i == len(rows) || rows[i].seq != t.seq
-}
+func (t ticket) isBeforeRow(row *stored) bool { return t.before(ticket{time: row.time, seq: row.seq}) }
 
 func (t ticket) before(other ticket) bool {
 	return t.time < other.time || t.time == other.time && t.seq < other.seq
@@ -65,9 +59,9 @@ func (a *ages) dropFirst() {
 	}
 }
 
-func (a *ages) dropStale() {
-	a.inOrder.Truncate(len(slices.DeleteFunc(a.inOrder.All(), ticket.stale)))
-	a.others = slices.DeleteFunc(a.others, ticket.stale)
+func (a *ages) drop(isStale func(ticket) bool) {
+	a.inOrder.Truncate(len(slices.DeleteFunc(a.inOrder.All(), isStale)))
+	a.others = slices.DeleteFunc(a.others, isStale)
 	heap.Init(&a.others)
 }
 

@@ -62,17 +62,26 @@ func (l *losses) transfer(a *state.Archive) {
 	})
 }
 
-// keepWithinLimits evicts one row if the side is past a limit of its own, and reports whether it did.
-func (s *side) keepWithinLimits() bool {
-	switch ctx := s.join.ctx; {
-	case ctx.JoinKeys > 0 && s.keys.Len() > ctx.JoinKeys:
-		s.evict(s.keys.Oldest(), "joinMaxKeys")
-	case ctx.JoinRows > 0 && s.rows > ctx.JoinRows:
-		s.evict(s.oldest().entry, "joinMaxRows")
-	default:
-		return false
+func (s *side) hasTooManyKeys() bool {
+	return s.join.ctx.JoinKeys > 0 && s.keys.Len() > s.join.ctx.JoinKeys
+}
+
+// isPastLimit reports whether the side holds more than a limit of its own allows.
+func (s *side) isPastLimit() bool {
+	return s.hasTooManyKeys() || s.join.ctx.JoinRows > 0 && s.rows > s.join.ctx.JoinRows
+}
+
+// keepWithinLimits evicts one row of the first side that is past a limit.
+func (j *Streams) keepWithinLimits() {
+	s := j.sides[Left]
+	if !s.isPastLimit() {
+		s = s.other
 	}
-	return true
+	if s.hasTooManyKeys() {
+		s.evict(s.keys.Oldest(), "joinMaxKeys")
+	} else {
+		s.evict(s.oldest().entry, "joinMaxRows")
+	}
 }
 
 func (s *side) lastUse() int64 {

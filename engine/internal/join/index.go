@@ -3,6 +3,7 @@ package join
 import (
 	"bytes"
 	"fmt"
+	"math/bits"
 	"sync/atomic"
 
 	"github.com/weirsql/weir/engine/internal/census"
@@ -27,20 +28,28 @@ type Index struct {
 	current  atomic.Pointer[indexed]
 }
 
-// indexed chains the rows of each hash, counting from 1. Keys that share a hash are told apart as they are offered.
+// indexed chains the rows of each bucket, counting from 1. Keys that share a hash are told apart as they are offered.
 type indexed struct {
 	rows  Packed
-	first map[uint32]int32
-	next  []int32
+	first []int32 // by bucket, of which there is a power of two
+	links []link
 	// unkeyed is the error of a row whose key could not be computed. Any miss might have been that row.
 	unkeyed error
 	// tally says which of the fields that are read the rows have.
 	tally census.Tally
 }
 
+// link is a row's hash, and the next row in its bucket.
+type link struct {
+	hash uint32
+	next int32
+}
+
+func (x *indexed) bucket(hash uint32) *int32 { return &x.first[hash&uint32(len(x.first)-1)] }
+
 // Replace indexes rows, which must be valid JSON objects, in place of the earlier ones.
 func (x *Index) Replace(rows *Packed) {
-	table := &indexed{first: map[uint32]int32{}, next: make([]int32, 0, rows.Len()), tally: census.NewTally(x.Census)}
+	table := &indexed{first: make([]int32, 1<<bits.Len(uint(rows.Len()))), links: make([]link, 0, rows.Len()), tally: census.NewTally(x.Census)}
 	pending := x.Census.Pending(x.Source)
 	env, r := &eval.Env{Row: make([]value.Value, x.Shape.Slots()), Calendar: x.Pairing.Calendar, Watchdog: x.Watchdog}, reader{}
 	// Each row goes to the front of its chain, so the last goes in first.
@@ -56,7 +65,8 @@ func (x *Index) Replace(rows *Packed) {
 		} else if !r.null || x.Pairing.Keep[Right] {
 			hash := state.Hash(r.key)
 			table.rows.Add(r.data)
-			table.next, table.first[hash] = append(table.next, table.first[hash]), int32(table.rows.Len())
+			first := table.bucket(hash)
+			table.links, *first = append(table.links, link{hash, *first}), int32(table.rows.Len())
 		}
 	}
 	x.current.Store(table)
@@ -69,10 +79,12 @@ func (x *Index) Tally() *census.Tally { return &x.current.Load().tally }
 func NewIndexed(ctx *flow.Context, next flow.Operator, x *Index) flow.Operator {
 	t := newTableJoin(ctx, next, x.Pairing)
 	t.find = func() *flow.Rejection {
-		table := x.current.Load()
-		for n := table.first[state.Hash(t.row.key)]; n > 0; n = table.next[n-1] {
-			t.offered = int64(n)
-			t.offer(table.rows.At(int(n - 1)))
+		table, hash := x.current.Load(), state.Hash(t.row.key)
+		for n := *table.bucket(hash); n > 0; n = table.links[n-1].next {
+			if table.links[n-1].hash == hash {
+				t.offered = int64(n)
+				t.offer(table.rows.At(int(n - 1)))
+			}
 		}
 		if t.matched {
 			return nil

@@ -78,18 +78,6 @@ func (j *Streams) AddIncomplete(set map[*typed.Part]bool) {
 	}
 }
 
-// all yields every row.
-func (s *store) all(yield func(*stored) bool) {
-	for e := range s.keys.All() {
-		rows := e.State.All()
-		for i := range rows {
-			if !yield(&rows[i]) {
-				return
-			}
-		}
-	}
-}
-
 // Inherit implements flow.Heir.
 func (u *upserts) Inherit(former flow.Operator, sources typed.Sources) {
 	before := former.(*upserts)

@@ -42,13 +42,13 @@ type Pairing struct {
 
 type carried struct {
 	slot int
-	read eval.Func
+	from eval.Operand
 }
 
 // Carry adds a column that read takes from one side's rows, and returns its slot in the joined row.
 func (p *Pairing) Carry(side int, read eval.Func, column *typed.Part) int {
 	slot := len(p.columns)
-	p.carried[side], p.columns = append(p.carried[side], carried{slot, read}), append(p.columns, column)
+	p.carried[side], p.columns = append(p.carried[side], carried{slot, eval.OperandOf(read)}), append(p.columns, column)
 	return slot
 }
 
@@ -84,7 +84,7 @@ type reader struct {
 func (r *reader) read(p *Pairing, side int, env *eval.Env) {
 	r.readKeys(p, side, env)
 	for _, column := range p.carried[side] {
-		r.data = state.AppendValue(r.data, column.read(env))
+		r.data = state.AppendValue(r.data, column.from.Read(env))
 	}
 	if p.spares[side] != nil {
 		r.data = p.appendSpares(r.data, side, env)
@@ -92,22 +92,26 @@ func (r *reader) read(p *Pairing, side int, env *eval.Env) {
 }
 
 func (r *reader) readKeys(p *Pairing, side int, env *eval.Env) {
-	r.key, r.data, r.null = value.Recycle(r.key), value.Recycle(r.data), false
+	hashKey, data, null := value.Recycle(r.key), value.Recycle(r.data), false
 	for i, key := range p.Keys[side] {
-		v, start := key(env), len(r.data)
-		r.data = state.AppendValue(r.data, v)
+		v := key(env)
+		if state.IsShortText(v) && p.isWord(v) {
+			hashKey, data = state.AppendShortText(hashKey, v), state.AppendShortText(data, v)
+			continue
+		}
+		data = state.AppendValue(data, v)
 		if v.IsNull() && slices.Contains(p.NullMatches, i) {
 			v = value.Bool(false) // any hash will do, since equalKeys tells them apart
 		}
-		if p.isWord(v) {
-			r.key = append(r.key, r.data[start:]...)
-		} else {
-			r.key, r.null = env.Keyer.Append(r.key, p.hashed(v)), r.null || v.IsNull()
+		if !p.isWord(v) {
+			v, null = p.hashed(v), null || v.IsNull()
 		}
+		hashKey = env.Keyer.Append(hashKey, v)
 	}
-	if r.null {
-		r.key = state.AppendValue(r.key[:0], value.Null)
+	if null {
+		hashKey = state.AppendValue(hashKey[:0], value.Null)
 	}
+	r.key, r.data, r.null = hashKey, data, null
 }
 
 // Equate gives the same for any two keys that can be equal.
@@ -219,7 +223,7 @@ func (j *joined) copy(side int, values []value.Value) {
 	env, out := &j.ctx.Env, j.out.Values
 	env.Row = values
 	for _, column := range j.carried[side] {
-		out[column.slot] = column.read(env)
+		out[column.slot] = column.from.Read(env)
 	}
 	if j.spares[side] != nil {
 		j.copied[side] = j.appendSpares(value.Recycle(j.copied[side]), side, env)
@@ -237,9 +241,16 @@ func (j *joined) blank(side int) {
 // holds tests the conditions on the joined row. One that fails counts as
 // holding, with a rejection: nobody can say that the rows did not match.
 func (j *joined) holds() (bool, *flow.Rejection) {
+	j.ctx.Env.Watchdog.Check(0)
+	if len(j.Conditions) == 0 {
+		return true, nil
+	}
+	return j.meetsConditions()
+}
+
+func (j *joined) meetsConditions() (bool, *flow.Rejection) {
 	env := &j.ctx.Env
 	env.Row = j.out.Values
-	env.Watchdog.Check(0)
 	defer env.Arena.Release(env.Arena.Mark())
 	for _, condition := range j.Conditions {
 		passes := condition(env)

@@ -26,9 +26,9 @@ func (s *side) rehash() {
 		if bytes.Equal(key, e.Key()) {
 			continue
 		}
-		for _, row := range slices.Clone(e.State.All()) {
+		for _, row := range slices.Clone(s.unite(e).All()) {
 			s.add(state.KeyOf(key), &row)
-			slices.SortFunc(s.keys.Find(key).State.All(), byAge) // add puts a row after those of its time
+			slices.SortFunc(s.unite(s.keys.Find(key)).All(), byAge) // add puts a row after those of its time
 			s.removeFirst(e)
 		}
 	}

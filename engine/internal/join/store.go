@@ -1,10 +1,6 @@
 package join
 
-import (
-	"sort"
-
-	"github.com/weirsql/weir/engine/internal/state"
-)
+import "github.com/weirsql/weir/engine/internal/state"
 
 // rowBytes is what a stored row is charged beyond its own bytes.
 const rowBytes = 96
@@ -16,14 +12,16 @@ type stored struct {
 	matched   bool
 }
 
-// entry holds one key's rows, by time and then arrival.
-type entry = state.Entry[state.Deque[stored]]
+// entry holds the first run of one key's timeline.
+type entry = state.Entry[run]
 
 // store holds one side's rows by key, and finds the oldest without looking at the others.
 type store struct {
 	budget *state.Budget
-	keys   *state.Keyed[state.Deque[stored]]
-	rows   int
+	keys   *state.Keyed[run]
+	// laterRuns holds the other runs of the keys that have more.
+	laterRuns map[*entry][]*run
+	rows      int
 	// earliest is the time of the oldest row, if there is one.
 	earliest int64
 	// ages has a ticket for each row. Those of evicted rows stay until they are met, or outnumber the rest.
@@ -32,7 +30,7 @@ type store struct {
 }
 
 func newStore(budget *state.Budget) store {
-	return store{budget: budget, keys: state.NewKeyed[state.Deque[stored]](budget)}
+	return store{budget: budget, keys: state.NewKeyed[run](budget)}
 }
 
 // reusable empties a buffer, and lets go of a large one, which would stay uncharged.
@@ -52,10 +50,10 @@ func (s *store) add(key state.Key, row *stored) {
 		buffer, s.spare = s.spare[last], s.spare[:last]
 	}
 	row.data = append(buffer, row.data...)
-	if rows := e.State.All(); len(rows) == 0 || rows[len(rows)-1].time <= row.time {
+	if rows := e.State.All(); len(s.laterRuns) == 0 && (len(rows) == 0 || rows[len(rows)-1].time <= row.time) {
 		e.State.Append(*row)
 	} else {
-		e.State.Insert(after(rows, row.time), *row)
+		s.insert(e, row)
 	}
 	s.count(e, row)
 }
@@ -69,31 +67,9 @@ func (s *store) count(e *entry, row *stored) {
 	s.ages.add(ticket{row.time, row.seq, e})
 }
 
-// after returns the index of the first row later than t.
-func after(rows []stored, t int64) int {
-	if len(rows) == 0 || rows[len(rows)-1].time <= t {
-		return len(rows)
-	}
-	return sort.Search(len(rows), func(i int) bool { return rows[i].time > t })
-}
-
-// between returns the rows of a key whose times lie from low to high.
-func (s *store) between(key state.Key, low, high int64) []stored {
-	e := s.keys.Get(key)
-	if e == nil {
-		return nil
-	}
-	rows := e.State.All()
-	rows = rows[:after(rows, high)]
-	if len(rows) == 0 || rows[0].time >= low {
-		return rows
-	}
-	return rows[sort.Search(len(rows), func(i int) bool { return rows[i].time >= low }):]
-}
-
 // oldest returns the ticket of the earliest row, which is the first of its key. There must be a row.
 func (s *store) oldest() *ticket {
-	for s.ages.len() > s.rows && s.ages.first().stale() {
+	for s.ages.len() > s.rows && s.isStale(*s.ages.first()) {
 		s.ages.dropFirst()
 	}
 	return s.ages.first()
@@ -109,7 +85,7 @@ func (s *store) removeFirst(e *entry) {
 	s.budget.Grow(-rowBytes - len(row.data))
 	s.spare = append(s.spare, reusable(row.data))
 	e.State.Remove(0)
-	if len(e.State.All()) == 0 {
+	if len(e.State.All()) == 0 && !s.refill(e) {
 		s.keys.Delete(e)
 	}
 	if s.rows > 0 {
@@ -121,13 +97,13 @@ func (s *store) removeFirst(e *entry) {
 		s.keys.Shrink()
 		s.ages, s.spare = ages{}, nil
 	case s.ages.len() > 2*s.rows+worthFreeing:
-		s.ages.dropStale()
+		s.ages.drop(s.isStale)
 	}
 }
 
 func (s *store) transferRows(a *state.Archive) {
 	s.keys.Transfer(a, func(e *entry) {
-		e.State.Transfer(a, func(row *stored) {
+		s.unite(e).Transfer(a, func(row *stored) {
 			a.Int(&row.time)
 			a.Int(&row.seq)
 			a.Bytes(&row.data)

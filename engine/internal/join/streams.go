@@ -43,6 +43,7 @@ type Streams struct {
 	sides     [2]*side
 	incoming  reader
 	forwarded int64 // the watermark last passed on
+	isHeeded  bool  // by a later operator
 	matched   int64
 }
 
@@ -64,7 +65,7 @@ type side struct {
 
 // NewStreams returns the left and right inputs of a join.
 func NewStreams(ctx *flow.Context, next flow.Operator, spec *Spec) []flow.Operator {
-	j := &Streams{spec: spec, forwarded: flow.Dawn}
+	j := &Streams{spec: spec, forwarded: flow.Dawn, isHeeded: flow.HeedsTime(next)}
 	j.joined, j.next = newJoined(ctx, next, spec.Pairing)
 	for i := range j.sides {
 		j.sides[i] = &side{Progress: flow.Progress{Watermark: flow.Dawn}, store: newStore(&ctx.Evictable), join: j, index: i, losses: noLosses, dropped: noLosses}
@@ -113,12 +114,24 @@ func (s *side) Row(row *flow.Row) flow.Outcome {
 
 func isNullKey(key []byte) bool { return len(key) > 0 && value.Kind(key[0]) == value.KindNull }
 
-// candidates returns the other side's rows that have a row's hash key and are near enough in time.
-func (s *side) candidates(key state.Key, row *stored) []stored {
-	if isNullKey(key.Bytes) {
-		return nil
+// candidates are the rows of a timeline from one time to another, which lie in the runs from first to before end.
+type candidates struct {
+	timeline
+	low, high  int64
+	first, end int
+}
+
+// findCandidates sets c to the other side's rows that have a row's hash key and are near enough in time.
+func (s *side) findCandidates(c *candidates, key state.Key, row *stored) {
+	e := s.other.keys.Get(key)
+	if e == nil || isNullKey(key.Bytes) {
+		return
 	}
-	return s.other.between(key, value.AddClamped(row.time, s.from), value.AddClamped(row.time, s.reach))
+	c.timeline, c.low, c.high = s.other.timelineOf(e), value.AddClamped(row.time, s.from), value.AddClamped(row.time, s.reach)
+	c.end = 1
+	if len(c.later) > 0 {
+		c.first, c.end = c.find(c.low, 0), c.find(c.high, flow.Never)+1
+	}
 }
 
 // matches loads a candidate beside the row that is loaded already, and tests the pair.
@@ -131,15 +144,19 @@ func (s *side) matches(row, candidate *stored, keys []byte) (bool, *flow.Rejecti
 }
 
 func (s *side) pairWithAll(key state.Key, row *stored) {
-	candidates := s.candidates(key, row)
-	if len(candidates) == 0 {
-		return
-	}
-	keys := s.join.load(s.index, row.data)
-	for i := range candidates {
-		if matches, rejection := s.matches(row, &candidates[i], keys); matches {
-			row.matched, candidates[i].matched = true, true
-			s.sendPair(row, &candidates[i], rejection)
+	var c candidates
+	s.findCandidates(&c, key, row)
+	for index := c.first; index < c.end; index++ {
+		rows := c.within(index, c.low, c.high)
+		if len(rows) == 0 {
+			continue
+		}
+		keys := s.join.load(s.index, row.data)
+		for i := range rows {
+			if matches, rejection := s.matches(row, &rows[i], keys); matches {
+				row.matched, rows[i].matched = true, true
+				s.sendPair(row, &rows[i], rejection)
+			}
 		}
 	}
 }
@@ -147,14 +164,20 @@ func (s *side) pairWithAll(key state.Key, row *stored) {
 // pairWithLatest settles a left row of ASOF that has a match.
 func (s *side) pairWithLatest(key []byte, row *stored) {
 	keys := s.join.load(s.index, row.data)
-	candidates := s.candidates(state.KeyOf(key), row)
-	for i := range slices.Backward(candidates) {
-		if matches, rejection := s.matches(row, &candidates[i], keys); matches {
+	var c candidates
+	s.findCandidates(&c, state.KeyOf(key), row)
+	for index := c.end - 1; index >= c.first; index-- {
+		rows := c.within(index, c.low, c.high)
+		for i := range slices.Backward(rows) {
+			matches, rejection := s.matches(row, &rows[i], keys)
+			if !matches {
+				continue
+			}
 			row.matched = true
-			if s.other.losses.since(key, candidates[i].time) {
+			if s.other.losses.since(key, rows[i].time) {
 				s.lose(row, "a later match for this row may have been evicted")
 			} else {
-				s.sendPair(row, &candidates[i], rejection)
+				s.sendPair(row, &rows[i], rejection)
 			}
 			return
 		}
@@ -200,7 +223,7 @@ func (s *side) Signal(signal flow.Signal) {
 // watermark returns the time before which the join gives no more rows.
 func (j *Streams) watermark() int64 {
 	left, right := j.sides[Left], j.sides[Right]
-	return min(value.AddClamped(left.Watermark, -left.holdBack()), value.AddClamped(right.Watermark, -right.holdBack()))
+	return min(value.Earlier(left.Watermark, left.holdBack()), value.Earlier(right.Watermark, right.holdBack()))
 }
 
 // expiry returns the watermark at which the oldest row can meet no further partner, or Never.
@@ -245,7 +268,8 @@ func (j *Streams) Step() bool {
 			return true
 		}
 	}
-	if left.keepWithinLimits() || right.keepWithinLimits() {
+	if left.isPastLimit() || right.isPastLimit() {
+		j.keepWithinLimits()
 		return true
 	}
 	if flushing {
@@ -263,8 +287,10 @@ func (j *Streams) Step() bool {
 		return false
 	}
 	j.forwarded = watermark
-	j.next.Signal(flow.Signal{Kind: flow.Watermark, Time: watermark})
-	return true
+	if j.isHeeded {
+		j.next.Signal(flow.Signal{Kind: flow.Watermark, Time: watermark})
+	}
+	return j.isHeeded
 }
 
 // expire settles the first row of a key.

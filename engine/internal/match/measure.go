@@ -14,6 +14,7 @@ type measurer struct {
 	aggregates []*aggregate.Single // by term
 	progress   []progress          // by term
 	ask        func(int) value.Value
+	looksAhead bool
 
 	start  int64
 	labels []label
@@ -32,7 +33,7 @@ type progress struct {
 
 func newMeasurer(spec *Spec, c *cursor) *measurer {
 	m := &measurer{cursor: c, spec: spec, aggregates: newAggregates(spec.MeasureTerms, &c.ctx.Env), progress: make([]progress, len(spec.MeasureTerms))}
-	m.ask = m.term
+	m.ask, m.looksAhead = m.term, slices.ContainsFunc(spec.MeasureTerms, func(term *Term) bool { return term.Move > 0 })
 	return m
 }
 
@@ -49,7 +50,7 @@ func (m *measurer) reset() {
 
 // lacksRow reports whether NEXT goes to a row that is still to come.
 func (m *measurer) lacksRow() bool {
-	if m.ended {
+	if m.ended || !m.looksAhead {
 		return false
 	}
 	defer m.reset()

@@ -1,12 +1,12 @@
 package match
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"sort"
 
+	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/state"
 	"github.com/weirsql/weir/engine/internal/syntax"
@@ -16,16 +16,18 @@ import (
 // operator keeps each partition's rows in order, and gives them to its search as the watermark reaches them.
 type operator struct {
 	flow.Outlet
-	spec       *Spec
-	budget     *state.Budget
-	coverage   flow.Coverage
-	partitions *state.Keyed[partition]
+	spec          *Spec
+	keys, columns eval.Operands // of spec
+	budget        *state.Budget
+	coverage      flow.Coverage
+	partitions    *state.Keyed[partition]
 	// timers order the partitions by their next work, and holds by the time of the earliest result that they may still give.
 	timers, holds state.Timers[*activity]
 
 	// highest is the highest time seen, and forwarded the watermark last passed on.
 	watermark, highest, forwarded int64
 	flushing                      bool
+	isHeeded                      bool // the watermark, by a later operator
 	// clocks is set where each partition has its own watermark. The timers, and the times above, are then in waking time.
 	clocks *flow.KeyClocks
 
@@ -55,6 +57,7 @@ func New(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
 		endsAtAnchor: slices.ContainsFunc(spec.code, func(in instruction) bool { return in.op == opEnd }),
 		cursor:       &cursor{ctx: ctx, symbols: spec.Symbols},
 	}
+	o.keys, o.columns, o.isHeeded = eval.OperandsOf(spec.PartitionBy), eval.OperandsOf(spec.Columns), flow.HeedsTime(next)
 	o.coverage.Parts = spec.Parts
 	if spec.Batch { // where a missing key would make the answer wrong
 		o.budget = &ctx.Budget
@@ -113,14 +116,14 @@ func (o *operator) readKey(row *flow.Row) (time int64, rejection *flow.Rejection
 	if o.spec.Order != nil {
 		time, rejection = o.spec.Order.Read(env, env.Now, flow.Dawn)
 	}
-	o.key, o.data = value.Recycle(o.key), value.Recycle(o.data)
-	for _, key := range o.spec.PartitionBy {
-		o.key = env.Keyer.Append(o.key, key(env))
-	}
+	o.key, o.data = o.keys.AppendKey(value.Recycle(o.key), env), value.Recycle(o.data)
 	if o.Ctx.Trace != nil && rejection == nil {
 		o.traceKey(time)
 	}
-	return time, cmp.Or(o.Ctx.Failed(), rejection)
+	if failure := o.Ctx.Failed(); failure != nil {
+		return time, failure
+	}
+	return time, rejection
 }
 
 // read also evaluates what is kept of the row into data.
@@ -137,8 +140,8 @@ func (o *operator) read(row *flow.Row) (int64, *flow.Rejection) {
 		}
 		o.data = append(o.data, verdict)
 	}
-	for _, column := range o.spec.Columns {
-		o.data = state.AppendValue(o.data, column(env))
+	for _, column := range o.columns {
+		o.data = state.AppendValue(o.data, column.Read(env))
 	}
 	return time, o.Ctx.Failed()
 }
@@ -181,11 +184,11 @@ func (o *operator) insert(e *entry, time int64) {
 	row := o.records.get()
 	*row = record{time: time, seq: p.used, data: append(row.data, o.data...)}
 	rows := p.rows.All()
-	at := len(rows)
-	if at > 0 && o.comesBefore(time, rows[at-1]) {
-		at = sort.Search(at, func(i int) bool { return o.comesBefore(time, rows[i]) })
+	if len(rows) > 0 && o.comesBefore(time, rows[len(rows)-1]) {
+		p.rows.Insert(sort.Search(len(rows), func(i int) bool { return o.comesBefore(time, rows[i]) }), row)
+	} else {
+		p.rows.Append(row)
 	}
-	p.rows.Insert(at, row)
 	p.rowBytes += recordBytes + len(row.data)
 }
 

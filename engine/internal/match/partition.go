@@ -66,6 +66,7 @@ type attempt struct {
 	// threads are the partial matches, the preferred first: each an instruction and its registers. They have read the rows before at.
 	threads []byte
 	count   int64
+	stage   *stage // of the threads, if it is known
 	at      int64
 	// end is that of the best match so far, or noMatch. Every thread is preferred to it.
 	end int64

@@ -12,13 +12,14 @@ import (
 // Of threads at one instruction with the same registers only the first goes on, which keeps the time polynomial.
 type search struct {
 	*Spec
+	automaton
 	judge *judge
 
 	// marks holds, for each place, the stamp with which it was last reached.
 	marks []uint64
 	stamp uint64
 	stack []branch
-	// The threads that a step gives. With registers, seen finds those that repeat.
+	// The threads that a step gives. With registers, seen finds those that repeat once there are more than a few.
 	out     []byte
 	count   int64
 	seen    map[string]struct{}
@@ -33,21 +34,13 @@ type search struct {
 type branch struct{ at, fresh int32 }
 
 func newSearch(spec *Spec, j *judge) *search {
-	return &search{Spec: spec, judge: j, marks: make([]uint64, spec.places), seen: map[string]struct{}{}}
+	return &search{Spec: spec, automaton: newAutomaton(spec), judge: j, marks: make([]uint64, spec.places), seen: map[string]struct{}{}}
 }
 
 func nextThread(threads []byte) (at int32, registers, rest []byte) {
 	n, size := binary.Uvarint(threads)
 	registers, rest = state.NextBytes(threads[size:])
 	return int32(n), registers, rest
-}
-
-// begin makes t the attempt that begins at a position.
-func (s *search) begin(t *attempt, position int64) {
-	s.open()
-	s.follow(0, nil, position == 0, false) // an empty match ends the threads after it, and is given by passOver
-	s.close(t)
-	t.until, t.at, t.end = position+1, position, noMatch
 }
 
 // matchesEmpty reports whether the pattern can match with no row, at the start of a partition or after it.
@@ -71,13 +64,12 @@ func (s *search) forget() {
 
 func (s *search) close(t *attempt) {
 	s.forget()
-	t.threads, t.count = append(t.threads[:0], s.out...), s.count
+	t.threads, t.count, t.stage = append(t.threads[:0], s.out...), s.count, nil
 }
 
-// step moves t over its next row. It returns false, and leaves t as it was, if a definition needs a row that has not come.
-func (s *search) step(t *attempt) bool {
+// stepThreads is step, one thread after another.
+func (s *search) stepThreads(t *attempt) bool {
 	s.open()
-	s.judge.ctx.Env.Watchdog.Check(0)
 	s.judge.goTo(t.at)
 	for i, rest := 0, t.threads; len(rest) > 0; i++ {
 		var at int32
@@ -166,8 +158,7 @@ func (s *search) follow(from int32, registers []byte, atStart, atEnd bool) (acce
 func (s *search) add(at int32, registers []byte) {
 	start := len(s.out)
 	s.out = state.AppendBytes(binary.AppendUvarint(s.out, uint64(at)), registers)
-	thread := value.View(s.out[start:])
-	if _, repeats := s.seen[thread]; repeats || s.count == mostThreads {
+	if repeats := len(registers) > 0 && s.repeats(start); repeats || s.count == mostThreads {
 		s.out = s.out[:start]
 		if !repeats {
 			s.dropped++
@@ -175,9 +166,25 @@ func (s *search) add(at int32, registers []byte) {
 		return
 	}
 	s.count++
-	if len(registers) > 0 {
-		s.seen[thread] = struct{}{}
+	if len(registers) > 0 && s.count > fewThreads {
+		s.seen[value.View(s.out[start:])] = struct{}{}
 	}
+}
+
+// fewThreads are quicker to compare than to look up.
+const fewThreads = 4
+
+// repeats reports whether the last thread of out, which begins at start, is the same as an earlier one.
+func (s *search) repeats(start int) bool {
+	thread, rest := s.out[start:], s.out[:start]
+	for range min(s.count, fewThreads) {
+		if bytes.HasPrefix(rest, thread) {
+			return true
+		}
+		_, _, rest = nextThread(rest)
+	}
+	_, isSeen := s.seen[value.View(thread)]
+	return isSeen
 }
 
 // truncate keeps the preferred threads of t.
@@ -186,5 +193,5 @@ func (t *attempt) truncate(count int64) {
 	for range count {
 		_, _, rest = nextThread(rest)
 	}
-	t.threads, t.count = t.threads[:len(t.threads)-len(rest)], count
+	t.threads, t.count, t.stage = t.threads[:len(t.threads)-len(rest)], count, nil
 }

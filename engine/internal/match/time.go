@@ -25,9 +25,12 @@ func (o *operator) arm(p *partition) {
 	if o.clocks != nil {
 		due = o.clocks.Reaches(&p.clock, due)
 	}
-	if order == 0 {
+	switch {
+	case order == 0:
 		o.timers.Stop(&p.work)
-	} else {
+	case due == flow.Never:
+		o.timers.Park(&p.work, order)
+	default:
 		o.timers.Set(&p.work, due, order)
 	}
 	if !o.spec.Followed || o.clocks != nil {
@@ -114,6 +117,9 @@ func (o *operator) Signal(signal flow.Signal) {
 }
 
 func (o *operator) Step() bool {
+	if o.flushing || o.watermark == flow.Never {
+		o.timers.Unpark()
+	}
 	timer, idle := o.timers.First(), o.partitions.Oldest()
 	switch lapse := o.lapse(idle); {
 	case timer != nil && (timer.Due <= min(o.watermark, lapse) || o.flushing && lapse > o.watermark):
@@ -132,6 +138,9 @@ func (o *operator) Step() bool {
 		o.Outlet.Signal(flow.Signal{Kind: flow.Flush})
 	case o.forwarded < o.settled() && o.clocks == nil:
 		o.forwarded = o.settled()
+		if !o.isHeeded {
+			return false
+		}
 		o.Outlet.Signal(flow.Signal{Kind: flow.Watermark, Time: o.forwarded})
 	default:
 		return false

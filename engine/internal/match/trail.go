@@ -53,6 +53,9 @@ func (t *trail) extend(i int, in *instruction, position, threads int64, accepts 
 // trace appends the label of each row of the preferred match from start, which a search found to reach end.
 func (o *operator) trace(labels []label, start, end int64) ([]label, *flow.Rejection) {
 	s, t, again := o.search, &o.trail, &o.trial
+	if evident, areEvident := s.evidentLabels(labels, start, end); areEvident {
+		return evident, nil
+	}
 	s.begin(again, start)
 	t.runs, t.tails, t.start = value.Recycle(t.runs), t.tails[:0], start
 	for range again.count {

@@ -100,7 +100,7 @@ func (o *operator) giveUp(p *partition, t *attempt) (end int64) {
 func (o *operator) feed(p *partition) {
 	t := o.attempts.get()
 	o.search.begin(t, p.fed)
-	p.attempts.Insert(len(p.attempts.All()), t)
+	p.attempts.Append(t)
 	p.fed++
 	o.advance(p)
 }
@@ -152,7 +152,9 @@ func (o *operator) sift(p *partition, move func(*attempt)) {
 			}
 		}
 	}
-	p.attempts.Truncate(kept)
+	if kept < len(all) {
+		p.attempts.Truncate(kept)
+	}
 	o.reportFailure(p)
 }
 

@@ -21,12 +21,22 @@ const (
 // oneByte is the first length that takes more than a byte. Most text is shorter, and has a fast path.
 const oneByte = 0x80
 
+// IsShortText reports whether AppendShortText takes v.
+func IsShortText(v value.Value) bool { return v.Kind() == value.KindText && len(v.Text()) < oneByte }
+
+// AppendShortText is AppendValue and Keyer.Append for such a value, and is small enough to be inlined.
+func AppendShortText(dst []byte, v value.Value) []byte {
+	return append(append(dst, byte(value.KindText), byte(len(v.Text()))), v.Text()...)
+}
+
 // AppendValue appends the stored form of v: its kind, then its content.
 func AppendValue(dst []byte, v value.Value) []byte {
-	if v.Kind() == value.KindText && len(v.Text()) < oneByte {
-		return append(append(dst, byte(value.KindText), byte(len(v.Text()))), v.Text()...)
-	}
-	if v.IsMarked() {
+	switch {
+	case v.IsPlainFloat():
+		return binary.LittleEndian.AppendUint64(append(dst, byte(value.KindFloat)), math.Float64bits(v.Float()))
+	case IsShortText(v):
+		return AppendShortText(dst, v)
+	case v.IsMarked():
 		return appendMarked(dst, v)
 	}
 	dst = append(dst, byte(v.Kind()))
@@ -35,8 +45,6 @@ func AppendValue(dst []byte, v value.Value) []byte {
 		return dst
 	case value.KindBool, value.KindInt:
 		return binary.AppendVarint(dst, v.Int())
-	case value.KindFloat:
-		return binary.LittleEndian.AppendUint64(dst, math.Float64bits(v.Float()))
 	case value.KindTime:
 		_, offset := v.GoTime().Zone()
 		return AppendValue(binary.AppendVarint(binary.AppendVarint(dst, v.Int()), int64(offset)), value.Text(v.Zone().Name()))
@@ -66,6 +74,8 @@ func NextValue(src []byte) (v value.Value, rest []byte) {
 	case value.Kind(src[0]) == value.KindText && src[1] < oneByte:
 		end := 2 + int(src[1])
 		return value.Text(value.View(src[2:end])), src[end:]
+	case value.Kind(src[0]) == value.KindFloat:
+		return value.Float(math.Float64frombits(binary.LittleEndian.Uint64(src[1:]))), src[9:]
 	case src[0]&marks != 0:
 		return nextMarked(src)
 	default:
@@ -139,6 +149,9 @@ func nextOfKind(kind value.Kind, src []byte) (value.Value, []byte) {
 
 // NextInt reads what binary.AppendVarint wrote.
 func NextInt(src []byte) (i int64, rest []byte) {
+	if len(src) > 0 && src[0] < oneByte {
+		return int64(src[0]>>1) ^ -int64(src[0]&1), src[1:]
+	}
 	i, n := binary.Varint(src)
 	return i, src[n:]
 }
@@ -150,6 +163,10 @@ func AppendBytes(dst, b []byte) []byte {
 
 // NextBytes reads what AppendBytes wrote, and nothing from an empty src.
 func NextBytes(src []byte) (b, rest []byte) {
+	if len(src) > 0 && src[0] < oneByte {
+		end := 1 + int(src[0])
+		return src[1:end:end], src[end:]
+	}
 	size, n := binary.Uvarint(src)
 	return src[n:][:size:size], src[n:][size:]
 }

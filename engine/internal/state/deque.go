@@ -8,6 +8,9 @@ type Deque[T any] struct {
 	head  int
 }
 
+// DequeOf returns a Deque with a copy of some elements.
+func DequeOf[T any](elements []T) *Deque[T] { return &Deque[T]{items: slices.Clone(elements)} }
+
 // All returns the elements, which are valid until the next change.
 func (d *Deque[T]) All() []T { return d.items[d.head:] }
 

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"hash/maphash"
 	"iter"
 	"math/bits"
 )
@@ -79,11 +78,6 @@ func (k *Keyed[T]) Get(key Key) *Entry[T] {
 	return e
 }
 
-var seed = maphash.MakeSeed()
-
-// Hash returns a hash of key that differs from process to process, so that no sender can choose keys that collide.
-func Hash(key []byte) uint32 { return uint32(maphash.Bytes(seed, key)) }
-
 func (k *Keyed[T]) bucket(hash uint32) **Entry[T] { return &k.buckets[hash&uint32(len(k.buckets)-1)] }
 
 func (k *Keyed[T]) place(e *Entry[T]) {
@@ -117,8 +111,18 @@ func (k *Keyed[T]) add(key []byte, hash uint32, now int64) *Entry[T] {
 
 // Touch makes e the newest.
 func (k *Keyed[T]) Touch(e *Entry[T], now int64) {
-	k.unlink(e)
-	k.link(e, now)
+	e.seen = now
+	older, newer := e.older, e.newer
+	if newer == nil {
+		return
+	}
+	if older == nil {
+		k.oldest = newer
+	} else {
+		older.newer = newer
+	}
+	newer.older, e.older, e.newer = older, k.newest, nil
+	k.newest.newer, k.newest = e, e
 }
 
 // Delete removes e.

@@ -1,15 +1,15 @@
 package state
 
 import (
-	"container/heap"
 	"iter"
+	"math"
 )
 
 // Timer is an owner's place among Timers. Of those due at one time, the lowest Order comes first.
 type Timer[T any] struct {
 	Owner      T
 	Due, Order int64
-	position   int32 // in the heap, plus one; 0 while it is not there
+	position   int32 // in the heap, plus one; the negative of that among the parked; 0 while it is in neither
 	isSet      bool
 }
 
@@ -22,6 +22,7 @@ type Timers[T any] struct {
 	// urgent was set earlier than all in the heap, where it may keep its old place. That spares the
 	// heap the commonest moves: a row makes its key due at once, and then due as it was before.
 	urgent *Timer[T]
+	parked []*Timer[T]
 }
 
 // First returns that timer, or nil.
@@ -42,7 +43,48 @@ func (t *Timers[T]) Set(timer *Timer[T], due, order int64) {
 		timer, t.urgent = t.urgent, timer
 	}
 	if timer != nil {
+		t.unlist(timer)
 		t.heap.put(timer)
+	}
+}
+
+// Park is Set for a timer that is never due. It takes no place in the order, and First passes it over, until Unpark.
+func (t *Timers[T]) Park(timer *Timer[T], order int64) {
+	timer.Due, timer.Order, timer.isSet = math.MaxInt64, order, true
+	t.dequeue(timer)
+	if timer.position == 0 {
+		t.parked = append(t.parked, timer)
+		timer.position = -int32(len(t.parked))
+	}
+}
+
+// Unpark gives the parked timers their places.
+func (t *Timers[T]) Unpark() {
+	for len(t.parked) > 0 {
+		timer := t.parked[len(t.parked)-1]
+		t.unlist(timer)
+		t.heap.put(timer)
+	}
+}
+
+// unlist takes a timer from among the parked, if it is there.
+func (t *Timers[T]) unlist(timer *Timer[T]) {
+	if timer.position >= 0 {
+		return
+	}
+	last := len(t.parked) - 1
+	moved := t.parked[last]
+	t.parked[-timer.position-1], moved.position = moved, timer.position
+	t.parked[last], t.parked, timer.position = nil, t.parked[:last], 0
+}
+
+// dequeue takes a timer out of the order, if it is there.
+func (t *Timers[T]) dequeue(timer *Timer[T]) {
+	if t.urgent == timer {
+		t.urgent = nil
+	}
+	if timer.position > 0 {
+		t.heap.remove(int(timer.position - 1))
 	}
 }
 
@@ -56,12 +98,8 @@ func (t *Timers[T]) TakeRoom(from *Timers[T]) {
 // Stop removes a timer, if it is set.
 func (t *Timers[T]) Stop(timer *Timer[T]) {
 	timer.isSet = false
-	if t.urgent == timer {
-		t.urgent = nil
-	}
-	if timer.position > 0 {
-		heap.Remove(&t.heap, int(timer.position-1))
-	}
+	t.dequeue(timer)
+	t.unlist(timer)
 }
 
 // Transfer saves or restores one timer.
@@ -80,6 +118,7 @@ func (t *Timers[T]) Transfer(a *Archive, timer *Timer[T]) {
 
 // settle puts every timer into the heap.
 func (t *Timers[T]) settle() {
+	t.Unpark()
 	if t.urgent != nil {
 		t.heap.put(t.urgent)
 		t.urgent = nil
@@ -120,34 +159,45 @@ func (p timerPlace[T]) before(other timerPlace[T]) bool {
 	return p.due < other.due || p.due == other.due && p.order < other.order
 }
 
+// timerHeap is a binary heap, without the dynamic calls of container/heap.
 type timerHeap[T any] []timerPlace[T]
 
 func (h *timerHeap[T]) put(timer *Timer[T]) {
 	if at := int(timer.position - 1); at < 0 {
-		heap.Push(h, timer)
+		*h = append(*h, timerPlace[T]{})
+		h.sift(timer.place(), len(*h)-1)
 	} else if (*h)[at] != timer.place() {
-		(*h)[at] = timer.place()
-		heap.Fix(h, at)
+		h.sift(timer.place(), at)
 	}
 }
 
-func (h timerHeap[T]) Len() int           { return len(h) }
-func (h timerHeap[T]) Less(i, j int) bool { return h[i].before(h[j]) }
-
-func (h timerHeap[T]) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].timer.position, h[j].timer.position = int32(i+1), int32(j+1)
-}
-
-func (h *timerHeap[T]) Push(x any) {
-	timer := x.(*Timer[T])
-	*h = append(*h, timer.place())
-	timer.position = int32(len(*h))
-}
-
-func (h *timerHeap[T]) Pop() any {
+func (h *timerHeap[T]) remove(at int) {
 	last := len(*h) - 1
-	timer := (*h)[last].timer
-	(*h)[last], *h, timer.position = timerPlace[T]{}, (*h)[:last], 0
-	return timer
+	moved := (*h)[last]
+	(*h)[at].timer.position = 0
+	(*h)[last], *h = timerPlace[T]{}, (*h)[:last]
+	if at < last {
+		h.sift(moved, at)
+	}
 }
+
+// sift puts p at an index, or as far below or above it as the order demands.
+func (h timerHeap[T]) sift(p timerPlace[T], at int) {
+	for child := 2*at + 1; child < len(h); child = 2*at + 1 {
+		if child+1 < len(h) && h[child+1].before(h[child]) {
+			child++
+		}
+		if !h[child].before(p) {
+			break
+		}
+		h.set(at, h[child])
+		at = child
+	}
+	for at > 0 && p.before(h[(at-1)/2]) {
+		h.set(at, h[(at-1)/2])
+		at = (at - 1) / 2
+	}
+	h.set(at, p)
+}
+
+func (h timerHeap[T]) set(at int, p timerPlace[T]) { h[at], p.timer.position = p, int32(at+1) }

@@ -82,6 +82,9 @@ func AddClamped(x, y int64) int64 {
 	}
 }
 
+// Earlier is AddClamped(t, -by) for a by that is not negative, and is cheaper.
+func Earlier(t, by int64) int64 { return max(t, math.MinInt64+by) - by }
+
 // FloorTo returns the greatest multiple of step that is at most x.
 func FloorTo(x, step int64) int64 {
 	rest := x % step

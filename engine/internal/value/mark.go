@@ -49,6 +49,12 @@ func (v Value) IsSpan() bool { return v.zone == markSpan && v.IsNumber() }
 // IsMarked reports whether v differs from v.Plain().
 func (v Value) IsMarked() bool { return v.zone != 0 && v.kind != KindTime }
 
+// IsPlainFloat reports whether v is a float without a mark.
+func (v Value) IsPlainFloat() bool { return v.kind == KindFloat && v.zone == 0 }
+
+// IsPlainNumber reports whether v is a number without a mark.
+func (v Value) IsPlainNumber() bool { return v.kind-KindInt <= KindFloat-KindInt && v.zone == 0 }
+
 // Plain returns v without any mark.
 func (v Value) Plain() Value {
 	switch v.kind {

@@ -21,7 +21,12 @@ type Arena struct {
 }
 
 // Reset invalidates all text in the arena.
-func (a *Arena) Reset() { a.Buf = Recycle(a.Buf) }
+func (a *Arena) Reset() {
+	a.Buf = a.Buf[:0]
+	if cap(a.Buf) > keptCapacity {
+		a.Buf = nil
+	}
+}
 
 // Mark returns the position at which the next text will start.
 func (a *Arena) Mark() int { return len(a.Buf) }
@@ -51,6 +56,9 @@ func (v Value) Size() int {
 	}
 	return len(v.text)
 }
+
+// Forget lets go of the bytes that v borrows. It must not be read afterwards.
+func (v *Value) Forget() { v.text = "" }
 
 // Keep returns a copy of v whose bytes live in the arena.
 func (a *Arena) Keep(v Value) Value {

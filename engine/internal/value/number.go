@@ -1,7 +1,9 @@
 package value
 
 import (
+	"encoding/binary"
 	"math"
+	"math/bits"
 	"strconv"
 	"strings"
 	"time"
@@ -81,7 +83,7 @@ func (v Value) AppendScalar(dst []byte) []byte {
 	case KindBool:
 		return strconv.AppendBool(dst, v.bits != 0)
 	case KindInt:
-		return strconv.AppendInt(dst, v.Int(), 10)
+		return appendInt(dst, v.Int())
 	case KindFloat:
 		if v.text == "" {
 			return appendFloat(dst, v.Float())
@@ -97,7 +99,7 @@ func (v Value) AppendScalar(dst []byte) []byte {
 func appendFloat(dst []byte, f float64) []byte {
 	size := math.Abs(f)
 	if size < 1<<53 && f == float64(int64(f)) {
-		return strconv.AppendInt(dst, int64(f), 10)
+		return appendInt(dst, int64(f))
 	}
 	// Up to 15 digits, no two decimals give one float. So a short one that gives f is its shortest form.
 	if millionths := int64(size*1e6 + 0.5); size < 1e9 && float64(millionths)/1e6 == size {
@@ -118,11 +120,39 @@ func appendMillionths(dst []byte, negative bool, n uint64) []byte {
 	if negative {
 		dst = append(dst, '-')
 	}
-	dst = append(strconv.AppendUint(dst, n/1e6, 10), '.')
-	for rest := uint32(n % 1e6); rest > 0; rest = rest % 1e5 * 10 {
-		dst = append(dst, '0'+byte(rest/1e5))
+	dst = append(appendInt(dst, int64(n/1e6)), '.')
+	fraction := eightDigits(n % 1e6 * 100)
+	return appendDigits(dst, fraction, 8-bits.LeadingZeros64(fraction)/8)
+}
+
+func appendInt(dst []byte, n int64) []byte {
+	switch {
+	case uint64(n) < 10:
+		return append(dst, '0'+byte(n))
+	case uint64(n) < 100:
+		return append(dst, '0'+byte(n)/10, '0'+byte(n)%10)
+	case uint64(n) < 1e8:
+		digits := eightDigits(uint64(n))
+		zeros := bits.TrailingZeros64(digits) / 8
+		return appendDigits(dst, digits>>(8*zeros), 8-zeros)
+	default:
+		return strconv.AppendInt(dst, n, 10)
 	}
-	return dst
+}
+
+// eightDigits returns the decimal digits of an n below 1e8, one in each byte, with the first in the lowest.
+// It halves all the groups of digits at once, and multiplies where it would divide by 100 and by 10.
+func eightDigits(n uint64) uint64 {
+	fours := n/1e4 | n%1e4<<32
+	high := fours * 10486 >> 20 & 0x0000007f_0000007f
+	twos := high | (fours-100*high)<<16
+	high = twos * 103 >> 10 & 0x000f_000f_000f_000f
+	return high | (twos-10*high)<<8
+}
+
+// appendDigits appends the first few of such digits.
+func appendDigits(dst []byte, digits uint64, count int) []byte {
+	return binary.LittleEndian.AppendUint64(dst, digits|0x30303030_30303030)[:len(dst)+count]
 }
 
 // Describe returns a short rendering of v for a message.

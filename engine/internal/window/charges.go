@@ -9,8 +9,12 @@ import (
 // These include the room that lists have to spare.
 const (
 	spanBytes = 15
-	// timerBytes is a key's place among the timers, and among the groups that are firing.
+	// alarmBytes is a key's place among the timers of its windows, and timerBytes that among any others.
+	alarmBytes = 5
 	timerBytes = 24
+	annexBytes = 48
+	// listBytes is what the first span takes again once it is in a list.
+	listBytes  = 9
 	startBytes = 9
 )
 
@@ -23,13 +27,15 @@ type charges struct {
 	spanBytes int
 	// ownBytes is a key's timer and extras.
 	ownBytes int
-	isFolded bool
+	// listBytes is what a key takes more while it has several spans.
+	listBytes int
+	isFolded  bool
 	// packedBytes is the usual size of a packed cell, and 0 where panes are not packed.
 	packedBytes int
 }
 
 func (w *keys) newCharges() charges {
-	c := charges{spanBytes: spanBytes + w.table.CellBytes(), ownBytes: timerBytes}
+	c := charges{spanBytes: spanBytes + w.table.CellBytes(), ownBytes: alarmBytes, listBytes: listBytes}
 	const fewEnoughToMerge, fewEnoughUnpacked = 4, 15
 	switch {
 	case w.spec.Kind == syntax.Session:
@@ -41,7 +47,9 @@ func (w *keys) newCharges() charges {
 		}
 	}
 	if w.savesExtras || c.isFolded {
-		c.ownBytes += state.SizeOf[extras]()
+		c.ownBytes += annexBytes + state.SizeOf[extras]()
+	} else {
+		c.listBytes += annexBytes
 	}
 	if w.spec.Every > 0 || w.spec.PerKey != nil {
 		c.ownBytes += timerBytes
@@ -50,6 +58,31 @@ func (w *keys) newCharges() charges {
 		c.ownBytes += w.table.CellBytes()
 	}
 	return c
+}
+
+// listCharge returns what a key with so many spans is charged for their list.
+func (c *charges) listCharge(spans int) int {
+	if spans < 2 {
+		return 0
+	}
+	return c.listBytes
+}
+
+// spanCharge returns what one more span is charged, in a key that holds so many.
+func (c *charges) spanCharge(held int) int {
+	return c.spanBytes + c.listCharge(held+1) - c.listCharge(held)
+}
+
+// insertSpan adds one at an index of a key's spans, and charges it.
+func (w *keys) insertSpan(k *track, at int, s span) {
+	w.ctx.Budget.Grow(w.spanCharge(len(k.spans())))
+	w.tracks.insertSpan(k, at, s)
+}
+
+// removeSpan undoes insertSpan.
+func (w *keys) removeSpan(k *track, at int) {
+	w.tracks.removeSpan(k, at)
+	w.ctx.Budget.Grow(-w.spanCharge(len(k.spans())))
 }
 
 // foldsBytes returns what the most folds of a key with so many panes are charged, if each grows by so much.
@@ -87,7 +120,7 @@ func (w *keys) spansBytes(count, growth, packed int64) int64 {
 	if w.packedBytes > 0 {
 		unpacked = min(count, unpackedPanes)
 	}
-	return unpacked*(int64(w.spanBytes)+growth) + (count-unpacked)*(spanBytes+packed) + w.foldsBytes(count, growth)
+	return unpacked*(int64(w.spanBytes)+growth) + (count-unpacked)*(spanBytes+packed) + int64(w.listCharge(int(count))) + w.foldsBytes(count, growth)
 }
 
 // pack packs a key's span, unless it is one of the latest.

@@ -41,8 +41,10 @@ func NewGrid(zone value.Zone, step, offset time.Duration, months bool) Grid {
 	return g
 }
 
+func (g *Grid) isIdentity() bool { return g.shift == 0 && g.zone == 0 && !g.months }
+
 func (g *Grid) position(t int64) int64 {
-	if g.shift == 0 && g.zone == 0 && !g.months || t == flow.Dawn || t == flow.Never {
+	if g.isIdentity() || t == flow.Dawn || t == flow.Never {
 		return t
 	}
 	if g.zone != 0 {

@@ -64,7 +64,7 @@ func New(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
 		budget = new(state.Budget)
 	}
 	g := &grouper{ctx: ctx, next: next, spec: spec, table: aggregate.NewTable(spec.Aggregates, &ctx.Env, budget)}
-	g.coverage.Parts = spec.Parts
+	g.coverage.Parts, g.keyParts = spec.Parts, eval.OperandsOf(spec.Keys)
 	g.out.Values = make([]value.Value, FirstKeySlot+len(spec.Keys)+len(spec.Aggregates))
 	g.follow()
 	switch {
@@ -90,7 +90,8 @@ type grouper struct {
 	spec     *Spec
 	table    *aggregate.Table
 	coverage flow.Coverage
-	key      []byte // of the row last read
+	keyParts eval.Operands // of spec.Keys
+	key      []byte        // of the row last read
 	out      flow.Row
 	// isEarly is set while the result under way is one of EMITEVERY.
 	isEarly bool
@@ -118,10 +119,8 @@ func (g *grouper) read(row *flow.Row) *flow.Rejection {
 
 func (g *grouper) readKey(row *flow.Row) *flow.Rejection {
 	env := &g.ctx.Env
-	env.Row, g.key = row.Values, value.Recycle(g.key)
-	for _, key := range g.spec.Keys {
-		g.key = env.Keyer.Append(g.key, key(env))
-	}
+	env.Row = row.Values
+	g.key = g.keyParts.AppendKey(value.Recycle(g.key), env)
 	if g.ctx.Trace != nil {
 		g.traceKey(row.Time)
 	}

@@ -190,8 +190,8 @@ func (w *keys) shed(e *entry, now int64) {
 	if len(k.spans()) < held && w.isFolded {
 		k.folds.clear(&w.foldCells)
 	}
-	if len(k.spans()) < held/2 {
-		k.Trim()
+	if len(k.spans()) < held/2 && k.annex != nil {
+		k.list.Trim()
 	}
 }
 

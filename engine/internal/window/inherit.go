@@ -67,7 +67,8 @@ func (w *timed) Inherit(former flow.Operator, sources typed.Sources) {
 	if w.lateness > before.lateness {
 		w.sealed = max(w.sealed, value.AddClamped(w.closedTo, -before.lateness))
 	}
-	w.timers = before.timers[:0]
+	before.timers.clear()
+	w.timers = before.timers
 	for e := range w.tracks.All() {
 		w.inheritKey(before.keys, e, w.watermark)
 		if k := &e.State; len(k.spans()) == 0 && !w.spec.Fill && !w.carries() && (!w.mayRest || !before.mayRest) {
@@ -133,12 +134,11 @@ func (w *keys) inherit(former *keys, sources typed.Sources) {
 // inheritKey charges a key, gives it what the new query keeps for it, and leaves its timers unset.
 func (w *keys) inheritKey(former *keys, e *entry, watermark int64) {
 	k := &e.State
-	k.position, k.reserved = 0, 0
 	w.inheritExtras(former, e, watermark)
 	for at := range k.spans() {
 		s := &k.spans()[at]
 		s.cell = w.table.InheritCell(former.table, s.cell)
-		w.ctx.Budget.Grow(w.spanBytes)
+		w.ctx.Budget.Grow(w.spanCharge(at))
 		if !s.cell.IsPacked() {
 			w.pack(k, at)
 		}
@@ -152,7 +152,10 @@ func (w *keys) inheritKey(former *keys, e *entry, watermark int64) {
 		k.next = w.following(k, watermark)
 	}
 	w.chargeFolds(k)
-	w.reserve(k)
+	w.ctx.Budget.Reserved += int64(k.reserved)
+	if w.charges != former.charges || w.mostSpans != former.mostSpans || w.hasFixedNeeds(k) {
+		w.reserve(k)
+	}
 }
 
 func (w *keys) inheritExtras(former *keys, e *entry, watermark int64) {
@@ -172,7 +175,7 @@ func (w *keys) inheritExtras(former *keys, e *entry, watermark int64) {
 	if former.isFolded {
 		foldGrowth = k.foldGrowth
 	}
-	if !w.savesExtras && !w.isFolded {
+	if !w.savesExtras && !w.isFolded && k.hasExtras() {
 		k.extras = nil
 	}
 	w.equip(e)

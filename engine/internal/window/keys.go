@@ -35,7 +35,7 @@ type keys struct {
 	*grouper
 	geometry
 	grid     Grid
-	tracks   *state.Keyed[track]
+	tracks   *tracks
 	lateness int64
 	charges
 	foldCells foldCells
@@ -71,7 +71,7 @@ type keys struct {
 
 func newKeys(g *grouper, arm func(*entry)) *keys {
 	w := &keys{
-		grouper: g, grid: g.spec.Grid, multiples: g.spec.Multiples, tracks: state.NewKeyed[track](&g.ctx.Budget),
+		grouper: g, grid: g.spec.Grid, multiples: g.spec.Multiples, tracks: newTracks(&g.ctx.Budget),
 		lateness: int64(g.spec.Lateness), arm: arm, watermark: flow.Dawn, front: flow.Dawn, closedTo: flow.Dawn, sealed: flow.Dawn,
 		missing: newMissing(int64(g.spec.Size)),
 	}
@@ -132,7 +132,10 @@ func (w *keys) carries() bool { return w.table.Weighs() && w.spec.Kind != syntax
 
 // read is grouper.read, and returns the row's position.
 func (w *keys) read(row *flow.Row) (int64, *flow.Rejection) {
-	t, size, slide := w.grid.position(row.Time), int64(w.spec.Size), int64(w.spec.Slide)
+	t, size, slide := row.Time, int64(w.spec.Size), int64(w.spec.Slide)
+	if !w.grid.isIdentity() {
+		t = w.grid.position(t)
+	}
 	if t >= flow.Never-size || t <= flow.Dawn+size+slide {
 		return t, flow.Reject(flow.NoTimestamp, fmt.Errorf("the windows of a row at %s reach outside the years 1678 to 2262", value.Time(row.Time).Describe()))
 	}
@@ -149,7 +152,7 @@ func (w *keys) take(e *entry, t int64) (*entry, *flow.Rejection) {
 		w.traceTaken(e, t)
 	}
 	if w.mayRest {
-		e.See(t)
+		e.seen = max(e.seen, t)
 	}
 	if w.savesExtras {
 		e.State.last = max(e.State.last, t)
@@ -194,7 +197,11 @@ func (w *keys) equip(e *entry) {
 	if !w.savesExtras && !w.isFolded {
 		return
 	}
-	x := e.State.more()
+	a := w.tracks.annexOf(&e.State)
+	if a.extras == nil {
+		a.extras = new(extras)
+	}
+	x := a.extras
 	*x = extras{
 		folds: x.folds, fillFrom: flow.Never, last: flow.Dawn, changed: x.changed[:0], emittedTo: flow.Dawn, sealed: flow.Dawn,
 		clock: flow.KeyClock{Highest: flow.Dawn},
@@ -204,7 +211,7 @@ func (w *keys) equip(e *entry) {
 
 // remove deletes a key that has no spans.
 func (w *keys) remove(e *entry) {
-	if k := &e.State; k.extras != nil {
+	if k := &e.State; k.hasExtras() {
 		w.dropCarry(k)
 	}
 	w.missing.forget(e)
@@ -215,7 +222,11 @@ func (w *keys) remove(e *entry) {
 
 // open puts the row last read, which lies at t, into a new span at an index of its key's track. It creates that if e is nil.
 func (w *keys) open(e *entry, at int, t, start, end int64) (*entry, *flow.Rejection) {
-	growth, rejection := w.admit(e, t, w.spanBytes+w.foldsGrowth(e), aggregate.Empty)
+	held := 0
+	if e != nil {
+		held = len(e.State.spans())
+	}
+	growth, rejection := w.admit(e, t, w.spanCharge(held)+w.foldsGrowth(e), aggregate.Empty)
 	if rejection != nil {
 		return nil, rejection
 	}
@@ -228,8 +239,7 @@ func (w *keys) open(e *entry, at int, t, start, end int64) (*entry, *flow.Reject
 	}
 	s, charged := newSpan(end, w.table.New()), w.ctx.Budget.Bytes
 	w.setStart(s, start)
-	k.Insert(at, s)
-	w.ctx.Budget.Grow(w.spanBytes)
+	w.insertSpan(k, at, s)
 	w.table.Add(s.cell, growth)
 	if w.isFolded {
 		w.pack(k, min(at, len(k.spans())-unpackedPanes-1))
@@ -237,7 +247,7 @@ func (w *keys) open(e *entry, at int, t, start, end int64) (*entry, *flow.Reject
 		w.chargeFolds(k)
 	}
 	const everySoMany = 8
-	if held := len(k.spans()); held < everySoMany || held%everySoMany == 0 {
+	if held+1 < everySoMany || (held+1)%everySoMany == 0 {
 		w.reserve(k)
 	} else { // one more pane changes little else
 		w.ctx.Budget.Draw(&k.reserved, int(w.ctx.Budget.Bytes-charged))
@@ -330,9 +340,9 @@ func (w *keys) give(e *entry, position, until int64) {
 		defer trace.Give(w.traced(e, first, position), w.isEarly)()
 	}
 	if w.isIncomplete(e, cell, first, position) {
-		w.rejectIncomplete(e.Key(), start, end, end-1)
+		w.rejectIncomplete(w.tracks.Key(e), start, end, end-1)
 	} else {
-		w.emit(e.Key(), cell, start, end, end-1)
+		w.emit(w.tracks.Key(e), cell, start, end, end-1)
 	}
 }
 
@@ -363,8 +373,7 @@ func (w *keys) expire(e *entry, now int64) bool {
 
 func (w *keys) dropOldest(k *track) {
 	w.table.Free(k.spans()[0].cell)
-	w.ctx.Budget.Grow(-w.spanBytes)
-	k.Remove(0)
+	w.removeSpan(k, 0)
 	if !w.isFolded {
 		return
 	}
@@ -415,19 +424,7 @@ func (w *keys) transfer(a *state.Archive, restored func(*entry)) {
 func (w *keys) transferKey(a *state.Archive, e *entry) {
 	k := &e.State
 	a.Int(&k.next)
-	k.Transfer(a, func(s *span) {
-		var start, end int64
-		if !a.Restoring() {
-			start, end = w.startOf(*s), s.end()
-		}
-		a.Int(&start)
-		a.Int(&end)
-		w.table.TransferCell(a, &s.cell)
-		if a.Restoring() {
-			*s = newSpan(end, s.cell)
-			w.setStart(*s, start)
-		}
-	})
+	w.transferSpans(a, k)
 	if w.savesExtras {
 		k.transfer(a, w.table)
 	}
@@ -441,12 +438,32 @@ func (w *keys) transferKey(a *state.Archive, e *entry) {
 	if !a.Restoring() || a.Failed() {
 		return
 	}
-	w.ctx.Budget.Grow(len(k.spans()) * w.spanBytes)
 	for at := range k.spans() {
 		w.pack(k, at)
 	}
 	w.chargeFolds(k)
-	if a.Version() < 2 {
+	if a.Version() < 2 || w.hasFixedNeeds(k) { // the release that saved it may have had other sizes
 		w.reserve(k)
+	}
+}
+
+func (w *keys) transferSpans(a *state.Archive, k *track) {
+	count := int64(len(k.spans()))
+	a.Int(&count)
+	for at := 0; int64(at) < count && !a.Failed(); at++ {
+		var start, end int64
+		var cell aggregate.Cell
+		if !a.Restoring() {
+			s := k.spans()[at]
+			start, end, cell = w.startOf(s), s.end(), s.cell
+		}
+		a.Int(&start)
+		a.Int(&end)
+		w.table.TransferCell(a, &cell)
+		if a.Restoring() {
+			s := newSpan(end, cell)
+			w.setStart(s, start)
+			w.insertSpan(k, at, s)
+		}
 	}
 }

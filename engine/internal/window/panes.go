@@ -69,7 +69,25 @@ func (g *panes) place(t int64) placement {
 	return g.recent
 }
 
+// usualCell returns the cell of the key's latest pane, if a row at t belongs there and changes nothing else. Otherwise it returns Empty.
+func (g *panes) usualCell(e *entry, t int64) aggregate.Cell {
+	p := &g.recent
+	if e == nil || g.isFolded || t < p.start || t >= p.end || p.first <= max(g.watermark, g.sealed) {
+		return aggregate.Empty
+	}
+	if spans := e.State.spans(); len(spans) > 0 && spans[len(spans)-1].end() == p.end {
+		return spans[len(spans)-1].cell
+	}
+	return aggregate.Empty
+}
+
 func (g *panes) add(e *entry, t int64) (*entry, *flow.Rejection) {
+	if cell := g.usualCell(e, t); cell != aggregate.Empty {
+		if rejection := g.addTo(e, t, cell); rejection != nil {
+			return nil, rejection
+		}
+		return e, nil
+	}
 	p := g.place(t)
 	if p.last < p.first {
 		return nil, nil

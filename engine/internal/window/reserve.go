@@ -1,6 +1,8 @@
 package window
 
 import (
+	"slices"
+
 	"github.com/weirsql/weir/engine/internal/aggregate"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/syntax"
@@ -69,6 +71,12 @@ func (w *keys) reserve(k *track) {
 		bytes += w.spansBytes(expected, growth, packed) - w.spansBytes(held, growth, packed)
 	}
 	w.ctx.Budget.Reserve(&k.reserved, bytes)
+}
+
+// hasFixedNeeds reports whether a key's reservation follows from the number of its spans alone, and not from its past.
+func (w *keys) hasFixedNeeds(k *track) bool {
+	hasGrown := func(s span) bool { return w.table.Size(s.cell) != 0 }
+	return !w.hasManySpans() && !w.table.Keeps() && !w.table.Weighs() && w.sizes.bytes == 0 && !slices.ContainsFunc(k.spans(), hasGrown)
 }
 
 // expectedSpans returns the most that a key will hold if it keeps to the rate that it has had so far.
@@ -156,9 +164,13 @@ func (w *keys) addTo(e *entry, t int64, cell aggregate.Cell) *flow.Rejection {
 		return nil
 	}
 	growth, rejection := w.admit(e, t, 0, cell)
-	if rejection == nil {
-		w.table.Add(cell, growth)
-		w.ctx.Budget.Draw(&e.State.reserved, growth)
+	if rejection != nil {
+		return rejection
 	}
-	return rejection
+	w.table.Add(cell, growth)
+	w.ctx.Budget.Draw(&e.State.reserved, growth)
+	if growth < 0 && w.hasFixedNeeds(&e.State) {
+		w.reserve(&e.State)
+	}
+	return nil
 }

@@ -14,7 +14,7 @@ func (w *keys) restEnd(e *entry) int64 {
 	if !w.mayRest || w.missing.keyRefusedAt == flow.Dawn || w.closing {
 		return flow.Dawn
 	}
-	size, latest := int64(w.spec.Size), e.Seen()
+	size, latest := int64(w.spec.Size), e.seen
 	start := value.FloorTo(latest, size)
 	if latest-start < size/2 || w.missing.keyRefusedAt < start {
 		return flow.Dawn

@@ -10,6 +10,14 @@ type sessions struct{ *keys }
 
 func (g sessions) add(e *entry, t int64) (_ *entry, rejection *flow.Rejection) {
 	end, at, joins := t+int64(g.spec.Size), 0, false
+	if e != nil && g.prolongs(&e.State, t, end) {
+		s := &e.State.only[0]
+		if rejection := g.addTo(e, t, s.cell); rejection != nil {
+			return nil, rejection
+		}
+		*s, e.State.next = newSpan(end, s.cell), end
+		return e, nil
+	}
 	if e != nil {
 		at = e.State.endingAfter(t)
 		joins = at < len(e.State.spans()) && g.startOf(e.State.spans()[at]) < end
@@ -33,23 +41,30 @@ func (g sessions) add(e *entry, t int64) (_ *entry, rejection *flow.Rejection) {
 	return e, nil
 }
 
+// prolongs reports whether a row does no more than move the end of its key's only session on, as nearly all do. The key's timer can stay.
+func (g sessions) prolongs(k *track, t, end int64) bool {
+	s := k.only[0]
+	return s.cell != aggregate.Empty && s.cell != listed && t < s.end() && end >= s.end() && t >= g.starts[s.cell] &&
+		end > g.watermark && k.isArmed() && k.due <= end && !g.spec.Fill
+}
+
 // join adds the row to a session, which may then reach the one after it.
 func (g sessions) join(e *entry, at int, start, end int64) *flow.Rejection {
 	k := &e.State
 	spans := k.spans()
-	s := &spans[at]
+	s := spans[at]
 	if rejection := g.addTo(e, start, s.cell); rejection != nil {
 		return rejection
 	}
-	start, end = min(g.startOf(*s), start), max(s.end(), end)
+	start, end = min(g.startOf(s), start), max(s.end(), end)
 	if at+1 < len(spans) && g.startOf(spans[at+1]) < end {
 		s.cell, end = g.table.Unite(s.cell, spans[at+1].cell), spans[at+1].end()
-		g.ctx.Budget.Grow(-g.spanBytes)
-		k.Remove(at + 1)
+		spans[at].cell = s.cell
+		g.removeSpan(k, at+1)
 		g.reserve(k)
 	}
-	*s = newSpan(end, s.cell)
-	g.setStart(*s, start)
+	k.spans()[at] = newSpan(end, s.cell)
+	g.setStart(s, start)
 	return nil
 }
 

@@ -18,6 +18,7 @@ type timed struct {
 
 	reached   int64 // the watermark, as a time
 	forwarded int64 // the one last passed on
+	isHeeded  bool  // that, by a later operator
 	lead      int64 // of the last watermark
 	// rewindTo is where the clock has stepped back to while the windows after it close, and otherwise Never.
 	rewindTo int64
@@ -37,6 +38,7 @@ type ready struct {
 func newTimed(g *grouper) *timed {
 	w := &timed{reached: flow.Dawn, forwarded: flow.Dawn, rewindTo: flow.Never, gapDone: flow.Dawn}
 	w.keys = newKeys(g, w.arm)
+	w.timers.tracks, w.isHeeded = w.tracks, flow.HeedsTime(g.next)
 	w.mayRest = g.spec.Kind != syntax.Session && g.spec.Size == g.spec.Slide && !g.spec.Batch && !g.spec.Fill && !w.carries()
 	w.dismiss = w.forget
 	if g.spec.Every > 0 {
@@ -51,14 +53,14 @@ func (w *timed) Row(row *flow.Row) flow.Outcome {
 		return flow.Decline(rejection)
 	}
 	watermark := w.reached + w.lead
-	if w.spec.Direct {
+	if w.savesExtras && w.spec.Direct {
 		watermark = max(watermark, value.AddClamped(min(row.Time, w.ctx.TimeLimit), -int64(w.spec.Idleness.Disorder)))
 	}
 	e := w.tracks.Find(w.key)
 	if w.savesExtras && w.spec.Direct && w.ctx.MayDefer && (w.early != nil && watermark >= w.early.at || w.lapsesBy(e, watermark)) {
 		return flow.Outcome{Verdict: flow.Deferred}
 	}
-	w.table.Settle(value.AddClamped(w.reached, -w.lateness))
+	w.table.Settle(value.Earlier(w.reached, w.lateness))
 	e, rejection = w.take(e, position)
 	if e == nil {
 		return flow.Decline(rejection)
@@ -73,10 +75,10 @@ func (w *timed) Row(row *flow.Row) flow.Outcome {
 func (w *timed) arm(e *entry) {
 	k := &e.State
 	switch due := w.due(e); {
-	case k.position == 0 && (due != flow.Never || len(k.spans()) > 0):
+	case !k.isArmed() && (due != flow.Never || len(k.spans()) > 0):
 		k.due = due
 		w.timers.push(e)
-	case k.position > 0 && due < k.due:
+	case k.isArmed() && due < k.due:
 		k.due = due
 		w.timers.advance(e)
 	}
@@ -111,7 +113,10 @@ func (w *timed) Signal(signal flow.Signal) {
 }
 
 func (w *timed) setWatermark(watermark, front int64) {
-	w.reached, w.lead, w.watermark = watermark, front-watermark, w.grid.position(watermark)
+	w.reached, w.lead, w.watermark = watermark, front-watermark, watermark
+	if !w.grid.isIdentity() {
+		w.watermark = w.grid.position(watermark)
+	}
 	if w.early != nil {
 		w.front = w.grid.position(front)
 	}
@@ -141,17 +146,17 @@ func (w *timed) Due() int64 {
 }
 
 func (w *timed) firstTimer() int64 {
-	if len(w.timers) == 0 {
+	if len(w.timers.heap) == 0 {
 		return flow.Never
 	}
-	return w.timers[0].State.due
+	return w.timers.dueAt(0)
 }
 
 func (w *timed) Step() bool {
 	switch {
 	case len(w.firing) > 0:
 		w.fireNext()
-	case len(w.timers) > 0 && (w.closing || w.firstTimer() <= w.watermark):
+	case len(w.timers.heap) > 0 && (w.closing || w.firstTimer() <= w.watermark):
 		w.wake(w.firstTimer())
 	case w.early != nil && w.early.at != flow.Never && (w.early.at <= w.reached+w.lead || w.closing):
 		w.early.step(w.reached + w.lead)
@@ -170,6 +175,9 @@ func (w *timed) Step() bool {
 		w.next.Signal(flow.Signal{Kind: flow.Flush})
 	case w.forwarded < w.reached:
 		w.forwarded = w.reached
+		if !w.isHeeded {
+			return false
+		}
 		w.next.Signal(flow.Signal{Kind: flow.Watermark, Time: w.reached})
 	default:
 		return false
@@ -179,7 +187,7 @@ func (w *timed) Step() bool {
 
 // wake takes the timers that are due at now, and lines up the keys that have a window ending then.
 func (w *timed) wake(now int64) {
-	for len(w.timers) > 0 && w.firstTimer() == now {
+	for len(w.timers.heap) > 0 && w.firstTimer() == now {
 		switch e := w.timers.pop(); {
 		case w.fires(&e.State, now):
 			w.firing = append(w.firing, ready{e, w.rank(&e.State, now)})
@@ -215,7 +223,7 @@ func (w *timed) fireNext() {
 }
 
 func (w *timed) forget(e *entry) {
-	if e.State.position > 0 {
+	if e.State.isArmed() {
 		w.timers.remove(e)
 	}
 	if w.early != nil {

@@ -44,7 +44,7 @@ func (w *keys) traced(e *entry, start, end int64) *flow.TracedWindow {
 	name := flow.WindowName{Operator: w.spec.ID}
 	_, hasPanes := w.geometry.(*panes)
 	if !hasPanes || w.spec.PerKey != nil {
-		name.Key = string(e.Key())
+		name.Key = string(w.tracks.Key(e))
 	}
 	if !hasPanes {
 		return w.ctx.Trace.Session(name, len(w.spec.Keys), w.grid.time(start), w.grid.time(end), w.lateness > 0)
