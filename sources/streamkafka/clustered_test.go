@@ -102,7 +102,9 @@ func TestUndeliveredResultsMoveWithTheirKeyGroup(t *testing.T) {
 	require.NoError(t, err)
 	steady.await(t, &steady.taken, 2)
 	refused := away.await(t, &away.refused, 1)
-	testchain.Await(t, func() bool { return strings.Contains(fmt.Sprint(weir.Sources(first)[0].Fault), "results wait for node pass") })
+	testchain.Await(t, func() bool {
+		return strings.Contains(fmt.Sprint(weir.Sources(first)[0].Fault), "results wait for node pass")
+	})
 	rulego.Del(first.Id())
 
 	away.mu.Lock()
