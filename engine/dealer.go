@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"time"
+
 	"github.com/weirsql/weir/engine/internal/exchange"
 	"github.com/weirsql/weir/engine/internal/flow"
 )
 
 // Dealer reads one partition of a split query's input. It does all that needs no state, and deals the rows out to the key groups.
-// It has nothing to save, and is not safe for concurrent use.
+// It has nothing to save but its [Dealer.Lead], and is not safe for concurrent use.
 type Dealer struct {
 	split    *Split
 	pipeline *Pipeline
@@ -65,6 +67,27 @@ func (d *Dealer) announce(position int64) {
 
 // Reached returns the event time that the partition has come to, in nanoseconds since 1970. It is the least int64 if there is none.
 func (d *Dealer) Reached() int64 { return d.reading.Time }
+
+// SetCatchingUp says whether the next rows are a backlog. The partition's time then trails them by the Lead.
+func (d *Dealer) SetCatchingUp(isCatchingUp bool) {
+	d.pipeline.absence.told.CatchingUp = isCatchingUp
+	d.pipeline.followSource()
+}
+
+// Lead returns how far the partition's rows have lately been ahead of the clock. Store it with the position.
+func (d *Dealer) Lead() (lead time.Duration) {
+	for _, clock := range d.pipeline.ctx.Clocks {
+		lead = max(lead, time.Duration(clock.Lead()))
+	}
+	return lead
+}
+
+// SetLead gives a new dealer the Lead of the one before it.
+func (d *Dealer) SetLead(lead time.Duration) {
+	for _, clock := range d.pipeline.ctx.Clocks {
+		clock.SetLead(int64(lead))
+	}
+}
 
 // Stats counts the rows that it has read. Those that it has dealt count as used.
 func (d *Dealer) Stats() Stats { return d.pipeline.Stats() }

@@ -178,3 +178,40 @@ func TestAStoredKeyGroupOpens(t *testing.T) {
 	group.Receive(splitStart, 1, parcel[3:])
 	assert.Equal(t, []string{`{"n":3,"m":2.3333333333333335}`, `{"n":3,"m":16}`}, results)
 }
+
+func TestAClockThatIsAheadMakesNoRowOfADealersBacklogLate(t *testing.T) {
+	var results []string
+	group := compileSplit(t, splitSum).Start(0, 1, resultsInto(&results))
+	push := func(dealer *engine.Dealer, now int64, device string, second int) {
+		batch := rowsAt(device, second)
+		batch.Now = time.Unix(1_735_689_600+now, 0)
+		dealer.Push(batch, now)
+	}
+	first := group.NewDealer(0, engine.Sink{})
+	push(first, 1, "ahead", 61)
+	require.Equal(t, time.Minute, first.Lead())
+
+	second := group.NewDealer(0, engine.Sink{})
+	second.SetLead(first.Lead())
+	second.SetCatchingUp(true)
+	push(second, 40, "ahead", 62)
+	push(second, 41, "x", 3)
+	assert.Empty(t, results)
+	second.SetCatchingUp(false)
+	push(second, 42, "x", 42)
+	group.Advance(time.Unix(1_735_689_600+43, 0), time.Second)
+	assert.Equal(t, []string{`{"d":"x","s":3}`}, results)
+}
+
+func TestARemoteTableCannotFollowAnExchange(t *testing.T) {
+	query, err := engine.Compile("SELECT u.d, r.site FROM (SELECT d FROM a UNION ALL SELECT d FROM b) u JOIN r ON u.d = r.d", engine.WithRemoteTable("r", ""))
+	require.NoError(t, err)
+	_, err = query.Split()
+	require.ErrorIs(t, err, engine.ErrCannotSplit)
+	assert.ErrorContains(t, err, "join it in each branch")
+
+	query, err = engine.Compile("SELECT a.d, r.site FROM a JOIN r ON a.d = r.d UNION ALL SELECT b.d, r.site FROM b JOIN r ON b.d = r.d", engine.WithRemoteTable("r", ""))
+	require.NoError(t, err)
+	_, err = query.Split()
+	assert.NoError(t, err)
+}

@@ -98,7 +98,7 @@ func (w *worker) seal() (t *transaction, err error) {
 	t.isCheckpoint = w.log.wantsCheckpoint(changedBytes)
 	t.exchangeNext, t.sequence = w.exchangeNext, w.sequence
 	for _, in := range w.inputs {
-		t.positions = append(t.positions, position{in.id, in.next})
+		t.positions = append(t.positions, position{in.id, in.next, w.share.Dealer(in.id).Lead()})
 	}
 	slices.SortFunc(t.positions, func(a, b position) int { return cmp.Compare(a.partition, b.partition) })
 	w.pending.describe(&t.header, t.isCheckpoint)

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/weirsql/weir/internal/stream"
 	"github.com/weirsql/weir/internal/stream/codec"
@@ -25,6 +26,8 @@ type header struct {
 type position struct {
 	partition partitionID
 	next      int64
+	// clockLead is the dealer's Lead.
+	clockLead time.Duration
 }
 
 // cursor is the number of the last output that a branch has taken.
@@ -37,6 +40,7 @@ func (h *header) transfer(c *codec.Codec, stores func(key string) bool) {
 	codec.List(c, 1, &h.positions, func(p *position) {
 		codec.Integer(c, 2, &p.partition)
 		codec.Integer(c, 3, &p.next)
+		codec.Integer(c, 11, &p.clockLead)
 	})
 	codec.Integer(c, 4, &h.exchangeNext)
 	codec.Integer(c, 5, &h.sequence)

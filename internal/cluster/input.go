@@ -28,6 +28,7 @@ type input struct {
 	lead      []batchTime
 	leadBytes int
 	isPaused  bool
+	pace      pace
 }
 
 type batchTime struct {
@@ -43,6 +44,7 @@ func (w *worker) openInputs(found *survey, committed []position) error {
 		}
 	}
 	for _, p := range committed { // the survey may not know of them all yet
+		w.share.Dealer(p.partition).SetLead(p.clockLead)
 		if err := w.openInput(p.partition, p.next); err != nil {
 			return err
 		}
@@ -115,12 +117,13 @@ func (w *worker) read(in *input, records []*kgo.Record) error {
 	in.next = max(in.next, records[len(records)-1].Offset+1)
 	w.messages = w.config.Messages(w.messages, w.records)
 	w.batch = w.node.Inputs(w.batch, w.messages, w.share)
+	w.tellPace(in, time.Now())
 	err := w.share.Push(in.id, w.batch, in.next, w.awaitTable)
 	w.records, w.messages, w.batch = emptied(w.records), emptied(w.messages), emptied(w.batch)
 	w.hasRead = true
 	w.readBytes += bytes
 	if w.clock.merges {
-		in.lead = append(in.lead, batchTime{w.share.Reached(in.id), bytes})
+		in.lead = append(in.lead, batchTime{w.share.Dealer(in.id).Reached(), bytes})
 		in.leadBytes += bytes
 	}
 	return err

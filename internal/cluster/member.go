@@ -26,6 +26,8 @@ type Member struct {
 	session atomic.Pointer[session]
 	// exchanged counts the rows that were sent to other key groups.
 	exchanged atomic.Int64
+	// outages belongs to whichever goroutine makes the surveys.
+	outages outages
 
 	mu   sync.Mutex
 	node Node
@@ -95,6 +97,7 @@ func (m *Member) serve(ctx context.Context) error {
 	defer admin.close()
 	defer context.AfterFunc(ctx, admin.close)()
 	if err := ping(ctx, admin); err != nil {
+		m.outages.isAway = true
 		return err
 	}
 	node := m.latestNode()

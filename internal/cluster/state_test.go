@@ -47,7 +47,7 @@ func TestStoredFormatsKeepOpening(t *testing.T) {
 	output := func(sequence int64) stream.Output {
 		return stream.Output{Sequence: sequence, Message: stream.Message{Outlet: stream.Rejected, Data: []byte("{"), Cause: errors.New("malformed")}}
 	}
-	last := header{positions: []position{{3, 2}}, exchangeNext: 7, sequence: 3, settled: 1, cursors: []cursor{{"b", 1}}, outputs: []stream.Output{output(3)}}
+	last := header{positions: []position{{partition: 3, next: 2}}, exchangeNext: 7, sequence: 3, settled: 1, cursors: []cursor{{"b", 1}}, outputs: []stream.Output{output(3)}}
 
 	group := split.Start(0, 1, engine.Sink{})
 	dealer := group.NewDealer(3, engine.Sink{})

@@ -12,12 +12,31 @@ const surveyInterval, topicsInterval = 200 * time.Millisecond, time.Second
 // survey has where each partition of the input ended, at some moment after it was asked. It never changes.
 type survey struct {
 	askedAt time.Time
-	ends    map[partitionID]int64
+	// ends count the records of open transactions, and those behind them: they are unread input too.
+	ends map[partitionID]int64
+	// followsOutage is set while producers may still be writing what they kept when the brokers were away.
+	followsOutage bool
+}
+
+// outages finds them in the gaps between a member's surveys. It outlasts the tasks and the sessions that an outage ends.
+type outages struct {
+	answeredAt, recoveredAt time.Time
+	// isAway is set if no broker has answered since answeredAt.
+	isAway bool
+}
+
+// answer notes a survey's, and returns its followsOutage.
+func (o *outages) answer(askedAt, now time.Time) bool {
+	if o.isAway || !o.answeredAt.IsZero() && now.Sub(o.answeredAt) > longestGap {
+		o.recoveredAt = now.Add(longestGap + recovery)
+	}
+	o.answeredAt, o.isAway = now, false
+	return askedAt.Before(o.recoveredAt)
 }
 
 func (s *session) survey(ctx context.Context) error {
 	next := &survey{askedAt: time.Now(), ends: map[partitionID]int64{}}
-	ends, err := s.admin.listOffsets(ctx, stableEnd, *s.partitions.Load())
+	ends, err := s.admin.listOffsets(ctx, logEnd, *s.partitions.Load())
 	if err != nil {
 		return err
 	}
@@ -26,6 +45,7 @@ func (s *session) survey(ctx context.Context) error {
 			next.ends[s.config.idOf(topic, partition)] = end
 		}
 	}
+	next.followsOutage = s.outages.answer(next.askedAt, time.Now())
 	s.latest.Store(next)
 	for _, t := range s.heldTasks() {
 		signal(t.surveyed)

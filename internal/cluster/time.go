@@ -74,7 +74,7 @@ func (k *timekeeper) take(latest *survey, now time.Time) {
 		return
 	}
 	k.heardAt = latest.askedAt
-	if !latest.askedAt.Before(k.trustedFrom) {
+	if !latest.askedAt.Before(k.trustedFrom) && !latest.followsOutage {
 		if len(k.open) == mostSurveys { // the oldest stays, or partitions that are always far behind would never pass one
 			k.open = slices.Delete(k.open, 1, 2)
 		}
@@ -94,7 +94,7 @@ func (k *timekeeper) take(latest *survey, now time.Time) {
 	var listened time.Duration
 	if complete >= 0 {
 		askedAt := k.open[complete].askedAt
-		if since := askedAt.Sub(k.completeAt); since <= longestGap {
+		if since := askedAt.Sub(k.completeAt); since <= longestGap && now.Sub(askedAt) <= longestGap { // or it is a backlog
 			listened = since
 		}
 		k.completeAt, k.open = askedAt, slices.Delete(k.open, 0, complete+1)

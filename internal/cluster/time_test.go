@@ -52,3 +52,39 @@ func TestOnlyUnreadInputHoldsTimeUp(t *testing.T) {
 	pass(time.Minute)
 	assert.Len(t, results, 2, "time with nothing unread is")
 }
+
+func TestProducersGetTimeAfterAnOutageThatEndedTheTask(t *testing.T) {
+	var history outages
+	now := time.Unix(1_800_000_000, 0)
+	assert.False(t, history.answer(now, now))
+
+	now = now.Add(time.Hour)
+	group := splitOf(t, "SELECT d, count(*) FROM a GROUP BY d, TumblingWindow('1m') WITH (TIMESTAMP = 'ts')").Start(0, 1, engine.Sink{})
+	clock := timekeeper{group: group, merges: true}
+	clock.stall(now)
+	group.NewDealer(0, engine.Sink{}).Push(engine.Batch{Now: now}, 0)
+	group.NewDealer(1, engine.Sink{}).Push(engine.Batch{Now: now, Rows: []engine.Row{{JSON: []byte(`{"d":"x","ts":1799999999000}`)}}}, 1)
+	slowestAfter := func(length time.Duration) int64 {
+		for end := now.Add(length); now.Before(end); {
+			now = now.Add(surveyInterval)
+			clock.take(&survey{askedAt: now, ends: map[partitionID]int64{0: 0, 1: 1}, followsOutage: history.answer(now, now)}, now)
+		}
+		slowest, _ := group.Span()
+		return slowest
+	}
+	assert.EqualValues(t, noTime, slowestAfter(5*time.Second))
+	assert.Equal(t, 1_799_999_999*int64(time.Second), slowestAfter(time.Second))
+}
+
+func TestAPartitionHasCaughtUpToTheLastSurveyThatItPassed(t *testing.T) {
+	var p pace
+	follow := func(second, end, next int64) int64 {
+		p.follow(&survey{askedAt: time.Unix(second, 0), ends: map[partitionID]int64{0: end}, followsOutage: second == 5}, 0, next)
+		return p.caughtUpAt.Unix()
+	}
+	assert.EqualValues(t, 1, follow(1, 0, 0))
+	assert.EqualValues(t, 1, follow(2, 20, 5))
+	assert.EqualValues(t, 1, follow(3, 30, 15))
+	assert.EqualValues(t, 2, follow(4, 40, 25), "though it never reaches the latest end")
+	assert.EqualValues(t, 4, follow(5, 50, 50), "producers may hold older rows after an outage")
+}

@@ -148,6 +148,10 @@ func (w *worker) keepTime() error {
 		return err
 	}
 	now := time.Now()
+	w.clock.noticeGap(now)
+	if err := w.keepPace(latest, now); err != nil {
+		return err
+	}
 	if w.pending.isFull() {
 		w.clock.stall(now)
 	} else {

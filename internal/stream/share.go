@@ -84,7 +84,8 @@ func (s *Share) adopt(group *engine.KeyGroup) {
 	s.limit()
 }
 
-func (s *Share) dealer(partition uint64) *engine.Dealer {
+// Dealer returns that of a partition. Its rows go through [Share.Push].
+func (s *Share) Dealer(partition uint64) *engine.Dealer {
 	if s.dealers[partition] == nil {
 		sink := engine.Sink{Reject: s.rejectRow}
 		if s.Group != nil {
@@ -97,16 +98,13 @@ func (s *Share) dealer(partition uint64) *engine.Dealer {
 	return s.dealers[partition]
 }
 
-// Reached is [engine.Dealer.Reached].
-func (s *Share) Reached(partition uint64) int64 { return s.dealer(partition).Reached() }
-
 // Push takes a partition's next inputs, after which it is to be read from position. await is told of the outage of a
 // remote table, and then of nil. If it reports that it will not wait, Push fails, and the share is of no more use.
 func (s *Share) Push(partition uint64, inputs []Input, position int64, await func(outage error) bool) error {
 	for i := range inputs {
 		inputs[i].parse(s.config.Points)
 	}
-	dealer := s.dealer(partition)
+	dealer := s.Dealer(partition)
 	for {
 		round, err := s.lookUp(inputs, await)
 		if err != nil {

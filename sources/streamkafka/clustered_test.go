@@ -9,7 +9,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/rulego/rulego"
 	"github.com/rulego/rulego/api/types"
@@ -21,6 +23,7 @@ import (
 	"github.com/weirsql/weir"
 	"github.com/weirsql/weir/internal/testchain"
 	"github.com/weirsql/weir/internal/testserver"
+	_ "github.com/weirsql/weir/tables/rest"
 )
 
 // recordingServer answers with its status, and with 400 to a body that says bad. It keeps the others, each after its resultId.
@@ -160,4 +163,84 @@ func TestAStockHostRefusesAQueryThatCannotBeSplit(t *testing.T) {
 	node := `{"id": "q", "type": "x/streamTransform", "configuration": {"sql": "SELECT lag(v) AS l FROM a"}}`
 	_, err := loadCluster(t, testserver.FreeAddress(t), "readings", node, "")
 	require.ErrorContains(t, err, "the query cannot be split: lag(v) has no PARTITION BY")
+}
+
+const secondlySums = `{"id": "q", "type": "x/streamAggregator", "configuration": {
+	"sql": "SELECT d, sum(v) AS s FROM a GROUP BY d, TumblingWindow('1s') WITH (TIMESTAMP = 'ts')"}},`
+
+const resultsToOut = `{"fromId": "q", "type": "stream_event", "toId": "out"}`
+
+func reading(device string, v int, at time.Time) string {
+	return fmt.Sprintf(`{"d":%q,"v":%d,"ts":%d}`, device, v, at.UnixMilli())
+}
+
+func TestAnOpenTransactionHoldsAClustersTimeUp(t *testing.T) {
+	t.Parallel()
+	kafka := testserver.Kafka(t)
+	topic, server, start := kafka.NewTopic(t, 2).Name, newRecordingServer(t, http.StatusOK), time.Unix(1_735_689_600, 0)
+	producer := kafka.Client(t, kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.TransactionalID(topic))
+	require.NoError(t, producer.BeginTransaction())
+	require.NoError(t, producer.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Partition: 1, Value: []byte(reading("x", 1, start))}).FirstErr())
+	writeRows(t, kafka, topic, 0, reading("x", 2, start), reading("x", 4, start.Add(time.Minute)))
+	chain, err := loadCluster(t, kafka.Address, topic, secondlySums+server.node("out"), resultsToOut)
+	require.NoError(t, err)
+	testchain.Await(t, func() bool { return weir.Sources(chain)[0].Messages == 2 })
+	assert.Never(t, func() bool { return len(server.await(t, &server.taken, 0)) > 0 }, 2500*time.Millisecond, 100*time.Millisecond)
+	require.NoError(t, producer.EndTransaction(t.Context(), kgo.TryCommit))
+	assert.Contains(t, server.await(t, &server.taken, 1)[0], `"s":3`)
+}
+
+func TestAClockThatIsAheadMakesNoRowLateWhileAKeyGroupMoves(t *testing.T) {
+	t.Parallel()
+	kafka := testserver.Kafka(t)
+	topic, server := kafka.NewTopic(t, 1).Name, newRecordingServer(t, http.StatusOK)
+	first, err := loadCluster(t, kafka.Address, topic, secondlySums+server.node("out"), resultsToOut)
+	require.NoError(t, err)
+	producer := kafka.Client(t)
+	testchain.Await(t, func() bool { // a window closes only by rows that are read live
+		now := time.Now()
+		rows := []*kgo.Record{kgo.StringRecord(reading("ahead", 0, now.Add(time.Minute))), kgo.StringRecord(reading("early", 0, now))}
+		rows[0].Topic, rows[1].Topic = topic, topic
+		return producer.ProduceSync(t.Context(), rows...).FirstErr() == nil && len(server.await(t, &server.taken, 0)) > 1
+	})
+	rulego.Del(first.Id())
+
+	now := time.Now()
+	writeRows(t, kafka, topic, 0, reading("ahead", 0, now.Add(time.Minute)), reading("x", 7, now))
+	<-time.After(2500 * time.Millisecond) // which makes them a backlog
+	second, err := loadCluster(t, kafka.Address, topic, secondlySums+server.node("out"), resultsToOut)
+	require.NoError(t, err)
+	testchain.Await(t, func() bool {
+		return len(weir.Metrics(second)[0].Rejected) > 0 || strings.Contains(strings.Join(server.await(t, &server.taken, 0), ""), `"s":7`)
+	})
+	assert.Empty(t, weir.Metrics(second)[0].Rejected)
+}
+
+func TestAClusterHasTablesAndFunctionsThroughAReload(t *testing.T) {
+	t.Parallel()
+	kafka := testserver.Kafka(t)
+	var version atomic.Int64
+	tables := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `[{"d":"x","site":"north","version":%d}]`, version.Load())
+	}))
+	t.Cleanup(tables.Close)
+	topic, server := kafka.NewTopic(t, 2).Name, newRecordingServer(t, http.StatusOK)
+	node := fmt.Sprintf(`{"id": "q", "type": "x/streamAggregator", "configuration": {
+		"sql": "SELECT shout(r.site) AS site, max(h.version) AS version FROM a JOIN r ON a.d = r.d JOIN h ON a.d = h.d GROUP BY shout(r.site) EMIT CHANGES",
+		"functions": {"shout": {"script": "function shout(s) { return s.toUpperCase() }"}},
+		"tables": [{"name": "r", "source": "rest", "url": %q}, {"name": "h", "source": "http", "path": %[1]q, "refresh": "1s"}]}},`, tables.URL)
+	chain, err := loadCluster(t, kafka.Address, topic, node+server.node("out"), resultsToOut)
+	require.NoError(t, err)
+	producer := kafka.Client(t)
+	awaitRefresh := func() {
+		want := fmt.Sprintf(`"site":"NORTH","version":%d`, version.Add(1))
+		testchain.Await(t, func() bool {
+			err := producer.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Value: []byte(`{"d":"x"}`)}).FirstErr()
+			return err == nil && strings.Contains(strings.Join(server.await(t, &server.taken, 0), ""), want)
+		}, want)
+	}
+	awaitRefresh()
+	require.NoError(t, chain.Reload())
+	awaitRefresh()
+	assert.Empty(t, weir.Metrics(chain)[0].Rejected)
 }

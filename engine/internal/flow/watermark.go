@@ -162,6 +162,12 @@ func (c *Clock) isIdle() bool { return c.Idle > 0 && c.silence >= int64(c.Idle) 
 // Credible returns the part of the highest time that counts, or Dawn.
 func (c *Clock) Credible() int64 { return c.credible }
 
+// Lead returns how far the rows have lately been ahead of the clock.
+func (c *Clock) Lead() int64 { return c.lead }
+
+// SetLead takes the Lead of a clock that dated the same rows before.
+func (c *Clock) SetLead(lead int64) { c.lead, c.leadFor = lead, leadMemory }
+
 // Bound keeps the times after t from counting until it is raised. It is not saved.
 func (c *Clock) Bound(t int64) { c.bound, c.hasTicked = t, false }
 

@@ -53,6 +53,9 @@ func (p *planner) placeUnary(node *logical.Node, rows placement) placement {
 	case *logical.Filter, *logical.Project, *logical.Memos, *logical.Unnest, *logical.Repeat, *logical.Ties, *logical.Output, *logical.Changes:
 		return rows
 	case *logical.TableJoin:
+		if op.Remote != nil && rows.isDealt {
+			p.refuse("the remote table %s is looked up where rows are read, so join it in each branch of the UNION", op.Remote.Name)
+		}
 		return rows.joined(op.Pairing)
 	case *logical.UnnestJoin:
 		return rows.joined(op.Pairing)
