@@ -208,7 +208,7 @@ func TestARemoteTableCannotFollowAnExchange(t *testing.T) {
 	require.NoError(t, err)
 	_, err = query.Split()
 	require.ErrorIs(t, err, engine.ErrCannotSplit)
-	assert.ErrorContains(t, err, "join it in each branch")
+	require.ErrorContains(t, err, "join it in each branch")
 
 	query, err = engine.Compile("SELECT a.d, r.site FROM a JOIN r ON a.d = r.d UNION ALL SELECT b.d, r.site FROM b JOIN r ON b.d = r.d", engine.WithRemoteTable("r", ""))
 	require.NoError(t, err)

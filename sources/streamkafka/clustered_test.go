@@ -72,13 +72,13 @@ func (s *recordingServer) await(t *testing.T, list *[]string, count int) (lines 
 	return lines
 }
 
-// loadCluster runs a member in a stock RuleGo host. The cluster is named after its topic.
+// loadCluster runs a member in a stock RuleGo host. The cluster is named after its topic, and has two key groups.
 func loadCluster(t *testing.T, server, topic, nodes, connections string) (types.RuleEngine, error) {
 	t.Helper()
 	id := rand.Text()
 	t.Cleanup(func() { rulego.Del(id) })
 	return rulego.New(id, fmt.Appendf(nil, `{"ruleChain": {"id": %q, "root": true}, "metadata": {"endpoints": [{"id": "in", "type": "endpoint/streamKafka",
-		"configuration": {"server": %q, "cluster": %q}, "routers": [{"from": {"path": %[3]q}, "to": {"path": "%[1]s:q"}}]}],
+		"configuration": {"server": %q, "cluster": %q, "keyGroups": 2}, "routers": [{"from": {"path": %[3]q}, "to": {"path": "%[1]s:q"}}]}],
 		"nodes": [%[4]s], "connections": [%[5]s]}}`, id, server, topic, nodes, connections))
 }
 
@@ -197,16 +197,19 @@ func TestAClockThatIsAheadMakesNoRowLateWhileAKeyGroupMoves(t *testing.T) {
 	first, err := loadCluster(t, kafka.Address, topic, secondlySums+server.node("out"), resultsToOut)
 	require.NoError(t, err)
 	producer := kafka.Client(t)
-	testchain.Await(t, func() bool { // a window closes only by rows that are read live
+	write := func(ahead, v int) error { // the two devices are in different key groups
 		now := time.Now()
-		rows := []*kgo.Record{kgo.StringRecord(reading("ahead", 0, now.Add(time.Minute))), kgo.StringRecord(reading("early", 0, now))}
-		rows[0].Topic, rows[1].Topic = topic, topic
-		return producer.ProduceSync(t.Context(), rows...).FirstErr() == nil && len(server.await(t, &server.taken, 0)) > 1
-	})
+		var records []*kgo.Record
+		for range ahead {
+			records = append(records, &kgo.Record{Topic: topic, Value: []byte(reading("pump-1", 0, now.Add(time.Minute)))})
+		}
+		return producer.ProduceSync(t.Context(), append(records, &kgo.Record{Topic: topic, Value: []byte(reading("a", v, now))})...).FirstErr()
+	}
+	testchain.Await(t, func() bool { return write(1, 0) == nil && len(server.await(t, &server.taken, 0)) > 1 })
 	rulego.Del(first.Id())
 
-	now := time.Now()
-	writeRows(t, kafka, topic, 0, reading("ahead", 0, now.Add(time.Minute)), reading("x", 7, now))
+	const moreThanABatch = 2000
+	require.NoError(t, write(moreThanABatch, 7))
 	<-time.After(2500 * time.Millisecond) // which makes them a backlog
 	second, err := loadCluster(t, kafka.Address, topic, secondlySums+server.node("out"), resultsToOut)
 	require.NoError(t, err)
