@@ -79,6 +79,7 @@ func sqlFields() []form.Field {
 		form.Required(text("dsn", "DSN", "postgres://user:password@host/database, user:password@tcp(host:3306)/database, or the path of a SQLite file")),
 		table,
 		text("query", "Query", "In place of the table: a SELECT with no parameters"),
+		field("markFloats", "bool", "Mark floats", "Writes a whole float as 21.0, so that it is told from an integer"),
 	)
 }
 
