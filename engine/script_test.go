@@ -22,6 +22,7 @@ import (
 
 // The format of the scripts is in testdata/README.md.
 func TestScripts(t *testing.T) {
+	onOneGoroutine(t)
 	files, err := filepath.Glob("../testdata/scripts/*.txt")
 	require.NoError(t, err)
 	require.NotEmpty(t, files)

@@ -29,3 +29,9 @@ var hasRaceDetector = sync.OnceValue(func() bool {
 	build, _ := debug.ReadBuildInfo()
 	return slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 })
+
+// The property tests make much garbage beside a small heap, so by default they would spend a fifth of their time collecting it.
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(800)
+	m.Run()
+}

@@ -75,6 +75,7 @@ func compileSplit(tb testing.TB, sql string) *engine.Split {
 }
 
 func TestKeyGroupsGiveWhatOnePipelineGives(t *testing.T) {
+	onOneGoroutine(t)
 	for i, sql := range splitQueries {
 		t.Run(fmt.Sprint(i), func(t *testing.T) {
 			split := compileSplit(t, sql)

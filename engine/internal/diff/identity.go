@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strconv"
 
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/join"
@@ -24,6 +25,8 @@ type identities struct {
 	expressions  map[*typed.Expr]identity
 	origins      map[*logical.Node]identity
 	filters      map[*logical.Node]identity
+	// key is scratch.
+	key []byte
 }
 
 func newIdentities(ignoresNames bool) *identities {
@@ -35,11 +38,35 @@ func newIdentities(ignoresNames bool) *identities {
 
 // of returns the identity of a list of texts, numbers and other identities.
 func (s *identities) of(traits ...any) identity {
-	key := fmt.Sprintf("%#v", traits)
-	if s.numbers[key] == 0 {
-		s.numbers[key] = identity(len(s.numbers) + 1)
+	s.key = s.key[:0]
+	for _, trait := range traits {
+		s.key = append(appendTrait(s.key, trait), ',')
 	}
-	return s.numbers[key]
+	id := s.numbers[string(s.key)]
+	if id == 0 {
+		id = identity(len(s.numbers) + 1)
+		s.numbers[string(s.key)] = id
+	}
+	return id
+}
+
+// appendTrait spells a trait so that it differs from any other. It spares the common ones the cost of fmt.
+func appendTrait(key []byte, trait any) []byte {
+	switch trait := trait.(type) {
+	case identity:
+		return strconv.AppendInt(append(key, '#'), int64(trait), 10)
+	case typed.Kind:
+		return append(key, '^', byte(trait))
+	case string:
+		return append(append(strconv.AppendInt(append(key, '$'), int64(len(trait)), 10), ':'), trait...)
+	case []identity:
+		for _, id := range trait {
+			key = strconv.AppendInt(append(key, '+'), int64(id), 10)
+		}
+		return key
+	default:
+		return fmt.Appendf(key, "%#v", trait)
+	}
 }
 
 func (s *identities) streamName(name string) string {

@@ -3,6 +3,7 @@ package scalar
 import (
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -189,9 +190,12 @@ func pad(left bool) body {
 			return env.Fail(eval.ErrTooLong)
 		}
 		mark := env.Arena.Mark()
-		for ; missing > 0; missing -= each {
-			env.Arena.Buf = append(env.Arena.Buf, filler[:offset(filler, missing)]...)
+		whole := int(missing/each) * len(filler)
+		out := append(slices.Grow(env.Arena.Buf, whole+len(filler)), filler[:min(whole, len(filler))]...)
+		for written := len(out) - mark; written < whole; written = len(out) - mark { // which doubles each time
+			out = append(out, out[mark:][:min(written, whole-written)]...)
 		}
+		env.Arena.Buf = append(out, filler[:offset(filler, missing%each)]...)
 		if left {
 			return env.Join(env.Arena.Since(mark), s)
 		}
