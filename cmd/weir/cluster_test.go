@@ -194,9 +194,6 @@ func (f *fleet) goThroughFaults(first, second, third *clusterMember) {
 	f.awaitShares(second, third)
 	f.writeAndThen(first.start)
 	f.awaitShares(first, second, third)
-	if testing.Short() {
-		return
-	}
 	f.t.Log("one is paused past its session, and another loses its disk as it runs")
 	f.writeAndThen(func() { second.signal(syscall.SIGSTOP) })
 	third.loseDisk()

@@ -65,9 +65,12 @@ func TestExamplesPassCheck(t *testing.T) {
 }
 
 // buildProgram is for tests that send real signals. It leaves out the race
-// detector, which RuleGo's HTTP endpoint trips as it starts.
+// detector, which RuleGo's HTTP endpoint trips as it starts. So the detector's run, which is short, leaves those tests to the plain one.
 func buildProgram(tb testing.TB) string {
 	tb.Helper()
+	if testing.Short() {
+		tb.Skip("it builds the command, and runs that as a process")
+	}
 	program := filepath.Join(tb.TempDir(), "weir")
 	log, err := exec.CommandContext(tb.Context(), "go", "build", "-race=false", "-o", program, ".").CombinedOutput()
 	require.NoError(tb, err, "%s", log)
