@@ -128,7 +128,8 @@ func inURL(before []byte, text string) string {
 }
 
 func escaperOf(contentType string) gotemplate.Escaper {
-	switch contentType = strings.ToLower(contentType); {
+	contentType = strings.ToLower(contentType)
+	switch {
 	case contentType == "" || strings.Contains(contentType, "json"):
 		return inJSON
 	case strings.Contains(contentType, "x-www-form-urlencoded"):
