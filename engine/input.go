@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -95,6 +93,11 @@ func (in *input) read(row *Row, env *eval.Env, counts bool) (rejection *flow.Rej
 	if len(in.pending) > 0 && counts {
 		in.takeCensus(row, &env.Census, &env.Arena)
 	}
+	return in.date(env)
+}
+
+// date gives the row that has been read its time.
+func (in *input) date(env *eval.Env) (rejection *flow.Rejection) {
 	if known := in.prepared; known != nil && known.time != flow.Undated && !in.clock.TooFar(known.time) {
 		in.row.Time = known.time
 		return nil
@@ -110,10 +113,24 @@ func (in *input) fill(row *Row, env *eval.Env) *flow.Rejection {
 		env.Row = in.row.Values
 	} else {
 		in.forgetPrepared()
-		if rejection := decode(row, &in.decoder, in.slots, env); rejection != nil {
-			return rejection
+		env.Row = in.slots
+		var err error
+		if row.Map == nil && row.Record == nil {
+			err = in.decoder.Decode(row.JSON, in.slots, &env.Arena)
+		} else {
+			err = in.decoder.decode(row, in.slots, &env.Arena)
+		}
+		if err != nil {
+			return unreadable(err)
 		}
 	}
+	if len(in.meta) > 0 {
+		in.fillMeta(row, env)
+	}
+	return nil
+}
+
+func (in *input) fillMeta(row *Row, env *eval.Env) {
 	for _, m := range in.meta {
 		if text, found := row.Meta[m.key]; m.key == AllMetaKeys && in.ReadMeta != nil {
 			in.row.Values[m.slot] = in.allMeta(row.Meta, env)
@@ -121,7 +138,6 @@ func (in *input) fill(row *Row, env *eval.Env) *flow.Rejection {
 			in.row.Values[m.slot] = in.metaValue(m.key, text, &env.Arena)
 		}
 	}
-	return nil
 }
 
 func (in *input) metaValue(key, text string, arena *value.Arena) value.Value {
@@ -154,81 +170,6 @@ func (in *input) forgetPrepared() {
 	}
 }
 
-// router finds the inputs that read a row's stream.
-type router struct {
-	query  *Query
-	byName map[string][]*input
-	// only holds the inputs of a query of one stream, whose name does not matter.
-	only []*input
-	// isDirected is set in a key group, which sets only for each row.
-	isDirected bool
-	// These read the field that names a row's stream.
-	decoder decoder
-	slots   []value.Value
-	// mostSlots is how many the inputs of one stream have, at most.
-	mostSlots int
-}
-
-func newRouter(query *Query, inputs []*input) router {
-	r := router{query: query, byName: map[string][]*input{}}
-	for _, in := range inputs {
-		in.query = query
-		if in.Rows == nil {
-			for _, earlier := range r.byName[in.Name] {
-				in.offset += len(earlier.slots)
-			}
-			r.mostSlots = max(r.mostSlots, in.offset+len(in.slots))
-			r.byName[in.Name] = append(r.byName[in.Name], in)
-		}
-	}
-	for _, name := range query.streamTables {
-		if r.byName[name] == nil {
-			r.byName[name] = []*input{} // the query does not join it, which filters its rows
-		}
-	}
-	if streams := query.plan.Streams(); len(streams) == 1 {
-		r.only = r.byName[streams[0]]
-	}
-	if query.streamShape != nil {
-		r.decoder, r.slots = newDecoder(query.streamShape), make([]value.Value, query.streamShape.Slots())
-	}
-	return r
-}
-
-// isDecided reports whether the next row goes to only, whatever it holds.
-func (r *router) isDecided() bool { return len(r.byName) == 1 || r.isDirected }
-
-func (r *router) route(row *Row, env *eval.Env) ([]*input, *flow.Rejection) {
-	if r.isDecided() {
-		return r.only, nil
-	}
-	name := row.Stream
-	if name == "" && r.slots != nil {
-		if rejection := decode(row, &r.decoder, r.slots, env); rejection != nil {
-			return nil, rejection
-		}
-		if v := r.query.streamField(env); !v.IsNull() {
-			name = env.Text(v)
-		}
-	}
-	if inputs := r.byName[name]; inputs != nil {
-		return inputs, nil
-	}
-	if r.only != nil {
-		return r.only, nil
-	}
-	if len(r.byName) == 0 {
-		return nil, flow.Reject(flow.UnknownStream, errors.New("the query reads only VALUES, and no stream"))
-	}
-	problem := "the row does not say which stream it belongs to"
-	if name != "" {
-		problem = "the row belongs to the stream " + value.Text(name).Describe()
-	} else if r.slots != nil {
-		problem += " in its field " + r.query.streamPath
-	}
-	return nil, flow.Reject(flow.UnknownStream, fmt.Errorf("%s, and the query reads %s", problem, strings.Join(r.query.Streams(), ", ")))
-}
-
 // EventTime returns the time that TIMESTAMP gives a row, for merging several sources
 // in order. It is false on arrival time, and for a row that would be rejected for its time.
 func (p *Pipeline) EventTime(row Row) (time.Time, bool) {
@@ -258,92 +199,6 @@ func (p *Pipeline) Reach(t time.Time) (done bool) {
 	p.ctx.Source.Rose, p.ctx.Source.Jumped = false, false
 	return p.drain()
 }
-
-// take returns false if the pipeline paused before the row was settled.
-func (p *Pipeline) take(row *Row, index int) bool {
-	env := &p.ctx.Env
-	env.Arena.Reset()
-	invalid, random := env.Invalid, env.Random
-	inputs, rejection := p.router.only, (*flow.Rejection)(nil)
-	if !p.router.isDecided() {
-		inputs, rejection = p.router.route(row, env)
-	}
-	again, used, deferred := p.hasDeferred, false, false
-	p.ctx.MayDefer = len(inputs) == 1 && !again
-	p.ctx.MayRetry, p.ctx.Redated, p.ctx.HasBegun = true, false, true
-	p.ctx.Source.Enter(row.Partition)
-	for _, in := range inputs {
-		if in.isUnheard {
-			p.hear(in)
-		}
-		in.outcome = flow.Decline(in.read(row, env, !again))
-		if in.outcome.Verdict != flow.Rejected {
-			env.StreamTime, env.HasStreamTime = in.row.Time, in.dated && in.row.Time != flow.Undated
-			in.clock.Begin(in.row.Time)
-			in.outcome = p.offer(in)
-			env.HasStreamTime, p.ctx.TimeLimit = false, flow.Never
-			used, deferred = used || in.outcome.Verdict == flow.Used, in.outcome.Verdict == flow.Deferred
-		}
-		if rejection == nil {
-			rejection = in.outcome.Rejection
-		}
-	}
-	mayRetry := p.ctx.MayRetry
-	p.ctx.MayDefer, p.ctx.MayRetry, p.hasDeferred = false, false, deferred
-	moved := (used || rejection == nil || rejection.Reason == flow.StateFull) && p.observe(inputs)
-	if deferred || moved && !used && rejection != nil && mayRetry {
-		// The results that this row causes come before it, or may make room for it.
-		env.Invalid, env.Random = invalid, random
-		p.ctx.CancelRefusals()
-		return p.drain() && p.take(row, index)
-	}
-	p.ctx.ConfirmRefusals()
-	if rejection != nil { // which ends no silence
-		for _, in := range inputs {
-			p.signalWatermark(in)
-		}
-		if !used {
-			env.Random = random
-		}
-	}
-	p.count(row, index, used, rejection)
-	return true
-}
-
-// count ends a row.
-func (p *Pipeline) count(row *Row, index int, used bool, rejection *flow.Rejection) {
-	p.stats.In++
-	switch {
-	case used:
-		p.stats.Used++
-		if rejection != nil { // by another reading of the same stream
-			p.rejectResult(rejection, p.asJSON(row))
-		}
-	case rejection != nil:
-		p.stats.Rejected[Reason(rejection.Reason)]++
-		p.reject(rejection, p.asJSON(row), index)
-	default:
-		p.stats.Filtered++
-	}
-}
-
-// observe moves the time of the inputs where the row counts, and reports whether a watermark moved.
-func (p *Pipeline) observe(inputs []*input) (moved bool) {
-	for _, in := range inputs {
-		if in.outcome.Rejection != nil && in.outcome.Rejection.Reason != flow.StateFull {
-			continue
-		}
-		in.clock.Observe(in.row.Time)
-		if p.ctx.Source.Rose {
-			p.noteMover(in)
-		}
-		moved = p.signalWatermark(in) || moved
-	}
-	return moved || p.ctx.Redated
-}
-
-// signalWatermark reports whether the watermark had moved. Only a plan that waits for it needs to hear.
-func (p *Pipeline) signalWatermark(in *input) bool { return p.plan.Timed && in.clock.Announce() }
 
 // letGo drops what the last row left behind, which may be as large as a message.
 func (p *Pipeline) letGo() {

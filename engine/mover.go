@@ -19,6 +19,13 @@ type mover struct {
 
 // noteMover keeps the short values that the query reads of the row under way.
 func (p *Pipeline) noteMover(in *input) {
+	if m := &p.mover; p.ctx.Source.Jumped || m.isWanted || m.input != 0 || m.described != "" {
+		p.replaceMover(in)
+	}
+	p.ctx.Source.Rose = false
+}
+
+func (p *Pipeline) replaceMover(in *input) {
 	const longest = 64
 	m, source := &p.mover, &p.ctx.Source
 	m.input, m.values, m.described = 0, m.values[:0], ""
@@ -31,7 +38,7 @@ func (p *Pipeline) noteMover(in *input) {
 			m.values = state.AppendValue(m.values, v)
 		}
 	}
-	source.Rose, source.Jumped = false, false
+	source.Jumped = false
 }
 
 // describeMover is [flow.Context.Mover].

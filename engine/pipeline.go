@@ -82,7 +82,9 @@ func (p *Pipeline) Push(batch Batch) (taken int, done bool) {
 	if isPlain {
 		taken, done = p.pushPlain(batch.Rows)
 	} else {
-		p.ctx.Answered = append(p.ctx.Answered, batch.Answers.of(p.plan)...) // kept as they are, they would move the rows to the heap
+		if batch.Answers.plan != nil {
+			p.ctx.Answered = append(p.ctx.Answered, batch.Answers.of(p.plan)...) // kept as they are, they would move the rows to the heap
+		}
 		taken, done = p.pushEach(batch.Rows)
 	}
 	p.letGo()
@@ -106,15 +108,27 @@ func (p *Pipeline) isCurrent(reading int64, isPlain bool) bool {
 
 func (p *Pipeline) pushEach(rows []Row) (taken int, done bool) {
 	for i := range rows {
-		if !p.take(&rows[i], i) {
+		row := &rows[i]
+		in := p.router.soleInput(row)
+		if in == nil || in.isUnheard || len(in.pending) > 0 || p.hasDeferred || p.ctx.Trace != nil {
+			done = p.take(row, i)
+		} else {
+			done = p.takeOrdinary(in, row, i)
+		}
+		if !done {
 			return i, false
 		}
 		p.noteUse()
-		if !p.drain() {
+		if p.shortcuts.onlySteps && !p.full() && !step(p.steppers) && !p.mustEvict() {
+			p.endWindow()
+		} else if !p.drain() {
 			return i + 1, false
 		}
 	}
-	p.releaseSpare()
+	p.noteUse()
+	if p.isLow() {
+		p.releaseSpare()
+	}
 	return len(rows), true
 }
 
@@ -255,7 +269,7 @@ func (p *Pipeline) drain() bool {
 			p.drained = false
 			return false
 		}
-		if !step(p.steppers) && (len(p.evictors) == 0 || !p.ctx.Budget.Over(&p.ctx.Evictable) || !p.evict()) {
+		if !step(p.steppers) && (!p.mustEvict() || !p.evict()) {
 			p.endWindow()
 			if p.flushing && p.plan.Batch {
 				p.rewindValues()
@@ -283,6 +297,10 @@ func step(steppers []flow.Stepper) bool {
 		}
 	}
 	return false
+}
+
+func (p *Pipeline) mustEvict() bool {
+	return len(p.evictors) > 0 && p.ctx.Budget.Over(&p.ctx.Evictable)
 }
 
 // evict gives up the least recently used state, once all that was due has gone. It reports whether there was any.

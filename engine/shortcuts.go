@@ -17,6 +17,8 @@ type shortcuts struct {
 	isStateless bool
 	// isPlain is set if time plays no part either.
 	isPlain bool
+	// onlySteps is set if no live table and no watchdog has work after each row.
+	onlySteps bool
 	// watched are the fields that an expression looks up and has yet to find. Until it has, it must see every row, to count them.
 	watched []*census.Place
 }
@@ -27,6 +29,7 @@ func (p *Pipeline) findShortcuts() {
 		return
 	}
 	s := &p.shortcuts
+	s.onlySteps = len(p.holders) == 0 && p.ctx.Env.Watchdog == nil
 	s.isRepeatable = p.plan.Repeatable && !p.plan.MixesCalendars && p.ctx.Env.Watchdog == nil
 	s.isStateless = len(p.inputs) == 1 && !p.plan.Batch && !p.plan.HasValues
 	for node := range p.plan.Root.All() {

@@ -36,6 +36,11 @@ func (p *Pipeline) noteUse() {
 	}
 }
 
+// isLow reports whether the state fills little of a room that is worth giving back.
+func (p *Pipeline) isLow() bool {
+	return p.room.bytes >= leastRoom && p.StateBytes()*lowShare <= p.room.bytes
+}
+
 // patience is longer than a tumbling window, whose state is low after each firing and then comes back.
 func (p *Pipeline) patience() int64 {
 	return max(int64(leastPatience), value.AddClamped(p.ctx.LongestSlide, p.ctx.LongestSlide/2))
@@ -52,7 +57,7 @@ func (p *Pipeline) spareDeadline() int64 {
 // releaseSpare gives back the spare room if the state has stayed low, or may no longer fill that room. No work may be under way.
 func (p *Pipeline) releaseSpare() {
 	p.noteUse()
-	if p.room.bytes < leastRoom || p.StateBytes()*lowShare > p.room.bytes {
+	if !p.isLow() {
 		return
 	}
 	watermark := int64(flow.Dawn)

@@ -67,14 +67,13 @@ type narrowSum struct {
 	n, whole    int32
 }
 
-// addFloat is sum.add for a float. It reports false, and does nothing, if the result is not narrow.
-func (s *narrowSum) addFloat(f float64) bool {
-	if uint32(s.n) >= math.MaxInt32 {
-		return false
-	}
+// hasRoom reports whether the sum stays narrow with one more float.
+func (s *narrowSum) hasRoom() bool { return uint32(s.n) < math.MaxInt32 }
+
+// addFloat is sum.add for a float, in a sum that has room.
+func (s *narrowSum) addFloat(f float64) {
 	s.n++
 	s.float, s.lost = addCompensated(s.float, s.lost, f)
-	return true
 }
 
 type sums struct {
@@ -181,9 +180,9 @@ func narrowFloat(f float64) narrowValue { return narrowValue(math.Float64bits(f)
 // float returns NaN unless v is a float.
 func (v narrowValue) float() float64 { return math.Float64frombits(uint64(v) ^ nanBits) }
 
-// keepBest replaces a minimum or maximum by f if that beats it. It reports false, and does nothing, if v is not a float.
-func (v *narrowValue) keepBest(variant int, f float64) bool {
-	gain := (f - v.float()) * float64(variant)
+// keepBest replaces a minimum, whose sign is -1, or a maximum by f if that beats it. It reports false, and does nothing, if v is not a float.
+func (v *narrowValue) keepBest(sign, f float64) bool {
+	gain := (f - v.float()) * sign
 	if gain > 0 {
 		*v = narrowFloat(f)
 	}
@@ -251,8 +250,20 @@ func (e *extremes) set(cell Cell, v value.Value) {
 	}
 }
 
+// number returns NaN unless v is a float or an integer.
+func (v narrowValue) number() float64 {
+	if f := v.float(); !math.IsNaN(f) || v&narrowInteger == 0 {
+		return f
+	}
+	return float64(int64(v) << integerShift >> integerShift)
+}
+
 func (e *extremes) add(c *call, cell Cell) {
-	if improves(c, c.in.x, e.get(cell)) {
+	switch k, x := e.cells.get(cell), &c.in.x; {
+	case *k == narrowNull && x.IsPlainFloat():
+		*k = narrowFloat(x.Float())
+	case x.IsNumber() && (x.Float()-k.number())*float64(c.variant) < 0: // rounding a large integer cannot take it past a float
+	case improves(c, *x, e.get(cell)):
 		e.set(cell, c.in.x)
 	}
 }
@@ -266,7 +277,7 @@ func (e *extremes) growth(c *call, cell Cell) int {
 
 func (e *extremes) combine(c *call, into, a, b Cell) {
 	both, other := *e.cells.get(a), e.cells.get(b).float()
-	if k := e.cells.get(into); *k != narrowElsewhere && both.keepBest(c.variant, other) {
+	if k := e.cells.get(into); *k != narrowElsewhere && both.keepBest(float64(c.variant), other) {
 		*k = both
 		return
 	}

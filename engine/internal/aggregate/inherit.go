@@ -30,6 +30,7 @@ func (t *Table) Inherit(former *Table, from []int) {
 			c.cells.extend()
 		}
 	}
+	t.sortPlainCalls()
 }
 
 // InheritCell charges what a cell of the former table has grown by, and returns what stands for it now. A packed one may no longer be.

@@ -36,6 +36,7 @@ const firstBytes = 4
 // Table holds the cells of one operator. Freed cells are reused.
 type Table struct {
 	calls     []call
+	plain     plainCalls
 	budget    *state.Budget
 	first     integers // per cell, the seq of its first row
 	free      []Cell
@@ -84,6 +85,7 @@ func NewTable(specs []*Spec, env *eval.Env, budget *state.Budget) *Table {
 		t.sized = t.sized || spec.keeps || spec.n > 0
 	}
 	t.New() // Empty
+	t.sortPlainCalls()
 	return t
 }
 
@@ -180,11 +182,12 @@ func (t *Table) Add(cell Cell, growth int) {
 				continue
 			}
 		case *sums:
-			if c.in.x.Kind() == value.KindFloat && cells.cells.get(cell).addFloat(c.in.x.Float()) {
+			if sum := cells.cells.get(cell); c.in.x.Kind() == value.KindFloat && sum.hasRoom() {
+				sum.addFloat(c.in.x.Float())
 				continue
 			}
 		case *extremes:
-			if c.in.x.IsPlainFloat() && cells.cells.get(cell).keepBest(c.variant, c.in.x.Float()) {
+			if c.in.x.IsPlainFloat() && cells.cells.get(cell).keepBest(float64(c.variant), c.in.x.Float()) {
 				continue
 			}
 		}

@@ -55,6 +55,9 @@ type Clock struct {
 	bound int64
 	// hasTicked is set from a Tick until something happens that another, at the same reading, would follow up.
 	hasTicked bool
+	// slot is that of the timestamp, if that is no more than a slot, and scale takes numbers like the last one there.
+	slot  int
+	scale value.Scale
 	eventTime
 	arrivalTime
 }
@@ -65,6 +68,7 @@ func NewClock(ctx *Context, timing Timing, next Operator) *Clock {
 		Timing: timing, ctx: ctx, next: next, reading: Dawn, highest: Dawn, signalled: Dawn, bound: Never,
 		eventTime: eventTime{credible: Dawn, floor: Dawn, idleFrom: Dawn}, arrivalTime: arrivalTime{gapFrom: Never},
 	}
+	c.slot = eval.OperandOf(timing.Timestamp).Slot
 	if timing.Optional {
 		c.Idle, c.MaxFuture = 0, -1
 	}
@@ -109,7 +113,12 @@ func (c *Clock) Date(env *eval.Env) (int64, *Rejection) {
 	}
 	v := c.Timestamp(env)
 	if v.Kind() == value.KindInt && c.Layout == nil { // the usual time, which needs no calendar
-		if t, err := c.Instant(v, c.Unit); err == nil && t >= value.MisreadBefore && (t <= c.reading || !c.TooFar(t)) {
+		t, fits := c.scale.Time(&v)
+		if !fits {
+			c.scale = value.ScaleOf(v.Int(), c.Unit)
+			t, fits = c.scale.Time(&v)
+		}
+		if fits && !c.TooFar(t) {
 			return t, nil
 		}
 	}

@@ -78,13 +78,17 @@ func (s *Source) focus(id uint64) {
 
 // observe takes a row's time, and the highest of its stream before it.
 func (s *Source) observe(t, highest int64) {
-	if t > highest {
-		s.Rose = true
-		s.Jumped = s.Jumped || highest < t-int64(time.Second)
-	}
+	s.noteRise(t, highest)
 	if len(s.waiting) > 0 && s.current >= 0 {
 		p := &s.waiting[s.current]
 		p.reached = max(p.reached, t)
+	}
+}
+
+func (s *Source) noteRise(t, highest int64) {
+	if t > highest {
+		s.Rose = true
+		s.Jumped = s.Jumped || highest < t-int64(time.Second)
 	}
 }
 

@@ -32,12 +32,21 @@ const (
 
 // Decode is Shape.Decode.
 func (d *Decoder) Decode(row []byte, slots []value.Value, arena *value.Arena) error {
-	isTried := d.rest == 0 && len(row) <= value.MaxBytes
-	for i := 0; isTried && i < len(d.templates); i++ {
+	if d.isTried(row) && len(d.templates) > 0 && d.templates[0].decode(row, slots, d.captures) {
+		d.credit = min(d.credit+1, mostCredit)
+		return d.ApplySchema(slots, arena)
+	}
+	return d.decodeUnlikeLast(row, slots, arena)
+}
+
+// isTried reports whether a row is held against the templates.
+func (d *Decoder) isTried(row []byte) bool { return d.rest == 0 && len(row) <= value.MaxBytes }
+
+func (d *Decoder) decodeUnlikeLast(row []byte, slots []value.Value, arena *value.Arena) error {
+	isTried := d.isTried(row)
+	for i := 1; isTried && i < len(d.templates); i++ {
 		if d.templates[i].decode(row, slots, d.captures) {
-			if i > 0 {
-				d.templates[0], d.templates[i] = d.templates[i], d.templates[0]
-			}
+			d.templates[0], d.templates[i] = d.templates[i], d.templates[0]
 			d.credit = min(d.credit+1, mostCredit)
 			return d.ApplySchema(slots, arena)
 		}

@@ -83,11 +83,11 @@ func (room *memberRoom) put(name *prefix, v *value.Value) (written int, isWhole 
 	to := (*[shortText + 1]byte)(room[start+quotes:])
 	switch {
 	case n >= word:
-		head, tail = wordOf(text), wordOf(text[n-word:])
+		head, tail = value.WordOf(text), value.WordOf(text[n-word:])
 		binary.LittleEndian.PutUint64(to[:], head)
 		binary.LittleEndian.PutUint64(to[n-word:n], tail)
 	case n >= half:
-		first, last := halfWordOf(text), halfWordOf(text[n-half:])
+		first, last := value.HalfWordOf(text), value.HalfWordOf(text[n-half:])
 		binary.LittleEndian.PutUint32(to[:], first)
 		binary.LittleEndian.PutUint32(to[n-half:n], last)
 		head = uint64(first)<<32 | uint64(last)
@@ -105,18 +105,6 @@ func (room *memberRoom) put(name *prefix, v *value.Value) (written int, isWhole 
 		room[start], to[n] = '"', '"'
 		return int(start + n + 2), true
 	}
-}
-
-// wordOf and halfWordOf return the first bytes of text, with the first in the lowest. Each compiles to one load.
-func wordOf(text string) uint64 {
-	_ = text[7]
-	return uint64(text[0]) | uint64(text[1])<<8 | uint64(text[2])<<16 | uint64(text[3])<<24 |
-		uint64(text[4])<<32 | uint64(text[5])<<40 | uint64(text[6])<<48 | uint64(text[7])<<56
-}
-
-func halfWordOf(text string) uint32 {
-	_ = text[3]
-	return uint32(text[0]) | uint32(text[1])<<8 | uint32(text[2])<<16 | uint32(text[3])<<24
 }
 
 // isPlain reports whether all the bytes of two words are ASCII that a JSON string has as it is.

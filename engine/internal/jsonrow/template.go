@@ -3,6 +3,7 @@ package jsonrow
 import (
 	"slices"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/weirsql/weir/engine/internal/value"
 	"github.com/weirsql/weir/internal/rawjson"
@@ -73,39 +74,82 @@ const (
 
 // decode reports whether the row fits, and only then fills the slots.
 func (t *template) decode(row []byte, slots []value.Value, captures []capture) bool {
-	v := run(t.program, row, captures)
+	var v verdict
+	if hasVectors && mayReadPast(row) {
+		v = runByVectors(t.program, row, captures)
+	} else {
+		v = runByWords(t.program, row, captures)
+	}
 	if v == differs || int(captures[t.captures-1].start) != len(row) || v == fitsIfUTF8 && !utf8.Valid(row) {
 		return false
 	}
-	text := value.View(row)
 	slots = slots[:len(t.fills)]
-	for i, f := range t.fills {
-		switch f.source {
-		case fromScalar:
-			c := &captures[f.first]
-			switch scalar := text[c.start:c.end]; {
-			case scalar[0] == '"':
-				slots[i] = value.Text(scalar[1 : len(scalar)-1])
-			case scalar[0] > '9':
-				slots[i], _ = literal(row, int(c.start))
-			case c.decimals == unparsed:
-				slots[i] = Number(value.Bytes(scalar))
-			default:
-				slots[i] = decimal(c.mantissa, int(c.decimals), scalar)
-			}
-		case fromCompound:
-			if compound := text[captures[f.first].start:captures[f.last].start]; compound[0] == '{' {
-				slots[i] = value.Object(compound)
-			} else {
-				slots[i] = value.Array(compound)
-			}
-		case fromNoMember:
-			slots[i] = value.NoMember
-		case fromNothing:
-			slots[i] = value.Null
-		}
+	for i := t.fillUsual(0, unsafe.Pointer(unsafe.SliceData(row)), slots, captures); i < len(slots); {
+		slots[i] = t.fills[i].unusual(row, captures)
+		i = t.fillUsual(i+1, unsafe.Pointer(unsafe.SliceData(row)), slots, captures)
 	}
 	return true
+}
+
+// fillUsual fills the slots from the one at an index on, and returns the index of the first that takes an unusual value.
+// It makes no call, and checks no bound in the row, against which the captures have been held.
+func (t *template) fillUsual(from int, row unsafe.Pointer, slots []value.Value, captures []capture) int {
+	const mostDecimals = 6 // a smaller number is written with an exponent
+	fills := t.fills[:len(slots)]
+	for i := uint(from); i < uint(len(fills)); i++ {
+		if source := fills[i].source; source == fromNothing {
+			slots[i] = value.Null
+			continue
+		} else if source != fromScalar {
+			return int(i)
+		}
+		c := &captures[fills[i].first]
+		start, length := unsafe.Add(row, c.start), c.end-c.start
+		first := *(*byte)(start)
+		if first == '"' {
+			slots[i] = value.Text(unsafe.String((*byte)(unsafe.Add(start, 1)), length-2))
+			continue
+		}
+		mantissa := c.mantissa
+		if first == '-' {
+			mantissa = -mantissa
+		}
+		switch decimals := uint64(c.decimals); {
+		case first > '9' || decimals > mostDecimals:
+			return int(i)
+		case decimals == 0:
+			slots[i] = value.Int(mantissa)
+		case mantissa == 0 && first == '-':
+			return int(i)
+		default:
+			if *(*byte)(unsafe.Add(start, length-1)) == '0' {
+				length = 0 // that is not its shortest form
+			}
+			slots[i] = value.SpelledFloat(float64(mantissa)/powersOfTen[decimals], unsafe.String((*byte)(start), length))
+		}
+	}
+	return len(slots)
+}
+
+// unusual returns a value at which fillUsual has stopped.
+func (f fill) unusual(row []byte, captures []capture) value.Value {
+	if f.source == fromNoMember {
+		return value.NoMember
+	}
+	c := &captures[f.first]
+	switch first := row[c.start]; {
+	case first == '{':
+		return value.Object(value.View(row[c.start:captures[f.last].start]))
+	case first == '[':
+		return value.Array(value.View(row[c.start:captures[f.last].start]))
+	case first > '9':
+		v, _ := literal(row, int(c.start))
+		return v
+	case c.decimals == unparsed:
+		return Number(row[c.start:c.end])
+	default:
+		return decimal(c.mantissa, int(c.decimals), value.View(row[c.start:c.end]))
+	}
 }
 
 // learner makes a template of a valid row.

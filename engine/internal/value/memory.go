@@ -115,3 +115,16 @@ func (a *Arena) AsFloat(v Value) Value {
 	a.Buf = v.AppendScalar(a.Buf)
 	return SpelledFloat(v.Float(), a.Since(mark))
 }
+
+// WordOf returns the first eight bytes of text, with the first in the lowest. It compiles to one load.
+func WordOf(text string) uint64 {
+	_ = text[7]
+	return uint64(text[0]) | uint64(text[1])<<8 | uint64(text[2])<<16 | uint64(text[3])<<24 |
+		uint64(text[4])<<32 | uint64(text[5])<<40 | uint64(text[6])<<48 | uint64(text[7])<<56
+}
+
+// HalfWordOf is WordOf for four bytes.
+func HalfWordOf(text string) uint32 {
+	_ = text[3]
+	return uint32(text[0]) | uint32(text[1])<<8 | uint32(text[2])<<16 | uint32(text[3])<<24
+}

@@ -83,7 +83,7 @@ func (w *keys) oldestOpen(watermark int64) int64 {
 	if closed != w.clamp(closed) {
 		return flow.Dawn
 	}
-	if g, hasPanes := w.geometry.(*panes); hasPanes {
+	if g := w.panes; g != nil {
 		return g.windowStart(g.firstEnd(closed))
 	}
 	return closed - int64(w.spec.Size) + 1
@@ -174,8 +174,8 @@ func (w *keys) noteLoss(e *entry, key []byte, lost loss) {
 // It leaves a pane in each of those windows, so that they fire and are reported.
 func (w *keys) shed(e *entry, now int64) {
 	k, lost := &e.State, w.missing.of(e)
-	g, hasPanes := w.geometry.(*panes)
-	if len(lost) == 0 || !hasPanes || w.carries() {
+	g := w.panes
+	if len(lost) == 0 || g == nil || w.carries() {
 		return
 	}
 	held := len(k.spans())
@@ -260,8 +260,8 @@ func (w *keys) inheritLosses(e *entry) {
 
 // judgeRow reports whether the first of the windows of a row at t is incomplete, and whether all are.
 func (w *keys) judgeRow(lost losses, t int64) (first, all bool) {
-	g, hasPanes := w.geometry.(*panes)
-	if !hasPanes {
+	g := w.panes
+	if g == nil {
 		all = lost.overlap(t-w.reach(), t+w.reach())
 		return all, all
 	}

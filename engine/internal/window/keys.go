@@ -34,6 +34,8 @@ type geometry interface {
 type keys struct {
 	*grouper
 	geometry
+	// panes is the geometry, unless that is one of sessions.
+	panes    *panes
 	grid     Grid
 	tracks   *tracks
 	lateness int64
@@ -82,7 +84,8 @@ func newKeys(g *grouper, arm func(*entry)) *keys {
 	if g.spec.Kind == syntax.Session {
 		w.geometry, w.starts = sessions{w}, []int64{}
 	} else {
-		w.geometry = newPanes(w)
+		w.panes = newPanes(w)
+		w.geometry = w.panes
 		g.ctx.LongestSlide = max(g.ctx.LongestSlide, int64(g.spec.Slide))
 	}
 	w.makeScratch()
@@ -97,7 +100,7 @@ func (w *keys) makeScratch() {
 }
 
 func (w *keys) scratchCells() (cells []*aggregate.Cell) {
-	if g, hasPanes := w.geometry.(*panes); hasPanes {
+	if g := w.panes; g != nil {
 		cells = append(cells, &g.merged)
 		if w.isFolded {
 			cells = append(cells, &g.passing[0], &g.passing[1])
@@ -132,14 +135,19 @@ func (w *keys) carries() bool { return w.table.Weighs() && w.spec.Kind != syntax
 
 // read is grouper.read, and returns the row's position.
 func (w *keys) read(row *flow.Row) (int64, *flow.Rejection) {
-	t, size, slide := row.Time, int64(w.spec.Size), int64(w.spec.Slide)
+	t := row.Time
 	if !w.grid.isIdentity() {
 		t = w.grid.position(t)
 	}
-	if t >= flow.Never-size || t <= flow.Dawn+size+slide {
+	if !w.isInRange(t) {
 		return t, flow.Reject(flow.NoTimestamp, fmt.Errorf("the windows of a row at %s reach outside the years 1678 to 2262", value.Time(row.Time).Describe()))
 	}
 	return t, w.grouper.read(row)
+}
+
+// isInRange reports whether the windows of a position lie among the times that can be held.
+func (w *keys) isInRange(t int64) bool {
+	return t < flow.Never-int64(w.spec.Size) && t > flow.Dawn+int64(w.spec.Size)+int64(w.spec.Slide)
 }
 
 // take is geometry.add, and notes the key's use.

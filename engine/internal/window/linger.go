@@ -46,7 +46,7 @@ func (w *keys) emptyAfter(k *track, t int64) int64 {
 	if k.fillFrom == flow.Never {
 		return flow.Never
 	}
-	if end := w.geometry.(*panes).firstEnd(max(t, k.fillFrom)); end <= w.lapse(k) {
+	if end := w.panes.firstEnd(max(t, k.fillFrom)); end <= w.lapse(k) {
 		return end
 	}
 	return flow.Never

@@ -24,7 +24,7 @@ type panes struct {
 // placement is a pane and the windows that hold it. In a gap between windows, last is before first.
 type placement struct{ start, end, first, last int64 }
 
-func newPanes(w *keys) geometry {
+func newPanes(w *keys) *panes {
 	return &panes{keys: w, size: int64(w.spec.Size), slide: int64(w.spec.Slide), length: w.spanLength, period: int64(w.spec.Period()), recentEnd: flow.Dawn}
 }
 
@@ -69,24 +69,26 @@ func (g *panes) place(t int64) placement {
 	return g.recent
 }
 
-// usualCell returns the cell of the key's latest pane, if a row at t belongs there and changes nothing else. Otherwise it returns Empty.
-func (g *panes) usualCell(e *entry, t int64) aggregate.Cell {
+// usualCell returns the cell of the key's latest pane, if a row at t belongs there and no window of it has fired. Otherwise it returns Empty.
+func (g *panes) usualCell(k *track, t int64) aggregate.Cell {
 	p := &g.recent
-	if e == nil || g.isFolded || t < p.start || t >= p.end || p.first <= max(g.watermark, g.sealed) {
+	if t < p.start || t >= p.end || p.first <= max(g.watermark, g.sealed) {
 		return aggregate.Empty
 	}
-	if spans := e.State.spans(); len(spans) > 0 && spans[len(spans)-1].end() == p.end {
+	if spans := k.spans(); len(spans) > 0 && spans[len(spans)-1].end() == p.end {
 		return spans[len(spans)-1].cell
 	}
 	return aggregate.Empty
 }
 
 func (g *panes) add(e *entry, t int64) (*entry, *flow.Rejection) {
-	if cell := g.usualCell(e, t); cell != aggregate.Empty {
-		if rejection := g.addTo(e, t, cell); rejection != nil {
-			return nil, rejection
+	if e != nil && !g.isFolded {
+		if cell := g.usualCell(&e.State, t); cell != aggregate.Empty {
+			if rejection := g.addTo(e, t, cell); rejection != nil {
+				return nil, rejection
+			}
+			return e, nil
 		}
-		return e, nil
 	}
 	p := g.place(t)
 	if p.last < p.first {

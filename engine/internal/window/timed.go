@@ -15,6 +15,8 @@ type timed struct {
 	*keys
 	timers timers
 	early  *early
+	// takesPlainRows is what keys.isPlain has said.
+	takesPlainRows bool
 
 	reached   int64 // the watermark, as a time
 	forwarded int64 // the one last passed on
@@ -40,7 +42,7 @@ func newTimed(g *grouper) *timed {
 	w.keys = newKeys(g, w.arm)
 	w.timers.tracks, w.isHeeded = w.tracks, flow.HeedsTime(g.next)
 	w.mayRest = g.spec.Kind != syntax.Session && g.spec.Size == g.spec.Slide && !g.spec.Batch && !g.spec.Fill && !w.carries()
-	w.dismiss = w.forget
+	w.dismiss, w.takesPlainRows = w.forget, w.isPlain()
 	if g.spec.Every > 0 {
 		w.early = &early{keys: w.keys, at: flow.Never}
 	}
@@ -48,6 +50,18 @@ func newTimed(g *grouper) *timed {
 }
 
 func (w *timed) Row(row *flow.Row) flow.Outcome {
+	var e *entry
+	if w.takesPlainRows && w.ctx.Trace == nil && !w.ctx.HasUnknown() {
+		e = w.findPlain(row.Values)
+		if e != nil && w.addPlain(e, row) {
+			return flow.Use()
+		}
+	}
+	return w.takeRow(row, e)
+}
+
+// takeRow takes any row. e is the entry of its key, if that has been found already.
+func (w *timed) takeRow(row *flow.Row, e *entry) flow.Outcome {
 	position, rejection := w.read(row)
 	if rejection != nil {
 		return flow.Decline(rejection)
@@ -56,7 +70,9 @@ func (w *timed) Row(row *flow.Row) flow.Outcome {
 	if w.savesExtras && w.spec.Direct {
 		watermark = max(watermark, value.AddClamped(min(row.Time, w.ctx.TimeLimit), -int64(w.spec.Idleness.Disorder)))
 	}
-	e := w.tracks.Find(w.key)
+	if e == nil {
+		e = w.tracks.Find(w.key)
+	}
 	if w.savesExtras && w.spec.Direct && w.ctx.MayDefer && (w.early != nil && watermark >= w.early.at || w.lapsesBy(e, watermark)) {
 		return flow.Outcome{Verdict: flow.Deferred}
 	}
@@ -85,14 +101,21 @@ func (w *timed) arm(e *entry) {
 }
 
 func (w *timed) Signal(signal flow.Signal) {
+	if signal.Kind != flow.Watermark {
+		w.takeSignal(signal)
+		return
+	}
+	front := max(w.reached+w.lead, signal.Time+signal.Lead)
+	w.setWatermark(max(w.reached, signal.Time), front)
+	if !w.missing.ledger.isEmpty() {
+		w.noteClosed(w.watermark)
+		w.missing.ledger.expire(w.lossHorizon())
+	}
+}
+
+// takeSignal takes any but a watermark.
+func (w *timed) takeSignal(signal flow.Signal) {
 	switch signal.Kind {
-	case flow.Watermark:
-		front := max(w.reached+w.lead, signal.Time+signal.Lead)
-		w.setWatermark(max(w.reached, signal.Time), front)
-		if !w.missing.ledger.isEmpty() {
-			w.noteClosed(w.watermark)
-			w.missing.ledger.expire(w.lossHorizon())
-		}
 	case flow.Resume:
 		w.resume(signal.Time)
 	case flow.Rewind:
@@ -108,15 +131,19 @@ func (w *timed) Signal(signal flow.Signal) {
 		w.closeEmptyBatch()
 	case flow.Loss:
 		w.takeLoss(signal)
-	case flow.WindowEnd:
+	case flow.Watermark, flow.WindowEnd:
 	}
 }
 
 func (w *timed) setWatermark(watermark, front int64) {
 	w.reached, w.lead, w.watermark = watermark, front-watermark, watermark
-	if !w.grid.isIdentity() {
-		w.watermark = w.grid.position(watermark)
+	if !w.grid.isIdentity() || w.early != nil {
+		w.placeWatermark(front)
 	}
+}
+
+func (w *timed) placeWatermark(front int64) {
+	w.watermark = w.grid.position(w.reached)
 	if w.early != nil {
 		w.front = w.grid.position(front)
 	}
@@ -153,6 +180,14 @@ func (w *timed) firstTimer() int64 {
 }
 
 func (w *timed) Step() bool {
+	if len(w.firing) > 0 || w.closing || w.early != nil || w.isHeeded || w.firstTimer() <= w.watermark {
+		return w.step()
+	}
+	w.forwarded = max(w.forwarded, w.reached)
+	return false
+}
+
+func (w *timed) step() bool {
 	switch {
 	case len(w.firing) > 0:
 		w.fireNext()

@@ -21,8 +21,8 @@ func (w *keys) traceTaken(e *entry, position int64) {
 	if w.spec.Batch {
 		return
 	}
-	g, hasPanes := w.geometry.(*panes)
-	if !hasPanes {
+	g := w.panes
+	if g == nil {
 		s := e.State.spans()[e.State.endingAfter(position)]
 		trace.Enter(w.traced(e, w.startOf(s), s.end()))
 		return
@@ -42,11 +42,10 @@ func (w *keys) traced(e *entry, start, end int64) *flow.TracedWindow {
 		return nil
 	}
 	name := flow.WindowName{Operator: w.spec.ID}
-	_, hasPanes := w.geometry.(*panes)
-	if !hasPanes || w.spec.PerKey != nil {
+	if w.panes == nil || w.spec.PerKey != nil {
 		name.Key = string(w.tracks.Key(e))
 	}
-	if !hasPanes {
+	if w.panes == nil {
 		return w.ctx.Trace.Session(name, len(w.spec.Keys), w.grid.time(start), w.grid.time(end), w.lateness > 0)
 	}
 	name.Number = end

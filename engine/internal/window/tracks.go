@@ -100,6 +100,18 @@ func (t *tracks) Find(key []byte) *entry {
 	return nil
 }
 
+// FindText is Find for the key that state.AppendShortText makes of a text.
+func (t *tracks) FindText(text string) *entry {
+	for id := t.buckets[t.bucketOf(state.HashText(text))]; id != 0; {
+		e := t.at(id)
+		if state.IsTextKey(t.Key(e), text) {
+			return e
+		}
+		id = e.chain
+	}
+	return nil
+}
+
 // Add copies a key that is not present. The track of the new entry is what a deleted one left.
 func (t *tracks) Add(key []byte, seen int64) *entry {
 	t.makeRoom()
