@@ -4,6 +4,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/exchange"
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/state"
@@ -12,7 +13,7 @@ import (
 
 // KeyGroup holds the state of a share of a split query's keys. It is deterministic, and not safe for concurrent use.
 //
-// It notes each call that changes it. So its state can be stored as a snapshot and the changes since, and brought back from those.
+// It notes each call that changes it, with what tables and functions answered. So its state can be stored as a snapshot and the changes since, and brought back from those.
 type KeyGroup struct {
 	split    *Split
 	pipeline *Pipeline
@@ -28,6 +29,8 @@ type KeyGroup struct {
 	limits    Limits
 
 	changes []byte
+	// tape has the answers that tables and users' functions give during one change.
+	tape eval.Tape
 	// spare and spareDealt are buffers for the outboxes, and row is scratch.
 	spare, spareDealt []byte
 	row               flow.Row
@@ -81,7 +84,7 @@ func (g *KeyGroup) Await(partition uint64) {
 // Presume says that a partition has no row to come from before an event time, as [KeyGroup.Span] gives them.
 // It is for one that has had nothing left to read, well after the others had reached that time.
 func (g *KeyGroup) Presume(now time.Time, partition uint64, reached int64) {
-	if _, known := g.merge.Progress(partition); known < reached {
+	if g.merge.Reached(partition) < reached {
 		g.change(change{kind: changePresume, now: nanos(now), subject: int64(partition), amount: reached})
 	}
 }
@@ -111,10 +114,9 @@ func (g *KeyGroup) SetLimits(limits Limits) {
 	}
 }
 
-// Position returns the last that a partition's dealer has announced, or -1.
-func (g *KeyGroup) Position(partition uint64) int64 {
-	position, _ := g.merge.Progress(partition)
-	return position
+// Announced returns the last position that a partition's dealer has announced, or -1, and an event time that it had reached by there.
+func (g *KeyGroup) Announced(partition uint64) (position, reached int64) {
+	return g.merge.Announced(partition)
 }
 
 // Span returns the event times that the slowest and the fastest partition have reached, as [Dealer.Reached] does.

@@ -9,7 +9,7 @@ import (
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
-// apply makes a change. All that it does follows from the change and the state, so a replay does the same.
+// apply makes a change. All that it does follows from the change, the state and the tape, so a replay does the same.
 func (g *KeyGroup) apply(c change) {
 	switch c.kind {
 	case changeAwait:

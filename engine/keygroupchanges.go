@@ -29,14 +29,31 @@ const (
 	changeAdvance changeKind = 4
 	changeStall   changeKind = 5
 	changeLimits  changeKind = 6
+	// changeAnswers has the tape of the change that follows it.
+	changeAnswers changeKind = 7
 )
 
 func (g *KeyGroup) change(c change) {
-	for _, n := range [...]int64{int64(c.kind), c.now, c.subject, c.amount, int64(len(c.bytes))} {
-		g.changes = binary.AppendVarint(g.changes, n)
+	g.applyWithTape(c)
+	if len(g.tape.Recorded) > 0 {
+		answers := change{kind: changeAnswers, bytes: g.tape.Recorded}
+		g.changes = answers.appendTo(g.changes)
 	}
-	g.changes = append(g.changes, c.bytes...)
+	g.changes = c.appendTo(g.changes)
+}
+
+func (g *KeyGroup) applyWithTape(c change) {
+	env := &g.pipeline.ctx.Env
+	g.tape.Recorded, env.Tape = value.Recycle(g.tape.Recorded), &g.tape
 	g.apply(c)
+	env.Tape = nil
+}
+
+func (c *change) appendTo(dst []byte) []byte {
+	for _, n := range [...]int64{int64(c.kind), c.now, c.subject, c.amount, int64(len(c.bytes))} {
+		dst = binary.AppendVarint(dst, n)
+	}
+	return append(dst, c.bytes...)
 }
 
 // ChangedBytes returns the size of what [KeyGroup.TakeChanges] would give.
@@ -63,7 +80,14 @@ func (g *KeyGroup) replay(changes io.Reader) error {
 		if c.kind == changeReceive && (c.subject < 0 || c.subject >= int64(len(g.unread))) {
 			return ErrSnapshotDamaged
 		}
-		g.apply(c)
+		if c.kind == changeAnswers {
+			if !g.tape.Load(slices.Clone(c.bytes)) {
+				return ErrSnapshotDamaged
+			}
+			continue
+		}
+		g.applyWithTape(c)
+		g.tape.Load(nil)
 		if g.outbox.HasRecords() {
 			g.outbox.TakeOthers(func(int, []byte) {})
 		}
@@ -79,7 +103,7 @@ func (c *change) read(r *bufio.Reader) (err error) {
 		}
 	}
 	switch {
-	case c.kind > changeLimits:
+	case c.kind > changeAnswers:
 		return ErrSnapshotNewer
 	case c.kind < changeReceive || size < 0 || size > 1<<31-1:
 		return ErrSnapshotDamaged

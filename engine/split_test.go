@@ -2,12 +2,15 @@ package engine_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/rulego/streamsql/functions"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -77,7 +80,9 @@ func TestAKeyGroupWaitsForAPartitionUntilItIsPresumedEmpty(t *testing.T) {
 	fast.Push(rowsAt("x", 1, 12, 25), 3)
 	group.Advance(splitStart.Add(time.Hour), time.Hour)
 	assert.Empty(t, results)
-	assert.Equal(t, []int64{3, -1}, []int64{group.Position(0), group.Position(1)})
+	position, reached := group.Announced(0)
+	unannounced, _ := group.Announced(1)
+	assert.Equal(t, []int64{3, fast.Reached(), -1}, []int64{position, reached, unannounced})
 
 	slow.Push(rowsAt("x", 2, 13), 2)
 	assert.Equal(t, []string{`{"d":"x","s":3}`}, results)
@@ -122,6 +127,73 @@ func TestAKeyGroupGoesOverToACompatibleEdit(t *testing.T) {
 		require.ErrorIs(t, err, engine.ErrIncompatible, sql)
 		require.ErrorContains(t, err, cause)
 		assert.ErrorContains(t, err, splitSum)
+	}
+}
+
+// changing answers by how often it has been asked, as a script, a user's function and a table source.
+type changing struct{ asked int }
+
+func (c *changing) next() float64 {
+	c.asked++
+	return float64(c.asked)
+}
+
+func (c *changing) Start(host engine.ScriptHost) (func([]any) (any, error), error) {
+	return func([]any) (any, error) {
+		if n := c.next(); n != 2 {
+			return map[string]any{"n": n + host.Random()}, nil
+		}
+		return nil, errors.New("once")
+	}, nil
+}
+
+func (*changing) Name() string { return "source" }
+
+func (c *changing) Lookup(key any) (map[string]any, bool) {
+	return map[string]any{"d": key.([]any)[0], "n": c.next()}, c.asked != 2
+}
+
+func TestARestoreGetsTheAnswersThatTheKeyGroupHad(t *testing.T) {
+	outside, table := new(changing), engine.NewTable("whole")
+	fill := func(rows ...engine.Row) { require.NoError(t, table.Replace(slices.Values(rows))) }
+	require.NoError(t, functions.RegisterCustomFunction("ticket", functions.TypeCustom, "test", "", 1, 1,
+		func(*functions.FunctionContext, []any) (any, error) { return outside.next(), nil }))
+	t.Cleanup(func() { functions.Unregister("ticket") })
+	const pairs = " FROM (SELECT d, sum(v) AS v FROM a GROUP BY d, CountingWindow(1)) p"
+	for _, sql := range []string{
+		"SELECT d, collect(script(v)) AS s, sum(rand()) AS r FROM a GROUP BY d EMIT CHANGES",
+		"SELECT d, sum(ticket(v)) AS s FROM a GROUP BY d EMIT CHANGES",
+		"SELECT p.d, sum(t.n) AS s" + pairs + " JOIN whole t ON p.d = t.d GROUP BY p.d EMIT CHANGES",
+		"SELECT p.d, sum(t.n) AS s" + pairs + " JOIN source t ON p.d = t.d GROUP BY p.d EMIT CHANGES",
+	} {
+		outside.asked = 0
+		fill(engine.Row{JSON: []byte(`{"d":"x","n":1}`)}, engine.Row{JSON: []byte(`{"d":"x","n":10}`)})
+		query, err := engine.Compile(sql, engine.WithTable(table), engine.WithTableSource(outside),
+			engine.WithFunctions(func(engine.ScriptFunction) (engine.Script, error) { return outside, nil }, engine.ScriptFunction{Name: "script"}))
+		require.NoError(t, err, sql)
+		split, err := query.Split()
+		require.NoError(t, err, sql)
+		var want, got []string
+		var snapshot, changes bytes.Buffer
+		group := split.Start(0, 1, resultsInto(&want))
+		require.NoError(t, group.Snapshot(&snapshot))
+		group.NewDealer(0, engine.Sink{}).Push(rowsAt("x", 1, 1, 1), 3)
+		fill()
+		group.NewDealer(0, engine.Sink{}).Push(rowsAt("x", 1), 4)
+		require.NoError(t, group.TakeChanges(&changes))
+
+		fill(engine.Row{JSON: []byte(`{"d":"x","n":100}`)})
+		asked := outside.asked
+		restored, _, err := split.Restore(&snapshot, &changes, 0, 1, resultsInto(&got))
+		require.NoError(t, err, sql)
+		assert.Equal(t, asked, outside.asked, "nothing is asked again")
+		want = nil
+		for _, each := range []*engine.KeyGroup{group, restored} {
+			outside.asked = asked
+			each.NewDealer(0, engine.Sink{}).Push(rowsAt("x", 1), 5)
+		}
+		require.NotEmpty(t, want, sql)
+		assert.Equal(t, want, got, sql)
 	}
 }
 

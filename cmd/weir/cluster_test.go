@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -24,7 +25,7 @@ import (
 	"github.com/weirsql/weir/internal/testserver"
 )
 
-var clusterRounds = flag.Int("cluster-rounds", 1, "how often a cluster goes through all its faults")
+var clusterRounds = flag.Int("cluster-rounds", 1, "how often a cluster goes through all its faults; every second time, the broker is killed")
 
 const (
 	onEventTime   = " WITH (TIMESTAMP = 'ts')"
@@ -187,7 +188,27 @@ func (f *fleet) writeAndThen(fault func()) {
 	f.write()
 }
 
-func (f *fleet) goThroughFaults(first, second, third *clusterMember) {
+// underLoad keeps writing through a fault, so that it meets transactions as they end.
+func (f *fleet) underLoad(fault func()) {
+	ended := make(chan struct{})
+	var writer sync.WaitGroup
+	defer writer.Wait()
+	defer close(ended)
+	writer.Go(func() {
+		for {
+			select {
+			case <-ended:
+				return
+			case <-time.After(100 * time.Millisecond):
+				f.write()
+			}
+		}
+	})
+	<-time.After(time.Duration(300+mathrand.IntN(200)) * time.Millisecond)
+	fault()
+}
+
+func (f *fleet) goThroughFaults(first, second, third *clusterMember, restart func(testing.TB, func())) {
 	f.t.Log("a member is killed, and comes back without its disk")
 	f.writeAndThen(first.kill)
 	first.loseDisk()
@@ -202,18 +223,8 @@ func (f *fleet) goThroughFaults(first, second, third *clusterMember) {
 	f.awaitShares(first, second, third)
 
 	f.t.Log("the broker restarts")
-	f.writeAndThen(func() {
-		// A lone broker that stops while it ends a transaction can leave that hanging. So the members
-		// stand still with theirs open, and find the broker gone when they go on.
-		signalAll := func(signal syscall.Signal) {
-			for _, m := range []*clusterMember{first, second, third} {
-				m.signal(signal)
-			}
-		}
-		signalAll(syscall.SIGSTOP)
-		<-time.After(time.Second / 2)
-		f.kafka.WhileDown(f.t, func() {
-			signalAll(syscall.SIGCONT)
+	f.underLoad(func() {
+		restart(f.t, func() {
 			awaitSlowly(f.t, func() bool { return strings.Contains(first.page("/healthz"), "no broker answers") }, "the outage in /healthz")
 		})
 	})
@@ -233,8 +244,9 @@ func checkAClusterThroughFaults(t *testing.T, program string) {
 	f.awaitShares(members...)
 	f.writeAndThen(func() { members = append(members, startMember(t, program, f.chain.String())) })
 	f.awaitShares(members...)
+	restarts := []func(testing.TB, func()){f.kafka.WhileDown, f.kafka.WhileKilled}
 	for round := range *clusterRounds {
-		f.goThroughFaults(members[round%3], members[(round+1)%3], members[(round+2)%3])
+		f.goThroughFaults(members[round%3], members[(round+1)%3], members[(round+2)%3], restarts[round%2])
 	}
 	f.finish()
 

@@ -30,6 +30,7 @@ func TestInChromium(t *testing.T) {
 		"break, mend and edit a query":     breakMendAndEditAQuery,
 		"send a dead letter again":         sendADeadLetterAgain,
 		"rows stay as they were":           rowsStayAsTheyWere,
+		"see who holds each key group":     seeWhoHoldsEachKeyGroup,
 		"see a late row in the playground": seeALateRowInThePlayground,
 	} {
 		t.Run(name, func(t *testing.T) { scenario(newUser(t, browser)) })

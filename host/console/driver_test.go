@@ -20,6 +20,7 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+	"github.com/rulego/rulego/api/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -65,6 +66,7 @@ type user struct {
 	t      *testing.T
 	tab    context.Context
 	url    string
+	chains types.RuleEnginePool
 	isDown atomic.Bool
 }
 
@@ -106,6 +108,7 @@ func (u *user) startServer() {
 	folder, err := host.OpenFolder(u.t.TempDir(), variables.Environment{}, outcomes, io.Discard)
 	require.NoError(u.t, err)
 	u.t.Cleanup(func() { assert.NoError(u.t, folder.Close()) })
+	u.chains = folder.Pool()
 	handler, err := server.New(folder, server.Options{Token: token})
 	require.NoError(u.t, err)
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -37,36 +38,6 @@ func (c *Config) newClient(options ...kgo.Opt) (*client, error) {
 		end()
 		made.Close()
 	})}, nil
-}
-
-// reading returns the options of a client that reads what is committed, and never skips a record in silence.
-// It sees the markers of transactions, without which it could not tell that it has reached an end.
-func reading() []kgo.Opt {
-	const fetchBytes, partitionBytes, fetchWait = 2 << 20, 512 << 10, 250 * time.Millisecond
-	budget := new(kafkaclient.Unpacker)
-	return []kgo.Opt{
-		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
-		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxPartitionBytes(partitionBytes), kgo.FetchMaxWait(fetchWait),
-		kgo.BrokerMaxReadBytes(kafkaclient.LongestBatch + fetchBytes), kgo.WithHooks(budget), kgo.WithDecompressor(budget),
-	}
-}
-
-func (c *client) readFrom(topic string, partition int32, offset int64) {
-	c.AddConsumePartitions(map[string]map[int32]kgo.Offset{topic: {partition: kgo.NewOffset().At(offset)}})
-}
-
-// eachFetched stops at the first error, be it a partition's or that of take.
-func eachFetched(fetches kgo.Fetches, take func(kgo.FetchTopicPartition) error) (err error) {
-	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
-		switch {
-		case err != nil:
-		case p.Err != nil && !errors.Is(p.Err, kafkaclient.ErrPutOff):
-			err = fmt.Errorf("reading topic %s, partition %d: %w", p.Topic, p.Partition, p.Err)
-		case len(p.Records) > 0:
-			err = take(p)
-		}
-	})
-	return err
 }
 
 // topicInfo is what the brokers know of a topic.
@@ -155,6 +126,29 @@ func (o offsets) set(topic string, partition int32, offset int64) {
 	o[topic][partition] = offset
 }
 
+func (o offsets) partitions() map[string][]int32 {
+	partitions := map[string][]int32{}
+	for topic, each := range o {
+		partitions[topic] = slices.Collect(maps.Keys(each))
+	}
+	return partitions
+}
+
+// beyond returns those that are greater than the others' of their partitions.
+func (o offsets) beyond(others offsets) offsets {
+	greater := offsets{}
+	for topic, each := range o {
+		for partition, offset := range each {
+			if offset > others[topic][partition] {
+				greater.set(topic, partition, offset)
+			}
+		}
+	}
+	return greater
+}
+
+var errUnanswered = errors.New("the brokers did not answer all that they were asked")
+
 func (c *client) listOffsets(ctx context.Context, which bound, partitions map[string][]int32) (offsets, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -185,7 +179,7 @@ func (c *client) listOffsets(ctx context.Context, which bound, partitions map[st
 		}
 	}
 	if unanswered > 0 {
-		return nil, errors.New("the brokers did not answer for each partition")
+		return nil, errUnanswered
 	}
 	return found, nil
 }

@@ -85,6 +85,11 @@ func (c *Config) definitionTopic() string { return c.Name + ".definition" }
 func (c *Config) stateTopic() string      { return c.Name + ".state" }
 func (c *Config) exchangeTopic() string   { return c.Name + ".exchange" }
 
+// isOwn reports whether a topic is one that only the cluster's key groups write to.
+func (c *Config) isOwn(topic string) bool {
+	return topic == c.stateTopic() || topic == c.exchangeTopic()
+}
+
 // partitionID numbers a partition of the input. The numbers are stored.
 type partitionID = uint64
 

@@ -40,7 +40,7 @@ func (w *worker) producing() []kgo.Opt {
 type partitioner struct{ config *Config }
 
 func (p partitioner) ForTopic(topic string) kgo.TopicPartitioner {
-	if topic == p.config.stateTopic() || topic == p.config.exchangeTopic() {
+	if p.config.isOwn(topic) {
 		return kgo.ManualPartitioner().ForTopic(topic)
 	}
 	const stickyBytes = 64 << 10
@@ -141,10 +141,14 @@ func (w *worker) send(t *transaction) error {
 	ctx, cancel := context.WithTimeout(w.ctx, transactionTimeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, w.client.close)() // the client waits for ever for a record that a broker may have
+	if err := w.declareTopics(ctx, results); err != nil {
+		return err
+	}
 	if err := w.client.BeginTransaction(); err != nil {
 		return fmt.Errorf("beginning a transaction: %w", err)
 	}
-	for _, produced := range w.client.ProduceSync(ctx, slices.Concat(t.chunks, t.others, results)...) {
+	records := slices.Concat(t.chunks, t.others, results)
+	for _, produced := range w.client.ProduceSync(ctx, records...) {
 		if produced.Err != nil {
 			return fmt.Errorf("writing to topic %s: %w", produced.Record.Topic, produced.Err)
 		}
@@ -153,7 +157,37 @@ func (w *worker) send(t *transaction) error {
 		return fmt.Errorf("committing: %w", err)
 	}
 	w.afterCommit(t)
+	if err := w.client.awaitMarkers(ctx, records); err != nil {
+		return fmt.Errorf("after a commit: %w", err)
+	}
+	return w.declareQuery(ctx)
+}
+
+// declareTopics tells the key group's later owners where to look for a transaction that hangs.
+func (w *worker) declareTopics(ctx context.Context, results []*kgo.Record) error {
+	for _, r := range results {
+		if w.declared[r.Topic] {
+			continue
+		}
+		err := w.session.ledger.amend(ctx, amendment{Results: r.Topic}, func(known amendments) bool { return known.results[r.Topic] })
+		if err != nil {
+			return err
+		}
+		w.declared[r.Topic] = true
+	}
 	return nil
+}
+
+// declareQuery tells the members that would join which query the key group's state has, once that is committed.
+func (w *worker) declareQuery(ctx context.Context) error {
+	if w.hasDeclaredQuery {
+		return nil
+	}
+	w.hasDeclaredQuery = true
+	identity := w.node.Split().Identity()
+	return w.session.ledger.amend(ctx, amendment{Edit: identity, KeyGroup: w.number}, func(known amendments) bool {
+		return bytes.Equal(w.session.defined.queryOf(w.number, known), identity)
+	})
 }
 
 func (w *worker) render(outputs []stream.Output) (records []*kgo.Record, _ error) {

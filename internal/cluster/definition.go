@@ -22,7 +22,7 @@ type definition struct {
 	// ID begins each resultId.
 	ID        string `json:"id"`
 	KeyGroups int    `json:"keyGroups"`
-	// Query is the identity of the split.
+	// Query is the identity of the first split. Amendments have those of its edits.
 	Query  []byte   `json:"query"`
 	Inputs []string `json:"inputs"`
 	// Starts has where reading began. A partition that was added later is read from its start.
@@ -128,9 +128,22 @@ func parseDefinition(value []byte) (*definition, error) {
 	return d, nil
 }
 
+// queryOf returns the identity of the query that a key group's state has.
+func (d *definition) queryOf(keyGroup int32, known amendments) []byte {
+	if edit, isEdited := known.edits[keyGroup]; isEdited {
+		return edit
+	}
+	return d.Query
+}
+
 // admit returns why a member may not join.
-func (d *definition) admit(c *Config, split *engine.Split) error {
-	err := split.CheckJoins(d.Query)
+func (d *definition) admit(c *Config, split *engine.Split, known amendments) (err error) {
+	checked := map[string]bool{}
+	for keyGroup := range int32(d.KeyGroups) {
+		if query := d.queryOf(keyGroup, known); err == nil && !checked[string(query)] {
+			checked[string(query)], err = true, split.CheckJoins(query)
+		}
+	}
 	switch {
 	case err != nil:
 	case !slices.Equal(c.Topics, d.Inputs):

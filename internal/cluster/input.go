@@ -29,6 +29,8 @@ type input struct {
 	leadBytes int
 	isPaused  bool
 	pace      pace
+	// quietSince is when it last gave records, or was not expected to.
+	quietSince time.Time
 }
 
 type batchTime struct {
@@ -62,7 +64,7 @@ func (w *worker) openInputs(found *survey, committed []position) error {
 }
 
 func (w *worker) openInput(id partitionID, next int64) error {
-	in := &input{id: id}
+	in := &input{id: id, quietSince: time.Now()}
 	in.topic, in.partition = w.config.partitionOf(id)
 	start, err := w.client.offsetOf(w.stopping, logStart, in.topic, in.partition)
 	if err != nil {
@@ -120,13 +122,36 @@ func (w *worker) read(in *input, records []*kgo.Record) error {
 	w.tellPace(in, time.Now())
 	err := w.share.Push(in.id, w.batch, in.next, w.awaitTable)
 	w.records, w.messages, w.batch = emptied(w.records), emptied(w.messages), emptied(w.batch)
-	w.hasRead = true
+	w.hasRead, in.quietSince = true, time.Now()
 	w.readBytes += bytes
 	if w.clock.merges {
 		in.lead = append(in.lead, batchTime{w.share.Dealer(in.id).Reached(), bytes})
 		in.leadBytes += bytes
 	}
 	return err
+}
+
+// passGaps moves on each partition that has no more records before its end, which would hold time up for good.
+func (w *worker) passGaps(latest *survey) error {
+	isBusy := w.isFull() || w.pending.isFull()
+	for _, in := range w.inputs {
+		if isBusy || in.isPaused || in.next >= latest.ends[in.id] {
+			in.quietSince = time.Now()
+		}
+		if time.Since(in.quietSince) < longestQuiet {
+			continue
+		}
+		next, err := w.config.passGap(w.stopping, w.client, in.topic, in.partition, in.next)
+		in.quietSince = time.Now()
+		if err == nil && next > in.next {
+			in.next, w.hasRead = next, true
+			err = w.share.Push(in.id, nil, next, w.awaitTable)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func emptied[T any](list []T) []T {

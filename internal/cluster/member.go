@@ -105,11 +105,11 @@ func (m *Member) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := defined.admit(m.config, node.Split()); err != nil {
+	s := &session{Member: m, defined: defined, admin: admin, running: node, ledger: ledger{config: m.config, admin: admin}}
+	if err := s.admit(ctx, node); err != nil {
 		return err
 	}
-	s, err := m.newSession(ctx, admin, defined, node)
-	if err != nil {
+	if err := s.open(ctx); err != nil {
 		return err
 	}
 	m.session.Store(s)

@@ -2,14 +2,10 @@ package cluster
 
 import (
 	"bytes"
-	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
 	"strconv"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -84,41 +80,10 @@ func (w *worker) findGeneration() (*generation, error) {
 
 // fetchState adds the committed records from one offset up to another.
 func (w *worker) fetchState(g *generation, from, end int64) error {
-	const longestSilence = 30 * time.Second
 	// fetchedShare is the part of a restore's progress that fetching stands for. The rest is the replay.
 	const fetchedShare = 0.9
-	reader, err := w.config.newClient(reading()...)
-	if err != nil {
-		return err
-	}
-	defer reader.close()
-	reader.readFrom(w.config.stateTopic(), w.number, from)
-	for next := from; next < end && err == nil; {
-		ctx, cancel := context.WithTimeout(w.stopping, longestSilence)
-		err = eachFetched(reader.PollFetches(ctx), func(fetched kgo.FetchTopicPartition) error {
-			for _, r := range fetched.Records {
-				if next <= r.Offset && r.Offset < end {
-					g.add(r)
-				}
-				next = max(next, r.Offset+1)
-			}
-			return nil
-		})
-		cancel()
-		if errors.Is(err, context.DeadlineExceeded) {
-			return w.explainSilence(end)
-		}
-		w.update(func() { w.progress = fetchedShare * float64(min(next, end)-from) / float64(end-from) })
-	}
-	return err
-}
-
-// explainSilence tells why the state's records do not come. Fencing has ended any transaction
-// that the coordinator knows, so one that is still open is a broker's fault, and its outcome is not ours to guess.
-func (w *worker) explainSilence(end int64) error {
-	stable, err := w.client.offsetOf(w.stopping, stableEnd, w.config.stateTopic(), w.number)
-	if err == nil && stable < end {
-		return fmt.Errorf("the broker has left a transaction hanging at offset %d, and no reader can pass it; kafka-transactions.sh find-hanging lists those", stable)
-	}
-	return cmp.Or(err, errors.New("the broker sends no records"))
+	return w.config.readRange(w.stopping, w.config.stateTopic(), w.number, from, end, func(r *kgo.Record) {
+		g.add(r)
+		w.update(func() { w.progress = fetchedShare * float64(r.Offset+1-from) / float64(end-from) })
+	})
 }

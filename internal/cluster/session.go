@@ -19,6 +19,7 @@ import (
 type session struct {
 	*Member
 	defined      *definition
+	ledger       ledger
 	admin, group *client
 	// partitions are the input's, and latest is the last survey of them.
 	partitions atomic.Pointer[map[string][]int32]
@@ -26,6 +27,8 @@ type session struct {
 	roster     atomic.Pointer[roster]
 	// published has the offsets that the group was last given.
 	published offsets
+	// blockages belongs to the goroutine that watches the topics.
+	blockages blockages
 
 	// dealing is held while tasks start or stop.
 	dealing  sync.Mutex
@@ -38,24 +41,34 @@ type session struct {
 	surveyFault, topicsFault, groupFault error
 }
 
-func (m *Member) newSession(ctx context.Context, admin *client, defined *definition, node Node) (*session, error) {
-	s := &session{Member: m, defined: defined, admin: admin, running: node, tasks: map[int32]*task{}}
-	s.roster.Store(new(roster))
-	if err := s.findPartitions(ctx); err != nil {
-		return nil, err
+// admit returns why the member may not run a node in the cluster as that now is.
+func (s *session) admit(ctx context.Context, node Node) error {
+	known, err := s.ledger.read(ctx)
+	if err != nil {
+		return err
 	}
+	return s.defined.admit(s.config, node.Split(), known)
+}
+
+func (s *session) open(ctx context.Context) error {
+	s.tasks = map[int32]*task{}
+	s.roster.Store(new(roster))
+	partitions, err := s.defined.inputPartitions(ctx, s.admin)
+	if err != nil {
+		return err
+	}
+	s.partitions.Store(&partitions)
 	if err := s.survey(ctx); err != nil {
-		return nil, err
+		return err
 	}
 	const beatsPerSession = 10
-	c := m.config
-	var err error
+	c := s.config
 	s.group, err = c.newClient(
-		kgo.ClientID(m.name), kgo.ConsumerGroup(c.Name), kgo.Balancers(kgo.CooperativeStickyBalancer()), kgo.DisableAutoCommit(),
+		kgo.ClientID(s.name), kgo.ConsumerGroup(c.Name), kgo.Balancers(kgo.CooperativeStickyBalancer()), kgo.DisableAutoCommit(),
 		kgo.SessionTimeout(c.SessionTimeout), kgo.HeartbeatInterval(min(c.SessionTimeout/beatsPerSession, time.Second)),
 		kgo.OnPartitionsAssigned(s.assigned), kgo.OnPartitionsRevoked(s.revoked), kgo.OnPartitionsLost(s.lost),
 	)
-	return s, err
+	return err
 }
 
 func (s *session) run(ctx context.Context) error {
@@ -71,7 +84,7 @@ func (s *session) run(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 		case <-s.reloaded:
-			if err := s.reload(s.latestNode()); err != nil {
+			if err := s.reload(ctx, s.latestNode()); err != nil {
 				end(err)
 			}
 		}
@@ -83,8 +96,8 @@ func (s *session) run(ctx context.Context) error {
 }
 
 // reload starts each task again from what it has committed.
-func (s *session) reload(node Node) error {
-	if err := s.defined.admit(s.config, node.Split()); err != nil {
+func (s *session) reload(ctx context.Context, node Node) error {
+	if err := s.admit(ctx, node); err != nil {
 		return err
 	}
 	s.dealing.Lock()

@@ -91,11 +91,21 @@ func TestStoredFormatsKeepOpening(t *testing.T) {
 	defined, err := parseDefinition(text)
 	require.NoError(t, err)
 	assert.Equal(t, offsets{"a": {1: 4}}, defined.Starts)
-	require.NoError(t, defined.admit(&Config{Topics: []string{"a"}}, split))
-	require.ErrorContains(t, defined.admit(&Config{Topics: []string{"a", "b"}}, split), "the cluster reads the topics a;")
-	require.ErrorContains(t, defined.admit(&Config{Topics: []string{"a"}, KeyGroups: 3}, split), "the cluster has 2")
+	require.NoError(t, defined.admit(&Config{Topics: []string{"a"}}, split, amendments{}))
+	require.ErrorContains(t, defined.admit(&Config{Topics: []string{"a", "b"}}, split, amendments{}), "the cluster reads the topics a;")
+	require.ErrorContains(t, defined.admit(&Config{Topics: []string{"a"}, KeyGroups: 3}, split, amendments{}), "the cluster has 2")
 	_, err = parseDefinition([]byte(`{"format": 2, "keyGroups": "many"}`))
 	require.ErrorContains(t, err, "a later release")
+}
+
+func TestAMemberIsHeldAgainstTheQueriesThatTheKeyGroupsNowHave(t *testing.T) {
+	first, later := splitOf(t, "SELECT d, sum(v) FROM a GROUP BY d EMIT CHANGES"), splitOf(t, "SELECT d, sum(w) FROM a GROUP BY d EMIT CHANGES")
+	defined := definition{KeyGroups: 2, Query: first.Identity()}
+	known := amendments{edits: map[int32][]byte{1: later.Identity()}}
+	require.ErrorContains(t, defined.admit(new(Config), first, known), "sum(w)")
+	require.ErrorContains(t, defined.admit(new(Config), later, known), "sum(v)")
+	known.edits[0] = later.Identity()
+	require.NoError(t, defined.admit(new(Config), later, known))
 }
 
 func TestTheLatestGenerationOutlivesAnyCompaction(t *testing.T) {

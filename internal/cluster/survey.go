@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 )
 
 const surveyInterval, topicsInterval = 200 * time.Millisecond, time.Second
 
-// survey has where each partition of the input ended, at some moment after it was asked. It never changes.
+// survey has where each partition of the input ended, at some moment after it was asked. There were no others after that moment. It never changes.
 type survey struct {
 	askedAt time.Time
 	// ends count the records of open transactions, and those behind them: they are unread input too.
@@ -36,7 +38,7 @@ func (o *outages) answer(askedAt, now time.Time) bool {
 
 func (s *session) survey(ctx context.Context) error {
 	next := &survey{askedAt: time.Now(), ends: map[partitionID]int64{}}
-	ends, err := s.admin.listOffsets(ctx, logEnd, *s.partitions.Load())
+	ends, err := s.listEnds(ctx)
 	if err != nil {
 		return err
 	}
@@ -63,20 +65,35 @@ func (s *session) keepSurveying(ctx context.Context) {
 	}
 }
 
-func (s *session) findPartitions(ctx context.Context) error {
-	partitions, err := s.defined.inputPartitions(ctx, s.admin)
-	if err == nil {
+// listEnds finds the partitions that are added, too.
+func (s *session) listEnds(ctx context.Context) (offsets, error) {
+	for {
+		listed := *s.partitions.Load()
+		ends, err := s.admin.listOffsets(ctx, logEnd, listed)
+		if err != nil {
+			return nil, err
+		}
+		found, err := s.admin.describe(ctx, s.config.Topics...)
+		if err != nil {
+			return nil, err
+		}
+		partitions := partitionsOf(found, s.config.Topics)
+		if maps.EqualFunc(partitions, listed, slices.Equal) {
+			return ends, nil
+		}
 		s.partitions.Store(&partitions)
 	}
-	return err
 }
 
-// watchTopics finds the partitions that are added. It returns once the session must end.
+// watchTopics returns once the session must end.
 func (s *session) watchTopics(ctx context.Context) error {
 	for pause(ctx, topicsInterval) {
 		err := ping(ctx, s.admin)
 		if err == nil {
-			err = s.findPartitions(ctx)
+			err = s.checkTopics(ctx)
+		}
+		if errors.As(err, new(awayError)) {
+			s.blockages = nil
 		}
 		if errors.Is(err, errRemade) {
 			return err
@@ -84,4 +101,12 @@ func (s *session) watchTopics(ctx context.Context) error {
 		s.setFault(&s.topicsFault, err)
 	}
 	return nil
+}
+
+func (s *session) checkTopics(ctx context.Context) error {
+	input, err := s.defined.inputPartitions(ctx, s.admin)
+	if err != nil {
+		return err
+	}
+	return s.findBlockage(ctx, input)
 }

@@ -3,10 +3,12 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
 
+	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/stream"
 )
 
@@ -67,6 +69,9 @@ func (t *task) run() {
 		}
 		t.update(func() { t.failure, t.holdUp, t.outbox, t.progress = err, nil, nil, 0 })
 		t.config.Note("faults after which a key group starts again from its last commit", fmt.Errorf("key group %d: %w", t.number, err))
+		if errors.Is(err, engine.ErrIncompatible) { // the others have gone over to an edit, so the member is to leave
+			signal(t.session.reloaded)
+		}
 		if time.Since(began) > time.Minute {
 			waits.Reset()
 		}

@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"fmt"
+	"maps"
+	"math"
 	"testing"
 	"time"
 
@@ -28,8 +30,7 @@ func TestOnlyUnreadInputHoldsTimeUp(t *testing.T) {
 		row := engine.Row{JSON: fmt.Appendf(nil, `{"d":"x","ts":%d}`, 1_735_689_600_000+seconds*1000)}
 		dealers[id].Push(engine.Batch{Now: now, Rows: []engine.Row{row}}, ends[id])
 	}
-	clock := timekeeper{group: group, merges: true}
-	clock.stall(now)
+	clock := newTimekeeper(group, true, nil, now)
 	pass := func(length time.Duration) {
 		for end := now.Add(length); now.Before(end); {
 			now = now.Add(surveyInterval)
@@ -53,6 +54,50 @@ func TestOnlyUnreadInputHoldsTimeUp(t *testing.T) {
 	assert.Len(t, results, 2, "time with nothing unread is")
 }
 
+func TestABacklogWaitsForNoSurveyAndLiveRowsDo(t *testing.T) {
+	const backlog, start = 100, 1_735_689_600
+	group := splitOf(t, "SELECT d, count(*) FROM a GROUP BY d, TumblingWindow('1m') WITH (TIMESTAMP = 'ts')").Start(0, 1, engine.Sink{})
+	now, ends := time.Unix(1_800_000_000, 0), map[partitionID]int64{0: backlog}
+	clock, busy := newTimekeeper(group, true, nil, now), group.NewDealer(0, engine.Sink{})
+	pass := func(surveys int) {
+		for range surveys {
+			now = now.Add(surveyInterval)
+			clock.take(&survey{askedAt: now, ends: maps.Clone(ends)}, now)
+		}
+	}
+	secondsBehind := func() int64 {
+		slowest, fastest := group.Span()
+		return (fastest - slowest) / int64(time.Second)
+	}
+	read := func(position int64) {
+		now = now.Add(surveyInterval / 10)
+		busy.Push(engine.Batch{Now: now, Rows: []engine.Row{{JSON: fmt.Appendf(nil, `{"d":"x","ts":%d}`, start+position)}}}, position)
+		clock.follow(now)
+	}
+	pass(1)
+	read(1)
+	assert.Zero(t, secondsBehind(), "no partition had been added when this row had been written")
+
+	ends[1] = 0
+	group.NewDealer(1, engine.Sink{}).Push(engine.Batch{Now: now}, 0)
+	pass(int(unevenness / surveyInterval))
+	for position := int64(2); position <= backlog; position += 14 {
+		read(position)
+		assert.Zero(t, secondsBehind(), "beside an empty partition")
+	}
+	read(backlog + 1)
+	ends[0]++
+	pass(int(unevenness/surveyInterval) - 1)
+	assert.EqualValues(t, 1, secondsBehind(), "an earlier row may yet land in the empty one")
+	pass(1)
+	assert.Zero(t, secondsBehind())
+
+	group.Presume(now, 1, math.MaxInt64)
+	read(backlog + 2)
+	slowest, _ := group.Span()
+	assert.Less(t, slowest, busy.Reached(), "or in one that has just been added")
+}
+
 func TestProducersGetTimeAfterAnOutageThatEndedTheTask(t *testing.T) {
 	var history outages
 	now := time.Unix(1_800_000_000, 0)
@@ -60,8 +105,7 @@ func TestProducersGetTimeAfterAnOutageThatEndedTheTask(t *testing.T) {
 
 	now = now.Add(time.Hour)
 	group := splitOf(t, "SELECT d, count(*) FROM a GROUP BY d, TumblingWindow('1m') WITH (TIMESTAMP = 'ts')").Start(0, 1, engine.Sink{})
-	clock := timekeeper{group: group, merges: true}
-	clock.stall(now)
+	clock := newTimekeeper(group, true, nil, now)
 	group.NewDealer(0, engine.Sink{}).Push(engine.Batch{Now: now}, 0)
 	group.NewDealer(1, engine.Sink{}).Push(engine.Batch{Now: now, Rows: []engine.Row{{JSON: []byte(`{"d":"x","ts":1799999999000}`)}}}, 1)
 	slowestAfter := func(length time.Duration) int64 {

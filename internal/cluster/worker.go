@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
@@ -44,6 +43,9 @@ type worker struct {
 	batch    []stream.Input
 
 	log stateLog
+	// declared has the results' topics that are known to be in the ledger.
+	declared         map[string]bool
+	hasDeclaredQuery bool
 	// committing hears the outcome of the commit that is under way, and is nil if there is none.
 	committing         chan error
 	openedAt, sealedAt time.Time
@@ -54,7 +56,7 @@ type worker struct {
 }
 
 func (t *task) newWorker() (*worker, error) {
-	w := &worker{task: t, inputs: map[partitionID]*input{}}
+	w := &worker{task: t, inputs: map[partitionID]*input{}, declared: map[string]bool{}}
 	var err error
 	w.client, err = t.config.newClient(append(reading(), w.producing()...)...)
 	if err != nil {
@@ -74,10 +76,8 @@ func (w *worker) close() {
 
 // open fences any other owner of the key group, which also settles the transaction that it left, and then restores.
 func (w *worker) open() error {
-	fencing, cancel := context.WithTimeout(w.stopping, transactionTimeout)
-	defer cancel()
-	if _, _, err := w.client.ProducerID(fencing); err != nil {
-		return fmt.Errorf("taking the transactional id %s: %w", w.transactionalID(), err)
+	if err := w.fence(); err != nil {
+		return err
 	}
 	last, err := w.restore()
 	if err != nil {
@@ -85,8 +85,7 @@ func (w *worker) open() error {
 	}
 	w.exchangeNext, w.sequence = last.exchangeNext, last.sequence
 	w.pending = w.newOutbox(last)
-	w.clock = timekeeper{group: w.share.Group, merges: w.node.Split().Merges(), inputs: w.inputs}
-	w.clock.stall(time.Now())
+	w.clock = newTimekeeper(w.share.Group, w.node.Split().Merges(), w.inputs, time.Now())
 	if err := w.openExchange(); err != nil {
 		return err
 	}
@@ -113,6 +112,7 @@ func (w *worker) run() (err error) {
 		case fetches := <-wanted:
 			w.clock.noticeGap(time.Now())
 			err = eachFetched(fetches, w.take)
+			w.clock.follow(time.Now())
 			w.holdBackLeaders()
 		case <-w.surveyed:
 			err = w.keepTime()
@@ -145,6 +145,9 @@ func (w *worker) poll(fetched chan<- kgo.Fetches) {
 func (w *worker) keepTime() error {
 	latest := w.session.latest.Load()
 	if err := w.openInputs(latest, nil); err != nil {
+		return err
+	}
+	if err := w.passGaps(latest); err != nil {
 		return err
 	}
 	now := time.Now()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,9 +30,14 @@ const (
 var (
 	// ErrPutOff is no fault: the client asks for the batch again.
 	ErrPutOff = errors.New("the batch is left for the next fetch")
-	// ErrBatchTooLarge stops its partition.
-	ErrBatchTooLarge = fmt.Errorf("a producer's batch is over the limit of %d MiB, and reading stops there until the group's offset is moved past it", LongestBatch>>20)
+	// ErrBatchTooLarge stops its partition. Its text is to be followed by what ends that.
+	ErrBatchTooLarge = fmt.Errorf("a producer's batch is over the limit of %d MiB, and reading stops there", LongestBatch>>20)
 )
+
+// IsTooLarge reports whether a fetch has failed for a batch that is so, packed or not.
+func IsTooLarge(err error) bool {
+	return err != nil && (errors.Is(err, ErrBatchTooLarge) || strings.Contains(err.Error(), "invalid large response size"))
+}
 
 // Unpacker bounds what a fetch comes to in memory. The client's own would unpack all of it, at up to 2 GiB a batch.
 type Unpacker struct{ spent atomic.Int64 }

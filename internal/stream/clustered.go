@@ -91,6 +91,9 @@ func (s *Share) Report() {
 	j := s.job
 	j.Lock()
 	defer j.Unlock()
+	if !j.closed && j.running == s.config && j.wanted == s.config && !j.refreshing { // a share can be older than its configuration's Install
+		j.startRefreshes()
+	}
 	j.counters.add(total.stats(), 1)
 	j.counters.add(s.reported.stats(), -1)
 	for expression, count := range total.InvalidValues {

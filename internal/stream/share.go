@@ -41,11 +41,6 @@ type Share struct {
 
 // NewShare returns one that runs a configuration of the job's. Call Start or Restore next, and Close in the end.
 func (j *Job) NewShare(c *Config, split *engine.Split) *Share {
-	j.Lock()
-	defer j.Unlock()
-	if !j.closed && j.running == c && j.wanted == c && !j.refreshing {
-		j.startRefreshes()
-	}
 	return &Share{
 		job: j, config: c, split: split, dealers: map[uint64]*engine.Dealer{}, meta: metaPicker{keys: c.Query.MetaKeys()},
 		labels: labelsOf(c.Query, false), table: LiveTableOf(c.Query),

@@ -27,6 +27,8 @@ type KafkaBroker struct {
 	HiddenAddress, AdvertisedAddress string
 
 	server *Server
+	// overrides are arguments that follow the configuration.
+	overrides []string
 }
 
 var sharedKafka struct {
@@ -57,6 +59,17 @@ func (k *KafkaBroker) WhileDown(tb testing.TB, meanwhile func()) {
 	meanwhile()
 }
 
+// WhileKilled is WhileDown with no warning to the broker. Its next start waits for its
+// former session to end, so its sessions are short from then on.
+func (k *KafkaBroker) WhileKilled(tb testing.TB, meanwhile func()) {
+	tb.Helper()
+	k.server.tb = untilStopShared{tb}
+	k.server.Stop()
+	k.overrides = []string{"--override", "broker.session.timeout.ms=3000"}
+	defer k.server.Start()
+	meanwhile()
+}
+
 // Relay carries all that a client of AdvertisedAddress says and hears. One test at a time can have it.
 func (k *KafkaBroker) Relay(tb testing.TB) *Relay {
 	tb.Helper()
@@ -76,7 +89,7 @@ func startKafka(tb testing.TB) *KafkaBroker {
 		"--add-scram", "SCRAM-SHA-256=[name=weir,password="+Password+"]",
 		"--add-scram", "SCRAM-SHA-512=[name=weir,password="+Password+"]"))
 	k.server = &Server{tb: tb, ready: "Kafka Server started", halt: os.Kill}
-	k.server.command = func() *exec.Cmd { return java(folder, "kafka.Kafka", config) }
+	k.server.command = func() *exec.Cmd { return java(folder, append([]string{"kafka.Kafka", config}, k.overrides...)...) }
 	k.server.Start()
 	return k
 }
@@ -144,10 +157,14 @@ func (k *KafkaBroker) properties(tb testing.TB, folder string) string {
 		"transaction.state.log.min.isr=1",
 		"transaction.state.log.num.partitions=1",
 
+		// A test can leave a transaction hanging, by writing to a partition that it has not added.
+		"transaction.partition.verification.enable=false",
+
 		// It is small and quick, and a busy machine does not cost it its session.
 		"num.network.threads=1",
 		"num.io.threads=4",
 		"log.cleaner.dedupe.buffer.size=2097152",
+		"log.cleaner.backoff.ms=200",
 		"group.initial.rebalance.delay.ms=0",
 		"group.min.session.timeout.ms=1000",
 		"controller.quorum.append.linger.ms=1",

@@ -2,8 +2,10 @@ package streamkafka
 
 import (
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -21,6 +23,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirsql/weir"
+	"github.com/weirsql/weir/components/metrics"
 	"github.com/weirsql/weir/internal/testchain"
 	"github.com/weirsql/weir/internal/testserver"
 	_ "github.com/weirsql/weir/tables/rest"
@@ -72,14 +75,34 @@ func (s *recordingServer) await(t *testing.T, list *[]string, count int) (lines 
 	return lines
 }
 
-// loadCluster runs a member in a stock RuleGo host. The cluster is named after its topic, and has two key groups.
-func loadCluster(t *testing.T, server, topic, nodes, connections string) (types.RuleEngine, error) {
+// loadMember runs one in a stock RuleGo host. The cluster is named after its topic, and has two key groups unless the keys say otherwise.
+func loadMember(t *testing.T, topic string, keys testchain.Keys, nodes, connections string) (types.RuleEngine, error) {
 	t.Helper()
+	all := testchain.Keys{"cluster": topic, "keyGroups": 2}
+	maps.Copy(all, keys)
+	configuration, err := json.Marshal(all)
+	require.NoError(t, err)
 	id := rand.Text()
 	t.Cleanup(func() { rulego.Del(id) })
 	return rulego.New(id, fmt.Appendf(nil, `{"ruleChain": {"id": %q, "root": true}, "metadata": {"endpoints": [{"id": "in", "type": "endpoint/streamKafka",
-		"configuration": {"server": %q, "cluster": %q, "keyGroups": 2}, "routers": [{"from": {"path": %[3]q}, "to": {"path": "%[1]s:q"}}]}],
-		"nodes": [%[4]s], "connections": [%[5]s]}}`, id, server, topic, nodes, connections))
+		"configuration": %s, "routers": [{"from": {"path": %q}, "to": {"path": "%[1]s:q"}}]}],
+		"nodes": [%[4]s], "connections": [%[5]s]}}`, id, configuration, topic, nodes, connections))
+}
+
+// startMember is loadMember on the shared broker.
+func startMember(t *testing.T, topic string, keys testchain.Keys, nodes, connections string) types.RuleEngine {
+	t.Helper()
+	all := testchain.Keys{"server": testserver.Kafka(t).Address}
+	maps.Copy(all, keys)
+	chain, err := loadMember(t, topic, all, nodes, connections)
+	require.NoError(t, err)
+	return chain
+}
+
+// isRunning reports whether a member has restored all the key groups.
+func isRunning(member types.RuleEngine) bool {
+	cluster := weir.Metrics(member)[0].Cluster
+	return cluster != nil && len(cluster.KeyGroups) > 0 && !slices.ContainsFunc(cluster.KeyGroups, func(g metrics.KeyGroup) bool { return g.Restored < 1 })
 }
 
 func writeRows(t *testing.T, kafka *testserver.KafkaBroker, topic string, partition int32, rows ...string) {
@@ -88,6 +111,20 @@ func writeRows(t *testing.T, kafka *testserver.KafkaBroker, topic string, partit
 	for _, row := range rows {
 		require.NoError(t, producer.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Partition: partition, Value: []byte(row)}).FirstErr())
 	}
+}
+
+// addPartition writes a row to it as soon as it can.
+func addPartition(t *testing.T, topic string, partition int32, row string) {
+	t.Helper()
+	kafka, request := testserver.Kafka(t), kmsg.NewPtrCreatePartitionsRequest()
+	request.Topics = []kmsg.CreatePartitionsRequestTopic{{Topic: topic, Count: partition + 1}}
+	_, err := request.RequestWith(t.Context(), kafka.Client(t))
+	require.NoError(t, err)
+	testchain.Await(t, func() bool {
+		producer := kafka.Client(t, kgo.RecordPartitioner(kgo.ManualPartitioner()))
+		defer producer.Close()
+		return producer.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Partition: partition, Value: []byte(row)}).FirstErr() == nil
+	})
 }
 
 func TestUndeliveredResultsMoveWithTheirKeyGroup(t *testing.T) {
@@ -101,8 +138,7 @@ func TestUndeliveredResultsMoveWithTheirKeyGroup(t *testing.T) {
 		{"fromId": "pass", "type": "Success", "toId": "away"}`
 	writeRows(t, kafka, topic, 0, `{"v":"one"}`, `{"v":"no"}`, `{"v":"two"}`)
 
-	first, err := loadCluster(t, kafka.Address, topic, nodes, connections)
-	require.NoError(t, err)
+	first := startMember(t, topic, nil, nodes, connections)
 	steady.await(t, &steady.taken, 2)
 	refused := away.await(t, &away.refused, 1)
 	testchain.Await(t, func() bool {
@@ -114,8 +150,7 @@ func TestUndeliveredResultsMoveWithTheirKeyGroup(t *testing.T) {
 	away.status = http.StatusOK
 	away.mu.Unlock()
 	writeRows(t, kafka, topic, 0, `{"v":"bad"}`, `{"v":"three"}`)
-	second, err := loadCluster(t, kafka.Address, topic, nodes, connections)
-	require.NoError(t, err)
+	second := startMember(t, topic, nil, nodes, connections)
 	got := away.await(t, &away.taken, 3)
 	assert.Equal(t, steady.await(t, &steady.taken, 3), got, "each once, in order, under the same ids")
 	assert.Equal(t, refused[0], got[0])
@@ -131,8 +166,7 @@ func TestAClusterReadsPartitionsThatAreAdded(t *testing.T) {
 	topic, server := kafka.NewTopic(t, 2).Name, newRecordingServer(t, http.StatusOK)
 	nodes := `{"id": "q", "type": "x/streamAggregator", "configuration": {"sql": "SELECT sum(v) AS s FROM a EMIT CHANGES"}},` + server.node("out")
 	writeRows(t, kafka, topic, 1, `{"v":1}`, `[{"v":2},{"v":4}]`)
-	chain, err := loadCluster(t, kafka.Address, topic, nodes, `{"fromId": "q", "type": "stream_event", "toId": "out"}`)
-	require.NoError(t, err)
+	chain := startMember(t, topic, nil, nodes, `{"fromId": "q", "type": "stream_event", "toId": "out"}`)
 	awaitSum := func(sum int) {
 		testchain.Await(t, func() bool {
 			lines := server.await(t, &server.taken, 0)
@@ -145,15 +179,7 @@ func TestAClusterReadsPartitionsThatAreAdded(t *testing.T) {
 	chain.OnMsgAndWait(testchain.Message(`{"v":100}`), types.WithOnEnd(func(_ types.RuleContext, _ types.RuleMsg, err error, _ string) { refusal = err }))
 	require.ErrorContains(t, refusal, "takes rows only from its Kafka topics")
 
-	request := kmsg.NewPtrCreatePartitionsRequest()
-	request.Topics = []kmsg.CreatePartitionsRequestTopic{{Topic: topic, Count: 3}}
-	_, err = request.RequestWith(t.Context(), kafka.Client(t))
-	require.NoError(t, err)
-	testchain.Await(t, func() bool {
-		producer := kafka.Client(t, kgo.RecordPartitioner(kgo.ManualPartitioner()))
-		defer producer.Close()
-		return producer.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Partition: 2, Value: []byte(`{"v":8}`)}).FirstErr() == nil
-	})
+	addPartition(t, topic, 2, `{"v":8}`)
 	awaitSum(15)
 	assert.NotContains(t, strings.Join(server.await(t, &server.taken, 1), ""), "null", "a flush gives no total of the member's own")
 	assert.Len(t, weir.Metrics(chain)[0].Cluster.KeyGroups, 2)
@@ -161,7 +187,7 @@ func TestAClusterReadsPartitionsThatAreAdded(t *testing.T) {
 
 func TestAStockHostRefusesAQueryThatCannotBeSplit(t *testing.T) {
 	node := `{"id": "q", "type": "x/streamTransform", "configuration": {"sql": "SELECT lag(v) AS l FROM a"}}`
-	_, err := loadCluster(t, testserver.FreeAddress(t), "readings", node, "")
+	_, err := loadMember(t, "readings", testchain.Keys{"server": testserver.FreeAddress(t)}, node, "")
 	require.ErrorContains(t, err, "the query cannot be split: lag(v) has no PARTITION BY")
 }
 
@@ -182,8 +208,7 @@ func TestAnOpenTransactionHoldsAClustersTimeUp(t *testing.T) {
 	require.NoError(t, producer.BeginTransaction())
 	require.NoError(t, producer.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Partition: 1, Value: []byte(reading("x", 1, start))}).FirstErr())
 	writeRows(t, kafka, topic, 0, reading("x", 2, start), reading("x", 4, start.Add(time.Minute)))
-	chain, err := loadCluster(t, kafka.Address, topic, secondlySums+server.node("out"), resultsToOut)
-	require.NoError(t, err)
+	chain := startMember(t, topic, nil, secondlySums+server.node("out"), resultsToOut)
 	testchain.Await(t, func() bool { return weir.Sources(chain)[0].Messages == 2 })
 	assert.Never(t, func() bool { return len(server.await(t, &server.taken, 0)) > 0 }, 2500*time.Millisecond, 100*time.Millisecond)
 	require.NoError(t, producer.EndTransaction(t.Context(), kgo.TryCommit))
@@ -194,8 +219,7 @@ func TestAClockThatIsAheadMakesNoRowLateWhileAKeyGroupMoves(t *testing.T) {
 	t.Parallel()
 	kafka := testserver.Kafka(t)
 	topic, server := kafka.NewTopic(t, 1).Name, newRecordingServer(t, http.StatusOK)
-	first, err := loadCluster(t, kafka.Address, topic, secondlySums+server.node("out"), resultsToOut)
-	require.NoError(t, err)
+	first := startMember(t, topic, nil, secondlySums+server.node("out"), resultsToOut)
 	producer := kafka.Client(t)
 	write := func(ahead, v int) error { // the two devices are in different key groups
 		now := time.Now()
@@ -211,8 +235,7 @@ func TestAClockThatIsAheadMakesNoRowLateWhileAKeyGroupMoves(t *testing.T) {
 	const moreThanABatch = 2000
 	require.NoError(t, write(moreThanABatch, 7))
 	<-time.After(2500 * time.Millisecond) // which makes them a backlog
-	second, err := loadCluster(t, kafka.Address, topic, secondlySums+server.node("out"), resultsToOut)
-	require.NoError(t, err)
+	second := startMember(t, topic, nil, secondlySums+server.node("out"), resultsToOut)
 	testchain.Await(t, func() bool {
 		return len(weir.Metrics(second)[0].Rejected) > 0 || strings.Contains(strings.Join(server.await(t, &server.taken, 0), ""), `"s":7`)
 	})
@@ -232,8 +255,7 @@ func TestAClusterHasTablesAndFunctionsThroughAReload(t *testing.T) {
 		"sql": "SELECT shout(r.site) AS site, max(h.version) AS version FROM a JOIN r ON a.d = r.d JOIN h ON a.d = h.d GROUP BY shout(r.site) EMIT CHANGES",
 		"functions": {"shout": {"script": "function shout(s) { return s.toUpperCase() }"}},
 		"tables": [{"name": "r", "source": "rest", "url": %q}, {"name": "h", "source": "http", "path": %[1]q, "refresh": "1s"}]}},`, tables.URL)
-	chain, err := loadCluster(t, kafka.Address, topic, node+server.node("out"), resultsToOut)
-	require.NoError(t, err)
+	chain := startMember(t, topic, nil, node+server.node("out"), resultsToOut)
 	producer := kafka.Client(t)
 	awaitRefresh := func() {
 		want := fmt.Sprintf(`"site":"NORTH","version":%d`, version.Add(1))
@@ -246,4 +268,62 @@ func TestAClusterHasTablesAndFunctionsThroughAReload(t *testing.T) {
 	require.NoError(t, chain.Reload())
 	awaitRefresh()
 	assert.Empty(t, weir.Metrics(chain)[0].Rejected)
+}
+
+func TestTheFirstRowOfANewPartitionIsNotLate(t *testing.T) {
+	t.Parallel()
+	kafka := testserver.Kafka(t)
+	topic, server, start := kafka.NewTopic(t, 1).Name, newRecordingServer(t, http.StatusOK), time.Unix(1_735_689_600, 0)
+	writeRows(t, kafka, topic, 0, reading("x", 1, start))
+	chain := startMember(t, topic, testchain.Keys{"keyGroups": 1}, secondlySums+server.node("out"), resultsToOut)
+	testchain.Await(t, func() bool { return weir.Sources(chain)[0].Messages == 1 })
+	addPartition(t, topic, 1, reading("x", 2, start))
+	writeRows(t, kafka, topic, 0, reading("x", 4, start.Add(time.Minute)))
+	assert.Contains(t, server.await(t, &server.taken, 1)[0], `"s":3`)
+}
+
+// Each client that a member makes must have the endpoint's login, or the secure listener hangs up on it.
+func TestASecureClusterStartsFromTheLatestOnlyOnce(t *testing.T) {
+	t.Parallel()
+	kafka := testserver.Kafka(t)
+	topic, results := kafka.NewTopic(t, 1).Name, kafka.NewTopic(t, 1).Name
+	keys := testchain.Keys{
+		"server": kafka.SecureAddress, "username": "weir", "password": testserver.Password,
+		"tls": true, "caFile": kafka.Certificate.File, "certFile": kafka.Certificate.File, "certKeyFile": kafka.Certificate.KeyFile,
+	}
+	login, err := json.Marshal(keys)
+	require.NoError(t, err)
+	nodes := fmt.Sprintf(`{"id": "q", "type": "x/streamAggregator", "configuration": {"sql": "SELECT sum(v) AS s FROM a GROUP BY CountingWindow(2)"}},
+		{"id": "out", "type": "x/streamToKafka", "configuration": {"topic": %q, %s}`, results, login[1:])
+	keys["start"], keys["keyGroups"] = "latest", 1
+	writeRows(t, kafka, topic, 0, `{"v":1}`)
+	first := startMember(t, topic, keys, nodes, resultsToOut)
+	testchain.Await(t, func() bool { return isRunning(first) })
+	writeRows(t, kafka, topic, 0, `{"v":2}`)
+	testchain.Await(t, func() bool { return weir.Sources(first)[0].Messages == 1 })
+	rulego.Del(first.Id())
+
+	writeRows(t, kafka, topic, 0, `{"v":4}`)
+	startMember(t, topic, keys, nodes, resultsToOut)
+	read := followCommitted(t, results)
+	testchain.Await(t, func() bool { return len(read()) > 0 })
+	assert.Contains(t, string(read()[0].Value), `"s":6`)
+}
+
+func TestAKeyGroupStopsReadingWhileItsSinkIsAway(t *testing.T) {
+	t.Parallel()
+	const count, rowBytes = 72, 500_000
+	kafka := testserver.Kafka(t)
+	topic, server := kafka.NewTopic(t, 1).Name, newRecordingServer(t, http.StatusServiceUnavailable)
+	writeRows(t, kafka, topic, 0, slices.Repeat([]string{fmt.Sprintf(`{"v":"%s"}`, strings.Repeat("x", rowBytes))}, count)...)
+	nodes := `{"id": "q", "type": "x/streamTransform", "configuration": {"sql": "SELECT v FROM a"}},` + server.node("out")
+	chain := startMember(t, topic, testchain.Keys{"keyGroups": 1}, nodes, `{"fromId": "q", "type": "Success", "toId": "out"}`)
+	testchain.Await(t, func() bool { return weir.Sources(chain)[0].Messages*rowBytes >= 8<<20 })
+	assert.Never(t, func() bool { return weir.Sources(chain)[0].Messages == count }, 1500*time.Millisecond, 100*time.Millisecond)
+	assert.Positive(t, weir.Metrics(chain)[0].Cluster.KeyGroups[0].Lag)
+
+	server.mu.Lock()
+	server.status = http.StatusOK
+	server.mu.Unlock()
+	assert.Len(t, server.await(t, &server.taken, count), count)
 }

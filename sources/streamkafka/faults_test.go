@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/weirsql/weir"
 	"github.com/weirsql/weir/components/metrics"
 	"github.com/weirsql/weir/internal/kafkaclient"
 	"github.com/weirsql/weir/internal/testchain"
@@ -105,13 +106,19 @@ func TestRecordsDeletedUnreadAreLogged(t *testing.T) {
 
 func TestABatchOverTheLimitShows(t *testing.T) {
 	t.Parallel()
-	for codec, size := range map[kgo.CompressionCodec]int{kgo.ZstdCompression(): kafkaclient.LongestBatch, kgo.NoCompression(): longestResponse} {
+	for codec, size := range map[kgo.CompressionCodec]int{kgo.ZstdCompression(): kafkaclient.LongestBatch, kgo.NoCompression(): longestResponse + 2<<20} {
 		k := startCluster(t).with(kgo.ProducerBatchCompression(codec))
 		k.produce(0, strings.Repeat("x", size))
 		c := sourcetest.Start(t, k.reading(nil))
-		c.AwaitSource(faulty("batch is over the limit"))
+		member := startMember(t, k.topic.Name, nil, `{"id": "q", "type": "x/streamTransform", "configuration": {"sql": "SELECT v FROM a"}}`, "")
+		c.AwaitSource(faulty("batch is over the limit of 20 MiB, and reading stops there until the group's offset"))
 		c.Close()
 		assert.Equal(t, [2]int64{-1, -1}, k.committed())
+
+		awaitFault(t, member, "batch is over the limit of 20 MiB, and reading stops there until kafka-delete-records.sh")
+		k.produce(0, `{"v":1}`)
+		k.ask(&kmsg.DeleteRecordsRequest{Topics: []kmsg.DeleteRecordsRequestTopic{{Topic: k.topic.Name, Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Offset: 1}}}}})
+		testchain.Await(t, func() bool { return weir.Sources(member)[0].Messages == 1 })
 	}
 }
 

@@ -112,10 +112,12 @@ func (h *health) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ n
 	}
 }
 
+var errBatchTooLarge = fmt.Errorf("%w until the group's offset is moved past it", kafkaclient.ErrBatchTooLarge)
+
 // OnBrokerRead sees a response that is too large, which the client would ask for again for ever.
 func (h *health) OnBrokerRead(broker kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, err error) {
-	if err != nil && key == kmsg.Fetch.Int16() && strings.Contains(err.Error(), "invalid large response size") {
-		h.complain(fmt.Errorf("broker %d: %w", broker.NodeID, kafkaclient.ErrBatchTooLarge))
+	if key == kmsg.Fetch.Int16() && kafkaclient.IsTooLarge(err) {
+		h.complain(fmt.Errorf("broker %d: %w", broker.NodeID, errBatchTooLarge))
 	}
 }
 

@@ -148,6 +148,9 @@ func (m *member) poll(ctx context.Context) (err error) {
 		case errors.Is(cause, kerr.UnknownTopicID): // which only a new client gets over
 			err = fmt.Errorf("topic %s: %w", topic, cause)
 		case errors.Is(cause, kafkaclient.ErrPutOff):
+		case errors.Is(cause, kafkaclient.ErrBatchTooLarge):
+			m.complain(topic, index, errBatchTooLarge)
+			hasFault = true
 		case topic != "" || !errors.Is(cause, waiting.Err()):
 			m.complain(topic, index, cause)
 			hasFault = true

@@ -50,6 +50,8 @@ type Env struct {
 	Keyer  state.Keyer
 	// Scripts holds the instance of a script that each call runs.
 	Scripts map[Site]func(args []any) (any, error)
+	// Tape is nil unless the answers of tables and users' functions are being recorded or replayed.
+	Tape *Tape
 	// Watchdog is nil unless the query is being tried.
 	Watchdog Watchdog
 

@@ -28,6 +28,8 @@ type lane struct {
 	id uint64
 	// position is the last that the partition has announced, or -1, and reached the time that it is taken to have come to.
 	position, reached int64
+	// announced is the time that came with position. It is not stored.
+	announced int64
 	// queue holds each row after its partition's time, with its length before both. Those before head have gone.
 	queue []byte
 	head  int
@@ -45,7 +47,7 @@ func (m *Merge) lane(id uint64) *lane {
 		m.last = m.byID[id]
 	}
 	if m.last == nil {
-		m.last = &lane{id: id, position: -1, reached: flow.Dawn}
+		m.last = &lane{id: id, position: -1, reached: flow.Dawn, announced: flow.Dawn}
 		m.byID[id], m.lanes = m.last, append(m.lanes, m.last)
 	}
 	return m.last
@@ -70,7 +72,7 @@ func (m *Merge) Note(content []byte) {
 	for i := range m.Times {
 		var t int64
 		t, content = state.NextInt(content)
-		m.Times[i], l.reached = max(m.Times[i], t), max(l.reached, t)
+		m.Times[i], l.reached, l.announced = max(m.Times[i], t), max(l.reached, t), max(l.announced, t)
 	}
 }
 
@@ -80,10 +82,18 @@ func (m *Merge) Presume(partition uint64, t int64) {
 	l.reached = max(l.reached, t)
 }
 
-// Progress returns the position that a partition has announced, or -1, and the time that it has reached.
-func (m *Merge) Progress(partition uint64) (position, reached int64) {
+// Reached returns the time that a partition is taken to have come to.
+func (m *Merge) Reached(partition uint64) int64 {
 	if l := m.byID[partition]; l != nil {
-		return l.position, l.reached
+		return l.reached
+	}
+	return flow.Dawn
+}
+
+// Announced returns the last position that a partition has announced, or -1, and a time that it had reached by there.
+func (m *Merge) Announced(partition uint64) (position, reached int64) {
+	if l := m.byID[partition]; l != nil {
+		return l.position, l.announced
 	}
 	return -1, flow.Dawn
 }

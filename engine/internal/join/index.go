@@ -2,6 +2,7 @@ package join
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"math/bits"
 	"sync/atomic"
@@ -79,6 +80,9 @@ func (x *Index) Tally() *census.Tally { return &x.current.Load().tally }
 func NewIndexed(ctx *flow.Context, next flow.Operator, x *Index) flow.Operator {
 	t := newTableJoin(ctx, next, x.Pairing)
 	t.find = func() *flow.Rejection {
+		if ctx.Env.Tape != nil {
+			return t.findTaped(x)
+		}
 		table, hash := x.current.Load(), state.Hash(t.row.key)
 		for n := *table.bucket(hash); n > 0; n = table.links[n-1].next {
 			if table.links[n-1].hash == hash {
@@ -97,4 +101,29 @@ func NewIndexed(ctx *flow.Context, next flow.Operator, x *Index) flow.Operator {
 			n--
 		}
 	})
+}
+
+// findTaped is an Index's find by way of the tape. The answer is unkeyed, and then each row of the key's hash after its number.
+func (t *tableJoin) findTaped(x *Index) *flow.Rejection {
+	answer, _ := t.ctx.Env.Tape.Ask(x.Name, t.row.key, func(dst []byte) []byte {
+		table, hash := x.current.Load(), state.Hash(t.row.key)
+		dst = eval.AppendError(dst, table.unkeyed)
+		for n := *table.bucket(hash); n > 0; n = table.links[n-1].next {
+			if table.links[n-1].hash == hash {
+				dst = state.AppendBytes(binary.AppendVarint(dst, int64(n)), table.rows.At(int(n-1)))
+			}
+		}
+		return dst
+	})
+	rows, unkeyed := eval.CutError(answer)
+	for len(rows) > 0 {
+		var row []byte
+		t.offered, rows = state.NextInt(rows)
+		row, rows = state.NextBytes(rows)
+		t.offer(row)
+	}
+	if t.matched {
+		return nil
+	}
+	return flow.Reject(flow.Function, unkeyed)
 }

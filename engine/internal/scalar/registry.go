@@ -172,7 +172,11 @@ func Bind(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func) eval
 			syntax.RefuseWithHint(call.Span, "write the expression in SQL", "%s reads an input row, and a window's result has none", call.Name)
 		}
 	}
-	return eval.Apply(bindArguments(), adapter.usage != takesNull, adapter.run)
+	run := adapter.run
+	if isUsers {
+		run = eval.Taped(name, run)
+	}
+	return eval.Apply(bindArguments(), adapter.usage != takesNull, run)
 }
 
 // CheckCall refuses a call that has the wrong number of arguments, or a part that only aggregates take.

@@ -42,7 +42,7 @@ type scriptInstance = func(args []any) (any, error)
 func bindScript(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func) eval.Func {
 	checkScalar(call)
 	script, at := call.Script, eval.SiteOf(call)
-	return eval.Apply(bindRowArguments(call, binder, wholeRow), false, func(env *eval.Env, args []value.Value) value.Value {
+	return eval.Apply(bindRowArguments(call, binder, wholeRow), false, eval.Taped(script.Name, func(env *eval.Env, args []value.Value) value.Value {
 		native := make([]any, len(args))
 		for i, arg := range args {
 			native[i] = jsonrow.ToGo(arg, &env.Arena)
@@ -60,7 +60,7 @@ func bindScript(call *syntax.Call, binder eval.Binder, wholeRow func() eval.Func
 			return err
 		})
 		return Result(env, script.Name, result, err)
-	})
+	}))
 }
 
 func startScript(env *eval.Env, script *syntax.Script, at eval.Site) (scriptInstance, error) {
