@@ -3,6 +3,7 @@ package streamdecode
 import (
 	"errors"
 	"maps"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -33,10 +34,11 @@ func (n *node) TakeBatch(messages []stream.Message, sender rulehost.Sender) (tak
 	}()
 	step := stream.StepOf(n.place.ID)
 	for size := 0; taken < len(messages) && size < mostDecodedBytes; taken++ {
-		m := messages[taken]
-		m.Position, m.Outlet, m.Cause, m.Rows = m.Position.Via(step), stream.Transformed, nil, 0
-		m.ChangesOf = nil
-		answers = n.appendAnswers(answers, m)
+		answers = append(answers, messages[taken])
+		m := &answers[len(answers)-1]
+		m.Position.Origin = m.Position.Origin.Via(step)
+		m.Cause, m.Rows, m.ChangesOf = nil, 0, nil
+		answers = n.decodeLast(answers)
 		size += len(answers[len(answers)-1].Data)
 	}
 	if err := n.stages.sparkplug.save(); err != nil {
@@ -62,30 +64,34 @@ func (n *node) CheckCluster() error {
 
 // Decode implements [rulehost.Decoder].
 func (n *node) Decode(answers []stream.Message, m stream.Message) []stream.Message {
-	m.Outlet = stream.Transformed
-	return n.appendAnswers(answers, m)
+	return n.decodeLast(append(answers, m))
 }
 
-// appendAnswers does for a message of a batch what OnMsgInTurn does for one that comes alone.
-func (n *node) appendAnswers(answers []stream.Message, m stream.Message) []stream.Message {
+// decodeLast puts its answers in the place of the last message. It does for a batch what OnMsgInTurn does for a message that comes alone.
+func (n *node) decodeLast(answers []stream.Message) []stream.Message {
+	last := len(answers) - 1
+	m := &answers[last]
+	m.Outlet = stream.Transformed
 	if n.flushOn != "" && m.Type == n.flushOn {
-		m.Outlet, m.Metadata = stream.Transformed, annotated(m.Metadata, nil, nil)
-		return append(answers, m)
+		m.Metadata = annotated(m.Metadata, nil, nil)
+		return answers
 	}
-	r, refused := n.decodeInput(&m)
+	r, refused := n.decodeInput(m)
 	if refused != nil {
-		return append(answers, refused.answer(m))
+		*m = refused.answer(*m)
+		return answers
 	}
 	if r.rejected != nil {
-		rows := m
+		rows := *m
 		rows.Data, rows.DataType, rows.Position = r.rejectedRows, "", m.Position.Via(rejectedRowsStep)
-		answers = append(answers, r.rejected.answer(rows))
+		answers = slices.Insert(answers, last, r.rejected.answer(rows))
+		m = &answers[last+1]
 	}
 	m.Data, m.DataType, m.Metadata = r.rows, "", annotated(m.Metadata, r.metadata, r.rejected)
 	if _, replaced := r.metadata[stream.KeyTopic]; replaced {
 		m.Topic = ""
 	}
-	return append(answers, m)
+	return answers
 }
 
 func (n *node) decodeInput(m *stream.Message) (result, *rejection) {

@@ -17,7 +17,7 @@ import (
 type formatMaker func(*config, *ledger) (formats.Func, error)
 
 var formatsByName = map[string]formatMaker{
-	"json":        fixed(formats.JSON),
+	"json":        jsonFormat,
 	"csv":         delimitedFormat,
 	"delimited":   delimitedFormat,
 	"split":       splitFormat,
@@ -46,6 +46,8 @@ func choose[T any](key, value string, choices map[string]T) (T, error) {
 func fixed(decode formats.Func) formatMaker {
 	return func(*config, *ledger) (formats.Func, error) { return decode, nil }
 }
+
+func jsonFormat(*config, *ledger) (formats.Func, error) { return formats.UsualJSON(), nil }
 
 func delimitedFormat(c *config, l *ledger) (_ formats.Func, err error) {
 	hasHeader := c.HeaderLine != 0 || c.Format == "csv" && len(c.Fields) == 0

@@ -3,6 +3,7 @@ package streamdecode
 import (
 	"maps"
 	"sync"
+	"sync/atomic"
 
 	"github.com/rulego/rulego/api/types"
 
@@ -35,6 +36,8 @@ var stageNames = [stageCount]string{"input", "rate_limit", "decompress", "format
 type tallies struct {
 	mu     sync.Mutex
 	stages [stageCount]metrics.Stage
+	// passed are further messages that have come to each stage and gone on. They need no lock.
+	passed [stageCount]atomic.Int64
 }
 
 // tally is a change to a stage's counts.
@@ -50,12 +53,14 @@ func (t *tallies) count(at stage, change tally) {
 	s.Held += int64(change.held)
 }
 
-func (t *tallies) pass(at stage) { t.count(at, tally{out: 1}) }
+func (t *tallies) pass(at stage) { t.passed[at].Add(1) }
 
 func (t *tallies) read(at stage) metrics.Stage {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	s := t.stages[at]
+	s, passed := t.stages[at], t.passed[at].Load()
+	s.In += passed
+	s.Out += passed
 	s.Name, s.Rejected = stageNames[at], maps.Clone(s.Rejected)
 	return s
 }

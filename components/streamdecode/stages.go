@@ -62,8 +62,8 @@ func (s *stages) run(content []byte) (result, *rejection) { return s.runAs(s.for
 
 func (s *stages) runAs(format formats.Func, content []byte) (result, *rejection) {
 	decoded, refused := s.decodeAs(format, content)
-	if refused != nil {
-		return result{}, refused
+	if refused != nil || s.schema == nil {
+		return decoded, refused
 	}
 	return s.conform(decoded)
 }

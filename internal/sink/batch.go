@@ -127,12 +127,17 @@ func (b *Batch) Identify() (id string, digest Digest) {
 var errNoObject = errors.New("a row must be a JSON object")
 
 // add appends a message's rows. What is not JSON becomes one row, which is refused.
-func (b *Batch) add(m *Message) {
+func (b *Batch) add(m *Message, usual *engine.Recognizer) {
+	if usual.Knows(m.Data) {
+		b.addRow(m.Data, m)
+		return
+	}
 	data, err := engine.NormalizeJSON(m.Data)
 	if err != nil {
 		b.Rows = append(b.Rows, Row{JSON: m.Data, original: m.Data, Message: m, Refusal: err})
 		return
 	}
+	usual.Learn(data)
 	data = data[rawjson.SkipSpace(data, 0):]
 	m.IsArray = data[0] == '['
 	if !m.IsArray {
@@ -198,7 +203,7 @@ func (r *Row) InArray() bool { return r.Item != nil && r.Item.IsArray }
 func BatchOf(m *stream.Message) *Batch {
 	b := new(Batch)
 	message := &Message{Message: m}
-	b.add(message)
+	b.add(message, new(engine.Recognizer))
 	message.rows = len(b.Rows)
 	return b
 }

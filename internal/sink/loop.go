@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/stream"
 )
 
@@ -29,10 +30,11 @@ type loop struct {
 	// step is the sink's own on a message's way. It keeps apart the receipts of two sinks that write to one place.
 	step stream.Step
 
-	turn     sync.Mutex
-	receipts receipts
-	batch    Batch
-	messages []Message
+	turn      sync.Mutex
+	receipts  receipts
+	batch     Batch
+	messages  []Message
+	usualRows engine.Recognizer
 	// buried counts the rows of each message that became dead letters in an attempt which has not succeeded.
 	buried map[Digest]int
 	// doublings of the timeout follow attempts that ran out of time.
@@ -176,7 +178,7 @@ func (l *loop) gather(ctx context.Context, r *request) (taken int, _ error) {
 		l.messages = append(l.messages, r.message(taken, l.step))
 		m := &l.messages[taken]
 		rows := len(l.batch.Rows)
-		l.batch.add(m)
+		l.batch.add(m, &l.usualRows)
 		m.rows = len(l.batch.Rows) - rows
 		if m.rows == 0 {
 			continue
@@ -187,7 +189,7 @@ func (l *loop) gather(ctx context.Context, r *request) (taken int, _ error) {
 		}
 		if !isNew {
 			m.IsRepeat = true
-			l.batch.Rows = l.batch.Rows[:rows]
+			l.batch.Rows = slices.Delete(l.batch.Rows, rows, len(l.batch.Rows))
 		}
 		l.changes.read(m, l.batch.Rows[rows:])
 		size += len(m.Data)
@@ -197,7 +199,7 @@ func (l *loop) gather(ctx context.Context, r *request) (taken int, _ error) {
 
 func (l *loop) finish(written bool) {
 	clear(l.messages)
-	clear(l.batch.Rows[:cap(l.batch.Rows)])
+	clear(l.batch.Rows)
 	l.messages, l.batch = l.messages[:0], Batch{Rows: l.batch.Rows[:0], Receipts: l.batch.Receipts[:0]}
 	if cap(l.batch.Rows) > mostKeptRows {
 		l.batch.Rows = nil

@@ -118,13 +118,13 @@ func (t *Template) Expand(row *Row, escape func(index int, text string) string) 
 // PercentEncode writes control characters, % and the bytes of special as %XX. So it does a first byte that is one of leading.
 func PercentEncode(text, special, leading string) string {
 	var encoded strings.Builder
+	done := 0
 	for i := range len(text) {
 		b := text[i]
 		if b < ' ' || b == 0x7F || b == '%' || strings.IndexByte(special, b) >= 0 || i == 0 && strings.IndexByte(leading, b) >= 0 {
-			fmt.Fprintf(&encoded, "%%%02X", b)
-		} else {
-			encoded.WriteByte(b)
+			fmt.Fprintf(&encoded, "%s%%%02X", text[done:i], b)
+			done = i + 1
 		}
 	}
-	return encoded.String()
+	return encoded.String() + text[done:]
 }

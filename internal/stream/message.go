@@ -123,12 +123,15 @@ func (m *Message) transfer(c *codec.Codec, stores func(key string) bool) {
 	codec.Text(c, 27, &m.Data)
 	if c.Decoding {
 		codec.Pairs(c, 28, &m.Metadata, stores)
-	} else {
+	} else if len(m.Metadata) > 0 {
 		metadata := withoutSecrets(m.Metadata)
 		codec.Pairs(c, 28, &metadata, stores)
 	}
 	codec.Text(c, 40, &m.Topic)
 	codec.Text(c, 41, &m.DataType)
+	if !c.Decoding && !m.hasProvenance() {
+		return
+	}
 	codec.Text(c, 42, &m.ID.Epoch)
 	codec.Integer(c, 43, &m.ID.Sequence)
 	codec.Integer(c, 44, &m.Outlet)
@@ -136,6 +139,11 @@ func (m *Message) transfer(c *codec.Codec, stores func(key string) bool) {
 	codec.Integer(c, 46, &m.Rows)
 	transferAddresses(c, 47, &m.Callers)
 	transferLiveTable(c, 70, &m.ChangesOf)
+}
+
+// hasProvenance is false if all that a stage says of its answer is blank, as in the inputs that a log holds.
+func (m *Message) hasProvenance() bool {
+	return m.ID != (ResultID{}) || m.Outlet != NoOutlet || m.Cause != nil || m.Rows != 0 || len(m.Callers) > 0 || m.ChangesOf != nil
 }
 
 // errorKeys are those of the metadata in which a node that has failed puts its error.

@@ -129,6 +129,11 @@ func (e *Encoder) Split(batch *sink.Batch, most int, destination func(*sink.Row)
 // SplitWith is Split for bodies that have values beside them, such as headers. Rows share a body only if they have the same.
 func (e *Encoder) SplitWith(batch *sink.Batch, most int, destination func(*sink.Row) (string, error), valuesOf func(*sink.Row) ([]string, error)) (parts []Part) {
 	open := map[string]int{}
+	// firsts has the first row of each part, so that a part of one row allocates nothing.
+	firsts := make([]*sink.Row, 0, len(batch.Rows))
+	if e.each == sink.EachRow && !e.Gathers {
+		parts = make([]Part, 0, len(batch.Rows))
+	}
 	for row := range batch.Accepted {
 		to, err := destination(row)
 		var values []string
@@ -139,14 +144,23 @@ func (e *Encoder) SplitWith(batch *sink.Batch, most int, destination func(*sink.
 			row.Refusal = err
 			continue
 		}
-		at, isOpen := open[to]
-		if !isOpen || !slices.Equal(parts[at].Values, values) || !e.takes(parts[at].Rows, row, most) {
-			at, open[to] = len(parts), len(parts)
-			parts = append(parts, Part{To: to, Values: values})
+		if e.mayShare(row) {
+			at, isOpen := open[to]
+			if isOpen && slices.Equal(parts[at].Values, values) && e.takes(parts[at].Rows, row, most) {
+				parts[at].Rows = append(parts[at].Rows, row)
+				continue
+			}
+			open[to] = len(parts)
 		}
-		parts[at].Rows = append(parts[at].Rows, row)
+		firsts = append(firsts, row)
+		parts = append(parts, Part{To: to, Values: values, Rows: slices.Clip(firsts[len(firsts)-1:])})
 	}
 	return parts
+}
+
+// mayShare is false for a row that has a part to itself, whatever the others.
+func (e *Encoder) mayShare(row *sink.Row) bool {
+	return e.Gathers || e.each == sink.EachResult || row.Item != nil
 }
 
 // takes reports whether a part with these rows can have one more.

@@ -1,9 +1,12 @@
 package formats
 
 import (
+	"bytes"
 	"fmt"
+	"sync"
 
 	"github.com/weirsql/weir/components/streamdecode/internal/payload"
+	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/rawjson"
 )
 
@@ -24,6 +27,27 @@ func JSON(content []byte) (Decoded, error) {
 		err = fmt.Errorf("%w; the format value reads a bare number, boolean or word", err)
 	}
 	return decoded, err
+}
+
+// UsualJSON returns JSON for one sender's payloads, which it checks faster where they are alike.
+func UsualJSON() Func {
+	recognizers := sync.Pool{New: func() any { return new(engine.Recognizer) }}
+	return func(content []byte) (Decoded, error) {
+		usual := recognizers.Get().(*engine.Recognizer)
+		defer recognizers.Put(usual)
+		row := content
+		if !bytes.HasSuffix(row, []byte("}")) {
+			row = bytes.TrimRight(row, " \t\r\n")
+		}
+		if usual.Knows(row) {
+			return Decoded{Rows: row}, nil
+		}
+		decoded, err := JSON(content)
+		if err == nil {
+			usual.Learn(decoded.Rows)
+		}
+		return decoded, err
+	}
 }
 
 func jsonLines(rest []byte) (payload.Value, error) {
