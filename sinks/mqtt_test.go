@@ -1,13 +1,16 @@
 package sinks
 
 import (
+	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	paho "github.com/eclipse/paho.mqtt.golang"
+	"github.com/eclipse/paho.mqtt.golang/packets"
 	"github.com/rulego/rulego/api/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -101,4 +104,56 @@ func TestARowThatTheBrokerHangsUpAtSpoilsNoOther(t *testing.T) {
 	letters := deadLetters(t, c)
 	require.Len(t, letters, 1)
 	assert.Contains(t, letters[0], "["+large+"] the broker closes")
+}
+
+// scriptedBroker takes one connection after another. For each it reads so many publishes of QoS 1,
+// acknowledges those at some indexes in that order, and hangs up. It returns its address, and gives the payloads of each connection.
+func scriptedBroker(t *testing.T, reads []int, acknowledges [][]int) (string, <-chan []string) {
+	t.Helper()
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	heard := make(chan []string, len(reads))
+	serve := func(conn net.Conn, count int, indexes []int) (payloads []string) {
+		defer conn.Close()
+		_, err := packets.ReadPacket(conn)
+		assert.NoError(t, errors.Join(err, packets.NewControlPacket(packets.Connack).Write(conn)))
+		var ids []uint16
+		for range count {
+			packet, err := packets.ReadPacket(conn)
+			if !assert.NoError(t, err) {
+				return payloads
+			}
+			publish := packet.(*packets.PublishPacket)
+			ids, payloads = append(ids, publish.MessageID), append(payloads, string(publish.Payload))
+		}
+		for _, index := range indexes {
+			answer := packets.NewControlPacket(packets.Puback).(*packets.PubackPacket)
+			answer.MessageID = ids[index]
+			assert.NoError(t, answer.Write(conn))
+		}
+		return payloads
+	}
+	go func() {
+		for i := range reads {
+			if conn, err := listener.Accept(); err == nil {
+				heard <- serve(conn, reads[i], acknowledges[i])
+			}
+		}
+	}()
+	return listener.Addr().String(), heard
+}
+
+func TestPublishesGoAgainFromTheFirstThatWasNotAcknowledged(t *testing.T) {
+	broker, heard := scriptedBroker(t, []int{4, 1, 1}, [][]int{{1, 3, 1, 0}, {0}, {0}})
+	c := testchain.Start(t, toMqtt(keys{"server": broker, "topic": "t", "template": "{{.id}}"}))
+	require.Equal(t, types.Success, c.Send(`[{"id":0},{"id":1},{"id":2},{"id":3}]`).Relation)
+	assert.Equal(t, [][]string{{"0", "1", "2", "3"}, {"2"}, {"3"}}, [][]string{<-heard, <-heard, <-heard})
+}
+
+func TestABrokersRefusalOfTheLoginIsTheCauseOfTheOutage(t *testing.T) {
+	broker := testserver.MosquittoWith(t, "allow_anonymous false")
+	c := testchain.Start(t, passing, toMqtt(keys{"server": broker.Address, "topic": "t", "protocolVersion": "3.1"}))
+	c.Send(`{"id":0}`)
+	c.AwaitLog("not Authorized")
 }

@@ -4,16 +4,32 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"net"
 	"net/url"
+	"strings"
 	"time"
 
 	paho "github.com/eclipse/paho.mqtt.golang"
 )
 
+// The levels of the protocol.
+const (
+	version31  = 3
+	version311 = 4
+	version5   = 5
+)
+
+const (
+	keepAliveSeconds = 30
+	// closePatience is how long a broker may take to hear of the end.
+	closePatience = 100 * time.Millisecond
+)
+
 // client is one connection to a broker. It neither reconnects nor sends anything again. The batch comes again, which keeps its order.
 type client interface {
-	// publish returns the function that waits for the broker's acknowledgement.
-	publish(ctx context.Context, p *packet) (await func() error)
+	// publish sends packets of one QoS, and waits for their acknowledgements. It returns how many, from the first, have had one.
+	// An error is the fate of the next. After any but a reasonError, the client can only be closed.
+	publish(ctx context.Context, round []packet) (done int, _ error)
 	isOpen() bool
 	close()
 }
@@ -29,8 +45,7 @@ type packet struct {
 
 // access says how to connect.
 type access struct {
-	server *url.URL
-	// version is the protocol's level: 3 for MQTT 3.1, 4 for 3.1.1, or 5.
+	server                 *url.URL
 	version                uint
 	id, username, password string
 	timeout                time.Duration
@@ -57,56 +72,16 @@ func (a *access) connect(ctx context.Context) (client, error) {
 	return connected, nil
 }
 
-// client3 speaks MQTT 3.1 and 3.1.1.
-type client3 struct {
-	paho.Client
-	// lost is closed when the connection breaks.
-	lost chan struct{}
-}
-
-func connect3(ctx context.Context, a *access, encryption *tls.Config) (client, error) {
-	c := &client3{lost: make(chan struct{})}
-	c.Client = paho.NewClient(paho.NewClientOptions().AddBroker(a.server.String()).SetTLSConfig(encryption).SetProtocolVersion(a.version).
-		SetClientID(a.id).SetUsername(a.username).SetPassword(a.password).SetCleanSession(true).
-		SetAutoReconnect(false).SetConnectTimeout(a.timeout).SetWriteTimeout(a.timeout).
-		SetConnectionLostHandler(func(paho.Client, error) { close(c.lost) }))
-	connected := c.Connect()
-	select {
-	case <-connected.Done():
-		return c, connected.Error()
-	case <-ctx.Done():
-		go func() {
-			connected.Wait()
-			c.Disconnect(0)
-		}()
-		return nil, ctx.Err()
+func dial(ctx context.Context, a *access, encryption *tls.Config) (net.Conn, error) {
+	switch {
+	case strings.HasPrefix(a.server.Scheme, "ws"):
+		return paho.NewWebsocket(a.server.String(), encryption, a.timeout, nil, nil)
+	case encryption != nil:
+		return (&tls.Dialer{Config: encryption}).DialContext(ctx, "tcp", a.server.Host)
 	}
-}
-
-func (c *client3) publish(ctx context.Context, p *packet) func() error {
-	published := c.Publish(p.topic, p.qos, p.retain, p.payload)
-	return func() error {
-		select {
-		case <-published.Done():
-			if published.Error() == nil {
-				return nil
-			}
-			return fmt.Errorf("%w: %w", errHungUp, published.Error())
-		case <-c.lost:
-			return errHungUp
-		case <-ctx.Done():
-			return unacknowledged(ctx)
-		}
-	}
+	return new(net.Dialer).DialContext(ctx, "tcp", a.server.Host)
 }
 
 func unacknowledged(ctx context.Context) error {
 	return fmt.Errorf("the broker has not acknowledged a message: %w", ctx.Err())
-}
-
-func (c *client3) isOpen() bool { return c.IsConnectionOpen() }
-
-func (c *client3) close() {
-	const patience = 100 // in milliseconds
-	c.Disconnect(patience)
 }

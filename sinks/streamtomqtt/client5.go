@@ -6,15 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"strings"
 	"time"
 
 	"github.com/eclipse/paho.golang/packets"
 	"github.com/eclipse/paho.golang/paho"
-	paho3 "github.com/eclipse/paho.mqtt.golang"
 )
-
-const version5 = 5
 
 // client5 speaks MQTT 5. It waits for each acknowledgement before the next publish, since Paho keeps their order in no other way.
 type client5 struct {
@@ -22,8 +18,6 @@ type client5 struct {
 	conn net.Conn
 	// life ends with the connection.
 	life context.Context
-	// failure is that of the first publish which has failed. None is sent after it.
-	failure error
 }
 
 // reasonError is a broker's refusal of one publish.
@@ -33,16 +27,6 @@ func (e reasonError) Error() string {
 	return "the broker refuses the message: " + (&packets.Puback{ReasonCode: e.code}).Reason()
 }
 
-func dial(ctx context.Context, a *access, encryption *tls.Config) (net.Conn, error) {
-	switch {
-	case strings.HasPrefix(a.server.Scheme, "ws"):
-		return paho3.NewWebsocket(a.server.String(), encryption, a.timeout, nil, nil)
-	case encryption != nil:
-		return (&tls.Dialer{Config: encryption}).DialContext(ctx, "tcp", a.server.Host)
-	}
-	return new(net.Dialer).DialContext(ctx, "tcp", a.server.Host)
-}
-
 func connect5(ctx context.Context, a *access, encryption *tls.Config) (client, error) {
 	conn, err := dial(ctx, a, encryption)
 	if err != nil {
@@ -50,7 +34,6 @@ func connect5(ctx context.Context, a *access, encryption *tls.Config) (client, e
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })() // which ends a write that is stuck
 	c := &client5{conn: conn, Client: paho.NewClient(paho.ClientConfig{Conn: packets.NewThreadSafeConn(conn), PacketTimeout: a.timeout})}
-	const keepAliveSeconds = 30
 	answer, err := c.Connect(ctx, &paho.Connect{
 		ClientID: a.id, CleanStart: true, KeepAlive: keepAliveSeconds,
 		Username: a.username, UsernameFlag: a.username != "", Password: []byte(a.password), PasswordFlag: a.password != "",
@@ -71,15 +54,13 @@ func connect5(ctx context.Context, a *access, encryption *tls.Config) (client, e
 	return c, nil
 }
 
-func (c *client5) publish(ctx context.Context, p *packet) func() error {
-	err := c.failure
-	if err == nil {
-		err = c.send(ctx, p)
+func (c *client5) publish(ctx context.Context, round []packet) (done int, _ error) {
+	for ; done < len(round); done++ {
+		if err := c.send(ctx, &round[done]); err != nil {
+			return done, err
+		}
 	}
-	if !errors.As(err, new(reasonError)) {
-		c.failure = err
-	}
-	return func() error { return err }
+	return done, nil
 }
 
 func (c *client5) send(ctx context.Context, p *packet) error {
@@ -105,10 +86,9 @@ func (c *client5) send(ctx context.Context, p *packet) error {
 	return fmt.Errorf("%w: %w", errHungUp, err)
 }
 
-func (c *client5) isOpen() bool { return c.life.Err() == nil && c.failure == nil }
+func (c *client5) isOpen() bool { return c.life.Err() == nil }
 
 func (c *client5) close() {
-	const patience = 100 * time.Millisecond
-	_ = c.conn.SetDeadline(time.Now().Add(patience))
+	_ = c.conn.SetDeadline(time.Now().Add(closePatience))
 	_ = c.Disconnect(new(paho.Disconnect)) // which closes the connection in any case
 }

@@ -68,7 +68,7 @@ func prepare(c config, host sink.Host) (_ sink.Writer, err error) {
 	if err != nil {
 		return nil, err
 	}
-	version := map[string]uint{"3.1": 3, "3.1.1": 4, "5": version5}[c.ProtocolVersion]
+	version := map[string]uint{"3.1": version31, "3.1.1": version311, "5": version5}[c.ProtocolVersion]
 	if version == 0 {
 		return nil, fmt.Errorf("protocolVersion is %q, and must be 3.1, 3.1.1 or 5", c.ProtocolVersion)
 	}

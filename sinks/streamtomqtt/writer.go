@@ -17,8 +17,12 @@ import (
 	"github.com/weirsql/weir/sinks/internal/body"
 )
 
-// mostUnacknowledged is what Mosquitto takes at once by default. It drops a publish of QoS 2 beyond that.
-const mostUnacknowledged = 20
+// mostInRound has, for each QoS, how many publishes go out before the writer waits for their acknowledgements.
+// Mosquitto by default drops those of QoS 2 beyond 20.
+var mostInRound = [...]int{0: 1000, 1: 100, 2: 20}
+
+// mostRoundBytes ends a round of large payloads early.
+const mostRoundBytes = 64 << 10
 
 type writer struct {
 	access     access
@@ -33,6 +37,7 @@ type writer struct {
 	client client
 	// unfinished is the message at which the last failure came.
 	unfinished attempt
+	round      round
 }
 
 // attempt remembers what the broker has had of a message, so that the next attempt goes on from there.
@@ -46,14 +51,26 @@ type attempt struct {
 	hangUps int
 }
 
-// publication is one that has been sent, as the one with a number among those of its message.
+// publication is the one with a number among those of its message.
 type publication struct {
-	await   func() error
 	rows    []*sink.Row
 	message *sink.Message
 	number  int
 	// refusedBefore has the reasons for which the broker has refused earlier ones of the message, by their numbers.
 	refusedBefore map[int]error
+}
+
+// round is publications that go out together, each with its packet.
+type round struct {
+	publications []publication
+	packets      []packet
+	bytes        int
+}
+
+func (r *round) reset() {
+	clear(r.publications)
+	clear(r.packets)
+	*r = round{publications: r.publications[:0], packets: r.packets[:0]}
 }
 
 // A broker has no way to refuse a publish, as for its size, but to hang up. One that meets that so often, by itself, is at fault.
@@ -114,15 +131,7 @@ func (w *writer) connect(ctx context.Context) (err error) {
 
 // publish returns the first publication that was not acknowledged, with the error.
 func (w *writer) publish(ctx context.Context, batch *sink.Batch) (failed publication, _ error) {
-	var waiting []publication
-	awaitAllBut := func(count int) error {
-		for ; len(waiting) > count; waiting = waiting[1:] {
-			if err := w.await(&waiting[0]); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
+	w.round.reset() // which a panic may have left
 	var next publication
 	isResumed, hasResumed := false, false
 	for _, part := range w.encoder.SplitWith(batch, w.mostRows, w.topicOf, w.propertiesOf) {
@@ -145,16 +154,17 @@ func (w *writer) publish(ctx context.Context, batch *sink.Batch) (failed publica
 		if len(rows) == 0 || isResumed && next.number < w.unfinished.settled {
 			continue
 		}
-		next.rows, next.await = rows, w.client.publish(ctx, &packet{
+		next.rows = rows
+		w.round.publications = append(w.round.publications, next)
+		w.round.packets = append(w.round.packets, packet{
 			topic: part.To, payload: payload, qos: w.qos, retain: w.retain || rows[0].Message.IsFollowed, names: w.properties.Names, values: part.Values,
 		})
-		waiting = append(waiting, next)
-		room := mostUnacknowledged - 1
-		if isResumed && next.number == w.unfinished.settled || w.access.version == version5 { // so that a failure can only be this one's doing
-			room = 0
-		}
-		if err := awaitAllBut(room); err != nil {
-			return waiting[0], err
+		w.round.bytes += len(payload)
+		endsRound := isResumed && next.number == w.unfinished.settled || w.access.version == version5 // so that a failure can only be this one's doing
+		if endsRound || len(w.round.packets) == mostInRound[w.qos] || w.round.bytes >= mostRoundBytes {
+			if failed, err := w.sendRound(ctx); err != nil {
+				return failed, err
+			}
 		}
 		if cause := rows[0].Refusal; cause != nil {
 			if next.refusedBefore == nil {
@@ -163,8 +173,8 @@ func (w *writer) publish(ctx context.Context, batch *sink.Batch) (failed publica
 			next.refusedBefore[next.number] = cause
 		}
 	}
-	if err := awaitAllBut(0); err != nil {
-		return waiting[0], err
+	if failed, err := w.sendRound(ctx); err != nil {
+		return failed, err
 	}
 	if hasResumed {
 		w.unfinished = attempt{}
@@ -172,9 +182,22 @@ func (w *writer) publish(ctx context.Context, batch *sink.Batch) (failed publica
 	return publication{}, nil
 }
 
-// await refuses the rows of a publication if the broker's reason is about them. One about a topic that all rows share is an outage.
-func (w *writer) await(p *publication) error {
-	err := p.await()
+// sendRound returns the first publication that was not acknowledged, with the error. In MQTT 5 a round has only one.
+func (w *writer) sendRound(ctx context.Context) (failed publication, _ error) {
+	if len(w.round.packets) == 0 {
+		return publication{}, nil
+	}
+	defer w.round.reset()
+	done, err := w.client.publish(ctx, w.round.packets)
+	if err == nil {
+		return publication{}, nil
+	}
+	failed = w.round.publications[done]
+	return failed, w.refuseFor(err, &failed)
+}
+
+// refuseFor refuses the rows of a publication if the broker's reason is about them. One about a topic that all rows share is an outage.
+func (w *writer) refuseFor(err error, p *publication) error {
 	var reason reasonError
 	if !errors.As(err, &reason) {
 		return err
@@ -208,6 +231,9 @@ func escapeKeepingLevels(before []byte, text string) string {
 }
 
 func (w *writer) topicOf(row *sink.Row) (string, error) {
+	if len(w.topic.Fields) == 0 && !w.topic.IsGo() {
+		return w.topic.Literals[0], nil // which was checked with the configuration
+	}
 	if w.topic.IsGo() {
 		topic, err := w.topic.Run(row, escapeKeepingLevels)
 		return topic, cmp.Or(err, checkTopic(topic))
@@ -237,7 +263,9 @@ func checkTopic(topic string) error {
 
 func checkText(name, text string) error {
 	const mostBytes = 1<<16 - 1
-	isForbidden := func(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Noncharacter_Code_Point, r) }
+	isForbidden := func(r rune) bool {
+		return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Noncharacter_Code_Point, r)
+	}
 	switch {
 	case len(text) > mostBytes:
 		return fmt.Errorf("%s is longer than the limit of %d bytes", name, mostBytes)

@@ -3,13 +3,15 @@ package streammqtt
 import (
 	"syscall"
 	"time"
+
+	"github.com/weirsql/weir/internal/connect"
 )
 
 // sleep waits with the socket's low-water mark raised, or each packet would still wake Go's poller.
 func (s *socket) sleep(wait time.Duration) {
-	s.setOption(syscall.SOL_SOCKET, syscall.SO_RCVLOWAT, bufferBytes)
+	connect.SetLowWater(s.Conn, bufferBytes)
 	time.Sleep(wait)
-	s.setOption(syscall.SOL_SOCKET, syscall.SO_RCVLOWAT, 1)
+	connect.SetLowWater(s.Conn, 1)
 }
 
 // limitUnsent makes a write wait for a broker that is slow to read. The system would otherwise hold
