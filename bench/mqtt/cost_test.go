@@ -3,16 +3,15 @@
 package mqtt
 
 import (
-	"encoding/json"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/weirsql/weir/internal/testchain"
@@ -26,7 +25,37 @@ const (
 		FROM stream GROUP BY deviceId, TumblingWindow('5s')`
 )
 
-var floodLength = flag.Duration("flood", 10*time.Second, "how long BenchmarkCPU and BenchmarkMemory send to each endpoint")
+var floodLength = flag.Duration("flood", 10*time.Second, "how long BenchmarkCPU, BenchmarkMemory and BenchmarkChain send to each chain")
+
+const firstReadingTime = 1735689600000
+
+// sensors are 1,000 devices with a topic each. A reading has about 150 bytes, and its time is a millisecond after that of the one before.
+type sensors struct {
+	topics []string
+	// Each device's readings have one head and one tail, around their time.
+	heads, tails [][]byte
+	payload      []byte
+}
+
+// newSensors is given the first level of their topics.
+func newSensors(site string) *sensors {
+	s, random := new(sensors), rand.New(rand.NewPCG(1, 1))
+	for i := range 1000 {
+		s.topics = append(s.topics, fmt.Sprintf("%s/dev-%04d", site, i))
+		s.heads = append(s.heads, fmt.Appendf(nil, `{"deviceId":"dev-%04d","site":"site-%d","ts":`, i, i%7))
+		s.tails = append(s.tails, fmt.Appendf(nil, `,"temperature":%.2f,"humidity":%.1f,"pressure":%.1f,"battery":%d,"status":"ok","online":true}`,
+			15+20*random.Float64(), 30+40*random.Float64(), 990+40*random.Float64(), random.IntN(100)))
+	}
+	return s
+}
+
+// publish adds the reading with a number, at QoS 0.
+func (s *sensors) publish(publisher *testserver.Publisher, number int) {
+	device := number % len(s.topics)
+	s.payload = strconv.AppendInt(append(s.payload[:0], s.heads[device]...), firstReadingTime+int64(number), 10)
+	s.payload = append(s.payload, s.tails[device]...)
+	publisher.Add(s.topics[device], 0, s.payload)
+}
 
 // flood is what came of one.
 type flood struct {
@@ -36,30 +65,18 @@ type flood struct {
 	idle, peak float64
 }
 
-// floodOf sends QoS 0 readings of about 150 bytes, from 1,000 devices with a topic each, into a keyed window.
+// floodOf sends the sensors' readings into a keyed window.
 // It fails if our endpoint loses any. The stock one does when it falls so far behind that its ping times out.
 func floodOf(b *testing.B, program, broker, endpointType string, waits bool, rate int) (f flood) {
 	b.Helper()
-	const devices = 1000
-	random, topics, payloads := rand.New(rand.NewPCG(1, 1)), make([]string, devices), make([][]byte, devices)
-	for i := range devices {
-		topics[i] = fmt.Sprintf("sensors/dev-%04d", i)
-		payloads[i] = fmt.Appendf(nil, `{"deviceId":"dev-%04d","site":"site-%d","ts":1735689600000,"temperature":%.2f,"humidity":%.1f,"pressure":%.1f,"battery":%d,"status":"ok","online":true}`,
-			i, i%7, 15+20*random.Float64(), 30+40*random.Float64(), 990+40*random.Float64(), random.IntN(100))
-	}
 	count := int(floodLength.Seconds() * float64(rate))
 	var inResults atomic.Int64
 	chain := chainOf(endpointType, object{"server": broker, "cleanSession": true}, []object{router("sensors/#", "q", waits)}, node("q", "x/streamAggregator", object{"sql": keyedWindow}))
-	weir := start(b, program, chain, func(line []byte) {
-		var result struct{ N int }
-		if assert.NoError(b, json.Unmarshal(line, &result)) {
-			inResults.Add(int64(result.N))
-		}
-	})
-	publisher, before := testserver.NewPublisher(b, broker), weir.scrape()
+	weir := start(b, program, chain, func(line []byte) { inResults.Add(int64(rowsIn(b, line))) })
+	publisher, sensors, before := testserver.NewPublisher(b, broker), newSensors("sensors"), weir.scrape()
 	f.idle = weir.memory("VmRSS")
 	began := time.Now()
-	pace(publisher, rate, count, func(number int) { publisher.Add(topics[number%devices], 0, payloads[number%devices]) })
+	pace(publisher, rate, count, func(number int) { sensors.publish(publisher, number) })
 	after := weir.awaitRows(count)
 	f.rate, f.peak = float64(count)/time.Since(began).Seconds(), weir.memory("VmHWM")
 	testchain.Await(b, func() bool { return float64(inResults.Load()) >= after.sum("weir_rows_in_total", "") }, "the last window: %v", weir)

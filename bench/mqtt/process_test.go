@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -30,8 +31,13 @@ const mebibyte = 1 << 20
 
 type object = map[string]any
 
+var builtWeir = flag.String("weir", "", "the absolute path of a weir command to measure, in place of one that is built from this tree")
+
 func buildWeir(b *testing.B) string {
 	b.Helper()
+	if *builtWeir != "" {
+		return *builtWeir
+	}
 	program := filepath.Join(b.TempDir(), "weir")
 	build := exec.CommandContext(b.Context(), "go", "build", "-o", program, "../../cmd/weir")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
