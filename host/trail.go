@@ -8,7 +8,6 @@ import (
 
 	"github.com/weirsql/weir/components/streamaggregator"
 	"github.com/weirsql/weir/components/streamdecode"
-	"github.com/weirsql/weir/components/streaminto"
 )
 
 // returnedKey marks a result on its way back to a flow or ref node. Several
@@ -32,7 +31,7 @@ type caller struct {
 
 // isSink reports whether a type is that of one of Weir's sinks. A result that one has written needs no printing.
 func isSink(nodeType string) bool {
-	return strings.HasPrefix(nodeType, "x/streamTo") || nodeType == streaminto.Type
+	return strings.HasPrefix(nodeType, "x/streamTo") || nodeType == "x/streamInto"
 }
 
 type trailKey struct{}

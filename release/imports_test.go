@@ -55,6 +55,23 @@ func TestRootPackageLinksNoConnector(t *testing.T) {
 	}
 }
 
+func TestEachBuildTagLeavesItsDependenciesOut(t *testing.T) {
+	const command = module + "/cmd/weir"
+	whole := strings.Join(goTool(t, "list", "-deps", command), " ")
+	for tag, dependencies := range map[string][]string{
+		"no_kafka":    {"github.com/twmb/franz-go", "github.com/pierrec/lz4"},
+		"no_protobuf": {"github.com/bufbuild/protocompile", "google.golang.org/protobuf/types/dynamicpb"},
+		"no_redis":    {"github.com/redis/go-redis"},
+		"no_sqlite":   {"modernc.org/"},
+	} {
+		linked := strings.Join(goTool(t, "list", "-tags", tag, "-deps", command, module+"/all", module+"/host/mount"), " ")
+		for _, dependency := range dependencies {
+			assert.Contains(t, whole, dependency)
+			assert.NotContains(t, linked, dependency, tag)
+		}
+	}
+}
+
 func TestAllLinksEveryNodeTableAndSource(t *testing.T) {
 	registering := regexp.MustCompile("^" + module + `/(components|sources|tables)/\w+$`)
 	linked := goTool(t, "list", "-deps", module+"/all")

@@ -1,3 +1,5 @@
+//go:build !no_redis
+
 package main
 
 import "github.com/redis/go-redis/v9/logging"

@@ -38,6 +38,9 @@ type Kind struct {
 // Kinds is filled by the init functions of the packages under tables.
 var Kinds = map[string]Kind{}
 
+// LeftOut has the cause for each kind that a build tag has left out.
+var LeftOut = map[string]error{}
+
 // Entry is a table's entry in a node's configuration.
 type Entry struct {
 	Values  map[string]any

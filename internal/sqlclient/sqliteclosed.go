@@ -1,3 +1,5 @@
+//go:build !no_sqlite
+
 package sqlclient
 
 import (

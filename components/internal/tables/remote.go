@@ -32,6 +32,9 @@ type remoteConfig struct {
 
 func (s *Set) declareRemote(name, sourceName string, values map[string]any, properties types.Properties) error {
 	kind, isLinked := remote.Kinds[sourceName]
+	if cause := remote.LeftOut[sourceName]; !isLinked && cause != nil {
+		return cause
+	}
 	if !isLinked {
 		return fmt.Errorf(`the source %[1]q is not part of this program; add import _ "github.com/weirsql/weir/tables/%[1]s"`, sourceName)
 	}

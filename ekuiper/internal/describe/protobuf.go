@@ -1,3 +1,5 @@
+//go:build !no_protobuf
+
 package describe
 
 import (

@@ -16,15 +16,11 @@ import (
 	"time"
 
 	"github.com/gorilla/websocket"
-	"github.com/redis/go-redis/v9"
-	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirsql/weir/ekuiper/internal/action"
 	"github.com/weirsql/weir/ekuiper/internal/catalog"
 	"github.com/weirsql/weir/ekuiper/internal/props"
 	"github.com/weirsql/weir/internal/connect"
 	"github.com/weirsql/weir/internal/egress"
-	"github.com/weirsql/weir/internal/kafkaclient"
 	"github.com/weirsql/weir/internal/keys"
 	"github.com/weirsql/weir/internal/listen"
 	"github.com/weirsql/weir/internal/sqlclient"
@@ -110,31 +106,6 @@ func (a attempt) joinBroker(ctx context.Context, server string, login *props.Rea
 	return streammqtt.Ping(ctx, verbatim.ProtectAll(settings))
 }
 
-func (a attempt) redis(ctx context.Context) error {
-	address := cmp.Or(a.String("addr", ""), a.String("address", "localhost:6379"))
-	database, _ := strconv.Atoi(a.String("datasource", "")) // a lookup table's
-	options := &redis.Options{
-		Addr: address, Username: a.String("username", ""), Password: a.String("password", ""), DB: a.Int("db", database),
-		MaxRetries: -1, DialerRetries: 1, ContextTimeoutEnabled: true, Dialer: egress.Dialer().DialContext,
-	}
-	if err := a.check(address); err != nil {
-		return err
-	}
-	client := redis.NewClient(options)
-	defer client.Close()
-	return client.Ping(ctx).Err()
-}
-
-// sinkSettings returns those of Weir's sink for the properties, with defaults for what a connection does not need.
-func (a attempt) sinkSettings(sinkType string, defaults catalog.Props) (map[string]any, error) {
-	maps.Copy(defaults, a.given)
-	translated, err := action.Nodes(sinkType, defaults, action.Place{Catalog: catalog.New(), Data: a.Data})
-	if err != nil {
-		return nil, err
-	}
-	return translated.Nodes[len(translated.Nodes)-1].Configuration, nil
-}
-
 // unconfined takes a path as it is, since the properties have been confined as they were read.
 func unconfined(path string) (string, error) { return path, nil }
 
@@ -150,25 +121,6 @@ func (a attempt) sql(ctx context.Context) error {
 	db := client.Open()
 	defer db.Close()
 	return db.PingContext(ctx)
-}
-
-func (a attempt) kafka(ctx context.Context) error {
-	settings, err := a.sinkSettings("kafka", catalog.Props{"topic": "t"})
-	var access kafkaclient.Access
-	brokers, _ := settings["server"].(string)
-	if err := cmp.Or(err, a.check(strings.Split(brokers, ",")...), keys.Decode(settings, &access)); err != nil {
-		return err
-	}
-	options, err := access.Options(brokers, unconfined)
-	if err != nil {
-		return err
-	}
-	client, err := kgo.NewClient(options...)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	return kafkaclient.Ping(ctx, client)
 }
 
 func (a attempt) encryption() (*tls.Config, error) {
