@@ -124,12 +124,13 @@ func TestARowSeesATableThatWasReplacedAfterItWasPrepared(t *testing.T) {
 }
 
 func TestARecordStandsForItsJSON(t *testing.T) {
-	const object = `{"d":"a","v":1.50,"none":null,"unread":2}`
-	header := &engine.Header{Names: []string{"d", "v", "none", "gone"}, AppendJSON: func(dst, _ []byte) []byte { return append(dst, object...) }}
-	record := &engine.Record{Header: header, Text: []byte("a,1.50"), Cells: []engine.Cell{
-		{Start: 0, End: 1, Kind: engine.CellText}, {Start: 2, End: 6, Kind: engine.CellNumber}, {Kind: engine.CellNull}, {Kind: engine.CellAbsent},
+	const object = `{"d":"a","v":1.50,"w":-0.25,"none":null,"unread":2}`
+	header := &engine.Header{Names: []string{"d", "v", "w", "none", "gone"}, AppendJSON: func(dst, _ []byte) []byte { return append(dst, object...) }}
+	record := &engine.Record{Header: header, Text: []byte("a,1.50,-0.25"), Cells: []engine.Cell{
+		{Start: 0, End: 1, Kind: engine.CellText}, {Start: 2, End: 6, Kind: engine.CellNumber},
+		{Start: 7, End: 12, Kind: engine.CellDecimal, Digits: 25, Decimals: 2}, {Kind: engine.CellNull}, {Kind: engine.CellAbsent},
 	}}
-	for _, sql := range []string{"SELECT d, v, none, gone, d.x AS x, unred FROM stream", "SELECT * FROM stream", "SELECT CAST(d AS INT) AS n FROM stream"} {
+	for _, sql := range []string{"SELECT d, v, w, w * 2 AS twice, none, gone, d.x AS x, unred FROM stream", "SELECT * FROM stream", "SELECT CAST(d AS INT) AS n FROM stream"} {
 		run := func(row engine.Row) (given json.RawMessage, stats engine.Stats) {
 			pipeline := compile(t, sql).Start(engine.Sink{
 				Result: func(r engine.Result) { given = bytes.Clone(r.JSON) },

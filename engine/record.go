@@ -27,6 +27,9 @@ type Header struct {
 type Cell struct {
 	Start, End uint32
 	Kind       CellKind
+	// Digits are those of a CellDecimal, without its sign and its point. So many of them are Decimals.
+	Decimals uint8
+	Digits   int64
 }
 
 // CellKind says how a cell is read.
@@ -40,6 +43,8 @@ const (
 	CellText
 	// CellNumber is a number as JSON spells it.
 	CellNumber
+	// CellDecimal is one that has no exponent and at most 15 digits, which its reader has found already.
+	CellDecimal
 )
 
 // appendJSON spells the record in an arena.
@@ -81,16 +86,19 @@ func (d *decoder) decodeRecord(record *Record, slots []value.Value) {
 		}
 	}
 	clear(slots)
+	cells, line := record.Cells[:len(d.fields)], value.View(record.Text)
 	for i, field := range d.fields {
 		if field == nil {
 			continue
 		}
-		cell := &record.Cells[i]
-		switch text := record.Text[cell.Start:cell.End]; cell.Kind {
+		cell := &cells[i]
+		switch text := line[cell.Start:cell.End]; cell.Kind {
 		case CellText:
-			field.SetScalar(slots, value.Text(value.View(text)))
+			field.SetScalar(slots, value.Text(text))
+		case CellDecimal:
+			field.SetScalar(slots, jsonrow.Decimal(cell.Digits, int(cell.Decimals), text))
 		case CellNumber:
-			field.SetScalar(slots, jsonrow.Number(text))
+			field.SetScalar(slots, jsonrow.Number(value.Bytes(text)))
 		case CellNull:
 			field.SetScalar(slots, value.StatedNull)
 		case CellAbsent:

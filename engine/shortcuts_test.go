@@ -54,7 +54,7 @@ func TestShortcutsChangeNothing(t *testing.T) {
 					long.SetSourceState(now, state)
 				}
 				at := now.UnixMilli() - random.Int64N(900)
-				v := mostly(pick(random, fmt.Sprint(random.IntN(9) - 4), fmt.Sprint(float64(random.IntN(90)-40) / 10)), "null", "9007199254740993", "-0.0", "1e-9")
+				v := mostly(pick(random, fmt.Sprint(random.IntN(9)-4), fmt.Sprint(float64(random.IntN(90)-40)/10)), "null", "9007199254740993", "-0.0", "1e-9")
 				if n > 1900 {
 					v = mostly(v, `"text"`)
 				}

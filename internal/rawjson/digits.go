@@ -4,7 +4,7 @@ const zeros = 0x3030303030303030
 
 // LongWhole reads text of 8 to 16 digits, such as a time since the epoch, a word at a time. ok is false for any other text.
 func LongWhole(text []byte) (n int64, ok bool) {
-	if !IsLongWhole(text) {
+	if !isLongWhole(text) {
 		return 0, false
 	}
 	// The two words may overlap, so the first is cut to the digits that the last lacks.
@@ -12,8 +12,8 @@ func LongWhole(text []byte) (n int64, ok bool) {
 	return int64(eightDigits(first<<(8*uint(2*word-len(text))))*1e8 + eightDigits(last)), true
 }
 
-// IsLongWhole reports whether text is 8 to 16 digits.
-func IsLongWhole(text []byte) bool {
+// isLongWhole reports whether text is 8 to 16 digits.
+func isLongWhole(text []byte) bool {
 	return len(text) >= word && len(text) <= 2*word && nonDigits(wordAt(text, 0))|nonDigits(wordAt(text, len(text)-word)) == 0
 }
 

@@ -20,7 +20,7 @@ func TestLongWhole(t *testing.T) {
 		for c := range 256 {
 			text := []byte("1735689600000")
 			text[at] = byte(c)
-			require.Equal(t, c >= '0' && c <= '9', IsLongWhole(text), "%q", text)
+			require.Equal(t, c >= '0' && c <= '9', isLongWhole(text), "%q", text)
 		}
 	}
 }

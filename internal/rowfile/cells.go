@@ -18,7 +18,7 @@ const longestPlainLine, longestHeader = 1 << 20, 1 << 20
 type projection struct {
 	header engine.Header
 	// examined are the columns to look at: those that are read, and those that have yet to show a number.
-	examined []int
+	examined []examinedColumn
 	// isUsable is false for a table whose every row must go through JSON.
 	isUsable bool
 	// ends has where each cell of the line at hand ends.
@@ -28,6 +28,18 @@ type projection struct {
 	known   csvRows
 	mutex   sync.Mutex
 	speller csvRows
+}
+
+// examinedColumn says which cells of a column are taken as they stand.
+type examinedColumn struct {
+	index                   int
+	read                    bool
+	takesText, takesNumbers bool
+}
+
+func (c *csvRows) examined(index int) examinedColumn {
+	column, pointIsMark := &c.columns[index], c.decimals.mark != ',' && (!c.decimals.inferred || c.decimals.sawPoint)
+	return examinedColumn{index, column.read, column.expectsText(), pointIsMark && column.expectsNumbers()}
 }
 
 func newProjection(c *csvRows) *projection {
@@ -46,7 +58,7 @@ func newProjection(c *csvRows) *projection {
 			p.header.Names = append(p.header.Names, column.name)
 		}
 		if column.read || !column.sawNumber {
-			p.examined = append(p.examined, i)
+			p.examined = append(p.examined, examinedColumn{index: i})
 		}
 	}
 	mustStop := c.decimals.sawPoint && c.decimals.takenComma != ""
@@ -81,6 +93,9 @@ func (c *csvRows) addRecords(chunk *Chunk) {
 	}
 	if c.projection == nil || !c.projection.isCurrent(c) {
 		c.projection = newProjection(c)
+	}
+	for i, e := range c.projection.examined {
+		c.projection.examined[i] = c.examined(e.index)
 	}
 	var last []byte
 	for t, p := c.text, c.projection; p.isUsable && !chunk.IsFull(); {
@@ -195,23 +210,20 @@ func (c *csvRows) mayShowMark(line []byte, ends []uint32) bool {
 func (c *csvRows) addRecord(chunk *Chunk, line []byte, ends []uint32) (isNews bool) {
 	p, textStart, firstCell := c.projection, len(chunk.text), len(chunk.cells)
 	chunk.text = append(chunk.text, line[:len(line)+1]...)
-	pointIsMark := c.decimals.mark != ',' && (!c.decimals.inferred || c.decimals.sawPoint)
-	for _, i := range p.examined {
-		column, cell := &c.columns[i], engine.Cell{Start: cellStart(ends, i), End: ends[i]}
-		switch text := line[cell.Start:cell.End]; {
-		case !column.read && len(text) > 0 && isLetter(text[0]):
-			continue
-		case column.expectsText() && isPlainText(text):
-			cell.Kind = engine.CellText
-		case pointIsMark && column.expectsNumbers() && isShortNumber(text):
-			cell.Kind = engine.CellNumber
-		default:
-			sawNumber := column.sawNumber
-			cell = c.examine(column, contentOf(text), chunk, textStart)
-			isNews = isNews || column.sawNumber != sawNumber
+	chunk.cells = slices.Grow(chunk.cells, len(p.header.Names))[:firstCell+len(p.header.Names)]
+	cells := chunk.cells[firstCell:]
+	for rest := p.examined; ; rest = rest[1:] {
+		rest, cells = takeUsualCells(rest, line, ends, cells)
+		if len(rest) == 0 {
+			break
 		}
+		index := rest[0].index
+		column := &c.columns[index]
+		sawNumber := column.sawNumber
+		cell := c.examine(column, contentOf(line[cellStart(ends, index):ends[index]]), chunk, textStart)
+		isNews, rest[0] = isNews || column.sawNumber != sawNumber, c.examined(index)
 		if column.read {
-			chunk.cells = append(chunk.cells, cell)
+			cells[0], cells = cell, cells[1:]
 		}
 	}
 	chunk.records = append(chunk.records, engine.Record{})
@@ -219,6 +231,27 @@ func (c *csvRows) addRecord(chunk *Chunk, line []byte, ends []uint32) (isNews bo
 	record.Header, record.Text, record.Cells = &p.header, chunk.text[textStart:], chunk.cells[firstCell:]
 	chunk.add(nil, record, c.text.line)
 	return isNews
+}
+
+// takeUsualCells fills in the cells of a line for as long as they are as expected. It returns the columns and the cells that are left.
+func takeUsualCells(columns []examinedColumn, line []byte, ends []uint32, cells []engine.Cell) ([]examinedColumn, []engine.Cell) {
+	for ; len(columns) > 0; columns = columns[1:] {
+		column := &columns[0]
+		start, end := cellStart(ends, column.index), ends[column.index]
+		text := line[start:end]
+		switch {
+		case len(text) == 0:
+			return columns, cells
+		case isLetter(text[0]) && !column.read:
+		case isLetter(text[0]) && column.takesText && isPlainText(text):
+			cells[0], cells = engine.Cell{Start: start, End: end, Kind: engine.CellText}, cells[1:]
+		case column.read && column.takesNumbers && readNumber(text, &cells[0]):
+			cells[0].Start, cells[0].End, cells = start, end, cells[1:]
+		default:
+			return columns, cells
+		}
+	}
+	return nil, cells
 }
 
 // examine reads any cell of a usual line, and adds its value to the record's text, which starts at textStart in the chunk's.
@@ -241,34 +274,38 @@ func (c *column) expectsText() bool { return !c.watched || c.textLine != 0 }
 
 func (c *column) expectsNumbers() bool { return c.sawNumber && (!c.watched || c.numberLine != 0) }
 
-// isPlainText reports whether a cell is certain to be text as it stands. NaN and Infinity start with a letter too.
+// isPlainText reports whether a cell that starts with a letter is certain to be text as it stands, unlike NaN and Infinity.
 func isPlainText(cell []byte) bool {
-	if len(cell) == 0 {
-		return false
-	}
 	first, last := cell[0]|0x20, cell[len(cell)-1]
-	return first-'a' < 26 && last-'!' <= '~'-'!' && (first != 'n' && first != 'i' || len(cell) != len("nan") && len(cell) != len("Infinity"))
+	return last-'!' <= '~'-'!' && (first != 'n' && first != 'i' || len(cell) != len("nan") && len(cell) != len("Infinity"))
 }
 
-// isShortNumber reports whether a cell is a JSON number with no exponent, and too few digits to lose any.
-func isShortNumber(cell []byte) bool {
-	const longest = 18
-	if len(cell) > 0 && cell[0] == '-' {
-		cell = cell[1:]
+// readNumber reports whether text is a JSON number with no exponent, and too few digits to lose any. If so, it gives the cell its value.
+func readNumber(text []byte, cell *engine.Cell) bool {
+	const longest, exactDigits = 18, 15
+	if text[0] == '-' {
+		text = text[1:]
 	}
-	if len(cell) == 0 || len(cell) >= longest || !isDigit(cell[0]) || cell[0] == '0' && len(cell) > 1 && cell[1] != '.' {
+	if len(text) == 0 || len(text) >= longest || !isDigit(text[0]) || text[0] == '0' && len(text) > 1 && text[1] != '.' {
 		return false
 	}
-	if rawjson.IsLongWhole(cell) {
-		return true
+	digits, decimals, isLong := int64(0), 0, false
+	if len(text) >= 8 {
+		digits, isLong = rawjson.LongWhole(text)
 	}
-	for i, hasPoint := 1, false; i < len(cell); i++ {
-		if !isDigit(cell[i]) {
-			if cell[i] != '.' || hasPoint || i == len(cell)-1 {
-				return false
-			}
-			hasPoint = true
+	for i := 0; i < len(text) && !isLong; i++ {
+		switch {
+		case isDigit(text[i]):
+			digits = 10*digits + int64(text[i]-'0')
+		case text[i] != '.' || decimals > 0 || i == len(text)-1:
+			return false
+		default:
+			decimals = len(text) - 1 - i
 		}
+	}
+	cell.Kind, cell.Digits, cell.Decimals = engine.CellDecimal, digits, uint8(decimals)
+	if len(text) > exactDigits {
+		cell.Kind = engine.CellNumber
 	}
 	return true
 }

@@ -66,7 +66,12 @@ func requireCellsOf(t *testing.T, object []byte, record *engine.Record) {
 	for i, name := range record.Header.Names {
 		cell := record.Cells[i]
 		text := record.Text[cell.Start:cell.End]
-		spelled := [][]byte{engine.CellAbsent: nil, engine.CellNull: []byte("null"), engine.CellText: quoter.Append(nil, text), engine.CellNumber: text}[cell.Kind]
+		spelled := [][]byte{engine.CellAbsent: nil, engine.CellNull: []byte("null"), engine.CellText: quoter.Append(nil, text), engine.CellNumber: text, engine.CellDecimal: text}[cell.Kind]
+		if cell.Kind == engine.CellDecimal {
+			whole, fraction, _ := strings.Cut(strings.TrimPrefix(string(text), "-"), ".")
+			require.Equal(t, whole+fraction, fmt.Sprintf("%0*d", len(whole+fraction), cell.Digits))
+			require.Len(t, fraction, int(cell.Decimals))
+		}
 		if !bytes.Equal(members[name], spelled) {
 			require.Failf(t, "a cell differs from its JSON", "%s is %q in %s", name, spelled, object)
 		}

@@ -157,7 +157,7 @@ func (s *scanner) familiar(i int, object *Shape, opens bool, slots []value.Value
 			}
 			i = end
 			if l.slot != noSlot {
-				slots[l.slot] = decimal(mantissa, decimals, value.View(data[start:end:end]))
+				slots[l.slot] = Decimal(mantissa, decimals, value.View(data[start:end:end]))
 			}
 		default:
 			v, end := literal(data, start)

@@ -51,7 +51,7 @@ var powersOfTen = [exactDigits]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8
 
 func (s *scanner) number(start int) (value.Value, int) {
 	if mantissa, decimals, end := shortNumber(s.data, start); end != failed {
-		return decimal(mantissa, decimals, value.View(s.data[start:end])), end
+		return Decimal(mantissa, decimals, value.View(s.data[start:end])), end
 	}
 	end := s.skipNumber(start)
 	if end == failed {
@@ -66,7 +66,7 @@ func Number(text []byte) value.Value {
 		return value.Int(n)
 	}
 	if mantissa, decimals, end := shortNumber(text, 0); end == len(text) {
-		return decimal(mantissa, decimals, value.View(text))
+		return Decimal(mantissa, decimals, value.View(text))
 	}
 	return value.JSONNumber(value.View(text))
 }
@@ -95,8 +95,8 @@ func shortNumber(data []byte, first int) (mantissa int64, decimals, end int) {
 	return mantissa, decimals, end
 }
 
-// decimal returns the value of a short number, which takes one correctly rounded division at most.
-func decimal(mantissa int64, decimals int, text string) value.Value {
+// Decimal returns the value of a short number, given its digits and its text. That takes one correctly rounded division at most.
+func Decimal(mantissa int64, decimals int, text string) value.Value {
 	sign := int64(1)
 	if text[0] == '-' {
 		sign = -1

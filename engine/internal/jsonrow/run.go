@@ -32,11 +32,11 @@ func mayReadPast(row []byte) bool {
 func runByWords(program, row []byte, captures []capture) verdict {
 	result, i := fits, 0
 	for {
-		length, then := int(program[0]), program[1]
-		if length > len(row)-i || !startsWith(row[i:], program[2:], length) {
+		length, then := int(program[1]), program[2]
+		if length > len(row)-i || !startsWith(row[i:], program[stepHead:], length) {
 			return differs
 		}
-		program, i = program[2+length:], i+length
+		program, i = program[stepHead+length:], i+length
 		switch {
 		case then == finish:
 			captures[0].start = uint32(i)

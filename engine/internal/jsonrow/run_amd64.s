@@ -58,7 +58,7 @@ GLOBL constants<>(SB), RODATA|NOPTR, $416
 // func runByVectors(program, row []byte, captures []capture) verdict
 //
 // BX the program, SI the row, R8 its length, DI the position in it, R9 the next capture
-// DX the step's action, R10 the verdict so far, R11 the constants, R12 the bits above a vector's mask
+// DX the step's action, R10 the verdict so far, R11 the constants, R12 the bits above a vector's mask, R13 where the last scalar starts
 TEXT ·runByVectors(SB), NOSPLIT, $0-80
 	MOVQ    program_base+0(FP), BX
 	MOVQ    row_base+24(FP), SI
@@ -75,21 +75,32 @@ TEXT ·runByVectors(SB), NOSPLIT, $0-80
 	VMOVDQU highestDigit(R11), Y9
 
 step:
-	MOVBLZX   0(BX), CX
-	MOVBLZX   1(BX), DX
+	// The position is worked out again from the width that the last scalar has always had. That gives the
+	// same number, but the processor can guess the branch and go on before it has found the scalar's end.
+	MOVBLZX 0(BX), AX
+	TESTL   AX, AX
+	JZ      compare
+	ADDQ    R13, AX
+	CMPQ    AX, DI
+	JNE     widthVaries
+	MOVQ    AX, DI
+
+compare:
+	MOVBLZX   1(BX), CX
+	MOVBLZX   2(BX), DX
 	VMOVDQU   (SI)(DI*1), Y0
-	VPCMPEQB  2(BX), Y0, Y0
+	VPCMPEQB  const_stepHead(BX), Y0, Y0
 	VPMOVMSKB Y0, AX
 	INCL      AX                  // which clears the bits of the first bytes that are equal
 	BZHIL     CX, AX, AX
 	JNZ       differs
-	LEAQ      2(BX)(CX*1), BX
+	LEAQ      const_stepHead(BX)(CX*1), BX
 	ADDQ      CX, DI
 	CMPQ      DI, R8
 	JHI       differs
 	CMPL      DX, $const_captureScalar
 	JHI       noScalar
-	MOVL      DI, R13             // where the scalar starts
+	MOVL      DI, R13
 	MOVBLZX   (SI)(DI*1), AX
 	CMPL      AX, $'"'
 	JNE       noString
@@ -202,6 +213,10 @@ literal:
 	SHRL  $3, CX
 	ADDQ  CX, DI
 	JMP   scalarEnds
+
+widthVaries:
+	MOVB $0, 0(BX)
+	JMP  compare
 
 longASCII:
 	ADDQ $32, DI

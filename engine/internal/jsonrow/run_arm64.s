@@ -48,8 +48,9 @@ TEXT ·runByVectors(SB), NOSPLIT, $0-80
 	VMOVI $0x5c, V7.B16
 
 step:
-	MOVBU.P 1(R0), R9
-	MOVBU.P 1(R0), R6
+	MOVBU 1(R0), R9
+	MOVBU 2(R0), R6
+	ADD   $const_stepHead, R0
 
 compare:
 	// R9 bytes are left to compare.

@@ -1,6 +1,7 @@
 package jsonrow
 
 import (
+	"math"
 	"slices"
 	"unicode/utf8"
 	"unsafe"
@@ -12,7 +13,8 @@ import (
 // template is a valid row with its strings, numbers and literals left open. A row that has the same bytes between
 // valid ones of its own is valid too, and has each field in the same place. So no name in it is read or looked up.
 type template struct {
-	// program is a series of steps: a length, an action, and that many bytes which the row must have next.
+	// program is a series of steps: a width, a length, an action, and that many bytes which the row must have next.
+	// The width is a hint. It is that of the scalar before the step, and a run may set it to 0 once that has varied.
 	program []byte
 	// fills says where each slot's value comes from.
 	fills []fill
@@ -32,6 +34,8 @@ const (
 )
 
 const (
+	// stepHead is the number of a step's bytes before those of the row.
+	stepHead = 3
 	// longestStep is the width of a vector, of which a program has one more at its end.
 	longestStep    = 32
 	longestProgram = 256 << 10
@@ -75,7 +79,7 @@ const (
 // decode reports whether the row fits, and only then fills the slots.
 func (t *template) decode(row []byte, slots []value.Value, captures []capture) bool {
 	var v verdict
-	if hasVectors && mayReadPast(row) {
+	if hasVectors && mayReadPast(row) { // as in run, which is too large to be inlined
 		v = runByVectors(t.program, row, captures)
 	} else {
 		v = runByWords(t.program, row, captures)
@@ -97,11 +101,12 @@ func (t *template) fillUsual(from int, row unsafe.Pointer, slots []value.Value, 
 	const mostDecimals = 6 // a smaller number is written with an exponent
 	fills := t.fills[:len(slots)]
 	for i := uint(from); i < uint(len(fills)); i++ {
-		if source := fills[i].source; source == fromNothing {
-			slots[i] = value.Null
+		if source := fills[i].source; source != fromScalar {
+			if source != fromNothing {
+				return int(i)
+			}
+			slots[i] = value.Value{}
 			continue
-		} else if source != fromScalar {
-			return int(i)
 		}
 		c := &captures[fills[i].first]
 		start, length := unsafe.Add(row, c.start), c.end-c.start
@@ -148,7 +153,7 @@ func (f fill) unusual(row []byte, captures []capture) value.Value {
 	case c.decimals == unparsed:
 		return Number(row[c.start:c.end])
 	default:
-		return decimal(c.mantissa, int(c.decimals), value.View(row[c.start:c.end]))
+		return Decimal(c.mantissa, int(c.decimals), value.View(row[c.start:c.end]))
 	}
 }
 
@@ -158,6 +163,8 @@ type learner struct {
 	scan scanner
 	// done is how much of the row the program covers.
 	done int
+	// width is that of the scalar which the last step ends with, or 0.
+	width byte
 }
 
 // learn makes t the template of a row that shape has decoded. It reports false if that is too large.
@@ -178,12 +185,13 @@ func (t *template) learn(row []byte, shape *Shape, arena *value.Arena) bool {
 // step adds the bytes up to end, and then an action. It returns the index of that action's capture.
 func (l *learner) step(end int, then action) int32 {
 	for ; end-l.done > longestStep && len(l.program) <= longestProgram; l.done += longestStep {
-		l.program = append(append(l.program, longestStep, goOn), l.scan.data[l.done:l.done+longestStep]...)
+		l.program = append(append(l.program, l.width, longestStep, goOn), l.scan.data[l.done:l.done+longestStep]...)
+		l.width = 0
 	}
 	if len(l.program) <= longestProgram {
-		l.program = append(append(l.program, byte(end-l.done), then), l.scan.data[l.done:end]...)
+		l.program = append(append(l.program, l.width, byte(end-l.done), then), l.scan.data[l.done:end]...)
 	}
-	l.done = end
+	l.done, l.width = end, 0
 	if then != skipScalar && then != goOn {
 		l.captures++
 	}
@@ -203,6 +211,9 @@ func (l *learner) value(i int, shape *Shape) (end int) {
 			l.step(i, skipScalar)
 		}
 		l.done, _ = rawjson.Skip(l.scan.data, i)
+		if l.done-i <= math.MaxUint8 {
+			l.width = byte(l.done - i)
+		}
 		return l.done
 	}
 	if !isRead {
