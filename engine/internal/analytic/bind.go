@@ -24,6 +24,8 @@ type Function struct {
 	at   eval.Site
 	args []eval.Func
 	rule rule
+	// recall describes the rule, if it has a depth.
+	recall recall
 	// counts, if set, is false for the rows that the rule must not remember.
 	counts    eval.Func
 	newKeeper func(*environment) keeper
@@ -69,7 +71,7 @@ const (
 var builtins = func() map[string]definition {
 	all := map[string]definition{
 		"lag":            define("x [, offset [, default [, ignoreNull]]]", "The value so many rows back, not counting NULLs", 1, 4, bindLag),
-		"latest":         define("x [, default]", "The newest value that is not NULL", 1, 2, plain(latest)),
+		"latest":         define("x [, default]", "The newest value that is not NULL", 1, 2, bindLatest),
 		"row_number":     define("", "The row's position in its partition, from 1", 0, 0, plain(rowNumber)),
 		"rank":           define("", "The position of the first row that ties with this one, from 1", 0, 0, plain(rank(false))),
 		"dense_rank":     define("", "As rank, but with no gaps after ties", 0, 0, plain(rank(true))),
@@ -208,7 +210,11 @@ func bindLag(f *Function, call *syntax.Call, names Names) {
 	if len(call.Args) > 2 {
 		f.args = append(f.args, names.Bind(call.Args[2]))
 	}
-	f.rule = lag(offset, ignoreNull)
+	f.rule, f.recall = lag(offset, ignoreNull), recall{depth: int(offset), ignoreNull: ignoreNull}
+}
+
+func bindLatest(f *Function, call *syntax.Call, names Names) {
+	f.args, f.rule, f.recall = names.BindAll(call.Args), latest, recall{depth: 1, ignoreNull: true, isLatest: true}
 }
 
 func bindHadChanged(f *Function, call *syntax.Call, names Names) {

@@ -6,9 +6,11 @@ import (
 	"github.com/weirsql/weir/engine/internal/typed"
 )
 
+func (o *stream) self() *stream { return o }
+
 // Inherit implements flow.Heir. A call that is new has no memory of any partition.
 func (o *stream) Inherit(former flow.Operator, sources typed.Sources) {
-	before := former.(*stream)
+	before := former.(interface{ self() *stream }).self()
 	home := map[*typed.Part]*partitions{}
 	for _, c := range before.calls {
 		home[c.Part] = before.partitions[c.Partitioning]
@@ -36,6 +38,7 @@ func (p *partitions) inherit(former *partitions, sources typed.Sources) {
 	var memory []byte
 	for entry := range p.All() {
 		k := &entry.State
+		former.spill(k)
 		rest := k.memory
 		for i := range former.calls {
 			parts[i], rest = state.NextBytes(rest)

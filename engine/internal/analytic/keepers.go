@@ -30,6 +30,9 @@ type slot int32
 // noSlot is that of a partition which has taken no row.
 const noSlot slot = 0
 
+// inRegisters stands in the place of the slot of a partition whose memory is in registers. Its calls have no keeper.
+const inRegisters slot = -1
+
 // slots holds a keeper's state, which is zero in a slot that is not in use.
 type slots[T any] []T
 

@@ -11,7 +11,7 @@ import (
 
 // partition is one key's state. It is kept small: there is one for every device.
 type partition struct {
-	// memory holds that of each call, after its length.
+	// memory holds that of each call, after its length, unless the slot is inRegisters.
 	memory []byte
 	slot   slot
 	// used is the low half of the Context.Sequence at its last use.
@@ -30,12 +30,16 @@ type partitions struct {
 	slots         slot
 	// These reorder a memory for a snapshot, and back. They are nil if the two orders are the same.
 	toStored, toRunning []int
+	// recalling is nil unless memories may be in registers. serial is its scratch.
+	recalling *recalling
+	serial    []byte
 
 	// These follow the row under way. unread is the memory of the calls still to run, and next that of the others.
-	found, failed     bool
-	entry             *state.Entry[partition]
-	slot              slot
-	key, unread, next []byte
+	found, failed bool
+	entry         *state.Entry[partition]
+	slot          slot
+	key           state.Key
+	unread, next  []byte
 }
 
 func newPartitions(ctx *flow.Context, by []eval.Func, idleness flow.Idleness) *partitions {
@@ -45,22 +49,48 @@ func newPartitions(ctx *flow.Context, by []eval.Func, idleness flow.Idleness) *p
 	return p
 }
 
-// find looks the row's partition up. One that the row's time makes idle counts as new.
+// find looks the row's partition up.
 func (p *partitions) find(time int64) *flow.Rejection {
-	p.key = p.by.AppendKey(value.Recycle(p.key), &p.ctx.Env)
+	p.by.ReadKey(&p.key, &p.ctx.Env)
 	if trace := p.ctx.Trace; trace != nil {
-		trace.Partition(p.key, len(p.by))
+		trace.Partition(p.key.Bytes(), len(p.by))
 	}
+	return p.enter(p.Get(&p.key), time)
+}
+
+// enter begins a row whose key has been read, and has that entry or nil. A partition that the row's time makes idle counts as new.
+func (p *partitions) enter(entry *state.Entry[partition], time int64) *flow.Rejection {
 	rejection := p.ctx.Failed()
 	p.found, p.failed = true, rejection != nil
-	p.entry, p.slot, p.unread, p.next = p.Find(p.key), noSlot, nil, value.Recycle(p.next)
-	if p.entry != nil && p.TTL != 0 && p.Lapses(p.entry, time) {
-		p.entry = nil
+	if entry != nil && p.TTL != 0 && p.Lapses(entry, time) {
+		entry = nil
 	}
-	if p.entry != nil {
-		p.slot, p.unread = p.entry.State.slot, p.entry.State.memory
-	}
+	p.setEntry(entry)
 	return rejection
+}
+
+func (p *partitions) setEntry(entry *state.Entry[partition]) {
+	p.entry, p.slot, p.unread, p.next = entry, noSlot, nil, value.Recycle(p.next)
+	if entry != nil {
+		p.spill(&entry.State)
+		p.slot, p.unread = entry.State.slot, entry.State.memory
+	}
+}
+
+// memoryOf returns a partition's memory as the rules have it. It is valid until the next call.
+func (p *partitions) memoryOf(k *partition) []byte {
+	if k.slot != inRegisters {
+		return k.memory
+	}
+	p.serial = p.recalling.appendMemory(p.serial[:0], k.registers())
+	return p.serial
+}
+
+// spill takes a partition's memory out of its registers, if it is there.
+func (p *partitions) spill(k *partition) {
+	if k.slot == inRegisters {
+		k.memory, k.slot = append(k.memory[:0], p.memoryOf(k)...), noSlot
+	}
 }
 
 // open marks the row's partition as in use, and makes it if it is new.
@@ -69,7 +99,7 @@ func (p *partitions) open(time int64) {
 		p.Advance(time)
 	}
 	isNew := p.entry == nil
-	p.entry = p.Use(p.entry, p.key)
+	p.entry = p.Use(p.entry, p.key.Bytes())
 	if isNew {
 		p.slot = p.newSlot()
 	}
@@ -99,6 +129,7 @@ func (p *partitions) newSlot() slot {
 }
 
 func (p *partitions) release(k *partition) {
+	p.spill(k)
 	for _, keeper := range p.keepers {
 		keeper.release(k.slot)
 	}
@@ -131,9 +162,10 @@ func (p *partitions) transfer(a *state.Archive) {
 		k := &entry.State
 		used := int64(k.used)
 		a.Int(&used)
-		p.transferMemory(a, &k.memory)
+		memory := p.memoryOf(k)
+		p.transferMemory(a, &memory)
 		if a.Restoring() {
-			k.used, k.slot = uint32(used), p.newSlot()
+			k.memory, k.used, k.slot = memory, uint32(used), p.newSlot()
 			p.ctx.Evictable.Grow(len(k.memory))
 		}
 		for _, keeper := range p.keepers {

@@ -17,10 +17,9 @@ func (s *Spec) isPlain() bool {
 	return len(s.Partitionings) == 1 && len(s.KeyReads[0]) == 0 && !slices.ContainsFunc(s.Calls, needsMore)
 }
 
-// runPlain is runAll for such calls, while no value of the row is unknown.
-func (o *stream) runPlain(time int64) (rejection *flow.Rejection, isOwn bool) {
+// runPlain is runAll for such calls, while no value of the row is unknown. It is given what finding the row's partition returned.
+func (o *stream) runPlain(rejection *flow.Rejection, time int64) (_ *flow.Rejection, isOwn bool) {
 	env, p := &o.ctx.Env, o.partitions[0]
-	rejection = p.find(time)
 	if rejection != nil && rejection.Own {
 		return rejection, true
 	}

@@ -40,7 +40,7 @@ func NewStream(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator 
 		p.setCalls(calls[i])
 		o.partitions = append(o.partitions, p)
 	}
-	return o
+	return withRecalls(o)
 }
 
 func (o *stream) Row(row *flow.Row) flow.Outcome {
@@ -51,30 +51,41 @@ func (o *stream) Row(row *flow.Row) flow.Outcome {
 	var rejection *flow.Rejection
 	isOwn, bound := false, false // to take the row
 	if o.isPlain && !o.ctx.HasUnknown() {
-		rejection, isOwn = o.runPlain(row.Time)
+		rejection, isOwn = o.runPlain(o.partitions[0].find(row.Time), row.Time)
 	} else {
 		rejection, isOwn = o.runAll(row.Time, &bound)
 	}
+	return o.finish(row, rejection, isOwn, bound)
+}
+
+// finish passes on a row whose results are set, unless a call has failed, and lets the calls take it.
+func (o *stream) finish(row *flow.Row, rejection *flow.Rejection, isOwn, bound bool) flow.Outcome {
 	if isOwn {
 		return flow.Decline(handOn(rejection))
 	}
+	outcome, isTaken := flow.Outcome{Verdict: flow.Used, Rejection: rejection}, true
 	if rejection == nil {
-		outcome := o.next.Row(row)
-		rejection = outcome.Rejection
-		if outcome.Verdict == flow.Deferred {
-			return outcome
-		}
-		if outcome.Verdict == flow.Rejected && !bound && (rejection.Own || outcome.LacksRoom()) {
-			rejection.Own = rejection.Own && rejection.Reason == flow.Late // which a window says of the stream's time
-			return outcome
-		}
-		if rejection == nil {
-			o.take(row.Time)
-			return outcome
-		}
+		outcome, isTaken = afterNext(o.next.Row(row), bound)
 	}
-	o.take(row.Time)
-	return flow.Outcome{Verdict: flow.Used, Rejection: rejection}
+	if isTaken {
+		o.take(row.Time)
+	}
+	return outcome
+}
+
+// afterNext returns the outcome of a row, given that of the next operator, and whether the calls take the row.
+func afterNext(outcome flow.Outcome, bound bool) (_ flow.Outcome, isTaken bool) {
+	switch rejection := outcome.Rejection; {
+	case outcome.Verdict == flow.Deferred:
+		return outcome, false
+	case rejection == nil:
+		return outcome, true
+	case outcome.Verdict == flow.Rejected && !bound && (rejection.Own || outcome.LacksRoom()):
+		rejection.Own = rejection.Own && rejection.Reason == flow.Late // which a window says of the stream's time
+		return outcome, false
+	default:
+		return flow.Outcome{Verdict: flow.Used, Rejection: rejection}, true
+	}
 }
 
 // runAll sets the results, and returns the first failure. It stops at one that is the row's own, unless the calls are bound to take the row.

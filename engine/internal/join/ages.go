@@ -21,35 +21,41 @@ func (t ticket) before(other ticket) bool {
 
 // ages gives the earliest ticket. Those that come in order, as nearly all do, pass the heap by.
 type ages struct {
-	inOrder state.Deque[ticket]
-	others  ticketHeap
+	inOrder state.Ring[ticket]
+	// last is the latest that was added to inOrder.
+	last   ticket
+	others ticketHeap
 }
 
-func (a *ages) len() int { return len(a.inOrder.All()) + len(a.others) }
+func (a *ages) len() int { return a.inOrder.Len() + len(a.others) }
 
 func (a *ages) add(t ticket) {
-	if all := a.inOrder.All(); len(all) == 0 || all[len(all)-1].before(t) {
-		a.inOrder.Append(t)
+	if a.last.before(t) || a.inOrder.Len() == 0 {
+		a.last.time, a.last.seq = t.time, t.seq
+		*a.inOrder.Push() = t
 		return
 	}
 	a.others = append(a.others, t)
 	heap.Fix(&a.others, len(a.others)-1)
 }
 
-func (a *ages) firstIsInOrder() bool {
-	return len(a.others) == 0 || len(a.inOrder.All()) > 0 && a.inOrder.All()[0].before(a.others[0])
+func (a *ages) first() *ticket {
+	if len(a.others) == 0 {
+		return a.inOrder.First()
+	}
+	return a.firstOfBoth()
 }
 
-func (a *ages) first() *ticket {
-	if a.firstIsInOrder() {
-		return &a.inOrder.All()[0]
+func (a *ages) firstOfBoth() *ticket {
+	if a.inOrder.Len() > 0 && a.inOrder.First().before(a.others[0]) {
+		return a.inOrder.First()
 	}
 	return &a.others[0]
 }
 
 func (a *ages) dropFirst() {
-	if a.firstIsInOrder() {
-		a.inOrder.Remove(0)
+	if len(a.others) == 0 || a.firstOfBoth() != &a.others[0] {
+		a.inOrder.Pop()
 		return
 	}
 	last := len(a.others) - 1
@@ -60,7 +66,13 @@ func (a *ages) dropFirst() {
 }
 
 func (a *ages) drop(isStale func(ticket) bool) {
-	a.inOrder.Truncate(len(slices.DeleteFunc(a.inOrder.All(), isStale)))
+	for range a.inOrder.Len() {
+		t := *a.inOrder.First()
+		a.inOrder.Pop()
+		if !isStale(t) {
+			*a.inOrder.Push() = t
+		}
+	}
 	a.others = slices.DeleteFunc(a.others, isStale)
 	heap.Init(&a.others)
 }

@@ -131,9 +131,6 @@ func (s *side) signalLoss(from, to int64) {
 // signalLostPairs tells later operators if a row that has just arrived may have had a partner among the evicted.
 // An evicted row costs no pair until then.
 func (s *side) signalLostPairs(key []byte, t int64) {
-	if len(s.other.losses.evicted) == 0 || isNullKey(key) {
-		return
-	}
 	latest := s.other.losses.latestEvicted(key)
 	if latest != flow.Dawn && latest >= value.AddClamped(t, s.from) {
 		s.join.next.Signal(flow.Signal{Kind: flow.Loss, From: t, Time: max(t, min(latest, value.AddClamped(t, s.reach)))})

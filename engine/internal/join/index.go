@@ -76,31 +76,78 @@ func (x *Index) Replace(rows *Packed) {
 // Tally returns the census of the rows that the table has now. It must not be changed.
 func (x *Index) Tally() *census.Tally { return &x.current.Load().tally }
 
+// indexJoin is the join with an Index.
+type indexJoin struct {
+	*tableJoin
+	index *Index
+}
+
 // NewIndexed returns the join with an Index, which must have been given its rows.
 func NewIndexed(ctx *flow.Context, next flow.Operator, x *Index) flow.Operator {
-	t := newTableJoin(ctx, next, x.Pairing)
-	t.find = func() *flow.Rejection {
-		if ctx.Env.Tape != nil {
-			return t.findTaped(x)
-		}
-		table, hash := x.current.Load(), state.Hash(t.row.key)
-		for n := *table.bucket(hash); n > 0; n = table.links[n-1].next {
-			if table.links[n-1].hash == hash {
-				t.offered = int64(n)
-				t.offer(table.rows.At(int(n - 1)))
-			}
-		}
-		if t.matched {
-			return nil
-		}
-		return flow.Reject(flow.Function, table.unkeyed)
+	j := &indexJoin{tableJoin: newTableJoin(ctx, next, x.Pairing), index: x}
+	j.find = j.offerRows
+	if j.Keep[Right] {
+		return keepingTable(j.tableJoin, x.all)
 	}
-	return keepingTable(t, func(yield func(int64, []byte) bool) {
-		rows := &x.current.Load().rows
-		for n := rows.Len(); n > 0 && yield(int64(n), rows.At(n-1)); {
-			n--
+	return j
+}
+
+func (x *Index) all(yield func(int64, []byte) bool) {
+	rows := &x.current.Load().rows
+	for n := rows.Len(); n > 0 && yield(int64(n), rows.At(n-1)); {
+		n--
+	}
+}
+
+func (j *indexJoin) offerRows() *flow.Rejection {
+	if j.ctx.Env.Tape != nil {
+		return j.findTaped(j.index)
+	}
+	table, hash := j.index.current.Load(), state.Hash(j.row.key)
+	for n := *table.bucket(hash); n > 0; n = table.links[n-1].next {
+		if table.links[n-1].hash == hash {
+			j.offered = int64(n)
+			j.offer(table.rows.At(int(n - 1)))
 		}
-	})
+	}
+	if j.matched {
+		return nil
+	}
+	return flow.Reject(flow.Function, table.unkeyed)
+}
+
+// Row looks a word up as it is, without encoding it. A word equals nothing but itself.
+func (j *indexJoin) Row(row *flow.Row) flow.Outcome {
+	word, isWord := j.wordKey(Left, row.Values)
+	table := j.index.current.Load()
+	if !isWord || table.unkeyed != nil || j.ctx.Env.Tape != nil {
+		return j.tableJoin.Row(row)
+	}
+	hash := state.HashText(word)
+	n := *table.bucket(hash)
+	j.copy(Left, row.Values)
+	if rejection := j.ctx.Failed(); rejection != nil {
+		return flow.Decline(rejection)
+	}
+	j.out.Time, j.matched = row.Time, false
+	for n > 0 {
+		link := table.links[n-1]
+		if link.hash == hash {
+			j.offerToWord(word, table.rows.At(int(n-1)))
+		}
+		n = link.next
+	}
+	return j.finish()
+}
+
+func (j *indexJoin) offerToWord(word string, data []byte) {
+	if !state.StartsWithShortText(data) {
+		return
+	}
+	if key, columns := state.NextShortText(data); key.Text() == word {
+		j.loadColumns(Right, columns)
+		j.pair()
+	}
 }
 
 // findTaped is an Index's find by way of the tape. The answer is unkeyed, and then each row of the key's hash after its number.

@@ -26,7 +26,7 @@ func newRowRewriter(env *eval.Env, former, next *Pairing, side int, sources type
 
 // rewrite reuses the room of data.
 func (r *rowRewriter) rewrite(data []byte) []byte {
-	carried, spares := len(r.former.carried[r.side]), r.former.spares[r.side]
+	carried, spares := len(r.former.slots[r.side]), r.former.spares[r.side]
 	if spares == nil && r.next.spares[r.side] == nil && r.LeavesAlone(carried) {
 		return data
 	}
@@ -43,7 +43,7 @@ func (r *rowRewriter) rewrite(data []byte) []byte {
 	}
 	r.values = append(r.values, r.values[:keys]...)
 	columns := r.Rewrite(r.values[keys:])
-	carried = len(r.next.carried[r.side])
+	carried = len(r.next.slots[r.side])
 	r.data = state.AppendValues(state.AppendValues(r.data[:0], r.values[:keys]), columns[:carried])
 	for i, column := range r.next.spares[r.side] {
 		r.data = column.append(r.data, columns[carried+i])

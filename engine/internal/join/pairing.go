@@ -34,21 +34,18 @@ type Pairing struct {
 	// StopsAtFirst pairs a row with only the first match of a table.
 	StopsAtFirst bool
 
-	carried [2][]carried
-	spares  [2][]spare
+	// reads take the columns from each side, and slots are their places in the joined row.
+	reads  [2]eval.Operands
+	slots  [2][]int
+	spares [2][]spare
 	// columns are those of both sides, in the order of their slots.
 	columns []*typed.Part
-}
-
-type carried struct {
-	slot int
-	from eval.Operand
 }
 
 // Carry adds a column that read takes from one side's rows, and returns its slot in the joined row.
 func (p *Pairing) Carry(side int, read eval.Func, column *typed.Part) int {
 	slot := len(p.columns)
-	p.carried[side], p.columns = append(p.carried[side], carried{slot, eval.OperandOf(read)}), append(p.columns, column)
+	p.reads[side], p.slots[side], p.columns = append(p.reads[side], eval.OperandOf(read)), append(p.slots[side], slot), append(p.columns, column)
 	return slot
 }
 
@@ -68,8 +65,8 @@ func (p *Pairing) Columns() []*typed.Part {
 
 // Parts returns what a side's stored rows hold after their keys: its columns, then its spare ones.
 func (p *Pairing) Parts(side int) (parts []*typed.Part) {
-	for _, column := range p.carried[side] {
-		parts = append(parts, p.columns[column.slot])
+	for _, slot := range p.slots[side] {
+		parts = append(parts, p.columns[slot])
 	}
 	return append(parts, p.spareParts(side)...)
 }
@@ -83,12 +80,16 @@ type reader struct {
 
 func (r *reader) read(p *Pairing, side int, env *eval.Env) {
 	r.readKeys(p, side, env)
-	for _, column := range p.carried[side] {
-		r.data = state.AppendValue(r.data, column.from.Read(env))
-	}
+	r.data = p.appendColumns(r.data, side, env)
+}
+
+// appendColumns appends what is stored of the row in env after its keys.
+func (p *Pairing) appendColumns(dst []byte, side int, env *eval.Env) []byte {
+	dst = p.reads[side].AppendStored(dst, env)
 	if p.spares[side] != nil {
-		r.data = p.appendSpares(r.data, side, env)
+		return p.appendSpares(dst, side, env)
 	}
+	return dst
 }
 
 func (r *reader) readKeys(p *Pairing, side int, env *eval.Env) {
@@ -158,10 +159,28 @@ type joined struct {
 	out flow.Row
 	// copied holds the spare columns of the rows that were copied.
 	copied [2][]byte
+	// keySlots has the slot of each side's key if that is one field, and is negative otherwise.
+	keySlots [2]int
 }
 
 func newJoined(ctx *flow.Context, next flow.Operator, p *Pairing) (joined, flow.Outlet) {
-	return joined{Pairing: p, ctx: ctx, out: flow.Row{Values: make([]value.Value, p.width())}}, flow.Outlet{Operator: next, Ctx: ctx, Layout: p.Layout()}
+	j := joined{Pairing: p, ctx: ctx, out: flow.Row{Values: make([]value.Value, p.width())}, keySlots: [2]int{-1, -1}}
+	for side, keys := range p.Keys {
+		if len(keys) == 1 {
+			j.keySlots[side] = eval.OperandOf(keys[0]).Slot
+		}
+	}
+	return j, flow.Outlet{Operator: next, Ctx: ctx, Layout: p.Layout()}
+}
+
+// wordKey returns a row's key if that is one field with a short word, as most are. Its hash key is then the same as its stored form.
+func (j *joined) wordKey(side int, values []value.Value) (word string, ok bool) {
+	slot := j.keySlots[side]
+	if slot < 0 {
+		return "", false
+	}
+	v := values[slot]
+	return v.Text(), state.IsShortText(v) && j.isWord(v)
 }
 
 func (j *joined) equalKeys(a, b []byte) bool {
@@ -201,16 +220,22 @@ func (j *joined) loadIfEqual(side int, data, keys []byte) bool {
 
 func (j *joined) loadColumns(side int, columns []byte) {
 	values := j.out.Values
-	for _, column := range j.carried[side] {
-		values[column.slot], columns = state.NextValue(columns)
+	for _, slot := range j.slots[side] {
+		if state.StartsWithShortText(columns) {
+			values[slot], columns = state.NextShortText(columns)
+		} else {
+			values[slot], columns = state.NextValue(columns)
+		}
 	}
-	j.setSpares(side, columns)
+	if len(values) > len(j.columns) {
+		j.setSpares(side, columns)
+	}
 }
 
 // describe returns a stored row as JSON: its keys and columns, and nothing of the other side.
 func (j *joined) describe(side int, data []byte) []byte {
 	out := []byte{'{'}
-	for _, part := range slices.Concat(j.KeyParts[side], j.Parts(side)[:len(j.carried[side])]) {
+	for _, part := range slices.Concat(j.KeyParts[side], j.Parts(side)[:len(j.slots[side])]) {
 		var v value.Value
 		v, data = state.NextValue(data)
 		out = j.ctx.Env.JSON.Put(out, string(jsonrow.AppendText(nil, part.Name))+":", v, 0)
@@ -222,8 +247,9 @@ func (j *joined) describe(side int, data []byte) []byte {
 func (j *joined) copy(side int, values []value.Value) {
 	env, out := &j.ctx.Env, j.out.Values
 	env.Row = values
-	for _, column := range j.carried[side] {
-		out[column.slot] = column.from.Read(env)
+	slots := j.slots[side]
+	for i, column := range j.reads[side] {
+		out[slots[i]] = column.Read(env)
 	}
 	if j.spares[side] != nil {
 		j.copied[side] = j.appendSpares(value.Recycle(j.copied[side]), side, env)
@@ -232,8 +258,8 @@ func (j *joined) copy(side int, values []value.Value) {
 }
 
 func (j *joined) blank(side int) {
-	for _, column := range j.carried[side] {
-		j.out.Values[column.slot] = value.Null
+	for _, slot := range j.slots[side] {
+		j.out.Values[slot] = value.Null
 	}
 	j.setSpares(side, nil)
 }

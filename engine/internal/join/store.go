@@ -43,7 +43,7 @@ func reusable(data []byte) []byte {
 }
 
 // add stores a copy of row.
-func (s *store) add(key state.Key, row *stored) {
+func (s *store) add(key *state.Key, row *stored) {
 	e := s.keys.Use(key, row.seq)
 	var buffer []byte
 	if last := len(s.spare) - 1; last >= 0 {
@@ -68,12 +68,7 @@ func (s *store) count(e *entry, row *stored) {
 }
 
 // oldest returns the ticket of the earliest row, which is the first of its key. There must be a row.
-func (s *store) oldest() *ticket {
-	for s.ages.len() > s.rows && s.isStale(*s.ages.first()) {
-		s.ages.dropFirst()
-	}
-	return s.ages.first()
-}
+func (s *store) oldest() *ticket { return s.ages.first() }
 
 // removeFirst drops a key's first row, and the key with its last.
 func (s *store) removeFirst(e *entry) {
@@ -88,8 +83,18 @@ func (s *store) removeFirst(e *entry) {
 	if len(e.State.All()) == 0 && !s.refill(e) {
 		s.keys.Delete(e)
 	}
+	if s.ages.len() > s.rows || s.rows == 0 {
+		s.tidy()
+	}
 	if s.rows > 0 {
 		s.earliest = s.oldest().time
+	}
+}
+
+// tidy makes sure that the first ticket is that of a row, and lets go of room that has no use.
+func (s *store) tidy() {
+	for s.ages.len() > s.rows && s.isStale(*s.ages.first()) {
+		s.ages.dropFirst()
 	}
 	const worthFreeing = 1024
 	switch {

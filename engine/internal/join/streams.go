@@ -42,8 +42,9 @@ type Streams struct {
 	next      flow.Outlet
 	sides     [2]*side
 	incoming  reader
-	forwarded int64 // the watermark last passed on
-	isHeeded  bool  // by a later operator
+	key       state.Key // the hash key of the incoming row
+	forwarded int64     // the watermark last passed on
+	isHeeded  bool      // by a later operator
 	matched   int64
 }
 
@@ -87,8 +88,7 @@ func (s *side) Row(row *flow.Row) flow.Outcome {
 		return flow.Decline(flow.TooLate(fmt.Errorf("the row's time is %s, and its side of %s is already at %s%s; MAXOUTOFORDERNESS allows more",
 			value.Time(row.Time).Describe(), j.spec.Name, value.Time(s.Watermark).Describe(), j.ctx.Mover())))
 	}
-	j.ctx.Env.Row = row.Values
-	j.incoming.read(j.Pairing, s.index, &j.ctx.Env)
+	keyBytes := s.read(row.Values)
 	if rejection := j.ctx.Failed(); rejection != nil {
 		return flow.Decline(rejection)
 	}
@@ -103,35 +103,41 @@ func (s *side) Row(row *flow.Row) flow.Outcome {
 		j.traceHeld(j.ctx.Sequence, j.incoming.data)
 	}
 	arrived := stored{time: row.Time, seq: j.ctx.Sequence, data: j.incoming.data}
-	key := state.KeyOf(j.incoming.key)
-	if !j.spec.AsOf {
-		s.signalLostPairs(key.Bytes, row.Time)
-		s.pairWithAll(key, &arrived)
+	if !j.spec.AsOf && !j.incoming.null {
+		if len(s.other.losses.evicted) > 0 {
+			s.signalLostPairs(j.key.Bytes(), row.Time)
+		}
+		if partners := s.other.keys.Get(&j.key); partners != nil {
+			s.pairWithAll(partners, &arrived, keyBytes)
+		}
 	}
-	s.add(key, &arrived)
+	s.add(&j.key, &arrived)
 	return flow.Use()
+}
+
+// read evaluates a row into incoming and key, and returns how many of its stored bytes are its keys.
+func (s *side) read(values []value.Value) (keyBytes int) {
+	j := s.join
+	env, r := &j.ctx.Env, &j.incoming
+	env.Row = values
+	var data []byte
+	if word, isWord := j.wordKey(s.index, values); isWord {
+		j.key.SetText(word)
+		data, r.null = state.AppendShortText(value.Recycle(r.data), value.Text(word)), false
+	} else {
+		r.readKeys(j.Pairing, s.index, env)
+		j.key.Set(append(j.key.Buffer(), r.key...))
+		data = r.data
+	}
+	r.data = j.appendColumns(data, s.index, env)
+	return len(data)
 }
 
 func isNullKey(key []byte) bool { return len(key) > 0 && value.Kind(key[0]) == value.KindNull }
 
-// candidates are the rows of a timeline from one time to another, which lie in the runs from first to before end.
-type candidates struct {
-	timeline
-	low, high  int64
-	first, end int
-}
-
-// findCandidates sets c to the other side's rows that have a row's hash key and are near enough in time.
-func (s *side) findCandidates(c *candidates, key state.Key, row *stored) {
-	e := s.other.keys.Get(key)
-	if e == nil || isNullKey(key.Bytes) {
-		return
-	}
-	c.timeline, c.low, c.high = s.other.timelineOf(e), value.AddClamped(row.time, s.from), value.AddClamped(row.time, s.reach)
-	c.end = 1
-	if len(c.later) > 0 {
-		c.first, c.end = c.find(c.low, 0), c.find(c.high, flow.Never)+1
-	}
+// partnerTimes returns the first and last time that a partner of a row can have.
+func (s *side) partnerTimes(row *stored) (low, high int64) {
+	return value.AddClamped(row.time, s.from), value.AddClamped(row.time, s.reach)
 }
 
 // matches loads a candidate beside the row that is loaded already, and tests the pair.
@@ -143,15 +149,16 @@ func (s *side) matches(row, candidate *stored, keys []byte) (bool, *flow.Rejecti
 	return s.join.holds()
 }
 
-func (s *side) pairWithAll(key state.Key, row *stored) {
-	var c candidates
-	s.findCandidates(&c, key, row)
-	for index := c.first; index < c.end; index++ {
-		rows := c.within(index, c.low, c.high)
+// pairWithAll pairs a row that has just arrived with the other side's rows of its hash key.
+func (s *side) pairWithAll(partners *entry, row *stored, keyBytes int) {
+	line, keys := s.other.timelineOf(partners), row.data[:keyBytes]
+	low, high := s.partnerTimes(row)
+	for index, last := line.find(low, 0), line.find(high, flow.Never); index <= last; index++ {
+		rows := line.within(index, low, high)
 		if len(rows) == 0 {
 			continue
 		}
-		keys := s.join.load(s.index, row.data)
+		s.join.loadColumns(s.index, row.data[keyBytes:])
 		for i := range rows {
 			if matches, rejection := s.matches(row, &rows[i], keys); matches {
 				row.matched, rows[i].matched = true, true
@@ -163,11 +170,14 @@ func (s *side) pairWithAll(key state.Key, row *stored) {
 
 // pairWithLatest settles a left row of ASOF that has a match.
 func (s *side) pairWithLatest(key []byte, row *stored) {
-	keys := s.join.load(s.index, row.data)
-	var c candidates
-	s.findCandidates(&c, state.KeyOf(key), row)
-	for index := c.end - 1; index >= c.first; index-- {
-		rows := c.within(index, c.low, c.high)
+	partners := s.other.keys.Find(key)
+	if partners == nil || isNullKey(key) {
+		return
+	}
+	line, keys := s.other.timelineOf(partners), s.join.load(s.index, row.data)
+	low, high := s.partnerTimes(row)
+	for index, first := line.find(high, flow.Never), line.find(low, 0); index >= first; index-- {
+		rows := line.within(index, low, high)
 		for i := range slices.Backward(rows) {
 			matches, rejection := s.matches(row, &rows[i], keys)
 			if !matches {
@@ -263,9 +273,13 @@ func (j *Streams) Step() bool {
 	left, right := j.sides[Left], j.sides[Right]
 	flushing := left.Flushed && right.Flushed
 	for _, s := range &j.sides {
-		if s.rows > 0 && (flushing || s.expiry() <= s.horizon()) {
-			s.expire(s.oldest().entry)
-			return true
+		for s.rows > 0 && (flushing || s.expiry() <= s.horizon()) {
+			e := s.oldest().entry
+			if flushing || s.owesResult(&e.State.All()[0]) {
+				s.expire(e)
+				return true
+			}
+			s.removeFirst(e) // which gives no result, and so needs no step of its own
 		}
 	}
 	if left.isPastLimit() || right.isPastLimit() {
@@ -352,7 +366,7 @@ func (j *Streams) Transfer(a *state.Archive) {
 	a.Section("join", 2)
 	a.Int(&j.forwarded)
 	for _, s := range j.sides {
-		s.coverage.Transfer(a, len(j.carried[s.index]), flow.ColumnVersion)
+		s.coverage.Transfer(a, len(j.slots[s.index]), flow.ColumnVersion)
 		s.Transfer(a)
 		s.transferRows(a)
 		s.losses.transfer(a)

@@ -34,6 +34,11 @@ func (t *tableJoin) Row(row *flow.Row) flow.Outcome {
 			return flow.Decline(rejection)
 		}
 	}
+	return t.finish()
+}
+
+// finish follows the last of the table's rows that was offered.
+func (t *tableJoin) finish() flow.Outcome {
 	if !t.matched && t.Keep[Left] {
 		t.blank(Right)
 		t.Send(&t.out)

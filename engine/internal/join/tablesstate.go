@@ -32,7 +32,7 @@ func (j *tables) Transfer(a *state.Archive) {
 func (s *tableSide) transfer(a *state.Archive) {
 	budget := &s.join.ctx.Budget
 	s.Transfer(a)
-	s.coverage.Transfer(a, len(s.join.carried[s.index]), flow.ColumnVersion)
+	s.coverage.Transfer(a, len(s.join.slots[s.index]), flow.ColumnVersion)
 	s.rows.Transfer(a, func(_ live.ID, held *heldRow) {
 		a.Bytes(&held.data)
 		a.Int(&held.arrival)

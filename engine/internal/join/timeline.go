@@ -38,15 +38,24 @@ func (t timeline) find(time, seq int64) int {
 	if len(t.later) == 0 {
 		return 0
 	}
+	return t.search(time, seq)
+}
+
+func (t timeline) search(time, seq int64) int {
 	return sort.Search(len(t.later), func(i int) bool { return (ticket{time: time, seq: seq}).isBeforeRow(&t.later[i].All()[0]) })
 }
 
 // within returns the rows of one run whose times lie from low to high.
 func (t timeline) within(index int, low, high int64) []stored {
 	rows := t.at(index).All()
-	rows = rows[:after(rows, high)]
-	if len(rows) == 0 || rows[0].time >= low {
+	if rows[len(rows)-1].time > high {
+		rows = rows[:after(rows, high)]
+	}
+	switch {
+	case len(rows) == 0 || rows[0].time >= low:
 		return rows
+	case rows[len(rows)-1].time < low:
+		return nil
 	}
 	return rows[sort.Search(len(rows), func(i int) bool { return rows[i].time >= low }):]
 }

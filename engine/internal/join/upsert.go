@@ -219,7 +219,7 @@ func (*upserts) Due() int64         { return flow.Never }
 func (u *upserts) Transfer(a *state.Archive) {
 	a.Section("table", 2)
 	if a.Version() >= 2 {
-		u.coverage.Transfer(a, len(u.carried[Right]), flow.ColumnVersion)
+		u.coverage.Transfer(a, len(u.slots[Right]), flow.ColumnVersion)
 		a.Int(&u.upserted)
 	}
 	u.rows.Transfer(a, func(entry *state.Entry[tableRow]) {

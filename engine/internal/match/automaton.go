@@ -4,11 +4,17 @@ import "slices"
 
 // The limits on what an automaton remembers. Past them, the search does the work.
 const (
-	mostStages      = 128
-	mostStageBytes  = 128
-	mostTransitions = 16
-	mostVerdicts    = 32
+	mostStages     = 128
+	mostStageBytes = 128
+	mostClasses    = 1 << fewSymbols
+	mostVerdicts   = 64
 )
+
+// With so few symbols, a row's class is its verdicts.
+const fewSymbols = 6
+
+// noClass is that of a row whose steps are not remembered.
+const noClass = mostClasses
 
 // automaton remembers the steps of a search. Where every definition reads only its own row, threads have no registers,
 // and what a row makes of them follows from its verdicts alone. So each such step is searched for once, when it is first needed.
@@ -17,23 +23,36 @@ type automaton struct {
 	isDeterministic bool
 	hasExclusions   bool
 	stages          map[string]*stage
+	// classes numbers the sets of verdicts that rows have had, where there are more than a few symbols.
+	classes []uint64
 	// atStart begins an attempt at the first row of a partition, and afterStart at any other.
 	atStart, afterStart *stage
 }
 
 // stage is a list of threads that an attempt can have.
 type stage struct {
-	threads     string
-	count       int64
+	threads []byte
+	count   int64
+	// transitions are by the class of the row.
 	transitions []transition
 }
 
-// transition is the step from a stage over a row with those verdicts.
+// transition is the step from a stage over a row. to is nil until it has been searched for.
 type transition struct {
-	verdicts uint64
-	to       *stage
-	accepts  bool
+	to      *stage
+	accepts bool
 }
+
+// over returns the step from a stage, which may be nil, over a row of a class.
+func (s *stage) over(class uint) transition {
+	if s == nil || class >= uint(len(s.transitions)) {
+		return transition{}
+	}
+	return s.transitions[class]
+}
+
+// fails reports whether the step is known to leave neither a thread nor a match.
+func (t transition) fails() bool { return t.to != nil && t.to.count == 0 && !t.accepts }
 
 func newAutomaton(spec *Spec) automaton {
 	readsOthers := slices.ContainsFunc(spec.Definitions, func(d Definition) bool { return d.Reads != OwnRow })
@@ -44,35 +63,77 @@ func newAutomaton(spec *Spec) automaton {
 	}
 }
 
+// classOf returns a number that the rows with these verdicts share, or noClass.
+func (a *automaton) classOf(verdicts []byte) uint {
+	var set uint64
+	for _, verdict := range verdicts {
+		set = set<<1 | uint64(verdict/holds)
+	}
+	switch {
+	case !a.isDeterministic:
+		return noClass
+	case len(verdicts) <= fewSymbols:
+		return uint(set)
+	default:
+		return a.numberClass(set)
+	}
+}
+
+func (a *automaton) numberClass(set uint64) uint {
+	if class := slices.Index(a.classes, set); class >= 0 {
+		return uint(class)
+	}
+	if len(a.classes) == mostClasses {
+		return noClass
+	}
+	a.classes = append(a.classes, set)
+	return uint(len(a.classes) - 1)
+}
+
 // stageOf returns the stage of an attempt's threads, or nil if there is no room for it.
 func (a *automaton) stageOf(t *attempt) *stage {
-	known := a.stages[string(t.threads)]
-	if known == nil && len(a.stages) < mostStages && len(t.threads) <= mostStageBytes {
-		known = &stage{threads: string(t.threads), count: t.count}
-		a.stages[known.threads] = known
+	threads := t.threads()
+	known := a.stages[string(threads)]
+	if known == nil && len(a.stages) < mostStages && len(threads) <= mostStageBytes {
+		known = &stage{threads: slices.Clone(threads), count: t.count}
+		a.stages[string(threads)] = known
 	}
 	return known
 }
 
-func (t *attempt) enter(s *stage) {
-	t.threads, t.count, t.stage = append(t.threads[:0], s.threads...), s.count, s
+// start returns the stage of an attempt that begins at a position, or nil if that is not known.
+func (a *automaton) start(position int64) *stage {
+	if position == 0 {
+		return a.atStart
+	}
+	return a.afterStart
+}
+
+// take moves t over its next row, by a step that is known.
+func (t *attempt) take(step transition) {
+	t.stage, t.count = step.to, step.to.count
+	t.at++
+	if step.accepts {
+		t.end = t.at
+	}
 }
 
 // begin makes t the attempt that begins at a position.
 func (s *search) begin(t *attempt, position int64) {
-	start := &s.afterStart
-	if position == 0 {
-		start = &s.atStart
-	}
-	if *start != nil {
-		t.enter(*start)
-	} else {
-		s.open()
-		s.follow(0, nil, position == 0, false) // an empty match ends the threads after it, and is given by passOver
-		s.close(t)
-		*start = s.stageOf(t)
-	}
 	t.until, t.at, t.end = position+1, position, noMatch
+	if start := s.start(position); start != nil {
+		t.stage, t.count = start, start.count
+		return
+	}
+	s.open()
+	s.follow(0, nil, position == 0, false) // an empty match ends the threads after it, and is given by passOver
+	s.close(t)
+	t.stage = s.stageOf(t)
+	if position == 0 {
+		s.atStart = t.stage
+	} else {
+		s.afterStart = t.stage
+	}
 }
 
 // step moves t over its next row. It returns false, and leaves t as it was, if a definition needs a row that has not come.
@@ -84,28 +145,19 @@ func (s *search) step(t *attempt) bool {
 	if t.stage == nil {
 		t.stage = s.stageOf(t)
 	}
-	from, verdicts := t.stage, uint64(0)
-	if from == nil {
-		return s.stepThreads(t)
-	}
-	for _, verdict := range s.judge.row(t.at).data[:len(s.Symbols)] {
-		verdicts = verdicts<<2 | uint64(verdict)
-	}
-	for _, known := range from.transitions {
-		if known.verdicts == verdicts {
-			t.enter(known.to)
-			t.at++
-			if known.accepts {
-				t.end = t.at
-			}
-			s.dropped = 0 // a stage has too few threads for that
-			return true
-		}
+	from, class := t.stage, s.classOf(s.judge.row(t.at).data[:len(s.Symbols)])
+	if known := from.over(class); known.to != nil {
+		t.take(known)
+		s.dropped = 0 // a stage has too few threads for that
+		return true
 	}
 	s.stepThreads(t)
 	t.stage = s.stageOf(t)
-	if t.stage != nil && len(from.transitions) < mostTransitions {
-		from.transitions = append(from.transitions, transition{verdicts, t.stage, t.end == t.at})
+	if from != nil && class != noClass {
+		for uint(len(from.transitions)) <= class {
+			from.transitions = append(from.transitions, transition{})
+		}
+		from.transitions[class] = transition{t.stage, t.end == t.at}
 	}
 	return true
 }

@@ -13,6 +13,7 @@ func (o *operator) self() *operator { return o }
 // Inherit implements flow.Heir. The pattern and its definitions are the same, so only the rows' columns can differ.
 func (o *operator) Inherit(former flow.Operator, sources typed.Sources) {
 	before := former.(interface{ self() *operator }).self()
+	o.search.automaton = before.search.automaton // whose stages the attempts have
 	o.partitions, o.watermark, o.highest = before.partitions, before.watermark, before.highest
 	o.partitions.Recharge()
 	o.timers.TakeRoom(&before.timers)
@@ -50,6 +51,7 @@ func (o *operator) rewriteRows(p *partition, rewriter *flow.Rewriter) {
 
 // AddIncomplete implements flow.Covered.
 func (o *operator) AddIncomplete(set map[*typed.Part]bool) {
+	o.enqueue()
 	o.coverage.AddIncomplete(set, func(yield func(int64) bool) {
 		for e := range o.partitions.All() {
 			if p := &e.State; p.activity != nil && !yield(p.firstToArrive(p.base, p.size())) {

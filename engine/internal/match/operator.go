@@ -28,12 +28,16 @@ type operator struct {
 	watermark, highest, forwarded int64
 	flushing                      bool
 	isHeeded                      bool // the watermark, by a later operator
+	// hasParked is set while a partition may have a timer that only a flush makes due.
+	hasParked bool
 	// clocks is set where each partition has its own watermark. The timers, and the times above, are then in waking time.
 	clocks *flow.KeyClocks
 
 	// lookback is how many rows are kept from before the first attempt.
 	lookback                                   int64
 	looksAhead, readsMatchNumber, endsAtAnchor bool
+	// dropsFailed is set if nothing needs a row that is in no match.
+	dropsFailed bool
 
 	cursor   *cursor
 	judge    *judge
@@ -45,8 +49,12 @@ type operator struct {
 	records    pool[record]
 	attempts   pool[attempt]
 	activities pool[activity]
-	key, data  []byte
 	out        flow.Row
+
+	// key and data are those of the row last read.
+	key  state.Key
+	data []byte
+	arrival
 }
 
 // New returns the operator for spec.
@@ -70,6 +78,7 @@ func New(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
 	}
 	o.partitions, o.judge, o.measurer = state.NewKeyed[partition](o.budget), newJudge(spec, o.cursor), newMeasurer(spec, o.cursor)
 	o.search = newSearch(spec, o.judge)
+	o.dropsFailed = o.lookback == 0 && !spec.Unmatched && !spec.ShowsEmpty
 	o.out.Values = make([]value.Value, len(spec.PartitionBy)+len(spec.Measures)+len(spec.Passed))
 	if spec.PerKey != nil {
 		o.clocks, o.watermark = flow.NewKeyClocks(spec.PerKey), 0
@@ -79,21 +88,24 @@ func New(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
 }
 
 func (o *operator) Row(row *flow.Row) flow.Outcome {
+	o.enqueue()
 	time, rejection := o.read(row)
 	if rejection != nil {
 		return flow.Decline(rejection)
 	}
-	e, highest := o.partitions.Find(o.key), max(o.highest, time)
-	if e != nil && o.lapse(e) <= value.AddClamped(min(highest, o.Ctx.TimeLimit), -int64(o.spec.Idleness.Disorder)) {
+	e, highest := o.partitions.Get(&o.key), max(o.highest, time)
+	if o.spec.Idleness.TTL != 0 && e != nil && o.lapse(e) <= value.AddClamped(min(highest, o.Ctx.TimeLimit), -int64(o.spec.Idleness.Disorder)) {
 		o.retireNow(e)
 		e = nil
 	}
-	if rejection := o.admit(e, time); rejection != nil {
-		return flow.Decline(rejection)
+	if o.spec.Batch || e != nil && time <= e.State.last {
+		if rejection := o.admit(e, time); rejection != nil {
+			return flow.Decline(rejection)
+		}
 	}
 	o.highest, e = highest, o.use(e, highest)
-	o.insert(e, time)
-	o.arm(&e.State)
+	o.note(&e.State)
+	o.arrive(e, time)
 	return flow.Use()
 }
 
@@ -101,7 +113,7 @@ func (o *operator) Row(row *flow.Row) flow.Outcome {
 func (o *operator) use(e *entry, now int64) *entry {
 	o.Ctx.Sequence++
 	if e == nil {
-		e = o.partitions.Add(o.key, now)
+		e = o.partitions.AddKey(&o.key, now)
 		e.State = partition{last: flow.Dawn, clock: flow.KeyClock{Highest: flow.Dawn}}
 	}
 	o.partitions.Touch(e, now)
@@ -116,7 +128,7 @@ func (o *operator) readKey(row *flow.Row) (time int64, rejection *flow.Rejection
 	if o.spec.Order != nil {
 		time, rejection = o.spec.Order.Read(env, env.Now, flow.Dawn)
 	}
-	o.key, o.data = o.keys.AppendKey(value.Recycle(o.key), env), value.Recycle(o.data)
+	o.keys.ReadKey(&o.key, env)
 	if o.Ctx.Trace != nil && rejection == nil {
 		o.traceKey(time)
 	}
@@ -133,16 +145,15 @@ func (o *operator) read(row *flow.Row) (int64, *flow.Rejection) {
 	if rejection != nil {
 		return 0, rejection
 	}
+	data := value.Recycle(o.data)
 	for _, definition := range o.spec.Definitions {
 		verdict := untested
 		if definition.Reads == OwnRow {
 			verdict = verdictOf(definition.Holds == nil || definition.Holds(env))
 		}
-		o.data = append(o.data, verdict)
+		data = append(data, verdict)
 	}
-	for _, column := range o.columns {
-		o.data = state.AppendValue(o.data, column.Read(env))
-	}
+	o.data = o.columns.AppendStored(data, env)
 	return time, o.Ctx.Failed()
 }
 
@@ -155,7 +166,7 @@ func (o *operator) comesBefore(time int64, other *record) bool {
 func (o *operator) admit(e *entry, time int64) *flow.Rejection {
 	keys, bytes := 0, recordBytes+len(o.data)
 	if e == nil {
-		keys, bytes = 1, bytes+o.partitions.KeyBytes(len(o.key))+activityBytes
+		keys, bytes = 1, bytes+o.partitions.KeyBytes(len(o.key.Bytes()))+activityBytes
 	} else if p := &e.State; time < p.last || p.activity != nil && p.released > p.base && o.comesBefore(time, p.row(p.released-1)) {
 		return flow.Reject(flow.Late, fmt.Errorf("the row's time is %s, and its partition has gone on to a later row, at %s; MAXOUTOFORDERNESS sorts rows first",
 			value.Time(time).Describe(), value.Time(p.last).Describe()))
@@ -169,22 +180,28 @@ func (o *operator) admit(e *entry, time int64) *flow.Rejection {
 	return nil
 }
 
-func (o *operator) insert(e *entry, time int64) {
-	p := &e.State
-	if p.activity == nil {
-		o.activate(e)
-		p.head, p.fed, p.released, p.covered = p.base, p.base, p.base, p.base
-	}
+// note tells of the row under way, which its partition is about to keep.
+func (o *operator) note(p *partition) {
 	if o.Ctx.HasUnknown() {
 		o.coverage.Note(o.Ctx, p.used)
 	}
 	if trace := o.Ctx.Trace; trace != nil {
 		trace.Hold(o, p.used)
 	}
+}
+
+// insert puts the row last read among those of its partition.
+func (o *operator) insert(e *entry, time int64) {
+	p := &e.State
+	if p.activity == nil {
+		o.activate(e)
+		p.head, p.fed, p.released, p.covered = p.base, p.base, p.base, p.base
+	}
 	row := o.records.get()
-	*row = record{time: time, seq: p.used, data: append(row.data, o.data...)}
+	row.time, row.seq, row.failed = time, p.used, false
+	row.data = append(row.data, o.data...)
 	rows := p.rows.All()
-	if len(rows) > 0 && o.comesBefore(time, rows[len(rows)-1]) {
+	if p.released < p.size() && o.comesBefore(time, rows[len(rows)-1]) {
 		p.rows.Insert(sort.Search(len(rows), func(i int) bool { return o.comesBefore(time, rows[i]) }), row)
 	} else {
 		p.rows.Append(row)
@@ -212,7 +229,7 @@ func (o *operator) deactivate(p *partition) {
 func (o *operator) charge(p *partition) {
 	bytes := activityBytes + p.rowBytes
 	for _, t := range p.attempts.All() {
-		bytes += attemptBytes + len(t.threads)
+		bytes += attemptBytes + len(t.threads())
 	}
 	o.budget.Grow(bytes - p.charged)
 	p.charged = bytes
@@ -226,6 +243,7 @@ func (o *operator) LastUse() int64 {
 }
 
 func (o *operator) Evict() {
+	o.enqueue()
 	e := o.partitions.Oldest()
 	if p := &e.State; p.activity != nil && p.head < p.size() {
 		finished := slices.ContainsFunc(p.attempts.All(), func(t *attempt) bool { return t.end != noMatch })
@@ -247,6 +265,7 @@ func (o *operator) signalLoss(from, to int64) {
 }
 
 func (o *operator) Transfer(a *state.Archive) {
+	o.enqueue()
 	a.Section("match", 2)
 	o.coverage.Transfer(a, len(o.spec.Parts), flow.ColumnVersion)
 	a.Int(&o.watermark)

@@ -1,6 +1,8 @@
 package match
 
 import (
+	"bytes"
+
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/state"
 )
@@ -63,16 +65,36 @@ const (
 type attempt struct {
 	// It stands for the rows before until that have not failed and belong to no earlier attempt.
 	until int64
-	// threads are the partial matches, the preferred first: each an instruction and its registers. They have read the rows before at.
-	threads []byte
-	count   int64
-	stage   *stage // of the threads, if it is known
-	at      int64
+	// Its threads are the partial matches, the preferred first: each an instruction and its registers. They have read the rows before at.
+	// They are those of the stage, if that is known, and otherwise its own.
+	stage *stage
+	own   []byte
+	count int64
+	at    int64
 	// end is that of the best match so far, or noMatch. Every thread is preferred to it.
 	end int64
 }
 
 const noMatch = -1
+
+func (t *attempt) threads() []byte {
+	if t.stage != nil {
+		return t.stage.threads
+	}
+	return t.own
+}
+
+// isLike reports whether t goes on as another attempt does, whatever rows come.
+func (t *attempt) isLike(other *attempt) bool {
+	switch {
+	case t.end != other.end || t.at != other.at && t.count > 0:
+		return false
+	case t.stage != nil && other.stage != nil:
+		return t.stage == other.stage
+	default:
+		return bytes.Equal(t.threads(), other.threads())
+	}
+}
 
 func (p *partition) row(position int64) *record { return p.rows.All()[position-p.base] }
 
@@ -142,6 +164,10 @@ func (a *activity) transfer(archive *state.Archive) {
 		for _, n := range []*int64{&t.until, &t.count, &t.at, &t.end} {
 			archive.Int(n)
 		}
-		archive.Bytes(&t.threads)
+		threads := t.threads()
+		archive.Bytes(&threads)
+		if archive.Restoring() {
+			t.own = threads
+		}
 	})
 }

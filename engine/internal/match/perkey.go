@@ -19,7 +19,7 @@ func (o perKey) Row(row *flow.Row) flow.Outcome {
 		return flow.Decline(rejection)
 	}
 	time, rejection := read(row)
-	e := o.partitions.Find(o.key)
+	e := o.partitions.Get(&o.key)
 	if ttl := o.spec.Idleness.TTL; rejection == nil && e != nil && ttl > 0 &&
 		value.AddClamped(e.State.clock.Highest, int64(ttl)) <= value.AddClamped(time, -int64(o.clocks.Disorder)) {
 		o.retireNow(e)
@@ -37,6 +37,7 @@ func (o perKey) Row(row *flow.Row) flow.Outcome {
 	e = o.use(e, o.clocks.Awake)
 	o.clocks.Observe(&e.State.clock, time)
 	if used {
+		o.note(&e.State)
 		o.insert(e, time)
 	}
 	if e.State.activity != nil {

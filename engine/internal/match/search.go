@@ -64,14 +64,14 @@ func (s *search) forget() {
 
 func (s *search) close(t *attempt) {
 	s.forget()
-	t.threads, t.count, t.stage = append(t.threads[:0], s.out...), s.count, nil
+	t.own, t.count, t.stage = append(t.own[:0], s.out...), s.count, nil
 }
 
 // stepThreads is step, one thread after another.
 func (s *search) stepThreads(t *attempt) bool {
 	s.open()
 	s.judge.goTo(t.at)
-	for i, rest := 0, t.threads; len(rest) > 0; i++ {
+	for i, rest := 0, t.threads(); len(rest) > 0; i++ {
 		var at int32
 		var registers []byte
 		at, registers, rest = nextThread(rest)
@@ -109,7 +109,7 @@ func (s *search) stepThreads(t *attempt) bool {
 // finish ends t where its partition does, which is what $ waits for.
 func (s *search) finish(t *attempt) {
 	s.open()
-	for i, rest := 0, t.threads; len(rest) > 0; i++ {
+	for i, rest := 0, t.threads(); len(rest) > 0; i++ {
 		var at int32
 		at, _, rest = nextThread(rest)
 		if s.code[at].op == opEnd && s.follow(at, nil, false, true) {
@@ -189,9 +189,10 @@ func (s *search) repeats(start int) bool {
 
 // truncate keeps the preferred threads of t.
 func (t *attempt) truncate(count int64) {
-	rest := t.threads
+	threads := t.threads()
+	rest := threads
 	for range count {
 		_, _, rest = nextThread(rest)
 	}
-	t.threads, t.count, t.stage = t.threads[:len(t.threads)-len(rest)], count, nil
+	t.own, t.count, t.stage = append(t.own[:0], threads[:len(threads)-len(rest)]...), count, nil
 }

@@ -28,8 +28,9 @@ func (o *operator) arm(p *partition) {
 	switch {
 	case order == 0:
 		o.timers.Stop(&p.work)
-	case due == flow.Never:
+	case due == flow.Never && !o.isEnding():
 		o.timers.Park(&p.work, order)
+		o.hasParked = true
 	default:
 		o.timers.Set(&p.work, due, order)
 	}
@@ -116,9 +117,24 @@ func (o *operator) Signal(signal flow.Signal) {
 	}
 }
 
+// isEnding reports whether even the timers that are never due must run.
+func (o *operator) isEnding() bool { return o.flushing || o.watermark == flow.Never }
+
+func (o *operator) unpark() {
+	for e := range o.partitions.All() {
+		if p := &e.State; p.activity != nil && p.work.IsSet() {
+			o.timers.Set(&p.work, p.work.Due, p.work.Order)
+		}
+	}
+	o.hasParked = false
+}
+
 func (o *operator) Step() bool {
-	if o.flushing || o.watermark == flow.Never {
-		o.timers.Unpark()
+	if o.arrived != nil && o.stepArrival() {
+		return true
+	}
+	if o.hasParked && o.isEnding() {
+		o.unpark()
 	}
 	timer, idle := o.timers.First(), o.partitions.Oldest()
 	switch lapse := o.lapse(idle); {
@@ -168,6 +184,7 @@ func (o *operator) settled() int64 {
 }
 
 func (o *operator) firstWork() int64 {
+	o.enqueue()
 	due := o.lapse(o.partitions.Oldest())
 	if timer := o.timers.First(); timer != nil {
 		due = min(due, timer.Due)

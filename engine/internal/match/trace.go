@@ -7,7 +7,7 @@ import "github.com/weirsql/weir/engine/internal/flow"
 // traceKey is for the row last read.
 func (o *operator) traceKey(time int64) {
 	trace := o.Ctx.Trace
-	trace.Partition(o.key, len(o.spec.PartitionBy))
+	trace.Partition(o.key.Bytes(), len(o.spec.PartitionBy))
 	if !o.spec.Batch || o.spec.Order != nil {
 		trace.Date(time)
 	}

@@ -1,7 +1,6 @@
 package match
 
 import (
-	"bytes"
 	"errors"
 
 	"github.com/weirsql/weir/engine/internal/flow"
@@ -27,11 +26,11 @@ func (o *operator) work(p *partition, now moment) (emitted bool) {
 			return true
 		case progressed:
 		case p.fed < p.released && !p.blocked:
-			o.feed(p)
+			o.feed(p, o.search.classOf(p.row(p.fed).data[:len(o.spec.Symbols)]))
 		case p.released < p.size() && now.reaches(p.row(p.released)):
 			p.last, p.released = p.row(p.released).time, p.released+1
 			if o.looksAhead {
-				o.advance(p)
+				o.sift(p, noClass, false)
 			}
 		case o.cursor.ended && p.head < p.fed:
 			o.end(p)
@@ -86,9 +85,9 @@ func (o *operator) settleHead(p *partition, now moment) (progressed, emitted boo
 
 // giveUp returns where the best match of t ends, if its threads wait for no row. Later rows that share t go on waiting.
 func (o *operator) giveUp(p *partition, t *attempt) (end int64) {
-	threads := append(o.trial.threads[:0], t.threads...)
+	own := append(o.trial.own[:0], t.threads()...)
 	o.trial, o.judge.impatient = *t, true
-	for o.trial.threads = threads; o.trial.at < p.fed; {
+	for o.trial.own = own; o.trial.at < p.fed; {
 		o.search.step(&o.trial)
 	}
 	o.judge.impatient = false
@@ -96,43 +95,46 @@ func (o *operator) giveUp(p *partition, t *attempt) (end int64) {
 	return o.trial.end
 }
 
-// feed begins an attempt at the next row, and moves all attempts over it.
-func (o *operator) feed(p *partition) {
+// feed begins an attempt at the next row, which has that class, and moves all attempts over it.
+func (o *operator) feed(p *partition, class uint) {
 	t := o.attempts.get()
 	o.search.begin(t, p.fed)
 	p.attempts.Append(t)
 	p.fed++
-	o.advance(p)
+	o.sift(p, class, false)
 }
 
-func (o *operator) advance(p *partition) {
-	o.sift(p, func(t *attempt) {
-		for t.count > 0 && t.at < p.fed && o.search.step(t) {
-			o.Ctx.Guards[flow.CrowdedPartition] += o.search.dropped
-		}
-	})
+// advance moves t over the rows that have been fed, as far as it can.
+func (o *operator) advance(p *partition, t *attempt) {
+	for t.count > 0 && t.at < p.fed && o.search.step(t) {
+		o.Ctx.Guards[flow.CrowdedPartition] += o.search.dropped
+	}
 }
 
 // end finishes every attempt, since the partition has no more rows.
 func (o *operator) end(p *partition) {
-	o.advance(p)
-	o.sift(p, o.search.finish)
+	o.sift(p, noClass, false)
+	o.sift(p, noClass, true)
 }
 
-// sift moves each attempt, then drops those that have failed or will be skipped, and unites neighbours that are alike.
-func (o *operator) sift(p *partition, move func(*attempt)) {
+// sift advances or finishes each attempt, then drops those that have failed or will be skipped, and unites neighbours that are alike.
+// If it is given a class, that is of the one row which the attempts have yet to read.
+func (o *operator) sift(p *partition, class uint, finishes bool) {
+	o.Ctx.Env.Watchdog.Check(0)
 	all, kept, from, room := p.attempts.All(), 0, p.head, int64(mostThreads)
 	skipped := int64(noMatch)
 	for _, t := range all {
-		if t.until > skipped {
-			move(t)
+		switch known := t.stage.over(class); {
+		case t.until <= skipped:
+		case known.to != nil && t.count > 0:
+			t.take(known)
+		case finishes:
+			o.search.finish(t)
+		default:
+			o.advance(p, t)
 		}
-		var before *attempt
-		if kept > 0 {
-			before = all[kept-1]
-		}
-		isAlike := before != nil && t.end == before.end && (t.at == before.at || t.count == 0) && bytes.Equal(t.threads, before.threads)
-		if t.until > skipped && !isAlike && t.count > room {
+		isAlike := kept > 0 && t.isLike(all[kept-1])
+		if t.count > room && t.until > skipped && !isAlike {
 			o.Ctx.Guards[flow.CrowdedPartition] += t.count - room
 			t.truncate(room)
 		}
@@ -143,7 +145,7 @@ func (o *operator) sift(p *partition, move func(*attempt)) {
 			}
 			o.dropAttempt(t)
 		case isAlike:
-			before.until, from = t.until, t.until
+			all[kept-1].until, from = t.until, t.until
 			o.dropAttempt(t)
 		default:
 			all[kept], kept, from, room = t, kept+1, t.until, room-t.count
@@ -159,7 +161,7 @@ func (o *operator) sift(p *partition, move func(*attempt)) {
 }
 
 func (o *operator) dropAttempt(t *attempt) {
-	t.threads = recycle(t.threads)
+	t.own = recycle(t.own)
 	o.attempts.put(t)
 }
 

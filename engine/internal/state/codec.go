@@ -29,11 +29,16 @@ func AppendShortText(dst []byte, v value.Value) []byte {
 	return append(append(dst, byte(value.KindText), byte(len(v.Text()))), v.Text()...)
 }
 
+// AppendPlainFloat is AppendValue for a value that IsPlainFloat, and is small enough to be inlined.
+func AppendPlainFloat(dst []byte, v value.Value) []byte {
+	return binary.LittleEndian.AppendUint64(append(dst, byte(value.KindFloat)), uint64(v.Int()))
+}
+
 // AppendValue appends the stored form of v: its kind, then its content.
 func AppendValue(dst []byte, v value.Value) []byte {
 	switch {
 	case v.IsPlainFloat():
-		return binary.LittleEndian.AppendUint64(append(dst, byte(value.KindFloat)), math.Float64bits(v.Float()))
+		return AppendPlainFloat(dst, v)
 	case IsShortText(v):
 		return AppendShortText(dst, v)
 	case v.IsMarked():
@@ -68,12 +73,22 @@ func appendMarked(dst []byte, v value.Value) []byte {
 	return dst
 }
 
+// StartsWithShortText reports whether NextShortText takes src.
+func StartsWithShortText(src []byte) bool {
+	return value.Kind(src[0]) == value.KindText && src[1] < oneByte
+}
+
+// NextShortText is NextValue for such bytes, and is small enough to be inlined.
+func NextShortText(src []byte) (v value.Value, rest []byte) {
+	end := 2 + int(src[1])
+	return value.Text(value.View(src[2:end])), src[end:]
+}
+
 // NextValue reads what AppendValue or Keyer.Append wrote. The value borrows from src.
 func NextValue(src []byte) (v value.Value, rest []byte) {
 	switch {
-	case value.Kind(src[0]) == value.KindText && src[1] < oneByte:
-		end := 2 + int(src[1])
-		return value.Text(value.View(src[2:end])), src[end:]
+	case StartsWithShortText(src):
+		return NextShortText(src)
 	case value.Kind(src[0]) == value.KindFloat:
 		return value.Float(math.Float64frombits(binary.LittleEndian.Uint64(src[1:]))), src[9:]
 	case src[0]&marks != 0:
@@ -110,7 +125,11 @@ func AppendValues(dst []byte, values []value.Value) []byte {
 func Values(dst []value.Value, src []byte) []value.Value {
 	for len(src) > 0 {
 		var v value.Value
-		v, src = NextValue(src)
+		if StartsWithShortText(src) {
+			v, src = NextShortText(src)
+		} else {
+			v, src = NextValue(src)
+		}
 		dst = append(dst, v)
 	}
 	return dst

@@ -3,6 +3,7 @@ package state
 import (
 	"iter"
 	"math/bits"
+	"unsafe"
 )
 
 // Entry is the state of one key.
@@ -10,16 +11,32 @@ type Entry[T any] struct {
 	// State of a new entry is what a deleted one left, so that its buffers are used again.
 	State T
 
-	key          []byte
+	// The key lies in short or, if it does not fit there, in long.
+	short      shortKey
+	size, hash uint32
+	// An entry knows its hash and chains to the next in its bucket, so it leaves without a lookup. With a Go map, keys that come and go cost twice as much.
+	chain        *Entry[T]
 	seen         int64
 	older, newer *Entry[T]
-	// An entry knows its hash and chains to the next in its bucket, so it leaves without a lookup. With a Go map, keys that come and go cost twice as much.
-	hash  uint32
-	chain *Entry[T]
+	long         *byte
 }
 
 // Key returns the encoded key, which is valid until the entry is deleted.
-func (e *Entry[T]) Key() []byte { return e.key }
+func (e *Entry[T]) Key() []byte {
+	if e.size > shortKeyBytes {
+		return unsafe.Slice(e.long, e.size)
+	}
+	return e.short[:e.size:e.size]
+}
+
+// setLongKey copies a key that is not short. It reuses the room of the entry's last key, if that was about as long.
+func (e *Entry[T]) setLongKey(key []byte) {
+	const granule = 8
+	if room := roundUp(len(key), granule); e.long == nil || room != roundUp(int(e.size), granule) {
+		e.long = unsafe.SliceData(make([]byte, room))
+	}
+	copy(unsafe.Slice(e.long, len(key)), key)
+}
 
 // Seen returns the time given to Add or the last Touch.
 func (e *Entry[T]) Seen() int64 { return e.seen }
@@ -31,7 +48,7 @@ func (e *Entry[T]) See(now int64) { e.seen = max(e.seen, now) }
 // Deleted entries are reused, so that keys which come and go cost no allocation.
 type Keyed[T any] struct {
 	budget         *Budget
-	buckets        []*Entry[T] // a power of two, and no fewer than the keys
+	buckets        []*Entry[T] // a power of two, and at least twice the keys
 	count          int
 	entryBytes     int
 	oldest, newest *Entry[T]
@@ -50,29 +67,33 @@ func (k *Keyed[T]) KeyBytes(length int) int { return k.entryBytes + length }
 // Find returns the entry for key, or nil.
 func (k *Keyed[T]) Find(key []byte) *Entry[T] { return k.Get(KeyOf(key)) }
 
-// Key is an encoded key with its hash, for one that is looked up more than once.
-type Key struct {
-	Bytes []byte
-	hash  uint32
-}
-
-// KeyOf borrows key.
-func KeyOf(key []byte) Key { return Key{key, Hash(key)} }
-
 // Use returns the entry for key, which it adds if need be, and makes it the newest.
-func (k *Keyed[T]) Use(key Key, now int64) *Entry[T] {
+func (k *Keyed[T]) Use(key *Key, now int64) *Entry[T] {
 	e := k.Get(key)
 	if e == nil {
-		return k.add(key.Bytes, key.hash, now)
+		return k.AddKey(key, now)
 	}
 	k.Touch(e, now)
 	return e
 }
 
 // Get is Find for a Key.
-func (k *Keyed[T]) Get(key Key) *Entry[T] {
+func (k *Keyed[T]) Get(key *Key) *Entry[T] {
+	if key.size > shortKeyBytes {
+		return k.getLong(key)
+	}
+	low, high := key.short.words()
+	for e := *k.bucket(key.hash); e != nil; e = e.chain {
+		if l, h := e.short.words(); l == low && h == high && e.size == key.size {
+			return e
+		}
+	}
+	return nil
+}
+
+func (k *Keyed[T]) getLong(key *Key) *Entry[T] {
 	e := *k.bucket(key.hash)
-	for e != nil && (e.hash != key.hash || string(e.key) != string(key.Bytes)) {
+	for e != nil && (e.hash != key.hash || string(e.Key()) != string(key.buffer)) {
 		e = e.chain
 	}
 	return e
@@ -86,27 +107,38 @@ func (k *Keyed[T]) place(e *Entry[T]) {
 }
 
 // Add copies a key that is not present, and makes it the newest.
-func (k *Keyed[T]) Add(key []byte, now int64) *Entry[T] { return k.add(key, Hash(key), now) }
+func (k *Keyed[T]) Add(key []byte, now int64) *Entry[T] { return k.AddKey(KeyOf(key), now) }
 
-func (k *Keyed[T]) add(key []byte, hash uint32, now int64) *Entry[T] {
+// AddKey is Add for a Key.
+func (k *Keyed[T]) AddKey(key *Key, now int64) *Entry[T] {
 	e := k.spare
 	if e == nil {
 		e = new(Entry[T])
 	}
 	k.spare = e.older
-	e.key, e.hash = append(e.key[:0], key...), hash
+	if key.size > shortKeyBytes {
+		e.setLongKey(key.buffer)
+	} else if e.long != nil {
+		e.long = nil
+	}
+	e.short.setWords(key.short.words())
+	e.size, e.hash = key.size, key.hash
 	k.count++
-	if k.count > len(k.buckets) {
-		k.buckets = make([]*Entry[T], 2*len(k.buckets))
-		for other := range k.All() {
-			k.place(other)
-		}
+	if 2*k.count > len(k.buckets) {
+		k.grow()
 	}
 	k.place(e)
 	k.link(e, now)
 	k.budget.Keys++
-	k.budget.Grow(k.KeyBytes(len(key)))
+	k.budget.Grow(k.KeyBytes(int(key.size)))
 	return e
+}
+
+func (k *Keyed[T]) grow() {
+	k.buckets = make([]*Entry[T], 2*len(k.buckets))
+	for e := range k.All() {
+		k.place(e)
+	}
 }
 
 // Touch makes e the newest.
@@ -135,10 +167,10 @@ func (k *Keyed[T]) Delete(e *Entry[T]) {
 	k.count--
 	k.unlink(e)
 	k.budget.Keys--
-	k.budget.Grow(-k.KeyBytes(len(e.key)))
+	k.budget.Grow(-k.KeyBytes(int(e.size)))
 	const keptBytes = 160
-	if cap(e.key) > keptBytes {
-		e.key = nil
+	if e.size > keptBytes {
+		e.long, e.size = nil, 0
 	}
 	e.older, e.newer, k.spare = k.spare, nil, e
 }
@@ -147,7 +179,7 @@ func (k *Keyed[T]) Delete(e *Entry[T]) {
 func (k *Keyed[T]) Recharge() {
 	k.budget.Keys += k.count
 	for e := range k.All() {
-		k.budget.Grow(k.KeyBytes(len(e.key)))
+		k.budget.Grow(k.KeyBytes(int(e.size)))
 	}
 }
 
@@ -231,7 +263,8 @@ func (k *Keyed[T]) Transfer(a *Archive, each func(*Entry[T])) {
 			a.Bytes(&key)
 			e = k.Add(key, 0)
 		} else {
-			a.Bytes(&e.key)
+			key := e.Key()
+			a.Bytes(&key)
 		}
 		a.Int(&e.seen)
 		each(e)

@@ -9,7 +9,7 @@ import (
 type Timer[T any] struct {
 	Owner      T
 	Due, Order int64
-	position   int32 // in the heap, plus one; the negative of that among the parked; 0 while it is in neither
+	position   int32 // in the heap, plus one; 0 while it is not there
 	isSet      bool
 }
 
@@ -22,7 +22,6 @@ type Timers[T any] struct {
 	// urgent was set earlier than all in the heap, where it may keep its old place. That spares the
 	// heap the commonest moves: a row makes its key due at once, and then due as it was before.
 	urgent *Timer[T]
-	parked []*Timer[T]
 }
 
 // First returns that timer, or nil.
@@ -43,39 +42,14 @@ func (t *Timers[T]) Set(timer *Timer[T], due, order int64) {
 		timer, t.urgent = t.urgent, timer
 	}
 	if timer != nil {
-		t.unlist(timer)
 		t.heap.put(timer)
 	}
 }
 
-// Park is Set for a timer that is never due. It takes no place in the order, and First passes it over, until Unpark.
+// Park is Set for a timer that is never due. Timers forgets it, and so spends nothing on it, until it is Set again.
 func (t *Timers[T]) Park(timer *Timer[T], order int64) {
 	timer.Due, timer.Order, timer.isSet = math.MaxInt64, order, true
 	t.dequeue(timer)
-	if timer.position == 0 {
-		t.parked = append(t.parked, timer)
-		timer.position = -int32(len(t.parked))
-	}
-}
-
-// Unpark gives the parked timers their places.
-func (t *Timers[T]) Unpark() {
-	for len(t.parked) > 0 {
-		timer := t.parked[len(t.parked)-1]
-		t.unlist(timer)
-		t.heap.put(timer)
-	}
-}
-
-// unlist takes a timer from among the parked, if it is there.
-func (t *Timers[T]) unlist(timer *Timer[T]) {
-	if timer.position >= 0 {
-		return
-	}
-	last := len(t.parked) - 1
-	moved := t.parked[last]
-	t.parked[-timer.position-1], moved.position = moved, timer.position
-	t.parked[last], t.parked, timer.position = nil, t.parked[:last], 0
 }
 
 // dequeue takes a timer out of the order, if it is there.
@@ -99,7 +73,6 @@ func (t *Timers[T]) TakeRoom(from *Timers[T]) {
 func (t *Timers[T]) Stop(timer *Timer[T]) {
 	timer.isSet = false
 	t.dequeue(timer)
-	t.unlist(timer)
 }
 
 // Transfer saves or restores one timer.
@@ -116,16 +89,15 @@ func (t *Timers[T]) Transfer(a *Archive, timer *Timer[T]) {
 	}
 }
 
-// settle puts every timer into the heap.
+// settle puts the urgent timer into the heap.
 func (t *Timers[T]) settle() {
-	t.Unpark()
 	if t.urgent != nil {
 		t.heap.put(t.urgent)
 		t.urgent = nil
 	}
 }
 
-// All yields the timers that are set, in no order.
+// All yields the timers that are set and not parked, in no order.
 func (t *Timers[T]) All() iter.Seq[*Timer[T]] {
 	t.settle()
 	return func(yield func(*Timer[T]) bool) {
