@@ -86,10 +86,11 @@ func (in *instance) reset() error {
 	in.runtime.SetTimeSource(in.host.Now)
 	in.runtime.SetRandSource(in.host.Random)
 	return in.limited(func() error {
-		for _, program := range []*goja.Program{sizeChecks, in.program} {
-			if _, err := in.runtime.RunProgram(program); err != nil {
-				return err
-			}
+		if err := limitBuiltIns(in.runtime); err != nil {
+			return err
+		}
+		if _, err := in.runtime.RunProgram(in.program); err != nil {
+			return err
 		}
 		function, isFunction := goja.AssertFunction(in.runtime.Get(in.name))
 		if !isFunction {
@@ -108,7 +109,7 @@ func (in *instance) call(args []any) (result any, _ error) {
 	}
 	err := in.limited(func() error {
 		for _, arg := range args {
-			in.args = append(in.args, in.runtime.ToValue(arg))
+			in.args = append(in.args, toScript(in.runtime, arg))
 		}
 		returned, err := in.function(goja.Undefined(), in.args...)
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dop251/goja"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -71,8 +72,15 @@ func TestMemoryIsBounded(t *testing.T) {
 	for _, huge := range []string{
 		"'x'.repeat(1e9)", "''.padStart(1e9)", "''.padEnd(1e9)", "new Array(1e9).fill(0)", "new Array(1e9).join('x')",
 		"Array.from({length: 1e9})", "new ArrayBuffer(1e9)", "new Float64Array(1e7)",
+		"[...Array(1e9)]", "new Set(Array(1e9))", "Array(1e9).sort()", "Array(1e9).indexOf(1)", "[Array(1e9)].flat()", "[].concat(Array(1e9))",
+		"Math.max.apply(null, {length: 1e9})", "Reflect.construct(Array, Array(1e9))", "String.raw({raw: {length: 1e9}})", "Array(1e9).toLocaleString()",
+		"many.join()", "String([many])", "''.concat(...many)", "JSON.stringify({a: long.repeat(9) + long.repeat(9)}, ['a'])", "JSON.stringify(Array(1e9))",
+		"JSON.parse('['.repeat(1e6))", "JSON.parse('[' + '0,'.repeat(2e6) + '0]')", "(long + long).split('')", "[...long + long]", "Object.keys(long + long)",
+		"short.replaceAll('x', long)", "short.replace(/x/g, long)", "short.replace(/x/g, () => long)", "long.replaceAll('', '$`')",
+		"encodeURIComponent(long + long)", "[...new Uint8Array(1e7)]", "(x[1e9] = 1, x.slice())",
 	} {
-		assert.Contains(t, call("function f() { return ("+huge+").length }", `{}`)[0], "is over the limit", huge)
+		const values = "const short = 'x'.repeat(1e3), long = short.repeat(1e3), many = Array(1e3).fill(long);"
+		assert.Contains(t, call("function f(x) {"+values+"return ("+huge+").length }", `{"x":[]}`)[0], "is over the limit", huge)
 	}
 	assert.Equal(t, lines{`{"r":["abab","007",[0,0],"1,2",["a"],1.5,true,true,[3,4]]}`}, call(`function f() {
 		const bytes = new Uint8Array(new ArrayBuffer(4)), view = new DataView(bytes.buffer)
@@ -89,6 +97,28 @@ func TestMemoryIsBounded(t *testing.T) {
 	at := slices.Index(got, "f: its global variables passed the limit of 16 MiB, and start afresh")
 	require.InDelta(t, 175, at, 25)
 	assert.Equal(t, `{"r":1}`, got[at+1])
+}
+
+func TestLimitsLeaveBuiltInsAsTheyAre(t *testing.T) {
+	for _, expression := range []string{
+		"[1, [2, [3, null]], {}, undefined, 'a'].join('-')", "[[1, [2]], 3].flat().concat([4], 5).length", "[3, 1, 2].sort().map(n => n * 2).reverse().toString()",
+		"new Uint8Array([1, 2]).join('+') + [1, 'a'].toLocaleString()", "[...'ab', ...[1].entries(), ...new Set([1, 1])].join()", "Math.max.apply(null, [1, 3])",
+		"'a-b-c'.replace('-', '$&$`') + 'a-b'.replaceAll('-', (m, at) => at) + 'a1b2'.replace(/(\\d)/g, '<$1>') + 'ab'.replaceAll(/./g, c => c + c)",
+		"'a,b;c'.split(/[,;]/).concat('a b'.split(' ', 1), 'ab'.split(), 'a1'.match(/\\d/g), [...'a1'.matchAll(/\\d/g)].length).join()",
+		"JSON.stringify({b: [1, {a: 2, c: undefined}], a: new Date(0)}, null, 1) + JSON.stringify({b: 1, a: {a: 2}, c: 3}, ['a', 'b']) + JSON.stringify(undefined)",
+		"JSON.stringify({a: 1}, function (key, v) { return key ? this[key] + v : v }) + JSON.parse('[' + '1,'.repeat(999) + '\"[[\"]', (_, v) => v).length",
+		"String.raw`a${1}\\n` + encodeURIComponent('é ') + 'a'.concat(1, [2]) + Object.entries(Object.assign({}, {a: 1}, 'x'))",
+	} {
+		plain, err := goja.New().RunString(expression)
+		require.NoError(t, err)
+		script, err := javascript.Compile(engine.ScriptFunction{Name: "f", Source: "const f = () => " + expression})
+		require.NoError(t, err)
+		call, err := script.Start(engine.ScriptHost{Now: time.Now})
+		require.NoError(t, err)
+		got, err := call(nil)
+		require.NoError(t, err, expression)
+		assert.Equal(t, plain.Export(), got, expression)
+	}
 }
 
 func TestEachCallInEachPipelineHasItsOwnVariables(t *testing.T) {

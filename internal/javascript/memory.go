@@ -21,37 +21,6 @@ var (
 	errKeeps = fmt.Errorf("its global variables passed the limit of %d MiB, and start afresh", mostKept>>20)
 )
 
-// sizeChecks wraps the built-in functions that make a value of any size from small arguments, since nothing can interrupt them.
-var sizeChecks = goja.MustCompile("limits", fmt.Sprintf(`(function (global, mostText, mostValues) {
-	function check(size, most) {
-		if (size > most) throw new RangeError("a size of " + size + " is over the limit of " + most)
-	}
-	function guard(owner, name, most, sizeOf) {
-		var original = owner[name]
-		Object.defineProperty(owner, name, {value: function (first) {
-			check(sizeOf(this, first), most)
-			return original.apply(this, arguments)
-		}})
-	}
-	function lengthOf(x) { return x == null ? 0 : typeof x == "object" ? x.length : +x }
-	guard(String.prototype, "repeat", mostText, (text, times) => String(text).length * times)
-	guard(String.prototype, "padStart", mostText, (_, length) => length)
-	guard(String.prototype, "padEnd", mostText, (_, length) => length)
-	guard(Array.prototype, "fill", mostValues, array => array.length)
-	guard(Array.prototype, "join", mostText, (array, separator) => array.length * (typeof separator == "string" ? separator.length || 1 : 1))
-	guard(Array, "from", mostValues, (_, source) => source == null ? 0 : source.length)
-	for (const kind of ["Int8", "Uint8", "Uint8Clamped", "Int16", "Uint16", "Int32", "Uint32", "Float32", "Float64", ""]) {
-		const name = kind ? kind + "Array" : "ArrayBuffer"
-		const original = global[name], checked = function (first) {
-			check(lengthOf(first) * (original.BYTES_PER_ELEMENT || 1), mostText)
-			return Reflect.construct(original, arguments, new.target)
-		}
-		checked.prototype = original.prototype
-		Object.defineProperty(checked, "name", {value: name})
-		global[name] = original.prototype.constructor = Object.setPrototypeOf(checked, original)
-	}
-})(globalThis, %d, %d)`, mostText, mostValues), true)
-
 func heapMetric(name string) uint64 {
 	sample := []metrics.Sample{{Name: name}}
 	metrics.Read(sample)
