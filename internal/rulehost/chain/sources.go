@@ -22,20 +22,69 @@ type Source interface {
 }
 
 // sources are listed here, because RuleGo has no way to list a chain's running endpoints.
-var sources sync.Map
+// Each is under the id of the definition that holds it, which is empty for one that a program made itself.
+var sources = struct {
+	sync.Mutex
+	byChain map[string][]Source
+	chainOf map[Source]string
+}{byChain: map[string][]Source{}, chainOf: map[Source]string{}}
 
 // AddSource lists a source until remove is called.
-func AddSource(source Source) (remove func()) {
-	sources.Store(source, nil)
-	return func() { sources.Delete(source) }
+func AddSource(source Source, chainID string) (remove func()) {
+	sources.Lock()
+	defer sources.Unlock()
+	list(source, chainID)
+	return func() {
+		sources.Lock()
+		defer sources.Unlock()
+		unlist(source)
+	}
+}
+
+// MoveSource is for a source that a reload has given to a definition with another id.
+func MoveSource(source Source, chainID string) {
+	sources.Lock()
+	defer sources.Unlock()
+	if unlist(source) {
+		list(source, chainID)
+	}
+}
+
+func list(source Source, chainID string) {
+	sources.chainOf[source], sources.byChain[chainID] = chainID, append(sources.byChain[chainID], source)
+}
+
+func unlist(source Source) (wasListed bool) {
+	id, wasListed := sources.chainOf[source]
+	delete(sources.chainOf, source)
+	sources.byChain[id] = slices.DeleteFunc(sources.byChain[id], func(other Source) bool { return other == source })
+	if len(sources.byChain[id]) == 0 {
+		delete(sources.byChain, id)
+	}
+	return wasListed
+}
+
+// sourcesOf returns those that a chain owns. Its engine's id need not be that of its definition.
+func sourcesOf(ruleEngine types.RuleEngine) (owned []Source) {
+	ids := []string{"", ruleEngine.Id()}
+	if ruleEngine.Initialized() {
+		if definition := ruleEngine.RootRuleChainCtx().Definition(); definition != nil {
+			ids = append(ids, definition.RuleChain.ID)
+		}
+	}
+	slices.Sort(ids)
+	sources.Lock()
+	for _, id := range slices.Compact(ids) {
+		owned = append(owned, sources.byChain[id]...)
+	}
+	sources.Unlock()
+	return slices.DeleteFunc(owned, func(source Source) bool { return source.Owner() != ruleEngine })
 }
 
 // Sources returns the figures of a chain's sources, in the order of their ids.
 func Sources(ruleEngine types.RuleEngine) (all []metrics.Source) {
-	for key := range sources.Range {
-		if source := key.(Source); source.Owner() == ruleEngine {
-			all = append(all, source.Metrics())
-		}
+	for _, source := range sourcesOf(ruleEngine) {
+		all = append(all, source.Metrics())
 	}
 	slices.SortFunc(all, func(a, b metrics.Source) int { return cmp.Compare(a.ID, b.ID) })
 	// Endpoints that a program made itself have no ids, and Prometheus refuses a series that comes twice.
@@ -51,8 +100,8 @@ func Sources(ruleEngine types.RuleEngine) (all []metrics.Source) {
 
 // EndSession is [Source.EndSessionAtStop] for one of a chain's endpoints.
 func EndSession(ruleEngine types.RuleEngine, endpointID string) {
-	for key := range sources.Range {
-		if source := key.(Source); source.Owner() == ruleEngine && source.Metrics().ID == endpointID {
+	for _, source := range sourcesOf(ruleEngine) {
+		if source.Metrics().ID == endpointID {
 			source.EndSessionAtStop()
 		}
 	}

@@ -90,6 +90,14 @@ func (w *wiring) paths() (paths []string) {
 	return slices.Compact(paths)
 }
 
+// chainID is empty for an endpoint that no chain's definition holds.
+func (w *wiring) chainID() string {
+	if w.definition == nil {
+		return ""
+	}
+	return w.definition.RuleChain.ID
+}
+
 // holder returns the rule engine that runs the endpoint's definition. There is none while it loads, or if it failed to.
 func (w *wiring) holder() types.RuleEngine {
 	if w.definition == nil || len(w.routes) == 0 {

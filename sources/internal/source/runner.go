@@ -92,7 +92,7 @@ func start(host *Host, s *settings, w wiring, predecessors []<-chan struct{}) *r
 	first := r.newSession()
 	r.subscribe()
 	runners.Store(r, nil)
-	unlist := chain.AddSource(r)
+	unlist := chain.AddSource(r, w.chainID())
 	r.unlist = func() {
 		unlist()
 		runners.Delete(r)
@@ -110,6 +110,7 @@ func (r *runner) rewire(w wiring) {
 	if was := r.wiring.Swap(&w); !slices.Equal(was.paths(), w.paths()) {
 		r.interrupt()
 	}
+	chain.MoveSource(r, w.chainID())
 	r.subscribe()
 }
 
