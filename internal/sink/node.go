@@ -103,7 +103,9 @@ func (n *node[C]) write(r *request) (outcome, error) {
 		ctx, cancel = context.WithTimeout(context.Background(), lastWords)
 		defer cancel()
 	}
+	began := time.Now()
 	done, err := n.loop.write(ctx, r)
+	n.tally.latest.Store(int64(time.Since(began)))
 	n.tally.note(done.rows, err)
 	if err == nil || stream.IsNotNow(err) { // any other failure may be the message's own
 		n.setOutage(err)

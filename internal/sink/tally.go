@@ -3,6 +3,8 @@ package sink
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/weirsql/weir/components/metrics"
 	"github.com/weirsql/weir/internal/secret"
@@ -12,6 +14,8 @@ import (
 type tally struct {
 	mu     sync.Mutex
 	counts metrics.Sink
+	// latest is how long the last attempt took, in nanoseconds.
+	latest atomic.Int64
 }
 
 // rowCounts are those of one batch.
@@ -58,3 +62,6 @@ func (n *node[C]) SinkMetrics() metrics.Sink {
 	}
 	return figures
 }
+
+// WriteTime returns how long the last attempt to write took.
+func (n *node[C]) WriteTime() time.Duration { return time.Duration(n.tally.latest.Load()) }

@@ -64,6 +64,7 @@ type counters struct {
 	counts
 	rejections rejectionWatch
 	tap        tap
+	stopwatch  stopwatch
 }
 
 func (c *counters) noteRejected(first engine.Rejection, rows int) {

@@ -176,7 +176,7 @@ func (m *machine) resume() (done bool) {
 	if s == nil {
 		return true
 	}
-	if !m.apply(s) {
+	if !m.timedApply(s) {
 		s.wasPaused = true
 		return false
 	}
