@@ -23,6 +23,7 @@ type config struct {
 	OrderTimeout  string            `json:"orderTimeout" label:"Order timeout" desc:"How long a message waits for an earlier one, such as 1s"`
 	Split         bool              `json:"split" label:"Split" desc:"Publishes each row as a message of its own"`
 	Metadata      map[string]string `json:"metadata" label:"Metadata" desc:"Names and values that each message gets"`
+	TypedNumbers  bool              `json:"typedNumbers" label:"Typed numbers" desc:"Says that its rows write a whole float as 21.0, so that their other whole numbers are integers"`
 	WaitFor       []string          `json:"waitFor" label:"Wait for" desc:"Ids of chains that must have subscribed before the first message is published. They have 30 seconds"`
 	sink.Grouping `json:",squash"`  //nolint:staticcheck // the option of RuleGo's decoder
 	sink.Shape    `json:",squash"`  //nolint:staticcheck // the option of RuleGo's decoder
@@ -46,7 +47,7 @@ func (n *node) configure(configuration types.Configuration) (err error) {
 		return err
 	}
 	n.metadata, n.ordered, n.divider.splits = c.Metadata, c.Ordered, c.Split
-	n.readers.chains = c.WaitFor
+	n.readers.chains, n.isTyped = c.WaitFor, c.TypedNumbers
 	n.divider.shaper, err = sink.NewShaper(c.Shape, c.Each, false)
 	if err == nil {
 		err = n.parseTopic(&c)

@@ -46,7 +46,7 @@ type node struct {
 	metadata              map[string]string
 	divider               divider
 	readers               readers
-	ordered               bool
+	ordered, isTyped      bool
 	timeout, orderTimeout time.Duration
 }
 
@@ -85,7 +85,9 @@ func (n *node) OnMsgInTurn(ctx types.RuleContext, msg types.RuleMsg) {
 	if msg.Metadata == nil {
 		msg.Metadata = types.NewMetadata()
 	}
+	began := time.Now()
 	subscribers, rejection := n.publish(ctx, msg)
+	n.tally.latest.Store(int64(time.Since(began)))
 	if rejection != nil {
 		n.reject(ctx, msg, rejection)
 		return
@@ -111,7 +113,7 @@ func (n *node) publish(ctx types.RuleContext, msg types.RuleMsg) (subscribers in
 		return 0, overloaded(err)
 	}
 	// Some endpoints use a payload's buffer again.
-	m := &bus.Message{Topic: name, Data: bytes.Clone(data), DataType: msg.DataType, Metadata: msg.Metadata.Values(), Rows: rulehost.CountRows(data)}
+	m := &bus.Message{Topic: name, Data: bytes.Clone(data), DataType: msg.DataType, Metadata: msg.Metadata.Values(), IsTyped: n.isTyped, Rows: rulehost.CountRows(data)}
 	maps.Copy(m.Metadata, n.metadata)
 	lineage, audience := rulehost.LineageOf(ctx), n.audience()
 	m.Position = rulehost.PositionOf(ctx)

@@ -84,7 +84,7 @@ func (d *divider) appendPieces(pieces []*bus.Message, whole *bus.Message, rows [
 	add := func(data []byte, count int) {
 		// Each piece has a position of its own, or a subscriber would take the second for a repeat of the first.
 		pieces = append(pieces, &bus.Message{
-			Topic: topic, Data: data, DataType: types.JSON, Metadata: whole.Metadata, Rows: count,
+			Topic: topic, Data: data, DataType: types.JSON, Metadata: whole.Metadata, IsTyped: whole.IsTyped, Rows: count,
 			Position: whole.Position.Visit(len(pieces) + 1), Lineage: whole.Lineage, Awaited: whole.Awaited,
 		})
 	}

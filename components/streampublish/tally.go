@@ -3,6 +3,8 @@ package streampublish
 import (
 	"maps"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/weirsql/weir/components/metrics"
 	"github.com/weirsql/weir/engine"
@@ -12,6 +14,8 @@ import (
 type tally struct {
 	mu     sync.Mutex
 	counts metrics.Publisher
+	// latest is how long the last message took, in nanoseconds.
+	latest atomic.Int64
 }
 
 func (t *tally) publish(rows, subscribers int) {
@@ -40,3 +44,6 @@ func (n *node) PublisherMetrics() metrics.Publisher {
 	figures.ID, figures.Rejected = n.place.ID, maps.Clone(figures.Rejected)
 	return figures
 }
+
+// WriteTime returns how long the last message took, with its wait for room.
+func (n *node) WriteTime() time.Duration { return time.Duration(n.tally.latest.Load()) }

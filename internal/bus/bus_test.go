@@ -2,6 +2,8 @@ package bus
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -162,22 +164,22 @@ func TestAnAwaitedMessageFailsIfItsSubscriberLeaves(t *testing.T) {
 func TestKeptRowsGoBeforeAChainsOtherSources(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		isFull := false
-		keeper := &Keeper{Filter: "t/+", Endpoint: "table", OnFull: func() { isFull = true }}
-		keeper.Rows = func(m *Message) []Row { return []Row{{Data: m.Data, Key: m.Topic, Deletes: m.Rows == 2}} }
+		keeper := &Keeper{Filter: "t/+", Endpoint: "table", Key: "id", OnFull: func() { isFull = true }}
 		keeper.Start()
 		defer keeper.Stop()
-		third := make([]byte, MaxBytes/3)
-		send := func(name string, rows int) {
-			subscribers, err := Publish(t.Context(), nil, &Message{Topic: name, Data: third, Rows: rows}, timeout)
+		third := strings.Repeat("x", MaxBytes/3)
+		send := func(name, rowKind string) {
+			row := fmt.Appendf(nil, `{"id": %q, "text": "%s"}`, name, third)
+			subscribers, err := Publish(t.Context(), nil, &Message{Topic: name, Data: row, Metadata: map[string]string{"rowkind": rowKind}, Rows: 1}, timeout)
 			require.NoError(t, err)
 			assert.Equal(t, 1, subscribers)
 		}
-		send("t/a", 1)
-		send("t/a", 1)
-		send("t/deleted", 2)
-		send("t/b", 1)
+		send("t/a", "upsert")
+		send("t/a", "upsert")
+		send("t/deleted", "delete")
+		send("t/b", "upsert")
 		assert.False(t, isFull, "deletions make room first")
-		send("t/c", 1)
+		send("t/c", "upsert")
 		assert.True(t, isFull)
 
 		assert.Zero(t, subscribe(t, "stream", "t/+").Queued())

@@ -13,23 +13,15 @@ import (
 // keptOverhead is about what a kept row takes beside its text.
 const keptOverhead = 256
 
-// Row is a row of a message, as a [Keeper] sees it.
-type Row struct {
-	// Data is not shared with anything that may change it.
-	Data []byte
-	Key  string
-	// Deletes is set if the row says that its key is gone.
-	Deletes bool
-}
-
 // Keeper holds the latest row for each key of a topic, up to MaxBytes of them, for subscribers that come later.
 type Keeper struct {
 	Pool   types.RuleEnginePool
 	Filter topic.Filter
 	// Endpoint is the id of the endpoints, in any chain, whose queues start with the kept rows if they have the same Filter.
 	Endpoint string
-	// Rows divides a message. It is called under the package's lock, as is OnFull, once, when a row is first forgotten for lack of room.
-	Rows   func(*Message) []Row
+	// Key is the field of a row that holds its key.
+	Key string
+	// OnFull is called once, under the package's lock, when a row is first forgotten for lack of room.
 	OnFull func()
 
 	byKey map[string]*list.Element
@@ -57,14 +49,42 @@ var (
 func (k *Keeper) Start() {
 	mu.Lock()
 	defer mu.Unlock()
-	k.byKey, keepers = map[string]*list.Element{}, append(keepers, k)
+	k.start()
 }
+
+func (k *Keeper) start() { k.byKey, keepers = map[string]*list.Element{}, append(keepers, k) }
 
 // Stop forgets all.
 func (k *Keeper) Stop() {
 	mu.Lock()
 	defer mu.Unlock()
+	k.stop()
+}
+
+func (k *Keeper) stop() {
 	keepers = slices.DeleteFunc(keepers, func(other *Keeper) bool { return other == k })
+}
+
+// retain gives the queue a keeper for each route of a subscriber with RetainBy, and stops its others.
+func (q *queue) retain(s *Subscriber) {
+	former := q.keepers
+	q.keepers = map[topic.Filter]*Keeper{}
+	for _, r := range s.routes {
+		k := former[r.Filter]
+		if s.RetainBy == "" || q.keepers[r.Filter] != nil {
+			continue
+		}
+		if k == nil || k.Key != s.RetainBy {
+			k = &Keeper{Pool: q.name.Pool, Filter: r.Filter, Endpoint: q.name.Endpoint, Key: s.RetainBy, OnFull: s.OnFull}
+			k.start()
+		}
+		q.keepers[r.Filter] = k
+	}
+	for filter, k := range former {
+		if q.keepers[filter] != k {
+			k.stop()
+		}
+	}
 }
 
 // keep gives a message to the keepers of its topic, and returns how many they are.
@@ -74,7 +94,7 @@ func keep(pool types.RuleEnginePool, m *Message) (count int) {
 			continue
 		}
 		count++
-		for _, row := range k.Rows(m) {
+		for _, row := range m.rowsBy(k.Key) {
 			k.add(row, m)
 		}
 	}
@@ -82,16 +102,16 @@ func keep(pool types.RuleEnginePool, m *Message) (count int) {
 }
 
 // add leaves out the message's position, by which a node would take the row for a repeat.
-func (k *Keeper) add(row Row, from *Message) {
-	if former := k.byKey[row.Key]; former != nil {
+func (k *Keeper) add(row keyedRow, from *Message) {
+	if former := k.byKey[row.key]; former != nil {
 		k.remove(former)
 	}
-	entry := &kept{key: row.Key, in: &k.rows}
-	entry.message = Message{Topic: from.Topic, Data: row.Data, DataType: from.DataType, Metadata: from.Metadata, Rows: 1, bytes: from.bytes - len(from.Data) + len(row.Data)}
-	if row.Deletes {
+	entry := &kept{key: row.key, in: &k.rows}
+	entry.message = Message{Topic: from.Topic, Data: row.data, DataType: from.DataType, Metadata: from.Metadata, IsTyped: from.IsTyped, Rows: 1, bytes: from.bytes - len(from.Data) + len(row.data)}
+	if row.deletes {
 		entry.in = &k.deletions
 	}
-	k.byKey[row.Key] = entry.in.PushBack(entry)
+	k.byKey[row.key] = entry.in.PushBack(entry)
 	k.bytes += entry.size()
 	for k.bytes > MaxBytes && k.deletions.Len() > 0 {
 		k.remove(k.deletions.Front())

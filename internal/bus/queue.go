@@ -25,6 +25,8 @@ type Message struct {
 	Data     []byte
 	DataType types.DataType
 	Metadata map[string]string
+	// IsTyped is set if its whole floats are written as 21.0, so that its other whole numbers are integers.
+	IsTyped bool
 	// Rows is at least 1.
 	Rows int
 	// Position is the one that it had at its publisher.
@@ -93,6 +95,9 @@ type queue struct {
 	// members overlap during a reload. reader is the one that has been lent the first messages.
 	members []*Subscriber
 	reader  *Subscriber
+
+	// keepers are those that its subscriber has asked for.
+	keepers map[topic.Filter]*Keeper
 
 	messages []*Message
 	// held is their load, and reserved that of the publishers who wait.

@@ -10,6 +10,10 @@ import (
 // Subscriber is one endpoint's use of a queue. Its zero value is in none.
 // One that joins under the name of another takes over its queue, so a reload neither loses nor repeats a message.
 type Subscriber struct {
+	// RetainBy, if set, is the Key of a [Keeper] for each route, which lasts as long as the queue. OnFull is theirs too.
+	RetainBy string
+	OnFull   func()
+
 	queue   *queue
 	routes  []Route
 	leaving bool
@@ -32,6 +36,7 @@ func (s *Subscriber) Listen(name Name, routes []Route) {
 	if isNew {
 		s.queue.fill()
 	}
+	s.queue.retain(s)
 	s.queue.signal()
 	settle()
 }
@@ -118,6 +123,7 @@ func (s *Subscriber) Leave() (lost int) {
 	q.members = slices.DeleteFunc(q.members, func(other *Subscriber) bool { return other == s })
 	if len(q.members) == 0 {
 		queues = slices.DeleteFunc(queues, func(other *queue) bool { return other == q })
+		q.retain(new(Subscriber))
 		for _, m := range q.messages {
 			m.dropped = &q.name
 			if !m.Awaited {

@@ -218,7 +218,7 @@ func Decode(value []byte) any {
 	case 'n':
 		return nil
 	}
-	if whole, err := strconv.ParseInt(string(value), 10, 64); err == nil {
+	if whole, err := strconv.ParseInt(string(rawjson.Unmarked(value)), 10, 64); err == nil {
 		return whole
 	}
 	number, _ := strconv.ParseFloat(string(value), 64) // one that is too large is infinite

@@ -103,6 +103,7 @@ func appendText(dst, quoted []byte) []byte {
 func appendNumber(dst, number []byte) []byte {
 	// Up to this length, a fraction with no zero at its end is the shortest spelling of its float.
 	const mostPlain = 16
+	number = Unmarked(number)
 	hasPoint, hasExponent := false, false
 	for _, c := range number {
 		hasPoint = hasPoint || c == '.'

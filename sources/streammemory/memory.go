@@ -6,10 +6,12 @@ package streammemory
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	_ "github.com/weirsql/weir/components/streampublish" // registers itself
 	"github.com/weirsql/weir/internal/bus"
+	"github.com/weirsql/weir/internal/rawjson"
 	"github.com/weirsql/weir/internal/topic"
 	"github.com/weirsql/weir/sources/internal/source"
 )
@@ -23,7 +25,7 @@ func init() {
 		Desc:      "Takes what x/streamPublish nodes publish in this host, in order, and slows them down when its chain is slow.",
 		PathLabel: "Topic", PathDesc: "A topic, in which + stands for one level and a final # for any number, as in plant/+/readings",
 		Defaults:  func() config { return config{} },
-		Prepare:   func(c config, _ *source.Host) (source.Source, error) { return &inbox{config: c, stride: 1}, nil },
+		Prepare:   newInbox,
 		CheckPath: func(path string) error { return topic.Filter(path).Validate() },
 		Matches:   func(path, name string) bool { return topic.Filter(path).Matches(name) },
 	})
@@ -31,7 +33,9 @@ func init() {
 
 // config is the endpoint's configuration. The form in RuleGo's editor is built from the tags.
 type config struct {
-	KeepTopic bool `json:"keepTopic" label:"Keep the topic" desc:"Leaves the topic in the metadata as the publisher's message had it, such as that of MQTT"`
+	KeepTopic  bool   `json:"keepTopic" label:"Keep the topic" desc:"Leaves the topic in the metadata as the publisher's message had it, such as that of MQTT"`
+	MarkFloats bool   `json:"markFloats" label:"Mark floats" desc:"Writes each whole number as 21.0, unless its publisher has typedNumbers"`
+	RetainBy   string `json:"retainBy" label:"Retain by" desc:"A field. The latest row for each of its values is kept for the endpoints of the same id that subscribe later"`
 }
 
 // inbox is its own connection, since it has nothing to open.
@@ -43,6 +47,13 @@ type inbox struct {
 	readAt time.Time
 }
 
+func newInbox(c config, host *source.Host) (source.Source, error) {
+	onFull := func() {
+		host.Warnf("its retained rows have passed %d MiB, so an endpoint that subscribes from now on lacks the oldest", bus.MaxBytes>>20)
+	}
+	return &inbox{config: c, Subscriber: bus.Subscriber{RetainBy: c.RetainBy, OnFull: onFull}, stride: 1}, nil
+}
+
 const lap = 20 * time.Millisecond
 
 func (i *inbox) Subscription() *bus.Subscriber { return &i.Subscriber }
@@ -51,11 +62,18 @@ func (i *inbox) Connect(context.Context, []string) (source.Conn, error) { return
 
 func (i *inbox) Read(ctx context.Context, batch *source.Batch) error {
 	err := i.Next(ctx, func(m *bus.Message) bool {
-		batch.Add(source.Message{Topic: m.Topic, HidesTopic: i.KeepTopic, Data: m.Data, DataType: m.DataType, Metadata: m.Metadata, Position: m.Position, Lineage: m.Lineage})
+		batch.Add(source.Message{Topic: m.Topic, HidesTopic: i.KeepTopic, Data: i.dataOf(m), DataType: m.DataType, Metadata: m.Metadata, Position: m.Position, Lineage: m.Lineage})
 		return batch.Len() < i.stride && !batch.Full()
 	})
 	i.readAt = time.Now()
 	return err
+}
+
+func (i *inbox) dataOf(m *bus.Message) []byte {
+	if i.MarkFloats && !m.IsTyped && json.Valid(m.Data) {
+		return rawjson.AppendAsFloats(nil, m.Data)
+	}
+	return m.Data
 }
 
 func (i *inbox) Commit(_ context.Context, n int) error {

@@ -72,6 +72,19 @@ func TestTopicsAndWildcards(t *testing.T) {
 	assert.Equal(t, []metrics.Publisher{{ID: "0", Published: 5, Unheard: 2, Rejected: rejected}}, weir.Publishers(p))
 }
 
+func TestMarkFloatsLeavesTypedNumbersAlone(t *testing.T) {
+	setup := subscriber("t")
+	setup.Keys = keys{"markFloats": true}
+	chain := sourcetest.Start(t, setup)
+	p := publishBeside(t, chain, keys{"topic": "t"})
+	const row = `{"a1":[1,-20,1.5,1e3,2E-10],"b":"\" 3"}`
+	p.send(row)
+	p.send("1 is not JSON")
+	require.NoError(t, p.ReloadSelf(publisherDSL(t, keys{"topic": "t", "typedNumbers": true})))
+	p.send(row)
+	assert.Equal(t, []string{`{"a1":[1.0,-20.0,1.5,1e3,2E-10],"b":"\" 3"}`, "1 is not JSON", row}, sourcetest.Data(chain.Await(3)))
+}
+
 func TestAPublisherWaitsForTheChainsThatItNames(t *testing.T) {
 	chain := sourcetest.Start(t, subscriber("t"))
 	p := publishBeside(t, chain, keys{"topic": "t", "timeout": "1ms", "waitFor": []string{"later"}})

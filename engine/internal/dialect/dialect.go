@@ -21,6 +21,9 @@ func Translate(query *syntax.Query) {
 	r.setTime()
 	r.expandAliases()
 	r.nameColumns()
+	if r.marksFloats {
+		r.markColumns()
+	}
 	r.RewriteAll(func(e syntax.Expr) syntax.Expr {
 		if call, isCall := e.(*syntax.Call); isCall {
 			return r.call(call)

@@ -16,6 +16,7 @@ type ruleOptions struct {
 	lateTolerance                             time.Duration
 	// keepsWholeNumbers is useInt64ForWholeNumber, for every source.
 	keepsWholeNumbers bool
+	marksFloats       bool
 	ruleID            string
 }
 
@@ -32,6 +33,8 @@ func (r *rule) readOptions() {
 			r.sendMetaToSink = isOn(option)
 		case "USEINT64FORWHOLENUMBER":
 			r.keepsWholeNumbers = isOn(option)
+		case "MARKFLOATS":
+			r.marksFloats = isOn(option)
 		case "RULEID":
 			r.ruleID = option.Value
 		case "LATETOLERANCE":

@@ -31,6 +31,8 @@ type Column struct {
 	Role Role
 	// Omit says when a Named column is left out.
 	Omit syntax.Omission
+	// Marking is set for all the columns of a query that marks its floats.
+	Marking *syntax.Marking
 }
 
 func (c *Column) omits(v value.Value) bool {
@@ -117,7 +119,12 @@ type output struct {
 }
 
 // NewOutput returns the last operator of a pipeline, which emits each row as JSON.
-func NewOutput(ctx *Context, layout *Layout) Operator { return &output{ctx: ctx, layout: layout} }
+func NewOutput(ctx *Context, layout *Layout) Operator {
+	if layout != nil && layout.marksFloats() {
+		return newMarkedOutput(ctx, layout)
+	}
+	return &output{ctx: ctx, layout: layout}
+}
 
 func (o *output) Row(row *Row) Outcome {
 	result := o.layout.Append(o.buffer, &o.ctx.Env.JSON, row.Values)

@@ -57,7 +57,7 @@ func (s *scanner) number(start int) (value.Value, int) {
 	if end == failed {
 		return value.Null, failed
 	}
-	return value.JSONNumber(value.View(s.data[start:end])), end
+	return longNumber(s.data[start:end]), end
 }
 
 // Number returns the value of a number that JSON spells.
@@ -68,7 +68,16 @@ func Number(text []byte) value.Value {
 	if mantissa, decimals, end := shortNumber(text, 0); end == len(text) {
 		return Decimal(mantissa, decimals, value.View(text))
 	}
-	return value.JSONNumber(value.View(text))
+	return longNumber(text)
+}
+
+// longNumber keeps all the digits of an integer that has been marked as a float, such as a 64-bit id that passes from rule to rule.
+func longNumber(text []byte) value.Value {
+	number := value.JSONNumber(value.View(text))
+	if whole := rawjson.Unmarked(text); len(whole) < len(text) && value.JSONNumber(value.View(whole)).Kind() == value.KindInt {
+		return value.SpelledFloat(number.Float(), value.View(whole))
+	}
+	return number
 }
 
 // shortNumber reads, without its sign, a number that has no exponent and few digits, as nearly all readings do. For any other text, end is failed.

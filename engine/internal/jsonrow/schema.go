@@ -178,6 +178,9 @@ var errMissingField = errors.New("the row lacks it, and it has no DEFAULT")
 func (t *typing) convertScalar(v value.Value, to TypeKind, arena *value.Arena) (converted value.Value, fits bool) {
 	isText := v.Kind() == value.KindText
 	switch {
+	case to == Bigint && t.Validates && !t.Floats && v.Kind() == value.KindFloat: // from a source that marks its floats
+		whole := value.Int(int64(v.Float()))
+		return whole, whole.Float() == v.Float()
 	case to == Bigint:
 		return v, v.Kind() == value.KindInt
 	case to == Datetime && t.Validates:

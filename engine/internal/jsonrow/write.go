@@ -12,6 +12,9 @@ import (
 // Writer appends values as compact JSON, with numbers in their shortest form
 // and no name twice in an object. It keeps scratch space between calls.
 type Writer struct {
+	// MarksFloats writes a whole float as 21.0.
+	MarksFloats bool
+
 	members []member // of the objects that are open, innermost last
 	text    value.Arena
 	moved   []byte
@@ -32,6 +35,9 @@ func (w *Writer) Append(dst []byte, v value.Value) []byte {
 	case value.KindText:
 		return AppendText(dst, v.Text())
 	case value.KindFloat:
+		if w.MarksFloats {
+			return appendMarked(dst, v)
+		}
 		if shortest := v.Text(); shortest != "" {
 			return append(dst, shortest...)
 		}
@@ -47,6 +53,15 @@ func (w *Writer) Append(dst []byte, v value.Value) []byte {
 	default:
 		return v.AppendScalar(dst)
 	}
+}
+
+func appendMarked(dst []byte, float value.Value) []byte {
+	start := len(dst)
+	dst = float.AppendScalar(dst)
+	if rawjson.IsWhole(dst[start:]) {
+		dst = append(dst, ".0"...)
+	}
+	return dst
 }
 
 // AppendCanonical appends v with names sorted, so that equal values give equal bytes.

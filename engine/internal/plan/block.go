@@ -261,6 +261,9 @@ func (b *block) spellClauses() {
 		if b.IsTranslated { // which also tells its operators from ours of the same text
 			b.spell("omit %d", item.Omit)
 		}
+		if item.Marking != nil {
+			b.spell("mark floats")
+		}
 	}
 	b.spell("where %q\ngroup %q\nhaving %q", syntax.Format(b.spelledWhere), syntax.FormatList(b.GroupBy), syntax.Format(b.Having))
 	for _, key := range b.OrderBy {

@@ -17,7 +17,7 @@ type item struct {
 }
 
 func (it item) column() flow.Column {
-	column := flow.Column{Name: it.name, Role: it.role}
+	column := flow.Column{Name: it.name, Role: it.role, Marking: it.Marking}
 	if it.role == flow.Named {
 		column.Omit = it.Omit
 	}
@@ -109,7 +109,7 @@ func (b *block) expandChanges(parsed syntax.Item, call *syntax.Call) {
 		} else if uses[name] > 1 {
 			name = b.columnName(arg, arg.Pos())
 		}
-		b.addItem(syntax.Item{Span: arg.Pos(), Expr: one, Alias: prefix + name}, prefix+name, role)
+		b.addItem(syntax.Item{Span: arg.Pos(), Expr: one, Alias: prefix + name, Marking: parsed.Marking}, prefix+name, role)
 	}
 }
 

@@ -44,6 +44,7 @@ func (b *block) expandStar(star syntax.Item, written map[string]bool) {
 	}
 	for _, it := range editStar(star, items) {
 		if it.role == flow.Star || !written[it.name] || it.Alias != "" {
+			it.Marking = star.Marking
 			b.addItem(it.Item, it.name, it.role)
 		}
 	}

@@ -123,6 +123,7 @@ type Item struct {
 	// Invisible keeps the column out of the result.
 	Invisible bool
 	Omit      Omission
+	Marking   *Marking
 }
 
 // Expressions returns those of the item, with nil for a star's.

@@ -36,6 +36,14 @@ const (
 	OmitAlways
 )
 
+// Marking has a column's whole floats written as 21.0. An array or an object is JSON, which does not tell its floats from its integers, so this does.
+type Marking struct {
+	// Type is the column's, or nil.
+	Type *DeclaredType
+	// Floats makes a float of each number in it that has no declared type.
+	Floats bool
+}
+
 // Shared is an expression that stands in several places, and is computed once for each row. Memo is the same in each.
 type Shared struct {
 	Span
