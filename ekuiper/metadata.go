@@ -161,6 +161,6 @@ func (s *Server) testConnection(what string) handler {
 		if errors.Is(err, probe.ErrNoServer) {
 			return refuse(fmt.Errorf("%s %.100s %w", what, r.PathValue("type"), err))
 		}
-		return answer.Answer{}, answer.WithCode(answer.IO, err)
+		return answer.Answer{}, err
 	}
 }

@@ -3,6 +3,8 @@ package ekuiper
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -78,7 +80,11 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 
 // decode reads a body as JSON, whatever its Content-Type, since curl's default is that of a form. prefix starts its errors.
 func decode(r *http.Request, prefix string, into any) error {
-	return answer.Prefix(prefix, json.NewDecoder(r.Body).Decode(into))
+	err := json.NewDecoder(r.Body).Decode(into)
+	if mismatch := new(json.UnmarshalTypeError); errors.As(err, &mismatch) { // whose own words name types of Go's
+		err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(mismatch.Field, "the body"), mismatch.Value)
+	}
+	return answer.Prefix(prefix, err)
 }
 
 func readBody(r *http.Request) (string, error) {

@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"net/http"
 	"os"
+	"regexp"
 	"testing"
 	"time"
 
@@ -81,13 +82,18 @@ func TestStatusHasEKuipersNames(t *testing.T) {
 	assert.JSONEq(t, `{"sources":["source_demo"],"edges":{"source_demo":["op_2_decoder"],"op_2_decoder":["op_3_filter"],"op_3_filter":["op_4_project"],
 		"op_4_project":["op_rest_0_0_transform"],"op_rest_0_0_transform":["op_rest_0_1_encode"],"op_rest_0_1_encode":["sink_rest_0"]}}`, s.do("GET /rules/r/topo"))
 	assert.JSONEq(t, `{"a":{"hasIndex":true,"index":0},"c":{"hasIndex":true,"index":1}}`, s.do("GET /rules/r/schema"))
-	assert.Equal(t, "cpu usage not enabled", s.do("GET /rules/usage/cpu"))
+	assert.Positive(t, s.get("/rules/usage/cpu")["r"])
+	for _, step := range []string{"op_4_project", "sink_rest_0"} {
+		assert.Positive(t, s.get("/rules/r/status")[step+"_0_process_latency_us"], step)
+	}
+	s.pass(time.Minute)
+	assert.Equal(t, object{"r": 0.0}, s.get("/rules/usage/cpu"))
 	s.refuses("GET /rules/r/scantables", nil, http.StatusBadRequest, "join node is not found")
 
 	s.do("POST /rules/r/stop")
 	assert.Subset(t, s.get("/rules/r/status"), counts)
 	s.restart()
-	assert.Contains(t, s.do("GET /rules/r/explain"), "a > 1")
+	assert.Contains(t, s.do("GET /rules/r/explain"), `{"op":"FilterPlan_1","info":"a > 1"}`+"\n"+`{"op":"DataSourcePlan_2"`)
 	s.refuses("GET /rules/r/topo", nil, http.StatusBadRequest, "make sure the rule has been started before")
 }
 
@@ -217,4 +223,20 @@ func TestResetStateMovesAnOffset(t *testing.T) {
 	after, err := os.ReadFile(s.dir + "/r.json")
 	require.NoError(t, err)
 	assert.Equal(t, string(before), string(after))
+}
+
+func TestARefusalNamesTheStreamOrTheAction(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.declare(pushed("demo"))
+	s.declare(`CREATE STREAM wild () WITH (TYPE="memory", DATASOURCE="a#")`)
+	for cause, rule := range map[string]object{
+		"stream wild: topic":                        s.rule("r", "SELECT a FROM wild"),
+		"action 2 (log): template: dataTemplate:1:": s.rule("r", counting, "actions", []object{{"nop": object{}}, {"log": object{"dataTemplate": "{{.a"}}}),
+	} {
+		s.refuses("POST /rules", rule, http.StatusBadRequest, `{"error":2201,"message":"`+cause)
+		_, text := s.send(s.web.URL, "POST /rules/validate", rule)
+		assert.Regexp(t, "^"+regexp.QuoteMeta(cause), text)
+	}
+	s.refuses("POST /batch/req", "{}", http.StatusBadRequest, "the body cannot be a JSON object")
 }

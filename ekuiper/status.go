@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/weirsql/weir/ekuiper/internal/answer"
 	"github.com/weirsql/weir/ekuiper/internal/describe"
 	"github.com/weirsql/weir/ekuiper/internal/registry"
 	"github.com/weirsql/weir/ekuiper/internal/status"
-	"github.com/weirsql/weir/internal/rulehost"
 	"github.com/weirsql/weir/internal/secret"
 	"github.com/weirsql/weir/internal/stream"
 )
@@ -26,8 +26,7 @@ func (s *Server) statusRoutes() routeTable {
 		"GET /rules/{id}/schema":     s.withRule("get rule schema error", s.getColumns),
 		"GET /rules/{id}/explain":    s.explain,
 		"GET /rules/{id}/scantables": s.getScanTables,
-		// Weir has no profiler of rules. This is eKuiper's answer when its own is off, as it is by default.
-		"GET /rules/usage/cpu": func(*http.Request) (answer.Answer, error) { return ok("cpu usage not enabled"), nil },
+		"GET /rules/usage/cpu":       s.getUsage,
 	}
 }
 
@@ -97,6 +96,18 @@ func (s *Server) getAllStatus(*http.Request) (answer.Answer, error) {
 	return answer.JSON(all)
 }
 
+// getUsage gives the milliseconds that each running rule has taken in the last 30 seconds.
+func (s *Server) getUsage(*http.Request) (answer.Answer, error) {
+	all := map[string]int64{}
+	for _, rule := range s.registry.Rules() {
+		if rule.State == registry.Running {
+			rule.Figures.Sample(s.folder.Pool(), s.registry.Now())
+			all[rule.ID] = status.RoundUp(rule.Figures.Usage(), time.Millisecond)
+		}
+	}
+	return answer.JSON(all)
+}
+
 func neverStarted(rule *registry.Rule) error {
 	return answer.Errorf(answer.General, "Fail to get rule %s's topo, make sure the rule has been started before", rule.ID)
 }
@@ -131,7 +142,7 @@ func (s *Server) explain(r *http.Request) (answer.Answer, error) {
 	if err != nil {
 		return refuse(answer.Prefix(prefix, err))
 	}
-	return ok("%s", secret.Hide(rule.Plan.Compiled.Explain())), nil
+	return ok("%s", describe.Plan(secret.Hide(rule.Plan.Compiled.Explain()))), nil
 }
 
 // jobOf returns that of a rule's SQL node, or nil if the rule does not run. The rule may be nil.
@@ -139,13 +150,8 @@ func (s *Server) jobOf(rule *registry.Rule) *stream.Job {
 	if rule == nil || rule.State != registry.Running {
 		return nil
 	}
-	running, ok := s.folder.Pool().Get(rule.ChainID())
-	if !ok {
-		return nil
-	}
-	bindings := rulehost.BindingsIn(rulehost.RootOf(running))
-	if i := slices.IndexFunc(bindings, func(b *rulehost.Binding) bool { return b.ID == rule.Plan.Query }); i >= 0 {
-		return bindings[i].Job
+	if _, query := rule.Figures.Query(s.folder.Pool()); query != nil {
+		return query.Job
 	}
 	return nil
 }

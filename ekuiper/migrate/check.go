@@ -19,9 +19,9 @@ import (
 var missingFile = regexp.MustCompile(`(?:open|stat) (.+?): (?:no such file or directory|The system cannot find)`)
 
 // check tries a rule's chains as weir check does. A file that does not exist is no error, since it can be copied afterwards.
-func (p *planner) check(chains []translate.Chain) (warnings, missing []string, _ error) {
+func (p *planner) check(translation *translate.Translation) (warnings, missing []string, _ error) {
 	var errs []error
-	for _, given := range chains {
+	for _, given := range append([]translate.Chain{translation.Chain}, translation.Shared...) {
 		for _, value := range host.Secrets(given.JSON) {
 			p.censor.add(value)
 		}
@@ -33,7 +33,7 @@ func (p *planner) check(chains []translate.Chain) (warnings, missing []string, _
 			return nil, nil, err
 		}
 		for _, finding := range slices.Concat(chain.TryNodes(), chain.TrySources()) {
-			text := p.stage.restore(finding.Text)
+			text := translation.Reword(p.stage.restore(finding.Text))
 			switch absent := missingFile.FindStringSubmatch(text); {
 			case absent != nil:
 				missing = append(missing, absent[1])

@@ -5,6 +5,7 @@ package migrate
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -56,9 +57,10 @@ type planner struct {
 	place   translate.Place
 	stage   *stage
 	censor  *censor
-	// shared has the chains of shared streams by id, and read the names of the streams and tables that any rule names.
+	// shared has the chains of shared streams by id.
 	shared map[string]*sharedChain
-	read   map[string]bool
+	// read has the names of the streams and tables that any rule names, and carried those of the rules that have a chain.
+	read, carried map[string]bool
 }
 
 // sharedChain is one that runs if any of its rules does.
@@ -79,7 +81,7 @@ func Prepare(text []byte, folder string, options Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &planner{folder: folder, catalog: document.Catalog, censor: censor, shared: map[string]*sharedChain{}, read: map[string]bool{}}
+	p := &planner{folder: folder, catalog: document.Catalog, censor: censor, shared: map[string]*sharedChain{}, read: map[string]bool{}, carried: map[string]bool{}}
 	p.catalog.TimeZone = options.TimeZone
 	p.place = translate.Place{Data: props.Folder(data), PushAddress: cmp.Or(options.PushAddress, "127.0.0.1:10081"), Environment: options.Environment}
 	p.addData(document)
@@ -91,7 +93,7 @@ func Prepare(text []byte, folder string, options Options) (*Plan, error) {
 	for _, id := range slices.Sorted(maps.Keys(p.catalog.Rules)) {
 		p.addRule(id)
 	}
-	if err := p.addShared(); err != nil {
+	if err := errors.Join(p.addShared(), p.addTables()); err != nil {
 		return nil, err
 	}
 	if err := p.awaitReaders(); err != nil {

@@ -31,7 +31,7 @@ func (p *planner) addRule(id string) {
 	}
 	var warnings, missing []string
 	if err == nil {
-		warnings, missing, err = p.check(append([]translate.Chain{translation.Chain}, translation.Shared...))
+		warnings, missing, err = p.check(translation)
 	}
 	if err != nil {
 		p.losef("%s: %v", owner, err)
@@ -39,6 +39,9 @@ func (p *planner) addRule(id string) {
 	}
 	p.Rules++
 	p.addChain(translation.Chain)
+	for _, name := range names {
+		p.carried[name] = true
+	}
 	for _, chain := range translation.Shared {
 		if p.shared[chain.ID] == nil {
 			p.shared[chain.ID] = &sharedChain{Chain: chain}
@@ -76,6 +79,22 @@ func (p *planner) addShared() (err error) {
 			if err != nil {
 				return err
 			}
+		}
+		p.addChain(chain)
+	}
+	return nil
+}
+
+// addTables adds a chain for each lookup table in memory that a rule joins, which fills it while that rule is stopped too.
+func (p *planner) addTables() error {
+	for _, name := range slices.Sorted(maps.Keys(p.carried)) {
+		table, isInMemory := translate.MemoryTableOf(p.catalog.Tables[name])
+		if !isInMemory {
+			continue
+		}
+		chain, err := table.Chain()
+		if err != nil {
+			return err
 		}
 		p.addChain(chain)
 	}

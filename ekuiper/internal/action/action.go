@@ -1,4 +1,4 @@
-// Package action turns an action of an eKuiper rule into the nodes that follow the rule's query.
+// Package action turns an action of an eKuiper rule into the node that follows the rule's query.
 package action
 
 import (
@@ -27,6 +27,8 @@ type Place struct {
 	SendsErrors bool
 	// RowsApart is set if each row is a result of its own in eKuiper, even where the query sends several in one message.
 	RowsApart bool
+	// MarksFloats is set if the query writes a whole float as 21.0.
+	MarksFloats bool
 	// Integers names the query's columns that eKuiper holds as integers. JSON does not tell those from whole floats.
 	Integers []string
 }
@@ -39,12 +41,10 @@ type Node struct {
 
 // Translation is what an action comes to.
 type Translation struct {
-	// Nodes are in series, joined by Success, so the last is the sink. Their text is protected from expansion.
-	Nodes []Node
+	// Node is the sink. Its text is protected from expansion.
+	Node Node
 	// Notes tell of keys that have no effect, and of what works otherwise than in eKuiper.
 	Notes []string
-	// Resource, Connection and Schema name what the action uses of the catalog, or are empty.
-	Resource, Connection, Schema string
 }
 
 // settings are a node's configuration, as plain text.
@@ -54,11 +54,12 @@ type settings = map[string]any
 type action struct {
 	*props.Reader
 	Place
-	Translation
+	// connection is the name of the one that it uses, or empty.
+	connection string
 }
 
-// Nodes translates an action. An error names each property that cannot be carried over. No server is reached.
-func Nodes(sinkType string, properties catalog.Props, place Place) (*Translation, error) {
+// Translate translates an action. An error names each property that cannot be carried over. No server is reached.
+func Translate(sinkType string, properties catalog.Props, place Place) (*Translation, error) {
 	translate, isKnown := sinkTypes[sinkType]
 	if !isKnown {
 		return nil, refuseType(sinkType)
@@ -73,28 +74,26 @@ func Nodes(sinkType string, properties catalog.Props, place Place) (*Translation
 		return nil, err
 	}
 	node.Configuration = verbatim.ProtectAll(node.Configuration)
-	a.Nodes, a.Translation.Notes = []Node{node}, a.Reader.Notes()
-	return &a.Translation, nil
+	return &Translation{node, a.Notes()}, nil
 }
 
 // read lays the properties over those of their resource, and those of their connection over both.
 func (a *action) read(sinkType string, properties catalog.Props) {
-	a.Resource = props.New(properties).String("resourceId", "")
-	resource, hasResource := a.Catalog.SinkKeys[sinkType][a.Resource]
+	resourceID := props.New(properties).String("resourceId", "")
+	resource, hasResource := a.Catalog.SinkKeys[sinkType][resourceID]
 	merged := props.Overlay(resource, properties)
 
-	a.Connection = props.New(merged).String("connectionSelector", "")
-	connection, hasConnection := a.Catalog.ConnectionKeys[sinkType][a.Connection]
-	if named, exists := a.Catalog.Connections[a.Connection]; exists && !hasConnection {
+	a.connection = props.New(merged).String("connectionSelector", "")
+	connection, hasConnection := a.Catalog.ConnectionKeys[sinkType][a.connection]
+	if named, exists := a.Catalog.Connections[a.connection]; exists && !hasConnection {
 		connection, hasConnection = named.Props, true
 	}
 	a.Reader = props.New(props.Overlay(merged, connection))
 	if a.String("resourceId", "") != "" && !hasResource {
-		a.Notef("resourceId", "names %.60q, which is no configuration key of the sink %s, and has no effect", a.Resource, sinkType)
-		a.Resource = ""
+		a.Notef("resourceId", "names %.60q, which is no configuration key of the sink %s, and has no effect", resourceID, sinkType)
 	}
 	if a.String("connectionSelector", "") != "" && !hasConnection {
-		a.Failf("connectionSelector", "names %.60q: connection not found", a.Connection)
+		a.Failf("connectionSelector", "names %.60q: connection not found", a.connection)
 	}
 }
 

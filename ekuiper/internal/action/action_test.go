@@ -24,10 +24,9 @@ func propsOf(t *testing.T, text string) (properties catalog.Props) {
 // nodeOf translates an action whose properties are the members of a JSON object.
 func nodeOf(t *testing.T, sinkType, properties string, place Place) testchain.Node {
 	t.Helper()
-	translated, err := Nodes(sinkType, propsOf(t, properties), place)
+	translated, err := Translate(sinkType, propsOf(t, properties), place)
 	require.NoError(t, err)
-	require.Len(t, translated.Nodes, 1)
-	return testchain.Node{Type: translated.Nodes[0].Type, Keys: translated.Nodes[0].Configuration}
+	return testchain.Node{Type: translated.Node.Type, Keys: translated.Node.Configuration}
 }
 
 // run sends results to an action through a query, which gives it a backlog and dead letters, and waits until they are written.
@@ -81,7 +80,7 @@ func TestWhatCannotBeCarriedOverIsRefusedWithItsCause(t *testing.T) {
 		"keyField is required":                  {"memory", `"topic":"a","rowkindField":"op"`},
 		"no driver for oracle":                  {"sql", `"dburl":"oracle://me:secret@127.0.0.1/a","table":"t"`},
 	} {
-		_, err := Nodes(action[0], propsOf(t, action[1]), Place{Data: props.Folder(t.TempDir())})
+		_, err := Translate(action[0], propsOf(t, action[1]), Place{Data: props.Folder(t.TempDir())})
 		require.ErrorContains(t, err, want)
 		assert.NotContains(t, err.Error(), "secret")
 	}
@@ -92,11 +91,10 @@ func TestAnActionLiesOverItsResourceAndUnderItsConnection(t *testing.T) {
 		SinkKeys:       map[string]map[string]catalog.Props{"mqtt": {"usual": propsOf(t, `"qos":2,"topic":"a","username":"me"`)}},
 		ConnectionKeys: map[string]map[string]catalog.Props{"mqtt": {"broker": propsOf(t, `"server":"tcp://127.0.0.1:2","clientid":"gate"`)}},
 	}}
-	translated, err := Nodes("mqtt", propsOf(t, `"resourceId":"usual","connectionSelector":"broker","Topic":"b","server":"tcp://127.0.0.1:1",
+	translated, err := Translate("mqtt", propsOf(t, `"resourceId":"usual","connectionSelector":"broker","Topic":"b","server":"tcp://127.0.0.1:1",
 		"enableCache":true,"maxDiskCache":5,"colour":"red"`), place)
 	require.NoError(t, err)
-	assert.Subset(t, translated.Nodes[0].Configuration, settings{"server": "tcp://127.0.0.1:2", "topic": "b", "qos": 2, "username": "me", "clientId": "gate-r-1"})
-	assert.Equal(t, []string{"usual", "broker"}, []string{translated.Resource, translated.Connection})
+	assert.Subset(t, translated.Node.Configuration, settings{"server": "tcp://127.0.0.1:2", "topic": "b", "qos": 2, "username": "me", "clientId": "gate-r-1"})
 	require.Len(t, translated.Notes, 2)
 	assert.Contains(t, translated.Notes[1], "colour")
 }

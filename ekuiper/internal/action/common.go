@@ -3,7 +3,6 @@ package action
 import (
 	"cmp"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
@@ -176,14 +175,17 @@ func (a *action) encodeProtobuf(s settings, schemaID string) {
 	if err != nil {
 		a.Failf("schemaId", "%w", err)
 	}
-	a.Schema, s["protoFile"], s["schemaId"] = name, file, message
+	s["protoFile"], s["schemaId"] = file, message
 }
 
-// tlsFor returns the TLS keys if the address has one of the schemes. eKuiper passes over them for any other.
-func (a *action) tlsFor(address string, schemes ...string) settings {
+// tlsFor returns the TLS keys for an https URL. eKuiper passes over them for any other.
+func (a *action) tlsFor(url string) settings {
 	keys := a.TLS(a.Data)
-	if scheme, _, _ := strings.Cut(address, "://"); slices.Contains(schemes, strings.ToLower(scheme)) {
+	if strings.HasPrefix(strings.ToLower(url), "https://") {
 		return keys
 	}
 	return nil
 }
+
+// literal returns the Go template that gives this text.
+func literal(text string) string { return strings.ReplaceAll(text, "{{", `{{"{{"}}`) }

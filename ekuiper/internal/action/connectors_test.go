@@ -22,7 +22,7 @@ func connectorOf(t *testing.T, sinkType, properties string) (*action.Translation
 	t.Helper()
 	var given catalog.Props
 	require.NoError(t, json.Unmarshal([]byte(properties), &given))
-	return action.Nodes(sinkType, given, action.Place{Rule: "r", PushAddress: "127.0.0.1:0", AllowHosts: []string{"gw"}, Integers: []string{"n"}})
+	return action.Translate(sinkType, given, action.Place{Rule: "r", PushAddress: "127.0.0.1:0", AllowHosts: []string{"gw"}, Integers: []string{"n"}})
 }
 
 // The nodes get no rows, so they connect to nothing.
@@ -50,7 +50,7 @@ func TestActionsBecomeTheirConnectors(t *testing.T) {
 		translation, err := connectorOf(t, c.sinkType, c.properties)
 		require.NoError(t, err, c.properties)
 		assert.Empty(t, translation.Notes)
-		node := translation.Nodes[0]
+		node := translation.Node
 		assert.Equal(t, c.node, node.Type)
 		assert.Empty(t, testchain.Start(t, testchain.Node{Type: node.Type, Keys: node.Configuration}).Log())
 		for _, common := range []string{"templates", "sortKeys", "each"} {
@@ -85,7 +85,7 @@ func TestAnEdgeXTopicFollowsTheMetadata(t *testing.T) {
 	} {
 		translation, err := connectorOf(t, "edgex", `{"topicPrefix":"e","metadata":"m","sendSingle":`+c.sendSingle+`}`)
 		require.NoError(t, err)
-		template, err := gotemplate.Parse("topic", translation.Nodes[0].Configuration["topic"].(string), nil)
+		template, err := gotemplate.Parse("topic", translation.Node.Configuration["topic"].(string), nil)
 		require.NoError(t, err)
 		topic, err := template.Text(gotemplate.Decode([]byte(c.rows)))
 		require.NoError(t, err)

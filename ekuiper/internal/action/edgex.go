@@ -35,7 +35,7 @@ func edgexSink(a *action) Node {
 	bus, s := a.EdgeXBus(a.Data), settings{"format": "edgex", "edgex": event}
 	if bus.IsRedis {
 		event["envelope"] = "v3"
-		s["url"], s["channel"] = redisURL(bus.Address, bus.Username, bus.Password, 0), a.edgexTopic(event, ".")
+		s["url"], s["channel"] = props.RedisURL(bus.Address, bus.Username, bus.Password, 0), a.edgexTopic(event, ".")
 		return a.withRows("x/streamToRedisChannel", s)
 	}
 	s["topic"] = a.edgexTopic(event, "/")
@@ -57,14 +57,14 @@ func (a *action) edgexBroker(s settings, bus props.EdgeXBus) {
 		a.Failf("optional.Qos", "must be 0, 1 or 2")
 	}
 	s["qos"] = qos
-	if slices.Contains([]string{"ssl", "tls", "tcps", "mqtts", "wss"}, bus.Protocol) {
+	if props.IsMQTTOverTLS(server) {
 		maps.Copy(s, bus.TLS)
 	}
 }
 
 // edgexTopic returns a Go template. With topicPrefix, it reads the event's names where the body does: in the first row that has metadata.
 func (a *action) edgexTopic(event settings, separator string) string {
-	fixed := func(text string) string { return withoutActions(strings.ReplaceAll(text, "/", separator)) }
+	fixed := func(text string) string { return literal(strings.ReplaceAll(text, "/", separator)) }
 	topic, prefix := a.String("topic", ""), a.String("topicPrefix", "")
 	if topic != "" && prefix != "" {
 		a.Failf("topic", "and topicPrefix cannot both be set")

@@ -3,7 +3,6 @@ package action
 import (
 	"encoding/base64"
 	"net/url"
-	"strconv"
 	"strings"
 )
 
@@ -56,9 +55,4 @@ func (a *action) withPoints(s settings, hasIntegers bool) Node {
 		delete(s, "keepFields")
 	}
 	return node
-}
-
-// literal returns the Go template that gives this text.
-func literal(text string) string {
-	return strings.ReplaceAll(text, "{{", "{{"+strconv.Quote("{{")+"}}")
 }

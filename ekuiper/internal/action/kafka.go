@@ -1,12 +1,8 @@
 package action
 
-import (
-	"cmp"
-	"maps"
-)
-
 func kafkaSink(a *action) Node {
-	s := settings{"server": a.Required("brokers"), "topic": a.Required("topic"), "createTopics": true}
+	s := a.Kafka(a.Data)
+	s["topic"], s["createTopics"] = a.Required("topic"), true
 	set(s, "key", a.String("key", ""))
 	if text, isText := a.Value("headers").(string); isText {
 		set(s, "headersJson", text)
@@ -15,15 +11,6 @@ func kafkaSink(a *action) Node {
 	}
 	if size := a.Int("batchBytes", 0); size > 0 {
 		s["maxMessageBytes"] = min(max(size, 1<<10), 16<<20)
-	}
-	if keys := a.TLS(a.Data); keys != nil {
-		maps.Copy(s, keys)
-		s["tls"] = true
-	}
-	user, password := a.String("saslUserName", ""), cmp.Or(a.String("password", ""), a.String("saslPassword", ""))
-	if kind := a.Choice("saslAuthType", "none", "none", "plain", "scram"); kind != "none" {
-		s["mechanism"] = map[string]string{"plain": "PLAIN", "scram": "SCRAM-SHA-512"}[kind]
-		s["username"], s["password"] = user, password
 	}
 	// Our producer always waits for all replicas and never gives up. Consumers do not see how it compresses.
 	a.Accept("requiredACKs", "maxAttempts", "compression", "compressionProps")

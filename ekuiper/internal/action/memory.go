@@ -18,6 +18,8 @@ func memorySink(a *action) Node {
 	for _, key := range []string{"batchSize", "batchBy", "linger", "sortKeys"} {
 		delete(s, key)
 	}
+	// eKuiper reads what a template gives as JSON, all of whose numbers are floats.
+	set(s, "typedNumbers", a.MarksFloats && s["dataTemplate"] == nil)
 	if s["dataTemplate"] == nil && s["dataField"] == nil && !strings.Contains(topic, "{{") {
 		s["each"] = "row"
 		delete(s, "rowsApart")

@@ -3,6 +3,8 @@ package action
 import (
 	"fmt"
 	"maps"
+
+	"github.com/weirsql/weir/ekuiper/internal/props"
 )
 
 func mqttSink(a *action) Node {
@@ -12,7 +14,9 @@ func mqttSink(a *action) Node {
 	set(s, "username", a.String("username", ""))
 	set(s, "password", a.String("password", ""))
 	set(s, "clientId", a.mqttClientID())
-	maps.Copy(s, a.mqttTLS(s["server"].(string)))
+	if tls := a.TLS(a.Data); props.IsMQTTOverTLS(a.String("server", "")) {
+		maps.Copy(s, tls)
+	}
 
 	version, properties := a.Choice("protocolVersion", "3.1.1", "3.1", "3.1.1", "4", "5"), a.StringMap("properties")
 	if version == "3.1" || version == "5" {
@@ -31,14 +35,10 @@ func mqttSink(a *action) Node {
 // mqttClientID keeps apart the users of one named connection. Each connects by itself, and a broker allows an id one connection.
 func (a *action) mqttClientID() string {
 	id := a.String("clientId", "")
-	if id == "" || a.Connection == "" {
+	if id == "" || a.connection == "" {
 		return id
 	}
 	id = fmt.Sprintf("%s-%s-%d", id, a.Rule, a.Index)
 	a.Notef("clientId", "becomes %q, since each user of a named connection connects by itself", id)
 	return id
-}
-
-func (a *action) mqttTLS(server string) settings {
-	return a.tlsFor(server, "ssl", "tls", "mqtts", "mqtt+ssl", "tcps", "wss")
 }

@@ -5,15 +5,11 @@ import (
 	"maps"
 	"net/http"
 	"time"
+
+	"github.com/weirsql/weir/ekuiper/internal/props"
 )
 
 const httpNode = "x/streamToHttp"
-
-// contentTypes has that of each bodyType, but for those that have no body or a form's.
-var contentTypes = map[string]string{
-	"json": "application/json", "text": "text/plain", "html": "text/html", "xml": "application/xml", "javascript": "application/javascript",
-	"form": "application/x-www-form-urlencoded;param=value", "binary": "application/octet-stream",
-}
 
 func restSink(a *action) Node {
 	s := a.httpSettings(a.String("url", "http://localhost"))
@@ -35,7 +31,7 @@ func restSink(a *action) Node {
 	if bodyType == "formdata" && len(formData) > 0 {
 		s["formData"] = formData
 	}
-	if headers := a.HeadersWith(contentTypes[bodyType]); len(headers) > 0 {
+	if headers := a.HeadersWith(props.ContentTypes[bodyType]); len(headers) > 0 {
 		s["headers"] = headers
 	}
 
@@ -54,13 +50,13 @@ func restSink(a *action) Node {
 	}
 	if oauth := a.OAuth(); oauth != nil {
 		s["oauth"] = oauth
-		maps.Copy(s, a.tlsFor(oauth["access"].(settings)["url"].(string), "https"))
+		maps.Copy(s, a.tlsFor(oauth["access"].(settings)["url"].(string)))
 	}
 	return a.withBodies(httpNode, s)
 }
 
 func (a *action) httpSettings(url string) settings {
 	s := settings{"url": url, "refuseLinkLocal": true}
-	maps.Copy(s, a.tlsFor(url, "https"))
+	maps.Copy(s, a.tlsFor(url))
 	return s
 }

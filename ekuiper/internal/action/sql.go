@@ -16,7 +16,9 @@ func sqlSink(a *action) Node {
 		s["opField"], s["key"] = opField, []string{keyField}
 	}
 	node := a.withRows("x/streamToSql", s)
-	delete(s, "sortKeys")
+	if !a.MarksFloats { // sorting also writes 21.0 as 21, which a column of integers takes
+		delete(s, "sortKeys")
+	}
 	if fields, areChosen := s["keepFields"].([]string); areChosen {
 		s["columns"] = fields
 		kept := slices.Clone(fields)

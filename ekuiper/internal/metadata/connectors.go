@@ -55,7 +55,7 @@ var (
 		optional("saslUserName", "", "The user's name."), login[1],
 	}, tls)
 	edgex = []key{
-		choice("type", "The message bus.", "mqtt"), choice("protocol", "The scheme of the broker's address.", "tcp", "ssl"),
+		choice("type", "The message bus.", "mqtt", "redis"), choice("protocol", "The scheme of the broker's address.", "tcp", "ssl"),
 		optional("server", "localhost", "The broker's host."), optional("port", 1883, "The broker's port."),
 		optional("optional", noMembers, "The bus's own settings, such as Username and Password."),
 	}
@@ -118,7 +118,7 @@ const lookupOnly = "redis"
 
 var sinks = map[string]connector{
 	"mqtt": {label: "MQTT", description: "Publishes results to an MQTT broker.", connection: mqtt, own: []key{
-		required("topic", "", "The topic, or a template of it."), choice("qos", "The quality of service.", 0, 1, 2), optional("retained", false, "Has the broker keep the latest."),
+		required("topic", "", "The topic, or a template of it."), choice("qos", "With 1 or 2, a broken connection loses no result.", 1, 0, 2), optional("retained", false, "Has the broker keep the latest."),
 	}},
 	"rest": {label: "REST", description: "Sends results in HTTP requests.", connection: tls, own: request},
 	"file": {label: "File", description: "Writes results to files in the data folder.", own: []key{

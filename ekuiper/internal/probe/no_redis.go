@@ -8,4 +8,6 @@ import (
 	"github.com/weirsql/weir/internal/leftout"
 )
 
-func (attempt) redis(context.Context) error { return leftout.ErrRedis }
+func (attempt) pingRedis(context.Context, string, string, string, int) error {
+	return leftout.ErrRedis
+}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"github.com/weirsql/weir/ekuiper/internal/answer"
 	"github.com/weirsql/weir/ekuiper/internal/catalog"
 	"github.com/weirsql/weir/ekuiper/internal/props"
 	"github.com/weirsql/weir/internal/connect"
@@ -42,7 +43,6 @@ type Prober struct {
 type attempt struct {
 	Prober
 	*props.Reader
-	given catalog.Props
 }
 
 var attempts = map[string]func(attempt, context.Context) error{
@@ -61,7 +61,7 @@ func (p Prober) Try(ctx context.Context, connector string, properties catalog.Pr
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	return attempts[strings.ToLower(connector)](attempt{p, props.New(properties), properties}, ctx)
+	return attempts[strings.ToLower(connector)](attempt{p, props.New(properties)}, ctx)
 }
 
 // check returns the faults of the properties that have been read, and refuses link-local addresses.
@@ -79,31 +79,41 @@ func (a attempt) check(addresses ...string) error {
 }
 
 func (a attempt) mqtt(ctx context.Context) error {
-	return a.joinBroker(ctx, a.Required("server"), a.Reader)
-}
-
-func (a attempt) edgex(ctx context.Context) error {
-	if bus := a.String("type", "mqtt"); bus != "mqtt" {
-		return fmt.Errorf("the type is %s, and Weir reaches EdgeX only over MQTT", bus)
-	}
-	address := net.JoinHostPort(cmp.Or(a.String("server", ""), a.String("host", "localhost")), strconv.Itoa(a.Int("port", 1883)))
-	return a.joinBroker(ctx, a.String("protocol", "tcp")+"://"+address, props.New(a.Map("optional")))
-}
-
-func (a attempt) joinBroker(ctx context.Context, server string, login *props.Reader) error {
-	settings := map[string]any{
-		"server": server, "username": login.String("username", ""), "password": login.String("password", ""), "protocolVersion": "3.1.1",
-	}
+	server := a.Required("server")
+	settings := map[string]any{"server": server, "username": a.String("username", ""), "password": a.String("password", ""), "protocolVersion": "3.1.1"}
 	if fmt.Sprint(a.Value("protocolVersion")) == "5" {
 		settings["protocolVersion"] = "5"
 	}
-	if !strings.HasPrefix(server, "tcp://") {
+	if props.IsMQTTOverTLS(server) {
 		maps.Copy(settings, a.TLS(a.Data))
 	}
+	return a.joinBroker(ctx, server, settings)
+}
+
+func (a attempt) edgex(ctx context.Context) error {
+	bus := a.EdgeXBus(a.Data)
+	if bus.IsRedis {
+		return a.pingRedis(ctx, bus.Address, bus.Username, bus.Password, 0)
+	}
+	server := bus.Protocol + "://" + bus.Address
+	settings := map[string]any{"server": server, "username": bus.Username, "password": bus.Password, "protocolVersion": "3.1.1"}
+	if props.IsMQTTOverTLS(server) {
+		maps.Copy(settings, bus.TLS)
+	}
+	return a.joinBroker(ctx, server, settings)
+}
+
+func (a attempt) joinBroker(ctx context.Context, server string, settings map[string]any) error {
 	if err := a.check(server); err != nil {
 		return err
 	}
-	return streammqtt.Ping(ctx, verbatim.ProtectAll(settings))
+	return answer.WithCode(answer.IO, streammqtt.Ping(ctx, verbatim.ProtectAll(settings)))
+}
+
+func (a attempt) redis(ctx context.Context) error {
+	address := cmp.Or(a.String("addr", ""), a.String("address", "localhost:6379"))
+	database, _ := strconv.Atoi(a.String("datasource", "")) // a lookup table's
+	return a.pingRedis(ctx, address, a.String("username", ""), a.String("password", ""), a.Int("db", database))
 }
 
 // unconfined takes a path as it is, since the properties have been confined as they were read.

@@ -24,6 +24,9 @@ func (r *Reader) Database(folder Folder) (driver, dsn string) {
 		if err != nil {
 			r.Failf("dburl", "%w", err)
 		}
+		if address.RawQuery != "" {
+			r.Notef("dburl", "has parameters, which have no effect on SQLite")
+		}
 		return "sqlite", path
 	}
 	r.Failf("dburl", "cannot be carried over: Weir has no driver for %.20s, only for PostgreSQL, MySQL and SQLite", address.Scheme)
@@ -32,7 +35,7 @@ func (r *Reader) Database(folder Folder) (driver, dsn string) {
 
 func (r *Reader) postgresDSN(address *url.URL, folder Folder) string {
 	parameters := address.Query()
-	for _, name := range []string{"sslrootcert", "sslcert", "sslkey", "passfile"} {
+	for _, name := range []string{"sslrootcert", "sslcert", "sslkey", "passfile", "servicefile"} {
 		given := parameters.Get(name)
 		if given == "" || name == "sslrootcert" && given == "system" {
 			continue

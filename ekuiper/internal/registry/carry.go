@@ -57,7 +57,7 @@ func (r *Registry) carry(s step) error {
 	before := r.present(s.rule().ChainID())
 	if err := r.changeChains(s); err != nil {
 		undoErr := r.changeChains(step{former: s.next, next: s.former, chain: before})
-		return errors.Join(err, undoErr, r.commit(recordOf(id, s.former)))
+		return errors.Join(s.rule().reword(err), undoErr, r.commit(recordOf(id, s.former)))
 	}
 	r.publish(s)
 	if err := r.commit(recordOf(id, s.next)); err != nil {
@@ -82,7 +82,7 @@ func (r *Registry) carryAll(others store.Values, steps []step) error {
 		for _, s := range steps {
 			err := r.changeChains(s)
 			if err != nil && s.next != nil {
-				s = r.halt(s.next, s.next.clone(), Failed, err.Error())
+				s = r.halt(s.next, s.next.clone(), Failed, s.next.reword(err).Error())
 				err = r.changeChains(s)
 			}
 			r.publish(s)

@@ -142,6 +142,10 @@ func HideSecrets(properties catalog.Props) {
 		switch value := value.(type) {
 		case map[string]any:
 			HideSecrets(value)
+		case []any: // as a WebSocket's requestHeader has for each header
+			for _, element := range value {
+				HideSecrets(catalog.Props{name: element})
+			}
 		case string:
 			if secret.IsName(name) && len(value) >= shortestSecret {
 				secret.Add(value, secret.Mask)

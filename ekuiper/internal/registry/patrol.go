@@ -77,7 +77,7 @@ func (r *Registry) observe(rule *Rule) {
 		next := rule.clone()
 		next.enter(Running, "", r.Now())
 		if isFailing {
-			next.enter(Failed, entry.Err.Error(), r.Now())
+			next.enter(Failed, rule.reword(entry.Err).Error(), r.Now())
 		}
 		r.publish(step{former: rule, next: next})
 	}

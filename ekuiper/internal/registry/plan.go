@@ -63,7 +63,9 @@ func (r *Registry) plan(c *catalog.Catalog, former, next *Rule, keepsEdits bool)
 	next.record.Runs = next.IsTriggered() && next.Schedule.Covers(now)
 	switch {
 	case next.record.Runs:
-		next.Figures = status.New(next.Rule, next.Plan, c)
+		figures := status.New(next.Rule, next.Plan, c)
+		figures.Continue(next.Figures)
+		next.Figures = figures
 		next.enter(Running, "", now)
 	case next.IsTriggered():
 		next.enter(Waiting, "", now)
@@ -124,9 +126,6 @@ func (r *Registry) translate(c *catalog.Catalog, rule *Rule) (err error) {
 	} else if err != nil {
 		return answer.WithCode(answer.Execution, err)
 	}
-	if rule.Schedule.Note != "" {
-		plan.Notes = append(plan.Notes, rule.Schedule.Note)
-	}
 	alone := *c
 	alone.Rules = map[string]json.RawMessage{rule.ID: json.RawMessage(rule.Text)}
 	rule.Plan, rule.connections = plan, slices.Collect(maps.Keys(export.Needed(&alone, []string{rule.ID}).Connections))
@@ -154,9 +153,9 @@ func (r *Registry) check(s step) error {
 		}
 		for _, finding := range r.Folder.Check(chain.id(), chain.encode(true)).Findings {
 			if finding.Severity != host.Warning {
-				faults = append(faults, answer.Errorf(answer.Execution, "%s", finding.Text))
+				faults = append(faults, errors.New(finding.Text))
 			}
 		}
 	}
-	return errors.Join(faults...)
+	return s.next.reword(errors.Join(faults...))
 }

@@ -42,7 +42,7 @@ type Registry struct {
 	store    *store.Store
 	// readers has the rules that need each chain of a shared stream, and whether each runs.
 	readers  map[string]map[string]bool
-	keepers  map[memoryTable]*bus.Keeper
+	keepers  map[translate.MemoryTable]*bus.Keeper
 	isClosed bool
 
 	// These change only with both changing and mu held.

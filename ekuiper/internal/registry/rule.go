@@ -14,6 +14,7 @@ import (
 	"github.com/weirsql/weir/ekuiper/internal/status"
 	"github.com/weirsql/weir/ekuiper/internal/translate"
 	"github.com/weirsql/weir/engine/declaration"
+	"github.com/weirsql/weir/host"
 )
 
 // State is a rule's, in eKuiper's words.
@@ -106,6 +107,14 @@ func (r *Rule) enter(state State, message string, now time.Time) {
 		r.Stopped = now
 	}
 	r.State, r.Message = state, message
+}
+
+// reword gives the folder's refusal of the rule's chains in the rule's own terms. The error may be nil.
+func (r *Rule) reword(err error) error {
+	if err == nil || r.Plan == nil || errors.Is(err, host.ErrStorage) {
+		return err
+	}
+	return answer.Errorf(answer.Execution, "%s", r.Plan.Reword(err.Error()))
 }
 
 // ErrGraph refuses a rule that is drawn as a graph.

@@ -56,7 +56,7 @@ func (r *Registry) CreateStream(s *declaration.Statement, sql string) error {
 // putStream checks a lookup table at once, as eKuiper does. Any other is checked with each rule that reads it, so its key or its schema may come later.
 func (r *Registry) putStream(s *declaration.Statement, sql string) error {
 	if s.Options["KIND"] == "lookup" {
-		if _, err := translate.CheckStream(r.catalog, s, r.Place); err != nil {
+		if err := translate.CheckStream(r.catalog, s, r.Place); err != nil {
 			return err
 		}
 	}

@@ -16,9 +16,6 @@ import (
 
 // Schedule says when a rule runs. The zero Schedule means always.
 type Schedule struct {
-	// Note tells of an option that has no effect, or is empty.
-	Note string
-
 	zone     *time.Location
 	starts   cron.Schedule
 	duration time.Duration
@@ -45,11 +42,7 @@ func Parse(options catalog.Props, zone *time.Location) (Schedule, error) {
 		}
 		s.ranges = append(s.ranges, parsed)
 	}
-	switch {
-	case expression == "":
-	case s.duration == 0:
-		s.Note = "cron has no effect without duration"
-	default:
+	if expression != "" && s.duration != 0 {
 		s.starts, err = parseCron(expression)
 	}
 	return s, err

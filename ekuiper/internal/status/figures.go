@@ -13,6 +13,7 @@ import (
 	"github.com/weirsql/weir/components/metrics"
 	"github.com/weirsql/weir/ekuiper/internal/catalog"
 	"github.com/weirsql/weir/ekuiper/internal/translate"
+	"github.com/weirsql/weir/internal/rulehost"
 	"github.com/weirsql/weir/internal/secret"
 )
 
@@ -29,6 +30,7 @@ type Figures struct {
 	// taken counts the rows and results of the query at the last sample, and activeAt is when that last changed.
 	taken    int64
 	activeAt time.Time
+	usage    usage
 	// failures has the latest of each node, by its id.
 	failures map[string]exception
 }
@@ -74,15 +76,25 @@ func (f *Figures) NoteFailure(node, text string, now time.Time) {
 	f.failures[node] = exception{start, now}
 }
 
+// Query returns the rule's chain and its SQL node. The node is nil if that does not run.
+func (f *Figures) Query(pool types.RuleEnginePool) (types.RuleEngine, *rulehost.Binding) {
+	running, runs := pool.Get(f.plan.Chain.ID)
+	if !runs {
+		return nil, nil
+	}
+	return running, find(rulehost.BindingsIn(rulehost.RootOf(running)), f.plan.Query, func(b *rulehost.Binding) string { return b.ID })
+}
+
 // Sample notes whether the query has been at work, which is cheap, and reports whether all of the rule's input has ended and been dealt with.
 func (f *Figures) Sample(pool types.RuleEnginePool, now time.Time) (isDone bool) {
-	running, ok := pool.Get(f.plan.Chain.ID)
-	if !ok {
+	_, binding := f.Query(pool)
+	if binding == nil {
 		return false
 	}
-	query := find(weir.Metrics(running), f.plan.Query, func(n metrics.Node) string { return n.ID })
+	query, effort := binding.Metrics(), binding.Job.Effort()
 	f.mu.Lock()
 	isIdle := f.sample(query, now)
+	f.usage.sample(effort.Total, now)
 	f.mu.Unlock()
 	if !f.mayEnd || !isIdle || query.QueueDepth > 0 {
 		return false
@@ -108,12 +120,12 @@ func sourceOf(pool types.RuleEnginePool, s translate.Source) metrics.Source {
 
 // Update reads all the figures, if the rule's chain runs.
 func (f *Figures) Update(pool types.RuleEnginePool, now time.Time) {
-	running, ok := pool.Get(f.plan.Chain.ID)
-	if !ok {
+	running, binding := f.Query(pool)
+	if binding == nil {
 		return
 	}
-	query := find(weir.Metrics(running), f.plan.Query, func(n metrics.Node) string { return n.ID })
-	readings := read(f.layout.steps, pool, running, query)
+	query := binding.Metrics()
+	readings := read(f.layout.steps, pool, running, query, binding.Job.Effort().Latest)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.sample(query, now)
@@ -168,8 +180,8 @@ func (f *Figures) Metrics() (all []Metric) {
 	for i, s := range f.layout.steps {
 		r := f.rows[i]
 		own := []Metric{
-			{"records_in_total", r.in}, {"records_out_total", r.out}, {"messages_processed_total", r.in}, {"process_latency_us", 0},
-			{"buffer_length", r.waiting}, {"last_invocation", Millis(r.invokedAt)},
+			{"records_in_total", r.in}, {"records_out_total", r.out}, {"messages_processed_total", r.in},
+			{"process_latency_us", RoundUp(r.latency, time.Microsecond)}, {"buffer_length", r.waiting}, {"last_invocation", Millis(r.invokedAt)},
 			{"exceptions_total", r.exceptions}, {"last_exception", r.lastException.text}, {"last_exception_time", Millis(r.lastException.at)},
 		}
 		if s.role == reads || s.role == writes {

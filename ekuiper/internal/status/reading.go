@@ -3,12 +3,14 @@ package status
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/rulego/rulego/api/types"
 
 	"github.com/weirsql/weir"
 	"github.com/weirsql/weir/components/metrics"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/rulehost"
 	"github.com/weirsql/weir/internal/rulehost/chain"
 )
 
@@ -22,6 +24,8 @@ const (
 type reading struct {
 	in, out, waiting, exceptions int64
 	connection                   int
+	// latency is how long the last message took. It is 0 for a step that is not timed.
+	latency time.Duration
 	// cause is what the figures themselves say of the exceptions, or of the outage.
 	cause string
 	// node is the id of the one whose failures are the step's.
@@ -46,7 +50,7 @@ func (r *reading) reject(counts map[engine.Reason]int64) {
 }
 
 // read returns a reading for each step. Steps before the query's window or filter show its rows, and those after them its results.
-func read(steps []step, pool types.RuleEnginePool, running types.RuleEngine, query metrics.Node) (readings []reading) {
+func read(steps []step, pool types.RuleEnginePool, running types.RuleEngine, query metrics.Node, latency time.Duration) (readings []reading) {
 	flowing := query.In
 	for i, s := range steps {
 		var r reading
@@ -67,13 +71,14 @@ func read(steps []step, pool types.RuleEnginePool, running types.RuleEngine, que
 			r = reading{in: flowing, out: query.Out}
 			flowing = r.out
 			if i+1 == len(steps) || steps[i+1].role != projects {
-				r.node, r.exceptions = query.ID, query.RejectedResults
+				r.node, r.exceptions, r.latency = query.ID, query.RejectedResults, latency
 				r.reject(query.Rejected)
 			}
 		case prepares:
 			r = reading{in: query.Out, out: query.Out}
 		case writes:
-			r = readSink(running, s.action.Nodes[len(s.action.Nodes)-1], query)
+			r = readSink(running, s.action.Node, query)
+			r.latency = writeTime(running, s.action.Node)
 		}
 		readings = append(readings, r)
 	}
@@ -123,4 +128,15 @@ func readSink(running types.RuleEngine, id string, query metrics.Node) reading {
 		r.cause = "it has refused a row, which is kept as a dead letter"
 	}
 	return r
+}
+
+func writeTime(running types.RuleEngine, id string) time.Duration {
+	root := rulehost.RootOf(running)
+	if root == nil { // it has just stopped
+		return 0
+	}
+	if sink, isTimed := chain.Node(root, id).(interface{ WriteTime() time.Duration }); isTimed {
+		return sink.WriteTime()
+	}
+	return 0
 }

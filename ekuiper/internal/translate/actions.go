@@ -8,28 +8,34 @@ import (
 	"github.com/rulego/rulego/api/types"
 
 	"github.com/weirsql/weir/ekuiper/internal/action"
+	"github.com/weirsql/weir/ekuiper/internal/catalog"
 )
 
 func (b *builder) addActions() error {
 	for index, entry := range b.rule.Actions {
 		for _, sinkType := range slices.Sorted(maps.Keys(entry)) {
-			owner := fmt.Sprintf("action %d (%.40s)", index+1, sinkType)
-			translated, err := action.Nodes(sinkType, entry[sinkType], action.Place{
+			a := Action{Type: sinkType, Index: index}
+			translated, err := action.Translate(sinkType, entry[sinkType], action.Place{
 				Catalog: b.catalog, Data: b.place.Data, Rule: b.rule.ID, Index: index,
 				PushAddress: b.place.PushAddress, AllowHosts: b.place.AllowHosts, Environment: b.place.Environment, SendsErrors: b.options.sendError,
-				RowsApart: b.sendsRowsApart(), Integers: b.integers(),
+				RowsApart: b.sendsRowsApart(), MarksFloats: b.feedsMemory(), Integers: b.integers(),
 			})
 			if err != nil {
-				return fmt.Errorf("%s: %w", owner, err)
+				return fmt.Errorf("%s: %w", a, err)
 			}
-			b.addNotes(owner, translated.Notes)
-			b.addAction(Action{Type: sinkType, Index: index}, translated.Nodes)
+			b.addNotes(a.String(), translated.Notes)
+			b.addAction(a, translated.Node)
 		}
 	}
 	if b.options.sendError && len(b.Actions) > 0 {
 		b.addErrors()
 	}
 	return nil
+}
+
+// feedsMemory reports whether another rule may read the results. In eKuiper it gets their values, and no JSON, so an integer stays one.
+func (b *builder) feedsMemory() bool {
+	return slices.ContainsFunc(b.rule.Actions, func(entry map[string]catalog.Props) bool { return entry["memory"] != nil })
 }
 
 // sendsRowsApart reports whether eKuiper makes a result of each row. It sends a window's rows together, and a row's matches in a table.
@@ -51,7 +57,7 @@ func (b *builder) integers() (names []string) {
 	return names
 }
 
-func (b *builder) addAction(a Action, nodes []action.Node) {
+func (b *builder) addAction(a Action, sink action.Node) {
 	// It is counted among those of its type, so that it keeps its backlog when an action of another type comes or goes.
 	number := 0
 	for _, earlier := range b.Actions {
@@ -59,17 +65,9 @@ func (b *builder) addAction(a Action, nodes []action.Node) {
 			number++
 		}
 	}
-	from, relation := queryID, b.results
-	for i, n := range nodes {
-		id := fmt.Sprintf("sink_%s_%d", a.Type, number)
-		if i < len(nodes)-1 {
-			id += fmt.Sprintf("_step%d", i+1)
-		}
-		b.chain.addProtected(id, n.Type, n.Configuration)
-		b.chain.connect(from, relation, id)
-		a.Nodes = append(a.Nodes, id)
-		from, relation = id, types.Success
-	}
+	a.Node = fmt.Sprintf("sink_%s_%d", a.Type, number)
+	b.chain.addProtected(a.Node, sink.Type, sink.Configuration)
+	b.chain.connect(queryID, b.results, a.Node)
 	b.Actions = append(b.Actions, a)
 }
 
@@ -85,6 +83,6 @@ func (b *builder) addErrors() {
 	b.chain.connect(filter, types.True, row)
 	b.chain.connect(row, types.Success, backlog)
 	for _, a := range b.Actions {
-		b.chain.connect(backlog, types.Success, a.Nodes[0])
+		b.chain.connect(backlog, types.Success, a.Node)
 	}
 }

@@ -42,6 +42,8 @@ func (b *builder) build() (_ *Translation, err error) {
 		return nil, errors.New("Missing rule id.") //nolint:staticcheck,revive // eKuiper's words, which clients match
 	case strings.HasPrefix(b.rule.ID, SharedPrefix):
 		return nil, fmt.Errorf("a rule's id cannot start with %s, as those of shared streams' chains do", SharedPrefix)
+	case !b.place.IsManaged && strings.HasPrefix(b.rule.ID, TablePrefix):
+		return nil, fmt.Errorf("a rule's id cannot start with %s, as those of tables' chains do", TablePrefix)
 	case b.rule.SQL == "":
 		return nil, fmt.Errorf("rule %s has neither sql nor graph", b.rule.ID)
 	}

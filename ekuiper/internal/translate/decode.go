@@ -18,9 +18,7 @@ func (s *stream) decoders(r reader) (decoders []settings) {
 	case !r.givesRows:
 		first = s.decoding("FORMAT", s.format, s.statement.Options["SCHEMAID"], s.statement.Options["DELIMITER"])
 	}
-	if !r.decompresses {
-		set(first, "decompress", s.props.Choice("decompression", "", "gzip", "zlib", "flate", "zstd"))
-	}
+	set(first, "decompress", s.props.Choice("decompression", "", "gzip", "zlib", "flate", "zstd"))
 	mergeField := s.props.String("mergeField", "")
 	if s.interval > 0 && !r.paces {
 		first["interval"] = s.interval.String()

@@ -3,6 +3,8 @@ package translate
 import (
 	"maps"
 	"strings"
+
+	"github.com/weirsql/weir/ekuiper/internal/props"
 )
 
 func edgex(s *stream) reader {
@@ -12,7 +14,7 @@ func edgex(s *stream) reader {
 	set(r.decoding, "fullMetadata", s.wantsMetadata)
 	if bus.IsRedis {
 		r.endpoint, r.paths = redisType, []string{strings.NewReplacer("/", ".", "#", "*", "+", "*").Replace(topic)}
-		r.settings = settings{"url": redisURL(bus.Address, bus.Username, bus.Password, 0)}
+		r.settings = settings{"url": props.RedisURL(bus.Address, bus.Username, bus.Password, 0)}
 		return r
 	}
 	server := bus.Protocol + "://" + bus.Address
@@ -25,7 +27,7 @@ func edgex(s *stream) reader {
 	if bus.QoS == "2" {
 		r.settings["qos"] = 2
 	}
-	if hasTLS(server) {
+	if props.IsMQTTOverTLS(server) {
 		maps.Copy(r.settings, bus.TLS)
 	}
 	return r

@@ -4,13 +4,9 @@ import (
 	"maps"
 	"strings"
 	"time"
-)
 
-// contentTypes has that of each bodyType.
-var contentTypes = map[string]string{
-	"json": "application/json", "text": "text/plain", "html": "text/html", "xml": "application/xml", "javascript": "application/javascript",
-	"form": "application/x-www-form-urlencoded;param=value", "binary": "application/octet-stream",
-}
+	"github.com/weirsql/weir/ekuiper/internal/props"
+)
 
 func httpPull(s *stream) reader {
 	settings := httpRequest(s)
@@ -40,7 +36,7 @@ func httpRequest(s *stream) map[string]any {
 		bodyType = "none"
 	}
 	bodyType = p.Choice("bodyType", bodyType, "none", "json", "text", "html", "xml", "javascript", "form", "binary")
-	settings := map[string]any{"url": url, "method": method, "headers": p.HeadersWith(contentTypes[bodyType]), "timeout": httpTimeout(s).String()}
+	settings := map[string]any{"url": url, "method": method, "headers": p.HeadersWith(props.ContentTypes[bodyType]), "timeout": httpTimeout(s).String()}
 	if body := p.String("body", ""); body != "" && bodyType != "none" {
 		settings["body"] = body
 	}

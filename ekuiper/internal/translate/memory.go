@@ -1,5 +1,5 @@
 package translate
 
 func memory(s *stream) reader {
-	return reader{endpoint: memoryType, paths: []string{s.topic()}, givesRows: true}
+	return reader{endpoint: memoryType, settings: settings{"markFloats": true}, paths: []string{s.topic()}, givesRows: true, marksFloats: true}
 }

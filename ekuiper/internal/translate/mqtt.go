@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/weirsql/weir/ekuiper/internal/props"
 )
 
 const mqttType = "endpoint/streamMqtt"
@@ -22,18 +24,13 @@ func mqtt(s *stream) reader {
 	case "3.1":
 		s.props.Notef("protocolVersion", "3.1 is spoken as 3.1.1")
 	}
-	if tls := s.props.TLS(s.place.Data); hasTLS(server) { // eKuiper passes over the keys otherwise
+	if tls := s.props.TLS(s.place.Data); props.IsMQTTOverTLS(server) {
 		maps.Copy(r.settings, tls)
 	}
 	s.props.Accept("clientStatePath", "sessionExpiryIntervalSeconds") // the session is kept with the rule's state, and does not expire
 	s.props.Refuse("eofMessage", "no message ends a rule, so stop it through the API")
 	r.paths = slices.Compact(slices.Sorted(strings.SplitSeq(s.topic(), ",")))
 	return r
-}
-
-func hasTLS(server string) bool {
-	scheme, _, _ := strings.Cut(server, "://")
-	return slices.Contains([]string{"ssl", "tls", "mqtts", "mqtt+ssl", "tcps", "wss"}, strings.ToLower(scheme))
 }
 
 // mqttClientID keeps the readers of one named connection from taking each other's session, since each connects by itself.

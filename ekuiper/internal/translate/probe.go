@@ -49,9 +49,8 @@ func NewProbe(c *catalog.Catalog, sourceType string, isLookup bool, properties c
 	return &Probe{r.endpoint, r.settings, r.paths}, nil
 }
 
-// CheckStream returns what would keep any rule from reading a stream or a table, and the notes that such a rule would have.
-func CheckStream(c *catalog.Catalog, statement *declaration.Statement, place Place) (notes []string, _ error) {
+// CheckStream returns what would keep any rule from reading a stream or a table.
+func CheckStream(c *catalog.Catalog, statement *declaration.Statement, place Place) error {
 	b := &builder{catalog: c, rule: catalog.Rule{ID: "check"}, place: place, chain: newDefinition("check", "")}
-	err := b.addDeclared(statement, false)
-	return b.Notes, err
+	return b.addDeclared(statement, false)
 }

@@ -114,6 +114,7 @@ func (b *builder) with() string {
 	add(b.options.sendNilField, "sendNilField", "true")
 	add(b.options.sendMetaToSink, "sendMetaToSink", "true")
 	add(b.options.sendsSlidingTwice, "enableSendSlidingWindowTwice", "true")
+	add(b.feedsMemory(), "markFloats", "true")
 	add(callsRuleID.MatchString(b.rule.SQL), "ruleId", b.rule.ID)
 	add(b.catalog.TimeZone != "", "TIMEZONE", b.catalog.TimeZone)
 	if len(options) == 0 {
@@ -127,9 +128,9 @@ func (b *builder) with() string {
 var meaningfulOptions = []string{"TYPE", "FORMAT", "KIND", "KEY", "RETAIN_SIZE", "STRICT_VALIDATION", "TIMESTAMP", "TIMESTAMP_FORMAT"}
 
 // declare returns the stream's CREATE statement, on one line.
-func (s *stream) declare(givesText bool) string {
+func (s *stream) declare(r reader) string {
 	values := maps.Clone(s.statement.Options)
-	if givesText {
+	if r.givesText || !r.givesRows && s.format == "urlencoded" {
 		values["FORMAT"] = "delimited"
 	}
 	var options []string
@@ -138,7 +139,7 @@ func (s *stream) declare(givesText bool) string {
 			options = append(options, name+" = "+strconv.Quote(values[name]))
 		}
 	}
-	if s.props.Bool("useInt64ForWholeNumber", false) {
+	if s.props.Bool("useInt64ForWholeNumber", false) || r.marksFloats {
 		options = append(options, `EXTRA = '{"useInt64ForWholeNumber": true}'`)
 	}
 	kind := strings.ToUpper(string(s.statement.Kind))

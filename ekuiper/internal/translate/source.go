@@ -25,7 +25,6 @@ func (b *builder) addSource(name string, hasSiblings bool) error {
 
 func (b *builder) addDeclared(statement *declaration.Statement, hasSiblings bool) error {
 	source := Source{Name: statement.Name, Type: catalog.SourceType(statement), IsTable: statement.Kind == declaration.Table}
-	owner := fmt.Sprintf("%s %s", statement.Kind, statement.Name)
 	mock, isMocked := b.mocks[statement.Name]
 	if isMocked {
 		source.Type = "simulator"
@@ -33,7 +32,7 @@ func (b *builder) addDeclared(statement *declaration.Statement, hasSiblings bool
 	s := b.newStream(statement, source.Type, mock)
 	table, r, err := s.translate(source.Type)
 	if err != nil {
-		return fmt.Errorf("%s: %w", owner, err)
+		return fmt.Errorf("%s: %w", source, err)
 	}
 	if table != nil {
 		table["name"] = s.name
@@ -41,15 +40,14 @@ func (b *builder) addDeclared(statement *declaration.Statement, hasSiblings bool
 	} else if err := b.addReader(s, r, &source, hasSiblings); err != nil {
 		return err
 	}
-	givesText := r.givesText || !r.givesRows && s.format == "urlencoded"
-	b.declarations, b.Sources = append(b.declarations, s.declare(givesText)), append(b.Sources, source)
+	b.declarations, b.Sources = append(b.declarations, s.declare(r)), append(b.Sources, source)
 	s.acceptCommon(source.Type)
-	return b.finish(owner, s.props)
+	return b.finish(source.String(), s.props)
 }
 
 func (b *builder) newStream(statement *declaration.Statement, sourceType string, mock Mock) *stream {
 	s := &stream{
-		name: statement.Name, rule: b.rule.ID, dataSource: statement.Options["DATASOURCE"], key: statement.Options["KEY"],
+		name: statement.Name, rule: b.rule.ID, dataSource: statement.Options["DATASOURCE"],
 		format:  strings.ToLower(cmp.Or(statement.Options["FORMAT"], "json")),
 		catalog: b.catalog, place: b.place, statement: statement, isTest: b.isTest, wantsMetadata: b.wantsMetadata(),
 	}
@@ -122,6 +120,9 @@ func (s *stream) addCache(table settings) {
 	set(table, "refetchMisses", !cachesMisses)
 }
 
+// decoderPrefixes start the ids of a stream's first and second decoder.
+var decoderPrefixes = [...]string{"decode_", "payload_"}
+
 // addReader adds a stream's endpoint and its decoders.
 func (b *builder) addReader(s *stream, r reader, source *Source, hasSiblings bool) error {
 	id := escaped(s.name)
@@ -131,7 +132,7 @@ func (b *builder) addReader(s *stream, r reader, source *Source, hasSiblings boo
 	}
 	next := queryID
 	for i, decoder := range slices.Backward(s.decoders(r)) {
-		source.Decoder = [...]string{"decode_", "payload_"}[i] + id
+		source.Decoder = decoderPrefixes[i] + id
 		b.chain.addNode(source.Decoder, "x/streamDecode", decoder)
 		b.chain.connect(source.Decoder, types.Success, next)
 		next, b.decoders = source.Decoder, append(b.decoders, source.Decoder)

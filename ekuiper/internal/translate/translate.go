@@ -71,13 +71,13 @@ type Source struct {
 	KeepsSession bool
 }
 
-// Action says which nodes are one of the rule's actions.
+// Action says which node is one of the rule's actions.
 type Action struct {
 	// Type is eKuiper's, such as mqtt, and Index the place in the rule's list.
 	Type  string
 	Index int
-	// Nodes are in the order in which a result passes them, so the last is the sink.
-	Nodes []string
+	// Node is the id of its sink.
+	Node string
 }
 
 // Mock stands in for a stream in a rule test: it holds the properties of a simulator (data, interval, loop).

@@ -14,8 +14,6 @@ type stream struct {
 	name, rule string
 	// dataSource and format are the options DATASOURCE and FORMAT, the latter in lower case and never empty.
 	dataSource, format string
-	// key is the option KEY.
-	key string
 	// props has eKuiper's defaults, the environment, CONF_KEY, the connection and EXTRA, each over those before.
 	// A translation reads all the keys of its type, and reports faults with props.Failf and props.Refuse.
 	// The keys that all types have, such as decompression and payloadFormat, are read for it.
@@ -41,8 +39,8 @@ type reader struct {
 	givesRows bool
 	// paces is set if the endpoint keeps to the stream's interval itself. Otherwise a rate limit follows it.
 	paces bool
-	// decompresses is set if the endpoint has seen to the key decompression.
-	decompresses bool
+	// marksFloats is set if its rows write a whole float as 21.0, so that their other whole numbers are integers.
+	marksFloats bool
 	// givesText is set if every value in its rows is text.
 	givesText bool
 	// keepsSession is set if the server is to keep messages for a rule that is stopped.
