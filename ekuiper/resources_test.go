@@ -1,6 +1,7 @@
 package ekuiper
 
 import (
+	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -113,6 +114,8 @@ func TestConnectionTestsReachTheServer(t *testing.T) {
 	t.Parallel()
 	s, redis, nobody := newSite(t), testserver.Redis(t), testserver.FreeAddress(t)
 	s.do("POST /metadata/lookups/connection/redis", object{"addr": redis.Address})
+	host, port, _ := strings.Cut(redis.Address, ":")
+	s.do("POST /metadata/sources/connection/edgex", object{"type": "redis", "server": host, "port": json.Number(port)})
 	s.do("POST /metadata/sinks/connection/influx2", object{"addr": s.peer.URL})
 	assert.Len(t, s.take("ping", 1), 1)
 	s.do("POST /metadata/sources/connection/httppush", object{})
