@@ -33,6 +33,8 @@ var sameInBoth = []struct{ name, weir, ekuiper string }{
 	{"lag", "SELECT v - lag(v) OVER (PARTITION BY d) AS r, acc_sum(v) OVER () AS t FROM s", "SELECT v - lag(v) OVER (PARTITION BY d) AS r, acc_sum(v) AS t FROM s"},
 	{"changes", "SELECT changed_cols('', true, v, d) FROM s WHERE had_changed(true, v)", "SELECT changed_cols('', true, v, d) FROM s WHERE had_changed(true, v)"},
 	{"extremes", "SELECT min(v), max(v), sum(v), stddev(v) FROM s GROUP BY d, SlidingWindow('10s', '2s')", "SELECT min(v), max(v), sum(v), stddev(v) FROM s GROUP BY d, HOPPINGWINDOW(ss, 10, 2)"},
+	{"columns", "SELECT changed_cols('', true, v, d, n) FROM s", "SELECT changed_cols('', true, v, d, n) FROM s"},
+	{"counting", "SELECT count(*), avg(v), max(n) FROM s GROUP BY CountingWindow(100)", "SELECT count(*), avg(v), max(n) FROM s GROUP BY COUNTWINDOW(100)"},
 	{"window", "SELECT d, avg(v) AS a, count(*) AS c FROM s GROUP BY d, TumblingWindow('10s')", "SELECT d, avg(v) AS a, count(*) AS c FROM s GROUP BY d, TUMBLINGWINDOW(ss, 10)"},
 }
 

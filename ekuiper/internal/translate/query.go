@@ -38,7 +38,8 @@ func (b *builder) wantsMetadata() bool {
 }
 
 func (b *builder) addQuery() (err error) {
-	b.Query, b.SQL = queryID, strings.Join(b.declarations, "\n")+"\n"+b.rule.SQL+b.with()
+	text := strings.Join(b.declarations, "\n") + "\n" + b.rule.SQL
+	b.Query, b.SQL = queryID, text+b.with()
 	scripts := b.catalog.ScriptsIn(b.rule.SQL)
 	var functions []engine.ScriptFunction
 	entries := settings{}
@@ -47,7 +48,12 @@ func (b *builder) addQuery() (err error) {
 		functions = append(functions, engine.ScriptFunction{Name: name, Source: script.Script, Aggregate: script.IsAggregate})
 		entries[name] = settings{"script": script.Script, "aggregate": script.IsAggregate}
 	}
-	b.Compiled, err = engine.Compile(b.SQL, append(b.tableOptions(), engine.WithDialect(engine.DialectEKuiper), engine.WithFunctions(javascript.Compile, functions...))...)
+	options := append(b.tableOptions(), engine.WithDialect(engine.DialectEKuiper), engine.WithFunctions(javascript.Compile, functions...))
+	b.Compiled, err = engine.Compile(b.SQL, options...)
+	if err == nil && b.Compiled.Kind() == engine.KindRow && !b.sendsRowsApart() { // a transform would give one result for an array of rows
+		b.SQL = text + b.with(`sendPerRow = "true"`)
+		b.Compiled, err = engine.Compile(b.SQL, options...)
+	}
 	if err != nil {
 		return &SQLError{Err: b.inRule(err)}
 	}
@@ -101,9 +107,8 @@ func (b *builder) tableOptions() (options []engine.Option) {
 	return options
 }
 
-// with returns the clause that has the rule's options, if the query needs any.
-func (b *builder) with() string {
-	var options []string
+// with returns the clause that has the rule's options after those given, if the query needs any.
+func (b *builder) with(options ...string) string {
 	add := func(isSet bool, name, value string) {
 		if isSet {
 			options = append(options, name+" = "+strconv.Quote(value))

@@ -92,6 +92,17 @@ func TestTablesInFilesAndSettings(t *testing.T) {
 	s.expect("r", `{"name":"pump","site":"12","unit":"kg"}`)
 }
 
+func TestEachRowOfAnArrayHasItsOwnResultOfMatches(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, `CREATE STREAM demo () WITH (DATASOURCE = "rows.json", TYPE = "file")`, `CREATE TABLE owners () WITH (DATASOURCE = "owners.json")`)
+	s.write("rows.json", `[{"id": 1}, {"id": 2}, {"id": 3}]`)
+	s.write("owners.json", `[{"id": 1, "name": "a"}, {"id": 1, "name": "b"}, {"id": 3, "name": "c"}]`)
+	rule := s.rule("r", `SELECT name FROM demo INNER JOIN owners ON demo.id = owners.id`)
+	rule.Actions[0]["rest"]["sendSingle"] = false
+	s.start(rule)
+	s.expect("r", `[{"name":"a"},{"name":"b"}]`, `[{"name":"c"}]`)
+}
+
 func TestRedis(t *testing.T) {
 	t.Parallel()
 	server := testserver.Redis(t)

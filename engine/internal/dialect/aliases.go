@@ -7,7 +7,6 @@ import (
 	"github.com/weirsql/weir/engine/internal/aggregate"
 	"github.com/weirsql/weir/engine/internal/analytic"
 	"github.com/weirsql/weir/engine/internal/syntax"
-	"github.com/weirsql/weir/engine/internal/value"
 )
 
 // The limits on what aliases come to, once each use is replaced by its expression.
@@ -111,7 +110,7 @@ func (x *expansion) expand(a *alias, depth int) {
 	}
 	a.isExpanding = true
 	a.Expr = x.rewrite(a.Expr, scope{column: a.place, owner: a, depth: depth})
-	a.isExpanded, a.aggregates, a.depth = true, holdsCall(a.Expr, isAggregate), depthOf(a.Expr)
+	a.isExpanded, a.aggregates, a.depth = true, syntax.HoldsCall(a.Expr, isAggregate), depthOf(a.Expr)
 }
 
 func (x *expansion) rewrite(e syntax.Expr, at scope) syntax.Expr {
@@ -171,7 +170,7 @@ func (x *expansion) resolve(path *syntax.Path, name string, rest []syntax.Step, 
 	if comesFirst && !x.hasSchema() {
 		field := syntax.Column(path.Span, "", name)
 		field.IsOptional = true
-		meant = &syntax.Call{Span: path.Span, Name: "coalesce", Args: []syntax.Expr{field, meant}}
+		meant = newCall(path.Span, "coalesce", field, meant)
 	}
 	return withSteps(meant, rest, path.Span)
 }
@@ -180,7 +179,7 @@ func (x *expansion) resolve(path *syntax.Path, name string, rest []syntax.Step, 
 // That saves the calls, and gives each use the same rand(). Aggregates and analytic calls are computed once anyway.
 func (x *expansion) shared(a *alias, e syntax.Expr) syntax.Expr {
 	keepsState := func(call *syntax.Call) bool { return isAggregate(call) || call.Over != nil || isAnalytic(call) }
-	if givesColumns(e) || !holdsCall(e, func(*syntax.Call) bool { return true }) || holdsCall(e, keepsState) {
+	if givesColumns(e) || !syntax.HoldsCall(e, func(*syntax.Call) bool { return true }) || syntax.HoldsCall(e, keepsState) {
 		return e
 	}
 	memo := slices.Index(x.memos, a.Alias)
@@ -227,14 +226,6 @@ func isAnalytic(call *syntax.Call) bool {
 	return analytic.Is(syntax.EKuiperPrefix+call.WrittenName()) || analytic.Is(call.WrittenName())
 }
 
-func holdsCall(e syntax.Expr, matches func(*syntax.Call) bool) (found bool) {
-	syntax.Walk(e, func(e syntax.Expr) {
-		call, isCall := e.(*syntax.Call)
-		found = found || isCall && matches(call)
-	})
-	return found
-}
-
 func depthOf(e syntax.Expr) (depth int) {
 	if e == nil {
 		return 0
@@ -249,8 +240,7 @@ func depthOf(e syntax.Expr) (depth int) {
 func (r *rule) keepConstantKeys() {
 	keep := func(key *syntax.Expr) {
 		if _, isConstant := syntax.Constant(*key); isConstant {
-			always := &syntax.Literal{Span: (*key).Pos(), Value: value.Bool(true)}
-			*key = &syntax.Case{Span: always.Span, When: []syntax.Expr{always}, Then: []syntax.Expr{*key}}
+			*key = syntax.Computed(*key)
 		}
 	}
 	for i := range r.GroupBy {

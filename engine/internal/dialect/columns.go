@@ -20,7 +20,7 @@ func (r *rule) nameColumns() {
 			items = append(items, r.named(replacement))
 		}
 	}
-	aggregates := func(item syntax.Item) bool { return holdsCall(item.Expr, isAggregate) }
+	aggregates := func(item syntax.Item) bool { return syntax.HoldsCall(item.Expr, isAggregate) }
 	isGrouped := slices.ContainsFunc(items, aggregates)
 	visible := slices.DeleteFunc(slices.Clone(items), func(item syntax.Item) bool { return item.Invisible })
 	// One invisible column stays if without it there would be none, or the rows would not be aggregated.

@@ -10,6 +10,8 @@ type rule struct {
 	ruleOptions
 	// memos has the alias of each Shared expression.
 	memos []string
+	// followers counts the copies of conditions that calls have been given.
+	followers int
 }
 
 // Translate rewrites the query in place, or refuses it through syntax.Refuse.

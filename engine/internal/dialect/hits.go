@@ -1,10 +1,12 @@
 package dialect
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/weirsql/weir/engine/internal/analytic"
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
 )
 
 // mostFollowers bounds the calls that each hold a copy of a condition.
@@ -13,33 +15,13 @@ const mostFollowers = 32
 // followConditions gives a copy of a condition to each call whose state moves only with the rows that pass it.
 // That is the window's condition in which it stands, HAVING for last_agg_hit_count and last_agg_hit_time, and otherwise WHERE.
 func (r *rule) followConditions() {
-	followers := 0
-	copyFor := func(call *syntax.Call, condition syntax.Expr) syntax.Expr {
-		followers++
-		if followers > mostFollowers {
-			syntax.Refuse(call.Span, "the query passes the limit of %d calls of last_hit_count, its kin and the inc_ functions", mostFollowers)
-		}
-		return syntax.Clone(condition)
-	}
-	follow := func(calls []*syntax.Call, condition syntax.Expr) {
-		if calls == nil {
-			return
-		}
-		if condition == nil {
-			condition = always(r.Span)
-		}
-		condition = analytic.SeenFromInside(condition)
-		for _, call := range calls {
-			call.Args, call.Over = []syntax.Expr{copyFor(call, condition), newCall(call.Span, "event_time")}, overAll(call.Span)
-		}
-	}
 	if w := r.Window; w != nil {
 		conditions := []syntax.Expr{w.Filter, w.Opens, w.Closes}
 		if w.Over != nil {
 			conditions = append(conditions, w.Over.When)
 		}
 		for _, condition := range conditions {
-			follow(awaiting(false, condition), condition)
+			r.follow(awaiting(false, condition), condition)
 		}
 	}
 	var all []syntax.Expr
@@ -49,19 +31,74 @@ func (r *rule) followConditions() {
 	for _, call := range awaiting(true, r.Where) {
 		syntax.RefuseWithHint(call.Span, "write last_hit_count or last_hit_time", "%s follows HAVING, which comes after WHERE", call.WrittenName())
 	}
-	follow(awaiting(false, all...), r.Where)
-	isInHaving := awaiting(true, r.Having) != nil
-	follow(awaiting(true, all...), r.Having)
-	if isInHaving { // an analytic call over results runs after HAVING
-		r.Qualify, r.Having = r.Having, nil
-	}
+	r.follow(awaiting(false, all...), r.Where)
+	r.followHaving(all)
 	for _, item := range r.Items {
 		for _, call := range callsIn(isIncrement, item.Expr) {
 			if r.Where != nil {
-				call.Filter = copyFor(call, r.Where)
+				call.Filter = r.copyFor(call, r.Where)
 			}
 		}
 	}
+}
+
+// followHaving takes every expression of the rule. To a call that HAVING reads, also
+// through an alias, a window is one hit if any of its groups passes. To any other, each such group is.
+func (r *rule) followHaving(all []syntax.Expr) {
+	inHaving := awaiting(true, r.Having)
+	if inHaving != nil && r.GroupBy != nil {
+		ofWindows := slices.DeleteFunc(awaiting(true, all...), func(call *syntax.Call) bool {
+			return !slices.ContainsFunc(inHaving, func(read *syntax.Call) bool { return read.Span == call.Span })
+		})
+		r.follow(ofWindows, r.Having)
+		for _, call := range ofWindows {
+			call.Args = append(call.Args, isFirstRow(call.Span))
+		}
+	}
+	r.follow(awaiting(true, all...), r.Having)
+	if inHaving != nil { // an analytic call over results runs after HAVING
+		r.Qualify, r.Having = r.Having, nil
+	}
+}
+
+// follow gives calls their condition, which is nil if every row passes.
+func (r *rule) follow(calls []*syntax.Call, condition syntax.Expr) {
+	if calls == nil {
+		return
+	}
+	if condition == nil {
+		condition = always(r.Span)
+	}
+	condition = analytic.SeenFromInside(condition)
+	for _, call := range calls {
+		call.Args, call.Over = []syntax.Expr{r.copyFor(call, condition), newCall(call.Span, "event_time")}, overAll(call.Span)
+	}
+}
+
+func (r *rule) copyFor(call *syntax.Call, condition syntax.Expr) syntax.Expr {
+	r.followers += 1 + len(callsIn(followsHaving, condition))
+	if r.followers > mostFollowers {
+		syntax.Refuse(call.Span, "the query passes the limit of %d calls of last_hit_count, its kin and the inc_ functions", mostFollowers)
+	}
+	return syntax.Clone(condition)
+}
+
+// isFirstRow returns the condition that holds for the first result of each window.
+func isFirstRow(at syntax.Span) syntax.Expr {
+	return &syntax.Comparison{Span: at, Op: "=", X: newCall(at, syntax.RowNumber), Y: &syntax.Literal{Span: at, Value: value.Int(1)}}
+}
+
+// judgeOncePerWindow is for a HAVING that counts its own hits, in a window that gives its rows. Only the first of them is tested, and counts.
+func (r *rule) judgeOncePerWindow() {
+	at := r.Qualify.Pos()
+	for _, call := range callsIn(followsHaving, r.Qualify) {
+		call.Over.When = isFirstRow(at)
+	}
+	r.Qualify = newCall(at, syntax.ByFirstRow, r.Qualify)
+}
+
+func followsHaving(call *syntax.Call) bool {
+	return strings.HasPrefix(call.WrittenName(), "last_agg_hit")
 }
 
 func isIncrement(call *syntax.Call) bool {

@@ -44,7 +44,7 @@ func (r *rule) meta(path *syntax.Path) syntax.Expr {
 	if len(keys) == 2 && keys[0] == "properties" { // those of MQTT 5
 		flat = "user_" + keys[1]
 	}
-	return &syntax.Call{Span: path.Span, Name: "coalesce", Args: []syntax.Expr{read(flat), nested}}
+	return newCall(path.Span, "coalesce", read(flat), nested)
 }
 
 func knownKey(key string) string {

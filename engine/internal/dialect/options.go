@@ -12,8 +12,8 @@ import (
 // ruleOptions are those options of an eKuiper rule that affect its results.
 type ruleOptions struct {
 	// isEventTime is also set by our own TIMESTAMP.
-	isEventTime, sendNilField, sendMetaToSink bool
-	lateTolerance                             time.Duration
+	isEventTime, sendNilField, sendMetaToSink, sendsSlidingTwice bool
+	lateTolerance                                                time.Duration
 	// keepsWholeNumbers is useInt64ForWholeNumber, for every source.
 	keepsWholeNumbers bool
 	marksFloats       bool
@@ -31,6 +31,10 @@ func (r *rule) readOptions() {
 			r.sendNilField = isOn(option)
 		case "SENDMETATOSINK":
 			r.sendMetaToSink = isOn(option)
+		case "ENABLESENDSLIDINGWINDOWTWICE":
+			r.sendsSlidingTwice = isOn(option)
+		case "SENDPERROW":
+			r.SendsPerRow = isOn(option)
 		case "USEINT64FORWHOLENUMBER":
 			r.keepsWholeNumbers = isOn(option)
 		case "MARKFLOATS":

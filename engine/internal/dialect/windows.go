@@ -23,18 +23,12 @@ func (r *rule) window() {
 }
 
 func (r *rule) shapeWindow() {
-	sendsTwice := false
-	r.Options = slices.DeleteFunc(r.Options, func(option syntax.Option) bool {
-		isOwn := option.Name == "ENABLESENDSLIDINGWINDOWTWICE"
-		sendsTwice = sendsTwice || isOwn && isOn(option)
-		return isOwn
-	})
 	w := r.Window
 	if w == nil {
 		return
 	}
 	w.IsShared = w.IsInOrder()
-	w.Twice = sendsTwice && w.Kind == syntax.Trailing && w.Delay > 0
+	w.Twice = r.sendsSlidingTwice && w.Kind == syntax.Trailing && w.Delay > 0
 	r.FiltersFirst = !r.isEventTime && w.Kind != syntax.Stepped && w.Kind != syntax.Trailing
 	if w.Kind == syntax.State && r.GroupBy != nil { // eKuiper makes one group of a state window, whatever its keys
 		r.GroupBy = []syntax.Expr{always(w.Span)}
@@ -104,15 +98,13 @@ func fillingOf(source syntax.Source) *syntax.Filling {
 // deletion returns the condition of a row that deletes its key. Its kind is in its
 // metadata, in the field that its metadata names as opField, or in the declared field.
 func deletion(at syntax.Span, field string) syntax.Expr {
-	path := func(name string) *syntax.Path {
-		return &syntax.Path{Span: at, Steps: []syntax.Step{{Span: at, Name: name}}}
-	}
+	path := func(name string) *syntax.Path { return syntax.Column(at, "", name) }
 	named := &syntax.Path{Span: at, Base: &syntax.Path{Span: at}, Steps: []syntax.Step{{Span: at, Index: path(syntax.MetaName("opField"))}}}
 	kinds := []syntax.Expr{path(syntax.MetaName("rowkind")), named}
 	if field != "" {
 		kinds = append(kinds, path(field))
 	}
-	return &syntax.In{Span: at, X: &syntax.Literal{Span: at, Value: value.Text("delete")}, List: kinds}
+	return &syntax.In{Span: at, X: textAt(at, "delete"), List: kinds}
 }
 
 // translateWindowCalls gives the calls that read a window their names and units, and marks the analytic calls that come before it.
@@ -120,10 +112,10 @@ func (r *rule) translateWindowCalls() {
 	isGrouped := len(r.GroupBy) > 0
 	for _, it := range r.Items {
 		for _, e := range it.Expressions() {
-			if r.GroupBy == nil && holdsCall(e, followsHaving) { // which eKuiper takes for an aggregate
+			if r.GroupBy == nil && syntax.HoldsCall(e, followsHaving) { // which eKuiper takes for an aggregate
 				r.GroupBy = []syntax.Expr{always(r.Span)}
 			}
-			isGrouped = isGrouped || r.GroupBy != nil || holdsCall(e, foldsGroup)
+			isGrouped = isGrouped || r.GroupBy != nil || syntax.HoldsCall(e, foldsGroup)
 		}
 	}
 	if !isGrouped && r.Qualify != nil {
@@ -143,11 +135,11 @@ func (r *rule) translateWindowCalls() {
 			return r.bound(call, call.Name)
 		case "event_time":
 			refuseArguments(call)
-			return &syntax.Call{Span: call.Span, Name: syntax.RowMillis}
+			return newCall(call.Span, syntax.RowMillis)
 		case "row_number":
 			refuseArguments(call)
 			if call.Over == nil || call.Over.PartitionBy == nil && call.Over.OrderBy == nil {
-				return &syntax.Call{Span: call.Span, Name: syntax.RowNumber}
+				return newCall(call.Span, syntax.RowNumber)
 			}
 		default:
 			call.IsEarly = followsRows(call) && !readsResults(call)
@@ -166,22 +158,6 @@ func followsRows(call *syntax.Call) bool {
 // readsResults reports whether an analytic function runs over the results, and not over the rows as they arrive.
 func readsResults(call *syntax.Call) bool {
 	return followsHaving(call) || call.Name == analytic.ChangedColumns
-}
-
-func followsHaving(call *syntax.Call) bool {
-	return strings.HasPrefix(call.WrittenName(), "last_agg_hit")
-}
-
-// judgeOncePerWindow is for a HAVING that counts its own hits, in a window that gives its rows. Only the first of them is tested, and counts.
-func (r *rule) judgeOncePerWindow() {
-	at := r.Qualify.Pos()
-	syntax.Walk(r.Qualify, func(e syntax.Expr) {
-		if call, isCall := e.(*syntax.Call); isCall && followsHaving(call) {
-			number := &syntax.Call{Span: at, Name: syntax.RowNumber}
-			call.Over.When = &syntax.Comparison{Span: at, Op: "=", X: number, Y: &syntax.Literal{Span: at, Value: value.Int(1)}}
-		}
-	})
-	r.Qualify = &syntax.Call{Span: at, Name: syntax.ByFirstRow, Args: []syntax.Expr{r.Qualify}}
 }
 
 // timingResults returns the rewrite that makes event_time() the window's, where the results have no time of their own.
@@ -210,14 +186,14 @@ func refuseArguments(call *syntax.Call) {
 // bound translates a call that gives one of a window's times.
 func (r *rule) bound(call *syntax.Call, name string) syntax.Expr {
 	refuseArguments(call)
-	start, end := &syntax.Call{Span: call.Span, Name: syntax.StartMillis}, &syntax.Call{Span: call.Span, Name: syntax.EndMillis}
+	start, end := newCall(call.Span, syntax.StartMillis), newCall(call.Span, syntax.EndMillis)
 	switch w := r.Window; {
 	case w == nil:
 		return &syntax.Literal{Span: call.Span, Value: value.Null}
 	case name == "window_start" && w.Kind != syntax.Stepped: // both bounds of a counting window are the time at which it closes
 		return start
 	case name == "window_trigger" && w.Twice: // the row's time is the end of the first part, and the start of the second
-		isSecond := &syntax.Call{Span: call.Span, Name: "window_final"}
+		isSecond := newCall(call.Span, "window_final")
 		return &syntax.Case{Span: call.Span, When: []syntax.Expr{isSecond}, Then: []syntax.Expr{start}, Else: end}
 	default:
 		return end

@@ -45,6 +45,14 @@ func (e *Env) refuseOperands(op string, a, b value.Value) value.Value {
 	return e.Failf("%s cannot take %s and %s", op, a.Describe(), b.Describe())
 }
 
+// besideNull returns what an operator gives where an operand is NULL. An array or an object on its left is still an error.
+func (e *Env) besideNull(op string, a, b, result value.Value) value.Value {
+	if a.IsCompound() {
+		return e.refuseOperands(op, a, b)
+	}
+	return result
+}
+
 // strictOrder orders two values that are not NULL, or fails. Booleans can only be equal or not, so they need forEquality.
 func (e *Env) strictOrder(op string, a, b value.Value, forEquality bool) (order int, ok bool) {
 	switch {
@@ -90,7 +98,7 @@ func (b Binder) strictComparison(e *syntax.Comparison) Func {
 		case forEquality && left.Kind() == value.KindText && right.Kind() == value.KindText:
 			return value.Bool((left.Text() == right.Text()) == results[1])
 		case left.IsNull() || right.IsNull():
-			return value.Bool(false)
+			return env.besideNull(op, left, right, value.Bool(false))
 		}
 		order, ok := env.strictOrder(op, left, right, forEquality)
 		return value.Bool(ok && results[order+1])
@@ -106,6 +114,8 @@ func (b Binder) strictIn(e *syntax.In, negated bool) Func {
 		switch {
 		case v.IsNull():
 			return value.Bool(false)
+		case v.IsCompound():
+			return env.Failf("IN cannot look for %s", v.Describe())
 		case allTexts && v.Kind() == value.KindText, allNumbers && v.IsNumber() && v.Text() == "":
 			return value.Bool(set.has(v) != negated)
 		}
@@ -123,6 +133,8 @@ func (b Binder) strictInArray(e *syntax.Comparison, negated bool) Func {
 	return func(env *Env) value.Value {
 		v, array := x(env), y(env)
 		switch {
+		case v.IsCompound():
+			return env.Failf("IN cannot look for %s", v.Describe())
 		case array.IsNull():
 			return value.Bool(negated)
 		case v.IsNull():
@@ -144,7 +156,7 @@ func (b Binder) strictBetween(e *syntax.Between, negated bool) Func {
 	return func(env *Env) value.Value {
 		v, least, most := x(env), low(env), high(env)
 		if v.IsNull() || least.IsNull() || most.IsNull() {
-			return value.Bool(false)
+			return env.besideNull("BETWEEN", v, value.Null, value.Bool(false))
 		}
 		above, _ := env.strictOrder("BETWEEN", v, least, false)
 		below, _ := env.strictOrder("BETWEEN", v, most, false)
@@ -226,7 +238,7 @@ func strictJunction(first Func, rest []Func, op string) Func {
 			case result.Kind() == value.KindBool && next.Kind() == value.KindBool:
 				result = next
 			case result.IsNull() || next.IsNull():
-				result = value.Bool(false)
+				result = env.besideNull(op, result, next, value.Bool(false))
 			default:
 				return env.refuseOperands(op, result, next)
 			}
@@ -269,7 +281,7 @@ func strictArithmetic(op string, compute func(a, b value.Value) value.Value) ope
 			}
 		}
 		if a.IsNull() || b.IsNull() {
-			return value.Null
+			return env.besideNull(op, a, b, value.Null)
 		}
 		return env.refuseOperands(op, a, b)
 	}
@@ -280,7 +292,7 @@ func strictBitwise(op string, compute func(x, y int64) int64) operator {
 	return func(env *Env, a, b value.Value) value.Value {
 		switch {
 		case a.IsNull() || b.IsNull():
-			return value.Bool(false)
+			return env.besideNull(op, a, b, value.Bool(false))
 		case a.Kind() == value.KindInt && b.Kind() == value.KindInt:
 			return value.Int(compute(a.Int(), b.Int()))
 		case a.Kind() == value.KindBool && b.Kind() == value.KindBool:

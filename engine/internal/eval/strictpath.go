@@ -2,6 +2,7 @@ package eval
 
 import (
 	"math"
+	"strings"
 
 	"github.com/weirsql/weir/engine/internal/jsonrow"
 	"github.com/weirsql/weir/engine/internal/syntax"
@@ -31,6 +32,18 @@ func (b Binder) strictSteps(base Func, steps []syntax.Step) Func {
 		return base
 	}
 	return func(env *Env) value.Value { return env.Arena.AsFloat(base(env)) }
+}
+
+// ThroughObjects fails where the path of names that read follows meets an array.
+func ThroughObjects(read Func, names []string) Func {
+	path := strings.Join(names, "->")
+	return func(env *Env) value.Value {
+		v := read(env)
+		if v.IsMemberOfArray() {
+			return env.Failf("%s leads through an array, which has no fields", path)
+		}
+		return v
+	}
 }
 
 func strictMember(base Func, name string) Func {
@@ -101,7 +114,10 @@ func (e *Env) position(array, index value.Value, mayBeEnd bool) (at int64, ok bo
 func strictElement(base, index Func) Func {
 	return func(env *Env) value.Value {
 		array, i := base(env), index(env)
-		if array.IsNull() {
+		switch {
+		case i.Kind() == value.KindText:
+			return env.Failf("%s is not an index: a field follows ->", i.Describe())
+		case array.IsNull():
 			return value.Null
 		}
 		// Only NULL can mean that the array is too short, so any other element spares counting them all.

@@ -188,6 +188,9 @@ func (s *scanner) field(i, depth int, shape *Shape, slots []value.Value) (end in
 	// Of duplicate keys the last wins, so nothing of an earlier one may remain.
 	for _, slot := range shape.below {
 		slots[slot] = value.NoMember
+		if s.at(i) == '[' {
+			slots[slot] = value.MemberOfArray
+		}
 	}
 	if len(shape.below) == 0 || s.at(i) != '{' {
 		v, end = s.value(i, depth)

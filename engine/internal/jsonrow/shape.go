@@ -200,6 +200,9 @@ func (s *Shape) fill(native any, slots []value.Value, arena *value.Arena) error 
 			return ErrTooLarge
 		}
 		s.set(slots, v)
+		for i := 0; v.Kind() == value.KindArray && i < len(s.below); i++ {
+			slots[s.below[i]] = value.MemberOfArray
+		}
 		if !isMap && len(s.below) > 0 && v.Kind() == value.KindObject {
 			scan := scanner{data: value.Bytes(v.Text()), arena: arena}
 			scan.object(0, trusted, s, slots)

@@ -198,7 +198,7 @@ func (l *learner) step(end int, then action) int32 {
 	return int32(l.captures - 1)
 }
 
-// value covers the value at i, which shape reads unless it is nil. It returns where that ends, or failed for a program that is too long.
+// value covers the value at i, which shape reads unless it is nil. It returns where that ends, or failed if it can have no template.
 func (l *learner) value(i int, shape *Shape) (end int) {
 	if len(l.program) > longestProgram {
 		return failed
@@ -229,6 +229,9 @@ func (l *learner) value(i int, shape *Shape) (end int) {
 
 func (l *learner) compound(start int, shape *Shape) (end int) {
 	data := l.scan.data
+	if data[start] == '[' && shape != nil && len(shape.below) > 0 { // only the scanner gives a MemberOfArray
+		return failed
+	}
 	i := l.scan.space(start + 1)
 	for data[i] != '}' && data[i] != ']' {
 		var field *Shape

@@ -8,6 +8,7 @@ import (
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/logical"
 	"github.com/weirsql/weir/engine/internal/syntax"
+	"github.com/weirsql/weir/engine/internal/value"
 	"github.com/weirsql/weir/engine/internal/window"
 )
 
@@ -101,7 +102,7 @@ func (g *groups) bindEdge(e syntax.Expr) func(*eval.Env) bool {
 	return func(env *eval.Env) bool {
 		isTrue := holds(env)
 		if err := env.TakeErr(); err != nil {
-			env.MismatchAt(at, errorValue(err))
+			env.MismatchAt(at, value.Text(err.Error()))
 			return false
 		}
 		return isTrue

@@ -39,14 +39,6 @@ func (b *block) hasCall(is func(*syntax.Call) bool) (found bool) {
 	return found
 }
 
-func holdsCall(e syntax.Expr, is func(*syntax.Call) bool) (found bool) {
-	syntax.Walk(e, func(e syntax.Expr) {
-		call, isCall := e.(*syntax.Call)
-		found = found || isCall && is(call)
-	})
-	return found
-}
-
 // markEarly sets IsEarly in every analytic call of e.
 func markEarly(e syntax.Expr) {
 	syntax.Walk(e, func(e syntax.Expr) {

@@ -54,6 +54,9 @@ func (r *relation) field(path *syntax.Path) eval.Func {
 	if alias != nil {
 		read = eval.OrElse(read, eval.Members(alias, names[1:]))
 	}
+	if len(names) > 1 && path.Steps[0].Strict {
+		read = eval.ThroughObjects(read, names)
+	}
 	return r.binder.Steps(read, path.Steps[len(names):])
 }
 

@@ -17,13 +17,7 @@ import (
 // defaultWindow is StreamSQL's, for a query that aggregates and names none.
 const defaultWindow = 10 * time.Second
 
-func hasAggregate(e syntax.Expr) (found bool) {
-	syntax.Walk(e, func(e syntax.Expr) {
-		call, ok := e.(*syntax.Call)
-		found = found || ok && isAggregate(call)
-	})
-	return found
-}
+func hasAggregate(e syntax.Expr) bool { return syntax.HoldsCall(e, isAggregate) }
 
 func needsWindow(q *syntax.Select) bool {
 	return q.Window != nil || len(q.GroupBy)+len(q.Sets) > 0 || hasAggregate(q.Having) || hasAggregate(q.Qualify) ||
@@ -95,6 +89,7 @@ func (b *block) planGroups() *results {
 	if g.failure != nil {
 		g.catchFailures()
 	}
+	g.keepNullKeys(r)
 	if !isLive && g.spec.Kind != syntax.Given {
 		g.linkOrigins()
 	}

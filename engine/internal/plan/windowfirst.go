@@ -113,7 +113,7 @@ func (b *block) isRemote(j syntax.Join) bool {
 func (b *block) mayJoinTablesFirst() bool {
 	changes := func(j syntax.Join) bool {
 		table, _ := b.table(j.Source)
-		return table.Key != nil || j.KeepRight || holdsCall(j.On, readsFrame)
+		return table.Key != nil || j.KeepRight || syntax.HoldsCall(j.On, readsFrame)
 	}
 	w := b.Window
 	return w != nil && w.Kind <= syntax.Sliding && b.first.streams == nil && !b.hasEarlyCalls() && !slices.ContainsFunc(b.first.tables, changes)
@@ -146,7 +146,7 @@ func (b *block) giveMessages() {
 	readsAll := b.hasCall(func(call *syntax.Call) bool {
 		return isAggregate(call) || isRowNumber(call) || call.Over != nil && !call.IsEarly
 	})
-	b.first.isGiven = true
+	b.first.isGiven, b.Plan.SendsPerRow = true, b.Select.SendsPerRow
 	if keepsTable || readsAll || b.first.sorter != nil || b.windowed || b.Distinct || b.OrderBy != nil || b.Limit != syntax.NoLimit {
 		b.then(new(logical.EachMessage))
 		b.windows = wholeWindows
@@ -161,14 +161,14 @@ func (b *block) enterWindow() {
 		b.filterStreams(w.Filter)
 	}
 	isJoined := f.streams != nil || f.tables != nil
-	if !isJoined && !holdsCall(b.Where, readsFrame) {
+	if !isJoined && !syntax.HoldsCall(b.Where, readsFrame) {
 		f.late, b.Where = b.Where, nil
 		if b.FiltersFirst && f.late != nil {
 			b.filter("WHERE", f.late, b.binder, b.checker(b.relation))
 			f.late = nil
 		}
 	}
-	readsBounds := func(e syntax.Expr) bool { return holdsCall(e, isBound) }
+	readsBounds := func(e syntax.Expr) bool { return syntax.HoldsCall(e, isBound) }
 	rowsReadBounds := slices.ContainsFunc(b.GroupBy, readsBounds) || b.hasCall(func(call *syntax.Call) bool { return isAggregate(call) && readsBounds(call) })
 	if !b.windowed || isJoined || b.Where != nil || rowsReadBounds {
 		b.holdRows()
@@ -244,6 +244,27 @@ func (g *groups) catchFailures() {
 	*g.failure = g.aggregate(name, func() (*aggregate.Spec, *typed.Expr) { return aggregate.FirstFailure(), &typed.Expr{Op: name} })
 	g.spec.Parts[len(g.spec.Parts)-1].IsInternal = true
 	g.spec.CatchesFailures = true
+}
+
+// keepNullKeys gives a selected key the null that the first row of its group has, where a missing one is left out.
+func (g *groups) keepNullKeys(r *results) {
+	for i, it := range g.items {
+		if it.Omit != syntax.OmitMissing || g.key(it.Expr) == nil {
+			continue
+		}
+		const name = "the kind of NULL of "
+		key, isStated := r.values[i], g.aggregate(name+it.text, func() (*aggregate.Spec, *typed.Expr) {
+			return g.spec.NullKey(g.binder.Bind(it.Expr)), &typed.Expr{Op: name + "?", Args: []*typed.Expr{r.columns[i].Value}}
+		})
+		g.spec.Parts[len(g.spec.Parts)-1].IsInternal = true
+		r.values[i] = func(env *eval.Env) value.Value {
+			v := key(env)
+			if v.IsNull() && isStated(env).IsTrue() {
+				return value.StatedNull
+			}
+			return v
+		}
+	}
 }
 
 // needsGate reports whether a window can have several results, which must then wait for each other.
@@ -338,5 +359,3 @@ func (b *block) finishWindowFirst() {
 		f.sorter.Passes = !slices.ContainsFunc(f.accumulator.spec.Aggregates, (*aggregate.Spec).FollowsOrder)
 	}
 }
-
-func errorValue(err error) value.Value { return value.Text(err.Error()) }

@@ -16,6 +16,8 @@ const (
 	stated       = 0x40 // a NULL that is not missing
 	written      = 0x20 // Value.Writing follows the content
 	marks        = spanOrAbsent | stated | written
+
+	memberOfArray = spanOrAbsent | stated
 )
 
 // oneByte is the first length that takes more than a byte. Most text is shorter, and has a fast path.
@@ -67,6 +69,8 @@ func appendMarked(dst []byte, v value.Value) []byte {
 		return binary.AppendUvarint(dst, writing)
 	case v.IsSpan() || v.IsAbsent():
 		dst[start] |= spanOrAbsent
+	case v.IsMemberOfArray():
+		dst[start] |= memberOfArray
 	default:
 		dst[start] |= stated
 	}
@@ -104,6 +108,8 @@ func nextMarked(src []byte) (value.Value, []byte) {
 	case src[0]&written != 0:
 		writing, n := binary.Uvarint(rest)
 		return v.WithWriting(writing), rest[n:]
+	case src[0]&marks == memberOfArray:
+		return value.MemberOfArray, rest
 	case src[0]&stated != 0:
 		return value.StatedNull, rest
 	case v.IsNull():

@@ -61,7 +61,7 @@ func (d *Declaration) Option(name string) Option {
 // ParseDeclaration returns the one statement that sql holds. It stops at the first fault through Refuse.
 func ParseDeclaration(sql string) *Declaration {
 	checkText(sql)
-	p := newParser(sql, EKuiper)
+	p := newParser(sql, 0, EKuiper)
 	d := p.declaration()
 	p.accept(";")
 	if p.token.kind != tokenEnd {

@@ -7,8 +7,6 @@ import (
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
-var ekuiperComparisons = []string{"=", "!=", "<", "<=", ">", ">="}
-
 // InArray is the Op of the Comparison that eKuiper's x IN array parses as.
 const InArray = "IN"
 
@@ -19,89 +17,62 @@ const AllMeta = "*"
 func (p *parser) ekuiperPredicate() Expr {
 	start, depth := p.token.Start, p.depth
 	x := p.ekuiperSum()
-	for ; p.token.is(ekuiperComparisons...) || p.token.is("NOT", "IN", "BETWEEN", "LIKE"); p.deeper() {
-		if p.token.is(ekuiperComparisons...) {
-			op := p.next().text
-			y := p.ekuiperSum()
-			x = &Comparison{Span: p.since(start), Op: op, X: x, Y: y}
-			continue
-		}
+	for ; p.token.is("=", "!=", "<", "<=", ">", ">=", "NOT", "IN", "BETWEEN", "LIKE"); p.deeper() {
 		negate := p.accept("NOT")
-		x = negated(p.ekuiperWordPredicate(start, x), negate)
+		if negate && !p.token.is("IN", "BETWEEN", "LIKE") {
+			p.unexpected("IN, BETWEEN or LIKE")
+		}
+		x = negated(p.ekuiperComparison(start, x), negate)
 	}
 	p.depth = depth
 	return x
 }
 
-func (p *parser) ekuiperWordPredicate(start int, x Expr) Expr {
-	switch {
-	case p.accept("IN"):
-		if !p.accept("(") {
-			array := p.ekuiperSum()
-			return &Comparison{Span: p.since(start), Op: InArray, X: x, Y: array}
-		}
-		if p.token.is(")") {
-			p.unexpected("a value")
-		}
-		list := p.list(")")
+func (p *parser) ekuiperComparison(start int, x Expr) Expr {
+	switch op := p.next(); {
+	case op.is("IN") && p.token.is("("):
+		list := p.inList()
 		return &In{Span: p.since(start), X: x, List: list}
-	case p.accept("BETWEEN"):
-		low := p.ekuiperSum()
-		p.expect("AND")
-		high := p.ekuiperSum()
-		return &Between{Span: p.since(start), X: x, Low: low, High: high}
-	case p.accept("LIKE"):
+	case op.is("BETWEEN"):
+		return p.between(start, x, p.ekuiperSum)
+	case op.is("LIKE"):
 		pattern := p.ekuiperSum()
 		return &Like{Span: p.since(start), X: x, Pattern: pattern}
+	default:
+		y := p.ekuiperSum()
+		return &Comparison{Span: p.since(start), Op: strings.ToUpper(op.text), X: x, Y: y}
 	}
-	p.unexpected("IN, BETWEEN or LIKE")
-	return nil
 }
 
 func (p *parser) ekuiperSum() Expr {
-	return p.chain([]string{"+", "-", "|", "^"}, func() Expr { return p.chain([]string{"*", "/", "%", "&"}, p.ekuiperPostfix) })
+	factor := func() Expr { return p.withSteps(p.ekuiperPrimary, p.ekuiperStepAfter) }
+	return p.chain([]string{"+", "-", "|", "^"}, func() Expr { return p.chain([]string{"*", "/", "%", "&"}, factor) })
 }
 
-func (p *parser) ekuiperPostfix() Expr {
-	start := p.token.Start
-	base := p.ekuiperPrimary()
-	if !p.token.is(".", "[", "->") {
-		return base
+func (p *parser) ekuiperStepAfter(path *Path) Step {
+	opening := p.token
+	switch {
+	case opening.is("[") && p.peek().is("]", "*"):
+		p.next()
+		p.accept("*")
+		p.expect("]")
+		return Step{Span: p.since(opening.Start), Index: &Slice{Span: opening.Span}}
+	case opening.is("->") && p.peek().is("*"):
+		p.expect("->", "*")
+		return Step{Span: p.since(opening.Start), Index: &Slice{Span: opening.Span, OfMembers: true}}
+	case opening.is(".") && p.peek().is("*") && len(path.Steps) == 1 && path.Base == nil:
+		p.expect(".", "*")
+		return Step{Span: p.previous.Span, Index: &Star{p.previous.Span}}
 	}
-	path, isPath := base.(*Path)
-	if !isPath {
-		path = &Path{Base: base}
+	step := p.step()
+	if _, isKey := step.Key(); isKey && opening.is("[") { // text in brackets names no field, and fails as any other index that is no number
+		step.Index = Computed(step.Index)
 	}
-	p.ekuiperSteps(path)
-	path.Span = p.since(start)
-	return path
-}
-
-func (p *parser) ekuiperSteps(path *Path) {
-	depth := p.depth
-	for ; p.token.is(".", "[", "->"); p.deeper() {
-		switch opening := p.token; {
-		case opening.is("[") && p.peek().is("]", "*"):
-			p.next()
-			p.accept("*")
-			p.expect("]")
-			path.Steps = append(path.Steps, Step{Span: p.since(opening.Start), Index: &Slice{Span: opening.Span}})
-		case opening.is("->") && p.peek().is("*"):
-			p.expect("->", "*")
-			path.Steps = append(path.Steps, Step{Span: p.since(opening.Start), Index: &Slice{Span: opening.Span, OfMembers: true}})
-		case opening.is(".") && p.peek().is("*") && len(path.Steps) == 1 && path.Base == nil:
-			p.expect(".", "*")
-			path.Steps = append(path.Steps, Step{Span: p.previous.Span, Index: &Star{p.previous.Span}})
-		default:
-			path.Steps = append(path.Steps, p.step())
-		}
-	}
-	p.depth = depth
+	return step
 }
 
 func (p *parser) ekuiperPrimary() Expr {
-	t := p.token
-	switch {
+	switch t := p.token; {
 	case p.accept("TRUE", "FALSE"):
 		return &Literal{t.Span, value.Bool(t.is("TRUE"))}
 	case t.kind == tokenNumber:
@@ -112,14 +83,6 @@ func (p *parser) ekuiperPrimary() Expr {
 		RefuseWithHint(t.Span, "write 0 - x", "in eKuiper's SQL only a number can have a sign")
 	case t.is("NOT"):
 		RefuseWithHint(t.Span, "write x = false", "in eKuiper's SQL, NOT comes only before IN, BETWEEN or LIKE")
-	case t.kind == tokenString:
-		return &Literal{t.Span, value.Text(p.next().text)}
-	case p.accept("("):
-		e := p.expr()
-		p.expect(")")
-		return e
-	case p.accept("CASE"):
-		return p.ekuiperCase(t.Start)
 	case p.accept("*"):
 		return p.ekuiperStar()
 	case p.atWindow():
@@ -129,7 +92,7 @@ func (p *parser) ekuiperPrimary() Expr {
 	case p.atName() && p.peek().is("("):
 		return p.ekuiperCall()
 	}
-	return Column(t.Span, "", p.fieldName("an expression"))
+	return p.commonPrimary()
 }
 
 // ekuiperNumber reads an integer or, if it has a point, a float.
@@ -143,14 +106,6 @@ func (p *parser) ekuiperNumber(start int, sign string) Expr {
 		Refuse(p.since(start), "%.40s is not a number that Weir can hold", text)
 	}
 	return &Literal{p.since(start), value.Float(f)}
-}
-
-func (p *parser) ekuiperCase(start int) Expr {
-	e := new(Case)
-	if !p.token.is("WHEN") {
-		e.Subject = p.expr()
-	}
-	return p.caseBranches(e, start)
 }
 
 // ekuiperStar follows a * that stands for the whole row. With EXCEPT or REPLACE it gives an Edit of the Star.
@@ -180,8 +135,7 @@ func (p *parser) ekuiperMeta() Expr {
 		p.unexpectedWithHint("a key of the metadata", "write meta(topic)")
 	}
 	key := p.next()
-	path := Column(key.Span, "", MetaName(key.text))
-	p.ekuiperSteps(path)
+	path := p.withSteps(func() Expr { return Column(key.Span, "", MetaName(key.text)) }, p.ekuiperStepAfter).(*Path)
 	p.expect(")")
 	path.Span = p.since(name.Start)
 	return path
@@ -208,14 +162,10 @@ func (p *parser) ekuiperCall() Expr {
 			call.Star, call.Args = true, nil
 		}
 	}
-	if strings.HasPrefix(call.Name, "regexp_") && len(call.Args) > 1 {
-		p.countRepeats(call.Args[1])
-	}
 	if p.accept("OVER") {
 		start := p.previous.Start
 		call.Over = p.overParts()
 		call.Over.Span = p.since(start)
 	}
-	call.Span, p.calls = p.since(name.Start), append(p.calls, call)
-	return call
+	return p.endCall(call, name)
 }

@@ -3,7 +3,6 @@ package syntax
 import (
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -15,40 +14,30 @@ var ekuiperReserved = strings.Fields(`SELECT AS FROM WHERE AND OR GROUP HAVING O
 // spacedSymbols are the symbols of two characters, between which eKuiper allows blanks.
 var spacedSymbols = []string{"!=", "<=", ">=", "->"}
 
-// lexEKuiper is lex for eKuiper's dialect.
-func lexEKuiper(sql string, offset int) token {
-	start := skipBlank(sql, offset)
-	rest := sql[start:]
-	upTo := func(kind tokenKind, length int) token {
-		return token{Span{start, start + length}, kind, rest[:length]}
-	}
-	first, size := utf8.DecodeRuneInString(rest)
-	switch {
-	case rest == "":
-		return token{Span: Span{offset, offset}}
-	case first == '\'' || first == '"':
-		return lexEscaped(sql, start)
-	case first == '`':
-		length := strings.IndexByte(rest[1:], '`')
-		if length < 0 {
-			RefuseWithHint(Span{start, start + 1}, "end it with `", "this quote is never closed")
-		}
-		return token{Span{start, start + length + 2}, tokenQuotedName, rest[1 : length+1]}
-	case startsWithDigit(strings.TrimPrefix(rest, ".")):
-		return upTo(tokenNumber, len(rest)-len(strings.TrimLeft(rest, "0123456789.")))
-	case first == '_' || unicode.IsLetter(first):
-		return upTo(tokenWord, wordLength(rest))
-	}
-	second := strings.TrimLeft(rest[size:], " \t\r\n")
+func lexSpacedSymbol(sql string, start int) token {
+	second := strings.TrimLeft(sql[start+1:], " \t\r\n")
 	for _, symbol := range spacedSymbols {
-		if rest[0] == symbol[0] && strings.HasPrefix(second, symbol[1:]) {
+		if sql[start] == symbol[0] && strings.HasPrefix(second, symbol[1:]) {
 			return token{Span{start, len(sql) - len(second) + 1}, tokenSymbol, symbol}
 		}
 	}
-	if !strings.ContainsRune("=<>+-*/%&|^.,()[]:;#", first) {
-		refuseStray(first, Span{start, start + size})
+	first := sql[start : start+1]
+	if !strings.Contains("=<>+-*/%&|^.,()[]:;#", first) {
+		refuseStray(sql, start)
 	}
-	return upTo(tokenSymbol, 1)
+	return token{Span{start, start + 1}, tokenSymbol, first}
+}
+
+// decimalLength is that of a number, which has no exponent.
+func decimalLength(s string) int { return len(s) - len(strings.TrimLeft(s, "0123456789.")) }
+
+// lexBackticks reads a name, which can hold no backtick.
+func lexBackticks(sql string, start int) token {
+	name, _, isClosed := strings.Cut(sql[start+1:], "`")
+	if !isClosed {
+		RefuseWithHint(Span{start, start + 1}, "end it with `", "this quote is never closed")
+	}
+	return token{Span{start, start + len(name) + 2}, tokenQuotedName, name}
 }
 
 // lexEscaped reads text in either kind of quotes, with Go's backslash escapes.

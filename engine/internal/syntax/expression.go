@@ -5,7 +5,7 @@ func ParseExpression(text string, start int) Expr {
 	if len(text)-start > MaxBytes {
 		Refuse(Span{}, "the expression is longer than the limit of %d MiB", MaxBytes>>20)
 	}
-	p := &parser{sql: text, token: lex(text, start)}
+	p := newParser(text, start, Weir)
 	e := p.expr()
 	if p.token.kind != tokenEnd {
 		p.unexpected("the end of the expression")

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -49,43 +50,60 @@ var strayHints = map[rune]string{
 	'，': "use a plain comma", '（': "use plain parentheses", '）': "use plain parentheses",
 }
 
+// lexicon holds what the tokens of two dialects differ in.
+type lexicon struct {
+	// text, name and symbol read a token that starts at an offset. A name is in backticks.
+	text, name, symbol func(sql string, start int) token
+	numberLength       func(string) int
+	reserved           []string
+}
+
+var lexicons = map[Dialect]*lexicon{
+	Weir:    {text: lexQuoted, name: lexQuoted, symbol: lexSymbol, numberLength: numberLength, reserved: reserved},
+	EKuiper: {text: lexEscaped, name: lexBackticks, symbol: lexSpacedSymbol, numberLength: decimalLength, reserved: ekuiperReserved},
+}
+
 // lex returns the first token at or after offset.
-func lex(sql string, offset int) token {
+func (l *lexicon) lex(sql string, offset int) token {
 	start := skipBlank(sql, offset)
 	rest := sql[start:]
 	upTo := func(kind tokenKind, length int) token {
 		return token{Span{start, start + length}, kind, rest[:length]}
 	}
-	first, size := utf8.DecodeRuneInString(rest)
+	first, _ := utf8.DecodeRuneInString(rest)
 	switch {
 	case rest == "":
 		return token{Span: Span{offset, offset}}
 	case first == '\'' || first == '"':
-		return lexQuoted(sql, start, tokenString)
+		return l.text(sql, start)
 	case first == '`':
-		return lexQuoted(sql, start, tokenQuotedName)
+		return l.name(sql, start)
 	case startsWithDigit(strings.TrimPrefix(rest, ".")):
-		return upTo(tokenNumber, numberLength(rest))
+		return upTo(tokenNumber, l.numberLength(rest))
 	case first == '_' || unicode.IsLetter(first):
 		return upTo(tokenWord, wordLength(rest))
 	case strings.HasPrefix(rest, "&&"):
 		RefuseWithHint(Span{start, start + 2}, "write AND", "&& is not an operator")
 	}
-	for _, symbol := range symbols {
-		if strings.HasPrefix(rest, symbol) {
-			return upTo(tokenSymbol, len(symbol))
-		}
-	}
-	refuseStray(first, Span{start, start + size})
-	return token{}
+	return l.symbol(sql, start)
 }
 
-func refuseStray(character rune, at Span) {
+func lexSymbol(sql string, start int) token {
+	at := slices.IndexFunc(symbols, func(symbol string) bool { return strings.HasPrefix(sql[start:], symbol) })
+	if at < 0 {
+		refuseStray(sql, start)
+	}
+	return token{Span{start, start + len(symbols[at])}, tokenSymbol, symbols[at]}
+}
+
+// refuseStray refuses the character at an offset.
+func refuseStray(sql string, start int) {
+	character, size := utf8.DecodeRuneInString(sql[start:])
 	hint, known := strayHints[character]
 	if !known {
 		hint = "put a name that holds it in backticks"
 	}
-	RefuseWithHint(at, hint, "unexpected character %q", character)
+	RefuseWithHint(Span{start, start + size}, hint, "unexpected character %q", character)
 }
 
 func skipBlank(sql string, i int) int {
@@ -111,8 +129,12 @@ func skipBlank(sql string, i int) int {
 	}
 }
 
-func lexQuoted(sql string, start int, kind tokenKind) token {
-	quote := sql[start : start+1]
+// lexQuoted reads text or a name, in which a doubled quote stands for one.
+func lexQuoted(sql string, start int) token {
+	quote, kind := sql[start:start+1], tokenString
+	if quote == "`" {
+		kind = tokenQuotedName
+	}
 	for end := start + 1; ; end++ {
 		next := strings.Index(sql[end:], quote)
 		if next < 0 {

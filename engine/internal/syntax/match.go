@@ -213,6 +213,6 @@ func (p *parser) symbol() Name {
 // atView tells RUNNING sum(v) from a field named running.
 func (p *parser) atView() bool {
 	next := p.peek()
-	return p.inMatch && p.token.is(Running, Final) && next.kind == tokenWord && lex(p.sql, next.End).is("(") &&
+	return p.inMatch && p.token.is(Running, Final) && next.kind == tokenWord && p.lex(next.End).is("(") &&
 		!next.is(infixWords...) && !next.is(matchClauses...) && !next.is("WHEN", "ELSE", "NOT")
 }

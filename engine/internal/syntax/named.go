@@ -7,7 +7,7 @@ import (
 
 func (p *parser) atNamedWindows() bool {
 	name := p.peek()
-	return p.token.is("WINDOW") && (name.kind == tokenWord || name.kind == tokenQuotedName) && lex(p.sql, name.End).is("AS")
+	return p.token.is("WINDOW") && (name.kind == tokenWord || name.kind == tokenQuotedName) && p.lex(name.End).is("AS")
 }
 
 // namedWindows reads what follows WINDOW. A definition may build on an earlier one.
@@ -61,7 +61,7 @@ func (p *parser) reparse(definition, use Span) *Over {
 	if p.reparsed > MaxBytes/4 {
 		Refuse(use, "the named windows, counted at each use, pass the limit of %d KiB", MaxBytes/4>>10)
 	}
-	again := &parser{sql: p.sql, token: lex(p.sql, definition.Start)}
+	again := newParser(p.sql, definition.Start, Weir)
 	o := again.overParts()
 	for _, operand := range (&Call{Over: o}).Operands() {
 		Walk(operand, func(e Expr) {

@@ -104,6 +104,8 @@ type Select struct {
 	WindowFirst bool
 	// FiltersFirst applies WHERE ahead of that window after all.
 	FiltersFirst bool
+	// SendsPerRow makes a message of its own of what each row gives, where there is no window.
+	SendsPerRow bool
 }
 
 // NoLimit is the Limit of a query without LIMIT.
@@ -401,6 +403,15 @@ func Walk(e Expr, visit func(Expr)) {
 	for _, operand := range e.Operands() {
 		Walk(operand, visit)
 	}
+}
+
+// HoldsCall reports whether e, which may be nil, is or holds a call that matches.
+func HoldsCall(e Expr, matches func(*Call) bool) (found bool) {
+	Walk(e, func(e Expr) {
+		call, isCall := e.(*Call)
+		found = found || isCall && matches(call)
+	})
+	return found
 }
 
 // Walk visits every expression of the query, but not those of its subqueries or its MATCH_RECOGNIZE.

@@ -19,8 +19,8 @@ var infixWords = strings.Fields("FROM AS IS IN AND OR LIKE ILIKE BETWEEN CONTAIN
 // startsOperand reports whether what follows a word that may be a keyword or a field is a new operand, which makes it a keyword.
 // A sign or bracket is one when it stands apart from the word and touches what it applies to: ALL -x, but all - x.
 func (p *parser) startsOperand(word token) bool {
-	next := lex(p.sql, word.End)
-	switch after := lex(p.sql, next.End); {
+	next := p.lex(word.End)
+	switch after := p.lex(next.End); {
 	case next.is("-", "+", "["):
 		return next.Start > word.End && after.Start == next.End
 	case next.is("NOT"):
@@ -138,7 +138,7 @@ func (p *parser) is(start int, x Expr) Expr {
 func (p *parser) wordPredicate(start int, x Expr) Expr {
 	switch op := p.token; {
 	case p.accept("IN"):
-		if next := p.peek(); p.token.is("(") && (next.is("SELECT") || next.is("VALUES") && lex(p.sql, next.End).is("(")) {
+		if next := p.peek(); p.token.is("(") && (next.is("SELECT") || next.is("VALUES") && p.lex(next.End).is("(")) {
 			opening := p.token.Start
 			query := p.subquery()
 			return &InQuery{p.since(start), x, query, p.tokensSince(opening)}
@@ -146,10 +146,7 @@ func (p *parser) wordPredicate(start int, x Expr) Expr {
 		list := p.inList()
 		return &In{Span: p.since(start), X: x, List: list}
 	case p.accept("BETWEEN"):
-		low := p.operand()
-		p.expect("AND")
-		high := p.operand()
-		return &Between{Span: p.since(start), X: x, Low: low, High: high}
+		return p.between(start, x, p.operand)
 	case p.accept("LIKE", "ILIKE"):
 		like := &Like{X: x, Pattern: p.operand(), IgnoreCase: op.is("ILIKE")}
 		if p.token.is("ESCAPE") && !p.peek().is(",", "FROM") {
@@ -170,6 +167,13 @@ func (p *parser) wordPredicate(start int, x Expr) Expr {
 	}
 	p.unexpected("IN, BETWEEN, LIKE, ILIKE, CONTAINS or MATCHES")
 	return nil
+}
+
+func (p *parser) between(start int, x Expr, operand func() Expr) Expr {
+	low := operand()
+	p.expect("AND")
+	high := operand()
+	return &Between{Span: p.since(start), X: x, Low: low, High: high}
 }
 
 func (p *parser) inList() []Expr {

@@ -10,9 +10,12 @@ import (
 // clockWords are calls even without parentheses, as in standard SQL.
 var clockWords = []string{"current_date", "current_time", "current_timestamp"}
 
-func (p *parser) postfix() Expr {
+func (p *parser) postfix() Expr { return p.withSteps(p.primary, p.stepAfter) }
+
+// withSteps reads an operand, and any steps into it.
+func (p *parser) withSteps(operand func() Expr, stepAfter func(*Path) Step) Expr {
 	start := p.token.Start
-	base := p.primary()
+	base := operand()
 	if !p.token.is(".", "[", "->") {
 		return base
 	}
@@ -21,16 +24,19 @@ func (p *parser) postfix() Expr {
 		path = &Path{Base: base}
 	}
 	depth := p.depth
-	for p.token.is(".", "[", "->") {
-		step := p.step()
-		if last := len(path.Steps) - 1; last >= 0 && isSlice(path.Steps[last]) && isMember(step) {
-			RefuseWithHint(step.Span, "for that field of each element, write json_path_query(a[1:3], '$[*].b')", "a slice is an array, which has no fields")
-		}
-		path.Steps = append(path.Steps, step)
-		p.deeper()
+	for ; p.token.is(".", "[", "->"); p.deeper() {
+		path.Steps = append(path.Steps, stepAfter(path))
 	}
 	p.depth, path.Span = depth, p.since(start)
 	return path
+}
+
+func (p *parser) stepAfter(path *Path) Step {
+	step := p.step()
+	if last := len(path.Steps) - 1; last >= 0 && isSlice(path.Steps[last]) && isMember(step) {
+		RefuseWithHint(step.Span, "for that field of each element, write json_path_query(a[1:3], '$[*].b')", "a slice is an array, which has no fields")
+	}
+	return step
 }
 
 func isSlice(step Step) bool {
@@ -92,17 +98,9 @@ func (p *parser) primary() Expr {
 	switch {
 	case t.kind == tokenNumber:
 		return &Literal{t.Span, p.number("")}
-	case t.kind == tokenString:
-		return &Literal{t.Span, value.Text(p.next().text)}
-	case p.accept("("):
-		e := p.expr()
-		p.expect(")")
-		return e
 	case p.accept("["):
 		elements := p.list("]")
 		return &Array{p.since(t.Start), elements}
-	case p.accept("CASE"):
-		return p.cases(t.Start)
 	case t.is("SELECT") && p.previous.is("("):
 		RefuseWithHint(t.Span, "join it instead", "a subquery can stand only in FROM, in JOIN or after IN or EXISTS")
 	case t.kind == tokenWord && p.atName():
@@ -110,8 +108,23 @@ func (p *parser) primary() Expr {
 			return e
 		}
 	}
-	name := p.fieldName("an expression")
-	return &Path{Span: t.Span, Steps: []Step{{Span: t.Span, Name: name}}}
+	return p.commonPrimary()
+}
+
+// commonPrimary reads the operands that both dialects have: text, parentheses, CASE and a field.
+func (p *parser) commonPrimary() Expr {
+	switch t := p.token; {
+	case t.kind == tokenString:
+		return &Literal{t.Span, value.Text(p.next().text)}
+	case p.accept("("):
+		e := p.expr()
+		p.expect(")")
+		return e
+	case p.accept("CASE"):
+		return p.cases(t.Start)
+	default:
+		return Column(t.Span, "", p.fieldName("an expression"))
+	}
 }
 
 // wordForm reads what starts with a word that could also name a field, or returns nil if it does.
@@ -127,7 +140,7 @@ func (p *parser) wordForm() Expr {
 		return p.constructor()
 	case t.is("meta") && next.is("("):
 		return p.meta()
-	case t.is("EXISTS") && next.is("(") && lex(p.sql, next.End).is("SELECT"):
+	case t.is("EXISTS") && next.is("(") && p.lex(next.End).is("SELECT"):
 		p.next()
 		query := p.subquery()
 		return &InQuery{Span: p.since(t.Start), Query: query, Text: p.tokensSince(next.Start)}
@@ -178,8 +191,8 @@ func (p *parser) meta() Expr {
 
 // atNegativeInterval tells INTERVAL -1 HOUR from a field named interval, less one.
 func (p *parser) atNegativeInterval(sign token) bool {
-	count := lex(p.sql, sign.End)
-	return (count.kind == tokenNumber || count.kind == tokenString) && isUnit(lex(p.sql, count.End))
+	count := p.lex(sign.End)
+	return (count.kind == tokenNumber || count.kind == tokenString) && isUnit(p.lex(count.End))
 }
 
 func (p *parser) literalWord() (value.Value, bool) {
@@ -209,11 +222,6 @@ func (p *parser) cases(start int) Expr {
 	if !p.token.is("WHEN") || p.peek().is("WHEN") && p.startsOperand(p.peek()) {
 		e.Subject = p.expr()
 	}
-	return p.caseBranches(e, start)
-}
-
-// caseBranches reads the rest of e, from its first WHEN to its END.
-func (p *parser) caseBranches(e *Case, start int) Expr {
 	for more := true; more; more = p.token.is("WHEN") {
 		p.expect("WHEN")
 		e.When = append(e.When, p.expr())
@@ -273,9 +281,6 @@ func (p *parser) call() *Call {
 	if !p.accept(")") {
 		p.unexpected("a comma or )")
 	}
-	if strings.HasPrefix(call.Name, "regexp_") && len(call.Args) > 1 {
-		p.countRepeats(call.Args[1])
-	}
 	if p.token.is("FILTER") && p.peek().is("(") {
 		p.expect("FILTER", "(", "WHERE")
 		call.Filter = p.expr()
@@ -286,6 +291,14 @@ func (p *parser) call() *Call {
 	}
 	if next := p.peek(); p.token.is("OVER") && (next.is("(") || next.kind == tokenQuotedName || next.kind == tokenWord && !next.is("FROM")) {
 		call.Over = p.over()
+	}
+	return p.endCall(call, name)
+}
+
+// endCall follows the last token of a call.
+func (p *parser) endCall(call *Call, name token) *Call {
+	if strings.HasPrefix(call.Name, "regexp_") && len(call.Args) > 1 {
+		p.countRepeats(call.Args[1])
 	}
 	call.Span, p.calls = p.since(name.Start), append(p.calls, call)
 	return call

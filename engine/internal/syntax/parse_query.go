@@ -84,7 +84,7 @@ func (p *parser) branch() *Select {
 func (p *parser) allIsKeyword() bool {
 	next := p.peek()
 	if next.is("*") {
-		return lex(p.sql, next.End).is(",", "FROM", "EXCEPT", "REPLACE")
+		return p.lex(next.End).is(",", "FROM", "EXCEPT", "REPLACE")
 	}
 	return p.startsOperand(p.token)
 }

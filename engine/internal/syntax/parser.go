@@ -25,7 +25,7 @@ var keywords = strings.Fields(`SELECT FROM WHERE GROUP HAVING ORDER LIMIT WITH D
 // Parse returns the tree of one query. It stops at the first fault through Refuse.
 func Parse(sql string, dialect Dialect) *Query {
 	checkText(sql)
-	p := newParser(sql, dialect)
+	p := newParser(sql, 0, dialect)
 	var query *Query
 	if dialect == EKuiper {
 		query = p.ekuiperQuery()
@@ -56,7 +56,7 @@ func checkText(sql string) {
 // ParsePath returns the field path that text spells, or nil.
 func ParsePath(text string) (path *Path) {
 	_ = Catch(func() { // a refusal leaves path nil
-		p := newParser(text, Weir)
+		p := newParser(text, 0, Weir)
 		if p.token.kind == tokenWord && !p.peek().is("(") {
 			p.token.kind = tokenQuotedName // alone, no word is reserved
 		}
@@ -70,6 +70,7 @@ func ParsePath(text string) (path *Path) {
 type parser struct {
 	sql      string
 	dialect  Dialect
+	lexicon  *lexicon
 	previous token
 	token    token
 	depth    int
@@ -91,19 +92,14 @@ type parser struct {
 	unnamed int
 }
 
-func newParser(sql string, dialect Dialect) *parser {
-	p := &parser{sql: sql, dialect: dialect}
-	p.token = p.lex(0)
+func newParser(sql string, start int, dialect Dialect) *parser {
+	p := &parser{sql: sql, dialect: dialect, lexicon: lexicons[dialect]}
+	p.token = p.lex(start)
 	return p
 }
 
 // lex returns the first token at or after offset.
-func (p *parser) lex(offset int) token {
-	if p.dialect == EKuiper {
-		return lexEKuiper(p.sql, offset)
-	}
-	return lex(p.sql, offset)
-}
+func (p *parser) lex(offset int) token { return p.lexicon.lex(p.sql, offset) }
 
 func (p *parser) next() token {
 	p.weight += p.depth * (p.token.End - p.token.Start)
@@ -122,7 +118,7 @@ func (p *parser) since(start int) Span { return Span{start, p.previous.End} }
 // tokensSince returns the text from an offset on, with one space between its tokens.
 func (p *parser) tokensSince(start int) string {
 	var texts []string
-	for t := lex(p.sql, start); t.Start < p.previous.End && t.kind != tokenEnd; t = lex(p.sql, t.End) {
+	for t := p.lex(start); t.Start < p.previous.End && t.kind != tokenEnd; t = p.lex(t.End) {
 		texts = append(texts, p.sql[t.Start:t.End])
 	}
 	return strings.Join(texts, " ")
@@ -145,11 +141,7 @@ func (p *parser) expect(spellings ...string) {
 }
 
 func (p *parser) atName() bool {
-	words := reserved
-	if p.dialect == EKuiper {
-		words = ekuiperReserved
-	}
-	return p.token.kind == tokenQuotedName || p.token.kind == tokenWord && !p.token.is(words...)
+	return p.token.kind == tokenQuotedName || p.token.kind == tokenWord && !p.token.is(p.lexicon.reserved...)
 }
 
 func (p *parser) name(what string) string {
@@ -189,7 +181,7 @@ func (p *parser) unexpected(want string) {
 
 func (p *parser) unexpectedWithHint(want, hint string) {
 	if p.token.is("{", "}", "?", "$") && !p.inPattern {
-		refuseStray(rune(p.token.text[0]), p.token.Span)
+		refuseStray(p.sql, p.token.Start)
 	}
 	found := cmp.Or(p.sql[p.token.Start:p.token.End], "the end of the query")
 	RefuseWithHint(p.token.Span, hint, "expected %s, found %.40s", want, found)

@@ -66,14 +66,14 @@ func (p *parser) atList() bool {
 	}
 	depth, t := 1, p.token
 	for depth > 0 && t.kind != tokenEnd {
-		t = lex(p.sql, t.End)
+		t = p.lex(t.End)
 		if t.is("(") {
 			depth++
 		} else if t.is(")") {
 			depth--
 		}
 	}
-	after := lex(p.sql, t.End)
+	after := p.lex(t.End)
 	return after.is(",", ")", ";") || after.kind != tokenSymbol && !after.is(infixWords...) && !after.is("NOT")
 }
 

@@ -57,7 +57,7 @@ func (p *parser) tableWindow() *TableWindow {
 
 // parameter passes over the name of an argument, as in SIZE => INTERVAL '1' HOUR.
 func (p *parser) parameter(name string) {
-	if next := p.peek(); !p.atName() || !next.is("=") || !lex(p.sql, next.End).is(">") {
+	if next := p.peek(); !p.atName() || !next.is("=") || !p.lex(next.End).is(">") {
 		return
 	}
 	if !strings.EqualFold(p.token.text, name) {

@@ -1,6 +1,10 @@
 package syntax
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/weirsql/weir/engine/internal/value"
+)
 
 // What is here has no spelling in Weir's SQL. The translation of a dialect asks for it.
 
@@ -53,6 +57,12 @@ type Shared struct {
 
 // Operands implements Expr.
 func (e *Shared) Operands() []Expr { return []Expr{e.X} }
+
+// Computed returns a constant in a form that is no literal, for a place where a literal has a meaning of its own.
+func Computed(constant Expr) Expr {
+	always := &Literal{Span: constant.Pos(), Value: value.Bool(true)}
+	return &Case{Span: always.Span, When: []Expr{always}, Then: []Expr{constant}}
+}
 
 // IsStrict reports whether e is an operator that converts nothing: operands of the wrong type are an error, and a test of NULL is false.
 func IsStrict(e Expr) bool {

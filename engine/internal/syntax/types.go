@@ -160,4 +160,4 @@ func (p *parser) casts() Expr {
 }
 
 // atCastNumber reports whether a number with ::type follows the current sign. The cast then comes first.
-func (p *parser) atCastNumber() bool { return lex(p.sql, p.peek().End).is("::") }
+func (p *parser) atCastNumber() bool { return p.lex(p.peek().End).is("::") }

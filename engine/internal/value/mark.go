@@ -11,6 +11,7 @@ const (
 	markAbsent Zone = 1 // on a NULL
 	markStated Zone = 2
 	markInside Zone = 3
+	markArray  Zone = 4
 	// markWritten is on a number such as 1E03. The bits below it hold the exponent, and how many digits that had.
 	markWritten Zone = 1 << 30
 )
@@ -24,6 +25,8 @@ var (
 	StatedNull = Value{zone: markStated}
 	// NoMember is the NULL of the path a.b in a row that has a, but no b inside it.
 	NoMember = Value{zone: markInside}
+	// MemberOfArray is NoMember where a is an array.
+	MemberOfArray = Value{zone: markArray}
 )
 
 // IsAbsent reports whether v is Absent.
@@ -33,7 +36,10 @@ func (v Value) IsAbsent() bool { return v.kind == KindNull && v.zone == markAbse
 func (v Value) IsMissing() bool { return v.kind == KindNull && v.zone <= markAbsent }
 
 // IsFound reports whether v, which was read from a path, shows that the row has the whole path.
-func (v Value) IsFound() bool { return !v.IsMissing() && (v.kind != KindNull || v.zone != markInside) }
+func (v Value) IsFound() bool { return !v.IsMissing() && (v.kind != KindNull || v.zone < markInside) }
+
+// IsMemberOfArray reports whether v is MemberOfArray.
+func (v Value) IsMemberOfArray() bool { return v.kind == KindNull && v.zone == markArray }
 
 // Span marks a number of seconds as a length of time, which moves a time that it is added to. It is a number otherwise.
 func Span(seconds Value) Value {

@@ -89,7 +89,7 @@ func (w *given) Step() bool {
 func (w *given) Due() int64 { return w.next.Due() }
 
 func (w *given) Transfer(a *state.Archive) {
-	a.Section("groups", 1)
+	a.Section("groups", groupsVersion)
 	a.Bool(&w.isEnded)
 	a.Int(&w.time)
 	w.table.Transfer(a)

@@ -52,9 +52,31 @@ type Spec struct {
 	isFirstStep bool
 
 	// IsAllOrNothing is set where a later operator drops all of a window's results if one fails.
-	// CatchesFailures is set where the last aggregate takes a row's error, so that the row fails its group.
+	// CatchesFailures is set where an aggregate after the query's own takes a row's error, so that the row fails its group.
 	IsAllOrNothing, CatchesFailures bool
+	// NullKeys counts the aggregates of NullKey, which come last.
+	NullKeys int
 	Cuts
+}
+
+// The versions of the sections that hold cells. The latest of each has added the aggregates of NullKey.
+const (
+	windowVersion   = 3
+	sequenceVersion = 2
+	groupsVersion   = 2
+)
+
+// NullKey returns the aggregate of that name for a key of this window. Older snapshots lack it.
+func (s *Spec) NullKey(key eval.Func) *aggregate.Spec {
+	s.NullKeys++
+	switch {
+	case s.Kind == syntax.Given:
+		return aggregate.NullKey(key, groupsVersion)
+	case s.IsInOrder():
+		return aggregate.NullKey(key, sequenceVersion)
+	default:
+		return aggregate.NullKey(key, windowVersion)
+	}
 }
 
 // New returns the operator for spec.
@@ -175,8 +197,8 @@ func (g *grouper) blankUnknown(first int64) {
 
 // transferParts begins the window's section.
 func (g *grouper) transferParts(a *state.Archive) {
-	a.Section("window", 2)
-	g.coverage.Transfer(a, len(g.spec.Parts), aggregate.Version)
+	a.Section("window", windowVersion)
+	g.coverage.Transfer(a, len(g.spec.Parts)-g.spec.NullKeys, aggregate.Version)
 }
 
 // rejectIncomplete is emit for a group that has lost a row.

@@ -9,7 +9,7 @@ import (
 
 func (w *sequenced) Transfer(a *state.Archive) {
 	w.transferParts(a)
-	a.Section("sequence", 1)
+	a.Section("sequence", sequenceVersion)
 	transferInts(a, &w.seen, &w.reached, &w.forwarded, &w.missing.from, &w.missing.to)
 	a.Bool(&w.flushing)
 	a.Bool(&w.rewinding)
