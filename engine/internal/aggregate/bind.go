@@ -23,6 +23,8 @@ type Spec struct {
 
 	// ranksTimes is set when what min, max, topk, arg_min or arg_max compares is the event time.
 	ranksTimes bool
+	// skipsPlainRows is set if only the first row of a cell, or one that has failed, can change it.
+	skipsPlainRows bool
 
 	distinct bool
 	fraction float64 // of a percentile

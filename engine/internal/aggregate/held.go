@@ -22,7 +22,7 @@ func Rows() *Spec {
 // FirstFailure returns the aggregate that gives the text of the first error in any of its group's rows, in place of
 // rejecting that row. It must be the last of its table, so that it takes the errors of the others.
 func FirstFailure() *Spec {
-	return &Spec{definition: define("", "", anything, columnOf[pick], firstToArrive), name: "failure", x: eval.Failure}
+	return &Spec{definition: define("", "", anything, columnOf[pick], firstToArrive), name: "failure", x: eval.Failure, skipsPlainRows: true}
 }
 
 type heldRows struct {

@@ -15,7 +15,7 @@ func NullKey(field eval.Func, version int) *Spec {
 		}
 		return value.Null
 	}
-	return &Spec{definition: define("", "", anything, columnOf[nullKey], version), name: "first_value", x: isStated}
+	return &Spec{definition: define("", "", anything, columnOf[nullKey], version), name: "first_value", x: isStated, skipsPlainRows: true}
 }
 
 // nullKey holds twice the number of the first row, and one more if that has the field. It is 0 for no row.

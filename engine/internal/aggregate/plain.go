@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -18,6 +19,8 @@ type plainCalls struct {
 	sums     []plainCall[narrowSum]
 	extremes []plainCall[narrowValue]
 	others   []*call
+	// env is set if there are calls that skip plain rows. A row that brings a failure is not plain.
+	env *eval.Env
 	// left has room for every call. It lists those that addNarrow could not do.
 	left []int32
 }
@@ -35,6 +38,10 @@ func (t *Table) sortPlainCalls() {
 	p := plainCalls{isComplete: true, left: make([]int32, len(t.calls))}
 	for i := range t.calls {
 		c := &t.calls[i]
+		if c.skipsPlainRows {
+			p.env = c.env
+			continue
+		}
 		_, isCount := c.cells.(*counts)
 		if c.numberSlot < 0 && (!isCount || c.x != nil || c.filter != nil) {
 			t.plain = plainCalls{}
@@ -63,7 +70,7 @@ func (t *Table) sortPlainCalls() {
 // nothing, unless all the calls are plain, the row has a number for each, and no cell can grow.
 func (t *Table) AddPlain(cell Cell, row []value.Value, time int64) bool {
 	p := &t.plain
-	if !p.isComplete || t.sized {
+	if !p.isComplete || t.sized || p.env != nil && p.env.HasPostponed() {
 		return false
 	}
 	for _, slot := range p.slots {

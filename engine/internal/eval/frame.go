@@ -27,6 +27,9 @@ func (e *Env) PostponeErr() bool {
 	return err != nil
 }
 
+// HasPostponed reports whether an error has been put aside.
+func (e *Env) HasPostponed() bool { return e.postponed != nil }
+
 // Failure returns the text of the postponed or recorded error, and clears both. It is NULL if there is none.
 func Failure(env *Env) value.Value {
 	if env.err == nil && env.postponed == nil {
