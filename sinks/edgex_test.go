@@ -3,6 +3,7 @@ package sinks
 import (
 	"encoding/base64"
 	"encoding/json"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -57,4 +58,13 @@ func TestRowsBecomeEdgeXEvents(t *testing.T) {
 	request, err := base64.StdEncoding.DecodeString(envelope.Payload)
 	require.NoError(t, err)
 	assert.Contains(t, fresh.ReplaceAllString(string(request), "0"), `{"apiVersion":"v3","requestId":0,"event":{"apiVersion":"v3","id":0,`)
+}
+
+func TestAFileGetsEdgeXEventsToo(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "events.jsonl")
+	c := testchain.Start(t, toFile(keys{"path": path, "format": "edgex", "edgex": keys{"envelope": "none"}}))
+	c.Send("{\"t\":{\n\"a\":1}}")
+	assert.Equal(t, `{"apiVersion":"v3","id":0,"deviceName":"weir","profileName":"weir","sourceName":"weir","origin":0,"readings":[`+
+		`{"id":0,"origin":0,"deviceName":"weir","resourceName":"t","profileName":"weir","valueType":"Object","objectValue":{"a":1}}]}`+"\n",
+		fresh.ReplaceAllString(readFile(t, path), "0"))
 }

@@ -52,7 +52,7 @@ type Encoder struct {
 	// Compressor is nil if bodies are not compressed.
 	Compressor *Compressor
 
-	each string
+	format, each string
 	// countsMessages is set if the size of a batch says nothing of its rows.
 	countsMessages bool
 	// encode may refuse rows, and leaves those out. If isOneRow is set, the format cannot hold several.
@@ -74,16 +74,15 @@ func NewFor(c Config, host sink.Host) (_ *Encoder, err error) {
 	if err := sink.CheckEach(c.Each); err != nil {
 		return nil, err
 	}
-	e := &Encoder{each: c.Each, countsMessages: host.CountsMessages, Gathers: c.Gather, ContentType: "text/plain; charset=utf-8"}
+	e := &Encoder{format: c.format(), each: c.Each, countsMessages: host.CountsMessages, Gathers: c.Gather, ContentType: "text/plain; charset=utf-8"}
 	e.Compressor, err = newCompressor(c.Compression)
 	if err != nil {
 		return nil, err
 	}
-	format := c.format()
-	if c.Template != "" && format != "template" {
-		return nil, fmt.Errorf("template cannot go with the format %s", format)
+	if c.Template != "" && e.format != "template" {
+		return nil, fmt.Errorf("template cannot go with the format %s", e.format)
 	}
-	switch format {
+	switch e.format {
 	case "json":
 		e.ContentType, e.encode, e.joint = jsonType, e.json, joint{"[", ",", "]"}
 	case "csv":
@@ -104,7 +103,7 @@ func NewFor(c Config, host sink.Host) (_ *Encoder, err error) {
 		e.ContentType, e.isOneRow = "application/x-protobuf", true
 		e.encode, err = newProtobuf(c, host)
 	case "edgex":
-		e.ContentType = "application/json"
+		e.ContentType = jsonType
 		e.encode, err = newEdgeX(c)
 	default:
 		err = fmt.Errorf("format is %q, and must be json, csv, delimited, influx, template, protobuf, urlencoded, binary or edgex", c.Format)

@@ -11,7 +11,7 @@ import (
 // It returns the function that gives the file's header for its first row, which may be none.
 func (e *Encoder) ForFile() (header func(*sink.Row) []byte) {
 	e.Compressor = nil
-	if e.ContentType == jsonType {
+	if e.format == "json" {
 		e.encode = e.jsonInOneLine
 	}
 	d := e.delimited
