@@ -46,36 +46,49 @@ func (s settingText) secretSpans() (spans [][]int) {
 	switch {
 	case s.isSecret:
 		spans = [][]int{{0, len(s.text)}}
-	case s.isLogin() && strings.HasPrefix(strings.TrimSpace(s.text), "{"):
-		spans = secretMembers(s.text)
+	case s.endsIn(".body", ".greeting") && strings.HasPrefix(strings.TrimSpace(s.text), "{") && member.MatchString(s.text):
+		spans = secretMembers(s.text, s.endsIn(".access.body", ".refresh.body"))
 	default:
-		if at := inAddress.FindStringSubmatchIndex(s.text); at != nil {
-			spans = append(spans, []int{max(at[2], at[4]), max(at[3], at[5])})
-		} else if at := unencoded.FindStringSubmatchIndex(s.text); at != nil {
-			spans = append(spans, at[2:4])
-		}
-		for _, at := range parameter.FindAllStringSubmatchIndex(s.text, -1) {
-			name := s.text[at[2]:at[3]]
-			if (secret.IsName(name) || name == "key" || name == "sig") && (spans == nil || at[4] >= spans[len(spans)-1][1]) {
-				spans = append(spans, at[4:6])
-			}
-		}
+		spans = secretsInAddress(s.text)
 	}
 	return slices.DeleteFunc(spans, func(at []int) bool { return at[0] == at[1] || variableOnly.MatchString(s.text[at[0]:at[1]]) })
 }
 
-// isLogin reports whether the setting is the body of a request for a token.
-func (s settingText) isLogin() bool {
+// endsIn reports whether the setting's path has one of these ends, which are in lower case.
+func (s settingText) endsIn(ends ...string) bool {
 	path := strings.ToLower(s.path)
-	return strings.HasSuffix(path, ".access.body") || strings.HasSuffix(path, ".refresh.body")
+	return slices.ContainsFunc(ends, func(end string) bool { return strings.HasSuffix(path, end) })
 }
 
-// secretMembers returns where the values of secret names stand in JSON. A template of an earlier answer is none.
-func secretMembers(object string) (spans [][]int) {
+// secretsInAddress returns where the password and the secret parameters stand in a URL, a DSN or a form.
+func secretsInAddress(text string) (spans [][]int) {
+	if at := inAddress.FindStringSubmatchIndex(text); at != nil {
+		spans = append(spans, []int{max(at[2], at[4]), max(at[3], at[5])})
+	} else if at := unencoded.FindStringSubmatchIndex(text); at != nil {
+		spans = append(spans, at[2:4])
+	}
+	for _, at := range parameter.FindAllStringSubmatchIndex(text, -1) {
+		name := text[at[2]:at[3]]
+		if (secret.IsName(name) || name == "key" || name == "sig") && (spans == nil || at[4] >= spans[len(spans)-1][1]) {
+			spans = append(spans, at[4:6])
+		}
+	}
+	return spans
+}
+
+// secretMembers returns where the secrets stand in JSON: the values of secret names, and those within an address.
+// A template of an earlier answer is none. A member that is named just key is one only in a login.
+func secretMembers(object string, isLogin bool) (spans [][]int) {
 	for _, at := range member.FindAllStringSubmatchIndex(object, -1) {
 		name, start, end := object[at[2]:at[3]], max(at[4], at[6]), max(at[5], at[7])
-		if (secret.IsName(name) || name == "key") && !strings.HasPrefix(object[start:end], "{{") {
+		switch value := object[start:end]; {
+		case strings.HasPrefix(value, "{{"):
+		case secret.IsName(name) || isLogin && name == "key":
 			spans = append(spans, []int{start, end})
+		default:
+			for _, inner := range secretsInAddress(value) {
+				spans = append(spans, []int{start + inner[0], start + inner[1]})
+			}
 		}
 	}
 	return spans
@@ -141,7 +154,7 @@ func markVariables(settings []settingText) {
 	paths := map[string]bool{}
 	for _, s := range settings {
 		for _, at := range usedVariable.FindAllStringSubmatchIndex(s.text, -1) {
-			probe := settingText{text: s.text[:at[0]] + "\x00" + s.text[at[1]:], isSecret: s.isSecret}
+			probe := settingText{path: s.path, text: s.text[:at[0]] + "\x00" + s.text[at[1]:], isSecret: s.isSecret}
 			if !strings.Contains(probe.masked(), "\x00") {
 				paths[strings.ToLower("ruleChain.configuration.vars."+s.text[at[2]:at[3]])] = true
 			}

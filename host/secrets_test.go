@@ -30,6 +30,15 @@ func TestSecretsAreMaskedAndComeBack(t *testing.T) {
 		},
 		{node: `"oauth": {"access": {"body": "id=a&client_secret=s"}}`, maskedNode: `"oauth": {"access": {"body": "id=a&client_secret=********"}}`},
 		{node: `"oauth": {"refresh": {"body": "{\"token\": \"{{.token}}\", \"password\": \"${global.P}\"}"}}`},
+		{
+			node:       `"greeting": "{\"type\": \"auth\", \"key\": \"pumps\", \"access_token\": \"t\"}"`,
+			maskedNode: `"greeting": "{\"type\": \"auth\", \"key\": \"pumps\", \"access_token\": \"********\"}"`,
+		},
+		{
+			node:       `"body": "{\"apiKey\": \"k\", \"then\": \"https://h/a?token=t\"}"`,
+			maskedNode: `"body": "{\"apiKey\": \"********\", \"then\": \"https://h/a?token=********\"}"`,
+		},
+		{chain: `"vars": {"a": "t"}`, maskedChain: `"vars": {"a": "********"}`, node: `"greeting": "{\"token\": \"${vars.a}\"}"`},
 		{chain: `"secrets": {"a": "p"}`, maskedChain: `"secrets": {"a": "********"}`},
 		{
 			chain: `"vars": {"a": "p", "b": "h", "c": "q"}`, maskedChain: `"vars": {"a": "********", "b": "h", "c": "********"}`,
