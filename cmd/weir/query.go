@@ -121,7 +121,7 @@ func (o *queryOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if keys := query.MetaKeys(); len(keys) > 0 {
-		note(cmd.ErrOrStderr(), "rows from a file have no metadata, so meta("+keys[0]+") is NULL")
+		note(cmd.ErrOrStderr(), "rows from a file have no metadata, so meta(%s) is NULL", keys[0])
 	}
 	streams, err := o.streams.files(query, paths)
 	if err != nil {
