@@ -79,6 +79,8 @@ func (b backend) redisTypes(t *testing.T, client redis.UniversalClient) {
 		{"SET", "it's all", "[" + p1North + `,{"id":"p2","site":"south","serial":9007199254740993}]`},
 		{"SET", "dev:marked", "\ufeff" + `{"id":"marked","site":"file"}`},
 		{"HSET", "hash:keyed", "site", "north"},
+		{"SET", "bare", `{"site":"east"}`},
+		{"SET", "indented", "\n  " + `{"id":"other","site":"west"}`},
 		{"SET", "dev:broken", `{"id":`},
 		{"SET", "dev:empty", ""},
 		{"RPUSH", "dev:listed", p1North},
@@ -91,6 +93,12 @@ func (b backend) redisTypes(t *testing.T, client redis.UniversalClient) {
 		const both = p1North + `,{"id":"p1","site":"spare"}`
 		assert.Equal(t, "["+both+`,{"id":"none","site":null},`+both+"]", chain.Send(`[{"id":"p1"},{"id":"none"},{"id":"p1"}]`).Data)
 		assertUnanswered(t, chain.Send(`{"id":"p2"}`), "cannot be read")
+	})
+
+	t.Run("the value in ON as the key", func(t *testing.T) {
+		chain := testchain.Start(t, transform(siteOfEach, with(b.table, "key", keys{"type": "on"})))
+		assert.Equal(t, `[{"id":"bare","site":"east"},{"id":"indented","site":"west"},{"id":"none","site":null}]`,
+			chain.Send(`[{"id":"bare"},{"id":"indented"},{"id":"none"}]`).Data)
 	})
 
 	t.Run("hash", func(t *testing.T) {

@@ -34,7 +34,7 @@ func withKeyColumn(lookup *engine.Lookup, key string, rows [][]byte) {
 	start, err := json.Marshal(map[string]any{column: lookup.KeyValues(key)[0]})
 	for i, row := range rows {
 		object, notObject := engine.NormalizeJSON(row)
-		if err != nil || notObject != nil || object[0] != '{' {
+		if err != nil || notObject != nil || object[rawjson.SkipSpace(object, 0)] != '{' {
 			continue
 		}
 		rows[i] = start
