@@ -15,6 +15,8 @@ import (
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/weirsql/weir/internal/sleep"
 )
 
 // A database in WAL mode has these files beside it while its owner has it open.
@@ -87,10 +89,8 @@ func (s *sqLiteStmt) QueryContext(ctx context.Context, args []driver.NamedValue)
 		if !errors.As(err, new(*inUseError)) || time.Since(began) > s.conn.timeout {
 			return rows, err
 		}
-		select {
-		case <-ctx.Done():
+		if sleep.For(ctx, pause) != nil {
 			return nil, err
-		case <-time.After(pause):
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirsql/weir/internal/kafkaclient"
+	"github.com/weirsql/weir/internal/sleep"
 )
 
 const (
@@ -97,10 +98,8 @@ func (p *producer) describe(ctx context.Context, topics []string, creates bool) 
 		if err != nil || pauses == mostPauses || !slices.ContainsFunc(metadata.Topics, isMissing) {
 			return metadata, err
 		}
-		select {
-		case <-time.After(metadataPause):
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if err := sleep.For(ctx, metadataPause); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weirsql/weir/internal/rowfile"
+	"github.com/weirsql/weir/internal/sleep"
 	"github.com/weirsql/weir/sources/internal/source"
 )
 
@@ -124,7 +125,7 @@ func (c *conn) fill(ctx context.Context, batch *source.Batch) error {
 		c.data = nil
 	}
 	if len(c.round) == 0 && (c.follow || c.unsettled) {
-		if err := waitUntil(ctx, c.lookedAt.Add(c.poll)); err != nil {
+		if err := sleep.Until(ctx, c.lookedAt.Add(c.poll)); err != nil {
 			return err
 		}
 		if err := c.startRound(); err != nil {
@@ -151,7 +152,7 @@ func (c *conn) fill(ctx context.Context, batch *source.Batch) error {
 			if pause := time.Until(next.due); c.pace.speed != 0 && pause > time.Minute {
 				c.host.Note("long pauses", fmt.Errorf("line %d of %s is due in %s", next.at.Line, next.file.name(), pause.Round(time.Second)))
 			}
-			if err := waitUntil(ctx, next.due); err != nil {
+			if err := sleep.Until(ctx, next.due); err != nil {
 				return err
 			}
 		}
@@ -226,13 +227,4 @@ func (c *conn) Close() error {
 		f.close()
 	}
 	return c.position.Close()
-}
-
-func waitUntil(ctx context.Context, t time.Time) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(time.Until(t)):
-		return nil
-	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/weirsql/weir/internal/gotemplate"
 	"github.com/weirsql/weir/internal/rawjson"
+	"github.com/weirsql/weir/internal/sleep"
 	"github.com/weirsql/weir/internal/webclient"
 	"github.com/weirsql/weir/sources/internal/source"
 )
@@ -78,10 +79,8 @@ func (c *conn) Read(ctx context.Context, batch *source.Batch) error {
 // poll returns the next answer. After a fault it keeps to the interval, where the loop's own retries would come sooner.
 func (c *conn) poll(ctx context.Context) ([]byte, error) {
 	for {
-		select {
-		case <-time.After(time.Until(c.due)):
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if err := sleep.Until(ctx, c.due); err != nil {
+			return nil, err
 		}
 		now := time.Now()
 		c.due = c.due.Add(c.interval)

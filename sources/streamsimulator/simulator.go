@@ -10,6 +10,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/weirsql/weir/internal/sleep"
 	"github.com/weirsql/weir/sources/internal/source"
 )
 
@@ -92,12 +93,10 @@ func (s *simulator) Read(ctx context.Context, batch *source.Batch) error {
 	}
 	now := time.Now()
 	if wait := s.due(s.sent, now).Sub(now); wait > 0 {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(max(wait, time.Millisecond)):
-			now = time.Now()
+		if err := sleep.For(ctx, max(wait, time.Millisecond)); err != nil {
+			return err
 		}
+		now = time.Now()
 	} else if wait < -mostBehind {
 		s.began, s.first = now.Add(-mostBehind), s.sent
 	}

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/weirsql/weir/internal/sleep"
 	"github.com/weirsql/weir/internal/stream"
 	"github.com/weirsql/weir/sources/internal/source"
 )
@@ -106,7 +107,7 @@ func (c *conn) Read(ctx context.Context, batch *source.Batch) error {
 			continue
 		}
 		if c.pause > 0 {
-			if err := waitUntil(ctx, c.sentAt.Add(c.pause)); err != nil {
+			if err := sleep.Until(ctx, c.sentAt.Add(c.pause)); err != nil {
 				return err
 			}
 			c.sentAt = time.Now()
@@ -126,7 +127,7 @@ func (c *conn) begin(ctx context.Context) (err error) {
 		if c.Mode == once {
 			return source.ErrFinished
 		}
-		if err := waitUntil(ctx, c.lookedAt.Add(c.interval)); err != nil {
+		if err := sleep.Until(ctx, c.lookedAt.Add(c.interval)); err != nil {
 			return err
 		}
 		return c.look()
@@ -193,13 +194,4 @@ func (c *conn) Close() error {
 		c.reading.close()
 	}
 	return c.position.Close()
-}
-
-func waitUntil(ctx context.Context, t time.Time) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(time.Until(t)):
-		return nil
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weirsql/weir/internal/sleep"
 	"github.com/weirsql/weir/internal/stream"
 	"github.com/weirsql/weir/sources/internal/source"
 )
@@ -142,7 +143,7 @@ const restPerTiedRow = 100 * time.Microsecond
 
 // poll sets upTo if there may be rows to read.
 func (p *poller) poll(ctx context.Context) error {
-	if err := pause(ctx, time.Until(p.polledAt.Add(p.interval))); err != nil {
+	if err := sleep.Until(ctx, p.polledAt.Add(p.interval)); err != nil {
 		return err
 	}
 	p.polledAt, p.upTo = time.Now(), nil
@@ -154,7 +155,7 @@ func (p *poller) poll(ctx context.Context) error {
 		p.upTo, p.readAt = p.last.cursor, p.polledAt
 	}
 	if p.upTo != nil && !p.last.tied { // or nothing can come between the mark and the end
-		if err := pause(ctx, p.settle); err != nil {
+		if err := sleep.For(ctx, p.settle); err != nil {
 			return err
 		}
 		if err := p.describeBy(ctx, *p.at.Scheme); err != nil { // the new rows may have new columns
@@ -165,14 +166,6 @@ func (p *poller) poll(ctx context.Context) error {
 		return p.lookBack(ctx)
 	}
 	return nil
-}
-
-func pause(ctx context.Context, wait time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(wait):
-	}
-	return ctx.Err()
 }
 
 func (p *poller) Commit(_ context.Context, n int) error {

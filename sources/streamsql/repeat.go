@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weirsql/weir/internal/sleep"
 	"github.com/weirsql/weir/internal/sqlclient"
 	"github.com/weirsql/weir/sources/internal/source"
 )
@@ -34,10 +35,8 @@ func (t *table) connectToRepeat(ctx context.Context) (source.Conn, error) {
 
 func (r *repeater) Read(ctx context.Context, batch *source.Batch) error {
 	if len(r.waiting) == 0 {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(time.Until(r.readAt.Add(r.interval))):
+		if err := sleep.Until(ctx, r.readAt.Add(r.interval)); err != nil {
+			return err
 		}
 		if err := r.readAll(ctx); err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rulego/rulego/api/types"
 
+	"github.com/weirsql/weir/internal/sleep"
 	"github.com/weirsql/weir/sources/internal/source"
 )
 
@@ -45,7 +46,7 @@ func (c *camera) Connect(ctx context.Context, _ []string) (source.Conn, error) {
 
 // open starts ffmpeg, but not within an interval of the last frame, since it gives its first at once.
 func (c *camera) open(ctx context.Context) error {
-	if err := waitUntil(ctx, c.last.Add(c.interval)); err != nil {
+	if err := sleep.Until(ctx, c.last.Add(c.interval)); err != nil {
 		return err
 	}
 	// The filter passes the first frame in each interval of the clock, whose number it keeps in variable 0.

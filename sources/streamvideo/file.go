@@ -14,6 +14,7 @@ import (
 	"github.com/rulego/rulego/api/types"
 
 	"github.com/weirsql/weir/internal/hostpath"
+	"github.com/weirsql/weir/internal/sleep"
 	"github.com/weirsql/weir/sources/internal/source"
 )
 
@@ -112,7 +113,7 @@ func (f *file) Read(ctx context.Context, batch *source.Batch) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.path, err)
 	}
-	if err := waitUntil(ctx, f.due); err != nil {
+	if err := sleep.Until(ctx, f.due); err != nil {
 		return err
 	}
 	now := time.Now()

@@ -125,12 +125,3 @@ func (p *process) stop() {
 	for range p.frames {
 	}
 }
-
-func waitUntil(ctx context.Context, due time.Time) error {
-	select {
-	case <-time.After(time.Until(due)):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
