@@ -6,6 +6,7 @@ package streaminto
 import (
 	"github.com/rulego/rulego/api/types"
 
+	"github.com/weirsql/weir/internal/redissink"
 	"github.com/weirsql/weir/internal/rulehost"
 	"github.com/weirsql/weir/internal/sink"
 )
@@ -16,7 +17,7 @@ const Type = "x/streamInto"
 var kind = sink.Kind[config]{
 	Type: Type, Label: "Stream into Redis", Description: "Writes each row as one entry of a Redis stream.",
 	Relations: "Success has the entries' ids and count, and Failure the input that cannot be written.",
-	Defaults:  config{Fields: typedFields}, SecretKeys: []string{"url", "urls"}, Serials: true, Unshaped: true, Prepare: prepare,
+	Defaults:  config{Fields: typedFields}, SecretKeys: redissink.SecretKeys, Serials: true, Unshaped: true, Prepare: prepare,
 	// The doublings let a large message through a slow link.
 	Timeout: "5s", MostDoublings: 4,
 }

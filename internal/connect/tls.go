@@ -13,7 +13,12 @@ import (
 type Resolver func(path string) (string, error)
 
 // TLSFiles are the PEM files of a connection, under the keys that RuleGo's MQTT nodes use. Each is a path, or the PEM text itself.
-type TLSFiles struct{ CAFile, CertFile, CertKeyFile string }
+// The form in RuleGo's editor is built from the tags.
+type TLSFiles struct {
+	CAFile      string `json:"caFile" label:"CA file" desc:"The authority that signed the server's certificate, if the system does not know it"`
+	CertFile    string `json:"certFile" label:"Certificate file" desc:"For a server that demands a certificate of its clients"`
+	CertKeyFile string `json:"certKeyFile" label:"Key file" desc:"That certificate's private key"`
+}
 
 // Apply adds the files to config, which is nil for a connection without TLS.
 func (f TLSFiles) Apply(config *tls.Config, resolve Resolver) error {

@@ -13,16 +13,9 @@ import (
 
 // Web is the keys by which a client of HTTP or WebSocket reaches its server. The form in RuleGo's editor is built from the tags.
 type Web struct {
-	CAFile         string           `json:"caFile" label:"CA file" desc:"The authority that signed the server's certificate, if the system does not know it"`
-	CertFile       string           `json:"certFile" label:"Certificate file" desc:"For a server that demands a certificate of its clients"`
-	CertKeyFile    string           `json:"certKeyFile" label:"Key file" desc:"That certificate's private key"`
+	TLSFiles       `json:",squash"` //nolint:staticcheck // the option of RuleGo's decoder
 	TLSOptions     `json:",squash"` //nolint:staticcheck // the option of RuleGo's decoder
 	AllowLinkLocal bool             `json:"allowLinkLocal" label:"Allow link-local" desc:"Lets it reach 169.254.0.0/16 and fe80::/10, where clouds serve a machine's credentials"`
-}
-
-// Files returns the PEM files among the keys.
-func (w Web) Files() TLSFiles {
-	return TLSFiles{CAFile: w.CAFile, CertFile: w.CertFile, CertKeyFile: w.CertKeyFile}
 }
 
 // CheckHost refuses a host that the transport would, if that shows without resolving it.
@@ -40,14 +33,22 @@ func (w Web) Transport(resolve Resolver) (*http.Transport, error) {
 	if !w.AllowLinkLocal {
 		egress.Guard(transport)
 	}
-	return transport, errors.Join(w.Files().Apply(transport.TLSClientConfig, resolve), w.Apply(transport.TLSClientConfig))
+	return transport, errors.Join(w.TLSFiles.Apply(transport.TLSClientConfig, resolve), w.TLSOptions.Apply(transport.TLSClientConfig))
 }
 
-// CheckHeaders refuses what HTTP does not allow. Its error has no value, which may be a secret.
+// CheckHeader refuses what HTTP does not allow. Its error leaves out the value, which may be a secret.
+func CheckHeader(name, value string) error {
+	if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+		return fmt.Errorf("the header %.40q has a character that HTTP does not allow", name)
+	}
+	return nil
+}
+
+// CheckHeaders is CheckHeader for each.
 func CheckHeaders(headers map[string]string) error {
 	for name, value := range headers {
-		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return fmt.Errorf("the header %.40q has a character that HTTP does not allow", name)
+		if err := CheckHeader(name, value); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -19,11 +19,9 @@ import (
 
 // Server is the keys that say where Redis is. The form in RuleGo's editor is built from the tags.
 type Server struct {
-	URL         string   `json:"url" label:"URL" desc:"One Redis server, such as redis://:password@127.0.0.1:6379/0, or rediss:// for TLS" component:"{\"requiredUnless\":\"urls\"}"`
-	URLs        []string `json:"urls" label:"Cluster URLs" desc:"In place of the URL: one or more servers of a Redis cluster"`
-	CAFile      string   `json:"caFile" label:"CA file" desc:"The authority that signed the server's certificate, if the system does not know it"`
-	CertFile    string   `json:"certFile" label:"Certificate file" desc:"For a server that demands a certificate of its clients"`
-	CertKeyFile string   `json:"certKeyFile" label:"Key file" desc:"That certificate's private key"`
+	URL              string           `json:"url" label:"URL" desc:"One Redis server, such as redis://:password@127.0.0.1:6379/0, or rediss:// for TLS" component:"{\"requiredUnless\":\"urls\"}"`
+	URLs             []string         `json:"urls" label:"Cluster URLs" desc:"In place of the URL: one or more servers of a Redis cluster"`
+	connect.TLSFiles `json:",squash"` //nolint:staticcheck // the option of RuleGo's decoder
 }
 
 // SecretKeys are those of a [sink.Kind] whose configuration has a Server.
@@ -33,7 +31,7 @@ var SecretKeys = []string{"url", "urls"}
 func (s Server) Client(host sink.Host) (*redisclient.Client, error) {
 	return redisclient.New(redisclient.Config{
 		URL: host.Secrets["url"], URLs: host.Secrets["urls"], Connections: 2, Timeout: host.Timeout,
-		TLS:     connect.TLSFiles{CAFile: s.CAFile, CertFile: s.CertFile, CertKeyFile: s.CertKeyFile},
+		TLS:     s.TLSFiles,
 		Resolve: hostpath.Resolver(host.Config.Properties),
 	})
 }

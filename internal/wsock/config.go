@@ -44,7 +44,7 @@ func (c *Config) serverSpec(resolve connect.Resolver) (hub.Spec, error) {
 	if err != nil {
 		return hub.Spec{}, err
 	}
-	site, err := listen.NewSite(c.Config, c.Files(), resolve)
+	site, err := listen.NewSite(c.Config, c.TLSFiles, resolve)
 	if err != nil {
 		return hub.Spec{}, err
 	}

@@ -38,9 +38,7 @@ type config struct {
 	StatusField        string            `json:"statusField" label:"Status field" desc:"For a server that answers 200 with the real status in this field of its JSON"`
 	LogAnswers         bool              `json:"logAnswers" label:"Log answers"`
 	RefuseLinkLocal    bool              `json:"refuseLinkLocal" label:"Refuse link-local addresses" desc:"Never connects to one, whatever the URL's name leads to"`
-	CAFile             string            `json:"caFile" label:"CA file" desc:"The authority that signed the server's certificate, if the system does not know it"`
-	CertFile           string            `json:"certFile" label:"Certificate file" desc:"For a server that demands a certificate of its clients"`
-	CertKeyFile        string            `json:"certKeyFile" label:"Key file" desc:"That certificate's private key"`
+	connect.TLSFiles   `json:",squash"`  //nolint:staticcheck // the option of RuleGo's decoder
 	connect.TLSOptions `json:",squash"`  //nolint:staticcheck // the option of RuleGo's decoder
 }
 
@@ -95,8 +93,7 @@ func newTransport(c *config, server *url.URL, host sink.Host) (*http.Transport, 
 		}
 		egress.Guard(transport)
 	}
-	files := connect.TLSFiles{CAFile: c.CAFile, CertFile: c.CertFile, CertKeyFile: c.CertKeyFile}
-	return transport, cmp.Or(files.Apply(transport.TLSClientConfig, hostpath.Resolver(host.Config.Properties)), c.Apply(transport.TLSClientConfig))
+	return transport, cmp.Or(c.TLSFiles.Apply(transport.TLSClientConfig, hostpath.Resolver(host.Config.Properties)), c.TLSOptions.Apply(transport.TLSClientConfig))
 }
 
 // followsWithBody follows a redirect only if it keeps the body, and stays on the server that the headers are meant for.

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/weirsql/weir/internal/connect"
 	"github.com/weirsql/weir/internal/sink"
 	"github.com/weirsql/weir/sinks/internal/body"
 )
@@ -66,7 +67,7 @@ func newLayout(c *config, encoder *body.Encoder, syntax sink.Syntax) (l *layout,
 	}
 	for i, name := range l.headers.Names {
 		value := l.headers.Templates[i]
-		if err := checkHeader(name, strings.Join(value.Literals, "")); err != nil {
+		if err := connect.CheckHeader(name, strings.Join(value.Literals, "")); err != nil {
 			return nil, nil, err
 		}
 		if strings.EqualFold(name, "Host") && len(value.Fields) > 0 {
@@ -75,13 +76,6 @@ func newLayout(c *config, encoder *body.Encoder, syntax sink.Syntax) (l *layout,
 	}
 	server, err = l.parseURL(c.URL, syntax)
 	return l, server, err
-}
-
-func checkHeader(name, value string) error {
-	if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-		return fmt.Errorf("the header %q has a character that HTTP does not allow", name)
-	}
-	return nil
 }
 
 // parseURL returns what comes before the first field. Its errors do not quote the URL, which may hold a secret.
@@ -149,7 +143,7 @@ func checkSegment(text string) error {
 func (l *layout) valuesOf(row *sink.Row) ([]string, error) {
 	headers, err := l.headers.Values(row)
 	for i, value := range headers {
-		err = cmp.Or(err, checkHeader(l.headers.Names[i], value))
+		err = cmp.Or(err, connect.CheckHeader(l.headers.Names[i], value))
 	}
 	if err != nil || len(l.formData.Names) == 0 {
 		return headers, err

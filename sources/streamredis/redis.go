@@ -33,19 +33,17 @@ func init() {
 
 // config is the endpoint's configuration. The form in RuleGo's editor is built from the tags.
 type config struct {
-	URL          string   `json:"url" label:"URL" desc:"One Redis server, such as redis://:password@127.0.0.1:6379/0, or rediss:// for TLS" component:"{\"requiredUnless\":\"urls\"}"`
-	URLs         []string `json:"urls" label:"Cluster URLs" desc:"In place of the URL: one or more servers of a Redis cluster"`
-	Group        string   `json:"group" label:"Consumer group" desc:"Reads streams in this group, which is created if need be. With none, the paths are channels"`
-	Consumer     string   `json:"consumer" label:"Consumer" desc:"This endpoint's name in the group. By default, the ids of the chain and the endpoint"`
-	Start        string   `json:"start" label:"Start" desc:"Where a group that is created begins" component:"{\"type\":\"select\",\"options\":[{\"label\":\"earliest\",\"value\":\"earliest\"},{\"label\":\"latest\",\"value\":\"latest\"}]}"`
-	ClaimAfter   string   `json:"claimAfter" label:"Claim after" desc:"Takes over entries that another consumer has left unacknowledged for this long, or never"`
-	Field        string   `json:"field" label:"Payload field" desc:"Sends the bytes of this field of each entry, in place of a row of all its fields"`
-	IDColumn     string   `json:"idColumn" label:"Id column" desc:"Adds each entry's id to its row, under this name"`
-	FullMetadata bool     `json:"fullMetadata" label:"Full metadata" desc:"With channels: adds each message's channel under that name, beside its topic"`
-	Timeout      string   `json:"timeout" label:"Timeout" desc:"A server that is silent for this long counts as gone"`
-	CAFile       string   `json:"caFile" label:"CA file" desc:"The authority that signed the server's certificate, if the system does not know it"`
-	CertFile     string   `json:"certFile" label:"Certificate file" desc:"For a server that demands a certificate of its clients"`
-	CertKeyFile  string   `json:"certKeyFile" label:"Key file" desc:"That certificate's private key"`
+	URL              string           `json:"url" label:"URL" desc:"One Redis server, such as redis://:password@127.0.0.1:6379/0, or rediss:// for TLS" component:"{\"requiredUnless\":\"urls\"}"`
+	URLs             []string         `json:"urls" label:"Cluster URLs" desc:"In place of the URL: one or more servers of a Redis cluster"`
+	Group            string           `json:"group" label:"Consumer group" desc:"Reads streams in this group, which is created if need be. With none, the paths are channels"`
+	Consumer         string           `json:"consumer" label:"Consumer" desc:"This endpoint's name in the group. By default, the ids of the chain and the endpoint"`
+	Start            string           `json:"start" label:"Start" desc:"Where a group that is created begins" component:"{\"type\":\"select\",\"options\":[{\"label\":\"earliest\",\"value\":\"earliest\"},{\"label\":\"latest\",\"value\":\"latest\"}]}"`
+	ClaimAfter       string           `json:"claimAfter" label:"Claim after" desc:"Takes over entries that another consumer has left unacknowledged for this long, or never"`
+	Field            string           `json:"field" label:"Payload field" desc:"Sends the bytes of this field of each entry, in place of a row of all its fields"`
+	IDColumn         string           `json:"idColumn" label:"Id column" desc:"Adds each entry's id to its row, under this name"`
+	FullMetadata     bool             `json:"fullMetadata" label:"Full metadata" desc:"With channels: adds each message's channel under that name, beside its topic"`
+	Timeout          string           `json:"timeout" label:"Timeout" desc:"A server that is silent for this long counts as gone"`
+	connect.TLSFiles `json:",squash"` //nolint:staticcheck // the option of RuleGo's decoder
 }
 
 const earliest, latest, never = "earliest", "latest", "never"
@@ -66,7 +64,7 @@ func prepare(c config, host *source.Host) (source.Source, error) {
 	}
 	client, err := redisclient.New(redisclient.Config{
 		URL: c.URL, URLs: c.URLs, Connections: 2, Timeout: timeout,
-		TLS: connect.TLSFiles{CAFile: c.CAFile, CertFile: c.CertFile, CertKeyFile: c.CertKeyFile}, Resolve: hostpath.Resolver(host.Properties),
+		TLS: c.TLSFiles, Resolve: hostpath.Resolver(host.Properties),
 	})
 	if err != nil {
 		return nil, err
