@@ -56,6 +56,5 @@ func (l *label) of(row []byte) (string, error) {
 	if l.template == nil {
 		return "", nil
 	}
-	unescaped := func(_ int, text string) string { return text }
-	return l.template.Expand(&sink.Row{JSON: row, Message: &sink.Message{Message: new(stream.Message)}}, unescaped)
+	return l.template.Expand(&sink.Row{JSON: row, Message: &sink.Message{Message: new(stream.Message)}}, sink.Unescaped)
 }

@@ -2,6 +2,7 @@
 package gotemplate
 
 import (
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"text/template"
@@ -38,6 +39,24 @@ type Template struct {
 
 // Escaper makes the text that an action prints safe for its place. before is the output so far.
 type Escaper func(before []byte, text string) string
+
+// InJSON is the [Escaper] for JSON. It keeps a text within the string that it stands in, and leaves any other as it is.
+func InJSON(before []byte, text string) string {
+	isQuoted := false
+	for i := 0; i < len(before); i++ {
+		switch before[i] {
+		case '\\':
+			i++
+		case '"':
+			isQuoted = !isQuoted
+		}
+	}
+	if !isQuoted {
+		return text
+	}
+	quoted, _ := json.Marshal(text) // text cannot fail
+	return string(quoted[1 : len(quoted)-1])
+}
 
 // Parse reads a template. Its errors start with the name. props are the values of the function prop.
 func Parse(name, text string, props map[string]string) (*Template, error) {

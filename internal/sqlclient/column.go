@@ -104,3 +104,13 @@ func (c *Client) PrimaryKey(ctx context.Context, db *sql.DB, table string) (name
 	}
 	return names, rows.Err()
 }
+
+// ColumnNames returns the names in a configured list, where one element may hold several, as "ts, id" does.
+func ColumnNames(list []string) (names []string) {
+	for name := range strings.SplitSeq(strings.Join(list, ","), ",") {
+		if name := strings.TrimSpace(name); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}

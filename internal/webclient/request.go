@@ -3,7 +3,6 @@ package webclient
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"html"
@@ -131,29 +130,11 @@ func escaperOf(contentType string) gotemplate.Escaper {
 	contentType = strings.ToLower(contentType)
 	switch {
 	case contentType == "" || strings.Contains(contentType, "json"):
-		return inJSON
+		return gotemplate.InJSON
 	case strings.Contains(contentType, "x-www-form-urlencoded"):
 		return func(_ []byte, text string) string { return url.QueryEscape(text) }
 	case strings.Contains(contentType, "xml") || strings.Contains(contentType, "html"):
 		return func(_ []byte, text string) string { return html.EscapeString(text) }
 	}
 	return nil
-}
-
-// inJSON keeps a value within the string that it stands in, if it does.
-func inJSON(before []byte, text string) string {
-	isQuoted := false
-	for i := 0; i < len(before); i++ {
-		switch before[i] {
-		case '\\':
-			i++
-		case '"':
-			isQuoted = !isQuoted
-		}
-	}
-	if !isQuoted {
-		return text
-	}
-	quoted, _ := json.Marshal(text) // text cannot fail
-	return string(quoted[1 : len(quoted)-1])
 }

@@ -1,7 +1,6 @@
 package streamtokafka
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"iter"
@@ -9,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weirsql/weir/internal/gotemplate"
 	"github.com/weirsql/weir/internal/kafkaclient"
 	"github.com/weirsql/weir/internal/sink"
 	"github.com/weirsql/weir/sinks/internal/body"
@@ -118,19 +118,11 @@ func (l *layout) headersOf(row *sink.Row) (headers []string, _ error) {
 
 // jsonOf expands headersJson. Between quotes, a row's text cannot end its string.
 func (l *layout) jsonOf(row *sink.Row) (string, error) {
-	escape := func(before []byte, text string) string {
-		if quotes := bytes.Count(before, []byte(`"`)) - bytes.Count(before, []byte(`\"`)); quotes%2 == 0 {
-			return text
-		}
-		quoted, _ := json.Marshal(text) // which cannot fail for text
-		// Neither a quote nor a backslash stays, so that the quotes can be counted.
-		return strings.NewReplacer(`\\`, `\u005c`, `\"`, `\u0022`).Replace(string(quoted[1 : len(quoted)-1]))
-	}
 	if l.headersJSON.IsGo() {
-		return l.headersJSON.Run(row, escape)
+		return l.headersJSON.Run(row, gotemplate.InJSON)
 	}
 	return l.headersJSON.Expand(row, func(index int, text string) string {
-		return escape([]byte(strings.Join(l.headersJSON.Literals[:index+1], "")), text)
+		return gotemplate.InJSON([]byte(strings.Join(l.headersJSON.Literals[:index+1], "")), text)
 	})
 }
 

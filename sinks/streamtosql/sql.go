@@ -54,7 +54,7 @@ func prepare(c config, host sink.Host) (sink.Writer, error) {
 		return nil, err
 	}
 	w := &writer{client: client, tables: map[string]*table{}}
-	w.model = table{client: client, key: namesOf(c.Key), chosen: namesOf(c.Columns), creates: c.CreateTable, opField: c.OpField}
+	w.model = table{client: client, key: sqlclient.ColumnNames(c.Key), chosen: sqlclient.ColumnNames(c.Columns), creates: c.CreateTable, opField: c.OpField}
 	if err := w.model.check(host.FollowsAlways); err != nil {
 		return nil, err
 	}
@@ -87,14 +87,4 @@ func (t *table) check(followsAlways bool) error {
 		}
 	}
 	return nil
-}
-
-// namesOf also takes names that are parted by commas.
-func namesOf(list []string) (names []string) {
-	for _, name := range strings.Split(strings.Join(list, ","), ",") {
-		if name := strings.TrimSpace(name); name != "" {
-			names = append(names, name)
-		}
-	}
-	return names
 }

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"slices"
 	"strings"
 	"time"
 
@@ -64,7 +63,7 @@ type table struct {
 }
 
 func prepare(c config, host *source.Host) (_ source.Source, err error) {
-	c.Cursor, c.Key = columnNames(c.Cursor), columnNames(c.Key)
+	c.Cursor, c.Key = sqlclient.ColumnNames(c.Cursor), sqlclient.ColumnNames(c.Key)
 	c.Start, c.Topic = cmp.Or(c.Start, earliest), cmp.Or(c.Topic, c.Table, "sql")
 	t := &table{config: c, host: host}
 	if err := t.readDurations(); err != nil {
@@ -110,15 +109,6 @@ func (t *table) readDurations() (err error) {
 	}
 	t.settle, err = source.Duration("settle", t.Settle, min(t.interval, time.Second).String())
 	return err
-}
-
-// columnNames also reads "ts, id".
-func columnNames(given []string) []string {
-	names := strings.Split(strings.Join(given, ","), ",")
-	for i := range names {
-		names[i] = strings.TrimSpace(names[i])
-	}
-	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
 // about says what a position is in. It leaves out the DSN, so that a password or an address can change.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weirsql/weir/internal/keys"
 	"github.com/weirsql/weir/internal/rowfile"
 )
 
@@ -58,7 +59,7 @@ func (s *Set) declareFetched(c *config, from origin) (err error) {
 	if f.maxBytes < 0 {
 		return errors.New("maxBytes cannot be negative")
 	}
-	f.refresh, err = parseInterval("refresh", cmp.Or(c.Refresh, "1h"))
+	f.refresh, err = keys.Duration("refresh", c.Refresh, "1h")
 	if err != nil {
 		return err
 	}
@@ -91,14 +92,6 @@ func (c *config) layout() (layout rowfile.Options, err error) {
 		}
 	}
 	return layout, nil
-}
-
-func parseInterval(key, text string) (time.Duration, error) {
-	interval, err := time.ParseDuration(text)
-	if err != nil || interval <= 0 {
-		return 0, fmt.Errorf("%s is %q, and must be a positive duration such as 30s or 1h", key, text)
-	}
-	return interval, nil
 }
 
 // load replaces the table's rows, or else leaves them as they are.

@@ -1,7 +1,6 @@
 package tables
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +8,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/weirsql/weir/internal/keys"
 )
 
 const mostRedirects = 10
@@ -33,7 +34,7 @@ func newEndpoint(c *config) (*endpoint, error) {
 		}
 		e.headers.Set(name, text)
 	}
-	e.timeout, err = parseInterval("timeout", cmp.Or(c.Timeout, "10s"))
+	e.timeout, err = keys.Duration("timeout", c.Timeout, "10s")
 	return e, err
 }
 

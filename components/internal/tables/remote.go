@@ -69,9 +69,9 @@ func (s *Set) declareRemote(name, sourceName string, values map[string]any, prop
 }
 
 func (c *remoteConfig) settings() (s remote.Settings, err error) {
-	s.Timeout, err = time.ParseDuration(cmp.Or(c.Timeout, "2s"))
-	if err != nil || s.Timeout <= 0 {
-		return s, fmt.Errorf("timeout is %q, and must be a positive duration such as 2s", c.Timeout)
+	s.Timeout, err = keys.Duration("timeout", c.Timeout, "2s")
+	if err != nil {
+		return s, err
 	}
 	s.CacheTTL, err = time.ParseDuration(cmp.Or(c.CacheTTL, "0"))
 	if err != nil || s.CacheTTL < 0 {

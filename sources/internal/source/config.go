@@ -89,14 +89,7 @@ func (c common) longestWait() (time.Duration, error) {
 
 // Duration reads the value of a key that is a positive duration, or fallback if it is empty.
 func Duration(key, text, fallback string) (time.Duration, error) {
-	if text == "" {
-		text = fallback
-	}
-	duration, err := time.ParseDuration(text)
-	if err != nil || duration <= 0 {
-		return 0, fmt.Errorf("%s is %q, and must be a positive duration such as %s", key, text, fallback)
-	}
-	return duration, nil
+	return keys.Duration(key, text, fallback)
 }
 
 func (k *Kind[C]) form() types.ComponentForm {
