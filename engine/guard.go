@@ -19,10 +19,6 @@ const (
 	GuardSkip Guard = "skip"
 	// GuardGap is a key's run of empty windows that was too long for FILL.
 	GuardGap Guard = "gap"
-	// GuardDateAsNumber is never counted.
-	//
-	// Deprecated: a time that looks like a date, as 20250301 does, is rejected as [ReasonNoTimestamp].
-	GuardDateAsNumber Guard = "date_as_number"
 )
 
 type guardText struct {

@@ -52,7 +52,6 @@ func (v Value) startsWith(c byte) bool { return len(v) > 0 && v[0] == c }
 func (v Value) IsObject() bool { return v.startsWith('{') }
 func (v Value) IsArray() bool  { return v.startsWith('[') }
 func (v Value) IsText() bool   { return v.startsWith('"') }
-func (v Value) IsBool() bool   { return v.startsWith('t') || v.startsWith('f') }
 func (v Value) IsNull() bool   { return len(v) == 0 || v[0] == 'n' }
 
 // IsEmpty is true of null, and of an object or array with nothing in it.
