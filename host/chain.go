@@ -99,7 +99,7 @@ func (c *Chain) locate(err error) error {
 	switch {
 	case errors.As(err, &syntax):
 		offset = syntax.Offset
-		err = fmt.Errorf("%w%s", err, slip(c.source[:max(0, offset-1)], c.source[max(0, offset-1):]))
+		err = fmt.Errorf("%w%s", err, syntaxHint(c.source[:max(0, offset-1)], c.source[max(0, offset-1):]))
 	case errors.As(err, &mismatch):
 		offset = mismatch.Offset
 		err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(mismatch.Field, "a chain"), mismatch.Value)

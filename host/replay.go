@@ -16,7 +16,7 @@ type wiring struct {
 	calls, routes []call
 	inputs        []wiredInput
 	publishes     bool
-	// sharesEndpoints is the answer of the method of that name.
+	// sharesEndpoints is set if a node may use an endpoint's connection, so that both run in one engine.
 	sharesEndpoints bool
 }
 

@@ -132,7 +132,7 @@ func (o *deadLetterOptions) ask(request stream.Request, outcome string) func(*co
 			}
 			reports = append(reports, func() {
 				when := "now"
-				if !awaitObedience(pending, deadline) {
+				if !awaitDone(pending, deadline) {
 					when = "when the chain next runs"
 				}
 				note(cmd.ErrOrStderr(), "%s/%s: %s will be %s %s", folder.Chain, folder.Node, counted(count, "dead letter"), outcome, when)
@@ -158,7 +158,7 @@ func leaveRequest(folder host.NodeFolder, request stream.Request) (count int64, 
 	return count, pending, err
 }
 
-func awaitObedience(pending func() bool, deadline time.Time) bool {
+func awaitDone(pending func() bool, deadline time.Time) bool {
 	const pollInterval = 50 * time.Millisecond
 	for pending() {
 		if time.Now().After(deadline) {

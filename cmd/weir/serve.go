@@ -126,7 +126,7 @@ func (o *serveOptions) serve(cmd *cobra.Command, dir string) error {
 			api.start(stop)
 			note(console, "serving eKuiper's API at %s", api.link())
 		}
-		tend(ctx, folder, hangups, console)
+		supervise(ctx, folder, hangups, console)
 	}
 	err = errors.Join(err, site.close(), api.close())
 	if stopErr := folder.Close(); stopErr != nil {
@@ -150,8 +150,8 @@ func (o *serveOptions) start(folder *host.Folder, api *ekuiperSite) (err error) 
 	return nil
 }
 
-// tend reloads the folder at each signal, and retries its chains, until ctx ends.
-func tend(ctx context.Context, folder *host.Folder, hangups <-chan os.Signal, stderr io.Writer) {
+// supervise reloads the folder at each signal, and retries its chains, until ctx ends.
+func supervise(ctx context.Context, folder *host.Folder, hangups <-chan os.Signal, stderr io.Writer) {
 	retries := time.NewTicker(retryInterval)
 	defer retries.Stop()
 	for {

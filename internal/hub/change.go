@@ -29,9 +29,9 @@ func begin(c *change) (end func()) {
 		mu.Lock()
 		defer mu.Unlock()
 		changes = slices.DeleteFunc(changes, func(other *change) bool { return other == c })
-		for l := range leavers {
-			if l.queue != nil && slices.Contains(c.staying, l.name.Chain) {
-				dismiss(l)
+		for r := range reservations {
+			if r.queue != nil && slices.Contains(c.staying, r.name.Chain) {
+				cancelReservation(r)
 			}
 		}
 		wakeSenders()

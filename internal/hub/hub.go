@@ -47,14 +47,15 @@ var (
 	// mu guards all hubs and queues, so that a message enters its queues at once and in one order.
 	mu   sync.Mutex
 	hubs = map[Key]*Hub{}
-	// leavers have the release of each user whose place is being kept.
-	leavers = map[*leaver]func(){}
+	// reservations has, for each, the function that gives the place up.
+	reservations = map[*reservation]func(){}
 )
 
 // Name is an endpoint's, which its successor has too.
 type Name struct{ Chain, Endpoint string }
 
-type leaver struct {
+// reservation is the place of a user that has left, which is kept for the successor that a reload may give it.
+type reservation struct {
 	// name and queue are set for an endpoint.
 	name  Name
 	queue *Queue
@@ -72,7 +73,7 @@ func acquire(spec Spec) (*Hub, error) {
 	if h == nil {
 		h = &Hub{key: spec.Key}
 		peer, err := spec.Open(h)
-		if err != nil && dismissSinks() { // one may have held the path, with its former settings
+		if err != nil && cancelSinkReservations() { // one may have held the path, with its former settings
 			peer, err = spec.Open(h)
 		}
 		if err != nil {
@@ -98,7 +99,7 @@ func (h *Hub) Release() {
 func (h *Hub) ReleaseSoon() {
 	mu.Lock()
 	defer mu.Unlock()
-	keepPlace(new(leaver), h.release)
+	reserve(new(reservation), h.release)
 }
 
 func (h *Hub) release() {
@@ -109,27 +110,27 @@ func (h *Hub) release() {
 	}
 }
 
-func keepPlace(l *leaver, release func()) {
-	leavers[l] = release
+func reserve(r *reservation, release func()) {
+	reservations[r] = release
 	time.AfterFunc(reloadGap, func() {
 		mu.Lock()
 		defer mu.Unlock()
-		dismiss(l)
+		cancelReservation(r)
 	})
 }
 
-func dismiss(l *leaver) {
-	if release, isKept := leavers[l]; isKept {
-		delete(leavers, l)
+func cancelReservation(r *reservation) {
+	if release, isKept := reservations[r]; isKept {
+		delete(reservations, r)
 		release()
 	}
 }
 
-// dismissSinks gives up the places that are kept for users with no queue, and reports whether there were any.
-func dismissSinks() (found bool) {
-	for l := range leavers {
-		if l.queue == nil {
-			dismiss(l)
+// cancelSinkReservations gives up the places that are kept for users with no queue, and reports whether there were any.
+func cancelSinkReservations() (found bool) {
+	for r := range reservations {
+		if r.queue == nil {
+			cancelReservation(r)
 			found = true
 		}
 	}

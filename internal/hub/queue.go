@@ -54,12 +54,12 @@ func (q *Queue) Join(ctx context.Context, name Name, specs []Spec) ([]*Hub, erro
 }
 
 func (q *Queue) succeed(name Name) {
-	for l := range leavers {
-		if l.queue == nil || l.name != name || len(q.hubs) > 0 {
+	for r := range reservations {
+		if r.queue == nil || r.name != name || len(q.hubs) > 0 {
 			continue
 		}
-		delete(leavers, l)
-		former := l.queue
+		delete(reservations, r)
+		former := r.queue
 		for _, h := range former.hubs {
 			h.queues[slices.Index(h.queues, former)] = q
 		}
@@ -154,7 +154,7 @@ func (q *Queue) LeaveSoon(name Name) {
 	mu.Lock()
 	defer mu.Unlock()
 	q.out = 0
-	keepPlace(&leaver{name: name, queue: q}, func() {
+	reserve(&reservation{name: name, queue: q}, func() {
 		// The endpoint has been removed, so it has no claim to what came meanwhile.
 		q.keepOnly(nil)
 		q.remove(len(q.items), func(*item) {})

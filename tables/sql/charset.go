@@ -10,8 +10,8 @@ import (
 
 // A key with a character that the database cannot hold matches nothing, but fails the statement for all the others.
 
-// mostLessons bounds the statements that one message spends on learning such characters.
-const mostLessons = 8
+// mostRetries bounds the statements that one message spends on finding such characters.
+const mostRetries = 8
 
 // foreignCharacters are those that the database is known not to have.
 type foreignCharacters struct {
@@ -46,14 +46,14 @@ func (f *foreignCharacters) filter(tuples [][]any) [][]any {
 // runInAnyCharset drops the keys with characters that the database names as foreign, so that the others can use an index.
 // If it names none, or too many, the columns are compared as Unicode.
 func (s *source) runInAnyCharset(ctx context.Context, l *layout, g *group) (*sql.Rows, error) {
-	for lessons := 0; ; lessons++ {
+	for retries := 0; ; retries++ {
 		tuples := l.foreign.filter(g.tuples)
 		rows, err := s.run(ctx, l, g.key, tuples)
 		character, isForeign := s.dialect.foreignCharacter(err)
 		if !isForeign {
 			return rows, err
 		}
-		if character == 0 || lessons == mostLessons {
+		if character == 0 || retries == mostRetries {
 			return s.run(ctx, l, s.dialect.asUnicode(g.key), tuples)
 		}
 		l.foreign.add(character)

@@ -2,8 +2,8 @@ package host
 
 import "bytes"
 
-// slip names the usual cause of a syntax error in a chain that was typed or pasted, given the text before the fault and from it on.
-func slip(before, rest []byte) string {
+// syntaxHint names the usual cause of a syntax error in a chain that was typed or pasted, given the text before the fault and from it on.
+func syntaxHint(before, rest []byte) string {
 	starts := func(prefixes ...string) bool {
 		for _, prefix := range prefixes {
 			if bytes.HasPrefix(rest, []byte(prefix)) {

@@ -18,18 +18,18 @@ import (
 func (c *Chain) inspectKeys(found *findings) {
 	var whole any
 	if json.Unmarshal(c.source, &whole) == nil {
-		findStrays(found, whole, reflect.TypeFor[types.RuleChain](), "")
+		findUnknownKeys(found, whole, reflect.TypeFor[types.RuleChain](), "")
 	}
 }
 
-func findStrays(found *findings, given any, into reflect.Type, path string) {
+func findUnknownKeys(found *findings, given any, into reflect.Type, path string) {
 	switch into.Kind() {
 	case reflect.Pointer:
-		findStrays(found, given, into.Elem(), path)
+		findUnknownKeys(found, given, into.Elem(), path)
 	case reflect.Slice:
 		elements, _ := given.([]any)
 		for i, element := range elements {
-			findStrays(found, element, into.Elem(), fmt.Sprintf("%s[%d]", path, i))
+			findUnknownKeys(found, element, into.Elem(), fmt.Sprintf("%s[%d]", path, i))
 		}
 	case reflect.Struct:
 		members, _ := given.(map[string]any)
@@ -40,7 +40,7 @@ func findStrays(found *findings, given any, into reflect.Type, path string) {
 		}
 		for _, key := range slices.Sorted(maps.Keys(members)) {
 			if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, key) }); i >= 0 {
-				findStrays(found, members[key], fields[i].Type, strings.TrimPrefix(path+"."+key, "."))
+				findUnknownKeys(found, members[key], fields[i].Type, strings.TrimPrefix(path+"."+key, "."))
 			} else {
 				found.add(Warning, "%s: unknown key %q is ignored; %s", cmp.Or(path, "the top level"), key, keys.Advice(key, "keys", names))
 			}
