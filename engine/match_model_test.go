@@ -191,6 +191,14 @@ func (b *backtracker) fold(positions []int, combine func(x, y int) int) int {
 	return result
 }
 
+func (b *backtracker) sorted(positions []int) (values []int) {
+	for i := range positions {
+		values = append(values, b.value(positions, i, 0))
+	}
+	slices.Sort(values)
+	return values
+}
+
 func add(x, y int) int     { return x + y }
 func greater(x, y int) int { return max(x, y) }
 
@@ -218,6 +226,18 @@ var modelDefinitions = []modelDefinition{
 	{"count(A.*) > count(C.*)", func(b *backtracker, _ int) bool { return len(b.of("A")) > len(b.of("C")) }},
 	{"max(B.v) >= v", func(b *backtracker, v int) bool { return b.fold(b.of("B"), greater) >= v }},
 	{"PREV(CLASSIFIER()) IS DISTINCT FROM 'B'", func(b *backtracker, _ int) bool { return !strings.HasSuffix(b.symbols[:len(b.symbols)-1], "B") }},
+	{"count(DISTINCT U.v) < 3", func(b *backtracker, _ int) bool { return len(slices.Compact(b.sorted(b.of("AB")))) < 3 }},
+	{"count(DISTINCT v % 3) != 3", func(b *backtracker, _ int) bool {
+		rests := map[int]bool{}
+		for _, v := range b.sorted(b.of("ABC")) {
+			rests[v%3] = true
+		}
+		return len(rests) != 3
+	}},
+	{"coalesce(median(A.v), 0) <= v", func(b *backtracker, v int) bool {
+		values := b.sorted(b.of("A"))
+		return len(values) == 0 || values[len(values)/2]+values[(len(values)-1)/2] <= 2*v
+	}},
 	{"(v + MATCH_NUMBER()) % 3 > 0", func(b *backtracker, v int) bool { return (v+b.number)%3 > 0 }},
 }
 

@@ -24,6 +24,9 @@ var addFixtures = flag.Bool("add-fixtures", false, "write the snapshot fixtures 
 const everyAggregate = `count(*) AS a, sum(v) AS b, avg(v) AS c, stddev(v) AS e, bool_or(v > 2) AS f, min(d) AS g, arg_max(d, v) AS h,
 	last_value(o) AS i, nth_value(v, 2) AS j, median(v) AS k, collect(v) AS l, count(DISTINCT v) AS m, replayed_range(v) AS n, mergeable_range(v) AS p, o`
 
+const patternOfAggregates = `SELECT * FROM stream MATCH_RECOGNIZE (ORDER BY ts MEASURES count(*) AS n AFTER MATCH SKIP TO NEXT ROW
+	PATTERN (A+ B) DEFINE A AS count(DISTINCT A.v) < 5, B AS v < median(A.v))`
+
 // Each fixture was saved after eight rows or more, once it had given a result, and paused if its last row gave one.
 var fixtures = map[string]string{
 	"distinct": "SELECT DISTINCT *, rand() < 2 AS drawn FROM stream LIMIT 5 WITH (STATETTL='1h')",
@@ -38,6 +41,9 @@ var fixtures = map[string]string{
 	"pattern": `SELECT count(*) AS n, max(c) AS c, sum(m) AS m FROM (SELECT * EXCEPT (o) REPLACE (o->k[0:][0] AS v) FROM stream) MATCH_RECOGNIZE (PARTITION BY d ORDER BY ts, v DESC
 		MEASURES CLASSIFIER() AS c, MATCH_NUMBER() + FINAL count(U.*) AS m ALL ROWS PER MATCH AFTER MATCH SKIP TO NEXT ROW PATTERN (^? A (B | {- C -}){1,2}? $?) SUBSET U = (B, C) WITHIN '1m'
 		DEFINE B AS v > FIRST(A.v) AND v > PREV(v), C AS sum(U.v) > LAST(v, 1)) GROUP BY CountingWindow(2) WITH (MAXOUTOFORDERNESS='2s', STATETTL='1h')`,
+	// Version 2 of the section wrote this one, with the values of each aggregate in the threads.
+	"pattern-of-values": patternOfAggregates,
+	"pattern-of-spans":  patternOfAggregates,
 	"filled": `SELECT d, count(*) AS n, time_weighted_avg(v) AS a, time_where(v > 1) AS w, window_final() AS f FROM stream GROUP BY d, TumblingWindow('4s', '1s')
 		WITH (TIMESTAMP='ts', TIMEZONE='Asia/Kathmandu', FILL='empty', EMITEVERY='2s', MAXOUTOFORDERNESS='2s')`,
 	"per-key-window": `SELECT d, sum(v) AS s, time_weighted_avg(v) AS a FROM stream WHERE v > 0 GROUP BY d, SlidingWindow('8s', '4s')

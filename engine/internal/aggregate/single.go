@@ -27,6 +27,25 @@ func NewSingle(spec *Spec, env *eval.Env, budget *state.Budget) *Single {
 	return &Single{Table: t, call: &t.calls[0], spare: t.New()}
 }
 
+// KeepsUnordered reports whether the aggregate keeps its values, and gives from them a number that is cheap to have
+// after each and does not depend on their order. Percentiles and count(DISTINCT) do.
+func (s *Spec) KeepsUnordered() bool {
+	if s.user.prototype != nil || s.column == nil {
+		return false
+	}
+	switch s.column().(type) {
+	case *counts:
+		return s.distinct
+	case *slab[ranked, *ranked]:
+		return !s.distinct
+	default:
+		return false
+	}
+}
+
+// Skips reports whether the row last read gives the aggregate nothing.
+func (s *Single) Skips() bool { return s.call.skip }
+
 // Take adds the row last read to cell.
 func (s *Single) Take(cell Cell) { s.Add(cell, s.Growth(cell)) }
 

@@ -26,6 +26,29 @@ func Slot(index int) Func {
 //go:noinline
 func constant(v value.Value) Func { return func(*Env) value.Value { return v } }
 
+//go:noinline
+func slotOrElse(index int, otherwise Func) Func {
+	return func(env *Env) value.Value {
+		if env == nil { // FirstChoiceOf asks
+			return value.Int(int64(index))
+		}
+		if v := env.Row[index]; !v.IsMissing() {
+			return v
+		}
+		return otherwise(env)
+	}
+}
+
+var slotOrElseCode = codeOf(slotOrElse(0, nil))
+
+// FirstChoiceOf returns the slot that f gives unless it is missing, as for a bare name after a join. It is negative if there is none.
+func FirstChoiceOf(f Func) (slot int) {
+	if codeOf(f) != slotOrElseCode {
+		return -1
+	}
+	return int(f(nil).Int())
+}
+
 func codeOf(f Func) uintptr { return reflect.ValueOf(f).Pointer() }
 
 var slotCode, constantCode = codeOf(Slot(0)), codeOf(constant(value.Null))

@@ -145,6 +145,9 @@ func OrElse(field, otherwise Func) Func {
 	if field == nil {
 		return otherwise
 	}
+	if slot := OperandOf(field).Slot; slot >= 0 {
+		return slotOrElse(slot, otherwise)
+	}
 	return func(env *Env) value.Value {
 		if v := field(env); !v.IsMissing() {
 			return v

@@ -51,10 +51,12 @@ type project struct {
 	Operator
 	ctx *Context
 	// copied are the columns that are a slot of the row, and columns the others.
-	copied   []copiedColumn
-	columns  []column
-	computed []*typed.Expr
-	out      Row
+	copied  []copiedColumn
+	columns []column
+	// fallbacks are the copied columns that must be computed after all where their slot is missing.
+	fallbacks []column
+	computed  []*typed.Expr
+	out       Row
 }
 
 type copiedColumn struct{ from, to int }
@@ -70,6 +72,8 @@ func NewProject(ctx *Context, next Operator, columns []eval.Func, computed []*ty
 	for i, compute := range columns {
 		if slot := eval.OperandOf(compute).Slot; slot >= 0 {
 			p.copied = append(p.copied, copiedColumn{slot, i})
+		} else if slot := eval.FirstChoiceOf(compute); slot >= 0 {
+			p.copied, p.fallbacks = append(p.copied, copiedColumn{slot, i}), append(p.fallbacks, column{compute, i})
 		} else {
 			p.columns = append(p.columns, column{compute, i})
 		}
@@ -84,6 +88,12 @@ func (p *project) Row(row *Row) Outcome {
 		out[c.to], size = v, size+v.Size()
 	}
 	p.ctx.Env.Row, p.out.Time = in, row.Time
+	for i := range p.fallbacks {
+		if c := &p.fallbacks[i]; out[c.to].IsMissing() {
+			out[c.to] = c.compute(&p.ctx.Env)
+			size += out[c.to].Size()
+		}
+	}
 	for i := 0; i < len(p.columns) && size <= 2*value.MaxBytes; i++ {
 		v := p.columns[i].compute(&p.ctx.Env)
 		p.out.Values[p.columns[i].to], size = v, size+v.Size()

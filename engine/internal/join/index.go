@@ -31,8 +31,9 @@ type Index struct {
 
 // indexed chains the rows of each bucket, counting from 1. Keys that share a hash are told apart as they are offered.
 type indexed struct {
-	rows  Packed
-	first []int32 // by bucket, of which there is a power of two
+	// data has the stored form of the rows, one after the other. links has one for each, after one for the start.
+	data  []byte
+	first []int32 // by bucket, of which there is a power of two, and over twice the rows
 	links []link
 	// unkeyed is the error of a row whose key could not be computed. Any miss might have been that row.
 	unkeyed error
@@ -40,17 +41,20 @@ type indexed struct {
 	tally census.Tally
 }
 
-// link is a row's hash, and the next row in its bucket.
+// link is a row's hash, the next row in its bucket, and where its data ends.
 type link struct {
 	hash uint32
 	next int32
+	end  int
 }
+
+func (x *indexed) row(n int32) []byte { return x.data[x.links[n-1].end:x.links[n].end] }
 
 func (x *indexed) bucket(hash uint32) *int32 { return &x.first[hash&uint32(len(x.first)-1)] }
 
 // Replace indexes rows, which must be valid JSON objects, in place of the earlier ones.
 func (x *Index) Replace(rows *Packed) {
-	table := &indexed{first: make([]int32, 1<<bits.Len(uint(rows.Len()))), links: make([]link, 0, rows.Len()), tally: census.NewTally(x.Census)}
+	table := &indexed{first: make([]int32, 2<<bits.Len(uint(rows.Len()))), links: make([]link, 1, 1+rows.Len()), tally: census.NewTally(x.Census)}
 	pending := x.Census.Pending(x.Source)
 	env, r := &eval.Env{Row: make([]value.Value, x.Shape.Slots()), Calendar: x.Pairing.Calendar, Watchdog: x.Watchdog}, reader{}
 	// Each row goes to the front of its chain, so the last goes in first.
@@ -65,9 +69,10 @@ func (x *Index) Replace(rows *Packed) {
 			table.unkeyed = fmt.Errorf("there is no match, but row %d of the table %s has no key: %w", i+1, x.Name, err)
 		} else if !r.null || x.Pairing.Keep[Right] {
 			hash := state.Hash(r.key)
-			table.rows.Add(r.data)
+			table.data = append(table.data, r.data...)
 			first := table.bucket(hash)
-			table.links, *first = append(table.links, link{hash, *first}), int32(table.rows.Len())
+			table.links = append(table.links, link{hash, *first, len(table.data)})
+			*first = int32(len(table.links) - 1)
 		}
 	}
 	x.current.Store(table)
@@ -93,8 +98,8 @@ func NewIndexed(ctx *flow.Context, next flow.Operator, x *Index) flow.Operator {
 }
 
 func (x *Index) all(yield func(int64, []byte) bool) {
-	rows := &x.current.Load().rows
-	for n := rows.Len(); n > 0 && yield(int64(n), rows.At(n-1)); {
+	table := x.current.Load()
+	for n := int32(len(table.links) - 1); n > 0 && yield(int64(n), table.row(n)); {
 		n--
 	}
 }
@@ -104,10 +109,10 @@ func (j *indexJoin) offerRows() *flow.Rejection {
 		return j.findTaped(j.index)
 	}
 	table, hash := j.index.current.Load(), state.Hash(j.row.key)
-	for n := *table.bucket(hash); n > 0; n = table.links[n-1].next {
-		if table.links[n-1].hash == hash {
+	for n := *table.bucket(hash); n > 0; n = table.links[n].next {
+		if table.links[n].hash == hash {
 			j.offered = int64(n)
-			j.offer(table.rows.At(int(n - 1)))
+			j.offer(table.row(n))
 		}
 	}
 	if j.matched {
@@ -130,24 +135,20 @@ func (j *indexJoin) Row(row *flow.Row) flow.Outcome {
 		return flow.Decline(rejection)
 	}
 	j.out.Time, j.matched = row.Time, false
-	for n > 0 {
-		link := table.links[n-1]
-		if link.hash == hash {
-			j.offerToWord(word, table.rows.At(int(n-1)))
+	for ; n > 0; n = table.links[n].next {
+		if table.links[n].hash != hash {
+			continue
 		}
-		n = link.next
+		data := table.row(n)
+		if !state.StartsWithShortText(data) {
+			continue
+		}
+		if key, columns := state.NextShortText(data); key.Text() == word {
+			j.loadColumns(Right, columns)
+			j.pair()
+		}
 	}
 	return j.finish()
-}
-
-func (j *indexJoin) offerToWord(word string, data []byte) {
-	if !state.StartsWithShortText(data) {
-		return
-	}
-	if key, columns := state.NextShortText(data); key.Text() == word {
-		j.loadColumns(Right, columns)
-		j.pair()
-	}
 }
 
 // findTaped is an Index's find by way of the tape. The answer is unkeyed, and then each row of the key's hash after its number.
@@ -155,9 +156,9 @@ func (t *tableJoin) findTaped(x *Index) *flow.Rejection {
 	answer, _ := t.ctx.Env.Tape.Ask(x.Name, t.row.key, func(dst []byte) []byte {
 		table, hash := x.current.Load(), state.Hash(t.row.key)
 		dst = eval.AppendError(dst, table.unkeyed)
-		for n := *table.bucket(hash); n > 0; n = table.links[n-1].next {
-			if table.links[n-1].hash == hash {
-				dst = state.AppendBytes(binary.AppendVarint(dst, int64(n)), table.rows.At(int(n-1)))
+		for n := *table.bucket(hash); n > 0; n = table.links[n].next {
+			if table.links[n].hash == hash {
+				dst = state.AppendBytes(binary.AppendVarint(dst, int64(n)), table.row(n))
 			}
 		}
 		return dst

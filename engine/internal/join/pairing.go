@@ -159,15 +159,24 @@ type joined struct {
 	out flow.Row
 	// copied holds the spare columns of the rows that were copied.
 	copied [2][]byte
+	// moves copy each side's columns, if all are slots of its rows and none is spare. They are nil otherwise.
+	moves [2][]move
 	// keySlots has the slot of each side's key if that is one field, and is negative otherwise.
 	keySlots [2]int
 }
+
+type move struct{ from, to int }
 
 func newJoined(ctx *flow.Context, next flow.Operator, p *Pairing) (joined, flow.Outlet) {
 	j := joined{Pairing: p, ctx: ctx, out: flow.Row{Values: make([]value.Value, p.width())}, keySlots: [2]int{-1, -1}}
 	for side, keys := range p.Keys {
 		if len(keys) == 1 {
 			j.keySlots[side] = eval.OperandOf(keys[0]).Slot
+		}
+		if p.spares[side] == nil && !slices.ContainsFunc(p.reads[side], func(read eval.Operand) bool { return read.Slot < 0 }) {
+			for i, read := range p.reads[side] {
+				j.moves[side] = append(j.moves[side], move{read.Slot, p.slots[side][i]})
+			}
 		}
 	}
 	return j, flow.Outlet{Operator: next, Ctx: ctx, Layout: p.Layout()}
@@ -245,8 +254,35 @@ func (j *joined) describe(side int, data []byte) []byte {
 
 // copy sets one side's columns from a row of that side.
 func (j *joined) copy(side int, values []value.Value) {
+	j.ctx.Env.Row = values
+	if j.moves[side] == nil {
+		j.compute(side)
+		return
+	}
+	out := j.out.Values
+	for _, m := range j.moves[side] {
+		out[m.to] = values[m.from]
+	}
+}
+
+// copyAsStored is loadColumns for a row that is still at hand, whose floats then need no formatting. It reports false
+// if the columns must be loaded, because one is computed or might come back from its stored form as another.
+func (j *joined) copyAsStored(side int, values []value.Value) bool {
+	const exactDigits = 15
+	out := j.out.Values
+	for _, m := range j.moves[side] {
+		v := values[m.from]
+		if v.Kind() != value.KindText && (!v.IsPlainNumber() || len(v.Text()) > exactDigits) {
+			return false
+		}
+		out[m.to] = v
+	}
+	return j.moves[side] != nil
+}
+
+// compute sets one side's columns from the Env's row.
+func (j *joined) compute(side int) {
 	env, out := &j.ctx.Env, j.out.Values
-	env.Row = values
 	slots := j.slots[side]
 	for i, column := range j.reads[side] {
 		out[slots[i]] = column.Read(env)

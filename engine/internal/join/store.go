@@ -51,7 +51,8 @@ func (s *store) add(key *state.Key, row *stored) {
 	}
 	row.data = append(buffer, row.data...)
 	if rows := e.State.All(); len(s.laterRuns) == 0 && (len(rows) == 0 || rows[len(rows)-1].time <= row.time) {
-		e.State.Append(*row)
+		kept := e.State.Push()
+		kept.time, kept.seq, kept.data, kept.matched = row.time, row.seq, row.data, row.matched
 	} else {
 		s.insert(e, row)
 	}
@@ -79,7 +80,7 @@ func (s *store) removeFirst(e *entry) {
 	s.rows--
 	s.budget.Grow(-rowBytes - len(row.data))
 	s.spare = append(s.spare, reusable(row.data))
-	e.State.Remove(0)
+	e.State.Drop(1)
 	if len(e.State.All()) == 0 && !s.refill(e) {
 		s.keys.Delete(e)
 	}

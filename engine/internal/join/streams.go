@@ -102,13 +102,14 @@ func (s *side) Row(row *flow.Row) flow.Outcome {
 	if j.ctx.Trace != nil {
 		j.traceHeld(j.ctx.Sequence, j.incoming.data)
 	}
-	arrived := stored{time: row.Time, seq: j.ctx.Sequence, data: j.incoming.data}
+	var arrived stored
+	arrived.time, arrived.seq, arrived.data = row.Time, j.ctx.Sequence, j.incoming.data
 	if !j.spec.AsOf && !j.incoming.null {
 		if len(s.other.losses.evicted) > 0 {
 			s.signalLostPairs(j.key.Bytes(), row.Time)
 		}
 		if partners := s.other.keys.Get(&j.key); partners != nil {
-			s.pairWithAll(partners, &arrived, keyBytes)
+			s.pairWithAll(partners, &arrived, keyBytes, row.Values)
 		}
 	}
 	s.add(&j.key, &arrived)
@@ -150,7 +151,7 @@ func (s *side) matches(row, candidate *stored, keys []byte) (bool, *flow.Rejecti
 }
 
 // pairWithAll pairs a row that has just arrived with the other side's rows of its hash key.
-func (s *side) pairWithAll(partners *entry, row *stored, keyBytes int) {
+func (s *side) pairWithAll(partners *entry, row *stored, keyBytes int, values []value.Value) {
 	line, keys := s.other.timelineOf(partners), row.data[:keyBytes]
 	low, high := s.partnerTimes(row)
 	for index, last := line.find(low, 0), line.find(high, flow.Never); index <= last; index++ {
@@ -158,7 +159,9 @@ func (s *side) pairWithAll(partners *entry, row *stored, keyBytes int) {
 		if len(rows) == 0 {
 			continue
 		}
-		s.join.loadColumns(s.index, row.data[keyBytes:])
+		if !s.join.copyAsStored(s.index, values) {
+			s.join.loadColumns(s.index, row.data[keyBytes:])
+		}
 		for i := range rows {
 			if matches, rejection := s.matches(row, &rows[i], keys); matches {
 				row.matched, rows[i].matched = true, true
@@ -213,6 +216,10 @@ func (s *side) sendPair(row, partner *stored, rejection *flow.Rejection) {
 }
 
 func (s *side) Signal(signal flow.Signal) {
+	if signal.Kind == flow.Watermark { // the commonest, for which a copy of the signal would cost most
+		s.Watermark = max(s.Watermark, signal.Time)
+		return
+	}
 	s.Note(signal)
 	switch j := s.join; signal.Kind {
 	case flow.Loss:
@@ -296,15 +303,12 @@ func (j *Streams) Step() bool {
 		j.next.Signal(flow.Signal{Kind: flow.Flush})
 		return true
 	}
-	watermark := j.watermark()
-	if watermark <= j.forwarded {
+	if !j.isHeeded || j.watermark() <= j.forwarded {
 		return false
 	}
-	j.forwarded = watermark
-	if j.isHeeded {
-		j.next.Signal(flow.Signal{Kind: flow.Watermark, Time: watermark})
-	}
-	return j.isHeeded
+	j.forwarded = j.watermark()
+	j.next.Signal(flow.Signal{Kind: flow.Watermark, Time: j.forwarded})
+	return true
 }
 
 // expire settles the first row of a key.

@@ -10,12 +10,17 @@ type arrival struct {
 	arrivedAt int64
 	// arrivedBytes is what it has been charged.
 	arrivedBytes int
+	// followsOn is set if the search has read all the other rows of its partition, and is free to read this one.
+	followsOn bool
 }
 
 func (o *operator) arrive(e *entry, time int64) {
 	o.arrived, o.arrivedAt, o.arrivedBytes = e, time, recordBytes+len(o.data)
-	if e.State.activity == nil {
-		o.arrivedBytes += activityBytes
+	if p := &e.State; p.activity == nil {
+		o.arrivedBytes, o.followsOn = o.arrivedBytes+activityBytes, !o.looksAhead
+	} else {
+		attempts := p.attempts.All()
+		o.followsOn = !o.looksAhead && p.fed == p.size() && !p.blocked && p.fed-p.head < mostRows && (len(attempts) == 0 || attempts[0].count > 0)
 	}
 	o.budget.Grow(o.arrivedBytes)
 }
@@ -42,14 +47,11 @@ func (o *operator) enqueueArrival() {
 // isArrivalNext reports whether the timers would give the row to the search now, with nothing to do before that.
 func (o *operator) isArrivalNext() bool {
 	time := o.arrivedAt
-	if time > o.watermark || o.flushing || o.looksAhead || time > o.lapse(o.partitions.Oldest()) {
+	if !o.followsOn || time > o.watermark || o.flushing || time > o.lapse(o.partitions.Oldest()) {
 		return false
 	}
-	if timer := o.timers.First(); timer != nil && timer.Due <= time {
-		return false
-	}
-	p := &o.arrived.State
-	return p.activity == nil || p.fed == p.size() && !p.blocked && p.fed-p.head < mostRows
+	timer := o.timers.First()
+	return timer == nil || timer.Due > time
 }
 
 // stepArrival gives the row to the search, or else makes it wait. It reports whether a result went out.
@@ -87,8 +89,9 @@ func (o *operator) failsAll(p *partition, class uint) bool {
 	if p.activity == nil {
 		return o.search.start(p.base).over(class).fails()
 	}
-	for _, t := range p.attempts.All() {
-		if t.end != noMatch || !t.stage.over(class).fails() {
+	attempts := p.attempts.All()
+	for i := range attempts {
+		if t := &attempts[i]; t.end != noMatch || !t.stage.over(class).fails() {
 			return false
 		}
 	}

@@ -56,11 +56,12 @@ func (c *cursor) visit(position int64, symbol int32, read eval.Func) value.Value
 // judge tests rows against DEFINE.
 //
 // A thread's registers are all that DEFINE can learn of its past: for each term that
-// needs history, an aggregate's state, or the marks of the rows that a navigation may go to.
+// needs history, an aggregate's state or its span, or the marks of the rows that a navigation may go to.
 type judge struct {
 	*cursor
 	spec       *Spec
 	aggregates []*aggregate.Single // by term
+	spans      []*spans            // by term, for those that have them
 	remembers  bool
 	ask        func(int) value.Value
 
@@ -80,6 +81,9 @@ func newJudge(spec *Spec, c *cursor) *judge {
 	j := &judge{
 		cursor: c, spec: spec, aggregates: newAggregates(spec.DefineTerms, &c.ctx.Env),
 		remembers: slices.ContainsFunc(spec.DefineTerms, (*Term).NeedsHistory), parts: make([][]byte, len(spec.DefineTerms)),
+	}
+	for i, term := range spec.DefineTerms {
+		j.spans = append(j.spans, newSpans(spec.Program, term, j.aggregates[i]))
 	}
 	j.ask = j.term
 	return j
@@ -154,6 +158,10 @@ func (j *judge) remember(symbol int32, registers, next []byte) []byte {
 		if term.Set.Has(symbol) {
 			j.part = j.add(i, symbol, part, value.Recycle(j.part))
 			part = j.part
+		} else if j.spans[i] != nil && isSpan(part) {
+			_, result := readSpan(part)
+			j.part = append(appendSpanStart(value.Recycle(j.part), spanEnded), result...)
+			part = j.part
 		}
 		next = state.AppendBytes(next, part)
 		j.parts[i] = next[len(next)-len(part):]
@@ -168,6 +176,8 @@ func (j *judge) add(i int, symbol int32, part, next []byte) []byte {
 		symbol = noSymbol // so that more threads are alike
 	}
 	switch {
+	case j.spans[i] != nil && (len(part) == 0 || isSpan(part)):
+		return j.spans[i].add(j, part, next)
 	case term.Kind == Aggregation:
 		j.aggregates[i].Read(j.row(j.position).time)
 		return j.aggregates[i].AddPacked(next, part, j.position+1)
@@ -200,6 +210,10 @@ func (j *judge) term(i int) value.Value {
 	term, part := j.spec.DefineTerms[i], j.parts[i]
 	position, symbol := j.position, int32(noSymbol)
 	switch {
+	case j.spans[i] != nil && isSpan(part):
+		_, stored := readSpan(part)
+		result, _ := state.NextValue(stored)
+		return result
 	case term.Kind == Aggregation:
 		return j.ctx.Env.Arena.Keep(j.aggregates[i].ResultPacked(part))
 	case term.Kind == MatchNumber:

@@ -47,7 +47,6 @@ type operator struct {
 	trial    attempt
 
 	records    pool[record]
-	attempts   pool[attempt]
 	activities pool[activity]
 	out        flow.Row
 
@@ -199,7 +198,7 @@ func (o *operator) insert(e *entry, time int64) {
 	}
 	row := o.records.get()
 	row.time, row.seq, row.failed = time, p.used, false
-	row.data = append(row.data, o.data...)
+	row.data = append(row.data[:0], o.data...)
 	rows := p.rows.All()
 	if p.released < p.size() && o.comesBefore(time, rows[len(rows)-1]) {
 		p.rows.Insert(sort.Search(len(rows), func(i int) bool { return o.comesBefore(time, rows[i]) }), row)
@@ -217,7 +216,13 @@ func (o *operator) activate(e *entry) {
 // deactivate drops a partition's rows and attempts.
 func (o *operator) deactivate(p *partition) {
 	o.dropAttempts(p, p.fed)
-	o.dropRows(p, p.size())
+	if p.rowBytes <= keptBytes { // so no row need be looked at
+		o.records.putAll(p.rows.All())
+		p.base, p.rowBytes = p.size(), 0
+		p.rows.Drop(len(p.rows.All()))
+	} else {
+		o.dropRows(p, p.size())
+	}
 	o.timers.Stop(&p.work)
 	o.holds.Stop(&p.hold)
 	o.budget.Grow(-p.charged)
@@ -228,8 +233,9 @@ func (o *operator) deactivate(p *partition) {
 
 func (o *operator) charge(p *partition) {
 	bytes := activityBytes + p.rowBytes
-	for _, t := range p.attempts.All() {
-		bytes += attemptBytes + len(t.threads())
+	attempts := p.attempts.All()
+	for i := range attempts {
+		bytes += attemptBytes + len(attempts[i].threads())
 	}
 	o.budget.Grow(bytes - p.charged)
 	p.charged = bytes
@@ -246,7 +252,7 @@ func (o *operator) Evict() {
 	o.enqueue()
 	e := o.partitions.Oldest()
 	if p := &e.State; p.activity != nil && p.head < p.size() {
-		finished := slices.ContainsFunc(p.attempts.All(), func(t *attempt) bool { return t.end != noMatch })
+		finished := slices.ContainsFunc(p.attempts.All(), func(t attempt) bool { return t.end != noMatch })
 		if finished || p.fed < p.size() || o.spec.Unmatched || o.spec.ShowsEmpty {
 			o.reject(p, flow.Reject(flow.StateFull, errors.New("a partition was evicted at a limit on state, with a match or rows still to be decided")))
 		}
@@ -264,9 +270,17 @@ func (o *operator) signalLoss(from, to int64) {
 	o.Outlet.Signal(flow.Signal{Kind: flow.Loss, From: from, Time: to})
 }
 
+// version is that of the section. Version 3 only adds registers that are spans.
+func (o *operator) version() int {
+	if slices.ContainsFunc(o.judge.spans, func(s *spans) bool { return s != nil }) {
+		return 3
+	}
+	return 2
+}
+
 func (o *operator) Transfer(a *state.Archive) {
 	o.enqueue()
-	a.Section("match", 2)
+	a.Section("match", o.version())
 	o.coverage.Transfer(a, len(o.spec.Parts), flow.ColumnVersion)
 	a.Int(&o.watermark)
 	a.Int(&o.highest)

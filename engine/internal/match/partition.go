@@ -31,17 +31,17 @@ type entry = state.Entry[partition]
 // The rows before head are kept for PREV. Those from head to fed each began an
 // attempt. Those up to released have been reached by the watermark, and the rest wait for it.
 type activity struct {
-	entry               *entry
 	rows                state.Deque[*record]
-	attempts            state.Deque[*attempt]
+	attempts            state.Deque[attempt]
 	head, fed, released int64
 	// covered is the end of the matches so far.
 	covered int64
 	// blocked is set while a finished match waits for a row that MEASURES reads.
 	blocked bool
 
-	work, hold        state.Timer[*activity]
+	entry             *entry
 	rowBytes, charged int
+	work, hold        state.Timer[*activity]
 }
 
 // record is one row.
@@ -122,21 +122,22 @@ func (p *pool[T]) get() *T {
 	return object
 }
 
+const mostPooled = 4096
+
 func (p *pool[T]) put(object *T) {
-	const most = 4096
-	if len(*p) < most {
+	if len(*p) < mostPooled {
 		*p = append(*p, object)
 	}
 }
 
-// recycle empties the buffer of a pooled object, which is not charged and so may keep little.
-func recycle(buffer []byte) []byte {
-	const keptBytes = 512
-	if cap(buffer) > keptBytes {
-		return nil
+func (p *pool[T]) putAll(objects []*T) {
+	for _, object := range objects {
+		p.put(object)
 	}
-	return buffer[:0]
 }
+
+// keptBytes is the most room that a pooled buffer may keep, since it is not charged.
+const keptBytes = 512
 
 func (a *activity) transfer(archive *state.Archive) {
 	for _, position := range []*int64{&a.head, &a.fed, &a.released, &a.covered} {
@@ -156,11 +157,7 @@ func (a *activity) transfer(archive *state.Archive) {
 			a.rowBytes += recordBytes + len(r.data)
 		}
 	})
-	a.attempts.Transfer(archive, func(each **attempt) {
-		if archive.Restoring() {
-			*each = new(attempt)
-		}
-		t := *each
+	a.attempts.Transfer(archive, func(t *attempt) {
 		for _, n := range []*int64{&t.until, &t.count, &t.at, &t.end} {
 			archive.Int(n)
 		}

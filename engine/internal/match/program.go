@@ -211,10 +211,38 @@ func (c *compiler) isNullable(n *syntax.Pattern) bool {
 type Set []bool
 
 // CanSkip reports whether the first row of a set or, with last, its last can be other than a match's first.
-func (p *Program) CanSkip(set Set, last bool) bool {
+func (p *Program) CanSkip(set Set, last bool) (can bool) {
+	const atFirst, moved = 0, 1
+	p.explore(func(symbol int32, phase int) (next int, goesOn bool) {
+		can = can || set[symbol] && phase != atFirst
+		return moved, last || !set[symbol]
+	})
+	return can
+}
+
+// isContiguous reports whether, in any match, no other row can lie between two of a set.
+func (p *Program) isContiguous(set Set) bool {
+	const before, inside, after = 0, 1, 2
+	returns := false
+	p.explore(func(symbol int32, phase int) (next int, goesOn bool) {
+		switch {
+		case set.Has(symbol):
+			returns = returns || phase == after
+			return inside, true
+		case phase == before:
+			return before, true
+		default:
+			return after, true
+		}
+	})
+	return !returns
+}
+
+// explore follows every way through the program. A way has a phase, which is 0 at first, and which take gives anew at each row.
+func (p *Program) explore(take func(symbol int32, phase int) (next int, goesOn bool)) {
 	type visit struct {
 		at    int32
-		moved bool
+		phase int
 	}
 	seen := map[visit]bool{}
 	for pending := []visit{{}}; len(pending) > 0; {
@@ -227,17 +255,13 @@ func (p *Program) CanSkip(set Set, last bool) bool {
 		switch in := p.code[v.at]; in.op {
 		case opAccept:
 		case opRow:
-			if set[in.symbol] && v.moved {
-				return true
-			}
-			if last || !set[in.symbol] {
-				pending = append(pending, visit{in.next, true})
+			if phase, goesOn := take(in.symbol, v.phase); goesOn {
+				pending = append(pending, visit{in.next, phase})
 			}
 		case opSplit, opLeave:
-			pending = append(pending, visit{in.next, v.moved}, visit{in.other, v.moved})
+			pending = append(pending, visit{in.next, v.phase}, visit{in.other, v.phase})
 		default:
-			pending = append(pending, visit{in.next, v.moved})
+			pending = append(pending, visit{in.next, v.phase})
 		}
 	}
-	return false
 }

@@ -26,6 +26,8 @@ type search struct {
 	dropped int64
 
 	registers, marked []byte
+	// spare holds the buffers of attempts that have gone.
+	spare [][]byte
 	// trail is set while the threads' symbols are recorded.
 	trail *trail
 }
@@ -64,7 +66,17 @@ func (s *search) forget() {
 
 func (s *search) close(t *attempt) {
 	s.forget()
+	if last := len(s.spare) - 1; t.own == nil && last >= 0 {
+		t.own, s.spare = s.spare[last], s.spare[:last]
+	}
 	t.own, t.count, t.stage = append(t.own[:0], s.out...), s.count, nil
+}
+
+// release takes the buffer of an attempt that is dropped.
+func (s *search) release(t *attempt) {
+	if t.own != nil && cap(t.own) <= keptBytes && len(s.spare) < mostPooled {
+		s.spare = append(s.spare, t.own)
+	}
 }
 
 // stepThreads is step, one thread after another.

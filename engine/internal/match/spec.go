@@ -109,6 +109,8 @@ type Term struct {
 	Classifies bool
 
 	Aggregate *aggregate.Spec
+	// IsPure is set if the aggregate's arguments call no function, so that reading a row again gives the same and does nothing else.
+	IsPure bool
 }
 
 // Has reports whether a symbol is in the set.

@@ -50,8 +50,9 @@ func (o *operator) earliestResult(p *partition) int64 {
 		return p.head
 	}
 	earliest := p.fed
-	for _, t := range p.attempts.All() {
-		switch {
+	attempts := p.attempts.All()
+	for i := range attempts {
+		switch t := &attempts[i]; {
 		case t.end != noMatch:
 			earliest = min(earliest, t.end-1)
 		case o.endsAtAnchor:
@@ -152,11 +153,8 @@ func (o *operator) Step() bool {
 			o.forget(o.partitions.Oldest())
 		}
 		o.Outlet.Signal(flow.Signal{Kind: flow.Flush})
-	case o.forwarded < o.settled() && o.clocks == nil:
+	case o.isHeeded && o.clocks == nil && o.forwarded < o.settled():
 		o.forwarded = o.settled()
-		if !o.isHeeded {
-			return false
-		}
 		o.Outlet.Signal(flow.Signal{Kind: flow.Watermark, Time: o.forwarded})
 	default:
 		return false

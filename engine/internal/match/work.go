@@ -61,7 +61,7 @@ func (o *operator) settleHead(p *partition, now moment) (progressed, emitted boo
 	if p.row(p.head).failed {
 		return true, o.passOver(p)
 	}
-	t := p.attempts.All()[0]
+	t := &p.attempts.All()[0]
 	if t.count == 0 {
 		return o.conclude(p, t.end)
 	}
@@ -97,9 +97,7 @@ func (o *operator) giveUp(p *partition, t *attempt) (end int64) {
 
 // feed begins an attempt at the next row, which has that class, and moves all attempts over it.
 func (o *operator) feed(p *partition, class uint) {
-	t := o.attempts.get()
-	o.search.begin(t, p.fed)
-	p.attempts.Append(t)
+	o.search.begin(p.attempts.Push(), p.fed)
 	p.fed++
 	o.sift(p, class, false)
 }
@@ -123,7 +121,8 @@ func (o *operator) sift(p *partition, class uint, finishes bool) {
 	o.Ctx.Env.Watchdog.Check(0)
 	all, kept, from, room := p.attempts.All(), 0, p.head, int64(mostThreads)
 	skipped := int64(noMatch)
-	for _, t := range all {
+	for i := range all {
+		t := &all[i]
 		switch known := t.stage.over(class); {
 		case t.until <= skipped:
 		case known.to != nil && t.count > 0:
@@ -133,7 +132,7 @@ func (o *operator) sift(p *partition, class uint, finishes bool) {
 		default:
 			o.advance(p, t)
 		}
-		isAlike := kept > 0 && t.isLike(all[kept-1])
+		isAlike := kept > 0 && t.isLike(&all[kept-1])
 		if t.count > room && t.until > skipped && !isAlike {
 			o.Ctx.Guards[flow.CrowdedPartition] += t.count - room
 			t.truncate(room)
@@ -143,12 +142,15 @@ func (o *operator) sift(p *partition, class uint, finishes bool) {
 			for ; from < t.until; from++ {
 				p.row(from).failed = true
 			}
-			o.dropAttempt(t)
+			o.search.release(t)
 		case isAlike:
 			all[kept-1].until, from = t.until, t.until
-			o.dropAttempt(t)
+			o.search.release(t)
 		default:
-			all[kept], kept, from, room = t, kept+1, t.until, room-t.count
+			if kept < i {
+				all[kept] = *t
+			}
+			kept, from, room = kept+1, t.until, room-t.count
 			if kept == 1 && o.spec.Skip == syntax.PastLastRow && !p.row(p.head).failed {
 				skipped = t.end // a match can only give way to a longer one
 			}
@@ -158,11 +160,6 @@ func (o *operator) sift(p *partition, class uint, finishes bool) {
 		p.attempts.Truncate(kept)
 	}
 	o.reportFailure(p)
-}
-
-func (o *operator) dropAttempt(t *attempt) {
-	t.own = recycle(t.own)
-	o.attempts.put(t)
 }
 
 // reportFailure tells of an error in DEFINE, after which the symbol did not match.
@@ -283,10 +280,11 @@ func (o *operator) restart(p *partition) {
 }
 
 func (o *operator) dropAttempts(p *partition, until int64) {
-	for all := p.attempts.All(); len(all) > 0 && all[0].until <= until; all = p.attempts.All() {
-		o.dropAttempt(all[0])
-		p.attempts.Remove(0)
+	all, count := p.attempts.All(), 0
+	for ; count < len(all) && all[count].until <= until; count++ {
+		o.search.release(&all[count])
 	}
+	p.attempts.Drop(count)
 }
 
 func (o *operator) moveHead(p *partition, to int64) {
@@ -296,13 +294,19 @@ func (o *operator) moveHead(p *partition, to int64) {
 }
 
 func (o *operator) dropRows(p *partition, until int64) {
-	for ; p.base < until; p.base++ {
-		row := p.row(p.base)
+	if until <= p.base {
+		return
+	}
+	rows := p.rows.All()[:until-p.base]
+	for _, row := range rows {
 		p.rowBytes -= recordBytes + len(row.data)
-		p.rows.Remove(0)
-		row.data = recycle(row.data)
+		if cap(row.data) > keptBytes {
+			row.data = nil
+		}
 		o.records.put(row)
 	}
+	p.rows.Drop(len(rows))
+	p.base = until
 }
 
 // A result that was certain has gone out before a flush. Any other could still have grown, or given way to another match.

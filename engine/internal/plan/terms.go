@@ -237,6 +237,12 @@ func (t *terms) term(call *syntax.Call) *match.Term {
 	}
 	symbol, _ := t.symbolOf(call)
 	term.Kind, term.Set = match.Aggregation, t.sets[symbol]
+	term.IsPure = true
+	syntax.Walk(call, func(e syntax.Expr) {
+		if inner, isCall := e.(*syntax.Call); isCall && inner != call {
+			term.IsPure = false
+		}
+	})
 	term.Aggregate = aggregate.Bind(call, t.inner(), func() eval.Func { return t.column(&syntax.Path{}) })
 	return term
 }

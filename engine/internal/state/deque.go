@@ -16,18 +16,33 @@ func (d *Deque[T]) All() []T { return d.items[d.head:] }
 
 // Append adds an element at the end.
 func (d *Deque[T]) Append(element T) {
+	*d.Push() = element
+}
+
+// Push adds a zero element at the end, and returns it.
+func (d *Deque[T]) Push() *T {
 	if len(d.items) == cap(d.items) {
 		d.makeRoom()
 	}
-	d.items = append(d.items, element)
+	d.items = d.items[:len(d.items)+1] // whatever removes an element clears its room
+	return &d.items[len(d.items)-1]
 }
 
 // makeRoom uses the room of removed elements if there is enough to pay for moving the others, and else grows.
 func (d *Deque[T]) makeRoom() {
-	if all := d.All(); d.head > 0 && d.head >= len(all)/8 {
-		d.items = slices.Delete(d.items, 0, d.head)
-	} else {
+	const quickerOneByOne = 4
+	switch all := d.All(); {
+	case d.head == 0 || d.head < len(all)/8:
 		d.items = grown(all, max(1, len(all)/4))
+	case len(all) > quickerOneByOne:
+		d.items = slices.Delete(d.items, 0, d.head)
+	default:
+		var gone T
+		for i := range all {
+			d.items[i] = all[i]
+			all[i] = gone
+		}
+		d.items = d.items[:len(all)]
 	}
 	d.head = 0
 }
@@ -65,20 +80,36 @@ func (d *Deque[T]) Remove(at int) {
 		d.items = slices.Delete(d.items, d.head+at, d.head+at+1)
 		return
 	}
-	var gone T
-	d.items[d.head] = gone
-	d.head++
-	if d.head == len(d.items) {
-		d.items, d.head = d.items[:0], 0
+	d.Drop(1)
+}
+
+// Drop removes the first n elements.
+func (d *Deque[T]) Drop(n int) {
+	zero(d.items[d.head : d.head+n])
+	d.head += n
+	if d.head < len(d.items) {
+		return
 	}
+	d.items, d.head = d.items[:0], 0
 	const keptElements = 256
-	if len(d.items) == 0 && cap(d.items) > keptElements {
+	if cap(d.items) > keptElements {
 		d.items = nil
 	}
 }
 
 // Truncate keeps the first n elements.
-func (d *Deque[T]) Truncate(n int) { d.items = slices.Delete(d.items, d.head+n, len(d.items)) }
+func (d *Deque[T]) Truncate(n int) {
+	zero(d.items[d.head+n:])
+	d.items = d.items[:d.head+n]
+}
+
+// zero is clear for a few elements, where its calls would cost more than the work. Counting down keeps the compiler from making them.
+func zero[T any](elements []T) {
+	var gone T
+	for i := len(elements) - 1; i >= 0; i-- {
+		elements[i] = gone
+	}
+}
 
 // Transfer saves or restores the elements, by calling each for every one.
 func (d *Deque[T]) Transfer(a *Archive, each func(*T)) {
