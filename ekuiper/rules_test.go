@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weirsql/weir/internal/testchain"
+	"github.com/weirsql/weir/internal/testserver"
 )
 
 const retryTime = 30 * time.Second
@@ -239,4 +240,20 @@ func TestARefusalNamesTheStreamOrTheAction(t *testing.T) {
 		assert.Regexp(t, "^"+regexp.QuoteMeta(cause), text)
 	}
 	s.refuses("POST /batch/req", "{}", http.StatusBadRequest, "the body cannot be a JSON object")
+}
+
+func TestASinkShowsItsConnectionBeforeItsFirstRow(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.declare(pushed("demo"))
+	s.do("POST /rules", s.rule("r", counting, "actions", []object{
+		{"influx": object{"addr": s.peer.URL, "database": "d", "measurement": "m"}},
+		{"mqtt": object{"server": "tcp://" + testserver.FreeAddress(t), "topic": "t"}}, {"log": object{}},
+	}))
+	for range 2 {
+		status := s.get("/rules/r/status")
+		assert.Subset(t, status, object{"sink_influx_0_0_connection_status": 1.0, "sink_mqtt_1_0_connection_status": -1.0, "sink_log_2_0_connection_status": 1.0})
+		assert.Contains(t, status["sink_mqtt_1_0_connection_last_disconnected_message"], "refused")
+	}
+	assert.Len(t, s.take("ping", 1), 1, "an attempt stands for a while")
 }

@@ -2,6 +2,7 @@ package ekuiper
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,8 +12,10 @@ import (
 
 	"github.com/weirsql/weir/ekuiper/internal/answer"
 	"github.com/weirsql/weir/ekuiper/internal/describe"
+	"github.com/weirsql/weir/ekuiper/internal/probe"
 	"github.com/weirsql/weir/ekuiper/internal/registry"
 	"github.com/weirsql/weir/ekuiper/internal/status"
+	"github.com/weirsql/weir/ekuiper/internal/translate"
 	"github.com/weirsql/weir/internal/secret"
 	"github.com/weirsql/weir/internal/stream"
 )
@@ -55,8 +58,23 @@ func (s *Server) statusOf(rule *registry.Rule) []status.Metric {
 	if rule.Figures == nil {
 		return members
 	}
+	if rule.State == registry.Running {
+		rule.Figures.Update(s.folder.Pool(), now)
+		rule.Figures.TryIdleSinks(s.trySink, now)
+	}
 	rule.Figures.Update(s.folder.Pool(), now)
 	return append(members, rule.Figures.Metrics()...)
+}
+
+// trySink takes a sink that has no connection, such as a file, for connected.
+func (s *Server) trySink(action translate.Action) error {
+	const patience = time.Second
+	if !probe.Knows(action.Type) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(s.life, patience)
+	defer cancel()
+	return s.prober.Try(ctx, action.Type, action.Properties)
 }
 
 // getStatus keeps the members in order, a line each.

@@ -43,6 +43,8 @@ type Node struct {
 type Translation struct {
 	// Node is the sink. Its text is protected from expansion.
 	Node Node
+	// Properties are the action's, with those of its resource and its connection.
+	Properties catalog.Props
 	// Notes tell of keys that have no effect, and of what works otherwise than in eKuiper.
 	Notes []string
 }
@@ -68,17 +70,17 @@ func Translate(sinkType string, properties catalog.Props, place Place) (*Transla
 		place.Catalog = new(catalog.Catalog)
 	}
 	a := &action{Place: place}
-	a.read(sinkType, properties)
+	properties = a.read(sinkType, properties)
 	node := translate(a)
 	if err := a.Err(); err != nil {
 		return nil, err
 	}
 	node.Configuration = verbatim.ProtectAll(node.Configuration)
-	return &Translation{node, a.Notes()}, nil
+	return &Translation{node, properties, a.Notes()}, nil
 }
 
-// read lays the properties over those of their resource, and those of their connection over both.
-func (a *action) read(sinkType string, properties catalog.Props) {
+// read lays the properties over those of their resource, and those of their connection over both, and returns the result.
+func (a *action) read(sinkType string, properties catalog.Props) catalog.Props {
 	resourceID := props.New(properties).String("resourceId", "")
 	resource, hasResource := a.Catalog.SinkKeys[sinkType][resourceID]
 	merged := props.Overlay(resource, properties)
@@ -88,13 +90,15 @@ func (a *action) read(sinkType string, properties catalog.Props) {
 	if named, exists := a.Catalog.Connections[a.connection]; exists && !hasConnection {
 		connection, hasConnection = named.Props, true
 	}
-	a.Reader = props.New(props.Overlay(merged, connection))
+	merged = props.Overlay(merged, connection)
+	a.Reader = props.New(merged)
 	if a.String("resourceId", "") != "" && !hasResource {
 		a.Notef("resourceId", "names %.60q, which is no configuration key of the sink %s, and has no effect", resourceID, sinkType)
 	}
 	if a.String("connectionSelector", "") != "" && !hasConnection {
 		a.Failf("connectionSelector", "names %.60q: connection not found", a.connection)
 	}
+	return merged
 }
 
 // set gives a key its value, unless that is the zero one.

@@ -118,7 +118,8 @@ func Functions() []object {
 		}
 		functions = append(functions, object{
 			"name": f.Name, "example": f.Usage, "aggregate": f.Kind == "aggregate", "hint": long(f.Description), "args": argumentsOf(f.Usage),
-			"node": object{"category": "function", "icon": "iconPath", "label": long(f.Name)},
+			"return": object{"type": "any", "hint": long("The result")},
+			"node":   object{"category": "function", "icon": "iconPath", "label": long(f.Name)},
 		})
 	}
 	return []object{{"about": about("The built-in functions of eKuiper's SQL.", long), "functions": functions}}

@@ -46,6 +46,7 @@ type row struct {
 	invokedAt, connectedAt, disconnectedAt time.Time
 	lastException                          exception
 	disconnection                          string
+	attempt                                attempt
 }
 
 // New returns the figures of a rule that is about to run.
@@ -138,6 +139,7 @@ func (r *row) update(next reading, failure exception, activeAt, now time.Time) {
 	if activeAt.IsZero() {
 		activeAt = now
 	}
+	r.attempt.show(&next)
 	if next.in != r.in {
 		r.invokedAt = activeAt
 	}

@@ -24,6 +24,8 @@ const (
 type reading struct {
 	in, out, waiting, exceptions int64
 	connection                   int
+	// isIdle is set for a sink that has yet to try a write.
+	isIdle bool
 	// latency is how long the last message took. It is 0 for a step that is not timed.
 	latency time.Duration
 	// cause is what the figures themselves say of the exceptions, or of the outage.
@@ -123,6 +125,8 @@ func readSink(running types.RuleEngine, id string, query metrics.Node) reading {
 		r.in += r.waiting
 	case sink.Writes > 0:
 		r.connection = connected
+	default:
+		r.isIdle = true
 	}
 	if r.cause == "" && sink.Refused > 0 {
 		r.cause = "it has refused a row, which is kept as a dead letter"

@@ -24,6 +24,7 @@ func (b *builder) addActions() error {
 				return fmt.Errorf("%s: %w", a, err)
 			}
 			b.addNotes(a.String(), translated.Notes)
+			a.Properties = translated.Properties
 			b.addAction(a, translated.Node)
 		}
 	}

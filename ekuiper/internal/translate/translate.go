@@ -78,6 +78,8 @@ type Action struct {
 	Index int
 	// Node is the id of its sink.
 	Node string
+	// Properties have those of its resource and its connection too, and so may hold secrets.
+	Properties catalog.Props
 }
 
 // Mock stands in for a stream in a rule test: it holds the properties of a simulator (data, interval, loop).
