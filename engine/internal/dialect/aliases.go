@@ -145,7 +145,7 @@ func (x *expansion) resolve(path *syntax.Path, name string, rest []syntax.Step, 
 	if a == nil && at.column < 0 {
 		a = x.byFoldedName[strings.ToLower(name)]
 	}
-	if a == nil || a == at.owner || givesColumns(a.Expr) {
+	if a == nil || a == at.owner || valueOf(a.Expr) == nil {
 		return path
 	}
 	x.expand(a, at.depth)
@@ -163,7 +163,7 @@ func (x *expansion) resolve(path *syntax.Path, name string, rest []syntax.Step, 
 	if at.depth+a.depth > mostAliasDepth {
 		refuseDeepAliases(path.Span)
 	}
-	meant := syntax.Clone(a.Expr)
+	meant := syntax.Clone(valueOf(a.Expr))
 	if x.Window == nil || at.column >= 0 && !at.perRow {
 		meant = x.shared(a, meant)
 	}
@@ -215,6 +215,17 @@ func isField(e syntax.Expr) bool {
 func givesColumns(e syntax.Expr) bool {
 	call, isCall := e.(*syntax.Call)
 	return isCall && (call.Name == "unnest" || call.Name == "extract" || call.Name == "changed_cols")
+}
+
+// valueOf returns what the alias of e stands for, or nil if it is nothing. That of unnest is the whole array.
+func valueOf(e syntax.Expr) syntax.Expr {
+	if !givesColumns(e) {
+		return e
+	}
+	if call := e.(*syntax.Call); call.Name == "unnest" && len(call.Args) == 1 {
+		return call.Args[0]
+	}
+	return nil
 }
 
 func isAggregate(call *syntax.Call) bool {

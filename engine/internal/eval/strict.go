@@ -90,7 +90,7 @@ func (b Binder) strictComparison(e *syntax.Comparison) Func {
 	if !forEquality {
 		results = orderings[op]
 	}
-	return func(env *Env) value.Value {
+	return withShortcut(op, x, y, func(env *Env) value.Value {
 		left, right := x(env), y(env)
 		switch {
 		case left.Kind() == value.KindFloat && right.IsNumber():
@@ -102,7 +102,7 @@ func (b Binder) strictComparison(e *syntax.Comparison) Func {
 		}
 		order, ok := env.strictOrder(op, left, right, forEquality)
 		return value.Bool(ok && results[order+1])
-	}
+	})
 }
 
 func (b Binder) strictIn(e *syntax.In, negated bool) Func {
@@ -207,10 +207,10 @@ func (b Binder) strictCases(e *syntax.Case) Func {
 }
 
 func (b Binder) strictChain(e *syntax.Chain) Func {
-	first, rest := b.Bind(e.Terms[0]), b.BindAll(e.Terms[1:])
 	if e.Ops[0] == "AND" || e.Ops[0] == "OR" {
-		return strictJunction(first, rest, e.Ops[0])
+		return strictJunction(termsOf(b.BindAll(e.Terms), e.Terms), e.Ops[0])
 	}
+	first, rest := b.Bind(e.Terms[0]), b.BindAll(e.Terms[1:])
 	ops := make([]operator, len(e.Ops))
 	for i, op := range e.Ops {
 		ops[i] = strictOperators[op]
@@ -225,27 +225,42 @@ func (b Binder) strictChain(e *syntax.Chain) Func {
 }
 
 // strictJunction goes from left to right, so NULL OR TRUE is false, and NULL OR FALSE OR TRUE is true.
-func strictJunction(first Func, rest []Func, op string) Func {
+func strictJunction(terms []term, op string) Func {
 	decisive := op == "OR"
+	stop := truthOf(decisive)
 	return func(env *Env) value.Value {
-		mark := env.Arena.Mark()
-		result := first(env)
-		for _, term := range rest {
-			if result.Kind() == value.KindBool && result.IsTrue() == decisive {
-				break
+		for i := range terms {
+			switch truth := terms[i].glance(env); {
+			case truth == stop:
+				return value.Bool(decisive)
+			case truth == undecided && i == 0:
+				return env.joinStrictly(op, decisive, terms[0].condition(env), terms[1:])
+			case truth == undecided:
+				return env.joinStrictly(op, decisive, value.Bool(!decisive), terms[i:])
 			}
-			switch next := term(env); {
-			case result.Kind() == value.KindBool && next.Kind() == value.KindBool:
-				result = next
-			case result.IsNull() || next.IsNull():
-				result = env.besideNull(op, result, next, value.Bool(false))
-			default:
-				return env.refuseOperands(op, result, next)
-			}
-			env.Arena.Release(mark)
 		}
-		return result
+		return value.Bool(!decisive)
 	}
+}
+
+// joinStrictly goes on from the result of the terms before these.
+func (e *Env) joinStrictly(op string, decisive bool, result value.Value, terms []term) value.Value {
+	mark := e.Arena.Mark()
+	for i := range terms {
+		if result.Kind() == value.KindBool && result.IsTrue() == decisive {
+			break
+		}
+		switch next := terms[i].condition(e); {
+		case result.Kind() == value.KindBool && next.Kind() == value.KindBool:
+			result = next
+		case result.IsNull() || next.IsNull():
+			result = e.besideNull(op, result, next, value.Bool(false))
+		default:
+			return e.refuseOperands(op, result, next)
+		}
+		e.Arena.Release(mark)
+	}
+	return result
 }
 
 var strictOperators = map[string]operator{

@@ -45,7 +45,8 @@ type Layout struct {
 	keys    []string // each name as JSON, with its colon
 	names   jsonrow.Names
 	spreads bool
-	omits   bool
+	// omits is set if a column may be left out, and hides if one always is.
+	omits, hides bool
 }
 
 // NewLayout returns the layout of rows that start with these columns, whose names differ.
@@ -59,6 +60,7 @@ func NewLayout(columns []Column) *Layout {
 	l.names = jsonrow.NewNames(names)
 	l.spreads = slices.ContainsFunc(columns, func(c Column) bool { return c.Role != Added && c.Role != Named })
 	l.omits = slices.ContainsFunc(columns, func(c Column) bool { return c.Omit != syntax.OmitNever })
+	l.hides = slices.ContainsFunc(columns, func(c Column) bool { return c.Omit == syntax.OmitAlways })
 	return l
 }
 
@@ -70,7 +72,7 @@ func (l *Layout) Spreads() bool { return l.spreads }
 
 // Append appends values as one object.
 func (l *Layout) Append(dst []byte, json *jsonrow.Writer, values []value.Value) []byte {
-	if !l.spreads && !l.omits {
+	if !l.spreads && (!l.omits || !l.hides && !slices.ContainsFunc(values, value.Value.IsNull)) {
 		return json.AppendObject(dst, l.names, values)
 	}
 	dst = append(dst, '{')

@@ -156,6 +156,8 @@ type planner struct {
 	memoCount int
 	// hidesClock is set if a call that has arguments may read the clock, or draw a number.
 	hidesClock bool
+	// typeParentheses counts the empty pairs in the canonical text that describe types, and are no calls.
+	typeParentheses int
 	// early are the analytic calls before the window of the SELECT at work, and windowFirst is the query's SELECT if its window comes first.
 	early       *earlyCalls
 	windowFirst *block
@@ -229,7 +231,7 @@ func (p *planner) mayHideClock(name string) bool {
 
 // mayCallClock errs towards yes. But for those of hidesClock, a function that reads the clock, or draws a random number, takes no arguments.
 func (p *planner) mayCallClock() bool {
-	return p.hidesClock || strings.Contains(p.canonical.String(), "()")
+	return p.hidesClock || strings.Count(p.canonical.String(), "()") > p.typeParentheses
 }
 
 // Streams returns the names of the streams, without those that fill tables.

@@ -23,7 +23,9 @@ func (b *block) decodedAs(name string, typing *syntax.Typing) *decoded {
 		Calendar: value.Calendar{Zone: b.calendar().Zone},
 	}
 	schema.Calendar.Layout, _ = value.ParseLayout(typing.TimeFormat) // without one, the usual spellings of a time are read
-	b.spell("typing %q", describeTyping(typing, typing.Fields))
+	described := describeTyping(typing, typing.Fields)
+	b.spell("typing %q", described)
+	b.typeParentheses += strings.Count(described, "()")
 	b.finishing = append(b.finishing, func() { d.shape.SetSchema(schema) })
 	return d
 }
