@@ -24,8 +24,7 @@ const (
 	KindWindow Kind = "window"
 	// KindPattern looks for patterns with MATCH_RECOGNIZE, with or without windows.
 	KindPattern Kind = "pattern"
-	// KindJoin joins streams, whatever else it does. A join with a table leaves a query's kind as it is,
-	// but for the option sendPerRow of eKuiper's dialect.
+	// KindJoin joins streams, whatever else it does. A join with a table leaves a query's kind as it is.
 	KindJoin Kind = "join"
 	// KindLive ends in EMIT CHANGES, whatever else it does.
 	KindLive Kind = "live"
@@ -113,7 +112,7 @@ func (q *Query) Kind() Kind {
 		return KindBatch
 	case q.plan.EmitsChanges:
 		return KindLive
-	case q.plan.HasStreamJoin || q.plan.SendsPerRow:
+	case q.plan.HasStreamJoin:
 		return KindJoin
 	case q.plan.HasPattern:
 		return KindPattern

@@ -4,10 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/gotemplate"
 	"github.com/weirsql/weir/internal/rawjson"
+	"github.com/weirsql/weir/internal/stream"
 )
 
 // The values of the key each. EachArray is EachResult, but makes an array of a lone row too.
@@ -137,7 +140,7 @@ func (s *Shaper) Apply(batch *Batch) *Batch {
 		}
 		isList := s.each == EachArray || s.each == EachResult && m.IsArray && !s.RowsApart
 		if s.each != EachRow && !s.RowsApart && !m.IsFollowed {
-			s.addItem(rows, isList)
+			s.addResults(rows, isList)
 			continue
 		}
 		for i := range rows {
@@ -145,6 +148,19 @@ func (s *Shaper) Apply(batch *Batch) *Batch {
 		}
 	}
 	return &s.batch
+}
+
+// addResults adds the rows of a message as one result, or as those into which its query has divided it.
+func (s *Shaper) addResults(rows []Row, isList bool) {
+	start := 0
+	ends, _ := rows[0].Message.Meta(stream.KeyResultEnds)
+	for text := range strings.FieldsSeq(ends) {
+		if end, _ := strconv.Atoi(text); end > start && end < len(rows) {
+			s.addItem(rows[start:end], isList)
+			start = end
+		}
+	}
+	s.addItem(rows[start:], isList)
 }
 
 func isError(row *Row) bool {

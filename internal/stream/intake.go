@@ -1,8 +1,10 @@
 package stream
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/rawjson"
@@ -30,8 +32,12 @@ type intake struct {
 	transforms, alwaysArray bool
 	// isBatch makes want of room fail the whole input, whose answer would otherwise be that of a part.
 	isBatch bool
+	// countsMatches is set for a query of eKuiper's that joins a table, where what each row gives is one result.
+	countsMatches bool
 
 	output jsonArray
+	// rowEnds has, under countsMatches, the length of output after each row that has added to it.
+	rowEnds []int
 	// failure, once set, rejects every row of the input.
 	failure  *engine.Rejection
 	rejected []rejectedRows
@@ -41,10 +47,33 @@ type intake struct {
 
 func newIntake(p *Program, outbox *outbox, counters *counters) intake {
 	isBatch := p.Query.Kind() == engine.KindBatch
-	return intake{counters: counters, outbox: outbox, transforms: p.Transforms(), alwaysArray: isBatch || p.Query.Unnests(), isBatch: isBatch}
+	return intake{
+		counters: counters, outbox: outbox, transforms: p.Transforms(), alwaysArray: isBatch || p.Query.Unnests(), isBatch: isBatch,
+		countsMatches: p.Query.Dialect() == engine.DialectEKuiper && len(p.Query.MultiplyingTables()) > 0 && !p.Query.Unnests() && !isBatch,
+	}
 }
 
-func (t *intake) sink() engine.Sink { return engine.Sink{Result: t.collect, Reject: t.reject} }
+func (t *intake) sink() engine.Sink {
+	return engine.Sink{Result: t.collect, WindowEnd: t.endRow, Reject: t.reject}
+}
+
+func (t *intake) endRow() {
+	if t.countsMatches {
+		t.rowEnds = append(t.rowEnds, t.output.rows)
+	}
+}
+
+// takeResultEnds returns the value of KeyResultEnds, or "" if at most one row has given results.
+func (t *intake) takeResultEnds() string {
+	var text []byte
+	for _, end := range t.rowEnds {
+		if end < t.output.rows {
+			text = append(strconv.AppendInt(text, int64(end), 10), ' ')
+		}
+	}
+	t.rowEnds = t.rowEnds[:0]
+	return string(bytes.TrimSpace(text))
+}
 
 func (t *intake) collect(result engine.Result) {
 	switch {
@@ -93,6 +122,9 @@ func (t *intake) rejectResult(rejection engine.Rejection) {
 // finish ends an input of so many rows, and so many used. The rejected rows of one that was partly taken go to the outbox.
 func (t *intake) finish(in *Input, rows int, used int64, outcome *Outcome) {
 	outcome.isArray, outcome.rows = in.elements != nil, rows
+	if len(t.rowEnds) > 0 {
+		outcome.resultEnds = t.takeResultEnds()
+	}
 	output, rejected, failedResult := t.output, t.rejected, t.failedResult
 	if t.failed() {
 		t.counters.tap.showRejection(t.failure, in.Message.Data)

@@ -16,9 +16,11 @@ const (
 	keyOriginalCount    = "originalCount"
 	keyTransformedCount = "transformedCount"
 	keyFailedCount      = "failedCount"
+	// KeyResultEnds says where an array of rows is several results: after so many rows each, as in "2 3".
+	KeyResultEnds = "resultEnds"
 )
 
-var verdictKeys = []string{KeyReason, KeyRejectedCount, keyMatch, keyOriginalCount, keyTransformedCount, keyFailedCount}
+var verdictKeys = []string{KeyReason, KeyRejectedCount, keyMatch, keyOriginalCount, keyTransformedCount, keyFailedCount, KeyResultEnds}
 
 // VerdictKeys returns the keys that a stage removes from its input, since an earlier stage's values would pass for its own.
 func VerdictKeys(transforms bool) []string {
@@ -45,6 +47,7 @@ type Outcome struct {
 	rows, rejected int
 	// A transform gave results from so many matched rows.
 	results, matched int
+	resultEnds       string
 	// receipt is the number of the copy that the job keeps of the answer, or 0.
 	receipt int64
 	// charge is how many bytes of the memory budget the answer takes until it is settled.
@@ -81,6 +84,9 @@ func (o *Outcome) Annotate(transforms bool, put func(key, value string)) {
 		put(keyOriginalCount, strconv.Itoa(o.rows))
 		put(keyTransformedCount, strconv.Itoa(o.results))
 		put(keyFailedCount, strconv.Itoa(o.rows-o.matched))
+	}
+	if o.results > 0 && o.resultEnds != "" {
+		put(KeyResultEnds, o.resultEnds)
 	}
 }
 

@@ -38,8 +38,7 @@ func (b *builder) wantsMetadata() bool {
 }
 
 func (b *builder) addQuery() (err error) {
-	text := strings.Join(b.declarations, "\n") + "\n" + b.rule.SQL
-	b.Query, b.SQL = queryID, text+b.with()
+	b.Query, b.SQL = queryID, strings.Join(b.declarations, "\n")+"\n"+b.rule.SQL+b.with()
 	scripts := b.catalog.ScriptsIn(b.rule.SQL)
 	var functions []engine.ScriptFunction
 	entries := settings{}
@@ -50,10 +49,6 @@ func (b *builder) addQuery() (err error) {
 	}
 	options := append(b.tableOptions(), engine.WithDialect(engine.DialectEKuiper), engine.WithFunctions(javascript.Compile, functions...))
 	b.Compiled, err = engine.Compile(b.SQL, options...)
-	if err == nil && b.Compiled.Kind() == engine.KindRow && !b.sendsRowsApart() { // a transform would give one result for an array of rows
-		b.SQL = text + b.with(`sendPerRow = "true"`)
-		b.Compiled, err = engine.Compile(b.SQL, options...)
-	}
 	if err != nil {
 		return &SQLError{Err: b.inRule(err)}
 	}
@@ -107,8 +102,9 @@ func (b *builder) tableOptions() (options []engine.Option) {
 	return options
 }
 
-// with returns the clause that has the rule's options after those given, if the query needs any.
-func (b *builder) with(options ...string) string {
+// with returns the clause that has the rule's options, if the query needs any.
+func (b *builder) with() string {
+	var options []string
 	add := func(isSet bool, name, value string) {
 		if isSet {
 			options = append(options, name+" = "+strconv.Quote(value))

@@ -94,7 +94,7 @@ func TestTablesInFilesAndSettings(t *testing.T) {
 
 func TestEachRowOfAnArrayHasItsOwnResultOfMatches(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, `CREATE STREAM demo () WITH (DATASOURCE = "rows.json", TYPE = "file")`, `CREATE TABLE owners () WITH (DATASOURCE = "owners.json")`)
+	s := newSite(t, `CREATE STREAM demo () WITH (DATASOURCE = "rows.json", TYPE = "file", EXTRA = '{"fileType": "lines"}')`, `CREATE TABLE owners () WITH (DATASOURCE = "owners.json")`)
 	s.write("rows.json", `[{"id": 1}, {"id": 2}, {"id": 3}]`)
 	s.write("owners.json", `[{"id": 1, "name": "a"}, {"id": 1, "name": "b"}, {"id": 3, "name": "c"}]`)
 	rule := s.rule("r", `SELECT name FROM demo INNER JOIN owners ON demo.id = owners.id`)

@@ -33,8 +33,6 @@ func (r *rule) readOptions() {
 			r.sendMetaToSink = isOn(option)
 		case "ENABLESENDSLIDINGWINDOWTWICE":
 			r.sendsSlidingTwice = isOn(option)
-		case "SENDPERROW":
-			r.SendsPerRow = isOn(option)
 		case "USEINT64FORWHOLENUMBER":
 			r.keepsWholeNumbers = isOn(option)
 		case "MARKFLOATS":

@@ -74,8 +74,6 @@ type Plan struct {
 	HasWindow, HasPattern, HasStreamJoin, Unnests bool
 	// Splits is set if grouping sets make several rows of one, and Sorts if MAXOUTOFORDERNESS asks analytic calls to sort theirs.
 	Splits, Sorts bool
-	// SendsPerRow is set if a query with no window asks for a message of the results of each row.
-	SendsPerRow bool
 	// Multiplying are the tables of which several rows may match one row.
 	Multiplying []string
 	// HasValues is set if VALUES stands in FROM.

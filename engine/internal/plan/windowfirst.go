@@ -146,7 +146,7 @@ func (b *block) giveMessages() {
 	readsAll := b.hasCall(func(call *syntax.Call) bool {
 		return isAggregate(call) || isRowNumber(call) || call.Over != nil && !call.IsEarly
 	})
-	b.first.isGiven, b.Plan.SendsPerRow = true, b.Select.SendsPerRow
+	b.first.isGiven = true
 	if keepsTable || readsAll || b.first.sorter != nil || b.windowed || b.Distinct || b.OrderBy != nil || b.Limit != syntax.NoLimit {
 		b.then(new(logical.EachMessage))
 		b.windows = wholeWindows

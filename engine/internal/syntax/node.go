@@ -104,8 +104,6 @@ type Select struct {
 	WindowFirst bool
 	// FiltersFirst applies WHERE ahead of that window after all.
 	FiltersFirst bool
-	// SendsPerRow makes a message of its own of what each row gives, where there is no window.
-	SendsPerRow bool
 }
 
 // NoLimit is the Limit of a query without LIMIT.
