@@ -11,15 +11,17 @@ import (
 	"github.com/weirsql/weir/internal/stream"
 )
 
-// messages yields what an interval's end sends. Each is made only when the one before has gone.
-func (l *limiter) messages(due []*kept, flushed bool) iter.Seq[outgoing] {
-	return func(yield func(outgoing) bool) {
-		for _, group := range byKey(due) {
+// messages yields those of an interval that have not been sent, with their positions. Each is made only when the one before has gone.
+func (l *limiter) messages(due *endedInterval) iter.Seq2[outgoing, stream.Position] {
+	return func(yield func(outgoing, stream.Position) bool) {
+		at := due.at
+		for _, group := range byKey(due.kept) {
 			for _, out := range l.finish(group) {
-				if flushed {
+				if due.flushed {
 					out.msg.Metadata.PutValue(stream.KeyFlushed, "true")
 				}
-				if !yield(out) {
+				at.Offset.Minor++
+				if at.Offset.Minor > uint64(due.sent) && !yield(out, at) {
 					return
 				}
 			}
@@ -47,8 +49,8 @@ func (k *kept) message() types.RuleMsg { return successor(k.from, k.from.DataTyp
 func (l *limiter) finish(group []*kept) []outgoing {
 	msg := group[len(group)-1].message()
 	r, refused := result{rows: msg.GetBytes()}, (*rejection)(nil)
-	switch {
-	case l.mergeField != "":
+	switch group[0].form {
+	case keptPart:
 		var err error
 		r.rows, err = merge(group)
 		if err != nil {
@@ -56,8 +58,9 @@ func (l *limiter) finish(group []*kept) []outgoing {
 		}
 		msg = r.onto(msg)
 		r, refused = l.stages.conform(r)
-	case !l.keepsRows():
+	case keptPayload:
 		r, refused = l.stages.run(msg.GetBytes())
+	case keptRow:
 	}
 	switch {
 	case refused != nil:

@@ -8,7 +8,7 @@ import (
 	"github.com/weirsql/weir/internal/statedir"
 )
 
-// stateFolder is where a decoder keeps what it has learnt.
+// stateFolder is where a decoder keeps what it has learnt, or holds back.
 type stateFolder struct {
 	// path is empty if that stays in memory.
 	path string

@@ -16,6 +16,7 @@ import (
 	"github.com/weirsql/weir/components/internal/naming"
 	"github.com/weirsql/weir/components/streamdecode/internal/payload"
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/rulehost"
 	"github.com/weirsql/weir/internal/stream"
 )
 
@@ -37,9 +38,19 @@ type limiter struct {
 	// turn is full while an interval's messages are being sent. The next interval lasts until it is empty.
 	turn chan struct{}
 
-	mu    sync.Mutex
-	shelf shelf
-	timer *time.Timer
+	// folder is found once the whole chain has loaded.
+	folder func() stateFolder
+
+	mu sync.Mutex
+	holdings
+	// file is nil if they are in memory only, which is not known until isOpened is set.
+	file     *keptFile
+	isOpened bool
+	// isStalled is set while an outage has left some that are due, and nothing is sending them.
+	isStalled bool
+	// origin is that of the intervals which this instance ends.
+	origin stream.Origin
+	timer  *time.Timer
 	// ended counts the intervals, which tells a timer that a flush came before it.
 	ended int
 }
@@ -58,6 +69,7 @@ func newLimiter(c *config, s *stages, o *outlet) (*limiter, error) {
 	l := &limiter{
 		ledger: s.ledger, stages: s, outlet: o, turn: make(chan struct{}, 1),
 		interval: interval, mergeField: c.MergeField, maxKeys: c.MaxKeys, maxBytes: c.MaxStateBytes,
+		folder: sync.OnceValue(func() stateFolder { return keptFolder(s.place) }),
 	}
 	switch path, isField := naming.Field(c.Key); {
 	case isField:
@@ -70,8 +82,16 @@ func newLimiter(c *config, s *stages, o *outlet) (*limiter, error) {
 	return l, err
 }
 
-// keepsRows is true when a slot depends on the payload, which must then be decoded as it comes.
-func (l *limiter) keepsRows() bool { return l.keyPath != nil || l.mergeField != "" }
+// form is a row or a part when a slot depends on the payload, which must then be decoded as it comes.
+func (l *limiter) form() keptForm {
+	switch {
+	case l.mergeField != "":
+		return keptPart
+	case l.keyPath != nil:
+		return keptRow
+	}
+	return keptPayload
+}
 
 // take keeps all of a message or none of it.
 func (l *limiter) take(ctx types.RuleContext, msg types.RuleMsg) *rejection {
@@ -86,10 +106,10 @@ func (l *limiter) take(ctx types.RuleContext, msg types.RuleMsg) *rejection {
 	from := msg
 	from.Metadata = msg.Metadata.Copy()
 	var refused *rejection
-	if l.keepsRows() {
-		refused = l.takeRows(at, from)
+	if position := rulehost.PositionOf(ctx); l.form() == keptPayload {
+		refused = l.keep(position, 1, newKept(at, keptPayload, msg.GetBytes(), from))
 	} else {
-		refused = l.keep(1, newKept(at, msg.GetBytes(), from))
+		refused = l.takeRows(at, from, position)
 	}
 	if l.stopped.Load() {
 		l.flush()
@@ -103,7 +123,7 @@ var (
 	errNotObject  = errors.New("the payload has a row that is not an object, and so has no fields")
 )
 
-func (l *limiter) takeRows(at slot, from types.RuleMsg) *rejection {
+func (l *limiter) takeRows(at slot, from types.RuleMsg, position stream.Position) *rejection {
 	r, refused := l.stages.decode(from.GetBytes())
 	if refused == nil && l.mergeField == "" { // only the merged row has to fit the schema
 		r, refused = l.stages.conform(r)
@@ -119,12 +139,12 @@ func (l *limiter) takeRows(at slot, from types.RuleMsg) *rejection {
 			return l.reject(stageRateLimit, engine.ReasonMalformed, errNotObject)
 		}
 		rows++
-		latest.put(newKept(l.slotOf(row, at), row, from))
+		latest.put(newKept(l.slotOf(row, at), l.form(), row, from))
 		if !l.hasRoom(len(latest.bySlot), latest.bytes) {
 			return l.rejectAsFull()
 		}
 	}
-	refused = l.keep(rows, latest.oldestFirst()...)
+	refused = l.keep(position, rows, latest.oldestFirst()...)
 	if refused == nil {
 		l.outlet.sendRejectedRows(r, from, stream.Position{})
 	}
@@ -161,51 +181,40 @@ func (l *limiter) rejectAsFull() *rejection {
 		fmt.Errorf("the interval has no room for the message within maxKeys (%d) and maxStateBytes (%d)", l.maxKeys, l.maxBytes))
 }
 
-// keep shelves what is left of so many messages or rows.
-func (l *limiter) keep(given int, arrivals ...*kept) *rejection {
+// keep shelves what is left of so many messages or rows, which came at a position. The file has them before it returns.
+func (l *limiter) keep(position stream.Position, given int, arrivals ...*kept) *rejection {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if err := l.open(); err != nil {
+		return l.reject(stageRateLimit, stream.ReasonStorage, err)
+	}
+	if l.file == nil {
+		position = stream.Position{}
+	}
+	position.Recalled = false // a node behind this one may want it
+	if l.marks.IsRepeat(position) {
+		l.count(stageRateLimit, tally{superseded: given})
+		return nil
+	}
+	if len(l.due) >= mostDue {
+		return l.reject(stageRateLimit, stream.ReasonOverloaded, errBacklogged)
+	}
 	slots, size := l.shelf.sizeWith(arrivals)
 	if !l.hasRoom(slots, size) {
 		return l.rejectAsFull()
+	}
+	c := &change{kind: shelved, kept: arrivals, at: position}
+	if err := l.file.append(c, &l.holdings); err != nil {
+		return l.reject(stageRateLimit, stream.ReasonStorage, l.outage("saved", err))
 	}
 	added := slots - len(l.shelf.bySlot)
 	l.count(stageRateLimit, tally{held: added, superseded: given - added})
 	for _, k := range arrivals {
 		k.data = bytes.Clone(k.data) // an endpoint may reuse its buffer
-		l.shelf.put(k)
 	}
+	l.apply(c)
 	if current := l.ended; l.timer == nil && slots > 0 {
 		l.timer = time.AfterFunc(l.interval, func() { l.release(current) })
 	}
 	return nil
-}
-
-// byFlush stands for whichever interval is open.
-const byFlush = -1
-
-func (l *limiter) flush() {
-	l.outlet.flushes.Add(1)
-	defer l.outlet.flushes.Add(-1)
-	l.release(byFlush)
-}
-
-// release sends what an interval has kept, after all that earlier ones did.
-func (l *limiter) release(interval int) {
-	l.turn <- struct{}{}
-	defer func() { <-l.turn }()
-	l.outlet.sendInOrder(l.messages(l.endInterval(interval), interval == byFlush))
-}
-
-func (l *limiter) endInterval(interval int) []*kept {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.timer == nil || interval != byFlush && interval != l.ended {
-		return nil
-	}
-	l.timer.Stop()
-	due := l.shelf.oldestFirst()
-	l.timer, l.shelf, l.ended = nil, shelf{}, l.ended+1
-	l.count(stageRateLimit, tally{held: -len(due), out: len(due)})
-	return due
 }

@@ -122,10 +122,13 @@ func (n *node) OnMsgInTurn(ctx types.RuleContext, msg types.RuleMsg) {
 	}
 	n.pass(stageInput)
 	if n.limiter != nil {
-		if refused := n.limiter.take(ctx, msg); refused != nil {
-			fail(ctx, msg, refused)
-		} else {
+		switch refused := n.limiter.take(ctx, msg); {
+		case refused == nil:
 			ctx.TellNext(msg, types.False)
+		case stream.IsNotNow(refused.cause):
+			rulehost.Defer(ctx, refused.onto(msg), refused.cause)
+		default:
+			fail(ctx, msg, refused)
 		}
 		return
 	}
@@ -153,6 +156,13 @@ func (n *node) FlushResults() {
 	n.log.WriteHeldBack()
 }
 
+// ResumeKeeping sends on what an earlier run has left.
+func (n *node) ResumeKeeping() {
+	if n.limiter != nil {
+		n.limiter.resume()
+	}
+}
+
 func (n *node) StopKeeping() {
 	if n.limiter != nil {
 		n.limiter.stopped.Store(true)
@@ -163,6 +173,9 @@ func (n *node) StopKeeping() {
 func (n *node) Destroy() {
 	if n.ledger != nil {
 		n.StopKeeping()
+	}
+	if n.limiter != nil {
+		n.limiter.close()
 	}
 	if n.stages != nil {
 		n.stages.sparkplug.close()

@@ -1,9 +1,9 @@
 package streamdecode
 
 import (
-	"crypto/rand"
 	"errors"
 	"iter"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -34,45 +34,49 @@ type outlet struct {
 	*ledger
 	// flushes counts the flushes under way.
 	flushes atomic.Int32
-	// last is the position of the last kept message. The limiter's turn guards it.
-	last stream.Position
+	// run is that of the kept messages, or 0 if the next starts one. The limiter's turn guards it.
+	run stream.Run
 }
 
-// send returns a channel that is closed when the message's branch has ended. A message that a SQL
-// node refuses for now is sent again, at the same position, until the node takes it or a flush wants it gone.
-func (o *outlet) send(out outgoing, at stream.Position) <-chan struct{} {
+// delivery is a message on its way.
+type delivery struct {
+	// ended is closed when its branch has ended.
+	ended chan struct{}
+	// isRefused is set if its last attempt was, and isHeld reports whether a node keeps the one under way waiting.
+	isRefused atomic.Bool
+	isHeld    atomic.Pointer[func() bool]
+}
+
+// isBlocked reports whether a node has no room for the message, or its server is away.
+func (d *delivery) isBlocked() bool { return d.isRefused.Load() || (*d.isHeld.Load())() }
+
+// send sends a message that a node refuses for now again, at the same position, until the node takes it or a flush wants it gone.
+func (o *outlet) send(out outgoing, at stream.Position) *delivery {
 	relation, cause := types.Success, error(nil)
 	if out.rejected != nil {
 		out.msg, relation, cause = out.rejected.onto(out.msg), types.Failure, out.rejected.cause
 	}
-	ended := make(chan struct{})
+	d := &delivery{ended: make(chan struct{})}
 	pauses := stream.Backoff{Longest: time.Second}
 	var attempt func()
 	attempt = func() {
-		o.place.Send(out.msg.Copy(), relation, cause, at, func(err error) {
+		isHeld := o.place.Send(out.msg.Copy(), relation, cause, at, func(err error) {
+			d.isRefused.Store(err != nil)
 			switch {
 			case err == nil:
-				close(ended)
+				close(d.ended)
 			case o.flushes.Load() > 0 || errors.Is(err, stream.ErrStopped):
 				o.note("kept messages that a node did not take", 1, err)
-				close(ended)
+				close(d.ended)
 			default:
 				at.Run = stream.NewRun()
 				time.AfterFunc(pauses.Next(), attempt)
 			}
 		})
+		d.isHeld.Store(&isHeld)
 	}
 	attempt()
-	return ended
-}
-
-// nextPosition returns that of the next kept message.
-func (o *outlet) nextPosition() stream.Position {
-	if !o.last.Known() {
-		o.last = stream.Position{Origin: stream.OriginOf(rand.Text()), Run: stream.NewRun()}
-	}
-	o.last.Offset.Minor++
-	return o.last
+	return d
 }
 
 func endsWithin(limit time.Duration, ended <-chan struct{}) bool {
@@ -86,24 +90,40 @@ func endsWithin(limit time.Duration, ended <-chan struct{}) bool {
 	}
 }
 
-// sendInOrder waits for each branch. Once a flush has waited in vain, the rest go together.
-func (o *outlet) sendInOrder(messages iter.Seq[outgoing]) {
-	var overdue []<-chan struct{}
-	for out := range messages {
-		switch ended := o.send(out, o.nextPosition()); {
-		case len(overdue) == 0 && o.await(ended):
+// sendInOrder waits for each branch, and then tells arrived. Once a flush has waited in vain, the rest go together.
+// If they are stored and one is blocked, it reports false instead: those from that one on must be sent again.
+func (o *outlet) sendInOrder(messages iter.Seq2[outgoing, stream.Position], isStored bool, arrived func(stream.Position)) bool {
+	if o.run == 0 {
+		o.run = stream.NewRun()
+	}
+	var overdue []*delivery
+	for out, at := range messages {
+		at.Run = o.run
+		d := o.send(out, at)
+		isEnded := len(overdue) == 0 && o.await(d)
+		switch {
+		case isStored && len(overdue) == 0 && d.isBlocked():
+			o.run = 0
+			return false
+		case isEnded:
+			arrived(at)
 		case len(overdue) > 0 || o.flushes.Load() > 0:
-			overdue = append(overdue, ended)
+			overdue = append(overdue, d)
 		default:
 			o.noteNoEnd()
 		}
 	}
 	deadline := time.Now().Add(shortWait)
-	for _, ended := range overdue {
-		if !hasEnded(ended) && !endsWithin(time.Until(deadline), ended) {
+	for _, d := range overdue {
+		if !hasEnded(d.ended) && !endsWithin(time.Until(deadline), d.ended) {
 			o.noteNoEnd()
 		}
 	}
+	if isStored && slices.ContainsFunc(overdue, (*delivery).isBlocked) {
+		o.run = 0
+		return false
+	}
+	return true
 }
 
 func hasEnded(ended <-chan struct{}) bool {
@@ -115,9 +135,10 @@ func hasEnded(ended <-chan struct{}) bool {
 	}
 }
 
-func (o *outlet) await(ended <-chan struct{}) bool {
-	for waited := shortWait; !endsWithin(shortWait, ended); waited += shortWait {
-		if waited >= longWait || o.flushes.Load() > 0 {
+// await waits out an outage, unless a flush comes.
+func (o *outlet) await(d *delivery) bool {
+	for waited := shortWait; !endsWithin(shortWait, d.ended); waited += shortWait {
+		if waited >= longWait && !d.isBlocked() || o.flushes.Load() > 0 {
 			return false
 		}
 	}
@@ -128,7 +149,7 @@ func (o *outlet) noteNoEnd() { o.note("messages that were sent but not seen to a
 
 // sendRejectedRows waits for their branch, so that a stop finds it under way and a slow one holds the source back.
 func (o *outlet) sendRejectedRows(r result, input types.RuleMsg, at stream.Position) {
-	if r.rejected != nil && !endsWithin(shortWait, o.send(r.rejectedMessage(input), at.Via(rejectedRowsStep))) {
+	if r.rejected != nil && !endsWithin(shortWait, o.send(r.rejectedMessage(input), at.Via(rejectedRowsStep)).ended) {
 		o.noteNoEnd()
 	}
 }

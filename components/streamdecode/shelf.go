@@ -11,9 +11,20 @@ import (
 // slot is what a later message must share with a kept one to take its place.
 type slot struct{ key, mergeValue string }
 
+// keptForm is how far something kept has come through the stages. The numbers are stored, so they never change.
+type keptForm uint8
+
+const (
+	keptPayload keptForm = iota
+	keptRow
+	// keptPart is a row that is to be merged with the others of its key.
+	keptPart
+)
+
 // kept is a payload or a decoded row that awaits the end of the interval.
 type kept struct {
 	slot
+	form keptForm
 	data []byte
 	// from is the message that brought it, without its data.
 	from    types.RuleMsg
@@ -60,7 +71,7 @@ func (s *shelf) oldestFirst() []*kept {
 }
 
 // newKept borrows data.
-func newKept(at slot, data []byte, from types.RuleMsg) *kept {
+func newKept(at slot, form keptForm, data []byte, from types.RuleMsg) *kept {
 	// About what a kept message and a metadata entry take besides their text.
 	const overhead, entryOverhead = 512, 48
 	size := overhead + len(data) + len(at.key) + len(at.mergeValue) + len(from.Type)
@@ -68,5 +79,5 @@ func newKept(at slot, data []byte, from types.RuleMsg) *kept {
 		size += entryOverhead + len(key) + len(value)
 	}
 	from.Data = nil
-	return &kept{slot: at, data: data, from: from, bytes: int64(size)}
+	return &kept{slot: at, form: form, data: data, from: from, bytes: int64(size)}
 }

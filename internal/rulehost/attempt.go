@@ -3,6 +3,7 @@ package rulehost
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weirsql/weir/internal/stream"
 )
@@ -17,6 +18,8 @@ type attempt struct {
 	waiter *stream.Job
 	// done hears of its end: nil if every branch has ended or is in a backlog. It may be nil.
 	done func(error)
+	// holds counts the nodes that apply back-pressure to it.
+	holds atomic.Int32
 
 	mu    sync.Mutex
 	err   error

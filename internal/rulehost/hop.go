@@ -240,11 +240,16 @@ func Hold(ctx types.RuleContext) (release func()) {
 	}
 	giveUpRoom := order.KeepRoom(ctx.GetContext())
 	h := hopOf(ctx)
-	if h == nil || h.attempt.waiter == nil {
+	if h == nil {
 		return giveUpRoom
 	}
-	resume := h.attempt.waiter.Excuse()
+	resume := func() {}
+	if h.attempt.waiter != nil {
+		resume = h.attempt.waiter.Excuse()
+	}
+	h.attempt.holds.Add(1)
 	return func() {
+		h.attempt.holds.Add(-1)
 		resume()
 		giveUpRoom()
 	}

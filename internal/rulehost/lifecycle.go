@@ -133,6 +133,8 @@ func Predecessor(p *Place) types.Node {
 
 // Keeper is a node that holds input back, outside any job.
 type Keeper interface {
+	// ResumeKeeping follows each load that succeeds, and takes up what an earlier run has stored.
+	ResumeKeeping()
 	// FlushResults sends on what is held back.
 	FlushResults()
 	// StopKeeping does that, and holds nothing back from then on. When a chain goes, its
@@ -250,6 +252,9 @@ func (l *lifecycle) install(loaded types.NodeCtx) (err error) {
 	if err == nil {
 		for _, starter := range chain.UpstreamFirst[Starter](root) {
 			starter.Start()
+		}
+		for _, keeper := range keepersIn(root) {
+			keeper.ResumeKeeping()
 		}
 	}
 	return err

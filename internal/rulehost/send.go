@@ -125,12 +125,15 @@ func (p *Place) send(m *stream.Message, sender *Sender, done func(error)) {
 
 // Send sends a message of the node's own down a relation, or down Failure if it has a cause. done hears
 // of the end of its branches: nil, or a stage's reason to send it again at the same position in another run.
-func (p *Place) Send(msg types.RuleMsg, relation string, cause error, at stream.Position, done func(error)) {
+// isHeld reports whether a node keeps it waiting on purpose, as a sink does in an outage.
+func (p *Place) Send(msg types.RuleMsg, relation string, cause error, at stream.Position, done func(error)) (isHeld func() bool) {
 	m := stream.Message{Position: at}
 	if cause != nil {
 		m.Outlet = stream.Rejected
 	}
-	p.tell(new(Sender).start(&m, done), msg, relation, cause)
+	from := new(Sender).start(&m, done)
+	p.tell(from, msg, relation, cause)
+	return func() bool { return from.attempt.holds.Load() > 0 }
 }
 
 // SendRefused is Send for rows that the node has refused, which stay changes if they were. msg has them as its body.

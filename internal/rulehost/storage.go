@@ -150,6 +150,11 @@ func (b *Binding) Syncs() bool {
 	return b.config.Storage.Path != "" && b.config.Storage.Durability == stream.Synced
 }
 
+// AsksForLog reports whether the node's durability is log or sync.
+func (b *Binding) AsksForLog() bool {
+	return !b.OptsOut() && b.config.Storage.Durability != stream.Checkpointed
+}
+
 // OptsOut reports whether the node's durability is none.
 func (b *Binding) OptsOut() bool { return b.config.Storage.Durability == "" }
 

@@ -128,3 +128,15 @@ func (m *marks) transfer(c *codec.Codec) {
 		}
 	})
 }
+
+// Marks tell a repeat from a new message, for a node with state that is no job. The zero value has seen none.
+type Marks struct{ marks marks }
+
+// IsRepeat reports whether a message has been taken. Ask it before each Advance.
+func (m *Marks) IsRepeat(p Position) bool { return m.marks.isRepeat(&p) }
+
+// Advance notes a message that was taken.
+func (m *Marks) Advance(p Position) { m.marks.advance(&p) }
+
+// Transfer saves the marks, or restores them into empty ones.
+func (m *Marks) Transfer(c *codec.Codec) { m.marks.transfer(c) }
