@@ -157,6 +157,12 @@ func (h *hop) answered(msg types.RuleMsg, err error, relation string) {
 	case h.owner == nil && h.attempt.resends && stream.IsNotNow(err) && !h.hasOwnedCaller():
 		h.kept.Store(true)
 		h.attempt.fail(err)
+	case unconnected && h.attempt.resends && h.caller == nil && h.outlet != stream.Rejected:
+		// With no SQL node there is no backlog, so the sender keeps the message through an outage.
+		if cause := classify(err, msg, h.ctx.Self().Type()); stream.IsNotNow(cause) {
+			h.kept.Store(true)
+			h.attempt.fail(cause)
+		}
 	}
 	if wasWatched && !h.leadsOn(relation) {
 		h.attempt.endIfAbandoned(false)

@@ -57,18 +57,24 @@ func watchHTTPCalls(chain *ruleengine.RuleChainCtx) {
 
 func (c httpCall) OnMsg(ctx types.RuleContext, msg types.RuleMsg) {
 	h := hopOf(ctx)
-	if h == nil || h.outlet == 0 {
+	if h == nil || h.outlet == 0 && !h.attempt.resends {
 		c.RestApiCallNode.OnMsg(ctx, msg)
 		return
 	}
 	// An earlier call's status must not pass for this one's.
 	former := msg.Metadata.GetValue(external.StatusCodeMetadataKey)
-	c.forResults.OnMsg(&httpContext{ctx, former}, msg)
+	if h.outlet == 0 {
+		c.RestApiCallNode.OnMsg(&httpContext{RuleContext: ctx, formerStatus: former}, msg)
+		return
+	}
+	c.forResults.OnMsg(&httpContext{RuleContext: ctx, formerStatus: former, isResult: true}, msg)
 }
 
 type httpContext struct {
 	types.RuleContext
 	formerStatus string
+	// isResult makes any 2xx a success. A message of no stage only gains the status in its error, which tells an outage.
+	isResult bool
 }
 
 func (c *httpContext) TellFailure(msg types.RuleMsg, err error) {
@@ -79,7 +85,7 @@ func (c *httpContext) TellFailure(msg types.RuleMsg, err error) {
 	switch {
 	case !hasResponse:
 		c.RuleContext.TellFailure(msg, err)
-	case status/100 == 2:
+	case status/100 == 2 && c.isResult:
 		msg.Metadata.Delete(external.ErrorBodyMetadataKey)
 		msg.SetData(err.Error())
 		c.TellSuccess(msg)
