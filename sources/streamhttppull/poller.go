@@ -13,11 +13,16 @@ import (
 	"github.com/weirsql/weir/internal/gotemplate"
 	"github.com/weirsql/weir/internal/rawjson"
 	"github.com/weirsql/weir/internal/sleep"
+	"github.com/weirsql/weir/internal/stream"
 	"github.com/weirsql/weir/internal/webclient"
 	"github.com/weirsql/weir/sources/internal/source"
 )
 
-const messageType = "http"
+const (
+	messageType = "http"
+	// answerNote is the position's note that holds an answer until the chain has taken it.
+	answerNote = "answer"
+)
 
 type poller struct {
 	host              *source.Host
@@ -38,6 +43,8 @@ type poller struct {
 type cursor struct {
 	States   map[string]json.RawMessage `json:"states,omitempty"`
 	LastPull int64                      `json:"lastPull,omitempty"`
+	// Answer is the offset of the last answer that was stored: the number of its connection, and its number in that.
+	Answer [2]uint64 `json:"answer,omitzero"`
 }
 
 func (p *poller) Connect(ctx context.Context, _ []string) (_ source.Conn, err error) {
@@ -47,6 +54,9 @@ func (p *poller) Connect(ctx context.Context, _ []string) (_ source.Conn, err er
 	}
 	if c.at.States == nil {
 		c.at.States = p.firstStates
+	}
+	if c.position != nil {
+		c.untaken = maps.Collect(c.position.Notes())[answerNote]
 	}
 	return c, err
 }
@@ -59,21 +69,64 @@ type conn struct {
 	// next and nextDigest take the place of at and digest at the Commit.
 	next       cursor
 	nextDigest [sha256.Size]byte
+	// untaken is the stored answer, while the chain may lack it. hasStored is set once this connection has stored one.
+	untaken   []byte
+	hasStored bool
 }
 
 func (c *conn) Read(ctx context.Context, batch *source.Batch) error {
+	if c.untaken != nil {
+		c.next, c.nextDigest = c.at, sha256.Sum256(c.untaken)
+		batch.Add(c.storedMessage())
+		return nil
+	}
 	body, err := c.poll(ctx)
 	if err != nil {
 		return err
 	}
 	c.nextDigest = sha256.Sum256(body)
-	if len(body) > 0 && (!c.isIncremental || c.nextDigest != c.digest) {
+	switch {
+	case len(body) == 0, c.isIncremental && c.nextDigest == c.digest:
+	case c.movesCursor():
+		if err := c.store(body); err != nil {
+			return err
+		}
+		batch.Add(c.storedMessage())
+	default: // the next request is the same in any case, so its answer is a fresh sample and never a repeat
 		batch.Add(source.Message{Type: messageType, Data: body})
 	}
 	if c.interval == 0 {
 		return source.ErrFinished
 	}
 	return nil
+}
+
+// movesCursor reports whether the last answer changes the next request.
+func (c *conn) movesCursor() bool {
+	return c.keepsTime || !maps.EqualFunc(c.at.States, c.next.States, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) })
+}
+
+// store saves an answer together with the cursor that follows it, before the chain gets it. After a crash the
+// same bytes go again at the same offset, where a second request might get more rows than the nodes have had.
+//
+// A power cut can take back a save that the disk did not confirm. So a connection's number is confirmed
+// before its first use, and no offset is ever given to a second answer, which the nodes would pass over.
+func (c *conn) store(body []byte) error {
+	save := c.position.Save
+	if !c.hasStored || c.host.Syncs() {
+		save = c.position.Announce
+	}
+	if !c.hasStored {
+		c.next.Answer = [2]uint64{c.at.Answer[0] + 1, 0}
+	}
+	c.next.Answer[1]++
+	c.untaken, c.hasStored = c.position.AddToNote(answerNote, body), true
+	return save(c.next)
+}
+
+func (c *conn) storedMessage() source.Message {
+	offset := stream.Offset{Major: c.next.Answer[0], Minor: c.next.Answer[1]}
+	return source.Message{Type: messageType, Data: c.untaken, Position: c.position.At("answers", offset)}
 }
 
 // poll returns the next answer. After a fault it keeps to the interval, where the loop's own retries would come sooner.
@@ -110,7 +163,7 @@ func (c *conn) fetch(ctx context.Context, now time.Time) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.next = cursor{States: maps.Clone(c.at.States)}
+	c.next = cursor{States: maps.Clone(c.at.States), Answer: c.at.Answer}
 	if c.keepsTime {
 		c.next.LastPull = now.UnixMilli()
 	}
@@ -132,6 +185,10 @@ func (c *conn) Commit(context.Context, int) error {
 	c.at, c.digest = c.next, c.nextDigest
 	if c.position == nil {
 		return nil
+	}
+	if c.untaken != nil {
+		c.untaken = nil
+		c.position.RemoveNote(answerNote)
 	}
 	return c.position.Save(c.at)
 }

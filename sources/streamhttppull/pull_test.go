@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -81,6 +84,64 @@ func TestStatesAndTimesGoOnAfterARestart(t *testing.T) {
 	last.Store(6)
 	c = sourcetest.Start(t, setup)
 	assert.Contains(t, c.Await(1)[0].Data, `{"id":6,`)
+}
+
+// serveRows answers with the rows whose n is above the parameter after, up to last.
+func serveRows(t *testing.T, last *atomic.Int64) sourcetest.Setup {
+	t.Helper()
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		var rows []string
+		after, _ := strconv.ParseInt(r.FormValue("after"), 10, 64)
+		for n := after + 1; n <= last.Load(); n++ {
+			rows = append(rows, fmt.Sprintf(`{"n":%d}`, n))
+		}
+		fmt.Fprintf(w, "[%s]", strings.Join(rows, ","))
+	})
+	return sourcetest.Setup{Type: Type, Keys: keys{"url": url + "/?after={{.n}}", "interval": "5ms", "states": keys{"n": 0}}}
+}
+
+func TestAnAnswerThatANodeHasTakenCountsOnceThoughTheServerNowHasMore(t *testing.T) {
+	t.Parallel()
+	var last atomic.Int64
+	last.Store(3)
+	setup := serveRows(t, &last).Counting(t.TempDir(), "log")
+	sourcetest.StopWhileASiblingRefuses(t, setup)
+	last.Store(5)
+	c := sourcetest.Start(t, setup)
+	assert.Equal(t, sourcetest.TallyOf(1, 6), c.AwaitTally(5))
+	c.Close()
+	last.Store(6)
+	assert.Equal(t, sourcetest.TallyOf(1, 7), sourcetest.Start(t, setup).AwaitTally(6))
+}
+
+func TestAnAnswerThatNoNodeHasTakenOutlastsACrash(t *testing.T) {
+	t.Parallel()
+	var last atomic.Int64
+	last.Store(3)
+	setup, data := serveRows(t, &last), t.TempDir()
+	refused := setup.Counting(data, "log")
+	refused.Nodes = []testchain.Node{{Type: sourcetest.RefuserType}}
+	c := sourcetest.Start(t, refused)
+	c.AwaitSource(func(s metrics.Source) bool { return s.Retries > 0 })
+	left := sourcetest.CrashCopy(t, data)
+	c.Close()
+	last.Store(5)
+	assert.Equal(t, sourcetest.TallyOf(1, 6), sourcetest.Start(t, setup.Counting(left, "log")).AwaitTally(5))
+}
+
+func TestAnAnswerThatMovesNoStateWritesNothing(t *testing.T) {
+	t.Parallel()
+	var last atomic.Int64
+	data := t.TempDir()
+	c := sourcetest.Start(t, serveRows(t, &last).Counting(data, "log"))
+	positionAfter := func(polls int64) []byte {
+		c.AwaitSource(func(s metrics.Source) bool { return s.Taken >= polls })
+		content, err := os.ReadFile(filepath.Join(data, "test", "in.source", "position"))
+		require.NoError(t, err)
+		return content
+	}
+	first := positionAfter(1)
+	assert.Equal(t, first, positionAfter(c.Source().Taken+3))
 }
 
 func TestOneFetchWaitsForItsServerAndLogsInAgainIfItIsRefused(t *testing.T) {

@@ -61,33 +61,40 @@ func (c *Chain) AwaitTally(n int) (tally Tally) {
 	return tally
 }
 
-// StopWhileASiblingRefuses runs a setup from [Setup.Counting] with a second router, whose node refuses the messages
-// that the first node has taken. It returns once the chain is stopped, with those messages not acknowledged.
-func StopWhileASiblingRefuses(tb testing.TB, setup Setup) {
+// StartWithARefusingSibling runs a setup from [Setup.Counting] with a second router, whose node refuses the messages that the first node has taken.
+func StartWithARefusingSibling(tb testing.TB, setup Setup) *Chain {
 	tb.Helper()
 	var definition types.RuleChain
 	require.NoError(tb, json.Unmarshal(setup.DSL(tb), &definition))
 	m := &definition.Metadata
 	routers := &m.Endpoints[0].Routers
-	m.Nodes = append(m.Nodes, &types.RuleNode{Id: "sibling", Type: refuserType})
+	m.Nodes = append(m.Nodes, &types.RuleNode{Id: "sibling", Type: RefuserType})
 	*routers = append(*routers, &types.RouterDsl{Id: "sibling", From: (*routers)[0].From, To: types.ToDsl{Path: "test:sibling"}})
 	dsl, err := json.Marshal(definition)
 	require.NoError(tb, err)
 	chain, err := LoadDSL(tb, dsl, setup.Properties)
 	require.NoError(tb, err)
+	return chain
+}
+
+// StopWhileASiblingRefuses runs such a chain, and returns once it is stopped, with those messages not acknowledged.
+func StopWhileASiblingRefuses(tb testing.TB, setup Setup) {
+	tb.Helper()
+	chain := StartWithARefusingSibling(tb, setup)
 	chain.AwaitSource(func(s metrics.Source) bool { return s.Retries > 1 })
 	chain.Close()
 	require.Contains(tb, chain.Log(), "did not acknowledge them")
 }
 
-const refuserType = "test/refuser"
+// RefuserType is that of a node which refuses every message for now.
+const RefuserType = "test/refuser"
 
 func init() { rulehost.Register(new(refuser)) }
 
 type refuser struct{}
 
 func (*refuser) New() types.Node                              { return new(refuser) }
-func (*refuser) Type() string                                 { return refuserType }
+func (*refuser) Type() string                                 { return RefuserType }
 func (*refuser) Init(types.Config, types.Configuration) error { return nil }
 func (*refuser) Destroy()                                     {}
 
