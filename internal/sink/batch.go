@@ -87,7 +87,10 @@ func (b *Batch) FailedAt(m *Message) { b.written = m.index }
 // ID returns a name for the message that is the same each time that it is sent, or "" if it has none.
 func (m *Message) ID() string {
 	if id, _ := m.Meta(stream.KeyResultID); id != "" {
-		// A transform with no state passes its input's id on, also to each of several results.
+		// A transform with no state passes its input's id on. So does a node that splits a result, whose pieces may hold the same.
+		if m.at.Part != 0 {
+			id = fmt.Sprintf("%s-%x", id, m.at.Part)
+		}
 		hash := fnv.New64a()
 		_, _ = hash.Write(m.Data) // which cannot fail
 		return fmt.Sprintf("%s-%x", id, hash.Sum64()^uint64(m.sink))
