@@ -16,6 +16,9 @@ var (
 	ErrStopped = errors.New("a chain stopped before it had taken the message")
 )
 
+// ID tells a message from all others.
+type ID [16]byte
+
 // Message is one from a peer. The queues share it, so it is only read.
 type Message struct {
 	// Path is the from.path of the routers that get it, or empty for all.
@@ -25,6 +28,8 @@ type Message struct {
 	Metadata   map[string]string
 	// Oversize is the size of a message that was too large to be kept, or else 0.
 	Oversize int64
+	// ID is the same each time that a sender repeats a message. It is zero if the sender does not tell.
+	ID ID
 }
 
 // item is a message in its queues.

@@ -2,6 +2,7 @@ package streamhttppush
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -64,5 +65,19 @@ func (h *handler) deliver(r *http.Request) error {
 	waiting, stop := context.WithCancel(context.Background())
 	defer stop()
 	defer context.AfterFunc(r.Context(), func() { time.AfterFunc(halfClosed, stop) })()
-	return h.hub.Deliver(waiting, hub.Message{Path: h.path, Type: r.URL.Path, Data: body, Metadata: h.pattern.Parameters(r)}, patience)
+	m := hub.Message{Path: h.path, Type: r.URL.Path, Data: body, Metadata: h.pattern.Parameters(r), ID: idOf(r, body)}
+	return h.hub.Deliver(waiting, m, patience)
+}
+
+// idOf returns zero for a request with no Idempotency-Key. The path and the body are
+// part of the ID, so that clients which happen to choose one key lose nothing by it.
+func idOf(r *http.Request, body []byte) hub.ID {
+	key := r.Header.Get("Idempotency-Key")
+	if key == "" {
+		return hub.ID{}
+	}
+	hash := sha256.New()
+	_, _ = fmt.Fprintf(hash, "%q%q", key, r.URL.Path) // a hash cannot fail
+	_, _ = hash.Write(body)
+	return hub.ID(hash.Sum(nil))
 }

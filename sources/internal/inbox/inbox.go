@@ -65,6 +65,8 @@ type conn struct {
 	*Source
 	arrived <-chan struct{}
 	link    context.Context
+	// receipts is nil until a message has an ID.
+	receipts *receipts
 }
 
 func (c *conn) Read(ctx context.Context, batch *source.Batch) error {
@@ -77,10 +79,9 @@ func (c *conn) Read(ctx context.Context, batch *source.Batch) error {
 		}
 		// This is looked at first, so that the last messages of a connection come before its fault.
 		ending := context.Cause(c.link)
-		c.queue.Take(func(m *hub.Message) bool {
-			batch.Add(messageOf(m))
-			return batch.Full()
-		})
+		if err := c.take(ctx, batch); err != nil {
+			return err
+		}
 		switch {
 		case batch.Len() > 0:
 			return nil
@@ -97,6 +98,31 @@ func (c *conn) Read(ctx context.Context, batch *source.Batch) error {
 	}
 }
 
+// take fills the batch from the queue.
+func (c *conn) take(ctx context.Context, batch *source.Batch) (err error) {
+	// The messages from the first with an ID on are added once the receipts have them. That writes, so the queue must not be locked.
+	var waiting []*hub.Message
+	bytes := 0
+	c.queue.Take(func(m *hub.Message) bool {
+		if waiting == nil && m.ID == (hub.ID{}) {
+			batch.Add(messageOf(m))
+			return batch.Full()
+		}
+		waiting, bytes = append(waiting, m), bytes+len(m.Data)
+		return batch.Len()+len(waiting) >= source.MaxBatch || batch.Bytes()+bytes >= source.MaxBatchBytes
+	})
+	if waiting == nil {
+		return nil
+	}
+	if c.receipts == nil {
+		c.receipts, err = openReceipts(ctx, c.Host)
+		if err != nil {
+			return err
+		}
+	}
+	return c.receipts.add(batch, waiting)
+}
+
 func messageOf(m *hub.Message) source.Message {
 	message := source.Message{Path: m.Path, Type: m.Type, Data: m.Data, Metadata: m.Metadata}
 	if m.IsBinary {
@@ -109,8 +135,16 @@ func messageOf(m *hub.Message) source.Message {
 }
 
 func (c *conn) Commit(_ context.Context, n int) error {
-	c.queue.Commit(n)
-	return nil
+	defer c.queue.Commit(n)
+	if c.receipts == nil {
+		return nil
+	}
+	return c.receipts.commit(n)
 }
 
-func (*conn) Close() error { return nil }
+func (c *conn) Close() error {
+	if c.receipts == nil {
+		return nil
+	}
+	return c.receipts.position.Close()
+}
