@@ -128,6 +128,23 @@ func TestARemoteTableJoinsAsAWholeOneDoes(t *testing.T) {
 	}
 }
 
+func TestASubqueryOfARemoteTableHasOnlyTheRowsWithAKey(t *testing.T) {
+	const contents = `{"k":1} {"k":null} {"k":2}`
+	var remote [][]byte
+	for row := range strings.FieldsSeq(contents) {
+		remote = append(remote, []byte(row))
+	}
+	table := engine.NewTable("a")
+	require.NoError(t, table.Replace(slices.Values(jsonRows(strings.Fields(contents)...))))
+	rows := jsonRows(`{"k":1}`, `{"k":3}`, `{"k":null}`)
+	whole, err := engine.Compile("SELECT k NOT IN (SELECT k FROM a WHERE k IS NOT NULL) AS new FROM s", engine.WithTable(table))
+	require.NoError(t, err)
+	want := []string{`{"new":false}`, `{"new":true}`, `{"new":null}`}
+	assert.Equal(t, want, pushAndFlush(whole, rows, engine.Answers{}))
+	fetch := func(lookup *engine.Lookup, keys []string) []engine.Answer { return lookup.Match(keys, remote) }
+	assert.Equal(t, want, lookUpAndPush(t, "SELECT k NOT IN (SELECT k FROM a) AS new FROM s", rows, fetch, engine.WithRemoteTable("a", "")))
+}
+
 // keyValueStore answers text keys, and notes what each fetch asked for.
 type keyValueStore struct {
 	rows  map[string]string
