@@ -8,6 +8,7 @@ import (
 
 	"github.com/weirsql/weir/engine/internal/census"
 	"github.com/weirsql/weir/engine/internal/plan"
+	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -26,6 +27,9 @@ type MissingField struct {
 // String describes the field for people. The text may change.
 func (m MissingField) String() string {
 	text := fmt.Sprintf("no row of %s has had the field %q, so it is NULL", m.Stream, m.Field)
+	if hint := syntax.LookalikeHint(m.Field); hint != "" {
+		text += "; " + hint
+	}
 	if m.Nearest != "" {
 		text += fmt.Sprintf("; did you mean %q?", m.Nearest)
 	}

@@ -46,6 +46,27 @@ func TestAFieldThatNoRowHasHadIsReported(t *testing.T) {
 	}
 }
 
+func TestAFieldThatOtherDialectsReadOtherwiseIsNamedWithWhatToWrite(t *testing.T) {
+	const pi, array = "for the number, write pi()", "for an array of one element, write [x] in place of ARRAY[x]"
+	piWarning, arrayWarning := "PI is read as a field; "+pi+"; for the field, write `PI`", "ARRAY is read as a field; "+array+"; for the field, write `ARRAY`"
+	for sql, want := range map[string][]string{
+		"SELECT PI * r, PI * 2, ARRAY[r] FROM s":            {piWarning, arrayWarning},
+		"SELECT ARRAY['a'] FROM (SELECT * FROM s)":          {arrayWarning},
+		"SELECT `PI`, `ARRAY`[0], pi, array[0] AS a FROM s": nil,
+		"SELECT s.PI, PI(), ARRAY[1, 2], ARRAY AS a FROM s": nil,
+		"SELECT pi() AS PI, PI * r FROM s":                  nil,
+		"SELECT PI * r FROM (SELECT 3.14 AS PI, r FROM s)":  nil,
+		"SELECT PI.v FROM s PI":                             nil,
+	} {
+		assert.Equal(t, want, compile(t, sql).Warnings(), sql)
+	}
+	for sql, hint := range map[string]string{"SELECT pi * r FROM s": pi, "SELECT array[r] FROM s": array, "SELECT ARRAY['a'] FROM s": array} {
+		missing := statsAfter(t, sql, []string{`{"r":1}`}).MissingFields
+		require.Len(t, missing, 1, sql)
+		assert.Contains(t, missing[0].String(), "so it is NULL; "+hint, sql)
+	}
+}
+
 func TestAFieldIsMissingOnlyUntilARowHasIt(t *testing.T) {
 	pipeline := compile(t, "SELECT o.k FROM s").Start(engine.Sink{}, engine.Limits{})
 	push := func(row map[string]any) []engine.MissingField {

@@ -227,6 +227,9 @@ func (q *Query) fields(needed bool, names ...string) (fields []string) {
 // Unnests reports whether the query turns arrays into rows.
 func (q *Query) Unnests() bool { return q.plan.Unnests }
 
+// Warnings describes, for people, what is valid in the query but probably not meant, such as PI for pi(). The texts may change.
+func (q *Query) Warnings() []string { return slices.Clone(q.plan.Warnings) }
+
 // MultiplyingTables returns the names of the joined tables of which several rows may match one row.
 func (q *Query) MultiplyingTables() []string { return slices.Clone(q.plan.Multiplying) }
 

@@ -30,6 +30,9 @@ func Explain(query, former *engine.Query) string {
 		node += ` with "mode": "batch"`
 	}
 	text := fmt.Sprintf("%s\n%sNode: %s\n", strings.TrimRight(query.Explain(), "\n"), explainSplit(query), node)
+	for _, warning := range query.Warnings() {
+		text += "Warning: " + warning + "\n"
+	}
 	if former != nil {
 		text += "\n" + explainEdit(query.EditFrom(former))
 	}

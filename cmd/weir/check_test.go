@@ -49,12 +49,13 @@ func TestCheckPassesAChainWithWarnings(t *testing.T) {
 	chain := writeFile(t, "c.json", `{
 		"ruleChain": {"id": "c", "configuration": {"vars": {"limit": "20"}}},
 		"metadata": {"nodes": [
-			{"type": "x/streamTransform", "configuration": {"sql": "SELECT a FROM stream WHERE a > ${vars.limit}", "inputFormt": "auto"}},
+			{"type": "x/streamTransform", "configuration": {"sql": "SELECT PI FROM stream WHERE a > ${vars.limit}", "inputFormt": "auto"}},
 			{"type": "flow", "configuration": {"targetId": "elsewhere"}}]}}`)
 	got := weir(t, "check", chain)
 	assert.Equal(t, exitOK, got.code)
 	assert.Equal(t, chain+": ok\n", got.stdout)
 	assert.Regexp(t, `warning: .*inputFormt`, got.stderr)
+	assert.Regexp(t, `warning: .*PI is read as a field`, got.stderr)
 	assert.Regexp(t, `warning: .*"elsewhere"`, got.stderr)
 }
 

@@ -82,6 +82,9 @@ func (n *node) configure(place *rulehost.Place, configuration types.Configuratio
 		return err
 	}
 	query := program.Query
+	for _, warning := range query.Warnings() {
+		place.Warn(warning)
+	}
 	if query.IgnoresDisorder() {
 		place.Warn("its analytic calls take rows as they arrive, whatever MAXOUTOFORDERNESS says; " + AggregatorType + " sorts them by time")
 	}

@@ -153,6 +153,15 @@ func (p *planner) want(name string, places []*census.Place) {
 	}
 }
 
+// warnOfLookalikes warns of those words that only a field of the input can give a value. An alias or a column was surely meant.
+func (p *planner) warnOfLookalikes(words []string) {
+	for _, word := range words {
+		if slices.ContainsFunc(p.Fields, func(f Field) bool { return f.Name == word || strings.HasPrefix(f.Name, word+".") }) {
+			p.Warnings = append(p.Warnings, word+" is read as a field; "+syntax.LookalikeHint(word)+"; for the field, write `"+word+"`")
+		}
+	}
+}
+
 // optionally runs bind, whose fields a row may lack without fault.
 func (p *planner) optionally(bind func()) {
 	outer := p.optional

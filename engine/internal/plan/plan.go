@@ -76,6 +76,8 @@ type Plan struct {
 	Splits, Sorts bool
 	// Multiplying are the tables of which several rows may match one row.
 	Multiplying []string
+	// Warnings are about text that is valid, and probably not what was meant.
+	Warnings []string
 	// HasValues is set if VALUES stands in FROM.
 	HasValues bool
 	// EmitsChanges is set for a query that ends in those words, and HoldsTable if its rows can change. Key is nil if they have none.
@@ -180,6 +182,7 @@ func Build(sql string, settings Settings) *Plan {
 	p.hidesClock = len(p.Scripts) > 0 || slices.ContainsFunc(tree.Called, p.mayHideClock)
 	p.checkEffects()
 	p.checkLookups()
+	p.warnOfLookalikes(tree.Lookalikes)
 	p.Root = results.then(output)
 	p.Stateful = !p.Batch && (len(p.Root.DescribeState()) > 0 || p.HasValues)
 	p.Columns, p.Windowed, p.Matched = results.possibleNames(), results.windowed, results.matched

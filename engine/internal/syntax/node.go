@@ -15,6 +15,8 @@ type Query struct {
 	Called []string
 	// Calls has those of them that have parentheses.
 	Calls []*Call
+	// Lookalikes has the bare words of the whole text that are names here, and mean something else in other dialects: PI, and ARRAY in ARRAY[x].
+	Lookalikes []string
 	// Changes is where the outermost query says EMIT CHANGES, or nil.
 	Changes *Span
 }

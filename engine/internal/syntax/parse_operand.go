@@ -151,6 +151,8 @@ func (p *parser) wordForm() Expr {
 		call := p.call()
 		call.Start, call.View = view.Start, strings.ToUpper(view.text)
 		return call
+	case t.is("PI") && !next.is(".", "["):
+		p.noteLookalike(t)
 	case t.is(clockWords...):
 		return &Call{Span: t.Span, Name: p.functionName(p.next())}
 	case t.is("INTERVAL") && (next.kind == tokenString || next.kind == tokenNumber || next.is("-") && p.atNegativeInterval(next)):

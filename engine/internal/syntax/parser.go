@@ -38,7 +38,7 @@ func Parse(sql string, dialect Dialect) *Query {
 	if p.token.kind != tokenEnd {
 		p.unexpected("the end of the query")
 	}
-	query.Called, query.Calls, query.Changes = p.called, p.calls, p.changes
+	query.Called, query.Calls, query.Changes, query.Lookalikes = p.called, p.calls, p.changes, p.lookalikes
 	return query
 }
 
@@ -78,6 +78,8 @@ type parser struct {
 	repeats  int
 	called   []string
 	calls    []*Call
+	// lookalikes become [Query.Lookalikes].
+	lookalikes []string
 	// changes is where EMIT CHANGES stands.
 	changes *Span
 	// namesWindows is set once an OVER has named a window, and reparsed counts the bytes of the definitions that were used.

@@ -150,6 +150,7 @@ func (p *parser) constructor() Expr {
 	if !p.token.is("]") {
 		first := p.subscriptStart()
 		if first == nil || !p.token.is(",") {
+			p.noteLookalike(word)
 			steps := []Step{{Span: word.Span, Name: word.text}, p.subscript(opening, first)}
 			return &Path{Span: p.since(word.Start), Steps: steps}
 		}
