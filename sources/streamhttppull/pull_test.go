@@ -60,12 +60,12 @@ func TestOnlyChangesGoOnAndAFaultShowsUntilTheNextAnswer(t *testing.T) {
 
 func TestStatesAndTimesGoOnAfterARestart(t *testing.T) {
 	t.Parallel()
-	var last atomic.Int64
-	last.Store(4)
 	var until atomic.Value
 	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		after, _ := strconv.ParseInt(r.FormValue("after"), 10, 64)
-		if after >= last.Load() {
+		// The request says how many rows there are, so that one which the stop has abandoned cannot get the later ones.
+		last, _ := strconv.ParseInt(r.FormValue("last"), 10, 64)
+		if after >= last {
 			w.WriteHeader(http.StatusNotFound)
 			return
 		}
@@ -74,14 +74,15 @@ func TestStatesAndTimesGoOnAfterARestart(t *testing.T) {
 		}
 		fmt.Fprintf(w, `[{"id":%d},{"id":%d},{"id":null}]`, after+1, after+2)
 	})
+	url += "/?after={{.id}}&from={{.LastPullTime}}&to={{.PullTime}}"
 	setup := sourcetest.Setup{
-		Type: Type, Keys: keys{"url": url + "/?after={{.id}}&from={{.LastPullTime}}&to={{.PullTime}}", "interval": "2ms", "states": keys{"id": 0}},
+		Type: Type, Keys: keys{"url": url + "&last=4", "interval": "2ms", "states": keys{"id": 0}},
 		Nodes: []testchain.Node{{Type: "x/streamTransform", Keys: keys{"sql": "SELECT id, lag(id) AS was FROM s WHERE id % 2 = 0", "stateDir": t.TempDir()}}},
 	}
 	c := sourcetest.Start(t, setup)
 	c.AwaitSource(func(s metrics.Source) bool { return s.Taken == 2 })
 	c.Close()
-	last.Store(6)
+	setup.Keys["url"] = url + "&last=6"
 	c = sourcetest.Start(t, setup)
 	assert.Contains(t, c.Await(1)[0].Data, `{"id":6,`)
 }
