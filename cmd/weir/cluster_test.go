@@ -208,31 +208,31 @@ func (f *fleet) underLoad(fault func()) {
 	fault()
 }
 
+// goThroughFaults has several faults in each step, since it is the rebalances that take the time.
 func (f *fleet) goThroughFaults(first, second, third *clusterMember, restart func(testing.TB, func())) {
-	f.t.Log("a member is killed, and comes back without its disk")
+	f.t.Log("a member is killed and loses its disk")
 	f.writeAndThen(first.kill)
 	first.loseDisk()
 	f.awaitShares(second, third)
+
+	f.t.Log("it comes back, one is paused past its session, and another loses its disk as it runs")
 	f.writeAndThen(first.start)
-	f.awaitShares(first, second, third)
-	f.t.Log("one is paused past its session, and another loses its disk as it runs")
 	f.writeAndThen(func() { second.signal(syscall.SIGSTOP) })
 	third.loseDisk()
 	f.awaitShares(first, third)
-	f.writeAndThen(func() { second.signal(syscall.SIGCONT) })
-	f.awaitShares(first, second, third)
 
-	f.t.Log("the broker restarts")
+	f.t.Log("the paused one goes on, and another is stopped")
+	f.writeAndThen(func() { second.signal(syscall.SIGCONT) })
+	f.writeAndThen(func() { first.stop() })
+	f.awaitShares(second, third)
+
+	f.t.Log("the broker restarts, and meanwhile that one comes back with its disk")
 	f.underLoad(func() {
 		restart(f.t, func() {
-			awaitSlowly(f.t, func() bool { return strings.Contains(first.page("/healthz"), "no broker answers") }, "the outage in /healthz")
+			awaitSlowly(f.t, func() bool { return strings.Contains(second.page("/healthz"), "no broker answers") }, "the outage in /healthz")
+			first.start()
 		})
 	})
-	f.awaitShares(first, second, third)
-
-	f.t.Log("one is stopped, and comes back with its disk")
-	f.writeAndThen(func() { third.stop() })
-	f.writeAndThen(third.start)
 	f.awaitShares(first, second, third)
 }
 
@@ -243,7 +243,6 @@ func checkAClusterThroughFaults(t *testing.T, program string) {
 	members := []*clusterMember{startMember(t, program, f.chain.String()), startMember(t, program, f.chain.String())}
 	f.awaitShares(members...)
 	f.writeAndThen(func() { members = append(members, startMember(t, program, f.chain.String())) })
-	f.awaitShares(members...)
 	restarts := []func(testing.TB, func()){f.kafka.WhileDown, f.kafka.WhileKilled}
 	for round := range *clusterRounds {
 		f.goThroughFaults(members[round%3], members[(round+1)%3], members[(round+2)%3], restarts[round%2])

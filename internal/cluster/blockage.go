@@ -42,28 +42,33 @@ func (b *blockages) note(now time.Time, ends, stable offsets, limitOf func(topic
 	return fault
 }
 
-// findBlockage looks for a transaction that no key group will end, in any topic that the cluster reads or writes.
-func (s *session) findBlockage(ctx context.Context, input map[string][]int32) error {
-	former := s.blockages
-	s.blockages = nil // the time of an outage does not count
-	partitions, err := s.writtenPartitions(ctx)
-	if err != nil {
-		return err
-	}
-	maps.Copy(partitions, input)
-	ends, err := s.admin.listOffsets(ctx, logEnd, partitions)
-	if err != nil {
-		return err
-	}
-	stable, err := s.admin.listOffsets(ctx, stableEnd, partitions)
-	if err != nil {
-		return err
-	}
-	s.blockages = former
-	return s.blockages.note(time.Now(), ends, stable, func(topic string) time.Duration {
+// watchBlockages looks for a transaction that no key group will end, in any topic that the cluster reads or writes.
+func (s *session) watchBlockages(ctx context.Context) {
+	limitOf := func(topic string) time.Duration {
 		if s.config.isOwn(topic) {
 			return 3 * s.config.SessionTimeout // that of a dead member ends after one
 		}
 		return longestTransaction
-	})
+	}
+	var seen blockages
+	for pause(ctx, min(s.config.SessionTimeout, patience)) {
+		ends, stable := s.listBothEnds(ctx)
+		s.setFault(&s.blockageFault, seen.note(time.Now(), ends, stable, limitOf))
+	}
+}
+
+// listBothEnds returns none during an outage, which the surveys or the commits report.
+func (s *session) listBothEnds(ctx context.Context) (ends, stable offsets) {
+	partitions, err := s.writtenPartitions(ctx)
+	if err == nil {
+		maps.Copy(partitions, *s.partitions.Load())
+		ends, err = s.admin.listOffsets(ctx, logEnd, partitions)
+	}
+	if err == nil {
+		stable, err = s.admin.listOffsets(ctx, stableEnd, partitions)
+	}
+	if err != nil {
+		return nil, nil
+	}
+	return ends, stable
 }

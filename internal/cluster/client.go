@@ -150,6 +150,9 @@ func (o offsets) beyond(others offsets) offsets {
 var errUnanswered = errors.New("the brokers did not answer all that they were asked")
 
 func (c *client) listOffsets(ctx context.Context, which bound, partitions map[string][]int32) (offsets, error) {
+	if len(partitions) == 0 {
+		return offsets{}, nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	request, unanswered := kmsg.NewPtrListOffsetsRequest(), 0

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -17,9 +18,13 @@ import (
 const (
 	// transactionTimeout is how long the brokers keep a transaction open whose key group has found no new owner.
 	transactionTimeout = time.Minute
+	// slowCommit is how long one may take before that is a fault.
+	slowCommit = 15 * time.Second
 	// trimInterval is how often the exchange is rid of what has been read.
 	trimInterval = 30 * time.Second
 )
+
+var errSlowCommit = errors.New("the brokers do not finish a commit, as when a partition of the state, the exchange or the results has no leader")
 
 func (w *worker) transactionalID() string { return fmt.Sprintf("%s.%d", w.config.Name, w.number) }
 
@@ -67,6 +72,7 @@ func (w *worker) commit() error {
 	}
 	outcome := make(chan error, 1)
 	w.committing = outcome
+	w.update(func() { w.sendingSince = w.sealedAt })
 	go func() {
 		defer func() {
 			if cause := recover(); cause != nil {

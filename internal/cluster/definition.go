@@ -158,18 +158,18 @@ func (d *definition) admit(c *Config, split *engine.Split, known amendments) (er
 
 var errRemade = errors.New("it was deleted and made again, so the cluster's offsets mean nothing there; " + startAfresh)
 
-// inputPartitions returns those that there are now, if the topics are still the same ones.
-func (d *definition) inputPartitions(ctx context.Context, admin *client) (map[string][]int32, error) {
+// checkTopics fails unless they are still the same ones.
+func (d *definition) checkTopics(ctx context.Context, admin *client) error {
 	found, err := admin.describe(ctx, slices.Collect(maps.Keys(d.TopicIDs))...)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for name, id := range d.TopicIDs {
 		if found[name].id != id {
-			return nil, fmt.Errorf("topic %s: %w", name, errRemade)
+			return fmt.Errorf("topic %s: %w", name, errRemade)
 		}
 	}
-	return partitionsOf(found, d.Inputs), nil
+	return nil
 }
 
 // groupOf returns the key group that reads a partition of the input.

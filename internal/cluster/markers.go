@@ -116,7 +116,12 @@ func (w *worker) describeTransaction(ctx context.Context) (last lastTransaction,
 }
 
 // findHanging returns the partitions in which a producer's transaction is open, of all that the cluster writes to.
-func (w *worker) findHanging(ctx context.Context, producerID int64) (offsets, error) {
+func (w *worker) findHanging(ctx context.Context, producerID int64) (_ offsets, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("checking how the last transaction ended, in the state, the exchange and the results: %w", err)
+		}
+	}()
 	written, err := w.session.writtenPartitions(ctx)
 	if err != nil {
 		return nil, err

@@ -27,8 +27,6 @@ type session struct {
 	roster     atomic.Pointer[roster]
 	// published has the offsets that the group was last given.
 	published offsets
-	// blockages belongs to the goroutine that watches the topics.
-	blockages blockages
 
 	// dealing is held while tasks start or stop.
 	dealing  sync.Mutex
@@ -37,8 +35,8 @@ type session struct {
 
 	state sync.Mutex
 	tasks map[int32]*task
-	// The faults are those of the last survey, of the last look at the topics, and of the group.
-	surveyFault, topicsFault, groupFault error
+	// The faults are those of the last survey, of the last look at the topics, of the group, and of a transaction that stays open.
+	surveyFault, topicsFault, groupFault, blockageFault error
 }
 
 // admit returns why the member may not run a node in the cluster as that now is.
@@ -53,16 +51,16 @@ func (s *session) admit(ctx context.Context, node Node) error {
 func (s *session) open(ctx context.Context) error {
 	s.tasks = map[int32]*task{}
 	s.roster.Store(new(roster))
-	partitions, err := s.defined.inputPartitions(ctx, s.admin)
-	if err != nil {
+	s.partitions.Store(new(map[string][]int32))
+	if err := s.defined.checkTopics(ctx, s.admin); err != nil {
 		return err
 	}
-	s.partitions.Store(&partitions)
 	if err := s.survey(ctx); err != nil {
 		return err
 	}
 	const beatsPerSession = 10
 	c := s.config
+	var err error
 	s.group, err = c.newClient(
 		kgo.ClientID(s.name), kgo.ConsumerGroup(c.Name), kgo.Balancers(kgo.CooperativeStickyBalancer()), kgo.DisableAutoCommit(),
 		kgo.SessionTimeout(c.SessionTimeout), kgo.HeartbeatInterval(min(c.SessionTimeout/beatsPerSession, time.Second)),
@@ -79,6 +77,7 @@ func (s *session) run(ctx context.Context) error {
 	watchers.Go(func() { s.watchGroup(ctx) })
 	watchers.Go(func() { s.keepSurveying(ctx) })
 	watchers.Go(func() { end(s.watchTopics(ctx)) })
+	watchers.Go(func() { s.watchBlockages(ctx) })
 	watchers.Go(func() { s.keepRoster(ctx) })
 	for ctx.Err() == nil {
 		select {
@@ -203,7 +202,7 @@ func (s *session) setFault(which *error, fault error) {
 
 func (s *session) fault() error {
 	s.state.Lock()
-	fault := cmp.Or(s.surveyFault, s.topicsFault, s.groupFault)
+	fault := cmp.Or(s.surveyFault, s.topicsFault, s.groupFault, s.blockageFault)
 	s.state.Unlock()
 	for _, t := range s.heldTasks() {
 		if own := t.fault(); fault == nil && own != nil {

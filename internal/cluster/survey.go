@@ -90,10 +90,7 @@ func (s *session) watchTopics(ctx context.Context) error {
 	for pause(ctx, topicsInterval) {
 		err := ping(ctx, s.admin)
 		if err == nil {
-			err = s.checkTopics(ctx)
-		}
-		if errors.As(err, new(awayError)) {
-			s.blockages = nil
+			err = s.defined.checkTopics(ctx, s.admin)
 		}
 		if errors.Is(err, errRemade) {
 			return err
@@ -101,12 +98,4 @@ func (s *session) watchTopics(ctx context.Context) error {
 		s.setFault(&s.topicsFault, err)
 	}
 	return nil
-}
-
-func (s *session) checkTopics(ctx context.Context) error {
-	input, err := s.defined.inputPartitions(ctx, s.admin)
-	if err != nil {
-		return err
-	}
-	return s.findBlockage(ctx, input)
 }

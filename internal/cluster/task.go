@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/weirsql/weir/engine"
 	"github.com/weirsql/weir/internal/stream"
 )
@@ -29,6 +31,8 @@ type task struct {
 	mu sync.Mutex
 	// failure is why the last worker ended, until the next has proved itself. holdUp is what a worker waits for.
 	failure, holdUp error
+	// sendingSince is when the commit began that is under way, or zero.
+	sendingSince time.Time
 	// outbox is the running worker's, or nil.
 	outbox *outbox
 	// progress is how much of the state has been read, from 0 to 1.
@@ -67,7 +71,10 @@ func (t *task) run() {
 		if t.stopping.Err() != nil {
 			return
 		}
-		t.update(func() { t.failure, t.holdUp, t.outbox, t.progress = err, nil, nil, 0 })
+		if errors.Is(err, kgo.ErrClientClosed) { // which is how a commit's timeout shows
+			err = errSlowCommit
+		}
+		t.update(func() { t.failure, t.holdUp, t.outbox, t.progress, t.sendingSince = err, nil, nil, 0, time.Time{} })
 		t.config.Note("faults after which a key group starts again from its last commit", fmt.Errorf("key group %d: %w", t.number, err))
 		if errors.Is(err, engine.ErrIncompatible) { // the others have gone over to an edit, so the member is to leave
 			signal(t.session.reloaded)
@@ -107,6 +114,9 @@ func (t *task) update(change func()) {
 func (t *task) fault() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.failure == nil && !t.sendingSince.IsZero() && time.Since(t.sendingSince) > slowCommit {
+		return errSlowCommit
+	}
 	if t.outbox != nil {
 		return cmp.Or(t.failure, t.holdUp, t.outbox.fault())
 	}

@@ -118,6 +118,7 @@ func (w *worker) run() (err error) {
 			err = w.keepTime()
 		case err = <-w.committing:
 			w.committing = nil
+			w.update(func() { w.sendingSince = time.Time{} })
 		case now := <-ticks.C:
 			w.clock.noticeGap(now)
 			if w.committing == nil && w.isDue(now) {
