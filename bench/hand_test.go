@@ -41,7 +41,8 @@ type member[T any] struct {
 func (f *fleet[T]) of(device []byte) *T {
 	m := f.byName[string(device)]
 	if m == nil {
-		if m = (&member[T]{device: bytes.Clone(device)}); f.byName == nil {
+		m = &member[T]{device: bytes.Clone(device)}
+		if f.byName == nil {
 			f.byName = map[string]*member[T]{}
 		}
 		f.byName[string(device)], f.all = m, append(f.all, m)
@@ -137,7 +138,8 @@ func sessionByHand(out *handWriter) func(*handRow) {
 		now := r.millis()
 		if now >= swept+1000 {
 			sessions.all = slices.DeleteFunc(sessions.all, func(m *member[session]) (ended bool) {
-				if ended = m.state.last+5000 <= now; ended {
+				ended = m.state.last+5000 <= now
+				if ended {
 					m.state.emit(out, m.device)
 					delete(sessions.byName, string(m.device))
 				}
@@ -188,7 +190,8 @@ func streamJoinByHand(out *handWriter) func(*handRow) {
 		stale := 0
 		for _, other := range sides[1-side] {
 			pair := [2]kept{}
-			if pair[side], pair[1-side] = row, other; other.at < row.at-2*span {
+			pair[side], pair[1-side] = row, other
+			if other.at < row.at-2*span {
 				stale++
 			} else if max(row.at-other.at, other.at-row.at) <= span {
 				out.begin(r.device).number(`,"temperature":`, pair[0].x).number(`,"humidity":`, pair[1].x).end()

@@ -20,7 +20,8 @@ func (r *handRow) read(row []byte) {
 		for rest[end] != ',' && rest[end] != '}' {
 			end++
 		}
-		switch row = rest[end+1:]; string(name) {
+		row = rest[end+1:]
+		switch string(name) {
 		case "deviceId":
 			r.device = rest[:end]
 		case "status":

@@ -73,7 +73,8 @@ func TestAFileThatCannotBeReadIsSetAsideAndReported(t *testing.T) {
 				h.stop()
 				aside := stateFiles(t, dir, filepath.Base(path)+".set-aside-*")
 				require.Len(t, aside, 1)
-				if kept := read(t, aside[0]); c.report == "torn" {
+				kept := read(t, aside[0])
+				if c.report == "torn" {
 					assert.True(t, len(kept) > 0 && bytes.HasSuffix(damaged, kept))
 				} else {
 					assert.Equal(t, string(damaged), string(kept))

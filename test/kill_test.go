@@ -140,7 +140,8 @@ func (l *lives) live(t *testing.T, durability string, killAt, last int) {
 			killAt = -1
 		}
 	}
-	if err := child.Wait(); killAt == 0 {
+	err = child.Wait()
+	if killAt == 0 {
 		require.NoError(t, err, strings.Join(other, "\n"))
 	} else {
 		require.EqualError(t, err, "signal: killed", strings.Join(other, "\n"))

@@ -78,7 +78,8 @@ func TestUndeliveredMessagesOutliveAStopAndACrash(t *testing.T) {
 			h := chain()
 			h.publish("reading", "secret-token", `[{"id":1},7,{"id":2,"pad":"`+strings.Repeat("x", 10_000)+`"}]`)
 			assert.Equal(t, 3, accounted(t, h, 2, 0, reasons{"malformed": 1}).QueueDepth)
-			switch before := time.Now(); end {
+			before := time.Now()
+			switch end {
 			case "stop":
 				h.stop()
 				assert.Less(t, time.Since(before), 5*time.Second)
@@ -140,7 +141,8 @@ func TestAStepThatWaitsForRoomIsSavedHalfDone(t *testing.T) {
 			}
 			synctest.Wait()
 			weir.Flush(h)
-			if got := h.data("stored"); wait == never {
+			got := h.data("stored")
+			if wait == never {
 				want = got
 				require.Len(t, want, 31)
 				accounted(t, h, 4, 0, reasons{"no_timestamp": 2})
@@ -272,7 +274,8 @@ func TestDowntimeIsNotSilence(t *testing.T) {
 func written(t *testing.T, dir string) (files []string) {
 	t.Helper()
 	require.NoError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if info, _ := entry.Info(); err == nil && !entry.IsDir() {
+		info, _ := entry.Info()
+		if err == nil && !entry.IsDir() {
 			files = append(files, fmt.Sprint(path[len(dir):], " ", info.Size(), " ", info.ModTime()))
 		}
 		return err

@@ -45,7 +45,8 @@ func (m *merge) refill() error {
 		switch err := s.read(1); {
 		case err == nil:
 			s.dated = false
-			if rows, _ := s.lastRead(); s.fault == nil {
+			if s.fault == nil {
+				rows, _ := s.lastRead()
 				s.time, s.dated = m.eventTime(rows[0])
 			}
 		case errors.Is(err, io.EOF):

@@ -48,7 +48,8 @@ func checkChain(w http.ResponseWriter, r request) error {
 	}
 	found, answer := r.chains.Check(r.PathValue("id"), definition), verdict{[]string{}, []string{}, []nodeEdit{}}
 	for _, finding := range found.Findings {
-		if text := secret.Hide(finding.Text); finding.Severity == host.Warning {
+		text := secret.Hide(finding.Text)
+		if finding.Severity == host.Warning {
 			answer.Warnings = append(answer.Warnings, text)
 		} else {
 			answer.Errors = append(answer.Errors, text)

@@ -57,7 +57,8 @@ func (t *Table) Answer(lookup *engine.Lookup, keys []string) []engine.Answer {
 		return answers
 	}
 	fetched, err := []engine.Answer(nil), t.timedOut
-	if began := time.Now(); t.timeouts.Load() == timeouts { // or else each in line would wait out a timeout of its own
+	if t.timeouts.Load() == timeouts { // or else each in line would wait out a timeout of its own
+		began := time.Now()
 		fetched, err = t.fetch(lookup, missing)
 		cache.add(missing, fetched, began)
 	}

@@ -42,7 +42,8 @@ func (d *dialer) dial(ctx context.Context) (*Client, error) {
 		return nil, err
 	}
 	address, request := *d.address, http.Request{Header: http.Header{}}
-	if password, _ := address.User.Password(); address.User != nil {
+	if address.User != nil {
+		password, _ := address.User.Password()
 		request.SetBasicAuth(address.User.Username(), password)
 		address.User = nil
 	}

@@ -16,8 +16,8 @@ import (
 const (
 	// longestBlock is how long a stop may wait, since the client cannot interrupt a call.
 	longestBlock = 250 * time.Millisecond
-	// farewell bounds the last acknowledgements at a stop.
-	farewell = 2 * time.Second
+	// lastAckTimeout bounds the last acknowledgements at a stop.
+	lastAckTimeout = 2 * time.Second
 	// firstPage is small, because the size of the entries is not yet known.
 	firstPage = 16
 )
@@ -229,7 +229,7 @@ func (m *member) Commit(ctx context.Context, n int) error {
 func (m *member) Close() (err error) {
 	select {
 	case <-m.stopping:
-		ctx, cancel := context.WithTimeout(context.Background(), farewell)
+		ctx, cancel := context.WithTimeout(context.Background(), lastAckTimeout)
 		defer cancel()
 		err = m.acknowledgeAll(ctx)
 	default:

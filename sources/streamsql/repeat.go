@@ -60,7 +60,7 @@ func (r *repeater) readAll(ctx context.Context) error {
 	for i, column := range columns {
 		selected[i], targets[i] = column.Selected, &values[i]
 	}
-	rows, err := r.db.QueryContext(ctx, "SELECT "+strings.Join(selected, ", ")+" FROM "+r.from) //nolint:gosec // names that are quoted, and the user's own query
+	rows, err := r.db.QueryContext(ctx, "SELECT "+strings.Join(selected, ", ")+" FROM "+r.from)
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,8 @@ var (
 )
 
 func forms(c sqlclient.Column, value any) []any {
-	switch given, _ := value.(string); c.Class {
+	given, _ := value.(string)
+	switch c.Class {
 	case sqlclient.Text, sqlclient.PaddedText:
 		if c.TypeName == "TIME" && !timeText.MatchString(given) {
 			return nil
