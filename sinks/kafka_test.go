@@ -2,6 +2,7 @@ package sinks
 
 import (
 	"crypto/rand"
+	"flag"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,6 +23,8 @@ import (
 
 func TestMain(m *testing.M) {
 	defer testserver.StopShared()
+	// These tests mostly wait for their servers, so more can run at once than there are cores. The command line overrides this.
+	_ = flag.Set("test.parallel", "4")
 	m.Run()
 }
 

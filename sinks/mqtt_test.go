@@ -153,7 +153,7 @@ func TestPublishesGoAgainFromTheFirstThatWasNotAcknowledged(t *testing.T) {
 
 func TestABrokersRefusalOfTheLoginIsTheCauseOfTheOutage(t *testing.T) {
 	broker := testserver.MosquittoWith(t, "allow_anonymous false")
-	c := testchain.Start(t, passing, toMqtt(keys{"server": broker.Address, "topic": "t", "protocolVersion": "3.1"}))
+	c := testchain.Start(t, durable(t.TempDir()), toMqtt(keys{"server": broker.Address, "topic": "t", "protocolVersion": "3.1"}))
 	c.Send(`{"id":0}`)
 	c.AwaitLog("not Authorized")
 }

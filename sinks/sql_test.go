@@ -99,6 +99,7 @@ func (d *database) ids(t *testing.T, table string) (ids []int) {
 }
 
 func TestDatabases(t *testing.T) {
+	t.Parallel()
 	for _, driver := range []string{"sqlite", "postgres", "mysql"} {
 		t.Run(driver, func(t *testing.T) {
 			t.Parallel()
@@ -215,8 +216,8 @@ func (d *database) checkNamesAndText(t *testing.T) {
 	require.Equal(t, types.Success, c.Send(`[{"k":"a","v":12345678901234567891,"w":0},{"K":"b","v":1.10},{"k":"c","v":true}]`).Relation)
 	assert.Equal(t, []string{"a 12345678901234567891", "b 1.10", "c true"}, d.rows(t, "SELECT k, v FROM texts ORDER BY k"))
 
-	c = testchain.Start(t, passing, d.sink("texts", keys{"key": "window_id"}))
-	c.Send(`{"k":"d","window_id":"1"}`)
+	c = testchain.Start(t, durable(t.TempDir()), d.sink("texts", keys{"key": "window_id"}))
+	sendIDs(c, 1, 1)
 	c.AwaitLog(`no column "window_id", which is in key`)
 }
 

@@ -188,6 +188,9 @@ func (r *rotator) create() {
 
 // The reader looks, reads, stalls, stops and starts at any step of a rotation, or sleeps through several.
 func TestEveryRotationAtEveryStep(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it drives the reader on one goroutine, so the race detector has nothing to watch")
+	}
 	for i, options := range allRotations() {
 		for seed := range *seeds {
 			random := rand.New(rand.NewPCG(seed, uint64(i)))

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -111,9 +112,14 @@ func rows(from, to int) (rows []string) {
 
 func lines(from, to int) string { return strings.Join(rows(from, to), "\n") + "\n" }
 
+// gzipWriters are used again, since each takes a megabyte.
+var gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+
 func gzipped(text string) string {
 	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
+	w := gzipWriters.Get().(*gzip.Writer)
+	defer gzipWriters.Put(w)
+	w.Reset(&packed)
 	_, _ = w.Write([]byte(text)) // a buffer takes anything
 	_ = w.Close()
 	return packed.String()
