@@ -121,7 +121,7 @@ func scriptedBroker(t *testing.T, reads []int, acknowledges [][]int) (string, <-
 		var ids []uint16
 		for range count {
 			packet, err := packets.ReadPacket(conn)
-			if !assert.NoError(t, err) {
+			if !assert.NoError(t, err) { //nolint:testifylint // require must not end a goroutine other than the test's
 				return payloads
 			}
 			publish := packet.(*packets.PublishPacket)
