@@ -22,7 +22,7 @@ func lexSpacedSymbol(sql string, start int) token {
 		}
 	}
 	first := sql[start : start+1]
-	if !strings.Contains("=<>+-*/%&|^.,()[]:;#", first) {
+	if !strings.ContainsAny(first, "=<>+-*/%&|^.,()[]:;#") {
 		refuseStray(sql, start)
 	}
 	return token{Span{start, start + 1}, tokenSymbol, first}

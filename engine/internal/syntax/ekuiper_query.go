@@ -53,12 +53,11 @@ func (p *parser) ekuiperSelect() *Select {
 	if p.accept("LIMIT") {
 		s.Limit = p.count(0)
 	}
-	// The options may follow the semicolon, so that they can be added to any rule's text.
-	if p.token.is(";") && p.peek().is("WITH") {
-		p.next()
-	}
-	if p.accept("WITH") {
-		s.Options = p.options()
+	// The options may follow the semicolon, or other options, so that they can be added to any rule's text.
+	for p.token.is("WITH") || p.token.is(";") && p.peek().is("WITH") {
+		p.accept(";")
+		p.expect("WITH")
+		s.Options = append(s.Options, p.options()...)
 	}
 	return s
 }
