@@ -23,9 +23,7 @@ func (l *Layout) marksFloats() bool {
 }
 
 func newMarkedOutput(ctx *Context, layout *Layout) *markedOutput {
-	byMember := *layout
-	byMember.omits = true // the quick way to write an object goes past the Writer's marks
-	return &markedOutput{output: output{ctx: ctx, layout: &byMember}, json: jsonrow.Writer{MarksFloats: true}}
+	return &markedOutput{output: output{ctx: ctx, layout: layout}, json: jsonrow.Writer{MarksFloats: true}}
 }
 
 func (o *markedOutput) Row(row *Row) Outcome {

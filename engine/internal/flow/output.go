@@ -72,7 +72,7 @@ func (l *Layout) Spreads() bool { return l.spreads }
 
 // Append appends values as one object.
 func (l *Layout) Append(dst []byte, json *jsonrow.Writer, values []value.Value) []byte {
-	if !l.spreads && (!l.omits || !l.hides && !slices.ContainsFunc(values, value.Value.IsNull)) {
+	if !l.spreads && !json.MarksFloats && (!l.omits || !l.hides && !slices.ContainsFunc(values, value.Value.IsNull)) {
 		return json.AppendObject(dst, l.names, values)
 	}
 	dst = append(dst, '{')

@@ -12,7 +12,7 @@ import (
 // Writer appends values as compact JSON, with numbers in their shortest form
 // and no name twice in an object. It keeps scratch space between calls.
 type Writer struct {
-	// MarksFloats writes a whole float as 21.0.
+	// MarksFloats writes a whole float as 21.0, except in AppendObject.
 	MarksFloats bool
 
 	members []member // of the objects that are open, innermost last
