@@ -116,7 +116,8 @@ func (s streams) execute(r *http.Request) (answer.Answer, error) {
 }
 
 func (s streams) run(statement *declaration.Statement, sql string) (string, error) {
-	switch name := statement.Name; statement.Verb {
+	name := statement.Name
+	switch statement.Verb {
 	case declaration.Create:
 		if err := answer.CheckID(name); err != nil {
 			return "", err

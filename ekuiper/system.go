@@ -52,7 +52,8 @@ func (s *Server) describeProcess(*http.Request) (answer.Answer, error) {
 	process.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	families, _ := process.Gather() // what the system does not tell is left out
 	for _, family := range families {
-		switch sample := family.GetMetric()[0]; family.GetName() {
+		sample := family.GetMetric()[0]
+		switch family.GetName() {
 		case "process_cpu_seconds_total":
 			about["cpuUsage"] = fmt.Sprintf("%.2f%%", 100*sample.GetCounter().GetValue()/max(upTime.Seconds(), 1))
 		case "process_resident_memory_bytes":

@@ -14,7 +14,8 @@ func mqttSink(a *action) Node {
 	set(s, "username", a.String("username", ""))
 	set(s, "password", a.String("password", ""))
 	set(s, "clientId", a.mqttClientID())
-	if tls := a.TLS(a.Data); props.IsMQTTOverTLS(a.String("server", "")) {
+	tls := a.TLS(a.Data)
+	if props.IsMQTTOverTLS(a.String("server", "")) {
 		maps.Copy(s, tls)
 	}
 

@@ -108,7 +108,8 @@ func (im *importer) rivals() *catalog.Catalog {
 
 func (im *importer) takeDefinitions(given *catalog.Catalog) {
 	for key, value := range flatten(given) {
-		if connector, _, _ := strings.Cut(key.Name, "/"); KeysOf(given, key.Section) != nil {
+		if KeysOf(given, key.Section) != nil {
+			connector, _, _ := strings.Cut(key.Name, "/")
 			im.note(key.Section, connector, enter(im.next, key, value))
 		}
 	}

@@ -69,8 +69,8 @@ func withOffsets(c *catalog.Catalog, offsets map[string]catalog.Props) (*catalog
 }
 
 func setOffset(sourceType string, key, values catalog.Props) error {
-	isSet := false
-	switch p := props.New(key); sourceType {
+	p, isSet := props.New(key), false
+	switch sourceType {
 	case "httppull":
 		if states := p.Map("states"); states != nil {
 			maps.Copy(states, values)

@@ -24,7 +24,8 @@ func mqtt(s *stream) reader {
 	case "3.1":
 		s.props.Notef("protocolVersion", "3.1 is spoken as 3.1.1")
 	}
-	if tls := s.props.TLS(s.place.Data); props.IsMQTTOverTLS(server) {
+	tls := s.props.TLS(s.place.Data)
+	if props.IsMQTTOverTLS(server) {
 		maps.Copy(r.settings, tls)
 	}
 	s.props.Accept("clientStatePath", "sessionExpiryIntervalSeconds") // the session is kept with the rule's state, and does not expire

@@ -40,7 +40,7 @@ func sqlSource(s *stream) reader {
 		p := s.props.Object("internalSqlQueryCfg")
 		indexes = readIndexes(p)
 		r.settings["query"] = selectFrom(p, indexes)
-	case !s.isTest: // a test of the connection has neither
+	default:
 		s.props.Failf("internalSqlQueryCfg", "or templateSqlQueryCfg should be defined")
 	}
 	var cursor []string
