@@ -37,10 +37,11 @@ type recalling struct {
 type recallAtWork struct {
 	recall
 	x eval.Operand
-	// fallback is empty if there is no default.
-	fallback eval.Operands
+	// fallback is nil if there is no default.
+	fallback eval.Func
 	// first is its first register, which has the oldest value.
-	first, result int
+	first  int
+	result *value.Value
 	// value is that of the row under way, which is not remembered if the call rests.
 	value value.Value
 	rests bool
@@ -56,7 +57,11 @@ func withRecalls(o *stream) flow.Operator {
 		if c.recall.depth == 0 || r.registers+c.recall.depth > mostRegisters {
 			return o
 		}
-		r.recalls = append(r.recalls, recallAtWork{recall: c.recall, x: c.operands[0], fallback: c.operands[1:], first: r.registers, result: c.Result})
+		recall := recallAtWork{recall: c.recall, x: c.operands[0], first: r.registers, result: &o.results[c.Result]}
+		if len(c.args) > 1 {
+			recall.fallback = c.args[1]
+		}
+		r.recalls = append(r.recalls, recall)
 		r.registers += c.recall.depth
 	}
 	r.p.recalling = r
@@ -80,31 +85,28 @@ func (o *recalling) Row(row *flow.Row) flow.Outcome {
 		return o.finish(row, rejection, isOwn, false)
 	}
 	k := &entry.State
-	outcome, isTaken, fit := flow.Use(), true, true
-	for i := range o.recalls {
-		c := &o.recalls[i]
-		o.results[c.result] = c.read(env, &k.registers()[c.first])
-		if env.HasFailed() {
-			failure := ctx.Failed()
-			if failure.Own {
-				return flow.Decline(handOn(failure))
-			}
-			o.results[c.result], c.rests, outcome.Rejection = value.Null, true, cmp.Or(outcome.Rejection, failure)
+	rejection, fit := o.read(k.registers())
+	outcome := flow.Outcome{Verdict: flow.Used, Rejection: rejection}
+	if rejection == nil {
+		outcome = o.next.Row(row)
+	} else if rejection.Own {
+		return flow.Decline(handOn(rejection))
+	}
+	if outcome.IsTakenBack() {
+		var isTaken bool
+		outcome, isTaken = afterNext(outcome, false)
+		if !isTaken {
+			return outcome
 		}
-		fit = fit && (c.rests || fitsRegister(c.value))
-	}
-	if outcome.Rejection == nil {
-		outcome, isTaken = afterNext(o.next.Row(row), false)
-	}
-	if !isTaken {
-		return outcome
 	}
 	ctx.Sequence++
-	if p.TTL != 0 {
-		p.Advance(row.Time)
-	}
-	p.Use(entry, nil)
 	k.used = uint32(ctx.Sequence)
+	if p.TTL == 0 {
+		p.Touch(entry, entry.Seen())
+	} else {
+		p.Advance(row.Time)
+		p.Use(entry, nil)
+	}
 	if fit {
 		o.remember(k.registers())
 	} else {
@@ -113,20 +115,41 @@ func (o *recalling) Row(row *flow.Row) flow.Outcome {
 	return outcome
 }
 
-// read returns the result of the Env's row, given the call's first register.
-func (c *recallAtWork) read(env *eval.Env, oldest *register) (result value.Value) {
-	x := c.x.Read(env)
-	c.value, c.rests = x, c.ignoreNull && x.IsNull()
-	for _, fallback := range c.fallback {
-		result = fallback.Read(env)
+// read sets the results, and reports whether the values to remember fit registers. It returns a failure that is the row's own, or else the first.
+func (o *recalling) read(registers []register) (rejection *flow.Rejection, fit bool) {
+	env := &o.ctx.Env
+	fit = true
+	for i := range o.recalls {
+		c := &o.recalls[i]
+		c.value = c.x.Read(env)
+		c.rests = c.ignoreNull && c.value.IsNull()
+		switch oldest := &registers[c.first]; {
+		case c.isLatest && !c.rests:
+			*c.result = c.value
+		case oldest.isVacant():
+			*c.result = value.Null
+		default:
+			*c.result = oldest.get()
+		}
+		if c.fallback != nil {
+			c.readFallback(env, registers[c.first].isVacant())
+		}
+		if env.HasFailed() {
+			failure := o.ctx.Failed()
+			if failure.Own {
+				return failure, false
+			}
+			*c.result, c.rests, rejection = value.Null, true, cmp.Or(rejection, failure)
+		}
+		fit = fit && (fitsRegister(c.value) || c.rests)
 	}
-	switch {
-	case c.isLatest && !x.IsNull():
-		return x
-	case oldest.isVacant():
-		return result
-	default:
-		return oldest.get()
+	return rejection, fit
+}
+
+// readFallback evaluates the default, as the rule does for every row, and gives it if the call has no value.
+func (c *recallAtWork) readFallback(env *eval.Env, isVacant bool) {
+	if v := c.fallback(env); isVacant && (!c.isLatest || c.rests) {
+		*c.result = v
 	}
 }
 
@@ -138,19 +161,26 @@ func (o *recalling) remember(registers []register) {
 		if c.rests {
 			continue
 		}
-		own := registers[c.first : c.first+c.depth]
-		newest := &own[len(own)-1]
-		if newest.isVacant() && !c.isLatest {
-			growth++ // for the count
+		if oldest := &registers[c.first]; oldest.kind() != value.KindFloat || c.value.Kind() != value.KindFloat || c.depth > 1 {
+			growth += c.shift(registers[c.first : c.first+c.depth])
+		} else { // the stored forms of all floats are as long
+			oldest.set(&c.value)
 		}
-		growth -= own[0].storedBytes()
-		for j := 1; j < len(own); j++ {
-			own[j-1] = own[j]
-		}
-		newest.set(c.value)
-		growth += newest.storedBytes()
 	}
 	o.ctx.Evictable.Grow(growth)
+}
+
+func (c *recallAtWork) shift(own []register) (growth int) {
+	newest := &own[len(own)-1]
+	if newest.isVacant() && !c.isLatest {
+		growth++ // for the count
+	}
+	growth -= own[0].storedBytes()
+	for i := 1; i < len(own); i++ {
+		own[i-1] = own[i]
+	}
+	newest.set(&c.value)
+	return growth + newest.storedBytes()
 }
 
 // rememberByRules is remember for a row with a value that fits no register.
@@ -187,7 +217,7 @@ func (o *recalling) load(k *partition) (fits bool) {
 			if !fitsRegister(v) {
 				return false
 			}
-			registers[at].set(v)
+			registers[at].set(&v)
 		}
 	}
 	size := o.registers * registerBytes

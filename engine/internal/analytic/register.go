@@ -34,18 +34,22 @@ func (r *register) kind() value.Kind { return value.Kind(r[tagAt]>>4 - 1) }
 func (r *register) length() int      { return int(r[tagAt] & 0xf) }
 func (r *register) bits() uint64     { return binary.LittleEndian.Uint64(r[:]) }
 
-func (r *register) set(v value.Value) {
+// set takes the place of any other value.
+func (r *register) set(v *value.Value) {
 	text := v.Text()
-	if v.Kind() == value.KindText {
-		copy(r[:], text)
-	} else {
-		binary.LittleEndian.PutUint64(r[:], uint64(v.Int()))
-		if len(text) > tagAt-spellingAt {
-			text = ""
-		}
-		copy(r[spellingAt:], text)
+	var low, high uint64
+	switch {
+	case v.Kind() == value.KindText:
+		low, high = state.WordsOf(text)
+	case len(text) <= tagAt-spellingAt:
+		low = uint64(v.Int())
+		high, _ = state.WordsOf(text)
+	default:
+		low, text = uint64(v.Int()), ""
 	}
-	r[tagAt] = byte(v.Kind()+1)<<4 | byte(len(text))
+	tag := uint64(v.Kind()+1)<<4 | uint64(len(text))
+	binary.LittleEndian.PutUint64(r[:], low)
+	binary.LittleEndian.PutUint64(r[spellingAt:], high|tag<<56)
 }
 
 // get returns a value that borrows from the register.

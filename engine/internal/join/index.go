@@ -50,6 +50,17 @@ type link struct {
 
 func (x *indexed) row(n int32) []byte { return x.data[x.links[n-1].end:x.links[n].end] }
 
+// seek returns the first row with a hash from the nth of its bucket on, or 0.
+func (x *indexed) seek(n int32, hash uint32) int32 {
+	for n > 0 && x.links[n].hash != hash {
+		n = x.links[n].next
+	}
+	return n
+}
+
+// next returns the row with a hash after the nth, or 0.
+func (x *indexed) next(n int32, hash uint32) int32 { return x.seek(x.links[n].next, hash) }
+
 func (x *indexed) bucket(hash uint32) *int32 { return &x.first[hash&uint32(len(x.first)-1)] }
 
 // Replace indexes rows, which must be valid JSON objects, in place of the earlier ones.
@@ -109,11 +120,9 @@ func (j *indexJoin) offerRows() *flow.Rejection {
 		return j.findTaped(j.index)
 	}
 	table, hash := j.index.current.Load(), state.Hash(j.row.key)
-	for n := *table.bucket(hash); n > 0; n = table.links[n].next {
-		if table.links[n].hash == hash {
-			j.offered = int64(n)
-			j.offer(table.row(n))
-		}
+	for n := table.seek(*table.bucket(hash), hash); n > 0; n = table.next(n, hash) {
+		j.offered = int64(n)
+		j.offer(table.row(n))
 	}
 	if j.matched {
 		return nil
@@ -135,16 +144,16 @@ func (j *indexJoin) Row(row *flow.Row) flow.Outcome {
 		return flow.Decline(rejection)
 	}
 	j.out.Time, j.matched = row.Time, false
-	for ; n > 0; n = table.links[n].next {
-		if table.links[n].hash != hash {
-			continue
-		}
+	for n = table.seek(n, hash); n > 0; n = table.next(n, hash) {
 		data := table.row(n)
 		if !state.StartsWithShortText(data) {
 			continue
 		}
 		if key, columns := state.NextShortText(data); key.Text() == word {
 			j.loadColumns(Right, columns)
+			if !j.matched && table.next(n, hash) == 0 && j.isUnconditional() {
+				return j.sendOnly()
+			}
 			j.pair()
 		}
 	}
@@ -156,10 +165,8 @@ func (t *tableJoin) findTaped(x *Index) *flow.Rejection {
 	answer, _ := t.ctx.Env.Tape.Ask(x.Name, t.row.key, func(dst []byte) []byte {
 		table, hash := x.current.Load(), state.Hash(t.row.key)
 		dst = eval.AppendError(dst, table.unkeyed)
-		for n := *table.bucket(hash); n > 0; n = table.links[n].next {
-			if table.links[n].hash == hash {
-				dst = state.AppendBytes(binary.AppendVarint(dst, int64(n)), table.row(n))
-			}
+		for n := table.seek(*table.bucket(hash), hash); n > 0; n = table.next(n, hash) {
+			dst = state.AppendBytes(binary.AppendVarint(dst, int64(n)), table.row(n))
 		}
 		return dst
 	})

@@ -230,9 +230,12 @@ func (j *joined) loadIfEqual(side int, data, keys []byte) bool {
 func (j *joined) loadColumns(side int, columns []byte) {
 	values := j.out.Values
 	for _, slot := range j.slots[side] {
-		if state.StartsWithShortText(columns) {
+		switch {
+		case state.StartsWithShortText(columns):
 			values[slot], columns = state.NextShortText(columns)
-		} else {
+		case state.StartsWithPlainFloat(columns):
+			values[slot], columns = state.NextPlainFloat(columns)
+		default:
 			values[slot], columns = state.NextValue(columns)
 		}
 	}

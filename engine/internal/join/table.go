@@ -71,3 +71,18 @@ func (t *tableJoin) pair() {
 		t.Send(&t.out)
 	}
 }
+
+// isUnconditional reports whether pair would do no more than send the joined row.
+func (t *tableJoin) isUnconditional() bool {
+	return len(t.Conditions) == 0 && t.matchedRows == nil && t.ctx.Trace == nil && t.ctx.Env.Watchdog == nil
+}
+
+// sendOnly is Send and Finish for a row that has just this partner.
+func (t *tableJoin) sendOnly() flow.Outcome {
+	outcome := t.Operator.Row(&t.out)
+	if outcome.Verdict == flow.Used && outcome.Rejection != nil {
+		t.Report(&t.out, outcome.Rejection)
+		return flow.Use()
+	}
+	return outcome
+}

@@ -6,6 +6,7 @@ import (
 	"github.com/weirsql/weir/engine/internal/flow"
 	"github.com/weirsql/weir/engine/internal/state"
 	"github.com/weirsql/weir/engine/internal/typed"
+	"github.com/weirsql/weir/engine/internal/value"
 )
 
 func (o *operator) self() *operator { return o }
@@ -41,9 +42,10 @@ func (o *operator) Inherit(former flow.Operator, sources typed.Sources) {
 
 func (o *operator) rewriteRows(p *partition, rewriter *flow.Rewriter) {
 	verdicts := len(o.spec.Symbols)
+	var stored []value.Value
 	for _, row := range p.rows.All() {
-		stored := state.Values(state.Values(o.cursor.current[:0], row.data[verdicts:]), p.entry.Key())
-		o.cursor.current, o.data = stored, state.AppendValues(o.data[:0], rewriter.Rewrite(stored))
+		stored = state.Values(state.Values(stored[:0], row.data[verdicts:]), p.entry.Key())
+		o.data = state.AppendValues(o.data[:0], rewriter.Rewrite(stored))
 		p.rowBytes += verdicts + len(o.data) - len(row.data)
 		row.data = append(row.data[:verdicts], o.data...)
 	}

@@ -19,6 +19,9 @@ type cursor struct {
 	// ended is set when no more rows will come.
 	ended            bool
 	current, visited []value.Value
+	// current has the row at the position shown, as that symbol.
+	shown   int64
+	shownAs int32
 }
 
 // These stand in the place of a symbol, for a row that is in no match and for one at which an empty match begins.
@@ -27,18 +30,45 @@ const (
 	emptyMatch = -2
 )
 
-func (c *cursor) load(slots []value.Value, position int64, symbol int32) []value.Value {
-	slots = append(slots[:0], value.Null)
+func newCursor(ctx *flow.Context, spec *Spec) *cursor {
+	slots := FirstColumnSlot + len(spec.Columns)
+	return &cursor{ctx: ctx, symbols: spec.Symbols, current: make([]value.Value, slots), visited: make([]value.Value, slots)}
+}
+
+// load fills the slots with a row.
+func (c *cursor) load(slots []value.Value, position int64, symbol int32) {
 	if symbol >= 0 {
 		slots[ClassifierSlot] = value.Text(c.symbols[symbol])
+	} else {
+		slots[ClassifierSlot] = value.Null
 	}
-	return state.Values(slots, c.row(position).data[len(c.symbols):])
+	data := c.row(position).data[len(c.symbols):]
+	for i := FirstColumnSlot; i < len(slots); i++ {
+		switch {
+		case state.StartsWithPlainFloat(data):
+			slots[i], data = state.NextPlainFloat(data)
+		case state.StartsWithShortText(data):
+			slots[i], data = state.NextShortText(data)
+		default:
+			slots[i], data = state.NextValue(data)
+		}
+	}
 }
 
 // show makes a row the one that expressions read.
 func (c *cursor) show(position int64, symbol int32) {
-	c.current = c.load(c.current, position, symbol)
-	c.ctx.Env.Row = c.current
+	c.load(c.current, position, symbol)
+	c.ctx.Env.Row, c.shown, c.shownAs = c.current, position, symbol
+}
+
+// turnTo makes expressions read another row, until the Env is given current again.
+func (c *cursor) turnTo(position int64, symbol int32) {
+	if position == c.shown && symbol == c.shownAs {
+		c.ctx.Env.Row = c.current
+		return
+	}
+	c.load(c.visited, position, symbol)
+	c.ctx.Env.Row = c.visited
 }
 
 // visit evaluates read over another row, and gives NULL if there is none.
@@ -46,8 +76,7 @@ func (c *cursor) visit(position int64, symbol int32, read eval.Func) value.Value
 	if position < c.base || position >= c.released {
 		return value.Null
 	}
-	c.visited = c.load(c.visited, position, symbol)
-	c.ctx.Env.Row = c.visited
+	c.turnTo(position, symbol)
 	v := read(&c.ctx.Env)
 	c.ctx.Env.Row = c.current
 	return v

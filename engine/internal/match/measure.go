@@ -1,9 +1,11 @@
 package match
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weirsql/weir/engine/internal/aggregate"
+	"github.com/weirsql/weir/engine/internal/eval"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
@@ -28,6 +30,7 @@ type progress struct {
 	// members are the offsets of the rows in its set.
 	members []int32
 	cell    aggregate.Cell
+	hasRows bool // the cell
 	err     error
 }
 
@@ -44,7 +47,7 @@ func (m *measurer) reset() {
 		if p.cell != aggregate.Empty {
 			m.aggregates[i].Free(p.cell)
 		}
-		*p = progress{members: p.members[:0]}
+		p.rows, p.members, p.cell, p.hasRows, p.err = 0, p.members[:0], aggregate.Empty, false, nil
 	}
 }
 
@@ -128,24 +131,30 @@ func (m *measurer) aggregate(i int) value.Value {
 	}
 	earlier, read := env.TakeErr(), len(p.members)
 	for _, offset := range m.members(i)[read:] {
-		mark, position := env.Arena.Mark(), m.start+int64(offset)
-		m.visited = m.load(m.visited, position, m.labels[offset].symbol)
-		env.Row = m.visited
-		single.Read(m.row(position).time)
-		if err := env.TakeErr(); err == nil {
-			single.Take(p.cell)
-		} else if p.err == nil {
-			p.err = err
+		position := m.start + int64(offset)
+		m.turnTo(position, m.labels[offset].symbol)
+		if time := m.row(position).time; !p.hasRows || !single.AddPlain(p.cell, env.Row, time) {
+			p.take(single, env, time)
 		}
-		env.Arena.Release(mark)
 	}
 	env.Row = m.current
-	for _, err := range []error{earlier, p.err} {
-		if err != nil {
-			return env.Fail(err)
-		}
+	if earlier != nil || p.err != nil {
+		return env.Fail(cmp.Or(earlier, p.err))
 	}
 	return env.Arena.Keep(single.Result(p.cell))
+}
+
+// take adds the Env's row to the term's cell.
+func (p *progress) take(single *aggregate.Single, env *eval.Env, time int64) {
+	mark := env.Arena.Mark()
+	single.Read(time)
+	if err := env.TakeErr(); err == nil {
+		single.Take(p.cell)
+		p.hasRows = true
+	} else if p.err == nil {
+		p.err = err
+	}
+	env.Arena.Release(mark)
 }
 
 // skipTarget returns the offset of the row that SKIP TO names, or -1.

@@ -62,7 +62,7 @@ func New(ctx *flow.Context, next flow.Operator, spec *Spec) flow.Operator {
 		Outlet: flow.Outlet{Operator: next, Ctx: ctx, Layout: spec.Layout}, spec: spec, budget: &ctx.Evictable,
 		watermark: flow.Dawn, highest: flow.Dawn, forwarded: flow.Dawn, lookback: int64(min(1, len(spec.Ties))),
 		endsAtAnchor: slices.ContainsFunc(spec.code, func(in instruction) bool { return in.op == opEnd }),
-		cursor:       &cursor{ctx: ctx, symbols: spec.Symbols},
+		cursor:       newCursor(ctx, spec),
 	}
 	o.keys, o.columns, o.isHeeded = eval.OperandsOf(spec.PartitionBy), eval.OperandsOf(spec.Columns), flow.HeedsTime(next)
 	o.coverage.Parts = spec.Parts

@@ -16,12 +16,12 @@ const (
 
 // partition is all that is kept of a key between matches. Positions count its rows from 0.
 type partition struct {
+	clock flow.KeyClock // with a watermark of its own
 	// base is the position of the first row that is kept.
 	base, matches int64
 	// last is the time of the last row that was released, and used the Context.Sequence of the last to arrive.
 	last, used int64
-	clock      flow.KeyClock // with a watermark of its own
-	*activity                // nil while no row is kept
+	*activity  // nil while no row is kept
 }
 
 type entry = state.Entry[partition]

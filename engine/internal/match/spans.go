@@ -90,8 +90,7 @@ func (s *spans) resultFrom(j *judge, from int64) value.Value {
 func (s *spans) take(j *judge, cell aggregate.Cell, position int64) {
 	env := &j.ctx.Env
 	defer env.Arena.Release(env.Arena.Mark())
-	j.visited = j.load(j.visited, position, noSymbol)
-	env.Row = j.visited
+	j.turnTo(position, noSymbol)
 	s.Read(j.row(position).time)
 	s.Take(cell)
 }

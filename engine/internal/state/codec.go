@@ -88,6 +88,14 @@ func NextShortText(src []byte) (v value.Value, rest []byte) {
 	return value.Text(value.View(src[2:end])), src[end:]
 }
 
+// StartsWithPlainFloat reports whether NextPlainFloat takes src.
+func StartsWithPlainFloat(src []byte) bool { return value.Kind(src[0]) == value.KindFloat }
+
+// NextPlainFloat is NextValue for such bytes, and is small enough to be inlined.
+func NextPlainFloat(src []byte) (v value.Value, rest []byte) {
+	return value.SpelledFloat(math.Float64frombits(binary.LittleEndian.Uint64(src[1:])), ""), src[9:]
+}
+
 // NextValue reads what AppendValue or Keyer.Append wrote. The value borrows from src.
 func NextValue(src []byte) (v value.Value, rest []byte) {
 	switch {

@@ -21,17 +21,28 @@ func (s *shortKey) setWords(low, high uint64) {
 	binary.LittleEndian.PutUint64(s[8:], high)
 }
 
-// wordsOf returns up to 16 bytes as the words of a shortKey.
-func wordsOf(b []byte) (low, high uint64) {
-	switch n := uint(len(b)); {
-	case n >= 8:
-		return binary.LittleEndian.Uint64(b), binary.LittleEndian.Uint64(b[n-8:]) >> (8 * (16 - n))
+// WordsOf returns up to 16 bytes as two little-endian words, padded with zeros.
+func WordsOf(s string) (low, high uint64) {
+	if len(s) >= 8 {
+		return wordsOfLonger(s)
+	}
+	return wordOfShorter(s), 0
+}
+
+// wordsOfLonger is WordsOf for eight bytes or more.
+func wordsOfLonger(s string) (low, high uint64) {
+	return value.WordOf(s), value.WordOf(s[len(s)-8:]) >> (8 * uint(16-len(s)))
+}
+
+// wordOfShorter is WordsOf for fewer.
+func wordOfShorter(s string) uint64 {
+	switch n := uint(len(s)); {
 	case n >= 4:
-		return uint64(binary.LittleEndian.Uint32(b)) | uint64(binary.LittleEndian.Uint32(b[n-4:]))<<(8*(n-4)), 0
+		return uint64(value.HalfWordOf(s)) | uint64(value.HalfWordOf(s[n-4:]))<<(8*(n-4)&63)
 	case n > 0:
-		return uint64(b[0]) | uint64(b[n/2])<<(8*(n/2)) | uint64(b[n-1])<<(8*(n-1)), 0
+		return uint64(s[0]) | uint64(s[n/2])<<(8*(n/2)&63) | uint64(s[n-1])<<(8*(n-1)&63)
 	default:
-		return 0, 0
+		return 0
 	}
 }
 
@@ -65,19 +76,23 @@ func (k *Key) digest(encoded []byte) {
 		k.size, k.hash = uint32(len(encoded)), Hash(encoded)
 		return
 	}
-	low, high := wordsOf(encoded)
+	low, high := WordsOf(value.View(encoded))
 	k.setShort(low, high, len(encoded))
 }
 
 // SetText makes k the key of one text. A short one goes straight into its words.
 func (k *Key) SetText(text string) {
-	const header = 2 // the kind and the length
-	if len(text) > shortKeyBytes-header {
+	if len(text) > shortKeyBytes-TextKeyHead {
 		k.Set(AppendValue(k.Buffer(), value.Text(text)))
 		return
 	}
-	low, high := wordsOf(value.Bytes(text))
-	k.setShort(uint64(value.KindText)|uint64(len(text))<<8|low<<16, low>>48|high<<16, header+len(text))
+	var low, high uint64
+	if len(text) >= 8 {
+		low, high = wordsOfLonger(text)
+	} else {
+		low = wordOfShorter(text)
+	}
+	k.setShort(uint64(value.KindText)|uint64(len(text))<<8|low<<16, low>>48|high<<16, TextKeyHead+len(text))
 }
 
 func (k *Key) setShort(low, high uint64, size int) {
