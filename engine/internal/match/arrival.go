@@ -63,15 +63,21 @@ func (o *operator) stepArrival() (emitted bool) {
 	e, time := o.takeArrival()
 	p, class := &e.State, o.search.classOf(o.data[:len(o.spec.Symbols)])
 	p.last = time
-	if o.dropsFailed && o.failsAll(p, class) {
+	effect := o.effectOf(p, class)
+	if effect == endsAll && o.dropsFailed {
 		if p.activity != nil {
 			o.deactivate(p)
 		}
 		p.base++
 		return false
 	}
-	o.insert(e, time)
+	o.appendRow(e, time)
 	p.released++
+	if effect == extendsAll {
+		o.extend(p, class)
+		o.arm(p)
+		return false
+	}
 	o.cursor.partition, o.cursor.ended = p, false
 	o.feed(p, class)
 	emitted = !p.isSettled() && o.work(p, moment{time: time, order: p.used})
@@ -84,18 +90,54 @@ func (o *operator) stepArrival() (emitted bool) {
 	return emitted
 }
 
-// failsAll reports whether a row of a class is known to end every attempt without a match, its own too. Then no row need be kept.
-func (o *operator) failsAll(p *partition, class uint) bool {
+// effect is what a row is known to do to a partition's attempts, and to the one that it begins.
+type effect uint8
+
+const (
+	// endsAll leaves no match, so that no row need be kept.
+	endsAll effect = 1 << iota
+	// extendsAll leaves each waiting for more rows, with no match yet.
+	extendsAll
+)
+
+// effectOf returns 0 unless a row of a class has one of those effects on them all.
+func (o *operator) effectOf(p *partition, class uint) effect {
 	if p.activity == nil {
-		return o.search.start(p.base).over(class).fails()
+		return o.search.start(p.base).over(class).effect
 	}
-	attempts := p.attempts.All()
+	common, attempts := o.search.start(p.fed).over(class).effect, p.attempts.All()
+	if len(attempts) > mostThreads/mostStageBytes { // which might have too many threads
+		return 0
+	}
+	var before *stage
 	for i := range attempts {
-		if t := &attempts[i]; t.end != noMatch || !t.stage.over(class).fails() {
-			return false
+		step := attempts[i].stage.over(class)
+		common &= step.effect
+		if attempts[i].end != noMatch {
+			return 0
 		}
+		if step.to == before { // feed unites them
+			common &= endsAll
+		}
+		before = step.to
 	}
-	return o.search.start(p.fed).over(class).fails()
+	return common
+}
+
+// extend is feed for a row that extendsAll.
+func (o *operator) extend(p *partition, class uint) {
+	attempts, own := p.attempts.All(), o.search.start(p.fed).transitions[class].to
+	p.fed++
+	for i := range attempts {
+		t := &attempts[i]
+		t.take(t.stage.transitions[class])
+	}
+	if last := len(attempts) - 1; last >= 0 && attempts[last].stage == own {
+		attempts[last].until = p.fed
+		return
+	}
+	t := p.attempts.Push()
+	t.until, t.stage, t.count, t.at, t.end = p.fed, own, own.count, p.fed, noMatch
 }
 
 // isSettled reports whether every row has been fed, and the first that may still begin a match waits for more.

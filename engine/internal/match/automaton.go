@@ -41,6 +41,19 @@ type stage struct {
 type transition struct {
 	to      *stage
 	accepts bool
+	effect  effect
+}
+
+func newTransition(to *stage, accepts bool) transition {
+	t := transition{to: to, accepts: accepts}
+	switch {
+	case to == nil || accepts:
+	case to.count == 0:
+		t.effect = endsAll
+	default:
+		t.effect = extendsAll
+	}
+	return t
 }
 
 // over returns the step from a stage, which may be nil, over a row of a class.
@@ -50,9 +63,6 @@ func (s *stage) over(class uint) transition {
 	}
 	return s.transitions[class]
 }
-
-// fails reports whether the step is known to leave neither a thread nor a match.
-func (t transition) fails() bool { return t.to != nil && t.to.count == 0 && !t.accepts }
 
 func newAutomaton(spec *Spec) automaton {
 	readsOthers := slices.ContainsFunc(spec.Definitions, func(d Definition) bool { return d.Reads != OwnRow })
@@ -157,7 +167,7 @@ func (s *search) step(t *attempt) bool {
 		for uint(len(from.transitions)) <= class {
 			from.transitions = append(from.transitions, transition{})
 		}
-		from.transitions[class] = transition{t.stage, t.end == t.at}
+		from.transitions[class] = newTransition(t.stage, t.end == t.at)
 	}
 	return true
 }

@@ -103,7 +103,9 @@ func (o *operator) Row(row *flow.Row) flow.Outcome {
 		}
 	}
 	o.highest, e = highest, o.use(e, highest)
-	o.note(&e.State)
+	if o.Ctx.HasUnknown() || o.Ctx.Trace != nil {
+		o.note(&e.State)
+	}
 	o.arrive(e, time)
 	return flow.Use()
 }
@@ -192,20 +194,31 @@ func (o *operator) note(p *partition) {
 // insert puts the row last read among those of its partition.
 func (o *operator) insert(e *entry, time int64) {
 	p := &e.State
+	if p.activity == nil || p.released == p.size() || !o.comesBefore(time, p.row(p.size()-1)) {
+		o.appendRow(e, time)
+		return
+	}
+	rows := p.rows.All()
+	p.rows.Insert(sort.Search(len(rows), func(i int) bool { return o.comesBefore(time, rows[i]) }), o.keep(p, time))
+}
+
+// appendRow is insert for a row that comes after all the others.
+func (o *operator) appendRow(e *entry, time int64) {
+	p := &e.State
 	if p.activity == nil {
 		o.activate(e)
 		p.head, p.fed, p.released, p.covered = p.base, p.base, p.base, p.base
 	}
+	*p.rows.Push() = o.keep(p, time)
+}
+
+// keep returns the record of the row last read.
+func (o *operator) keep(p *partition, time int64) *record {
 	row := o.records.get()
 	row.time, row.seq, row.failed = time, p.used, false
 	row.data = append(row.data[:0], o.data...)
-	rows := p.rows.All()
-	if p.released < p.size() && o.comesBefore(time, rows[len(rows)-1]) {
-		p.rows.Insert(sort.Search(len(rows), func(i int) bool { return o.comesBefore(time, rows[i]) }), row)
-	} else {
-		p.rows.Append(row)
-	}
-	p.rowBytes += recordBytes + len(row.data)
+	p.rowBytes += recordBytes + len(o.data)
+	return row
 }
 
 func (o *operator) activate(e *entry) {
@@ -224,7 +237,9 @@ func (o *operator) deactivate(p *partition) {
 		o.dropRows(p, p.size())
 	}
 	o.timers.Stop(&p.work)
-	o.holds.Stop(&p.hold)
+	if p.hold.IsSet() {
+		o.holds.Stop(&p.hold)
+	}
 	o.budget.Grow(-p.charged)
 	p.charged, p.blocked = 0, false
 	o.activities.put(p.activity)

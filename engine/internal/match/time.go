@@ -2,25 +2,27 @@ package match
 
 import (
 	"github.com/weirsql/weir/engine/internal/flow"
+	"github.com/weirsql/weir/engine/internal/syntax"
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
 // arm sets a partition's timers. One with attempts has a timer even if it is never due, so that a flush finds it.
 func (o *operator) arm(p *partition) {
-	if len(p.rows.All()) == 0 {
+	rows := p.rows.All()
+	if len(rows) == 0 {
 		o.deactivate(p)
 		return
 	}
 	o.charge(p)
 	due, order := int64(flow.Never), int64(0)
 	if p.head < p.fed {
-		order = p.row(p.head).seq
-		if !p.blocked {
+		order = rows[p.head-p.base].seq
+		if o.spec.Within != syntax.NoSpan && !p.blocked {
 			due = value.AddClamped(o.deadline(p), 1)
 		}
 	}
-	if p.released < p.size() && p.row(p.released).time < due {
-		due, order = p.row(p.released).time, p.row(p.released).seq
+	if waiting := rows[p.released-p.base:]; len(waiting) > 0 && waiting[0].time < due {
+		due, order = waiting[0].time, waiting[0].seq
 	}
 	if o.clocks != nil {
 		due = o.clocks.Reaches(&p.clock, due)
@@ -98,10 +100,17 @@ func (o *operator) forget(e *entry) {
 }
 
 func (o *operator) Signal(signal flow.Signal) {
+	if signal.Kind != flow.Watermark {
+		o.takeSignal(signal)
+		return
+	}
+	o.watermark = max(o.watermark, value.AddClamped(signal.Time, -o.spec.Slack))
+	o.highest = max(o.highest, value.AddClamped(o.watermark, int64(o.spec.Idleness.Disorder)))
+}
+
+// takeSignal takes any but a watermark.
+func (o *operator) takeSignal(signal flow.Signal) {
 	switch signal.Kind {
-	case flow.Watermark:
-		o.watermark = max(o.watermark, value.AddClamped(signal.Time, -o.spec.Slack))
-		o.highest = max(o.highest, value.AddClamped(o.watermark, int64(o.spec.Idleness.Disorder)))
 	case flow.Resume, flow.Rewind:
 		o.watermark = min(o.watermark, value.AddClamped(signal.Time, -o.spec.Slack))
 		o.forwarded = min(o.forwarded, o.watermark)
@@ -114,7 +123,7 @@ func (o *operator) Signal(signal flow.Signal) {
 			from, to = value.AddClamped(from, -o.spec.Slack), value.AddClamped(to, 1)
 		}
 		o.signalLoss(from, to)
-	case flow.WindowEnd, flow.Gap:
+	case flow.Watermark, flow.WindowEnd, flow.Gap:
 	}
 }
 

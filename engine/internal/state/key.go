@@ -31,7 +31,8 @@ func WordsOf(s string) (low, high uint64) {
 
 // wordsOfLonger is WordsOf for eight bytes or more.
 func wordsOfLonger(s string) (low, high uint64) {
-	return value.WordOf(s), value.WordOf(s[len(s)-8:]) >> (8 * uint(16-len(s)))
+	b := value.Bytes(s)
+	return binary.LittleEndian.Uint64(b), binary.LittleEndian.Uint64(b[len(b)-8:]) >> (8 * uint(16-len(b)))
 }
 
 // wordOfShorter is WordsOf for fewer.
