@@ -35,6 +35,8 @@ type contestant struct {
 	sensors *sensors
 	// inResults counts the readings that its results have shown so far.
 	inResults func() int
+	// answersAtOnce is set if those need not wait for a window.
+	answersAtOnce bool
 	// cpuBefore is the seconds that it took to start.
 	cpuBefore float64
 }
@@ -66,19 +68,27 @@ func floodInTurns(b *testing.B, broker string, all ...*contestant) (count int) {
 		for _, c := range all {
 			pace(publisher, chainRate, turn, func(number int) { c.sensors.publish(publisher, count+number) })
 			publisher.Publish("caughtUp", 1, "") // which waits for the broker
+			if c.answersAtOnce { // or the broker would still be busy with its results in the next turn
+				c.awaitResults(count + turn)
+			}
 		}
 	}
 	return count
 }
 
-// finish returns the process's CPU microseconds for each message, once the results show them all.
-func (c *contestant) finish(b *testing.B, count int) float64 {
-	b.Helper()
-	for last, since := 0, time.Now(); last < count && time.Since(since) < 15*time.Second; time.Sleep(100 * time.Millisecond) {
+// awaitResults returns once they show so many readings, or have long stood still.
+func (c *contestant) awaitResults(count int) {
+	for last, since := 0, time.Now(); last < count && time.Since(since) < 15*time.Second; time.Sleep(20 * time.Millisecond) {
 		if now := c.inResults(); now > last {
 			last, since = now, time.Now()
 		}
 	}
+}
+
+// finish returns the process's CPU microseconds for each message, once the results show them all.
+func (c *contestant) finish(b *testing.B, count int) float64 {
+	b.Helper()
+	c.awaitResults(count)
 	cpu := c.weir.scrape().sum("process_cpu_seconds_total", "") - c.cpuBefore
 	c.weir.stop()
 	require.Equal(b, count, c.inResults(), "messages in the results\n%v", c.weir)
@@ -143,7 +153,7 @@ func transformToMqtt(b *testing.B, program, broker string, subscriber paho.Clien
 	}))
 	c := enter(b, program, broker, "plant-c", "Success", func([]byte) {}, node("decode", "x/streamDecode", object{}),
 		node("q", "x/streamTransform", object{"sql": everyRow}), node("out", "x/streamToMqtt", object{"server": broker, "topic": resultsTopic}))
-	c.inResults = func() int { return int(inOrder.Load()) }
+	c.inResults, c.answersAtOnce = func() int { return int(inOrder.Load()) }, true
 	return c
 }
 
@@ -174,7 +184,9 @@ func BenchmarkChain(b *testing.B) {
 	for b.Loop() {
 		subscriber := connectPaho(b, broker)
 		first, second, third := volatileWindow(b, program, broker), durableWindow(b, program, broker), transformToMqtt(b, program, broker, subscriber)
+		began := time.Now()
 		count := floodInTurns(b, broker, first, second, third)
+		b.ReportMetric(3*float64(count)/time.Since(began).Seconds(), "msg/s") // far under chainRate if the broker could not keep up
 		volatile, durable, transform := first.finish(b, count), second.finish(b, count), third.finish(b, count)
 		subscriber.Disconnect(0)
 
