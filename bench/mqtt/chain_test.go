@@ -68,7 +68,7 @@ func floodInTurns(b *testing.B, broker string, all ...*contestant) (count int) {
 		for _, c := range all {
 			pace(publisher, chainRate, turn, func(number int) { c.sensors.publish(publisher, count+number) })
 			publisher.Publish("caughtUp", 1, "") // which waits for the broker
-			if c.answersAtOnce { // or the broker would still be busy with its results in the next turn
+			if c.answersAtOnce {                 // or the broker would still be busy with its results in the next turn
 				c.awaitResults(count + turn)
 			}
 		}
