@@ -23,6 +23,7 @@ func Translate(query *syntax.Query) {
 	r.setTime()
 	r.expandAliases()
 	r.nameColumns()
+	r.answerSilence()
 	if r.marksFloats {
 		r.markColumns()
 	}
