@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirsql/weir/engine"
+	"github.com/weirsql/weir/internal/sleep"
 	"github.com/weirsql/weir/internal/stream"
 )
 
@@ -103,14 +104,7 @@ func (c *Config) partitionOf(id partitionID) (topic string, partition int32) {
 }
 
 // pause reports whether the time passed before ctx was done.
-func pause(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(wait):
-		return true
-	}
-}
+func pause(ctx context.Context, wait time.Duration) bool { return sleep.For(ctx, wait) == nil }
 
 // signal wakes whoever waits on a channel with room for one.
 func signal(wake chan<- struct{}) {

@@ -77,7 +77,8 @@ func (m *Member) run(ctx context.Context) {
 	defer close(m.left)
 	waits := stream.Backoff{Longest: patience}
 	for ctx.Err() == nil {
-		if err := m.serve(ctx); ctx.Err() == nil {
+		err := m.serve(ctx)
+		if ctx.Err() == nil {
 			m.setRefusal(err)
 		}
 		select {

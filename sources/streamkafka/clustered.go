@@ -183,7 +183,8 @@ func (m *membership) seat(name string, node *rulehost.ClusterNode) (err error) {
 func (m *membership) report() {
 	trouble := source.Trouble{Fault: m.refusal}
 	for _, s := range m.seats {
-		if isAway, fault := s.member.Load().Fault(); trouble.Fault == nil {
+		isAway, fault := s.member.Load().Fault()
+		if trouble.Fault == nil {
 			trouble = source.Trouble{Fault: fault, Away: isAway}
 		}
 	}

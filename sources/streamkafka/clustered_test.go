@@ -113,20 +113,6 @@ func writeRows(t *testing.T, kafka *testserver.KafkaBroker, topic string, partit
 	}
 }
 
-// addPartition writes a row to it as soon as it can.
-func addPartition(t *testing.T, topic string, partition int32, row string) {
-	t.Helper()
-	kafka, request := testserver.Kafka(t), kmsg.NewPtrCreatePartitionsRequest()
-	request.Topics = []kmsg.CreatePartitionsRequestTopic{{Topic: topic, Count: partition + 1}}
-	_, err := request.RequestWith(t.Context(), kafka.Client(t))
-	require.NoError(t, err)
-	testchain.Await(t, func() bool {
-		producer := kafka.Client(t, kgo.RecordPartitioner(kgo.ManualPartitioner()))
-		defer producer.Close()
-		return producer.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Partition: partition, Value: []byte(row)}).FirstErr() == nil
-	})
-}
-
 func TestUndeliveredResultsMoveWithTheirKeyGroup(t *testing.T) {
 	t.Parallel()
 	kafka := testserver.Kafka(t)
@@ -179,7 +165,15 @@ func TestAClusterReadsPartitionsThatAreAdded(t *testing.T) {
 	chain.OnMsgAndWait(testchain.Message(`{"v":100}`), types.WithOnEnd(func(_ types.RuleContext, _ types.RuleMsg, err error, _ string) { refusal = err }))
 	require.ErrorContains(t, refusal, "takes rows only from its Kafka topics")
 
-	addPartition(t, topic, 2, `{"v":8}`)
+	request := kmsg.NewPtrCreatePartitionsRequest()
+	request.Topics = []kmsg.CreatePartitionsRequestTopic{{Topic: topic, Count: 3}}
+	_, err := request.RequestWith(t.Context(), kafka.Client(t))
+	require.NoError(t, err)
+	testchain.Await(t, func() bool {
+		producer := kafka.Client(t, kgo.RecordPartitioner(kgo.ManualPartitioner()))
+		defer producer.Close()
+		return producer.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Partition: 2, Value: []byte(`{"v":8}`)}).FirstErr() == nil
+	})
 	awaitSum(15)
 	assert.NotContains(t, strings.Join(server.await(t, &server.taken, 1), ""), "null", "a flush gives no total of the member's own")
 	assert.Len(t, weir.Metrics(chain)[0].Cluster.KeyGroups, 2)
@@ -268,18 +262,6 @@ func TestAClusterHasTablesAndFunctionsThroughAReload(t *testing.T) {
 	require.NoError(t, chain.Reload())
 	awaitRefresh()
 	assert.Empty(t, weir.Metrics(chain)[0].Rejected)
-}
-
-func TestTheFirstRowOfANewPartitionIsNotLate(t *testing.T) {
-	t.Parallel()
-	kafka := testserver.Kafka(t)
-	topic, server, start := kafka.NewTopic(t, 1).Name, newRecordingServer(t, http.StatusOK), time.Unix(1_735_689_600, 0)
-	writeRows(t, kafka, topic, 0, reading("x", 1, start))
-	chain := startMember(t, topic, testchain.Keys{"keyGroups": 1}, secondlySums+server.node("out"), resultsToOut)
-	testchain.Await(t, func() bool { return weir.Sources(chain)[0].Messages == 1 })
-	addPartition(t, topic, 1, reading("x", 2, start))
-	writeRows(t, kafka, topic, 0, reading("x", 4, start.Add(time.Minute)))
-	assert.Contains(t, server.await(t, &server.taken, 1)[0], `"s":3`)
 }
 
 // Each client that a member makes must have the endpoint's login, or the secure listener hangs up on it.

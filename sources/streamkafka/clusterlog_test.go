@@ -179,10 +179,12 @@ func TestATransactionThatCannotBeMendedIsAFault(t *testing.T) {
 	testchain.Await(t, func() bool { return weir.Sources(chain)[0].Fault == nil })
 }
 
-// eagerlyCompacted are the settings of a topic whose records may go as soon as another follows.
-var eagerlyCompacted = []string{"cleanup.policy", "compact", "segment.ms", "1", "min.cleanable.dirty.ratio", "0", "delete.retention.ms", "0"}
+// eagerly returns the settings of a topic whose records compaction may take as soon as another follows.
+func eagerly(policy string) []string {
+	return []string{"cleanup.policy", policy, "segment.ms", "1", "min.cleanable.dirty.ratio", "0", "delete.retention.ms", "0"}
+}
 
-// firstOffsets returns those of the records and markers that one fetch from the start of partition 0 gives.
+// firstOffsets returns those of the records and markers that one fetch from partition 0 gives.
 func firstOffsets(t *testing.T, client *kgo.Client, topic string, from int64) (offsets []int64) {
 	t.Helper()
 	asked := kmsg.NewFetchRequestTopicPartition()
@@ -203,7 +205,7 @@ func firstOffsets(t *testing.T, client *kgo.Client, topic string, from int64) (o
 func TestAnInputWhoseEndIsCompactedAwayHoldsNothingUp(t *testing.T) {
 	t.Parallel()
 	kafka := testserver.Kafka(t)
-	topic, server, start := kafka.NewTopic(t, 2, eagerlyCompacted...).Name, newRecordingServer(t, http.StatusOK), time.Unix(1_735_689_600, 0)
+	topic, server, start := kafka.NewTopic(t, 2, eagerly("delete")...).Name, newRecordingServer(t, http.StatusOK), time.Unix(1_735_689_600, 0)
 	producer := kafka.Client(t, kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	write := func(partition int32, key string, v int, after time.Duration) {
 		record := &kgo.Record{Topic: topic, Partition: partition, Key: []byte(key), Value: []byte(reading("x", v, start.Add(after)))}
@@ -214,16 +216,23 @@ func TestAnInputWhoseEndIsCompactedAwayHoldsNothingUp(t *testing.T) {
 	write(0, "b", 2, 0)
 	write(1, "c", 4, 0)
 	write(1, "d", 8, time.Minute)
-	// An aborted transaction goes with its marker, once a write that is refused has begun another segment.
 	raw := newRawProducer(t, topic)
 	raw.add(topic)
 	require.NoError(t, raw.write(topic, 0, "e", []byte("aborted")))
 	raw.end(false)
 	raw.add(kafka.NewTopic(t, 1).Name) // which waits for the marker
+	// A last record with no key goes when the topic becomes compacted, once a write that is refused has begun another segment.
+	last := &kgo.Record{Topic: topic, Value: []byte(reading("x", 100, start))}
+	require.NoError(t, producer.ProduceSync(t.Context(), last).FirstErr())
+	_, err := (&kmsg.IncrementalAlterConfigsRequest{Resources: []kmsg.IncrementalAlterConfigsRequestResource{{
+		ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic,
+		Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: "cleanup.policy", Value: kmsg.StringPtr("compact")}},
+	}}}).RequestWith(t.Context(), producer)
+	require.NoError(t, err)
 	raw.epoch++
 	testchain.Await(t, func() bool {
 		const outOfOrder = 7
-		return raw.write(topic, outOfOrder, "e", nil) != nil && len(firstOffsets(t, raw.client, topic, 3)) == 0
+		return raw.write(topic, outOfOrder, "e", nil) != nil && len(firstOffsets(t, raw.client, topic, last.Offset)) == 0
 	}, "the compaction")
 
 	startMember(t, topic, nil, secondlySums+server.node("out"), resultsToOut)
@@ -237,7 +246,7 @@ func TestAnEditRestoresAStateThatHasBeenCompacted(t *testing.T) {
 	topic, server, state := kafka.NewTopic(t, 1).Name, newRecordingServer(t, http.StatusOK), kafka.MissingTopic(t)
 	own, client := "weir."+topic+".q", kafka.Client(t, kgo.MaxVersions(kversion.V3_0_0()))
 	state.Name = own + ".state"
-	state.Create(1, eagerlyCompacted...)
+	state.Create(1, eagerly("compact")...)
 	nodes := `{"id": "q", "type": "x/streamAggregator", "configuration": {` + sql + `}},` + server.node("out")
 	first := startMember(t, topic, testchain.Keys{"keyGroups": 1}, nodes, resultsToOut)
 	for round := range rounds {
