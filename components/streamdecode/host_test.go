@@ -58,6 +58,7 @@ type ending struct {
 // host is a stock RuleGo engine that records what it does.
 type host struct {
 	types.RuleEngine
+	pool    *ruleengine.Pool
 	mu      sync.Mutex
 	endings []ending
 	logs    string
@@ -84,13 +85,13 @@ func (h *host) record(_ types.RuleContext, msg types.RuleMsg, _ error, relation 
 
 func load(t *testing.T, chain []byte, properties ...string) (*host, error) {
 	t.Helper()
-	h := new(host)
+	h := &host{pool: ruleengine.NewPool()}
 	config := rulego.NewConfig(types.WithLogger(logger{types.DefaultLogger(), h}))
 	for i := 0; i < len(properties); i += 2 {
 		config.Properties.PutValue(properties[i], properties[i+1])
 	}
 	config.OnEnd = h.record
-	created, err := ruleengine.NewRuleEngine("test", chain, types.WithConfig(config))
+	created, err := h.pool.New("test", chain, types.WithConfig(config))
 	h.RuleEngine = created
 	if err == nil {
 		t.Cleanup(h.stopAtOnce)

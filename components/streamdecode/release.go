@@ -120,7 +120,10 @@ func (l *limiter) sendFirstDue() bool {
 
 func (l *limiter) retryLater() {
 	if len(l.due) > 0 && !l.stopped.Load() {
-		time.AfterFunc(resumeWait, func() { l.release(byRetry) })
+		time.AfterFunc(resumeWait, func() {
+			l.place.SeePool()
+			l.release(byRetry)
+		})
 	}
 }
 

@@ -161,7 +161,7 @@ func TestARateLimitPassesOverWhatItHasHad(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		chain := dsl(t, []node{decoder(keys{"interval": "1s"})})
 		sendAt := func(h storedHost, offset uint64) {
-			inlet, err := rulehost.FindInlet(onlyChain{chain: h.RuleEngine}, "test:d")
+			inlet, err := rulehost.FindInlet(h.pool, "test:d")
 			require.NoError(t, err)
 			read := &stream.Message{Position: stream.Position{Origin: 7, Offset: stream.Offset{Minor: offset}, Run: stream.NewRun()}}
 			require.NoError(t, inlet.Send(rulehost.Request{Context: t.Context(), Msg: message("t", fmt.Sprintf(`{"v":%d}`, offset)), Read: read}))
@@ -177,13 +177,6 @@ func TestARateLimitPassesOverWhatItHasHad(t *testing.T) {
 		}
 	})
 }
-
-type onlyChain struct {
-	types.RuleEnginePool
-	chain types.RuleEngine
-}
-
-func (p onlyChain) Get(string) (types.RuleEngine, bool) { return p.chain, true }
 
 func TestAMessageThatCannotBeStoredIsNotTaken(t *testing.T) {
 	h := startIn(t, t.TempDir(), dsl(t, []node{decoder(keys{"interval": "1h"})}))

@@ -16,10 +16,7 @@ import (
 type outlet Binding
 
 func (b *Binding) sender() Sender {
-	if b.Chain != nil {
-		// RuleGo writes a new chain's id without a lock, and then pools it. A look at the pool puts that write before our reads.
-		b.sawPool.Do(func() { b.Chain.GetRuleEnginePool().Range(func(_, _ any) bool { return true }) })
-	}
+	b.sawPool.Do(b.SeePool)
 	s := Sender{Node: b.ID, owner: b, waiter: b.Job}
 	if b.config.Query.Stateful() {
 		s.upstream = b.Job

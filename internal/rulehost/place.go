@@ -186,6 +186,14 @@ func (p *Place) ChainID() string {
 	return chainID(p.Chain)
 }
 
+// SeePool comes before a timer that was set while the chain loaded sends anything. RuleGo writes a new
+// chain's id without a lock, and then pools it. A look at the pool puts that write before the timer's reads.
+func (p *Place) SeePool() {
+	if p.Chain != nil {
+		p.Chain.GetRuleEnginePool().Range(func(_, _ any) bool { return true })
+	}
+}
+
 // Leads reports whether one of the node's relations is connected.
 func (p *Place) Leads(relation string) bool { return len(successors(p.Chain, p.ID, relation)) > 0 }
 
