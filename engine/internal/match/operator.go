@@ -222,6 +222,9 @@ func (o *operator) keep(p *partition, time int64) *record {
 }
 
 func (o *operator) activate(e *entry) {
+	if len(o.activities) == 0 && o.lookback == 0 { // with PREV every partition has one, and the room would mostly lie idle
+		o.activities.put(newRoomyActivity())
+	}
 	a := o.activities.get()
 	e.State.activity, a.entry, a.work.Owner, a.hold.Owner = a, e, a, a
 }

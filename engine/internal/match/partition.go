@@ -44,6 +44,17 @@ type activity struct {
 	work, hold        state.Timer[*activity]
 }
 
+// newRoomyActivity returns an activity with the room for a short match right beside it, which spares a row two cache misses.
+func newRoomyActivity() *activity {
+	a := new(struct {
+		activity
+		fewRows     [4]*record
+		fewAttempts [3]attempt
+	})
+	a.rows, a.attempts = state.DequeIn(a.fewRows[:]), state.DequeIn(a.fewAttempts[:])
+	return &a.activity
+}
+
 // record is one row.
 type record struct {
 	time, seq int64

@@ -11,6 +11,9 @@ type Deque[T any] struct {
 // DequeOf returns a Deque with a copy of some elements.
 func DequeOf[T any](elements []T) *Deque[T] { return &Deque[T]{items: slices.Clone(elements)} }
 
+// DequeIn returns an empty Deque whose elements lie in room, which must be zero, until they outgrow it.
+func DequeIn[T any](room []T) Deque[T] { return Deque[T]{items: room[:0]} }
+
 // All returns the elements, which are valid until the next change.
 func (d *Deque[T]) All() []T { return d.items[d.head:] }
 
