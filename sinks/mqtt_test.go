@@ -52,19 +52,25 @@ func subscribe(t *testing.T, address string) func(count int) []string {
 	}
 }
 
-func TestEachRowGoesToItsTopicAtAnyQoS(t *testing.T) {
-	broker := testserver.Mosquitto(t)
-	await := subscribe(t, broker)
+// The broker hangs up at a full round of QoS 2.
+func TestEachRowGoesToItsTopicAtAnyQoSAndOverAWebSocket(t *testing.T) {
+	web := testserver.FreeAddress(t)
+	_, port, _ := net.SplitHostPort(web)
+	broker := testserver.MosquittoWith(t, "max_inflight_messages 12", "listener "+port+" 127.0.0.1", "protocol websockets", "socket_domain ipv4")
+	await := subscribe(t, broker.Address)
 	var want []string
-	for qos := range 3 {
-		var rows []string
-		for id := range 100 {
-			rows = append(rows, fmt.Sprintf(`{"id":%d}`, id))
-			want = append(want, fmt.Sprintf(`%d/%d {"id":%[2]d}`, qos, id))
+	for _, server := range []string{"tcp://" + broker.Address, "ws://" + web + "/mqtt"} {
+		for qos := range 3 {
+			var rows []string
+			prefix := fmt.Sprint(server[:2], qos, "/")
+			for id := range 120 {
+				row := fmt.Sprintf(`{"id":%d,"pad":"%s"}`, id, strings.Repeat("x", id))
+				rows, want = append(rows, row), append(want, fmt.Sprint(prefix, id, " ", row))
+			}
+			c := testchain.Start(t, toMqtt(keys{"server": server, "topic": prefix + "${msg.id}", "qos": qos}))
+			require.Equal(t, types.Success, c.Send("["+strings.Join(rows, ",")+"]").Relation)
+			require.Equal(t, want, await(len(want)))
 		}
-		c := testchain.Start(t, toMqtt(keys{"server": broker, "topic": fmt.Sprint(qos, "/${msg.id}"), "qos": qos}))
-		require.Equal(t, types.Success, c.Send("["+strings.Join(rows, ",")+"]").Relation)
-		assert.Equal(t, want, await(len(want)))
 	}
 }
 

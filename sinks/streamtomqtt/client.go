@@ -75,11 +75,36 @@ func (a *access) connect(ctx context.Context) (client, error) {
 func dial(ctx context.Context, a *access, encryption *tls.Config) (net.Conn, error) {
 	switch {
 	case strings.HasPrefix(a.server.Scheme, "ws"):
-		return paho.NewWebsocket(a.server.String(), encryption, a.timeout, nil, nil)
+		return dialWebSocket(ctx, a, encryption)
 	case encryption != nil:
 		return (&tls.Dialer{Config: encryption}).DialContext(ctx, "tcp", a.server.Host)
 	}
 	return new(net.Dialer).DialContext(ctx, "tcp", a.server.Host)
+}
+
+// dialWebSocket leaves the handshake behind if ctx ends, since Paho's has only a timeout.
+func dialWebSocket(ctx context.Context, a *access, encryption *tls.Config) (net.Conn, error) {
+	type outcome struct {
+		conn net.Conn
+		err  error
+	}
+	dialed := make(chan outcome)
+	go func() {
+		conn, err := paho.NewWebsocket(a.server.String(), encryption, a.timeout, nil, nil)
+		select {
+		case dialed <- outcome{conn, err}:
+		case <-ctx.Done():
+			if err == nil {
+				_ = conn.Close() // nothing was sent on it
+			}
+		}
+	}()
+	select {
+	case o := <-dialed:
+		return o.conn, o.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 func unacknowledged(ctx context.Context) error {

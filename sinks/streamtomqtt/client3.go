@@ -1,7 +1,6 @@
 package streamtomqtt
 
 import (
-	"bufio"
 	"context"
 	"crypto/tls"
 	"encoding/binary"
@@ -64,6 +63,11 @@ func connect3(ctx context.Context, a *access, encryption *tls.Config) (client, e
 		_ = conn.Close() // err says more
 		return nil, err
 	}
+	return startClient3(conn), nil
+}
+
+// startClient3 takes a connection that the broker has accepted.
+func startClient3(conn net.Conn) *client3 {
 	c := &client3{conn: conn, lost: make(chan struct{}), firstID: 1, lowWater: 1, complete: make(chan struct{}, 1)}
 	go func() {
 		c.cause = c.read()
@@ -71,7 +75,7 @@ func connect3(ctx context.Context, a *access, encryption *tls.Config) (client, e
 		close(c.lost)
 	}()
 	go c.keepAlive()
-	return c, nil
+	return c
 }
 
 func greet(conn net.Conn, a *access) error {
@@ -111,45 +115,15 @@ func (c *client3) keepAlive() {
 			_ = c.conn.Close() // the reader then ends
 			return
 		}
-		_, _ = c.write([]byte{packets.Pingreq << 4, 0}) // one that fails has no answer
+		_ = packets.NewControlPacket(packets.Pingreq).Write(c) // one that fails has no answer
 	}
 }
 
-func (c *client3) write(whole []byte) (int, error) {
+// Write sends whole packets. Any goroutine may call it.
+func (c *client3) Write(whole []byte) (int, error) {
 	c.writing.Lock()
 	defer c.writing.Unlock()
 	return c.conn.Write(whole)
-}
-
-// read takes the broker's answers until the connection ends.
-func (c *client3) read() error {
-	from := bufio.NewReader(c.conn)
-	var answer [answerBytes]byte
-	for {
-		if _, err := io.ReadFull(from, answer[:2]); err != nil {
-			return err
-		}
-		kind, rest := answer[0]>>4, answer[1]
-		if kind == packets.Pingresp && rest == 0 {
-			c.isPinged.Store(false)
-			continue
-		}
-		if rest != answerBytes-2 || kind != packets.Puback && kind != packets.Pubrec && kind != packets.Pubcomp {
-			return errProtocol
-		}
-		if _, err := io.ReadFull(from, answer[2:]); err != nil {
-			return err
-		}
-		if kind != packets.Pubrec {
-			c.acknowledge(int(binary.BigEndian.Uint16(answer[2:])), from.Buffered() == 0)
-			continue
-		}
-		const release = packets.Pubrel<<4 | 1<<1
-		answer[0] = release
-		if _, err := c.write(answer[:]); err != nil {
-			return err
-		}
-	}
 }
 
 // acknowledge passes over an id that is not of this round. isLast is set if the reader will go to the socket next.
@@ -247,7 +221,7 @@ func (c *client3) publish(ctx context.Context, round []packet) (done int, _ erro
 		id = c.beginRound(len(round), qos)
 	}
 	c.encode(round, id)
-	written, err := c.write(c.encoded)
+	written, err := c.Write(c.encoded)
 	if cap(c.encoded) > 4*mostRoundBytes {
 		c.encoded = nil
 	}
@@ -302,7 +276,7 @@ func (c *client3) isOpen() bool {
 
 func (c *client3) close() {
 	defer time.AfterFunc(closePatience, func() { _ = c.conn.Close() }).Stop()
-	if _, err := c.write([]byte{packets.Disconnect << 4, 0}); err != nil {
+	if err := packets.NewControlPacket(packets.Disconnect).Write(c); err != nil {
 		_ = c.conn.Close() // it is broken
 	}
 	<-c.lost // the broker closes first, so that it has read everything

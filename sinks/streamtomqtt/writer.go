@@ -17,13 +17,6 @@ import (
 	"github.com/weirsql/weir/sinks/internal/body"
 )
 
-// mostInRound has, for each QoS, how many publishes go out before the writer waits for their acknowledgements.
-// Mosquitto by default drops those of QoS 2 beyond 20.
-var mostInRound = [...]int{0: 1000, 1: 100, 2: 20}
-
-// mostRoundBytes ends a round of large payloads early.
-const mostRoundBytes = 64 << 10
-
 type writer struct {
 	access     access
 	topic      *sink.Template
@@ -38,6 +31,7 @@ type writer struct {
 	// unfinished is the message at which the last failure came.
 	unfinished attempt
 	round      round
+	quota      quota
 }
 
 // attempt remembers what the broker has had of a message, so that the next attempt goes on from there.
@@ -58,19 +52,6 @@ type publication struct {
 	number  int
 	// refusedBefore has the reasons for which the broker has refused earlier ones of the message, by their numbers.
 	refusedBefore map[int]error
-}
-
-// round is publications that go out together, each with its packet.
-type round struct {
-	publications []publication
-	packets      []packet
-	bytes        int
-}
-
-func (r *round) reset() {
-	clear(r.publications)
-	clear(r.packets)
-	*r = round{publications: r.publications[:0], packets: r.packets[:0]}
 }
 
 // A broker has no way to refuse a publish, as for its size, but to hang up. One that meets that so often, by itself, is at fault.
@@ -117,15 +98,20 @@ func (w *writer) remember(digest sink.Digest, failed publication, isHangUp bool)
 	if u.hangUps == mostHangUps {
 		u.refused[u.settled] = errRefused
 		u.settled, u.hangUps = u.settled+1, 0
+		w.quota.restore()
 	}
 }
 
 func (w *writer) connect(ctx context.Context) (err error) {
-	if w.client != nil && w.client.isOpen() {
+	w.quota.isFresh = w.client == nil || !w.client.isOpen()
+	if !w.quota.isFresh {
 		return nil
 	}
 	w.Close()
 	w.client, err = w.access.connect(ctx)
+	if err != nil {
+		w.quota.restore()
+	}
 	return err
 }
 
@@ -161,7 +147,7 @@ func (w *writer) publish(ctx context.Context, batch *sink.Batch) (failed publica
 		})
 		w.round.bytes += len(payload)
 		endsRound := isResumed && next.number == w.unfinished.settled || w.access.version == version5 // so that a failure can only be this one's doing
-		if endsRound || len(w.round.packets) == mostInRound[w.qos] || w.round.bytes >= mostRoundBytes {
+		if endsRound || len(w.round.packets) >= w.quota.most(w.qos) || w.round.bytes >= mostRoundBytes {
 			if failed, err := w.sendRound(ctx); err != nil {
 				return failed, err
 			}
@@ -190,7 +176,11 @@ func (w *writer) sendRound(ctx context.Context) (failed publication, _ error) {
 	defer w.round.reset()
 	done, err := w.client.publish(ctx, w.round.packets)
 	if err == nil {
+		w.quota.noteSuccess(len(w.round.packets))
 		return publication{}, nil
+	}
+	if w.qos > 0 && errors.Is(err, errHungUp) {
+		w.quota.noteHangUp(len(w.round.packets))
 	}
 	failed = w.round.publications[done]
 	return failed, w.refuseFor(err, &failed)
