@@ -219,6 +219,22 @@ func TestOnlyNamesThatThePathCanGiveAreTouched(t *testing.T) {
 	})
 }
 
+func TestABodyOfBytesKeepsItsLastNewline(t *testing.T) {
+	folder := t.TempDir()
+	for name, test := range map[string]struct {
+		keys keys
+		want string
+	}{
+		"bytes": {keys{"format": "binary"}, "\x01\n\n"},
+		"text":  {keys{"template": "{{.self}}\n"}, "AQo=\n"},
+	} {
+		path := filepath.Join(folder, name)
+		test.keys["path"] = path
+		testchain.Start(t, toFile(test.keys)).Send(`{"self":"AQo="}`)
+		assert.Equal(t, test.want, readFile(t, path))
+	}
+}
+
 func TestAnArrayThatRollsWithinABatchGetsEachRowOnce(t *testing.T) {
 	folder := filepath.Join(t.TempDir(), "out")
 	node := toFile(keys{"path": folder + "/a.json", "stateDir": t.TempDir(), "framing": "array", "rollRows": 3, "stamp": "suffix", "dataTemplate": "{{.id}}"})

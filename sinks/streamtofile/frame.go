@@ -95,7 +95,10 @@ func (f *frame) append(dst []byte, file *file, records []record) (_, replaced []
 		if i > 0 || !isNew {
 			text = append(text, f.between...)
 		}
-		text = append(append(text, bytes.TrimSuffix(e.text, []byte(f.after))...), f.after...)
+		text = append(text, e.text...)
+		if f.encoder.IsBinary || !bytes.HasSuffix(e.text, []byte(f.after)) {
+			text = append(text, f.after...)
+		}
 	}
 	return append(f.pack(dst, text), f.end()...), replaced
 }

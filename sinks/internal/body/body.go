@@ -45,6 +45,8 @@ func (c Config) format() string {
 type Encoder struct {
 	// ContentType is that of its bodies.
 	ContentType string
+	// IsBinary is set if they are bytes and not text, so that a newline at the end is no line end.
+	IsBinary bool
 	// SpansMessages lets a result's body have rows of several messages. It is then an array, whatever they were.
 	SpansMessages bool
 	// Gathers is set if a part has all the bodies of a batch that go to one place.
@@ -99,8 +101,9 @@ func NewFor(c Config, host sink.Host) (_ *Encoder, err error) {
 		e.ContentType, e.encode, e.isOneRow, e.joint = "application/x-www-form-urlencoded", ofOneRow(urlEncoded), true, joint{between: "&"}
 	case "binary":
 		e.ContentType, e.encode, e.isOneRow = "application/octet-stream", ofOneRow(binary), true
+		e.IsBinary = true
 	case "protobuf":
-		e.ContentType, e.isOneRow = "application/x-protobuf", true
+		e.ContentType, e.isOneRow, e.IsBinary = "application/x-protobuf", true, true
 		e.encode, err = newProtobuf(c, host)
 	case "edgex":
 		e.ContentType = jsonType
