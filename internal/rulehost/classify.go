@@ -1,6 +1,7 @@
 package rulehost
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -41,7 +42,7 @@ func classify(err error, msg types.RuleMsg, nodeType string) error {
 		return status.classify()
 	case errors.As(err, &request):
 		return classifyRequest(request, len(msg.GetBytes()))
-	case isOutage(err) && scriptType.MatchString(nodeType): // whose error may quote the row
+	case isOutage(err) && scriptType.MatchString(nodeType), quotesOutage(err, msg): // a script's error may quote the row in any form
 		return &stream.SuspectError{Err: err}
 	case isOutage(err):
 		return &stream.NotNowError{Err: err}
@@ -110,9 +111,20 @@ func isOutage(err error) bool {
 	if errors.As(err, &state) {
 		return passingStates.MatchString(state.SQLState())
 	}
+	return hasOutageType(err) || outageText.MatchString(err.Error())
+}
+
+// quotesOutage reports whether the only sign of an outage is words that the message has too, as in "Duplicate entry 'connection lost'".
+func quotesOutage(err error, msg types.RuleMsg) bool {
+	words := outageText.Find([]byte(err.Error()))
+	isTyped := hasOutageType(err) || errors.As(err, new(interface{ SQLState() string }))
+	return words != nil && !isTyped && bytes.Contains(msg.GetBytes(), words)
+}
+
+func hasOutageType(err error) bool {
 	var operation *net.OpError
 	var lookup *net.DNSError
 	var timeout interface{ Timeout() bool }
 	return errors.As(err, &operation) || errors.As(err, &lookup) || errors.As(err, &timeout) && timeout.Timeout() ||
-		slices.ContainsFunc(outages, func(outage error) bool { return errors.Is(err, outage) }) || outageText.MatchString(err.Error())
+		slices.ContainsFunc(outages, func(outage error) bool { return errors.Is(err, outage) })
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/rulego/rulego/api/types"
@@ -66,6 +67,9 @@ func growForEnd(use bool) {
 
 //go:noinline
 func occupy([]byte) {}
+
+// ownTypePrefix starts the types of Weir's nodes. They mark an outage as one, so any other failure of theirs is final, whatever its words.
+const ownTypePrefix = "x/stream"
 
 // callerTypes are the stock nodes that run other nodes, and go on with what those give.
 var callerTypes = []string{"flow", "ref", "for", "while", "groupAction", "groupFilter"}
@@ -157,7 +161,7 @@ func (h *hop) answered(msg types.RuleMsg, err error, relation string) {
 	case h.owner == nil && h.attempt.resends && stream.IsNotNow(err) && !h.hasOwnedCaller():
 		h.kept.Store(true)
 		h.attempt.fail(err)
-	case unconnected && h.attempt.resends && h.caller == nil && h.outlet != stream.Rejected:
+	case unconnected && h.attempt.resends && h.caller == nil && h.outlet != stream.Rejected && !strings.HasPrefix(h.ctx.Self().Type(), ownTypePrefix):
 		// With no SQL node there is no backlog, so the sender keeps the message through an outage.
 		if cause := classify(err, msg, h.ctx.Self().Type()); stream.IsNotNow(cause) {
 			h.kept.Store(true)

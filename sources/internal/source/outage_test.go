@@ -1,15 +1,20 @@
 package source_test
 
 import (
+	"cmp"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 
+	"github.com/rulego/rulego/api/types"
 	"github.com/stretchr/testify/assert"
 
 	"github.com/weirsql/weir/components/streamdecode"
+	"github.com/weirsql/weir/internal/rulehost"
 	"github.com/weirsql/weir/internal/testchain"
 	"github.com/weirsql/weir/sources/internal/sourcetest"
 )
@@ -49,4 +54,44 @@ func TestWithNoSQLNodeASourceWaitsOutTheOutageOfAStockSink(t *testing.T) {
 			assert.Equal(t, []string{`{"n":1}`, `{"n":3}`}, sourcetest.Data(chain.Taken()), "a message that is itself at fault holds nothing up")
 		})
 	}
+}
+
+func TestAMessageThatSpeaksOfAnOutageHoldsNothingUp(t *testing.T) {
+	t.Parallel()
+	for name, failure := range map[string]quoter{
+		"a stock node's error quotes it": {kind: "test/quoter"},
+		"a node of Weir's refuses it":    {kind: "x/streamQuoter", cause: io.ErrUnexpectedEOF},
+	} {
+		rulehost.Register(&failure)
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newServer(t)
+			setup := s.setup(nil)
+			setup.Nodes = []testchain.Node{{Type: failure.kind}}
+			chain := sourcetest.Start(t, setup)
+			s.publish("t", `{"alarm":"connection lost"}`, `{"n":2}`)
+			chain.AwaitSource(taken(2))
+			assert.Equal(t, []string{`{"n":2}`}, sourcetest.Data(chain.Taken()))
+			assert.Zero(t, chain.Source().Retries)
+		})
+	}
+}
+
+// quoter fails each alarm with its cause, or else with an error that quotes the alarm.
+type quoter struct {
+	kind  string
+	cause error
+}
+
+func (q *quoter) New() types.Node                            { return q }
+func (q *quoter) Type() string                               { return q.kind }
+func (*quoter) Init(types.Config, types.Configuration) error { return nil }
+func (*quoter) Destroy()                                     {}
+
+func (q *quoter) OnMsg(ctx types.RuleContext, msg types.RuleMsg) {
+	if strings.Contains(msg.GetData(), "alarm") {
+		ctx.TellFailure(msg, cmp.Or(q.cause, fmt.Errorf("duplicate entry %s", msg.GetData())))
+		return
+	}
+	ctx.TellSuccess(msg)
 }
