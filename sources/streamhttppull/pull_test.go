@@ -130,6 +130,15 @@ func TestAnAnswerThatNoNodeHasTakenOutlastsACrash(t *testing.T) {
 	assert.Equal(t, sourcetest.TallyOf(1, 6), sourcetest.Start(t, setup.Counting(left, "log")).AwaitTally(5))
 }
 
+// The fixture is what a crash left of an answer with the rows 1 to 3. The sibling holds it up, so no request is made.
+func TestAStoredAnswerOpens(t *testing.T) {
+	t.Parallel()
+	data := t.TempDir()
+	require.NoError(t, os.CopyFS(filepath.Join(data, "test", "in.source"), os.DirFS("testdata/answer2")))
+	setup := sourcetest.Setup{Type: Type, Keys: keys{"url": "http://127.0.0.1:21801/?after={{.n}}", "states": keys{"n": 0}}}
+	assert.Equal(t, sourcetest.TallyOf(1, 4), sourcetest.StartWithARefusingSibling(t, setup.Counting(data, "log")).AwaitTally(3))
+}
+
 func TestAnAnswerThatMovesNoStateWritesNothing(t *testing.T) {
 	t.Parallel()
 	var last atomic.Int64

@@ -3,6 +3,8 @@ package streamhttppush
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -117,4 +119,16 @@ func TestKeysOutlastReloads(t *testing.T) {
 		posting.Wait()
 	}
 	assert.Equal(t, sourcetest.TallyOf(1, n+1), c.AwaitTally(n))
+}
+
+// The fixture is what a crash left of an endpoint whose chain had taken the request 1, and had 2 under way.
+func TestStoredKeysOpen(t *testing.T) {
+	t.Parallel()
+	address, data := testserver.FreeAddress(t), t.TempDir()
+	require.NoError(t, os.CopyFS(filepath.Join(data, "test", "in.source"), os.DirFS("testdata/keys2")))
+	c := start(t, serving(address, nil, "/in").Counting(data, "log"))
+	for _, n := range []int{3, 2, 1, 2, 4} {
+		require.Equal(t, http.StatusOK, postWithKey(address+"/in", fmt.Sprint("k", n), n))
+	}
+	assert.Equal(t, sourcetest.TallyOf(2, 5), c.AwaitTally(4))
 }
