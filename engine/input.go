@@ -132,9 +132,9 @@ func (in *input) fill(row *Row, env *eval.Env) *flow.Rejection {
 
 func (in *input) fillMeta(row *Row, env *eval.Env) {
 	for _, m := range in.meta {
-		if text, found := row.Meta[m.key]; m.key == AllMetaKeys && in.ReadMeta != nil {
+		if m.key == AllMetaKeys && in.ReadMeta != nil {
 			in.row.Values[m.slot] = in.allMeta(row.Meta, env)
-		} else if found {
+		} else if text, found := row.Meta[m.key]; found {
 			in.row.Values[m.slot] = in.metaValue(m.key, text, &env.Arena)
 		}
 	}

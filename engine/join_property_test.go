@@ -202,7 +202,8 @@ func (s *joinScenario) want(accepted []joinRow) (results [][]int) {
 	}
 	counts, origin := map[int64]int{}, map[bool]int64{false: epoch.UnixMilli()}[s.eventTime]
 	for _, joined := range tuples {
-		if at := origin + int64(joined.ts); s.counted {
+		if s.counted {
+			at := origin + int64(joined.ts)
 			counts[at-(at%7+7)%7-origin]++
 		} else {
 			results = append(results, []int{joined.rows[0].id, joined.rows[1].id, joined.rows[2].id}[:len(s.stages)+1])

@@ -164,7 +164,8 @@ func (g *KeyGroup) Snapshot(w io.Writer) error {
 // before any further changes are stored. The error is [ErrIncompatible] if it cannot.
 func (s *Split) Restore(snapshot, changes io.Reader, number, groups int, sink Sink) (g *KeyGroup, isEdited bool, err error) {
 	err = state.Restore(snapshot, func(a *state.Archive) {
-		if writer, _ := s.transferIdentity(a); !a.Failed() {
+		writer, _ := s.transferIdentity(a)
+		if !a.Failed() {
 			g = writer.Start(number, groups, Sink{})
 			g.transfer(a)
 		}

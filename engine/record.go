@@ -27,7 +27,7 @@ type Header struct {
 type Cell struct {
 	Start, End uint32
 	Kind       CellKind
-	// Digits are those of a CellDecimal, without its sign and its point. So many of them are Decimals.
+	// For a CellDecimal, Digits is the number without its sign and its point, and Decimals how many digits follow the point.
 	Decimals uint8
 	Digits   int64
 }

@@ -277,7 +277,8 @@ func (c *simulatedCluster) run() {
 			for sender := range c.members {
 				c.receive(m, sender, len(c.wires[m.number][sender]))
 			}
-			if _, fastest := m.group.Span(); round >= 2 && c.split.Merges() {
+			if round >= 2 && c.split.Merges() {
+				_, fastest := m.group.Span()
 				for partition := range c.partitions {
 					m.group.Presume(c.now, uint64(partition), fastest)
 				}

@@ -25,7 +25,8 @@ func transcript(t *testing.T, content []byte, options Options, inChunks bool) (s
 	reader := NewReader(bytes.NewReader(content), options)
 	for {
 		var err error
-		if before := len(chunk.Rows); inChunks && reader.AddAtHand(&chunk) {
+		before := len(chunk.Rows)
+		if inChunks && reader.AddAtHand(&chunk) {
 			atHand += len(chunk.Rows) - before
 		} else {
 			var row Row

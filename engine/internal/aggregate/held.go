@@ -20,7 +20,7 @@ func Rows() *Spec {
 }
 
 // FirstFailure returns the aggregate that gives the text of the first error in any of its group's rows, in place of
-// rejecting that row. It must be the last of its table, so that it takes the errors of the others.
+// rejecting that row. It must come after the query's own aggregates, so that it takes their errors.
 func FirstFailure() *Spec {
 	return &Spec{definition: define("", "", anything, columnOf[pick], firstToArrive), name: "failure", x: eval.Failure, skipsPlainRows: true}
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
-// NullKey tells the two kinds of NULL apart, which are one to a group's key. It is true if the group's first row has the
-// field as null, and false if it lacks the field. Snapshots have it from this version of their operator's section on.
+// NullKey returns the aggregate that tells a null field from a missing one, which a group's key does not. It is true if the
+// group's first row has the field as null. A snapshot holds it if its operator's section has at least the given version.
 func NullKey(field eval.Func, version int) *Spec {
 	isStated := func(env *eval.Env) value.Value {
 		if v := field(env); v.IsNull() {

@@ -19,7 +19,7 @@ type plainCalls struct {
 	sums     []plainCall[narrowSum]
 	extremes []plainCall[narrowValue]
 	others   []*call
-	// env is set if there are calls that skip plain rows. A row that brings a failure is not plain.
+	// env is set if the table has calls with skipsPlainRows. They need every row for which it holds a postponed failure.
 	env *eval.Env
 	// left has room for every call. It lists those that addNarrow could not do.
 	left []int32
@@ -105,7 +105,8 @@ func (p *plainCalls) addNarrow(cell Cell, row []value.Value) (left int) {
 		p.left[left], left = c.index, left+1
 	}
 	for _, c := range p.extremes {
-		if x, best := &row[c.slot], c.cells.get(cell); x.Kind() == value.KindFloat {
+		x, best := &row[c.slot], c.cells.get(cell)
+		if x.Kind() == value.KindFloat {
 			gain := (x.Float() - best.float()) * c.sign // NaN unless the best is a float
 			if gain <= 0 {
 				continue

@@ -304,7 +304,8 @@ func (r *Revised) refresh(s *Set, i int) Cell {
 	}
 	left, right := r.refresh(s, 2*i+1), r.refresh(s, 2*i+2)
 	for k, way := range r.ways {
-		if c := &r.table.calls[k]; way == inTree {
+		if way == inTree {
+			c := &r.table.calls[k]
 			c.cells.combine(c, n.all, n.own, left)
 			c.cells.merge(c, n.all, right)
 		}

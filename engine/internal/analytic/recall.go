@@ -24,8 +24,8 @@ const mostRegisters = 4
 
 // recalling is the operator for plain calls that are all recalls, as lag usually is.
 //
-// It keeps a partition's values in registers, which it changes in place. While it has a value that fits none, it goes
-// the general way. That, a snapshot and an edit all see the memory that the rules would have left.
+// It keeps a partition's values in registers, which it changes in place. A partition with a value that fits none is run by
+// the calls' rules, as in stream. For that, for a snapshot and for an edit, appendMemory gives the bytes that the rules would have left.
 type recalling struct {
 	*stream
 	p       *partitions
@@ -148,7 +148,8 @@ func (o *recalling) read(registers []register) (rejection *flow.Rejection, fit b
 
 // readFallback evaluates the default, as the rule does for every row, and gives it if the call has no value.
 func (c *recallAtWork) readFallback(env *eval.Env, isVacant bool) {
-	if v := c.fallback(env); isVacant && (!c.isLatest || c.rests) {
+	v := c.fallback(env)
+	if isVacant && (!c.isLatest || c.rests) {
 		*c.result = v
 	}
 }

@@ -41,7 +41,8 @@ func (n *Names) addObject(object value.Value, arena *value.Arena, depth int) {
 	parent := len(n.path)
 	for members := jsonrow.Open(object, arena); len(n.seen) < mostNames && members.More(); {
 		fits := n.add(parent, members.Name())
-		if member := members.Value(); fits {
+		member := members.Value()
+		if fits {
 			n.addObject(member, arena, depth-1)
 		}
 	}

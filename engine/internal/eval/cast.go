@@ -60,7 +60,8 @@ func (b Binder) cast(e *syntax.Cast) Func {
 		converted := to.convert(env, args[0])
 		if converted.IsNull() && !e.Try {
 			problem := fmt.Errorf("cannot cast %s to %s", args[0].Describe(), strings.ToUpper(args[1].Text()))
-			if _, err := env.Timestamp(args[0], value.ByMagnitude); to.Family == syntax.TimestampFamily {
+			if to.Family == syntax.TimestampFamily {
+				_, err := env.Timestamp(args[0], value.ByMagnitude)
 				problem = fmt.Errorf("%w: %w", problem, err)
 			}
 			env.Fail(problem)

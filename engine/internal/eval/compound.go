@@ -35,7 +35,8 @@ func (b Binder) slice(base Func, bounds *syntax.Slice) Func {
 func (e *Env) elements(array value.Value, from, to int64) value.Value {
 	mark, out, elements := e.Arena.Mark(), append(e.Arena.Buf, '['), jsonrow.Open(array, &e.Arena)
 	for i := int64(0); i < to && elements.More(); i++ {
-		if element := elements.Raw(); i >= from {
+		element := elements.Raw()
+		if i >= from {
 			out = append(append(out, element...), ',')
 		}
 	}
@@ -66,7 +67,8 @@ func (b Binder) edit(e *syntax.Edit) Func {
 		}
 		for members := jsonrow.Open(args[0], &env.Arena); members.More(); {
 			name := members.Name()
-			if i, raw := arguments[name], members.Raw(); i == kept {
+			i, raw := arguments[name], members.Raw()
+			if i == kept {
 				out = append(append(append(jsonrow.AppendText(out, name), ':'), raw...), ',')
 			} else if i != excepted {
 				put(name, i)

@@ -63,7 +63,8 @@ func (o *Outbox) giveWatermark(group, exchange int) {
 }
 
 func (o *Outbox) signal(exchange int, signal flow.Signal) {
-	if w := &o.watermarks[exchange]; signal.Kind == flow.Watermark {
+	if signal.Kind == flow.Watermark {
+		w := &o.watermarks[exchange]
 		w.signal = signal
 		w.count++
 		return

@@ -55,7 +55,7 @@ type Clock struct {
 	bound int64
 	// hasTicked is set from a Tick until something happens that another, at the same reading, would follow up.
 	hasTicked bool
-	// slot is that of the timestamp, if that is no more than a slot, and scale takes numbers like the last one there.
+	// slot is the row's slot that holds the timestamp, or negative if that is computed. scale converts whole numbers in the unit of the last one.
 	slot  int
 	scale value.Scale
 	eventTime

@@ -31,9 +31,11 @@ type Index struct {
 
 // indexed chains the rows of each bucket, counting from 1. Keys that share a hash are told apart as they are offered.
 type indexed struct {
-	// data has the stored form of the rows, one after the other. links has one for each, after one for the start.
-	data  []byte
-	first []int32 // by bucket, of which there is a power of two, and over twice the rows
+	// data has the stored form of the rows, one after the other.
+	data []byte
+	// first has the first row of each bucket. Their number is a power of two, and over twice that of the rows.
+	first []int32
+	// links has row n at index n. The link at 0 only says that the first row's data starts at 0.
 	links []link
 	// unkeyed is the error of a row whose key could not be computed. Any miss might have been that row.
 	unkeyed error

@@ -44,7 +44,8 @@ func (r *Remote) key(env *eval.Env) (key string, asks bool) {
 		}
 		mark := env.Arena.Mark()
 		env.Arena.Buf = state.AppendValue(env.Arena.Buf, v)
-		if stored := env.Arena.Since(mark); key == "" {
+		stored := env.Arena.Since(mark)
+		if key == "" {
 			key = stored
 		} else {
 			key = env.Arena.Join(key, stored)

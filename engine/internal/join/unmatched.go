@@ -54,8 +54,8 @@ func (o *outerTable) Step() bool {
 	o.blank(Left)
 	o.load(Right, o.rest.All()[0])
 	o.rest.Remove(0)
-	if env := &o.ctx.Env; !o.ctx.IsSpoiled {
-		env.Early = nil
+	if !o.ctx.IsSpoiled {
+		o.ctx.Env.Early = nil
 		o.EmitPart(&o.out)
 	}
 	return true

@@ -151,7 +151,8 @@ func (u *upserts) upsert() flow.Outcome {
 		newKeys, keyBytes, growth = 0, 0, growth-entry.State.size()
 	}
 	freed := 0
-	if oldest := u.rows.Oldest(); u.Last > 0 && int64(u.rows.Len()) >= u.Last {
+	if u.Last > 0 && int64(u.rows.Len()) >= u.Last {
+		oldest := u.rows.Oldest()
 		newKeys, freed = 0, u.rows.KeyBytes(len(oldest.Key()))+oldest.State.size()
 	}
 	if err := u.ctx.Budget.Check(newKeys, keyBytes+growth-freed); err != nil {

@@ -82,7 +82,8 @@ func checkAgainstEncodingJSON(t *testing.T, before, text []byte) (valid bool) {
 	}
 	strict := withNulls(text)
 	require.Equal(t, json.Valid(strict) && utf8.Valid(text), err == nil, "%q: %v", text, err)
-	if normal, normalErr := jsonrow.Normalize(text); err == nil {
+	normal, normalErr := jsonrow.Normalize(text)
+	if err == nil {
 		require.NoError(t, normalErr)
 		require.Equal(t, strict, normal)
 	} else {

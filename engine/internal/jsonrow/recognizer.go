@@ -6,13 +6,13 @@ import (
 	"github.com/weirsql/weir/engine/internal/value"
 )
 
-// Recognizer tells the rows that fit the template of a valid one.
+// Recognizer learns templates from valid rows. A later row that fits one is valid JSON too, and need not be parsed.
 type Recognizer struct {
 	decoder Decoder
 	names   value.Arena
 }
 
-// Knows reports whether a row fits.
+// Knows reports whether a row fits a template.
 func (r *Recognizer) Knows(row []byte) bool {
 	d := &r.decoder
 	if d.rest > 0 || len(row) > value.MaxBytes {

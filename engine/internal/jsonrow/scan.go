@@ -166,7 +166,8 @@ func (s *scanner) name(start int, object *Shape, opens bool) (field *Shape, end 
 	if end == failed {
 		return nil, failed, true
 	}
-	if name := s.data[i+1 : end-1]; object != nil {
+	if object != nil {
+		name := s.data[i+1 : end-1]
 		if escaped {
 			name = value.Bytes(s.unescape(name))
 		}

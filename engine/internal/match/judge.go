@@ -19,7 +19,7 @@ type cursor struct {
 	// ended is set when no more rows will come.
 	ended            bool
 	current, visited []value.Value
-	// current has the row at the position shown, as that symbol.
+	// shown and shownAs are the position and the symbol of the row in current.
 	shown   int64
 	shownAs int32
 }

@@ -30,7 +30,7 @@ type progress struct {
 	// members are the offsets of the rows in its set.
 	members []int32
 	cell    aggregate.Cell
-	hasRows bool // the cell
+	hasRows bool // whether cell has taken a row
 	err     error
 }
 

@@ -110,7 +110,7 @@ func (o *operator) Row(row *flow.Row) flow.Outcome {
 	return flow.Use()
 }
 
-// use returns the entry that Find gave, marked as in use, or a new one.
+// use returns the entry of the row last read, marked as in use. It adds one if e is nil.
 func (o *operator) use(e *entry, now int64) *entry {
 	o.Ctx.Sequence++
 	if e == nil {

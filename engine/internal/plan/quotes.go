@@ -101,7 +101,8 @@ func (p *planner) refuseQuoted(consequence string, list ...syntax.Expr) {
 			continue
 		}
 		syntax.Walk(e, func(e syntax.Expr) {
-			if text, _ := syntax.Constant(e); p.isQuoted(e) {
+			if p.isQuoted(e) {
+				text, _ := syntax.Constant(e)
 				name := "`" + strings.ReplaceAll(text.Text(), "`", "``") + "`"
 				syntax.RefuseWithHint(e.Pos(), "for the field, write "+name+" in backticks; for text, use single quotes", "double quotes make text, %s", consequence)
 			}

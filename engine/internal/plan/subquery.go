@@ -136,7 +136,8 @@ func (d *derived) spread(name string, named eval.Func) eval.Func {
 	read, columns := named, d.columns
 	for _, role := range []flow.Role{flow.Star, flow.Element} {
 		for _, i := range d.spreads {
-			if otherwise := read; columns[i].Role == role && (role == flow.Element || named == nil) {
+			if columns[i].Role == role && (role == flow.Element || named == nil) {
+				otherwise := read
 				read = func(env *eval.Env) value.Value {
 					if v := env.Row[i]; v.Kind() != value.KindObject && columns[i].Name == name {
 						return v

@@ -68,7 +68,8 @@ func (m *matching) qualifySymbol(e syntax.Expr) {
 	if !ok || path.Resolved {
 		return
 	}
-	if first := path.Steps[0]; len(path.Steps) > 1 && path.Steps[1].Index == nil {
+	if len(path.Steps) > 1 && path.Steps[1].Index == nil {
+		first := path.Steps[0]
 		if m.sets[first.Name] != nil {
 			path.Symbol, path.Steps = first.Name, path.Steps[1:]
 		} else if owner, _ := m.owner(path); owner == "" && m.resemblesSymbol(first.Name) {

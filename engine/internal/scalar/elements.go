@@ -71,7 +71,8 @@ func arraySlice(env *eval.Env, args []value.Value) value.Value {
 	first, last := position(integer(env, args, 1, 0)), position(integer(env, args, 2, math.MaxInt32))
 	out, elements := append(env.Draft(), '['), jsonrow.Open(args[0], &env.Arena)
 	for i := int64(1); i <= last && elements.More(); i++ {
-		if element := elements.Raw(); i >= first {
+		element := elements.Raw()
+		if i >= first {
 			out = append(append(out, element...), ',')
 		}
 	}

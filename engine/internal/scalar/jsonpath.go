@@ -85,7 +85,8 @@ func newWalk(env *eval.Env, path *jsonPath, document value.Value) *walk {
 		}
 	}
 	if path.plural && document.IsCompound() { // drop repeated names, which a wildcard would visit
-		if normal := value.View(env.JSON.Append(nil, document)); document.Kind() == value.KindArray {
+		normal := value.View(env.JSON.Append(nil, document))
+		if document.Kind() == value.KindArray {
 			document = value.Array(normal)
 		} else {
 			document = value.Object(normal)

@@ -77,7 +77,7 @@ func (k *Keyed[T]) Use(key *Key, now int64) *Entry[T] {
 	return e
 }
 
-// Get is Find for a Key.
+// Get is Find for a key that has been hashed.
 func (k *Keyed[T]) Get(key *Key) *Entry[T] {
 	if key.size > shortKeyBytes {
 		return k.getLong(key)

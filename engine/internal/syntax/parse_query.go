@@ -48,7 +48,8 @@ func SelectAll(q *Query, at Span) *Select {
 }
 
 func (p *parser) branch() *Select {
-	if at := p.token.Span; p.token.is("(") {
+	if p.token.is("(") {
+		at := p.token.Span
 		s := SelectAll(p.subquery(), at)
 		p.lastClauses(s)
 		return s

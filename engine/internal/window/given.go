@@ -71,7 +71,8 @@ func (w *given) Step() bool {
 		return false
 	}
 	if entry := w.groups.Oldest(); entry != nil {
-		if frame := &w.ctx.Env.Frame; !w.ctx.IsSpoiled {
+		if !w.ctx.IsSpoiled {
+			frame := &w.ctx.Env.Frame
 			w.isEarly = !frame.IsFinal
 			w.emit(entry.Key(), entry.State, frame.Start, frame.End, w.time)
 		}

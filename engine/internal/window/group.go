@@ -66,7 +66,7 @@ const (
 	groupsVersion   = 2
 )
 
-// NullKey returns the aggregate of that name for a key of this window. Older snapshots lack it.
+// NullKey returns aggregate.NullKey for one of this window's keys, and counts it in NullKeys.
 func (s *Spec) NullKey(key eval.Func) *aggregate.Spec {
 	s.NullKeys++
 	switch {

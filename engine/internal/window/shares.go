@@ -83,7 +83,8 @@ func (w *sequenced) trim(s *share, from int64) {
 
 // fold turns the summed panes into folded ones, but for those before a place, which are about to go.
 func (w *sequenced) fold(s *share, from int64) {
-	if panes := s.panes.All(); !w.table.Keeps() {
+	if !w.table.Keeps() {
+		panes := s.panes.All()
 		for i := s.summed - 2; i >= 0 && panes[i].at >= from; i-- {
 			w.table.Absorb(panes[i].cell, panes[i+1].cell)
 		}

@@ -15,7 +15,7 @@ type timed struct {
 	*keys
 	timers timers
 	early  *early
-	// takesPlainRows is what keys.isPlain has said.
+	// takesPlainRows is set if rows may go to addPlain, which adds numbers to a span that exists and skips all other work.
 	takesPlainRows bool
 
 	reached   int64 // the watermark, as a time
