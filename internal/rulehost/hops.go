@@ -10,6 +10,7 @@ import (
 
 	"github.com/rulego/rulego/api/types"
 
+	"github.com/weirsql/weir/internal/rulehost/chain"
 	"github.com/weirsql/weir/internal/rulehost/order"
 	"github.com/weirsql/weir/internal/stream"
 )
@@ -162,8 +163,9 @@ func (h *hop) answered(msg types.RuleMsg, err error, relation string) {
 		h.kept.Store(true)
 		h.attempt.fail(err)
 	case unconnected && h.attempt.resends && h.caller == nil && h.outlet != stream.Rejected && !strings.HasPrefix(h.ctx.Self().Type(), ownTypePrefix):
-		// With no SQL node there is no backlog, so the sender keeps the message through an outage.
-		if cause := classify(err, msg, h.ctx.Self().Type()); stream.IsNotNow(cause) {
+		// With no SQL node there is no backlog, so the sender keeps the message through an outage. Each try passes the other nodes too.
+		cause := classify(err, msg, h.ctx.Self().Type())
+		if stream.IsNotNow(cause) && chain.MayRepeatUpTo(h.chain().Definition(), h.ctx.GetSelfId()) {
 			h.kept.Store(true)
 			h.attempt.fail(cause)
 		}

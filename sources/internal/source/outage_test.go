@@ -23,7 +23,7 @@ func TestWithNoSQLNodeASourceWaitsOutTheOutageOfAStockSink(t *testing.T) {
 	t.Parallel()
 	for name, before := range map[string][]testchain.Node{
 		"alone":           nil,
-		"after a decoder": {{Type: streamdecode.Type}},
+		"after a decoder": {{Type: streamdecode.Type}, {Type: "jsTransform"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -54,6 +54,29 @@ func TestWithNoSQLNodeASourceWaitsOutTheOutageOfAStockSink(t *testing.T) {
 			assert.Equal(t, []string{`{"n":1}`, `{"n":3}`}, sourcetest.Data(chain.Taken()), "a message that is itself at fault holds nothing up")
 		})
 	}
+}
+
+func TestAnOutageDoesNotRepeatTheWriteOfAnEarlierNode(t *testing.T) {
+	t.Parallel()
+	var writes atomic.Int64
+	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/away" {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		} else {
+			writes.Add(1)
+		}
+	}))
+	defer web.Close()
+	s := newServer(t)
+	setup := s.setup(nil)
+	for _, path := range []string{"/up", "/away"} {
+		setup.Nodes = append(setup.Nodes, testchain.Node{Type: "restApiCall", Keys: keys{"restEndpointUrlPattern": web.URL + path, "requestMethod": "POST"}})
+	}
+	chain := sourcetest.Start(t, setup)
+	s.publish("t", `{"n":1}`, `{"n":2}`)
+	chain.AwaitSource(taken(2))
+	assert.EqualValues(t, 2, writes.Load())
+	assert.Zero(t, chain.Source().Retries)
 }
 
 func TestAMessageThatSpeaksOfAnOutageHoldsNothingUp(t *testing.T) {
