@@ -96,7 +96,8 @@ func (m *Member) serve(ctx context.Context) error {
 		return err
 	}
 	defer admin.close()
-	defer context.AfterFunc(ctx, admin.close)()
+	keepOpen := context.AfterFunc(ctx, admin.close)
+	defer keepOpen()
 	if err := ping(ctx, admin); err != nil {
 		m.outages.isAway = true
 		return err
@@ -116,6 +117,7 @@ func (m *Member) serve(ctx context.Context) error {
 	m.session.Store(s)
 	m.setRefusal(nil)
 	defer m.session.Store(nil)
+	keepOpen() // the tasks need it for their last commit
 	return s.run(ctx)
 }
 

@@ -162,10 +162,24 @@ func (o *outbox) fault() error {
 	return nil
 }
 
-// drain gives the branches so long to take what there is, unless one is failing, and then ends the deliveries.
+// isDelivering reports whether a branch that is not failing has yet to take something.
+func (o *outbox) isDelivering() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return slices.ContainsFunc(o.couriers, func(c *courier) bool {
+		for i := len(o.outputs) - 1; c.fault == nil && i >= 0 && o.outputs[i].Sequence > c.delivered; i-- {
+			if c.branch.Takes(&o.outputs[i]) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// drain gives the branches that are not failing so long to take what there is, and then ends the deliveries.
 func (o *outbox) drain(limit time.Duration) {
 	defer o.halt()
-	for deadline := time.After(limit); o.size() > 0 && o.fault() == nil; {
+	for deadline := time.After(limit); o.isDelivering(); {
 		select {
 		case <-o.progressed:
 		case <-deadline:

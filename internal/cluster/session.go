@@ -73,12 +73,14 @@ func (s *session) run(ctx context.Context) error {
 	s.group.PauseFetchTopics(s.config.stateTopic())
 	s.group.AddConsumeTopics(s.config.stateTopic())
 	ctx, end := context.WithCancelCause(ctx)
+	// The watchers outlast the tasks, since a request that is cancelled breaks the connection that they share.
+	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
 	var watchers sync.WaitGroup
-	watchers.Go(func() { s.watchGroup(ctx) })
-	watchers.Go(func() { s.keepSurveying(ctx) })
-	watchers.Go(func() { end(s.watchTopics(ctx)) })
-	watchers.Go(func() { s.watchBlockages(ctx) })
-	watchers.Go(func() { s.keepRoster(ctx) })
+	watchers.Go(func() { s.watchGroup(watching) })
+	watchers.Go(func() { s.keepSurveying(watching) })
+	watchers.Go(func() { end(s.watchTopics(watching)) })
+	watchers.Go(func() { s.watchBlockages(watching) })
+	watchers.Go(func() { s.keepRoster(watching) })
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
@@ -89,8 +91,11 @@ func (s *session) run(ctx context.Context) error {
 		}
 	}
 	end(nil)
+	tasks := s.stopForGood()
+	stopWatching()
+	s.admin.close()
 	watchers.Wait()
-	s.close()
+	s.leave(tasks)
 	return context.Cause(ctx)
 }
 
@@ -110,13 +115,18 @@ func (s *session) reload(ctx context.Context, node Node) error {
 	return nil
 }
 
-func (s *session) close() {
+// stopForGood lets the tasks commit and end, and returns them.
+func (s *session) stopForGood() []*task {
 	s.dealing.Lock()
+	defer s.dealing.Unlock()
 	tasks := s.heldTasks()
 	s.stopTasks(s.held(), farewell)
 	s.isClosed = true
-	s.dealing.Unlock()
+	return tasks
+}
 
+// leave gives the group the last offsets of the tasks, and leaves it.
+func (s *session) leave(tasks []*task) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	s.publishOffsets(ctx, tasks)

@@ -69,6 +69,9 @@ func (t *task) run() {
 		began := time.Now()
 		err := t.work()
 		if t.stopping.Err() != nil {
+			if err != nil && t.restored() == 1 {
+				t.config.Note("key groups that were given up without a last commit, so that their latest work is done again", fmt.Errorf("key group %d: %w", t.number, err))
+			}
 			return
 		}
 		if errors.Is(err, kgo.ErrClientClosed) { // which is how a commit's timeout shows
