@@ -76,7 +76,8 @@ func BenchmarkDuckDB(b *testing.B) {
 	}
 }
 
-// BenchmarkEveryCore sets `weir query` on two cores against one, by the wall clock. The goal for the window is 1.7.
+// BenchmarkEveryCore sets `weir query` on two cores against one, by the wall clock. Its ceiling is what
+// the machine gives two such commands at once, each on one core, which share nothing.
 func BenchmarkEveryCore(b *testing.B) {
 	if runtime.NumCPU() < 2 {
 		b.Skip("it needs two cores")
@@ -91,11 +92,16 @@ func BenchmarkEveryCore(b *testing.B) {
 			}
 			require.True(b, bytes.Equal(outputOf(b, on(1)), outputOf(b, on(2))), "both print the same bytes")
 
-			var nanos [2][]float64
+			var nanos [3][]float64
 			for b.Loop() {
-				for i := range nanos {
+				for i, commands := range [][]*exec.Cmd{{on(1)}, {on(2)}, {on(1), on(1)}} {
 					began := time.Now()
-					require.NoError(b, on(1+i).Run())
+					for _, command := range commands {
+						require.NoError(b, command.Start())
+					}
+					for _, command := range commands {
+						require.NoError(b, command.Wait())
+					}
 					nanos[i] = append(nanos[i], float64(time.Since(began))/fileRows)
 				}
 			}
@@ -103,6 +109,7 @@ func BenchmarkEveryCore(b *testing.B) {
 			b.ReportMetric(median(nanos[0]), "one-core-ns/row")
 			b.ReportMetric(median(nanos[1]), "two-cores-ns/row")
 			b.ReportMetric(median(nanos[0])/median(nanos[1]), "times-one")
+			b.ReportMetric(2*median(nanos[0])/median(nanos[2]), "ceiling")
 		})
 	}
 }

@@ -143,7 +143,10 @@ func (p *Preparer) evaluate(in *input, slots []value.Value, prepared *preparedRo
 	env := &p.shadow.ctx.Env
 	env.Row, p.isSpoilt = slots, false
 	if in.Timing.Timestamp != nil {
-		t, isCertain := p.date(&in.Timing)
+		t, isCertain := in.clock.UsualTime(slots)
+		if !isCertain {
+			t, isCertain = p.date(&in.Timing)
+		}
 		if !p.isClean() || !isCertain {
 			return
 		}

@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/dop251/goja"
 )
@@ -12,10 +13,10 @@ import (
 var builtInsSource string
 
 // builtIns gives the function that puts limits on a runtime's built-in functions.
-var builtIns = goja.MustCompile("limits", builtInsSource, true)
+var builtIns = sync.OnceValue(func() *goja.Program { return goja.MustCompile("limits", builtInsSource, true) })
 
 func limitBuiltIns(runtime *goja.Runtime) error {
-	compiled, err := runtime.RunProgram(builtIns)
+	compiled, err := runtime.RunProgram(builtIns())
 	if err != nil {
 		return err
 	}

@@ -112,17 +112,28 @@ func (c *Clock) Date(env *eval.Env) (int64, *Rejection) {
 		return c.highest, nil
 	}
 	v := c.Timestamp(env)
-	if v.Kind() == value.KindInt && c.Layout == nil { // the usual time, which needs no calendar
-		t, fits := c.scale.Time(&v)
-		if !fits {
-			c.scale = value.ScaleOf(v.Int(), c.Unit)
-			t, fits = c.scale.Time(&v)
-		}
-		if fits && !c.TooFar(t) {
-			return t, nil
-		}
+	if t, isUsual := c.scaled(&v); isUsual && !c.TooFar(t) {
+		return t, nil
 	}
 	return c.dateValue(v, env)
+}
+
+// UsualTime returns the time of a row whose timestamp is a slot that holds a recent whole number, however far ahead of the clock.
+func (c *Clock) UsualTime(row []value.Value) (t int64, isUsual bool) {
+	if c.slot < 0 {
+		return 0, false
+	}
+	return c.scaled(&row[c.slot])
+}
+
+// scaled returns the usual time, which needs no calendar.
+func (c *Clock) scaled(v *value.Value) (t int64, isUsual bool) {
+	t, isUsual = c.scale.Time(v)
+	if isUsual || v.Kind() != value.KindInt || c.Layout != nil {
+		return t, isUsual
+	}
+	c.scale = value.ScaleOf(v.Int(), c.Unit)
+	return c.scale.Time(v)
 }
 
 func (c *Clock) dateValue(v value.Value, env *eval.Env) (int64, *Rejection) {
