@@ -70,7 +70,7 @@ func BenchmarkDuckDB(b *testing.B) {
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(median(ourNanos), "ns/row")
 			b.ReportMetric(median(theirNanos), "DuckDB-ns/row")
-			b.ReportMetric(median(theirNanos)/median(ourNanos), "times-DuckDB")
+			b.ReportMetric(medianRatio(theirNanos, ourNanos), "times-DuckDB")
 			b.ReportMetric(c.floor, "floor")
 		})
 	}
@@ -108,8 +108,8 @@ func BenchmarkEveryCore(b *testing.B) {
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(median(nanos[0]), "one-core-ns/row")
 			b.ReportMetric(median(nanos[1]), "two-cores-ns/row")
-			b.ReportMetric(median(nanos[0])/median(nanos[1]), "times-one")
-			b.ReportMetric(2*median(nanos[0])/median(nanos[2]), "ceiling")
+			b.ReportMetric(medianRatio(nanos[0], nanos[1]), "times-one")
+			b.ReportMetric(2*medianRatio(nanos[0], nanos[2]), "ceiling")
 		})
 	}
 }

@@ -27,17 +27,18 @@ func BenchmarkRace(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			useOneCore(b)
 			results := len(requireAgreement(b, c.sql, rows, byHand(c.byHand), startStreamSQL))
-			costs := race(b, c.sql, rows, results, startWeir, startStreamSQL, byHand(c.byHand))
-			weir, streamSQL, hand := costs[0].nanos, costs[1].nanos, costs[2].nanos
-			fmt.Fprintf(table, "%s\t%.0f\t%.0f\t%.0f\t%.1f\t%.0f\t%.0f%%\t%d\t\n", c.name, weir, streamSQL, hand, streamSQL/weir, c.floor, 100*hand/weir, costs[0].allocations)
+			costs := race(b, c.sql, rows, results, startWeir, startStreamSQL)
+			weir, streamSQL := costs[0].nanos, costs[1].nanos
+			hand, share := raceByHand(b, c.sql, rows, c.byHand)
+			fmt.Fprintf(table, "%s\t%.0f\t%.0f\t%.0f\t%.1f\t%.0f\t%.0f%%\t%d\t\n", c.name, weir, streamSQL, hand, streamSQL/weir, c.floor, 100*share, costs[0].allocations)
 		})
 	}
 	b.Run("stream-join", func(b *testing.B) {
 		useOneCore(b)
 		rows := pairedReadings(devices)
-		costs := race(b, streamJoin, rows, len(requireAgreement(b, streamJoin, rows, byHand(streamJoinByHand))), startWeir, byHand(streamJoinByHand))
-		weir, hand := costs[0].nanos, costs[1].nanos
-		fmt.Fprintf(table, "stream-join\t%.0f\t\t%.0f\t\t\t%.0f%%\t%d\t\n", weir, hand, 100*hand/weir, costs[0].allocations)
+		costs := race(b, streamJoin, rows, len(requireAgreement(b, streamJoin, rows, byHand(streamJoinByHand))), startWeir)
+		hand, share := raceByHand(b, streamJoin, rows, streamJoinByHand)
+		fmt.Fprintf(table, "stream-join\t%.0f\t\t%.0f\t\t\t%.0f%%\t%d\t\n", costs[0].nanos, hand, 100*share, costs[0].allocations)
 	})
 }
 
@@ -86,6 +87,18 @@ func race(b *testing.B, sql string, rows [][]byte, results int, contestants ...s
 	return medians
 }
 
+// raceByHand returns the median cost of a loop by hand, and Weir's share of its speed.
+func raceByHand(b *testing.B, sql string, rows [][]byte, loop func(*handWriter) func(*handRow)) (nanos, share float64) {
+	b.Helper()
+	const pairs = 21
+	var ours, theirs []float64
+	for range pairs {
+		ours = append(ours, measure(b, startWeir(b, sql, func([]byte) {}), rows, 0).nanos)
+		theirs = append(theirs, measure(b, byHand(loop)(b, sql, func([]byte) {}), rows, 0).nanos)
+	}
+	return median(theirs), medianRatio(theirs, ours)
+}
+
 // measure takes CPU time, so that StreamSQL's waits for its own timers do not count against it.
 func measure(b *testing.B, p peer, rows [][]byte, results int) cost {
 	b.Helper()
@@ -112,3 +125,13 @@ func cpuTime(b *testing.B) time.Duration {
 }
 
 func median(figures []float64) float64 { return slices.Sorted(slices.Values(figures))[len(figures)/2] }
+
+// medianRatio compares figures that were taken in pairs, one straight after the other. A shared machine changes
+// its speed from one second to the next, so the median of each list might be from another speed.
+func medianRatio(dividends, divisors []float64) float64 {
+	ratios := make([]float64, len(dividends))
+	for i := range ratios {
+		ratios[i] = dividends[i] / divisors[i]
+	}
+	return median(ratios)
+}
