@@ -28,8 +28,8 @@ func BenchmarkRace(b *testing.B) {
 			useOneCore(b)
 			results := len(requireAgreement(b, c.sql, rows, byHand(c.byHand), startStreamSQL))
 			costs := race(b, c.sql, rows, results, startWeir, startStreamSQL)
-			weir, streamSQL := costs[0].nanos, costs[1].nanos
-			hand, share := raceByHand(b, c.sql, rows, c.byHand)
+			weir, hand, share := raceByHand(b, c.sql, rows, c.byHand)
+			streamSQL := costs[1].nanos
 			fmt.Fprintf(table, "%s\t%.0f\t%.0f\t%.0f\t%.1f\t%.0f\t%.0f%%\t%d\t\n", c.name, weir, streamSQL, hand, streamSQL/weir, c.floor, 100*share, costs[0].allocations)
 		})
 	}
@@ -37,8 +37,8 @@ func BenchmarkRace(b *testing.B) {
 		useOneCore(b)
 		rows := pairedReadings(devices)
 		costs := race(b, streamJoin, rows, len(requireAgreement(b, streamJoin, rows, byHand(streamJoinByHand))), startWeir)
-		hand, share := raceByHand(b, streamJoin, rows, streamJoinByHand)
-		fmt.Fprintf(table, "stream-join\t%.0f\t\t%.0f\t\t\t%.0f%%\t%d\t\n", costs[0].nanos, hand, 100*share, costs[0].allocations)
+		weir, hand, share := raceByHand(b, streamJoin, rows, streamJoinByHand)
+		fmt.Fprintf(table, "stream-join\t%.0f\t\t%.0f\t\t\t%.0f%%\t%d\t\n", weir, hand, 100*share, costs[0].allocations)
 	})
 }
 
@@ -87,8 +87,8 @@ func race(b *testing.B, sql string, rows [][]byte, results int, contestants ...s
 	return medians
 }
 
-// raceByHand returns the median cost of a loop by hand, and Weir's share of its speed.
-func raceByHand(b *testing.B, sql string, rows [][]byte, loop func(*handWriter) func(*handRow)) (nanos, share float64) {
+// raceByHand returns the median costs of Weir and of a loop by hand, and Weir's share of the loop's speed.
+func raceByHand(b *testing.B, sql string, rows [][]byte, loop func(*handWriter) func(*handRow)) (weir, hand, share float64) {
 	b.Helper()
 	const pairs = 21
 	var ours, theirs []float64
@@ -96,7 +96,7 @@ func raceByHand(b *testing.B, sql string, rows [][]byte, loop func(*handWriter) 
 		ours = append(ours, measure(b, startWeir(b, sql, func([]byte) {}), rows, 0).nanos)
 		theirs = append(theirs, measure(b, byHand(loop)(b, sql, func([]byte) {}), rows, 0).nanos)
 	}
-	return median(theirs), medianRatio(theirs, ours)
+	return median(ours), median(theirs), medianRatio(theirs, ours)
 }
 
 // measure takes CPU time, so that StreamSQL's waits for its own timers do not count against it.
